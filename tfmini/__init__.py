@@ -1,1 +1,49 @@
-"""tfmini."""
+"""tfmini: a small computational graph engine that draws neural networks as the lecture does."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from tfmini.autodiff import gradients
+from tfmini.errors import Error
+from tfmini.graph import (
+    Graph,
+    Node,
+    Op,
+    Variable,
+    control_dependencies,
+    get_default_graph,
+    name_scope,
+    op,
+    reset_default_graph,
+    topological_order,
+)
+from tfmini.graph.dtypes import float32, float64, int32, int64
+from tfmini.graph.queries import ancestors, generations, paths, to_networkx
+from tfmini.ops import *
+from tfmini.runtime import Session
+
+if TYPE_CHECKING:
+    from tfmini import draw
+
+__version__ = "0.1.0"
+bool = np.dtype("bool")
+
+# Names that load on first use, to keep `import tfmini` quick: "module" or "module:name".
+_LAZY = {
+    "draw": "tfmini.draw",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module 'tfmini' has no attribute {name!r}")
+    module, _, member = _LAZY[name].partition(":")
+    loaded = importlib.import_module(module)
+    globals()[name] = getattr(loaded, member) if member else loaded
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_LAZY})

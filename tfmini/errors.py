@@ -1,0 +1,53 @@
+"""Every error that tfmini raises on purpose: each is an `Error`, and also the fitting built-in."""
+
+
+class Error(Exception):
+    """The base of all tfmini's errors."""
+
+
+class ArgumentError(Error, ValueError):
+    """An argument has a value that makes no sense."""
+
+
+class ShapeError(Error, ValueError):
+    """Shapes do not fit together."""
+
+
+class DTypeError(Error, TypeError):
+    """Dtypes do not fit together, or a value is not of the kind needed."""
+
+
+class GraphError(Error, ValueError):
+    """The graph's structure does not allow what was asked."""
+
+
+class FeedError(Error, ValueError):
+    """A run lacks a feed, or has one that it cannot use."""
+
+
+class OutOfRangeError(Error, IndexError):
+    """An index or a class lies outside its range."""
+
+
+class RunError(Error, RuntimeError):
+    """A session cannot run this: an op failed, or the session is in the wrong state."""
+
+
+class NonFiniteError(Error, FloatingPointError):
+    """A computation reached infinity or NaN."""
+
+
+class DataError(Error, ValueError):
+    """A data set cannot be used as it is."""
+
+
+class FileError(Error, ValueError):
+    """A file cannot be read as what it should be."""
+
+
+class UnsupportedError(Error, NotImplementedError):
+    """Something lies outside what tfmini covers."""
+
+
+class MissingExtraError(Error, ImportError):
+    """A feature needs a library that is not installed."""

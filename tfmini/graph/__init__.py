@@ -1,0 +1,32 @@
+"""The data structure: nodes that apply ops to other nodes, in a graph without cycles."""
+
+from tfmini.graph.graph import (
+    Graph,
+    building,
+    control_dependencies,
+    current_context,
+    get_default_graph,
+    name_scope,
+    reset_default_graph,
+)
+from tfmini.graph.node import Node, Variable, as_node, is_node
+from tfmini.graph.op import OPS, Op, op
+from tfmini.graph.order import topological_order
+
+__all__ = [
+    "OPS",
+    "Graph",
+    "Node",
+    "Op",
+    "Variable",
+    "as_node",
+    "building",
+    "control_dependencies",
+    "current_context",
+    "get_default_graph",
+    "is_node",
+    "name_scope",
+    "op",
+    "reset_default_graph",
+    "topological_order",
+]

@@ -1,0 +1,139 @@
+"""A Node is one op applied to other nodes. It holds no value: a Session computes that."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from tfmini.errors import DTypeError
+from tfmini.graph import keys
+from tfmini.graph.graph import Graph, current_context
+from tfmini.graph.origin import Origin, caller
+from tfmini.graph.shapes import Shape, show
+
+if TYPE_CHECKING:
+    from tfmini.graph.op import Op
+
+OPS: dict[str, Op] = {}  # every declared op, by its key
+
+
+class Node:
+    """One step of a computation: `op` applied to `inputs`, giving an array of a known `dtype` and `shape`."""
+
+    __slots__ = ("attrs", "context", "dtype", "graph", "inputs", "label", "name", "op", "origin", "shape")
+    __array_ufunc__ = None  # so that `array * node` comes to __rmul__
+
+    def __init__(
+        self,
+        graph: Graph,
+        op: Op,
+        inputs: tuple[Node, ...],
+        attrs: dict[str, Any],
+        shape: Shape,
+        dtype: np.dtype,
+        label: str | None = None,
+    ) -> None:
+        self.graph, self.op, self.inputs, self.attrs = graph, op, inputs, attrs
+        self.shape, self.dtype = shape, dtype
+        self.context = context = current_context()
+        self.origin: Origin = caller() if context.forward is None else context.forward.origin
+        self.label = None if label is None else str(label)  # the name as its author gave it
+        self.name = "/".join((*context.scope, self.label or op.name))
+        if context.listed:
+            self.name = graph.unique_name(self.name)
+            graph.nodes[self.name] = self
+
+    @property
+    def scope(self) -> tuple[str, ...]:
+        """The name scopes around this node, outermost first."""
+        return self.context.scope
+
+    @property
+    def forward(self) -> Node | None:
+        """For a node made by `gradients`, the node whose derivative it helps to compute."""
+        return self.context.forward
+
+    @property
+    def needs(self) -> tuple[Node, ...]:
+        """All that must run before this node: its inputs, and any control dependencies and guard."""
+        controls, guard = self.context.controls, self.context.guard
+        return self.inputs + controls if guard is None else (*self.inputs, *controls, guard)
+
+    def __repr__(self) -> str:
+        return f"<{self.op.name} {self.name!r} {self.dtype} {show(self.shape)}>"
+
+    def __bool__(self) -> bool:
+        raise DTypeError(f"{self} has no value until a session runs it; to choose inside the graph, use tf.where")
+
+    def __array__(self, *_: Any, **__: Any) -> np.ndarray:
+        raise DTypeError(f"{self} is a node, not an array: use tfmini's ops on it, or get its value with session.run")
+
+    def __iter__(self) -> Iterator[Node]:
+        if not self.shape or not isinstance(self.shape[0], int):
+            raise DTypeError(f"cannot iterate over {self}: its first dimension must be a known size")
+        return (self[row] for row in range(self.shape[0]))
+
+    def __getitem__(self, key: Any) -> Node:
+        pattern, indices = keys.split(key)
+        return OPS["slice"](self, *indices, key=pattern)
+
+    @property
+    def T(self) -> Node:
+        """The transpose."""
+        return OPS["transpose"](self)
+
+    # fmt: off
+    def __neg__(self) -> Node: return OPS["negative"](self)
+    def __abs__(self) -> Node: return OPS["abs"](self)
+    def __invert__(self) -> Node: return OPS["logical_not"](self)
+    def __add__(self, other: Any) -> Node: return OPS["add"](self, other)
+    def __radd__(self, other: Any) -> Node: return OPS["add"](other, self)
+    def __sub__(self, other: Any) -> Node: return OPS["subtract"](self, other)
+    def __rsub__(self, other: Any) -> Node: return OPS["subtract"](other, self)
+    def __mul__(self, other: Any) -> Node: return OPS["multiply"](self, other)
+    def __rmul__(self, other: Any) -> Node: return OPS["multiply"](other, self)
+    def __truediv__(self, other: Any) -> Node: return OPS["divide"](self, other)
+    def __rtruediv__(self, other: Any) -> Node: return OPS["divide"](other, self)
+    def __floordiv__(self, other: Any) -> Node: return OPS["floordiv"](self, other)
+    def __rfloordiv__(self, other: Any) -> Node: return OPS["floordiv"](other, self)
+    def __mod__(self, other: Any) -> Node: return OPS["mod"](self, other)
+    def __rmod__(self, other: Any) -> Node: return OPS["mod"](other, self)
+    def __pow__(self, other: Any) -> Node: return OPS["pow"](self, other)
+    def __rpow__(self, other: Any) -> Node: return OPS["pow"](other, self)
+    def __matmul__(self, other: Any) -> Node: return OPS["matmul"](self, other)
+    def __rmatmul__(self, other: Any) -> Node: return OPS["matmul"](other, self)
+    def __and__(self, other: Any) -> Node: return OPS["logical_and"](self, other)
+    def __rand__(self, other: Any) -> Node: return OPS["logical_and"](other, self)
+    def __or__(self, other: Any) -> Node: return OPS["logical_or"](self, other)
+    def __ror__(self, other: Any) -> Node: return OPS["logical_or"](other, self)
+    def __lt__(self, other: Any) -> Node: return OPS["less"](self, other)
+    def __le__(self, other: Any) -> Node: return OPS["less_equal"](self, other)
+    def __gt__(self, other: Any) -> Node: return OPS["greater"](self, other)
+    def __ge__(self, other: Any) -> Node: return OPS["greater_equal"](self, other)
+    # fmt: on
+
+
+class Variable(Node):
+    """A node whose value lives in a Session from run to run. `tf.var` makes one."""
+
+    __slots__ = ("initial", "trainable")
+    initial: Node
+    trainable: bool
+
+    def assign(self, value: Any, name: str | None = None) -> Node:
+        """A node that, when run, sets this variable to `value`."""
+        return OPS["assign"](self, value, name=name)
+
+
+def is_node(value: Any) -> bool:
+    """Whether `value` is a node, or stands for one by having a `__node__` attribute."""
+    return isinstance(value, Node) or hasattr(type(value), "__node__")
+
+
+def as_node(value: Any) -> Node:
+    """The node that `value` is or stands for."""
+    if not is_node(value):
+        raise DTypeError(f"expected a node, but got {value!r:.60}")
+    return value if isinstance(value, Node) else value.__node__

@@ -1,0 +1,33 @@
+"""The user's own line: where a node was made, and error messages that point there."""
+
+import linecache
+import os
+import sys
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from tfmini.errors import Error
+
+_PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
+
+
+class Origin(NamedTuple):
+    file: str
+    line: int
+
+    def __str__(self) -> str:
+        code = linecache.getline(self.file, self.line).strip()
+        return f"{os.path.basename(self.file)}, line {self.line}" + (f": {code:.120}" if code else "")
+
+
+def caller() -> Origin:
+    """The innermost line on the call stack that is not tfmini's."""
+    frame = sys._getframe(1)
+    while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
+        frame = frame.f_back
+    return Origin(frame.f_code.co_filename, frame.f_lineno)
+
+
+def located(error: Error, subject: str, origin: Origin, inputs: Iterable[Any] = ()) -> Error:
+    """The same error, told with its subject, that subject's inputs and the line that made it."""
+    return type(error)("\n  ".join([f"{subject}: {error}", *(f"input {item}" for item in inputs), f"at {origin}"]))

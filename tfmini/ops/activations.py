@@ -1,0 +1,92 @@
+"""The functions that a neuron applies to its net input z."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy import ndarray as Array
+
+from tfmini.errors import ArgumentError
+from tfmini.graph import Node, op
+from tfmini.graph.shapes import Shape, axis_of
+from tfmini.ops.arithmetic import exp
+from tfmini.ops.logic import cast, identity, where
+from tfmini.ops.reductions import reduce_sum
+
+
+@op(family="activation", notation=r"\sigma(#1)", gradient=lambda grad, a, z: grad * a * (1 - a))
+def sigmoid(z: Array) -> Array:
+    """σ(z) = 1 / (1 + e^−z), between 0 and 1."""
+    return 1 / (1 + np.exp(-z))
+
+
+@op(family="activation", notation=r"\tanh(#1)", gradient=lambda grad, a, z: grad * (1 - a * a))
+def tanh(z: Array) -> Array:
+    """The hyperbolic tangent, between −1 and 1."""
+    return np.tanh(z)
+
+
+@op(family="activation", gradient=lambda grad, a, z: grad * cast(z > 0, z.dtype))
+def relu(z: Array) -> Array:
+    """max(0, z), with slope 0 at 0."""
+    return np.maximum(z, 0)
+
+
+@op(family="activation", gradient=lambda grad, a, z, alpha: where(z > 0, grad, alpha * grad))
+def leaky_relu(z: Array, *, alpha: float = 0.2) -> Array:
+    """z where it is positive, and alpha × z elsewhere."""
+    return np.where(z > 0, z, alpha * z)
+
+
+@op(family="activation", gradient=lambda grad, a, z: grad * sigmoid(z))
+def softplus(z: Array) -> Array:
+    """log(1 + e^z), a smooth relu."""
+    return np.maximum(z, 0) + np.log1p(np.exp(-np.abs(z)))
+
+
+def _same_shape(z: Shape, axis: int) -> Shape:
+    if z is not None:
+        axis_of(axis, len(z))
+    return z
+
+
+@op(
+    family="activation",
+    shape=_same_shape,
+    gradient=lambda grad, p, z, axis: p * (grad - reduce_sum(grad * p, axis, keepdims=True)),
+)
+def softmax(z: Array, *, axis: int = -1) -> Array:
+    """e^z scaled to sum to 1 along `axis`: the last one by default, and 0 for observations in columns."""
+    powers = np.exp(z - np.max(z, axis, keepdims=True))
+    return powers / np.sum(powers, axis, keepdims=True)
+
+
+@op(
+    family="activation",
+    shape=_same_shape,
+    gradient=lambda grad, log_p, z, axis: grad - exp(log_p) * reduce_sum(grad, axis, keepdims=True),
+)
+def log_softmax(z: Array, *, axis: int = -1) -> Array:
+    """log(softmax(z)), finite also where softmax rounds to 0."""
+    shifted = z - np.max(z, axis, keepdims=True)
+    return shifted - np.log(np.sum(np.exp(shifted), axis, keepdims=True))
+
+
+ACTIVATIONS: dict[str, Callable[..., Node]] = {
+    "linear": identity,
+    "sigmoid": sigmoid,
+    "tanh": tanh,
+    "relu": relu,
+    "leaky_relu": leaky_relu,
+    "softplus": softplus,
+    "softmax": softmax,
+}
+
+
+def activation(z: Any, function: str | Callable[..., Node] = "sigmoid", name: str = "activation") -> Node:
+    """a = f(z), where f is an op or the name of one: linear, sigmoid, tanh, relu, leaky_relu, softplus or softmax."""
+    if callable(function):
+        return function(z)
+    if function not in ACTIVATIONS:
+        raise ArgumentError(f"there is no activation {function!r}; choose from {', '.join(ACTIVATIONS)}")
+    return ACTIVATIONS[function](z, name=name)

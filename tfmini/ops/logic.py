@@ -1,0 +1,101 @@
+"""Comparing, choosing and converting."""
+
+from typing import Any
+
+import numpy as np
+from numpy import ndarray as Array
+
+from tfmini.graph import Node, op
+from tfmini.graph.dtypes import ANY, CONDITION, NUMBER, as_dtype, bool_
+
+comparison = {"takes": NUMBER, "returns": bool_, "family": "logic"}
+
+
+@op(**comparison, notation="#1 < #2")
+def less(a: Array, b: Array) -> Array:
+    """a < b"""
+    return a < b
+
+
+@op(**comparison, notation=r"#1 \le #2")
+def less_equal(a: Array, b: Array) -> Array:
+    """a ≤ b"""
+    return a <= b
+
+
+@op(**comparison, notation="#1 > #2")
+def greater(a: Array, b: Array) -> Array:
+    """a > b"""
+    return a > b
+
+
+@op(**comparison, notation=r"#1 \ge #2")
+def greater_equal(a: Array, b: Array) -> Array:
+    """a ≥ b"""
+    return a >= b
+
+
+@op(takes=ANY, returns=bool_, family="logic", notation="#1 = #2")
+def equal(a: Array, b: Array) -> Array:
+    """a = b, element by element. Python's == on nodes asks only whether they are the same node."""
+    return a == b
+
+
+@op(takes=ANY, returns=bool_, family="logic", notation=r"#1 \ne #2")
+def not_equal(a: Array, b: Array) -> Array:
+    """a ≠ b"""
+    return a != b
+
+
+@op(takes=CONDITION, family="logic", notation=r"#1 \land #2")
+def logical_and(a: Array, b: Array) -> Array:
+    """a and b"""
+    return np.logical_and(a, b)
+
+
+@op(takes=CONDITION, family="logic", notation=r"#1 \lor #2")
+def logical_or(a: Array, b: Array) -> Array:
+    """a or b"""
+    return np.logical_or(a, b)
+
+
+@op(takes=CONDITION, family="logic", notation=r"\lnot #1")
+def logical_not(x: Array) -> Array:
+    """not x"""
+    return np.logical_not(x)
+
+
+@op(
+    takes=[CONDITION, ANY],
+    family="logic",
+    gradient=[
+        None,
+        lambda grad, out, condition, a, b: where(condition, grad, 0),
+        lambda grad, out, condition, a, b: where(condition, 0, grad),
+    ],
+)
+def where(condition: Array, a: Array, b: Array) -> Array:
+    """a where the condition holds, and b elsewhere."""
+    return np.where(condition, a, b)
+
+
+@op(takes=ANY, returns=lambda _, dtype: dtype, family="shape", gradient=lambda grad, out, x, dtype: cast(grad, x.dtype))
+def _cast(x: Array, *, dtype: np.dtype) -> Array:
+    return x.astype(dtype)
+
+
+def cast(x: Any, dtype: Any, name: str | None = None) -> Node:
+    """x in another dtype. Floats become integers by rounding towards 0."""
+    return _cast(x, dtype=as_dtype(dtype), name=name)
+
+
+@op(takes=ANY, family="shape", notation="#1", gradient=lambda grad, out, x: grad)
+def identity(x: Array) -> Array:
+    """x itself, under another name or after a control dependency."""
+    return x
+
+
+@op(takes=ANY, family="shape", notation="#1")
+def stop_gradient(x: Array) -> Array:
+    """x itself, treated as a constant by `gradients`."""
+    return x
