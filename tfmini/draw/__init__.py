@@ -1,0 +1,22 @@
+"""Pictures of graphs, in the lecture's style. Each function returns a `Figure` to mark, caption, show or save."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from tfmini.draw.figure import Figure as Figure
+
+# Each name loads its module on first use, so that the first picture does not wait for the others.
+_LAZY = {
+    "Figure": "figure",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module 'tfmini.draw' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_LAZY[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted(_LAZY)

@@ -1,0 +1,79 @@
+"""The DOT writer. Nodes keep their places; delete the `layout` line to let `dot` choose new ones."""
+
+from collections.abc import Hashable
+from html import escape
+
+import graphviz
+
+from tfmini.draw.scene import Arrow, Box, Circle, Label, Point, Scene, leaves
+from tfmini.draw.text import Text
+from tfmini.draw.themes import Theme
+
+
+def to_dot(scene: Scene, theme: Theme) -> str:
+    graph = graphviz.Digraph(node_attr={"fontname": "Helvetica", "fixedsize": "true"})
+    graph.attr(layout="neato")
+    graph.attr(inputscale="72", rankdir="LR", outputorder="edgesfirst")
+    items = list(leaves(scene.items))
+    names: dict[Hashable, str] = {}
+    for index, item in enumerate(items):
+        if not isinstance(item, Arrow):
+            graph.node(f"n{index}", **_node(item, theme))
+        if isinstance(item, Circle | Box) and item.key is not None:
+            names[item.key] = f"n{index}"
+    for index, item in enumerate(items):
+        if isinstance(item, Arrow):
+            ends = []
+            for key, point, spare in zip(item.ends, (item.points[0], item.points[-1]), ("from", "to"), strict=True):
+                ends.append(names.get(key, f"{spare}{index}"))
+                if key not in names:
+                    graph.node(ends[-1], "", shape="point", width="0", style="invis", pos=_position(point))
+            graph.edge(
+                *ends,
+                color=theme[item.role].stroke,
+                penwidth=f"{item.width:.2f}",
+                arrowsize=f"{item.head_length / 10:.2f}",
+                style="dotted" if item.dash else None,
+            )
+    return graph.source
+
+
+def _node(item: Circle | Box | Label, theme: Theme) -> dict[str, str]:
+    paint, bounds = theme[item.role], item.bounds
+    attributes = {"pos": _position((item.x, item.y)), "label": "", "shape": "plaintext"}
+    if not isinstance(item, Label):
+        paint = paint if item.strength is None else paint.faded(item.strength)
+        hollow = paint.fill is None or (isinstance(item, Box) and item.frame)
+        styles = ["rounded"] * isinstance(item, Box) + ["filled"] * (not hollow) + ["dashed"] * bool(item.dash)
+        attributes |= {
+            "shape": "circle" if isinstance(item, Circle) else "box",
+            "width": f"{bounds.width / 72:.3f}",
+            "height": f"{bounds.height / 72:.3f}",
+            "style": ",".join(styles),
+            "fillcolor": paint.fill or "none",
+            "color": paint.stroke,
+            "penwidth": f"{item.line:g}",
+        }
+    else:
+        attributes["fixedsize"] = "false"
+    if item.text:
+        attributes |= {"label": _label(item.text), "fontsize": f"{item.text.size:g}", "fontcolor": paint.text}
+    return attributes
+
+
+def _label(text: Text) -> str:
+    """Words go in a quoted string; only scripts need Graphviz's HTML-like labels."""
+    if all(run.y == 0 for line in text.lines for run in line.row.runs):
+        return graphviz.nohtml(r"\n".join(graphviz.escape(str(text).replace("&", "&amp;")).split("\n")))
+    lines = []
+    for line in text.lines:
+        lines.append("")
+        for run in line.row.runs:
+            words = graphviz.escape(escape(run.text))
+            tag = "" if run.scale == 1 else "sub" if run.y > 0 else "sup"
+            lines[-1] += f"<{tag}>{words}</{tag}>" if tag else words
+    return f"<{'<br/>'.join(lines)}>"
+
+
+def _position(point: Point) -> str:
+    return f"{point[0]:.1f},{-point[1]:.1f}!"

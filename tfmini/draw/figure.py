@@ -1,0 +1,112 @@
+"""A finished picture: mark it, caption it, show it, save it."""
+
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Protocol, Self
+
+from tfmini.draw.export import write
+from tfmini.draw.marks import Mark, attach_panels
+from tfmini.draw.placement import SIDES, place_notes
+from tfmini.draw.scene import Group, Label, Scene, Side
+from tfmini.draw.svg import to_svg
+from tfmini.draw.text import Text, typeset
+from tfmini.draw.themes import theme_named
+from tfmini.errors import ArgumentError
+
+_SPREADS = (1.0, 1.25, 1.6, 2.1, 2.8)
+
+
+class View(Protocol):
+    """One way of picturing a graph."""
+
+    def scene(self, spread: float) -> Scene:
+        """A new scene, with the nodes `spread` times as far apart as they usually are."""
+
+    def select(self, target: object) -> Iterable[Hashable]:
+        """The keys of the items or regions that a user means by `target`; an error if there are none."""
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Figure:
+    """A picture of a graph. It shows itself in Jupyter; `save` writes it to a file and `svg` is its source.
+
+    `mark`, `callout` and `caption` each return a new figure, so they chain, and one figure can start many slides.
+    Their text may hold mathematics between dollar signs, as in r"$z = W^T x + b$".
+    """
+
+    view: View
+    theme: str = "lecture"
+    marks: tuple[Mark, ...] = ()
+    captions: tuple[tuple[Side, Text], ...] = ()
+
+    def __post_init__(self) -> None:
+        theme_named(self.theme)
+
+    def mark(self, target: object, caption: str | None = None, side: Side | None = None) -> Self:
+        """Point out `target` in red: nodes get a dotted box, layers a capsule, and edges turn red.
+
+        `draw.neurons` and `draw.graph` list their targets. `side` is "above", "below", "left" or "right".
+        """
+        return self._marked(target, caption, side, callout=False)
+
+    def callout(self, target: object, caption: str, side: Side | None = None) -> Self:
+        """Write `caption` a little way from `target`, with an arrow that points at it."""
+        return self._marked(target, caption, side, callout=True)
+
+    def caption(self, caption: str, side: Side = "below") -> Self:
+        """Write `caption` "below", "above", "left" or "right" of the whole figure."""
+        _check_side(side)
+        text = typeset(str(caption), size=16, wrap=560 if side in ("above", "below") else 240)
+        return replace(self, captions=(*self.captions, (side, text)))
+
+    def _marked(self, target: object, caption: str | None, side: Side | None, callout: bool) -> Self:
+        if side is not None:
+            _check_side(side)
+        text = None if caption is None else typeset(str(caption), wrap=230)
+        return replace(self, marks=(*self.marks, Mark(tuple(self.view.select(target)), text, side, callout)))
+
+    @cached_property
+    def scene(self) -> Scene:
+        """The laid-out picture. Nodes move apart until every label has a clear place, or that stops helping."""
+        best: tuple[int, Scene] | None = None
+        for spread in _SPREADS:
+            scene = self.view.scene(spread)
+            for mark in self.marks:
+                mark.apply(scene)
+            crowding = place_notes(scene)
+            if best is None or crowding < best[0]:
+                best = crowding, scene
+            if not crowding:
+                break
+        assert best is not None
+        scene = best[1]
+        for side, text in self.captions:
+            label = Label(0, 0, text, align="centre" if side in ("above", "below") else "left")
+            scene.panels.append((side, Group([label], "caption")))
+        attach_panels(scene)
+        said = [mark.text for mark in self.marks if mark.text] + [text for _, text in self.captions]
+        scene.description = " ".join([scene.description, *map(str, said)])
+        return scene
+
+    @cached_property
+    def svg(self) -> str:
+        """The figure as SVG source."""
+        return to_svg(self.scene, theme_named(self.theme))
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the figure in the format that the ending names: .svg, .png, .pdf, .tex (TikZ) or .dot."""
+        write(self.scene, theme_named(self.theme), Path(path))
+
+    def _repr_svg_(self) -> str:
+        return self.svg
+
+    def __repr__(self) -> str:
+        return f"<Figure: {self.scene.title}>"
+
+
+def _check_side(side: Side) -> None:
+    if side not in SIDES:
+        raise ArgumentError(f"side must be one of {', '.join(map(repr, SIDES))}, not {side!r}")

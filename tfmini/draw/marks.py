@@ -1,0 +1,93 @@
+"""Pointing things out, in the same way in every view: frames, red arrows, callouts and captions."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from itertools import chain
+
+from tfmini.draw.placement import SIDES, along, beside
+from tfmini.draw.scene import DASHED, DOTTED, Arrow, Bounds, Box, Circle, Group, Note, Scene, Side, leaves
+from tfmini.draw.text import Text
+
+_FRAME_MARGIN = 10
+_PANEL_GAP = 14
+
+
+@dataclass(frozen=True)
+class Mark:
+    """The things with these `keys`, pointed out. A `callout` points at them and leaves them as they are."""
+
+    keys: tuple[Hashable, ...]
+    text: Text | None
+    side: Side | None
+    callout: bool = False
+
+    def apply(self, scene: Scene) -> None:
+        keys = set(self.keys)
+        found = [item for item in leaves(scene.items) if getattr(item, "key", None) in keys]
+        arrows = [item for item in found if isinstance(item, Arrow)]
+        nodes = [item for item in found if isinstance(item, Circle | Box)]
+        frames = [_capsule(scene.regions[key]) for key in self.keys if key in scene.regions]
+        if nodes:
+            frames.append(_frame(scene, nodes))
+        if not self.callout:
+            scene.items += frames
+            for arrow in arrows:
+                arrow.role, arrow.width = "mark", max(arrow.width, min(3, 2 * arrow.width))
+        if self.text is None:
+            return
+        sides = (self.side,) if self.side else SIDES
+        bounds = Bounds.around(item.bounds for item in frames or arrows)
+        if self.callout:
+            target = nodes[0] if len(nodes) == len(frames) == 1 else _pointed_at(frames, arrows, self.side)
+            spots = chain.from_iterable(beside(target.bounds, self.text, sides, gap) for gap in (34, 70, 110, 160))
+            scene.notes.append(Note(self.text, spots, "mark", leader=target))
+            return
+        spots = chain.from_iterable(beside(bounds, self.text, sides, gap) for gap in (7, 40))
+        if len(arrows) == 1 and not frames and self.side not in ("left", "right"):
+            spots = along(arrows[0], self.text, below=self.side == "below")
+        scene.notes.append(Note(self.text, spots, "mark"))
+
+
+def _capsule(region: Bounds) -> Box:
+    corner = min(region.width, region.height) / 2
+    return Box(*region.centre, region.width, region.height, "mark", line=2.28, dash=DASHED, corner=corner, frame=True)
+
+
+def _frame(scene: Scene, nodes: list[Circle | Box]) -> Box:
+    """A dotted box around `nodes`, drawn tighter where it would otherwise touch their neighbours."""
+    inner = Bounds.around(node.bounds for node in nodes)
+    others = [item.bounds for item in leaves(scene.items) if isinstance(item, Circle) and not item.bounds.meets(inner)]
+    margins = (_FRAME_MARGIN, 7, 5)
+    margin = next((m for m in margins if not any(map(inner.grown(m + 4).meets, others))), margins[-1])
+    outer = inner.grown(margin)
+    return Box(*outer.centre, outer.width, outer.height, "mark", line=2.28, dash=DOTTED, corner=12, frame=True)
+
+
+def _pointed_at(frames: list[Box], arrows: list[Arrow], side: Side | None) -> Box:
+    """What a callout aims at: the frames together, or the middle of the arrow nearest to its side."""
+    if frames:
+        bounds = Bounds.around(frame.bounds for frame in frames)
+        return Box(*bounds.centre, bounds.width, bounds.height, "mark")
+    arrow = (max if side == "below" else min)(arrows, key=lambda arrow: arrow.at(0.5)[0][1])
+    return Box(*arrow.at(0.5)[0], arrow.width + 2, arrow.width + 2, "mark")
+
+
+def attach_panels(scene: Scene) -> None:
+    """Set each panel on its side of everything drawn before it, centred on the picture itself."""
+    x, y = scene.bounds.centre if scene.panels else (0, 0)
+    for side, panel in scene.panels:
+        _attach(panel, side, scene.bounds.grown(_PANEL_GAP), x, y)
+        scene.items.append(panel)
+    scene.panels = []
+
+
+def _attach(panel: Group, side: Side, taken: Bounds, x: float, y: float) -> None:
+    own = panel.bounds
+    dx, dy = x - own.centre[0], y - own.centre[1]
+    shifts = {
+        "above": (dx, taken.top - own.bottom),
+        "below": (dx, taken.bottom - own.top),
+        "left": (taken.left - own.right, dy),
+        "right": (taken.right - own.left, dy),
+    }
+    panel.move(*shifts[side])

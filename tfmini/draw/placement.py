@@ -1,0 +1,152 @@
+"""Finding places for labels where they touch no node and no other label, and if possible no line."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import count, pairwise
+
+from tfmini.draw.scene import Arrow, Bounds, Box, Circle, Item, Label, Leaf, Note, Point, Scene, Side, leaves
+from tfmini.draw.text import Text
+
+SIDES: tuple[Side, ...] = ("above", "below", "right", "left")
+_CELL = 80
+_CLEARANCE = 1.0
+Segment = tuple[Point, Point]
+
+
+def beside(bounds: Bounds, text: Text, sides: Sequence[Side] = SIDES, gap: float = 4) -> Iterator[Point]:
+    """Spots for `text` around `bounds`: centred on each of `sides`, then slid along them, then a little further out."""
+    x, y = bounds.centre
+    for further in (0, 10, 22):
+        dx, dy = (bounds.width + text.width) / 2 + gap + further, (bounds.height + text.height) / 2 + gap + further
+        for slide in (0, 0.35, -0.35, 0.7, -0.7):
+            for side in sides:
+                sign = -1 if side in ("above", "left") else 1
+                yield (x + slide * dx, y + sign * dy) if side in ("above", "below") else (x + sign * dx, y + slide * dy)
+
+
+def along(
+    arrow: Arrow, text: Text, shares: Sequence[float] = (0.5, 0.35, 0.65, 0.2, 0.8), below: bool = False
+) -> Iterator[Point]:
+    """Spots for `text` next to `arrow`, at `shares` of its length: above it first, unless `below`."""
+    for further in (0, 8, 18, 30):
+        for sign in (-1, 1) if below else (1, -1):
+            for share in shares:
+                (x, y), (dx, dy) = arrow.at(share)
+                nx, ny = (dy, -dx) if dx >= 0 else (-dy, dx)
+                reach = (abs(nx) * text.width + abs(ny) * text.height + arrow.width) / 2 + 2 + further
+                yield x + sign * nx * reach, y + sign * ny * reach
+
+
+def place_notes(scene: Scene) -> int:
+    """Turn the scene's notes into labels. Returns a measure of crowding, which is 0 if each found a clear spot."""
+    if not scene.notes:
+        return 0
+    obstacles, crowding = _Obstacles(scene.items), 0
+    for note in scene.notes:
+        (x, y), trouble, strayed_from = obstacles.choose(note)
+        label = Label(x, y, note.text, note.role, backed=note.on_lines or trouble > 0)
+        placed: list[Leaf] = [label]
+        if note.blank:
+            placed = [Box(x, y, note.text.width, note.text.height, "blank", line=0.75, corner=2)]
+        if note.leader:
+            start = label.bounds.grown(3).nearest(note.leader.x, note.leader.y)
+            placed.append(Arrow([start, note.leader.towards(*start, gap=3)], note.role, 1.5))
+        elif strayed_from:
+            placed.append(Arrow([label.bounds.nearest(*strayed_from), strayed_from], note.role, 0.5, head=0))
+        for item in placed:
+            scene.items.append(item)
+            obstacles.add(item)
+        crowding += trouble
+    scene.notes = []
+    return crowding
+
+
+class _Obstacles:
+    """Everything drawn so far, filed by grid cell so that a query looks only nearby."""
+
+    def __init__(self, items: list[Item]) -> None:
+        self.solids: dict[tuple[int, int], list[tuple[Bounds, Leaf]]] = defaultdict(list)
+        self.lines: dict[tuple[int, int], list[tuple[Segment, float]]] = defaultdict(list)
+        for item in leaves(items):
+            self.add(item)
+
+    def add(self, item: Leaf) -> None:
+        if isinstance(item, Arrow):
+            self.add_line(item.path(), item.width)
+        elif isinstance(item, Box) and item.frame:
+            self.add_line(_outline(item), item.line)
+        else:
+            bounds = item.bounds
+            for cell in _cells(bounds.grown(1)):
+                self.solids[cell].append((bounds, item))
+
+    def add_line(self, path: list[Point], width: float) -> None:
+        for a, b in pairwise(path):
+            for cell in _cells((min(a[0], b[0]), min(a[1], b[1]), max(a[0], b[0]), max(a[1], b[1]))):
+                self.lines[cell].append(((a, b), width / 2))
+
+    def choose(self, note: Note) -> tuple[Point, int, Point | None]:
+        """A spot, how bad it is, and the spot that was wanted if this one is far from it."""
+        width, height = note.text.width + 2 * _CLEARANCE, note.text.height + 2 * _CLEARANCE
+        wanted = crossed = None
+        for spot in note.spots:
+            wanted = wanted or spot
+            bounds = Bounds.at(*spot, width, height)
+            if not self.blocked(bounds):
+                if note.on_lines or not self.crossed(bounds.grown(-_CLEARANCE)):
+                    return spot, 0, None
+                crossed = crossed or spot
+        if crossed:
+            return crossed, 1, None
+        assert wanted is not None
+        spot = next(spot for spot in _spiral(*wanted) if not self.blocked(Bounds.at(*spot, width, height)))
+        return spot, 10, wanted
+
+    def blocked(self, bounds: Bounds) -> bool:
+        for cell in _cells(bounds):
+            for other, item in self.solids.get(cell, ()):
+                if not isinstance(item, Circle):
+                    if bounds.meets(other):
+                        return True
+                elif math.dist(bounds.nearest(item.x, item.y), (item.x, item.y)) < item.radius + item.line / 2:
+                    return True
+        return False
+
+    def crossed(self, bounds: Bounds) -> bool:
+        return any(_cuts(line, reach, bounds) for cell in _cells(bounds) for line, reach in self.lines.get(cell, ()))
+
+
+def _cells(bounds: tuple[float, float, float, float]) -> list[tuple[int, int]]:
+    left, top, right, bottom = bounds
+    rows = range(int(top // _CELL), int(bottom // _CELL) + 1)
+    return [(column, row) for column in range(int(left // _CELL), int(right // _CELL) + 1) for row in rows]
+
+
+def _cuts(line: Segment, reach: float, bounds: Bounds) -> bool:
+    """They meet unless they are apart along x, along y, or across the line."""
+    ((ax, ay), (bx, by)), (left, top, right, bottom) = line, bounds
+    if min(ax, bx) - reach > right or max(ax, bx) + reach < left:
+        return False
+    if min(ay, by) - reach > bottom or max(ay, by) + reach < top:
+        return False
+    dx, dy = bx - ax, by - ay
+    across = abs(dx * (top + bottom - 2 * ay) - dy * (left + right - 2 * ax))
+    return across < abs(dx) * (bottom - top) + abs(dy) * (right - left) + 2 * reach * math.hypot(dx, dy)
+
+
+def _outline(box: Box) -> list[Point]:
+    left, top, right, bottom = box.bounds.grown(-box.corner)
+    corners = [(right, bottom), (left, bottom), (left, top), (right, top)]
+    path = [
+        (x + box.corner * math.cos(angle), y + box.corner * math.sin(angle))
+        for quarter, (x, y) in enumerate(corners)
+        for angle in ((quarter + step / 2) * math.pi / 2 for step in range(3))
+    ]
+    return [*path, path[0]]
+
+
+def _spiral(x: float, y: float) -> Iterator[Point]:
+    for ring in count(1):
+        for step in range(12):
+            yield x + 12 * ring * math.sin(step * math.pi / 6), y - 12 * ring * math.cos(step * math.pi / 6)

@@ -1,0 +1,260 @@
+"""What a figure is made of. Lengths are points, y grows downwards, and (x, y) is always a centre."""
+
+import math
+from collections.abc import Hashable, Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import Literal, NamedTuple
+
+from tfmini.draw.text import Line, Text
+
+Point = tuple[float, float]
+Side = Literal["above", "below", "left", "right"]
+Dash = tuple[float, float]
+DOTTED: Dash = (2.28, 2.28)
+DASHED: Dash = (6.84, 2.28)
+
+
+class Bounds(NamedTuple):
+    left: float
+    top: float
+    right: float
+    bottom: float
+
+    @classmethod
+    def at(cls, x: float, y: float, width: float, height: float) -> "Bounds":
+        return cls(x - width / 2, y - height / 2, x + width / 2, y + height / 2)
+
+    @classmethod
+    def around(cls, parts: Iterable["Bounds"]) -> "Bounds":
+        lefts, tops, rights, bottoms = zip(*parts, strict=True)
+        return cls(min(lefts), min(tops), max(rights), max(bottoms))
+
+    @property
+    def width(self) -> float:
+        return self.right - self.left
+
+    @property
+    def height(self) -> float:
+        return self.bottom - self.top
+
+    @property
+    def centre(self) -> Point:
+        return (self.left + self.right) / 2, (self.top + self.bottom) / 2
+
+    def grown(self, margin: float) -> "Bounds":
+        return Bounds(self.left - margin, self.top - margin, self.right + margin, self.bottom + margin)
+
+    def meets(self, other: "Bounds") -> bool:
+        return self[0] < other[2] and other[0] < self[2] and self[1] < other[3] and other[1] < self[3]
+
+    def nearest(self, x: float, y: float) -> Point:
+        return min(max(x, self.left), self.right), min(max(y, self.top), self.bottom)
+
+
+@dataclass
+class Circle:
+    """A round node. `strength` thins its fill; `key` is how marks and arrows refer to it."""
+
+    x: float
+    y: float
+    radius: float
+    role: str
+    text: Text | None = None
+    key: Hashable = None
+    line: float = 2
+    dash: Dash | None = None
+    strength: float | None = None
+
+    @property
+    def bounds(self) -> Bounds:
+        return Bounds.at(self.x, self.y, 2 * self.radius, 2 * self.radius)
+
+    def towards(self, x: float, y: float, gap: float = 0) -> Point:
+        """The point `gap` outside the rim, on the way from the centre to (x, y)."""
+        share = (self.radius + gap) / (math.hypot(x - self.x, y - self.y) or 1)
+        return self.x + (x - self.x) * share, self.y + (y - self.y) * share
+
+
+@dataclass
+class Box:
+    """A rounded box. Labels keep out of it; if it is a `frame` around other things, only off its outline."""
+
+    x: float
+    y: float
+    width: float
+    height: float
+    role: str
+    text: Text | None = None
+    key: Hashable = None
+    line: float = 2
+    dash: Dash | None = None
+    strength: float | None = None
+    corner: float = 8
+    frame: bool = False
+
+    @property
+    def bounds(self) -> Bounds:
+        return Bounds.at(self.x, self.y, self.width, self.height)
+
+    def towards(self, x: float, y: float, gap: float = 0) -> Point:
+        """The point `gap` outside the outline, on the way from the centre to (x, y)."""
+        reach = max(abs(x - self.x) / (self.width / 2 + gap), abs(y - self.y) / (self.height / 2 + gap)) or 1
+        return self.x + (x - self.x) / reach, self.y + (y - self.y) / reach
+
+
+@dataclass
+class Arrow:
+    """A line through `points`, or cubic Béziers (3n + 1 points) if `curved`. The tip of the head is the last point.
+
+    `ends` holds the keys of the nodes that it joins, for DOT. `head` is the head's length: None to suit the width.
+    """
+
+    points: list[Point]
+    role: str = "edge"
+    width: float = 2.3
+    key: Hashable = None
+    ends: tuple[Hashable, Hashable] = (None, None)
+    head: float | None = None
+    dash: Dash | None = None
+    curved: bool = False
+    opacity: float = 1
+
+    @property
+    def head_length(self) -> float:
+        return max(5.0, 3 * self.width) if self.head is None else self.head
+
+    @property
+    def bounds(self) -> Bounds:
+        xs, ys = zip(*self.path(), strict=True)
+        return Bounds(min(xs), min(ys), max(xs), max(ys)).grown(max(self.width, self.head_length) / 2)
+
+    def path(self) -> list[Point]:
+        """The corners of a polyline that follows the arrow."""
+        if not self.curved:
+            return self.points
+        path = self.points[:1]
+        for start in range(0, len(self.points) - 3, 3):
+            (ax, ay), (bx, by), (cx, cy), (dx, dy) = self.points[start : start + 4]
+            for t in (0.2, 0.4, 0.6, 0.8, 1.0):
+                a, b, c, d = (1 - t) ** 3, 3 * t * (1 - t) ** 2, 3 * t * t * (1 - t), t**3
+                path.append((a * ax + b * bx + c * cx + d * dx, a * ay + b * by + c * cy + d * dy))
+        return path
+
+    def at(self, share: float) -> tuple[Point, Point]:
+        """The point `share` of the way along, and the unit direction there."""
+        steps = [(a, b, math.dist(a, b) or 1e-9) for a, b in pairwise(self.path())]
+        left = share * sum(length for _, _, length in steps)
+        while len(steps) > 1 and left > steps[0][2]:
+            left -= steps.pop(0)[2]
+        (ax, ay), (bx, by), length = steps[0]
+        dx, dy = (bx - ax) / length, (by - ay) / length
+        return (ax + dx * left, ay + dy * left), (dx, dy)
+
+    def shaft_and_head(self) -> tuple[list[Point], list[Point]]:
+        """The line, cut short so that it does not blunt the tip, and the head's corners (none without a head)."""
+        size, (x, y) = self.head_length, self.points[-1]
+        before = next((point for point in reversed(self.points) if point != (x, y)), None)
+        if not size or before is None:
+            return self.points, []
+        length = math.dist(before, (x, y))
+        dx, dy = (x - before[0]) / length * size, (y - before[1]) / length * size
+        head = [(x, y), (x - dx - dy / 2, y - dy + dx / 2), (x - dx + dy / 2, y - dy - dx / 2)]
+        back = 0.9 if self.opacity == 1 else 1  # an overlap would show through a translucent arrow
+        return [*self.points[:-1], (x - back * dx, y - back * dy)], head
+
+
+@dataclass
+class Label:
+    """Free text. `backed` puts white behind it, for where lines pass."""
+
+    x: float
+    y: float
+    text: Text
+    role: str = "note"
+    align: Literal["left", "centre"] = "centre"
+    backed: bool = False
+
+    @property
+    def bounds(self) -> Bounds:
+        return Bounds.at(self.x, self.y, self.text.width, self.text.height)
+
+    def lines(self) -> Iterator[tuple[Line, float, float]]:
+        """Each line, with the point where its baseline starts."""
+        text = self.text
+        for line in text.lines:
+            width = text.width if self.align == "left" else text.size * line.row.width
+            yield line, self.x - width / 2, self.y - text.height / 2 + text.size * line.baseline
+
+
+@dataclass
+class Group:
+    """Items that belong together, such as a legend. Drawing programs select them as one."""
+
+    items: list["Item"]
+    name: str = ""
+
+    @property
+    def bounds(self) -> Bounds:
+        return Bounds.around(item.bounds for item in self.items)
+
+    def move(self, dx: float, dy: float) -> None:
+        for item in leaves(self.items):
+            if isinstance(item, Arrow):
+                item.points = [(x + dx, y + dy) for x, y in item.points]
+            else:
+                item.x, item.y = item.x + dx, item.y + dy
+
+
+Leaf = Circle | Box | Arrow | Label
+Item = Leaf | Group
+
+
+def leaves(items: Iterable[Item]) -> Iterator[Leaf]:
+    for item in items:
+        if isinstance(item, Group):
+            yield from leaves(item.items)
+        else:
+            yield item
+
+
+@dataclass
+class Note:
+    """A label that has yet to find its place: the first of `spots` that is clear.
+
+    A line joins it to the shape `leader`, if given. `on_lines` says that it is meant to sit on lines, on white.
+    If `blank`, an empty box of the text's size is drawn instead, to write an answer in.
+    """
+
+    text: Text
+    spots: Iterable[Point]
+    role: str = "note"
+    leader: Circle | Box | None = None
+    on_lines: bool = False
+    blank: bool = False
+
+
+@dataclass
+class Scene:
+    """A picture, painted in the order of `items`.
+
+    `notes` are placed once the marks are on. `panels` are then set beside the whole, wherever they were built.
+    `regions` are places that can be marked with a capsule. `title` and `description` are for screen readers.
+    """
+
+    title: str
+    description: str
+    items: list[Item] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
+    panels: list[tuple[Side, Group]] = field(default_factory=list)
+    regions: dict[Hashable, Bounds] = field(default_factory=dict)
+
+    @property
+    def bounds(self) -> Bounds:
+        return Bounds.around(item.bounds for item in self.items)
+
+    @property
+    def page(self) -> Bounds:
+        """The content with a margin, in whole points."""
+        left, top, right, bottom = self.bounds.grown(10)
+        return Bounds(math.floor(left), math.floor(top), math.ceil(right), math.ceil(bottom))

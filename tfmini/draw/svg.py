@@ -1,0 +1,119 @@
+"""The SVG writer. It uses no ids, styles or markers, so any number of figures can share a page."""
+
+from html import escape
+
+from tfmini.draw.fonts import SANS, SERIF, Face
+from tfmini.draw.scene import Arrow, Box, Circle, Dash, Group, Item, Label, Point, Scene
+from tfmini.draw.text import Line, printable
+from tfmini.draw.themes import WHITE, Theme
+
+_FACES: dict[Face, str] = {
+    "sans": "",
+    "bold": ' font-weight="bold"',
+    "serif": f' font-family="{SERIF}"',
+    "italic": f' font-family="{SERIF}" font-style="italic"',
+    "heavy": f' font-family="{SERIF}" font-weight="bold"',
+}
+
+
+def to_svg(scene: Scene, theme: Theme, unit: str = "pt") -> str:
+    """One unit is one point. The white page keeps the figure legible in a dark notebook."""
+    page = scene.page
+    return "\n".join(
+        [
+            f'<svg xmlns="http://www.w3.org/2000/svg" width="{page.width}{unit}" height="{page.height}{unit}" '
+            f'viewBox="{page.left} {page.top} {page.width} {page.height}" role="img" font-family="{SANS}" '
+            'text-rendering="geometricPrecision" style="max-width:100%;height:auto">',
+            f"<title>{escape(printable(scene.title))}</title>",
+            f"<desc>{escape(printable(scene.description))}</desc>",
+            f'<rect x="{page.left}" y="{page.top}" width="{page.width}" height="{page.height}" fill="{WHITE}"/>',
+            *(_item(item, theme) for item in scene.items),
+            "</svg>\n",
+        ]
+    )
+
+
+def _item(item: Item, theme: Theme) -> str:
+    if isinstance(item, Group):
+        name = f' aria-label="{escape(printable(item.name))}"' if item.name else ""
+        return "\n".join([f"<g{name}>", *(_item(part, theme) for part in item.items), "</g>"])
+    paint = theme[item.role]
+    if isinstance(item, Arrow):
+        return _arrow(item, paint.stroke)
+    if isinstance(item, Label):
+        backing = f'<rect {_rectangle(item)} rx="3" fill="{WHITE}"/>' if item.backed else ""
+        return backing + _text(item, paint.text)
+    if item.strength is not None:
+        paint = paint.faded(item.strength)
+    style = f'fill="{paint.fill or "none"}" {_stroke(paint.stroke, item.line, item.dash)}'
+    if isinstance(item, Circle):
+        shape = f'<circle cx="{_n(item.x)}" cy="{_n(item.y)}" r="{_n(item.radius)}" {style}/>'
+    else:
+        shape = f'<rect {_rectangle(item)} rx="{_n(item.corner)}" {style}/>'
+    return shape + (_text(Label(item.x, item.y, item.text), paint.text) if item.text else "")
+
+
+def _arrow(arrow: Arrow, colour: str) -> str:
+    shaft, head = arrow.shaft_and_head()
+    stroke = _stroke(colour, arrow.width, arrow.dash)
+    if len(shaft) == 2:
+        (x1, y1), (x2, y2) = shaft
+        markup = f'<line x1="{_n(x1)}" y1="{_n(y1)}" x2="{_n(x2)}" y2="{_n(y2)}" {stroke}/>'
+    else:
+        steps = f"M{_points(shaft[:1])} {'C' if arrow.curved else 'L'}{_points(shaft[1:])}"
+        markup = f'<path d="{steps}" fill="none" {stroke}/>'
+    if head:
+        markup += f'<polygon points="{_points(head)}" fill="{colour}"/>'
+    return markup if arrow.opacity == 1 else f'<g opacity="{_n(arrow.opacity)}">{markup}</g>'
+
+
+def _text(label: Label, colour: str) -> str:
+    """One <text> a line, followed by the line's fraction bars."""
+    size, markup = label.text.size, []
+    for line, x, y in label.lines():
+        runs = line.row.runs
+        common = f'y="{_n(y)}" font-size="{_n(size)}" fill="{colour}"'
+        if any(" " in run.text for run in runs):
+            common += ' xml:space="preserve"'
+        if len(runs) == 1 and runs[0][2:] == (0, 0, 1):
+            # Anchored in the middle, a word stays centred even in a font of other widths.
+            anchor = f'x="{_n(x + size * line.row.width / 2)}" text-anchor="middle"'
+            anchor = anchor if label.align == "centre" else f'x="{_n(x)}"'
+            markup.append(f"<text {anchor} {common}{_FACES[runs[0].face]}>{escape(runs[0].text, False)}</text>")
+        elif runs:
+            markup.append(f'<text x="{_n(x)}" {common}>{_spans(line, size)}</text>')
+        for left, top, length in line.row.rules:
+            ends = [(x + size * left, y + size * top), (x + size * (left + length), y + size * top)]
+            markup.append(_arrow(Arrow(ends, width=size / 20, head=0), colour))
+    return "".join(markup)
+
+
+def _spans(line: Line, size: float) -> str:
+    """Scripts move by dx and dy, which every renderer knows; baseline-shift is not portable."""
+    spans, x, y = [], 0.0, 0.0
+    for run in line.row.runs:
+        moves = (("dx", run.x - x), ("dy", run.y - y))
+        attributes = "".join(f' {name}="{_n(size * move)}"' for name, move in moves if abs(move) > 1e-6)
+        if run.scale != 1:
+            attributes += f' font-size="{_n(size * run.scale)}"'
+        spans.append(f"<tspan{attributes}{_FACES[run.face]}>{escape(run.text, False)}</tspan>")
+        x, y = run.end, run.y
+    return "".join(spans)
+
+
+def _rectangle(item: Box | Label) -> str:
+    bounds = item.bounds
+    return f'x="{_n(bounds.left)}" y="{_n(bounds.top)}" width="{_n(bounds.width)}" height="{_n(bounds.height)}"'
+
+
+def _stroke(colour: str, width: float, dash: Dash | None) -> str:
+    pattern = f' stroke-dasharray="{dash[0]} {dash[1]}"' if dash else ""
+    return f'stroke="{colour}" stroke-width="{_n(width)}"{pattern}'
+
+
+def _points(points: list[Point]) -> str:
+    return " ".join([f"{x:.1f},{y:.1f}" for x, y in points])
+
+
+def _n(value: float) -> str:
+    return f"{value:.2f}".rstrip("0").rstrip(".")

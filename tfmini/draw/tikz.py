@@ -1,0 +1,121 @@
+"""The TikZ writer: a standalone LaTeX document whose tikzpicture can be pasted into slides."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+
+from tfmini.draw.mathtext import SYMBOLS, TOKEN
+from tfmini.draw.scene import Arrow, Circle, Dash, Label, Leaf, Point, Scene, leaves
+from tfmini.draw.themes import Theme
+
+_PREAMBLE = r"""\documentclass{standalone}
+\usepackage{tikz,amsmath,amssymb,iftex}
+\iftutex\else\usepackage[T1]{fontenc}\usepackage{mathptmx,helvet}\fi
+\begin{document}
+\begin{tikzpicture}[x=1bp, y=-1bp, every node/.style={inner sep=0}]"""
+_COMMANDS = {character: f"\\{name}" for name, character in SYMBOLS.items() if not character.isascii()}
+_COMMANDS |= {"−": "-", "′": "{}'", "ℝ": r"\mathbb{R}", "⋅": r"\cdot", "√": r"\surd", "⋮": r"\vdots"}
+_ESCAPES = {character: f"\\{character}" for character in "#$%&_{}"} | {
+    "\\": r"\textbackslash{}",
+    "^": r"\textasciicircum{}",
+    "~": r"\textasciitilde{}",
+    **{character: f"{character}{{}}" for character in "-`'<>,"},  # these would join into dashes and quotes
+}
+_LATIN = re.compile("[ -~¡-¬®-ÿıłŁœŒđ–—‘’“”•€]")
+_ACCENTS = "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327\u0328"
+
+
+def to_tikz(scene: Scene, theme: Theme) -> str:
+    page = scene.page
+    body = [rf"\fill[white] ({page.left},{page.top}) rectangle ({page.right},{page.bottom});"]
+    body += [command for item in leaves(scene.items) for command in _commands(item, theme)]
+    colours = sorted({colour for command in body for colour in re.findall(r"=tfmini([0-9A-F]{6})", command)})
+    definitions = [rf"\definecolor{{tfmini{colour}}}{{HTML}}{{{colour}}}" for colour in colours]
+    return "\n".join([_PREAMBLE, *definitions, *body, r"\end{tikzpicture}", "\\end{document}\n"])
+
+
+def _commands(item: Leaf, theme: Theme) -> Iterator[str]:
+    paint = theme[item.role]
+    if isinstance(item, Arrow):
+        shaft, head = item.shaft_and_head()
+        opacity = f", opacity={item.opacity}" * (item.opacity < 1)
+        yield rf"\path[{_stroke(paint.stroke, item.width, item.dash)}{opacity}] {_path(shaft, item.curved)};"
+        if head:
+            yield rf"\path[fill={_colour(paint.stroke)}{opacity}] {_path(head)} -- cycle;"
+        return
+    left, top, right, bottom = item.bounds
+    rectangle = f"{_at((left, top))} rectangle {_at((right, bottom))}"
+    if isinstance(item, Label):
+        if item.backed:
+            yield rf"\fill[white, rounded corners=3bp] {rectangle};"
+        yield from _nodes(item, paint.text)
+        return
+    if item.strength is not None:
+        paint = paint.faded(item.strength)
+    style = _stroke(paint.stroke, item.line, item.dash) + (f", fill={_colour(paint.fill)}" if paint.fill else "")
+    if isinstance(item, Circle):
+        yield rf"\path[{style}] {_at((item.x, item.y))} circle[radius={item.radius:.2f}bp];"
+    else:
+        yield rf"\path[{style}, rounded corners={item.corner:.2f}bp] {rectangle};"
+    if item.text:
+        yield from _nodes(Label(item.x, item.y, item.text), paint.text)
+
+
+def _nodes(label: Label, colour: str) -> Iterator[str]:
+    size = label.text.size
+    font = rf"\fontsize{{{size:g}}}{{{size:g}}}\sffamily" + r"\bfseries" * label.text.bold
+    for line, x, y in label.lines():
+        anchor, x = ("base", label.x) if label.align == "centre" else ("base west", x)
+        words = "".join(_formula(source) if is_formula else _words(source) for source, is_formula in line.pieces)
+        yield rf"\node[anchor={anchor}, text={_colour(colour)}, font={font}] at {_at((x, y))} {{{words}}};"
+
+
+def _formula(source: str) -> str:
+    """The source has been typeset once already, so it holds no command but the known ones."""
+
+    def convert(match: re.Match[str]) -> str:
+        token = match[0]
+        if token.startswith(r"\text{"):
+            return r"\textrm{" + _words(re.sub(r"\\(.)", r"\1", token[6:-1])) + "}"
+        if token in (r"\left", r"\right"):
+            return " "
+        if token in _COMMANDS:
+            return _COMMANDS[token] + " "
+        return token if token.isascii() else rf"\textit{{{_words(token)}}}"
+
+    return f"${TOKEN.sub(convert, source)}$"
+
+
+def _words(text: str) -> str:
+    return "".join(map(_character, unicodedata.normalize("NFC", text)))
+
+
+def _character(character: str) -> str:
+    if character in _COMMANDS:
+        return rf"\ensuremath{{{{{_COMMANDS[character]}}}}}"
+    base, *accents = unicodedata.normalize("NFD", character)
+    if _LATIN.match(character) or (character < "\u0180" and base.isascii() and accents[0] in _ACCENTS):
+        return _ESCAPES.get(character, character)
+    # pdfLaTeX has no glyph for it and would stop; XeLaTeX and LuaLaTeX take it as it is.
+    return rf"\ifdefined\Umathcode {character}\else{{\tiny[U+{ord(character):04X}]}}\fi{{}}"
+
+
+def _path(points: list[Point], curved: bool = False) -> str:
+    places = [_at(point) for point in points]
+    if not curved:
+        return " -- ".join(places)
+    curves = zip(places[1::3], places[2::3], places[3::3], strict=True)
+    return places[0] + "".join(f" .. controls {first} and {second} .. {end}" for first, second, end in curves)
+
+
+def _stroke(colour: str, width: float, dash: Dash | None) -> str:
+    pattern = f", dash pattern=on {dash[0]}bp off {dash[1]}bp" if dash else ""
+    return f"draw={_colour(colour)}, line width={width:.2f}bp{pattern}"
+
+
+def _colour(code: str) -> str:
+    return "tfmini" + code[1:]
+
+
+def _at(point: Point) -> str:
+    return f"({point[0]:.2f},{point[1]:.2f})"
