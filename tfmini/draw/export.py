@@ -11,6 +11,12 @@ from tfmini.extras import require
 ENDINGS = (".svg", ".png", ".pdf", ".tex", ".dot")
 _PIXELS_PER_POINT = 3
 _LONGEST_SIDE = 12_000  # pixels
+# Typst renders SVG with no system library, and brings its own mathematical font.
+_PAGE = b"""
+#set document(title: sys.inputs.title, date: none)
+#set page(width: auto, height: auto, margin: 0pt)
+#image(bytes(sys.inputs.svg), format: "svg", width: float(sys.inputs.width) * 1pt)
+"""
 
 
 def write(scene: Scene, theme: Theme, path: Path) -> None:
@@ -24,12 +30,11 @@ def _render(scene: Scene, theme: Theme, path: Path) -> str | bytes:
     match path.suffix.lower():
         case ".svg":
             return to_svg(scene, theme)
-        case ".png":
+        case ".png" | ".pdf" as ending:
+            typst = require("typst", "export", f"Saving a {ending} file")
             density = min(_PIXELS_PER_POINT, _LONGEST_SIDE / max(scene.page.width, scene.page.height))
-            converter = require("vl_convert", "export", "Saving a PNG")
-            return converter.svg_to_png(to_svg(scene, theme, unit=""), ppi=72 * density)
-        case ".pdf":
-            return require("vl_convert", "export", "Saving a PDF").svg_to_pdf(to_svg(scene, theme, unit=""))
+            inputs = {"svg": to_svg(scene, theme), "title": scene.title, "width": str(scene.page.width)}
+            return typst.compile(_PAGE, format=ending[1:], ppi=72 * density, sys_inputs=inputs)
         case ".tex":
             from tfmini.draw.tikz import to_tikz
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Protocol, Self
+from typing import Literal, Protocol, Self
 
 from tfmini.draw.export import write
 from tfmini.draw.marks import Mark, attach_panels
@@ -14,6 +14,7 @@ from tfmini.draw.scene import Group, Label, Scene, Side
 from tfmini.draw.svg import to_svg
 from tfmini.draw.text import Text, typeset
 from tfmini.draw.themes import theme_named
+from tfmini.draw.worksheet import blank_answers, highlight_answers, widen_answers
 from tfmini.errors import ArgumentError
 
 _SPREADS = (1.0, 1.25, 1.6, 2.1, 2.8)
@@ -41,6 +42,7 @@ class Figure:
     theme: str = "lecture"
     marks: tuple[Mark, ...] = ()
     captions: tuple[tuple[Side, Text], ...] = ()
+    sheet: Literal["questions", "answers"] | None = None
 
     def __post_init__(self) -> None:
         theme_named(self.theme)
@@ -62,6 +64,14 @@ class Figure:
         text = typeset(str(caption), size=16, wrap=560 if side in ("above", "below") else 240)
         return replace(self, captions=(*self.captions, (side, text)))
 
+    def worksheet(self) -> Self:
+        """The same figure with an empty box for each computed value, for students to fill in."""
+        return replace(self, sheet="questions")
+
+    def answer_key(self) -> Self:
+        """The worksheet filled in, with the answers in red."""
+        return replace(self, sheet="answers")
+
     def _marked(self, target: object, caption: str | None, side: Side | None, callout: bool) -> Self:
         if side is not None:
             _check_side(side)
@@ -76,6 +86,8 @@ class Figure:
             scene = self.view.scene(spread)
             for mark in self.marks:
                 mark.apply(scene)
+            if self.sheet:
+                widen_answers(scene)
             crowding = place_notes(scene)
             if best is None or crowding < best[0]:
                 best = crowding, scene
@@ -87,6 +99,8 @@ class Figure:
             label = Label(0, 0, text, align="centre" if side in ("above", "below") else "left")
             scene.panels.append((side, Group([label], "caption")))
         attach_panels(scene)
+        if self.sheet:
+            (blank_answers if self.sheet == "questions" else highlight_answers)(scene.items)
         said = [mark.text for mark in self.marks if mark.text] + [text for _, text in self.captions]
         scene.description = " ".join([scene.description, *map(str, said)])
         return scene

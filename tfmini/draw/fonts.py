@@ -17,13 +17,13 @@ SERIF = "'Times New Roman', Times, 'Liberation Serif', STIXGeneral, serif"
 ASCENT, DESCENT = 0.91, 0.22
 
 # These come from whichever symbol font the viewer has; the widths are the usual ones, rounded up.
-_SYMBOLS = {"∈": 0.75, "ℝ": 0.8, "⋅": 0.33, "∇": 0.72, "⊙": 0.85, "⊤": 0.85, "≪": 1.05, "≫": 1.05}
+BORROWED = {"∈": 0.8, "ℝ": 0.8, "⋅": 0.33, "∇": 0.72, "⊙": 0.85, "⊤": 0.85, "≪": 1.05, "≫": 1.05}
 
 
 @cache
 def _table(face: Face) -> dict[str, float]:
     groups = json.loads(Path(__file__).with_name("widths.json").read_text(encoding="utf-8"))[face]
-    return _SYMBOLS | {character: int(width) / 1000 for width, group in groups.items() for character in group}
+    return BORROWED | {character: int(width) / 1000 for width, group in groups.items() for character in group}
 
 
 def advance(text: str, face: Face) -> float:

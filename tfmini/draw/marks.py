@@ -26,7 +26,7 @@ class Mark:
         found = [item for item in leaves(scene.items) if getattr(item, "key", None) in keys]
         arrows = [item for item in found if isinstance(item, Arrow)]
         nodes = [item for item in found if isinstance(item, Circle | Box)]
-        frames = [_capsule(scene.regions[key]) for key in self.keys if key in scene.regions]
+        frames = [scene.regions[key] for key in self.keys if key in scene.regions]
         if nodes:
             frames.append(_frame(scene, nodes))
         if not self.callout:
@@ -48,9 +48,13 @@ class Mark:
         scene.notes.append(Note(self.text, spots, "mark"))
 
 
-def _capsule(region: Bounds) -> Box:
-    corner = min(region.width, region.height) / 2
-    return Box(*region.centre, region.width, region.height, "mark", line=2.28, dash=DASHED, corner=corner, frame=True)
+def capsule(bounds: Bounds) -> Box:
+    corner = min(bounds.width, bounds.height) / 2
+    return Box(*bounds.centre, bounds.width, bounds.height, "mark", line=2.28, dash=DASHED, corner=corner, frame=True)
+
+
+def dotted_box(bounds: Bounds) -> Box:
+    return Box(*bounds.centre, bounds.width, bounds.height, "mark", line=2.28, dash=DOTTED, corner=12, frame=True)
 
 
 def _frame(scene: Scene, nodes: list[Circle | Box]) -> Box:
@@ -59,8 +63,7 @@ def _frame(scene: Scene, nodes: list[Circle | Box]) -> Box:
     others = [item.bounds for item in leaves(scene.items) if isinstance(item, Circle) and not item.bounds.meets(inner)]
     margins = (_FRAME_MARGIN, 7, 5)
     margin = next((m for m in margins if not any(map(inner.grown(m + 4).meets, others))), margins[-1])
-    outer = inner.grown(margin)
-    return Box(*outer.centre, outer.width, outer.height, "mark", line=2.28, dash=DOTTED, corner=12, frame=True)
+    return dotted_box(inner.grown(margin))
 
 
 def _pointed_at(frames: list[Box], arrows: list[Arrow], side: Side | None) -> Box:

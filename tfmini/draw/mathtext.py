@@ -5,7 +5,7 @@ import unicodedata
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from tfmini.draw.fonts import Face, advance
+from tfmini.draw.fonts import BORROWED, Face, advance
 from tfmini.errors import ArgumentError
 
 _GREEK = (
@@ -54,7 +54,8 @@ class Row:
     width: float = 0.0
 
     def write(self, text: str, face: Face) -> "Row":
-        last = self.runs[-1] if self.runs else None
+        """Add `text`. A symbol from another font ends its run, so that its true width moves nothing after it."""
+        last = self.runs[-1] if self.runs and self.runs[-1].text.rstrip()[-1:] not in BORROWED else None
         if last and (last.face, last.y, last.scale) == (face, 0, 1) and abs(last.end - self.width) < 1e-6:
             self.runs[-1] = last._replace(text=last.text + text)
         elif text:

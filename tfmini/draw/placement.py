@@ -45,10 +45,8 @@ def place_notes(scene: Scene) -> int:
     obstacles, crowding = _Obstacles(scene.items), 0
     for note in scene.notes:
         (x, y), trouble, strayed_from = obstacles.choose(note)
-        label = Label(x, y, note.text, note.role, backed=note.on_lines or trouble > 0)
+        label = Label(x, y, note.text, note.role, backed=note.on_lines or trouble > 0, prompt=note.prompt)
         placed: list[Leaf] = [label]
-        if note.blank:
-            placed = [Box(x, y, note.text.width, note.text.height, "blank", line=0.75, corner=2)]
         if note.leader:
             start = label.bounds.grown(3).nearest(note.leader.x, note.leader.y)
             placed.append(Arrow([start, note.leader.towards(*start, gap=3)], note.role, 1.5))

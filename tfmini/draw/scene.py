@@ -166,7 +166,10 @@ class Arrow:
 
 @dataclass
 class Label:
-    """Free text. `backed` puts white behind it, for where lines pass."""
+    """Free text. `backed` puts white behind it, for where lines pass.
+
+    A `prompt` (it may be empty) makes it an answer: a worksheet shows the prompt and a box to fill in.
+    """
 
     x: float
     y: float
@@ -174,6 +177,7 @@ class Label:
     role: str = "note"
     align: Literal["left", "centre"] = "centre"
     backed: bool = False
+    prompt: str | None = None
 
     @property
     def bounds(self) -> Bounds:
@@ -223,7 +227,7 @@ class Note:
     """A label that has yet to find its place: the first of `spots` that is clear.
 
     A line joins it to the shape `leader`, if given. `on_lines` says that it is meant to sit on lines, on white.
-    If `blank`, an empty box of the text's size is drawn instead, to write an answer in.
+    `prompt` is as for a label.
     """
 
     text: Text
@@ -231,7 +235,7 @@ class Note:
     role: str = "note"
     leader: Circle | Box | None = None
     on_lines: bool = False
-    blank: bool = False
+    prompt: str | None = None
 
 
 @dataclass
@@ -239,7 +243,7 @@ class Scene:
     """A picture, painted in the order of `items`.
 
     `notes` are placed once the marks are on. `panels` are then set beside the whole, wherever they were built.
-    `regions` are places that can be marked with a capsule. `title` and `description` are for screen readers.
+    `regions` are frames that appear when marked. `title` and `description` are for screen readers.
     """
 
     title: str
@@ -247,7 +251,7 @@ class Scene:
     items: list[Item] = field(default_factory=list)
     notes: list[Note] = field(default_factory=list)
     panels: list[tuple[Side, Group]] = field(default_factory=list)
-    regions: dict[Hashable, Bounds] = field(default_factory=dict)
+    regions: dict[Hashable, Box] = field(default_factory=dict)
 
     @property
     def bounds(self) -> Bounds:

@@ -16,12 +16,12 @@ _FACES: dict[Face, str] = {
 }
 
 
-def to_svg(scene: Scene, theme: Theme, unit: str = "pt") -> str:
+def to_svg(scene: Scene, theme: Theme) -> str:
     """One unit is one point. The white page keeps the figure legible in a dark notebook."""
     page = scene.page
     return "\n".join(
         [
-            f'<svg xmlns="http://www.w3.org/2000/svg" width="{page.width}{unit}" height="{page.height}{unit}" '
+            f'<svg xmlns="http://www.w3.org/2000/svg" width="{page.width}pt" height="{page.height}pt" '
             f'viewBox="{page.left} {page.top} {page.width} {page.height}" role="img" font-family="{SANS}" '
             'text-rendering="geometricPrecision" style="max-width:100%;height:auto">',
             f"<title>{escape(printable(scene.title))}</title>",
@@ -81,23 +81,21 @@ def _text(label: Label, colour: str) -> str:
             anchor = anchor if label.align == "centre" else f'x="{_n(x)}"'
             markup.append(f"<text {anchor} {common}{_FACES[runs[0].face]}>{escape(runs[0].text, False)}</text>")
         elif runs:
-            markup.append(f'<text x="{_n(x)}" {common}>{_spans(line, size)}</text>')
+            markup.append(f'<text x="{_n(x)}" {common}>{_spans(line, x, y, size)}</text>')
         for left, top, length in line.row.rules:
             ends = [(x + size * left, y + size * top), (x + size * (left + length), y + size * top)]
             markup.append(_arrow(Arrow(ends, width=size / 20, head=0), colour))
     return "".join(markup)
 
 
-def _spans(line: Line, size: float) -> str:
-    """Scripts move by dx and dy, which every renderer knows; baseline-shift is not portable."""
-    spans, x, y = [], 0.0, 0.0
+def _spans(line: Line, x: float, y: float, size: float) -> str:
+    """Each run has its own place, which every renderer honours; baseline-shift is not portable."""
+    spans = []
     for run in line.row.runs:
-        moves = (("dx", run.x - x), ("dy", run.y - y))
-        attributes = "".join(f' {name}="{_n(size * move)}"' for name, move in moves if abs(move) > 1e-6)
+        attributes = f'x="{_n(x + size * run.x)}" y="{_n(y + size * run.y)}"{_FACES[run.face]}'
         if run.scale != 1:
             attributes += f' font-size="{_n(size * run.scale)}"'
-        spans.append(f"<tspan{attributes}{_FACES[run.face]}>{escape(run.text, False)}</tspan>")
-        x, y = run.end, run.y
+        spans.append(f"<tspan {attributes}>{escape(run.text, False)}</tspan>")
     return "".join(spans)
 
 

@@ -30,7 +30,7 @@ def _ink(colour: str) -> Paint:
     return Paint(None, colour, colour)
 
 
-# role: (lecture, high contrast). The second column keeps text at 7:1 or better, and its hues apart for the colour-blind.
+# role: (lecture, high contrast). The second keeps text at 7:1 or better, in hues that the colour-blind tell apart.
 _ROLES = {
     "input": (Paint("#84AEAD", "#5F7F7E", WHITE), Paint("#BFE3F7", BLACK, BLACK)),
     "product": (Paint("#E1ECEC", "#A5ADAD", "#84AEB0"), Paint(WHITE, BLACK, BLACK)),
