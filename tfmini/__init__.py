@@ -21,6 +21,7 @@ from tfmini.graph import (
 )
 from tfmini.graph.dtypes import float32, float64, int32, int64
 from tfmini.graph.queries import ancestors, generations, paths, to_networkx
+from tfmini.nn import *
 from tfmini.ops import *
 from tfmini.runtime import Session
 

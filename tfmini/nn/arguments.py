@@ -1,0 +1,27 @@
+"""Checks of the numbers that users set: sizes, rates and strengths."""
+
+import math
+from numbers import Integral, Real
+from typing import Any
+
+from tfmini.errors import ArgumentError
+
+
+def whole_number(name: str, value: Any, least: int = 1) -> int:
+    """`value` as an int, if it is a whole number of at least `least`."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or value < least:
+        raise ArgumentError(f"{name} must be a whole number of at least {least}, not {value!r:.60}")
+    return int(value)
+
+
+def number(name: str, value: Any, *, below: float = math.inf, positive: bool = False) -> float:
+    """`value` as a float, if it lies from 0 up to, but without, `below`. With `positive`, 0 is refused too."""
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, Real)
+        or not 0 <= float(value) < below
+        or (positive and not value)
+    ):
+        limits = ("above 0" if positive else "of at least 0") + (f" and below {below:g}" if below < math.inf else "")
+        raise ArgumentError(f"{name} must be a number {limits}, not {value!r:.60}")
+    return float(value)

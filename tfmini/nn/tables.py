@@ -1,0 +1,133 @@
+"""Reading data as people hold it (lists, arrays, data frames) into a table of numbers, or saying what is in the way."""
+
+from collections.abc import Sequence
+from decimal import Decimal
+from numbers import Real
+from typing import Any, NamedTuple, NoReturn
+
+import numpy as np
+from numpy import ndarray as Array
+
+from tfmini.errors import DataError
+from tfmini.graph.shapes import show
+
+BLOCK = 1 << 16  # elements to work on at a time, so that no step needs a whole copy of a large table
+
+
+class Table(NamedTuple):
+    values: Array  # [rows × columns], of any numeric dtype; it may be the user's own array
+    names: list[str] | None
+    title: str
+
+    def blocks(self) -> list[slice]:
+        rows = max(1, BLOCK // max(1, self.values.shape[1]))
+        return [slice(start, start + rows) for start in range(0, len(self.values), rows)]
+
+    def refuse(self, bad: Array, problem: str, first_row: int = 0) -> NoReturn:
+        """Raise an error for the first cell where `bad` holds."""
+        row, column = np.argwhere(bad)[0]
+        value = self.values[first_row + row, column]
+        raise DataError(f"{self.title} has {value} in {_place(first_row + row, column, self.names)}; {problem}")
+
+    def refuse_non_finite(self) -> None:
+        for block in self.blocks():
+            if not (finite := np.isfinite(self.values[block])).all():
+                self.refuse(~finite, "fill in or drop missing and infinite values first", block.start)
+
+
+def as_table(data: Any, title: str = "X", width: int | None = None, names: Sequence[str] | None = None) -> Table:
+    """`data` as rows of numbers. A flat list is one column, or one row if `width` is more than 1.
+
+    If `names` are given and the data has names too, its columns are picked by them.
+    """
+    own = None
+    if type(data) is not np.ndarray:
+        if hasattr(data, "to_frame") and hasattr(data, "index"):  # a series: one column, or one row of a frame
+            is_row = width not in (None, 1) or (names is not None and names[0] in data.index)
+            data = data.to_frame().T if is_row and (len(data) == width or names) else data.to_frame()
+        if (own := column_names(data)) and names and own != list(names):
+            data, own = _picked(data, own, names, title), list(names)
+        data = _frame_values(data, own, title) if hasattr(data, "columns") else as_array(data, title)
+    if data.ndim < 2:
+        data = data.reshape(1, -1) if data.size == width else data.reshape(-1, 1)
+    if data.ndim > 2 or not data.size or (width is not None and data.shape[1] != width):
+        raise DataError(_misfit(data.shape, title, width, own))
+    if data.dtype.kind not in "fiub":
+        data = np.stack([_numbers(column, at, own, title) for at, column in enumerate(data.T)], 1)
+    return Table(data, own, title)
+
+
+def column_names(data: Any) -> list[str] | None:
+    """A frame's column names, unless they are only the numbers 0, 1, 2, ..."""
+    columns = list(getattr(data, "columns", ()))
+    return None if columns == list(range(len(columns))) else [str(column) for column in columns]
+
+
+def as_array(data: Any, title: str) -> Array:
+    """`data` as an array. Numbers that stand among text stay numbers."""
+    if isinstance(data, np.ma.MaskedArray):
+        return np.where(np.ma.getmaskarray(data), np.nan if data.dtype.kind in "fiub" else None, data.data)  # type: ignore[arg-type]
+    if hasattr(data, "toarray"):
+        return data.toarray()
+    try:
+        array = np.asarray(data)
+    except ValueError:
+        sizes = [len(row) if hasattr(row, "__len__") else 1 for row in data]
+        row = next((row for row, size in enumerate(sizes) if size != sizes[0]), None)
+        found = "" if row is None else f": row 0 has {sizes[0]} values, and row {row} has {sizes[row]}"
+        raise DataError(f"the rows of {title} differ in shape{found}") from None
+    if array.dtype.kind in "OU" and not array.ndim:
+        raise DataError(f"{title} must be a list, an array or a data frame, not {data!r:.60}")
+    return np.array(data, object) if array.dtype.kind == "U" and isinstance(data, list | tuple) else array
+
+
+def _picked(frame: Any, own: list[str], names: Sequence[str], title: str) -> Any:
+    columns = dict(zip(own, frame.columns, strict=True))
+    if missing := [name for name in names if name not in columns]:
+        raise DataError(f"{title} lacks the columns {missing!r:.200} that were there in training; it has {own!r:.200}")
+    return frame[[columns[name] for name in names]]
+
+
+def _frame_values(frame: Any, names: list[str] | None, title: str) -> Array:
+    if not hasattr(frame, "items") or len(set(frame.dtypes)) < 2:
+        return np.asarray(frame)
+    values = np.empty(frame.shape)
+    for at, (_, column) in enumerate(frame.items()):
+        values[:, at] = _numbers(np.asarray(column), at, names, title)
+    return values
+
+
+def _numbers(column: Array, at: int, names: list[str] | None, title: str) -> Array:
+    """One column as numbers. Dates and durations count seconds."""
+    if column.dtype.kind in "fiub":
+        return column
+    if column.dtype.kind in "Mm":
+        return (column - np.zeros((), column.dtype)) / np.timedelta64(1, "s")
+    items = column.tolist()
+    for row, item in enumerate(items):
+        if hasattr(item, "timestamp") and not is_missing(item):
+            items[row] = item.timestamp()
+        elif not isinstance(item, Real | np.bool_ | Decimal):
+            advice = "only numbers will do: convert or drop that column (pandas.get_dummies encodes categories)"
+            advice = "fill in or drop missing values first" if is_missing(item) else advice
+            raise DataError(f"{title} has {item!r:.60} in {_place(row, at, names)}; {advice}")
+    return np.array(items, np.float64)
+
+
+def is_missing(item: Any) -> bool:
+    """Whether this is None, NaN or one of pandas' marks for a gap, none of which equals itself."""
+    return item is None or ((same := item == item) is not True and same is not np.True_)
+
+
+def _place(row: int, column: int, names: list[str] | None) -> str:
+    return f"row {row}, column {repr(names[column]) if names else column}"
+
+
+def _misfit(shape: tuple[int, ...], title: str, width: int | None, names: list[str] | None) -> str:
+    if 0 in shape:
+        return f"{title} has no {'columns' if shape[0] else 'rows'}"
+    if len(shape) > 2:
+        return f"{title} has shape {show(shape)}; make each observation one row, with {title}.reshape(len({title}), -1)"
+    problem = f"{title} has {shape[1]} column{'s' * (shape[1] != 1)}{f', {names!r:.200},' if names else ''}"
+    turn = f"; observations go in rows, and {title}.T would fit" if shape[0] == width else ""
+    return f"{problem} where {width} {'is' if width == 1 else 'are'} needed{turn}"
