@@ -26,13 +26,17 @@ from tfmini.ops import *
 from tfmini.runtime import Session
 
 if TYPE_CHECKING:
-    from tfmini import draw
+    from tfmini import datasets, draw
+    from tfmini.network import History, Network
 
 __version__ = "0.1.0"
 bool = np.dtype("bool")
 
 # Names that load on first use, to keep `import tfmini` quick: "module" or "module:name".
 _LAZY = {
+    "Network": "tfmini.network:Network",
+    "History": "tfmini.network:History",
+    "datasets": "tfmini.datasets",
     "draw": "tfmini.draw",
 }
 

@@ -107,7 +107,7 @@ class Optimizer(ABC):
 
 
 def trainable_variables(of: Node | Iterable[Node]) -> list[Variable]:
-    """The trainable variables that a node depends on. Those left over from an earlier run of a cell are not among them."""
+    """The trainable variables that a node depends on, and so none left over from an earlier run of a cell."""
     return [node for node in topological_order(of) if isinstance(node, Variable) and node.trainable]
 
 

@@ -54,11 +54,15 @@ class Scaler:
 
     def transform(self, X: Any) -> Any:
         """The scaled rows, as an array; for a node, as a node. A frame's columns are matched by name."""
-        return self._applied(X, lambda x: (x - self.offset) / self.spread)
+        return self._applied(X, self.scaled)
 
     def inverse_transform(self, X: Any) -> Any:
         """Scaled rows, back in their own units."""
         return self._applied(X, lambda x: x * self.spread + self.offset)
+
+    def scaled(self, rows: Any) -> Any:
+        """The bare formula, for rows that are already checked."""
+        return (rows - self.offset) / self.spread
 
     def _applied(self, X: Any, formula: Any) -> Any:
         if not hasattr(self, "offset"):

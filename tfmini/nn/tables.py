@@ -42,6 +42,8 @@ def as_table(data: Any, title: str = "X", width: int | None = None, names: Seque
     """
     own = None
     if type(data) is not np.ndarray:
+        if isinstance(data, Table):
+            return data
         if hasattr(data, "to_frame") and hasattr(data, "index"):  # a series: one column, or one row of a frame
             is_row = width not in (None, 1) or (names is not None and names[0] in data.index)
             data = data.to_frame().T if is_row and (len(data) == width or names) else data.to_frame()

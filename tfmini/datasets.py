@@ -1,0 +1,91 @@
+"""Small data sets for class, made on the spot. Each gives (X, y), with observations in rows, the same for one seed."""
+
+from typing import Any
+
+import numpy as np
+from numpy import ndarray as Array
+
+from tfmini.errors import ArgumentError, DataError
+from tfmini.nn.arguments import number, whole_number
+
+__all__ = ["blobs", "circles", "logic_gate", "moons", "noisy_curve", "spirals", "split"]
+Data = tuple[Array, Array]
+
+_GATES = {"and": "0001", "or": "0111", "xor": "0110", "nand": "1110", "nor": "1000", "xnor": "1001"}
+
+
+def logic_gate(name: str = "xor") -> Data:
+    """The four rows of a truth table: and, or, xor, nand, nor or xnor."""
+    if (table := _GATES.get(str(name).lower())) is None:
+        raise ArgumentError(f"there is no gate {name!r}; choose from {', '.join(_GATES)}")
+    return np.array([[0, 0], [0, 1], [1, 0], [1, 1]], np.float32), np.array([int(bit) for bit in table])
+
+
+def moons(n: int = 200, noise: float = 0.1, seed: int | None = 0) -> Data:
+    """Two half circles of radius 1 that reach into each other, labelled 0 and 1."""
+    y, along = _curves(n, 2)
+    upper = _polar(1, np.pi * along)
+    return _scattered(np.where(y[:, None] == 0, upper, [1, 0.5] - upper), y, noise, seed)
+
+
+def circles(n: int = 200, noise: float = 0.1, seed: int | None = 0) -> Data:
+    """A ring of radius 1, labelled 0, around one of radius ½, labelled 1."""
+    y, along = _curves(n, 2)
+    return _scattered(_polar(1 - y / 2, 2 * np.pi * along), y, noise, seed)
+
+
+def spirals(n: int = 300, noise: float = 0.03, seed: int | None = 0, *, classes: int = 2, turns: float = 1.5) -> Data:
+    """One arm for each class, winding out to radius 1."""
+    y, along = _curves(n, classes)
+    angle = 2 * np.pi * (number("turns", turns) * along + y / classes)
+    return _scattered(_polar(0.1 + 0.9 * along, angle), y, noise, seed)
+
+
+def blobs(n: int = 150, noise: float = 0.5, seed: int | None = 0, *, classes: int = 3) -> Data:
+    """One round cloud for each class, with the centres on a circle of radius 2."""
+    y, _ = _curves(n, classes)
+    return _scattered(_polar(2, 2 * np.pi * y / classes), y, noise, seed)
+
+
+def noisy_curve(n: int = 30, noise: float = 0.1, seed: int | None = 0) -> Data:
+    """y = sin(πx) plus noise, at evenly spaced x from −1 to 1. X is [n × 1]."""
+    x = np.linspace(-1, 1, whole_number("n", n))
+    y = np.sin(np.pi * x) + _generator(seed).normal(0, number("noise", noise), n)
+    return x[:, None].astype(np.float32), y.astype(np.float32)
+
+
+def split(X: Any, y: Any, held_out: float = 0.25, seed: int | None = 0) -> tuple[tuple[Any, Any], tuple[Any, Any]]:
+    """Hold a random share of the rows out: `(X_train, y_train), (X_test, y_test) = split(X, y)`. Frames stay frames."""
+    if len(X) != len(y):
+        raise DataError(f"X has {len(X)} rows, but y has {len(y)}")
+    count = round(len(X) * number("held_out", held_out, below=1, positive=True))
+    if not 0 < count < len(X):
+        raise DataError(f"holding out {held_out} of {len(X)} rows leaves one part empty")
+    test, train = np.split(_generator(seed).permutation(len(X)), [count])
+    return (_rows(X, train), _rows(y, train)), (_rows(X, test), _rows(y, test))
+
+
+def _rows(data: Any, rows: Array) -> Any:
+    if isinstance(data, list | tuple | range):
+        return [data[row] for row in rows]
+    return getattr(data, "iloc", data)[rows]
+
+
+def _curves(n: int, classes: int) -> Data:
+    """For each of n points, its class, and how far along that class's curve it lies, between 0 and 1."""
+    place, y = np.divmod(np.arange(whole_number("n", n, whole_number("classes", classes, 2))), classes)
+    return y, (place + 0.5) / np.bincount(y)[y]
+
+
+def _polar(radius: Any, angle: Array) -> Array:
+    return np.stack([radius * np.cos(angle), radius * np.sin(angle)], 1)
+
+
+def _scattered(X: Array, y: Array, noise: float, seed: int | None) -> Data:
+    generator = _generator(seed)
+    order = generator.permutation(len(X))
+    return (X[order] + generator.normal(0, number("noise", noise), X.shape)).astype(np.float32), y[order]
+
+
+def _generator(seed: int | None) -> np.random.Generator:
+    return np.random.default_rng(None if seed is None else whole_number("seed", seed, 0))

@@ -1,0 +1,71 @@
+"""Checks of what users ask of a Network. Each gives the setting in its one plain form, or says how to write it."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from tfmini.errors import ArgumentError
+from tfmini.graph import is_node
+from tfmini.network.objective import Metric
+from tfmini.nn import Optimizer
+from tfmini.nn.arguments import number, whole_number
+from tfmini.nn.dense import Activation
+from tfmini.ops.activations import ACTIVATIONS
+
+
+def sizes(given: Any) -> list[int]:
+    listed = list(given) if _is_list(given) else []
+    if len(listed) < 2:
+        raise ArgumentError(f"sizes go from the inputs to the outputs, as in [3, 4, 4, 3] or [2, 1]; got {given!r:.60}")
+    return [whole_number("each size", size) for size in listed]
+
+
+def activations(hidden: Any, output: Any, sizes: Sequence[int]) -> list[Activation]:
+    names: dict[Any, str] = {None: "linear"} | {function: name for name, function in ACTIVATIONS.items()}
+    functions = [*_for_hidden_layers("activation", hidden, sizes), output]
+    functions = [names.get(item, item) if item is None or callable(item) else item for item in functions]
+    for place, function in enumerate(functions, 2):
+        if function not in list(ACTIVATIONS) and not callable(function):
+            role = "output" if place == len(sizes) else "activation"
+            raise ArgumentError(f"there is no {role} {function!r}; choose from {', '.join(ACTIVATIONS)}")
+    if functions[-1] == "softmax" and sizes[-1] == 1:
+        raise ArgumentError('softmax over one unit is always 1: use output="sigmoid", or one unit for each class')
+    return functions
+
+
+def dropout(given: Any, sizes: Sequence[int]) -> tuple[float, ...]:
+    if len(sizes) == 2 and not _is_list(given) and given:
+        raise ArgumentError("dropout leaves out hidden units, and this network has none")
+    return tuple(number("dropout", rate, below=1) for rate in _for_hidden_layers("dropout", given, sizes))
+
+
+def optimizer(given: Any) -> Optimizer:
+    if not isinstance(given, Optimizer):
+        raise ArgumentError(f"optimizer must be one such as tf.Adam(0.01) or tf.SGD(0.1), not {given!r:.60}")
+    if any(map(is_node, vars(given).values())):
+        raise ArgumentError("a Network has a graph of its own: give its optimiser numbers or a schedule, not nodes")
+    return given
+
+
+def metrics(given: Any) -> tuple[Metric, ...]:
+    return tuple(given) if _is_list(given) else () if given is None else (given,)
+
+
+def pair(given: Any) -> tuple[Any, Any]:
+    if not isinstance(given, tuple | list) or len(given) != 2:
+        raise ArgumentError("validation_data must be a pair, (X, y); tf.datasets.split holds some rows out")
+    return given[0], given[1]
+
+
+def _for_hidden_layers(name: str, given: Any, sizes: Sequence[int]) -> list[Any]:
+    hidden = len(sizes) - 2
+    listed = list(given) if _is_list(given) else [given] * hidden
+    if len(listed) != hidden:
+        raise ArgumentError(
+            f"{name} lists {len(listed)}, but {list(sizes)} has {hidden} hidden layer{'s' * (hidden != 1)}; "
+            "give one for each, and none for the output layer"
+        )
+    return listed
+
+
+def _is_list(given: Any) -> bool:
+    return isinstance(given, Iterable) and not isinstance(given, str)
