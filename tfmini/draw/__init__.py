@@ -5,10 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from tfmini.draw.figure import Figure as Figure
+    from tfmini.draw.neuronview import neurons as neurons
 
 # Each name loads its module on first use, so that the first picture does not wait for the others.
 _LAZY = {
     "Figure": "figure",
+    "neurons": "neuronview",
 }
 
 

@@ -66,11 +66,11 @@ def typeset(*parts: str, size: float = 14, bold: bool = False, wrap: float = flo
     return Text(tuple(lines), size, bold, size * max(line.row.width for line in lines), size * (top - _LEADING))
 
 
-def fitted(*parts: str, diameter: float, size: float, bold: bool = False) -> Text:
+def fitted(*parts: str, diameter: float, size: float, bold: bool = False, wrap: float = float("inf")) -> Text:
     """As `typeset`, at the largest size up to `size` that stays inside a circle."""
-    text = typeset(*parts, size=size, bold=bold)
+    text = typeset(*parts, size=size, bold=bold, wrap=wrap)
     excess = (text.width**2 + (0.6 * text.height) ** 2) ** 0.5 / (diameter - 6)
-    return text if excess <= 1 else typeset(*parts, size=int(10 * size / excess) / 10, bold=bold)
+    return text if excess <= 1 else typeset(*parts, size=int(10 * size / excess) / 10, bold=bold, wrap=wrap / excess)
 
 
 def number(value: float, digits: int = 3) -> str:

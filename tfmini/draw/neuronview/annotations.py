@@ -1,0 +1,78 @@
+"""Words around the columns: l, a, W and z, the names at both ends, sizes, and the list of shapes."""
+
+import textwrap
+from collections.abc import Iterator
+from itertools import chain
+
+from tfmini.draw.neuronview import symbols
+from tfmini.draw.neuronview.diagram import Diagram
+from tfmini.draw.neuronview.layout import Layout
+from tfmini.draw.placement import beside
+from tfmini.draw.scene import Group, Label, Note, Point, Scene
+from tfmini.draw.text import Name, typeset
+
+ANNOTATIONS = ("layers", "activations", "weights", "net_inputs", "functions", "sizes", "shapes")
+
+
+def annotate(scene: Scene, diagram: Diagram, layout: Layout) -> None:
+    def write(tex: str, spots: Iterator[Point]) -> None:
+        scene.notes.append(Note(typeset(f"${tex}$", size=16), spots))
+
+    for at, (x, ys) in enumerate(zip(layout.xs, layout.rows, strict=True)):
+        if "activations" in diagram.annotate:
+            write(symbols.of_layer(diagram, "a", at), _drifting(x, ys[0] - layout.radius - 14, 0, -5))
+        if "net_inputs" in diagram.annotate and at:
+            spots = chain(_drifting(x - 38, ys[0] - 30, 0.5, -3, steps=5), _drifting(x - 38, ys[0] - 30, -3, -4))
+            write(symbols.of_layer(diagram, "z", at), spots)
+        if "layers" in diagram.annotate:
+            spots = chain(_drifting(x - 38, ys[-1] + 35, 0.5, 3, steps=5), _drifting(x - 38, ys[-1] + 35, -3, 4))
+            write(symbols.of_layer(diagram, "l", at), spots)
+    for at in range(1, diagram.last + 1) if "weights" in diagram.annotate else ():
+        left, right = layout.rows[at - 1][0], layout.rows[at][0]
+        x = (layout.xs[at - 1] + layout.xs[at]) / 2 + 9 * ((right > left) - (right < left))
+        y = max((left + right) / 2 - 38 - abs(left - right) / 8 * (abs(left - right) > 40), min(left, right) - 20)
+        write("W" + symbols.raised(diagram, at), _drifting(x, y, 0, -5))
+    for at in range(diagram.last + 1):
+        _footer(scene, diagram, layout, at)
+    if "shapes" in diagram.annotate:
+        text = typeset("\n".join(_shapes(diagram)), size=16)
+        scene.panels.append(("right", Group([Label(0, 0, text, align="left")], "shapes")))
+
+
+def end_name(name: str, stub_end: Point, direction: int) -> Note:
+    """A feature's name before its arrow (`direction` −1), or a class's after its arrow (1)."""
+    text = typeset(Name("\n".join(textwrap.wrap(name, 24, max_lines=3, placeholder="…"))))
+    return Note(text, _drifting(stub_end[0] + direction * (text.width / 2 + 7), stub_end[1], 6 * direction, 0))
+
+
+def _drifting(x: float, y: float, dx: float, dy: float, steps: int = 24) -> Iterator[Point]:
+    return ((x + step * dx, y + step * dy) for step in range(steps))
+
+
+def _footer(scene: Scene, diagram: Diagram, layout: Layout, at: int) -> None:
+    """Under a column: how many units it has, their function, and what is done to their values on the way out."""
+    column, lines = diagram.columns[at], []
+    if column.folded or "sizes" in diagram.annotate:
+        count = f"${column.letter}$" if column.letter else f"{column.size:,}"
+        noun = "input" if at == 0 else "output" if at == diagram.last else "unit"
+        lines.append(f"{count} {noun}{'s' * (count != '1')}")
+    if at and "functions" in diagram.annotate:
+        lines.append(Name(column.activation.replace("_", " ")))
+    lines += [f"then {step}" for step in column.afterwards]
+    if lines:
+        text = typeset(*[part for line in lines for part in ("\n", line)][1:])
+        x, y = layout.xs[at], layout.column(at).bottom + text.height / 2 + 6
+        scene.notes.append(
+            Note(text, chain(_drifting(x, y, 0, 4, steps=9), beside(layout.column(at), text, ["below"])))
+        )
+
+
+def _shapes(diagram: Diagram) -> Iterator[str]:
+    sizes = [f"${column.letter}$" if column.letter else str(column.size) for column in diagram.columns]
+    in_rows = diagram.notation == "round"
+    yield f"$X$ is [$n$ × {sizes[0]}]" if in_rows else f"$X$ is [{sizes[0]} × $m$]"
+    for at in range(1, diagram.last + 1):
+        index = symbols.raised(diagram, at)
+        yield f"$W{index}$ is [{sizes[at - 1]} × {sizes[at]}]"
+        if len(diagram.units[at - 1]) > len(diagram.neurons(at - 1)):
+            yield f"$b{index}$ is [{sizes[at]}{'' if in_rows else ' × 1'}]"

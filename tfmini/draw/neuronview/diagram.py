@@ -1,0 +1,98 @@
+"""What a neuron figure shows, before anything has a place on the page."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from tfmini.graph import Node
+
+BIAS = -1  # the index of a column's +1 node
+
+
+class Unit(NamedTuple):
+    """A circle: unit `place` of a column, both counted from 0. Column 0 holds the inputs."""
+
+    column: int
+    place: int
+
+
+@dataclass
+class Column:
+    """The inputs, or one layer. Arrays are None where the figure has no numbers."""
+
+    size: int
+    rows: list[int | None]  # the units that are drawn, top to bottom; None is the ellipsis
+    letter: str | None = None  # stands for the size, as in "K classes"
+    activation: str = "linear"
+    biased: bool = False
+    names: list[str] | None = None
+    afterwards: list[str] = field(default_factory=list)  # dropout and scaling on the way to the next column
+    weights: np.ndarray | None = None  # [previous × this]
+    biases: np.ndarray | None = None
+    incoming: np.ndarray | None = None  # the previous column's values, as this layer receives them
+    net_inputs: np.ndarray | None = None
+    values: np.ndarray | None = None
+
+    @property
+    def folded(self) -> bool:
+        return None in self.rows
+
+    def weight(self, source: int, target: int) -> float:
+        assert self.weights is not None
+        return float(
+            self.biases[target] if source == BIAS and self.biases is not None else self.weights[source, target]
+        )
+
+
+@dataclass
+class Diagram:
+    """The columns, with the choices of `draw.neurons` settled. `parts` names what each graph node became."""
+
+    columns: list[Column]
+    parts: dict[Node, tuple[str, int]]
+    style: str
+    notation: str
+    labels: str | None
+    weights: str | None
+    values: frozenset[str]
+    annotate: frozenset[str]
+    decimals: int
+
+    @property
+    def last(self) -> int:
+        return len(self.columns) - 1
+
+    @property
+    def is_one_neuron(self) -> bool:
+        return self.last == 1 and self.columns[1].size == 1
+
+    @property
+    def is_slide_sized(self) -> bool:
+        """Whether this is the slides' classical picture, where single neurons leave room for values beside the inputs."""
+        return self.style == "classical" and len(self.columns[0].rows) <= 3 and self.columns[1].size == 1
+
+    @property
+    def labels_weights(self) -> bool:
+        return self.weights in ("numbers", "symbols")
+
+    def fan(self, column: int) -> tuple[int, int]:
+        """How many rows the edges into `column` leave from, and arrive at."""
+        return len(self.columns[column - 1].rows), sum(row != BIAS for row in self.columns[column].rows)
+
+    @cached_property
+    def units(self) -> list[list[Unit]]:
+        """For each column its circles, the +1 node last."""
+        return [[Unit(at, row) for row in column.rows if row is not None] for at, column in enumerate(self.columns)]
+
+    def neurons(self, column: int) -> list[Unit]:
+        return [unit for unit in self.units[column] if unit.place != BIAS]
+
+    def edges(self, column: int) -> list[tuple[Unit, Unit]]:
+        """The edges into `column`."""
+        return [(source, target) for target in self.neurons(column) for source in self.units[column - 1]]
+
+    def number(self, column: int) -> int:
+        """The slides count layers from 1, the notes from 0. In both, the first weights are number 1."""
+        return column + (self.notation == "round")

@@ -1,0 +1,91 @@
+"""From a model's layer records to the columns of a figure."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from tfmini.draw.neuronview.diagram import BIAS, Column
+from tfmini.errors import ArgumentError, FeedError
+from tfmini.graph import Node
+from tfmini.io.model import Model
+
+
+def read_columns(model: Model, max_units: int, letters: Sequence[str | None] | None) -> list[Column]:
+    letters = [None] * len(model.sizes) if letters is None else list(letters)
+    if len(letters) != len(model.sizes) or not all(one is None or str(one).isalpha() for one in letters):
+        raise ArgumentError(
+            f"letters needs a letter or None for each of the {len(model.sizes)} columns, such as ['p', 'K'], "
+            f"not {letters!r:.60}"
+        )
+    columns = [
+        Column(size, _rows(size, max_units, letter), letter) for size, letter in zip(model.sizes, letters, strict=True)
+    ]
+    for column, layer in zip(columns[1:], model.layers, strict=True):
+        column.activation, column.biased = layer.activation, layer.bias is not None
+    return columns
+
+
+def _rows(size: int, max_units: int, letter: str | None) -> list[int | None]:
+    if letter:
+        return [*range(min(2, size - 1)), None, size - 1]
+    if size <= max_units:
+        return [*range(size)]
+    shown = max(2, 5 * max_units // 8)
+    return [*range((shown + 1) // 2), None, *range(size - shown // 2, size)]
+
+
+def add_bias_nodes(columns: list[Column]) -> None:
+    for column, following in zip(columns, columns[1:], strict=False):
+        column.rows += [BIAS] * following.biased
+
+
+def add_steps(columns: list[Column], model: Model, with_numbers: bool) -> None:
+    """Scaling changes no connection, so it is mentioned only where the numbers would not add up without it."""
+    for column, steps in zip(columns, [*(layer.before for layer in model.layers), model.layers[-1].after], strict=True):
+        kinds = ["scaling"] * (column is columns[0] and model.scaler is not None) + [step.kind for step in steps]
+        column.afterwards = [kind for kind in dict.fromkeys(kinds) if with_numbers or kind != "scaling"]
+
+
+def add_weights(columns: list[Column], model: Model) -> None:
+    for column, layer, weights, biases in zip(columns[1:], model.layers, model.weights, model.biases, strict=True):
+        if weights is None or (column.biased and biases is None):
+            missing = layer.weights if weights is None else layer.bias
+            raise FeedError(f"{missing} has no value to show: give it in feed_dict, or draw with weights='symbols'")
+        column.weights, column.biases = weights, biases
+
+
+def add_values(columns: list[Column], model: Model, inputs: Any) -> None:
+    trace = model.trace(inputs)
+    columns[0].values = trace.inputs
+    for at, column in enumerate(columns[1:]):
+        column.incoming, column.net_inputs = trace.layer_inputs[at], trace.net_inputs[at]
+        column.values = trace.activations[at]
+
+
+def end_names(argument: str, given: Iterable[Any] | None, known: list[str] | None, size: int) -> list[str] | None:
+    """The names that were given, or else the model's own, unless those are mere numbers."""
+    if given is None:
+        telling = known and len(known) == size and not all(_is_code(name) for name in known)
+        return known if telling else None
+    names = (
+        [str(name) for name in given] if isinstance(given, Iterable) and not isinstance(given, str) else [str(given)]
+    )
+    if argument == "classes" and (len(names), size) == (2, 1):
+        return names[1:]  # one output decides between two classes, and speaks for the second
+    if names and len(names) != size:
+        raise ArgumentError(f"{argument} has {len(names)} names, but that end of the network has {size} units")
+    return names
+
+
+def _is_code(name: str) -> bool:
+    return name in ("True", "False") or name.lstrip("-").replace(".", "").isdigit()
+
+
+def parts_of(model: Model) -> dict[Node, tuple[str, int]]:
+    """Which part of the figure each node of the graph became, and in which column."""
+    parts = {model.input: ("layer", 0)}
+    for at, layer in enumerate(model.layers, 1):
+        parts |= dict.fromkeys([layer.weights, layer.product], ("weights", at))
+        parts |= dict.fromkeys([layer.net_input, layer.output], ("layer", at))
+        if layer.bias is not None:
+            parts[layer.bias] = ("bias", at)
+    return parts | {model.output: ("layer", len(model.layers))}

@@ -1,0 +1,73 @@
+"""How the two notations write things, as the TeX that goes between dollar signs, and how numbers are rounded."""
+
+import math
+
+from tfmini.draw.neuronview.diagram import BIAS, Diagram, Unit
+from tfmini.draw.text import Name, number
+
+
+def raised(diagram: Diagram, index: int) -> str:
+    return f"^{{({index})}}" if diagram.notation == "round" else f"^{{[{index}]}}"
+
+
+def of_layer(diagram: Diagram, letter: str, column: int) -> str:
+    """l, a or z of a whole column."""
+    return letter + raised(diagram, diagram.number(column))
+
+
+def subscript(diagram: Diagram, unit: Unit) -> str:
+    column = diagram.columns[unit.column]
+    return column.letter if column.letter and unit.place == column.size - 1 else str(unit.place + 1)
+
+
+def of_unit(diagram: Diagram, letter: str, unit: Unit) -> str:
+    """a or z of one unit. A lone neuron needs no indices."""
+    if diagram.is_one_neuron and diagram.notation == "round":
+        return letter
+    return f"{letter}_{{{subscript(diagram, unit)}}}{raised(diagram, diagram.number(unit.column))}"
+
+
+def of_edge(diagram: Diagram, source: Unit, target: Unit) -> str:
+    """The slides index W as [from, to]; the notes give each unit a vector w, so its own index comes first."""
+    indices = [] if source.place == BIAS else [subscript(diagram, source)]
+    if diagram.columns[target.column].size > 1 or diagram.notation == "square":
+        indices.insert(len(indices) if diagram.notation == "round" else 0, subscript(diagram, target))
+    letter = "b" if source.place == BIAS else "W" if diagram.notation == "round" else "w"
+    below = ("," if any(len(index) > 1 for index in indices) else "").join(indices)
+    above = raised(diagram, target.column) if diagram.last > 1 or diagram.notation == "square" else ""
+    return letter + (f"_{{{below}}}" if below else "") + above
+
+
+def function(activation: str) -> str:
+    """An activation function, as a part for `typeset`."""
+    return {"sigmoid": r"$\sigma$", "linear": r"$\Sigma$", "f": "$f$"}.get(activation) or Name(
+        activation.replace("_", " ")
+    )
+
+
+def is_exact(text: str, value: float) -> bool:
+    """Whether `text` is `value`, up to the rounding of float32."""
+    return not math.isfinite(value) or math.isclose(float(text.replace("−", "-")), value, rel_tol=3e-7)
+
+
+def rounded(value: float, decimals: int) -> str:
+    """Numbers that a person could have typed stay as they are; others are rounded, but never to nothing."""
+    if is_exact(number(value, 4), value) and (len(number(abs(value), 4)) <= 5 or abs(value) >= 1):
+        return number(value, 4)
+    if not 0.5 * 10**-decimals <= abs(value) < 1000:
+        return number(value, 1 if abs(value) < 1 else 3)
+    return f"{value:.{decimals}f}".replace("-", "−")
+
+
+def signal(value: float, decimals: int) -> str:
+    """A value that flows along an edge: the slides write 1.0 for it, and 1 for a weight."""
+    text = rounded(value, decimals)
+    return text + ".0" if text.lstrip("−").isdigit() and abs(value) < 100 else text
+
+
+def output(value: float, decimals: int) -> str:
+    """A neuron's output. One that only rounds to a whole number says so, as in ≈ 0.0."""
+    whole = round(value, decimals) + 0.0
+    if abs(value) < 100 and whole.is_integer() and value != whole:
+        return "≈ " + signal(whole, decimals)
+    return signal(value, decimals)

@@ -1,0 +1,94 @@
+"""What the targets of `mark` and `callout` mean in a neuron figure."""
+
+import re
+from collections.abc import Hashable
+
+from tfmini.draw.neuronview.diagram import BIAS, Diagram, Unit
+from tfmini.errors import ArgumentError
+from tfmini.graph import as_node
+from tfmini.graph.node import is_node
+
+_CHOICES = (
+    '"input", "hidden", "output", "weights", "bias", "layer 2", "weights 1", "x1", "y1", "layer 2 unit 3", '
+    "a feature or class name, a node of the graph, a pair (from, to) for an edge, or a list of these"
+)
+
+
+def select(diagram: Diagram, target: object) -> list[Hashable]:
+    """Keys are a Unit, a pair of them for an edge, ("layer", column) or ("weights", column)."""
+    if isinstance(target, list) and target:
+        return [key for part in target for key in select(diagram, part)]
+    if isinstance(target, tuple) and len(target) == 2:
+        sources, targets = (_units(diagram, select(diagram, end)) for end in target)
+        edges = [(a, b) for a in sources for b in targets if b.column == a.column + 1 and b.place != BIAS]
+        if not edges:
+            raise ArgumentError(f"no edge runs from {target[0]!r} to {target[1]!r}; a list marks them as a group")
+        return [*edges]
+    if is_node(target):
+        if as_node(target) not in diagram.parts:
+            raise ArgumentError(f"{target} is not the input, weights, bias or output of a layer in this figure")
+        kind, column = diagram.parts[as_node(target)]
+        return [_drawn(diagram, Unit(column - 1, BIAS), target) if kind == "bias" else (kind, column)]
+    if isinstance(target, str) and (keys := _named(diagram, target) or _described(diagram, target)):
+        return keys
+    raise ArgumentError(f"this figure has no {target!r} to mark. Targets are {_CHOICES}")
+
+
+def _named(diagram: Diagram, name: str) -> list[Hashable]:
+    ends = [(at, diagram.columns[at].names or []) for at in (0, diagram.last)]
+    return [_drawn(diagram, Unit(at, names.index(name)), name) for at, names in ends if name in names]
+
+
+def _described(diagram: Diagram, target: str) -> list[Hashable]:
+    layers = range(1, diagram.last + 1)
+    words = re.findall(r"[^\s\d_]+|\d+", re.sub(r" layers?$", "", target.lower().strip()))
+    match [int(word) if word.isdecimal() else word for word in words]:
+        case ["input" | "inputs"]:
+            return [("layer", 0)]
+        case ["hidden"]:
+            return [("layer", at) for at in layers[:-1]]
+        case ["output" | "outputs"]:
+            return [("layer", diagram.last)]
+        case ["activation" | "neuron"]:
+            return [unit for at in layers for unit in diagram.neurons(at)]
+        case ["weights"]:
+            return [("weights", at) for at in layers]
+        case ["bias"]:
+            drawn = [unit for units in diagram.units for unit in units if unit.place == BIAS]
+            return [*drawn] or [_drawn(diagram, Unit(0, BIAS), target)]
+        case ["bias", int(number)] if number in layers:
+            return [_drawn(diagram, Unit(number - 1, BIAS), target)]
+        case ["weights", int(number)] if number in layers:
+            return [("weights", number)]
+        case ["layer", int(number)]:
+            return [("layer", _column(diagram, number))]
+        case ["layer", int(number), "unit", int(place)] if place:
+            return [_drawn(diagram, Unit(_column(diagram, number), place - 1), target)]
+        case ["x" | "y" as end, int(place)] if place:
+            return [_drawn(diagram, Unit(0 if end == "x" else diagram.last, place - 1), target)]
+    return []
+
+
+def _column(diagram: Diagram, number: int) -> int:
+    first, last = diagram.number(0), diagram.number(diagram.last)
+    if not first <= number <= last:
+        raise ArgumentError(
+            f"there is no layer {number}: in {diagram.notation} notation they run from {first} to {last}"
+        )
+    return number - first
+
+
+def _drawn(diagram: Diagram, unit: Unit, target: object) -> Unit:
+    if unit in diagram.units[unit.column]:
+        return unit
+    size = diagram.columns[unit.column].size
+    reason = f"that layer has {size} units" if unit.place >= size else "it is folded away; raise max_units"
+    if unit.place == BIAS:
+        reason = "draw with bias=True" if diagram.columns[unit.column + 1].biased else "that layer has no bias"
+    raise ArgumentError(f"{target!r} is not in the figure: {reason}")
+
+
+def _units(diagram: Diagram, keys: list[Hashable]) -> list[Unit]:
+    """The circles that `keys` stand for, as the end of an edge."""
+    whole = [unit for at in range(diagram.last + 1) if ("layer", at) in keys for unit in diagram.neurons(at)]
+    return whole + [key for key in keys if isinstance(key, Unit)]

@@ -1,0 +1,114 @@
+"""The numbers of one run: weights on the edges, values at the circles, and the sums written out."""
+
+from collections.abc import Iterator
+from itertools import chain
+
+from tfmini.draw.neuronview import symbols
+from tfmini.draw.neuronview.diagram import BIAS, Diagram, Unit
+from tfmini.draw.neuronview.layout import Layout
+from tfmini.draw.placement import along, beside
+from tfmini.draw.scene import Arrow, Bounds, Group, Item, Label, Note, Point, Scene
+from tfmini.draw.text import Text, typeset
+
+_TERMS_A_LINE = 5
+
+
+def weight_note(diagram: Diagram, arrow: Arrow, source: Unit, target: Unit) -> Note:
+    """Above its edge where edges do not cross; otherwise on it, where the edges of the gap are evenly spaced."""
+    sources, targets = diagram.fan(target.column)
+    fewer = min(sources, targets)
+    if diagram.weights == "symbols":
+        text = typeset(f"${symbols.of_edge(diagram, source, target)}$", size=16 if fewer == 1 else 14)
+    else:
+        weight = diagram.columns[target.column].weight(source.place, target.place)
+        text = typeset(symbols.rounded(weight, diagram.decimals), size=14 if fewer < 3 else 12)
+    if fewer == 1:
+        return Note(text, _above(arrow, text, (0.67, 0.55, 0.4) if targets > 1 or sources <= 3 else (0.3, 0.2, 0.4)))
+    even = 1 / (targets + 1) if targets <= sources else sources / (sources + 1)
+    return Note(text, (arrow.at(even + shift)[0] for shift in (0, 0.05, -0.05, 0.1, -0.1)), on_lines=True)
+
+
+def _above(arrow: Arrow, text: Text, shares: tuple[float, ...]) -> Iterator[Point]:
+    """Straight above the edge, so that the labels of one neuron line up."""
+    for share in shares:
+        (x, y), (dx, dy) = arrow.at(share)
+        yield x, y - (text.height + abs(dy / dx) * text.width) / 2 - 3
+    yield from along(arrow, text, shares)
+
+
+def write_values(scene: Scene, diagram: Diagram, layout: Layout) -> None:
+    for at, column in enumerate(diagram.columns):
+        for unit in diagram.units[at]:
+            given = at == 0 or unit.place == BIAS
+            if column.values is None or ("inputs" if given else "activations") not in diagram.values:
+                continue
+            value = 1.0 if unit.place == BIAS else float(column.values[unit.place])
+            text = typeset((symbols.signal if given else symbols.output)(value, diagram.decimals))
+            (x, y), radius = layout.centres[unit], layout.radius
+            spots = beside(
+                Bounds.at(x, y, 2 * radius, 2 * radius), text, ["above"], gap=3 if len(column.rows) > 1 else 5
+            )
+            if given and diagram.is_slide_sized:
+                corners = [(x + side * (radius + text.width / 2), y - 27) for side in (1, -1)]
+                spots = chain(corners, spots)
+            scene.notes.append(Note(text, spots, prompt=None if given else ""))
+
+
+def write_sums(scene: Scene, diagram: Diagram, layout: Layout) -> None:
+    """Beside a lone neuron, as on the slide; for more neurons, in a list under the figure."""
+    lines = [
+        (kind, *write(diagram, unit))
+        for at in range(1, diagram.last + 1)
+        for unit in diagram.neurons(at)
+        for kind, write in (("sums", _sum), ("functions", _function))
+        if kind in diagram.values
+    ]
+    if diagram.is_one_neuron:
+        x, y = layout.centres[Unit(1, 0)]
+        for kind, text, prompt in lines:
+            sign, start = (-1, 90) if kind == "sums" else (1, 55)
+            left, middle = x - 18 + text.width / 2, y + sign * (start + text.height / 2)
+            spots = [(left + 8 * step, middle + sign * 6 * step) for step in range(12)]
+            scene.notes.append(Note(text, spots, "mark", prompt=prompt))
+    elif lines:
+        labels: list[Item] = []
+        top = 0.0
+        for _, text, prompt in lines:
+            labels.append(Label(text.width / 2, top + text.height / 2, text, align="left", prompt=prompt))
+            top += text.height + 4
+        scene.panels.append(("below", Group(labels, "sums")))
+
+
+def _sum(diagram: Diagram, unit: Unit) -> tuple[Text, str]:
+    column, before, decimals = diagram.columns[unit.column], diagram.columns[unit.column - 1], diagram.decimals
+    assert column.incoming is not None and column.net_inputs is not None
+    rows = [row for row in before.rows if row != BIAS] + [BIAS] * column.biased
+    terms, exact = [], True
+    for row in rows:
+        if row is None:
+            terms.append("…")
+            continue
+        value, weight = 1.0 if row == BIAS else float(column.incoming[row]), column.weight(row, unit.place)
+        left, right = symbols.signal(value, decimals), symbols.rounded(weight, decimals)
+        exact = exact and symbols.is_exact(left, value) and symbols.is_exact(right, weight)
+        terms.append(rf"(\text{{{left}}} \cdot \text{{{right}}})")
+    z = float(column.net_inputs[unit.place])
+    total = symbols.rounded(z, decimals)
+    chunks = [" + ".join(terms[start : start + _TERMS_A_LINE]) for start in range(0, len(terms), _TERMS_A_LINE)]
+    name = symbols.of_unit(diagram, "z", unit)
+    ending = rf"{'=' if exact and symbols.is_exact(total, z) else '≈'} \text{{{total}}}"
+    return typeset(f"${name} = " + "$\n$+\\,".join(chunks) + f" {ending}$"), f"${name} =$"
+
+
+def _function(diagram: Diagram, unit: Unit) -> tuple[Text, str]:
+    column = diagram.columns[unit.column]
+    assert column.net_inputs is not None and column.values is not None
+    z, a = float(column.net_inputs[unit.place]), float(column.values[unit.place])
+    shown, name = symbols.output(a, diagram.decimals).removeprefix("≈ "), symbols.of_unit(diagram, "a", unit)
+    ending = rf"{'=' if symbols.is_exact(shown, a) else '≈'} \text{{{shown}}}$"
+    function, argument = symbols.function(column.activation), rf"$(\text{{{symbols.rounded(z, diagram.decimals)}}}) "
+    if column.activation == "linear":
+        function, argument = "", f"${symbols.of_unit(diagram, 'z', unit)} "
+    elif "softmax" in column.activation:  # it takes the whole layer's z
+        argument = f"$({symbols.of_layer(diagram, 'z', unit.column)})_{{{unit.place + 1}}} "
+    return typeset(f"${name} =\\,$", function, argument + ending), f"${name} =$"
