@@ -22,6 +22,7 @@ class Graph:
     """
 
     refuses_vector_against_column = True
+    refuses_unordered_writes = True
 
     def __init__(self, seed: int | None = None) -> None:
         self.seed = seed

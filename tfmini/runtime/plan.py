@@ -75,7 +75,9 @@ def _order_writes(steps: list[Step], stand_ins: dict[Node, Node]) -> dict[Variab
             if not isinstance(target, Variable):
                 raise located(GraphError(f"{target} is not a variable"), repr(node), node.origin)
             earlier = history.setdefault(target, [])
-            if earlier and not earlier[-1][0] & before:
+            if earlier and not node.graph.refuses_unordered_writes:
+                before |= earlier[-1][0]
+            elif earlier and not earlier[-1][0] & before:
                 raise GraphError(
                     f"this run writes to {target} twice, in no fixed order; run the writes one after the other, "
                     f"or order them with tf.control_dependencies\n  at {earlier[-1][1].origin}\n  at {node.origin}"

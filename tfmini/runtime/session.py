@@ -1,85 +1,187 @@
 """A Session holds the values of variables, and runs graphs."""
 
+import threading
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
 
-from tfmini.errors import Error, GraphError
-from tfmini.graph import Graph, Node, Variable, as_node, get_default_graph, is_node, topological_order
+from tfmini.errors import ArgumentError, Error, FeedError, GraphError, RunError
+from tfmini.graph import Graph, Node, Variable, as_node, get_default_graph, topological_order
+from tfmini.runtime.batches import run_batches
 from tfmini.runtime.feeds import checked_feeds
-from tfmini.runtime.interpreter import interpret
+from tfmini.runtime.fetches import flatten, rebuilder
+from tfmini.runtime.finite import first_non_finite
+from tfmini.runtime.initial import initialise
 from tfmini.runtime.plan import make_plan
+from tfmini.runtime.runner import Job, Runner, checked_tier
+from tfmini.runtime.store import Store
+
+MOST_JOBS = 256
+Feeds = Mapping[Any, Any] | None
+_NO_FEEDS: Mapping[Any, Any] = {}
 
 
 class Session:
+    """Runs a graph (by default the current one), and keeps the values of its variables from run to run.
+
+    Variables take their initial values on first use. A run that repeats is compiled, to NumPy and in time to Numba;
+    `tier` fixes the choice as "interpreter", "numpy" or "numba", and `last_tier` says which did the latest run.
+    """
+
     def __init__(self, graph: Graph | None = None, tier: str = "auto") -> None:
+        if not isinstance(graph, Graph | None):
+            raise ArgumentError(f"a Session takes a Graph, not {graph!r:.60}")
         self.graph = graph or get_default_graph()
-        self.tier, self.last_tier = tier, "interpreter"
-        self._values: dict[Variable, np.ndarray] = {}
-        self._plans: dict[Any, Any] = {}
+        self._store = Store()
+        self._runner = Runner(self._store, checked_tier(tier), self.on_uninitialised, self.on_outer_product)
+        self._jobs: dict[Any, Job] = {}
+        self._closed = False
+        self._lock = threading.RLock()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        pass
+        """The session stays usable after `with`, so that its values can be read and drawn."""
+
+    def __repr__(self) -> str:
+        return f"<Session with values for {sum(v.context.listed for v in self._store.arrays)} variables>"
+
+    @property
+    def tier(self) -> str:
+        return self._runner.tier
+
+    @tier.setter
+    def tier(self, tier: str) -> None:
+        if checked_tier(tier) != self.tier:
+            self._runner.tier = tier
+            self._runner.forget_all()
+
+    @property
+    def last_tier(self) -> str | None:
+        return self._runner.last_tier
+
+    def close(self) -> None:
+        """Free the session's memory. It cannot run again."""
+        with self._lock:
+            self._closed = True
+            self._runner.forget_all()
+            self._jobs.clear()
+            self._store.arrays.clear()
+
+    def run(self, fetches: Any, feed_dict: Feeds = None, *, check_finite: bool = False) -> Any:
+        """The values of `fetches`: a node or its name, or lists, tuples and dicts of them.
+
+        `feed_dict` gives values to placeholders, or to any other nodes. Only what the fetches need is computed.
+        Ops see variables as they were when the run began; all writes land together at its end, or not at all.
+        With `check_finite`, a run that reaches inf or NaN fails, and names the op where that first happened.
+        """
+        feeds = _NO_FEEDS if feed_dict is None else feed_dict
+        with self._lock:
+            try:
+                job = self._jobs[
+                    (list, *fetches, None, *feeds) if type(fetches) is list else (type(fetches), fetches, *feeds)
+                ]
+                values = feeds.values()
+            except (KeyError, TypeError, AttributeError):
+                job, values = self._job(fetches, feeds), feeds.values()
+            return job.rebuild(
+                self._runner.run_checking(job, values) if check_finite else self._runner.run(job, values)
+            )
+
+    def run_batches(
+        self,
+        fetches: Sequence[Any],
+        data: Mapping[Any, Any],
+        order: Any,
+        batch_size: int,
+        feed_dict: Feeds = None,
+        expected_steps: int = 0,
+    ) -> list[Any]:
+        """One run for each mini-batch of `data`, without the cost of a Python loop.
+
+        Each line of `order` lists the rows of one epoch. Gives, for each fetch, an array [epochs, batches, ...].
+        `expected_steps`, the length of the whole job, lets a long one start on the Numba tier.
+        """
+        with self._lock:
+            feeds = {**data, **(feed_dict or {})}
+            job = self._job(list(fetches), feeds)
+            return run_batches(self._runner, job, list(feeds.values()), len(data), order, batch_size, expected_steps)
+
+    def source(self, fetches: Any, feed_dict: Feeds = None) -> str:
+        """The NumPy program that this run becomes, for feeds of these shapes. Nothing is written."""
+        with self._lock:
+            job, arrays = self._prepare(fetches, feed_dict)
+            self._runner.initialise(job.plan.writes)
+            return self._runner.build(job.plan, self._runner.interpret(job.plan, arrays), "numpy").source
+
+    def evaluate(self, fetches: Any, feed_dict: Feeds = None) -> dict[Node, Any]:
+        """The value of every node behind `fetches`, in topological order. Nothing is written."""
+        with self._lock:
+            job, _ = self._prepare(fetches, feed_dict)
+            fed = set(job.plan.feeds)
+            nodes = topological_order(job.fetches, lambda node: () if node in fed else node.needs)
+            job, arrays = self._prepare(nodes, feed_dict)
+            self._runner.initialise(node for node in nodes if isinstance(node, Variable) and node not in fed)
+            values = self._runner.interpret(job.plan, arrays)
+            before = self._store.arrays | values
+            results = zip(nodes, job.plan.results, strict=True)
+            return {node: before[node if isinstance(node, Variable) else result].copy() for node, result in results}
+
+    def first_non_finite(self, fetches: Any, feed_dict: Feeds = None) -> Node | None:
+        """The node at which an inf or NaN first arises in this run, if any does. Nothing is written."""
+        with self._lock:
+            job, arrays = self._prepare(fetches, feed_dict)
+            return first_non_finite(job.plan, self._runner.interpret(job.plan, arrays))
+
+    def snapshot(self) -> dict[Variable, np.ndarray]:
+        """A copy of all state: the variables that have values, those of optimisers and random ops included."""
+        with self._lock:
+            return {variable: array.copy() for variable, array in self._store.arrays.items()}
+
+    def restore(self, values: Mapping[Any, Any]) -> None:
+        """Set variables, all at once: to a `snapshot`, or to any values of their shapes."""
+        variables: list[Any] = [self.resolve(key) for key in values]
+        if strangers := [node for node in variables if not isinstance(node, Variable)]:
+            raise ArgumentError(f"only variables can be set, not {strangers[0]}")
+        with self._lock:
+            self._store.write(dict(zip(variables, checked_feeds(variables, values.values()), strict=True)))
 
     def resolve(self, item: Any) -> Node:
+        """The node that a fetch or a feed's key stands for."""
         node = self.graph[item] if isinstance(item, str) else as_node(item)
         if node.graph is not self.graph:
-            raise GraphError(f"{node} belongs to another graph than this session's")
+            raise GraphError(f"{node} belongs to another graph than this session's; use tf.Session(node.graph)")
         return node
 
     def on_uninitialised(self, variables: Sequence[Variable]) -> None:
-        for variable in variables:
-            if variable not in self._values:
-                self._values[variable] = np.array(self.run(variable.initial))
+        """A run needs variables that have no value yet."""
+        initialise(variables, self._runner)
 
     def on_outer_product(self, error: Error) -> None:
+        """A run has met a vector against a column."""
         raise error
 
-    def snapshot(self) -> dict[Variable, np.ndarray]:
-        return {variable: value.copy() for variable, value in self._values.items()}
+    def _prepare(self, fetches: Any, feed_dict: Feeds) -> tuple[Job, list[np.ndarray]]:
+        feeds = _NO_FEEDS if feed_dict is None else feed_dict
+        job = self._job(fetches, feeds)
+        return job, checked_feeds(job.plan.feeds, feeds.values())
 
-    def restore(self, values: Mapping[Variable, Any]) -> None:
-        for variable, array in zip(values, checked_feeds(list(values), values.values()), strict=True):
-            self._values[variable] = array.copy()
-
-    def run_batches(
-        self, fetches: Any, data: Any, order: Any, batch_size: int, feed_dict: Any = None, expected_steps: int = 0
-    ) -> Any:
-        out = [
-            [
-                self.run(
-                    list(fetches), {**{n: a[rows[s : s + batch_size]] for n, a in data.items()}, **(feed_dict or {})}
-                )
-                for s in range(0, len(rows), batch_size)
-            ]
-            for rows in order
-        ]
-        return [
-            None if out[0][0][i] is None else np.array([[b[i] for b in e] for e in out]) for i in range(len(fetches))
-        ]
-
-    def run(self, fetches: Any, feed_dict: Mapping[Any, Any] | None = None) -> Any:
-        flat: list[Node] = []
-        _map(fetches, lambda item: flat.append(self.resolve(item)))
-        feeds = [self.resolve(key) for key in feed_dict or {}]
-        key = (tuple(flat), tuple(feeds))
-        plan = self._plans[key] = self._plans.get(key) or make_plan(flat, feeds)
-        arrays = checked_feeds(feeds, (feed_dict or {}).values())
-        if missing := [v for v in plan.reads if v not in self._values]:
-            self.on_uninitialised(missing)
-        values = interpret(
-            plan, {v: self._values[v] for v in plan.reads} | dict(zip(feeds, arrays)), self.on_outer_product
-        )
-        self._values |= {v: values[n].copy() for v, n in plan.writes.items()}
-        results = iter([None if n.op.key == "group" else values[n].copy()[()] for n in plan.results])
-        return _map(fetches, lambda _: next(results))
-
-
-def _map(x: Any, f: Any) -> Any:
-    if isinstance(x, dict):
-        return {k: _map(v, f) for k, v in x.items()}
-    return type(x)([_map(v, f) for v in x]) if isinstance(x, list | tuple) else f(x)
+    def _job(self, fetches: Any, feeds: Mapping[Any, Any]) -> Job:
+        if self._closed:
+            raise RunError("this session is closed")
+        if not isinstance(feeds, Mapping):
+            raise FeedError(f"feeds are a dict from nodes to values, such as {{x: rows}}, not {type(feeds).__name__}")
+        leaves: list[Any] = []
+        outline: Any = flatten(fetches, leaves)
+        if outline is None or (outline[0] is tuple and not any(outline[2])):
+            key = (type(fetches), fetches, *feeds)
+        else:
+            key = (list if outline[0] is list and not any(outline[2]) else outline, *leaves, None, *feeds)
+        if not all(leaf.__hash__ for leaf in leaves) or key not in self._jobs:
+            nodes, fed = [self.resolve(leaf) for leaf in leaves], [self.resolve(item) for item in feeds]
+            if len(self._jobs) >= MOST_JOBS:
+                del self._jobs[next(iter(self._jobs))]
+            self._jobs[key] = Job(nodes, make_plan(nodes, fed), rebuilder(outline))
+        return self._jobs[key]

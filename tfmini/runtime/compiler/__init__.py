@@ -1,0 +1,9 @@
+"""The compiler: from a plan and the shapes of one run to straight-line NumPy.
+
+tracing   calls each op's forward with symbols, which record primitives on a tape; constants fold on the way
+tape      merges repeated work and drops what changes nothing
+packing   joins the like updates of many variables into one update of a flat array
+idioms    respells primitives as the calls that NumPy does fastest
+schedule  prunes, and groups elementwise work that can share a loop
+writer    gives values their buffers, and prints the source
+"""

@@ -1,0 +1,125 @@
+"""The part of a program that runs once: it names every array, and gives each a buffer, reusing those that are free."""
+
+import builtins
+import keyword
+import re
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from tfmini.runtime.compiler.tape import VIEWS, Value
+from tfmini.runtime.store import Store, aligned
+
+_RESERVED = {*dir(builtins), *keyword.kwlist, *vars(np), "run", "start"}
+
+
+class Memory:
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self.lines: list[str] = []
+        self.given: dict[str, Any] = {}  # what the source takes from outside: variables, tables and functions
+        self.names: dict[Value, str] = {}
+        self.passed: set[Value] = set()  # feeds that are used where the caller has them
+        self.bytes = 0
+        self._uses: dict[str, int] = {}
+        self._buffers: dict[Value, str] = {}
+        self._free: dict[tuple[int, np.dtype], list[str]] = {}
+
+    def new_name(self, wanted: str) -> str:
+        """An identifier like `wanted`. Only letters, digits and underscores of a user's text reach the source."""
+        stem = re.sub(r"[^A-Za-z0-9]+", "_", wanted).strip("_")[-40:]
+        stem = f"v{stem}" if not stem[:1].isalpha() else f"{stem}_out" if stem in _RESERVED else stem
+        name = stem
+        while name in self._uses:
+            self._uses[stem] += 1
+            name = f"{stem}_{self._uses[stem]}"
+        self._uses[name] = 0
+        return name
+
+    def name_for(self, value: Value) -> str:
+        node = value.node
+        if node is None:
+            return self.new_name("joined")
+        return self.new_name(node.name if node.forward is None else f"back_{node.forward.name}")
+
+    def give(self, wanted: str, thing: Any, what: str) -> str:
+        name = self.new_name(wanted)
+        self.given[name] = thing
+        self.lines.append(f"# {name}: {what}")
+        return name
+
+    def __getitem__(self, value: Value) -> str:
+        """The expression for a value's array."""
+        if value.op in VIEWS and value.base in self.passed:
+            return self._view(value)
+        if value not in self.names:
+            self.names[value] = self._introduce(value)
+        return self.names[value]
+
+    def _introduce(self, value: Value) -> str:
+        if value.op == "state":
+            names = ", ".join(ascii(variable.name) for variable in value.detail)
+            what = f"the variable {names}" if len(value.detail) == 1 else f"the variables {names}, end to end"
+            wanted = (
+                value.detail[0].name if len(value.detail) == 1 else f"all_{value.detail[0].name.rpartition('/')[2]}"
+            )
+            return self.give(wanted, self.store.array_of(value.detail), f"{what}, {list(value.shape)}")
+        if value.op == "constant":
+            return self._constant(value)
+        suffix = "T" if value.op == "transpose" else "part" if value.op == "index" else "x".join(map(str, value.shape))
+        return self.define(f"{self[value.args[0]]}_{suffix or 'scalar'}", self._view(value))
+
+    def _constant(self, value: Value) -> str:
+        array = value.detail
+        if value.dtype.kind in "fiub" and value.shape == () and np.isfinite(array):
+            digits = str(array[()]).replace("-", "minus_")
+            return self.define(f"c_{digits}", f"array({array[()]!s}, {value.dtype})")
+        table = aligned(value.shape, value.dtype)
+        table[...] = array
+        self.bytes += table.nbytes
+        same = value.dtype.kind == "f" and array.size and array.min() == array.max()
+        what = f"{array.flat[0]} throughout" if same else "a constant"
+        return self.give("constant", table, f"{what}, {list(value.shape)}")
+
+    def _view(self, value: Value) -> str:
+        source = self[value.args[0]]
+        if value.op == "transpose":
+            return f"{source}.T" if value.detail == (1, 0) else f"{source}.transpose{value.detail}"
+        if value.op == "index":
+            parts = (
+                ":".join("" if n is None else str(n) for n in p).removesuffix(":") if isinstance(p, tuple) else str(p)
+                for p in value.detail
+            )
+            return f"{source}[{', '.join([*parts, '...'])}]"
+        return f"{source}.reshape({value.shape})" if value.op == "reshape" else f"broadcast_to({source}, {value.shape})"
+
+    def define(self, wanted: str, expression: str) -> str:
+        name = self.new_name(wanted)
+        self.lines.append(f"{name} = {expression}")
+        return name
+
+    def allocate(self, value: Value, fresh: bool = False) -> None:
+        """Give `value` the buffer that was freed last, or a new one."""
+        if value in self.names:
+            return
+        name = self.names[value] = self.name_for(value)
+        free = None if fresh else self._free.get((value.size, value.dtype))
+        if free:
+            self._buffers[value] = free.pop()
+            self.lines.append(f"{name} = {self._buffers[value]}.reshape({value.shape})")
+        else:
+            self.lines.append(f"{name} = empty({value.shape}, {value.dtype})")
+            self.bytes += value.size * value.dtype.itemsize
+            if not fresh:
+                self._buffers[value] = name
+
+    def place(self, value: Value, expression: str) -> None:
+        """Have `value` computed straight into a part of another array."""
+        self.names[value] = self.name_for(value)
+        self.lines.append(f"{self.names[value]} = {expression}.reshape({value.shape})")
+
+    def release(self, values: Iterable[Value]) -> None:
+        for value in values:
+            if value in self._buffers:
+                self._free.setdefault((value.size, value.dtype), []).append(self._buffers.pop(value))

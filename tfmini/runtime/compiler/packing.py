@@ -1,0 +1,89 @@
+"""An optimiser updates each variable by the same formula. Applied once to all of them, end to end, it takes fewer calls."""
+
+from typing import Any
+
+from tfmini.runtime.compiler.tape import Value
+from tfmini.runtime.compiler.tracing import Trace
+from tfmini.runtime.store import Store
+
+_DEEPEST = 24  # of any formula worth packing; it also bounds the recursion
+
+
+def pack_updates(trace: Trace, store: Store) -> Trace:
+    """Replace each family of like stores by one store to a flat array, of which the variables become views."""
+    families: dict[Any, list[Value]] = {}
+    for target, value in trace.stores.items():
+        if target.dtype.kind == "f" and target.size and value.base.elementwise:
+            families.setdefault((target.dtype, _formula(target, trace.stores)), []).append(target)
+
+    packer, stores = _Packer(trace, store), dict(trace.stores)
+    for targets in families.values():
+        if len(targets) > 1 and (flat := packer.flat_state(targets)):
+            values = tuple(stores.pop(target) for target in targets)
+            stores[flat] = packer.join(values)
+    return trace._replace(stores=stores)
+
+
+def _formula(target: Value, stores: dict[Value, Value]) -> Any:
+    """How a variable's next value depends on its present one. Like updates have equal formulas."""
+    root = _bare(stores[target])
+    if target.detail[0].trainable and target in map(_bare, root.args):
+        return root.op
+    others = {_bare(value) for value in stores.values()} - {root}
+
+    def describe(value: Value, depth: int) -> Any:
+        if value is target:
+            return "itself"
+        if not value.elementwise or value in others or depth == 0:
+            return None
+        parts = [describe(_bare(arg), depth - 1) for arg in value.args]
+        return (value.op, *parts, *(arg for arg in value.args if arg.op == "constant")) if any(parts) else None
+
+    return describe(root, 4)
+
+
+def _bare(value: Value) -> Value:
+    """Arithmetic on a single element is done without its dimensions."""
+    return value.args[0] if value.op == "reshape" and value.size == 1 else value
+
+
+class _Packer:
+    def __init__(self, trace: Trace, store: Store) -> None:
+        self.tape, self.store = trace.tape, store
+        self.joined: dict[tuple[Value, ...], Value] = {}
+
+    def flat_state(self, states: list[Value]) -> Value | None:
+        variables = tuple(state.detail[0] for state in states)
+        flat = self.store.pack(variables)
+        return None if flat is None else self.tape.add("state", (), variables, flat.shape, flat.dtype)
+
+    def join(self, values: tuple[Value, ...], depth: int = _DEEPEST) -> Value:
+        """One flat value that holds all of `values`, computed as one as far back as their formulas agree."""
+        values = tuple(map(_bare, values))
+        if values not in self.joined:
+            self.joined[values] = self._join(values, depth)
+        return self.joined[values]
+
+    def _join(self, values: tuple[Value, ...], depth: int) -> Value:
+        first, tape = values[0], self.tape
+        if all(value.op == "state" for value in values) and (flat := self.flat_state(list(values))):
+            return flat
+        if depth and first.elementwise and len({(value.op, value.dtype) for value in values}) == 1:
+            columns = list(zip(*(value.args for value in values), strict=True))
+            shared = [len(set(column)) == 1 and column[0].shape == () for column in columns]
+            whole = [
+                all(
+                    arg.shape == value.shape and arg.dtype == column[0].dtype
+                    for arg, value in zip(column, values, strict=True)
+                )
+                for column in columns
+            ]
+            if all(map(max, shared, whole)) and not all(shared):
+                args = [
+                    column[0] if is_shared else self.join(column, depth - 1)
+                    for column, is_shared in zip(columns, shared, strict=True)
+                ]
+                tape.node = first.node
+                return tape.apply(first.op, args, first.dtype)
+        tape.node = None
+        return tape.concatenate([tape.view("reshape", value, -1) for value in values], 0)

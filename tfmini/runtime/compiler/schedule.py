@@ -1,0 +1,63 @@
+"""The order of work: groups of values, where the elementwise values of one group can share a loop."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+
+from tfmini.runtime.compiler.tape import LEAVES, Value
+from tfmini.runtime.compiler.tracing import Trace
+
+
+@dataclass(eq=False)
+class Group:
+    loop: Hashable  # values with the same loop can be computed element by element together; None stands alone
+    values: list[Value] = field(default_factory=list)
+    outputs: list[Value] = field(default_factory=list)  # those needed outside the group
+
+    @property
+    def inputs(self) -> list[Value]:
+        own = set(self.values)
+        return list(dict.fromkeys(arg for value in self.values for arg in value.args if arg not in own))
+
+
+def is_flat(value: Value) -> bool:
+    """Whether one index runs through this elementwise value and all its arguments."""
+    return all(arg.shape == () or (arg.size == value.size and arg.contiguous) for arg in value.args)
+
+
+def schedule(trace: Trace, loop_of: Callable[[Value], Hashable]) -> list[Group]:
+    """Working backwards from the stores, put each value as late as it can go: into its first user's loop, if possible."""
+    tape, tape.node = trace.tape, None
+    stores = [tape.add("store", pair, None, pair[0].shape, pair[0].dtype) for pair in trace.stores.items()]
+    results = [result for result in trace.results if isinstance(result, Value)]
+    groups: list[Group] = []  # the last to run comes first
+    # For each value, the groups that use it, and whether they do so only element by element.
+    uses: dict[Value, dict[int, bool]] = {result.base: {-1: False} for result in results}
+    stored: dict[object, tuple[int, Value]] = {}
+
+    for value in reversed(tape.needed_for([*stores, *results])):
+        if value.base is not value or value.op in LEAVES:
+            continue
+        followers = dict(uses.get(value, {}))
+        for arg in value.args if value.op != "store" else ():
+            for variable in arg.base.detail if arg.base.op == "state" else ():
+                if variable in stored:  # a variable must be read before it is written
+                    at, target = stored[variable]
+                    followers[at] = followers.get(at, True) and arg is target
+        loop, at = loop_of(value) if value.elementwise else None, max(followers, default=-1)
+        if loop is None or not (followers.get(at) and groups[at].loop == loop):
+            later = range(at + 1, len(groups))[-1 if followers else 0 :] if loop is not None else ()
+            at = next((place for place in later if groups[place].loop == loop), len(groups))
+        if at == len(groups):
+            groups.append(Group(loop))
+        groups[at].values.append(value)
+        if set(uses.get(value, ())) - {at}:
+            groups[at].outputs.append(value)
+        if value.op == "store":
+            stored |= dict.fromkeys(value.args[0].detail, (at, value.args[0]))
+        for arg in value.args:
+            mine = uses.setdefault(arg.base, {})
+            mine[at] = mine.get(at, True) and arg is arg.base and arg.shape == value.shape
+
+    for group in groups:
+        group.values.reverse()
+    return groups[::-1]

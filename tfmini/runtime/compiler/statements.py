@@ -1,0 +1,41 @@
+"""How each primitive is spelt in NumPy. The result goes to the last argument, so nothing is allocated."""
+
+from collections.abc import Sequence
+
+from tfmini.runtime.compiler.tape import Value
+
+OPERATORS = {"add": "+", "subtract": "-", "multiply": "*", "divide": "/"}
+_CLEARING_COSTS = 20_000  # elements from which `dot`, which clears its result first, loses to `matmul`
+
+
+def statement(value: Value, args: Sequence[str], out: str) -> str:
+    listed = ", ".join(args)
+    match value.op:
+        case "copy":
+            return f"{out}[...] = {args[0]}"
+        case "store":
+            return f"{args[0]}[...] = {args[1]}"
+        case "where":
+            return f"{out}[...] = where({listed})"
+        case "dot":
+            return f"{args[0]}.dot({args[1]}, {out})" if value.size < _CLEARING_COSTS else f"matmul({listed}, {out})"
+        case "reduce":
+            return f"{value.detail}.reduce({args[0]}, 1, {value.dtype}, {out})"
+        case "reduceat":
+            return f"{value.detail}.reduceat({listed}, out={out})"
+        case "argmax":
+            return f"{args[0]}.argmax(1, {out})"
+        case "maximum" | "minimum":
+            return f"{value.op}({listed}, out={out})"
+    return f"{value.op}({listed}, {out})"
+
+
+def expression(value: Value, args: Sequence[str]) -> str:
+    """An elementwise primitive on NumPy's scalars, whose operators are several times quicker than a call."""
+    if value.op in OPERATORS or value.op == "power":
+        return f"{args[0]} {OPERATORS.get(value.op, '**')} {args[1]}"
+    if value.op == "where":
+        return f"{args[1]} if {args[0]} else {args[2]}"
+    if value.op == "copy":
+        return f"{value.dtype}({args[0]})" if value.dtype.kind in "fb" else f"{args[0]}.astype({value.dtype})"
+    return f"-{args[0]}" if value.op == "negative" else f"{value.op}({', '.join(args)})"

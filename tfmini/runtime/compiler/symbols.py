@@ -1,0 +1,175 @@
+"""Symbols stand in for arrays while an op's forward is traced. What they cannot do raises, and the op is just called."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NoReturn
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
+from numpy.lib.mixins import NDArrayOperatorsMixin
+
+from tfmini.runtime.compiler.tape import Tape, Value
+
+
+class Untraceable(BaseException):
+    """The forward needs real numbers. Not an Exception, so that a user's `except Exception` does not swallow it."""
+
+
+class Symbol(NDArrayOperatorsMixin):
+    def __init__(self, tape: Tape, value: Value) -> None:
+        self.tape, self.value = tape, value
+        self.shape, self.dtype, self.size, self.ndim = value.shape, value.dtype, value.size, len(value.shape)
+
+    def _refuse(self, *_: Any, **__: Any) -> NoReturn:
+        raise Untraceable
+
+    __array__ = __bool__ = __iter__ = __index__ = __float__ = __str__ = __repr__ = __format__ = _refuse
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: Any, **options: Any) -> "Symbol":
+        if ufunc is np.matmul and method == "__call__" and not options:
+            return Symbol(self.tape, _dot(self.tape, *operands))
+        if (
+            method != "__call__"
+            or options
+            or ufunc.nout != 1
+            or getattr(np, ufunc.__name__, None) is not ufunc
+            or ufunc.signature
+        ):
+            raise Untraceable
+        # Python's numbers have no dtype of their own: they take that of the array beside them.
+        kinds = [type(item) if type(item) in (int, float) else _like(item).dtype for item in operands]
+        *dtypes, result = ufunc.resolve_dtypes((*kinds, None))
+        args = [as_value(self.tape, item, dtype) for item, dtype in zip(operands, dtypes, strict=True)]
+        return Symbol(self.tape, self.tape.apply(ufunc.__name__, args, result))
+
+    def __array_function__(self, function: Any, _: Any, args: Any, kwargs: Any) -> Any:
+        if function in (np.zeros_like, np.ones_like, np.full_like, np.shape, np.ndim, np.size):
+            return function(_like(args[0]), *args[1:], **kwargs)
+        if function not in _FUNCTIONS:
+            raise Untraceable
+        return Symbol(self.tape, _FUNCTIONS[function](self.tape, *args, **kwargs))
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in ("sum", "mean", "max", "min", "prod", "any", "all", "argmax", "dot", "squeeze", "clip"):
+            raise AttributeError(name)
+        return partial(getattr(np, name), self)
+
+    def __getitem__(self, key: Any) -> "Symbol":
+        parts = key if isinstance(key, tuple) else (key,)
+        if any(part is ... for part in parts):
+            at = [part is ... for part in parts].index(True)
+            spare = self.ndim - sum(part is not None for part in parts) + 1
+            parts = (*parts[:at], *[slice(None)] * spare, *parts[at + 1 :])
+        return Symbol(self.tape, self.tape.view("index", self.value, tuple(map(_plain, parts))))
+
+    @property
+    def T(self) -> Any:
+        return np.transpose(self)
+
+    def reshape(self, *shape: Any) -> Any:
+        return np.reshape(self, shape[0] if len(shape) == 1 else shape)
+
+    def astype(self, dtype: Any) -> "Symbol":
+        return Symbol(self.tape, self.tape.cast(self.value, np.dtype(dtype)))
+
+
+def as_value(tape: Tape, item: Any, dtype: np.dtype | None = None) -> Value:
+    if not isinstance(item, Symbol):
+        return tape.constant(np.asarray(item, dtype))
+    return item.value if dtype is None else tape.cast(item.value, dtype)
+
+
+def _like(item: Any) -> np.ndarray:
+    """An array with the shape and dtype of `item`, on which NumPy can work out a result's."""
+    return np.broadcast_to(np.zeros((), item.dtype), item.shape) if isinstance(item, Symbol) else np.asarray(item)
+
+
+def _plain(part: Any) -> Any:
+    """One part of an index key, in a form that can be hashed and printed."""
+    if isinstance(part, slice):
+        return tuple(map(_plain, (part.start, part.stop, part.step)))
+    if part is not None and (np.asarray(part).ndim or np.asarray(part).dtype.kind not in "iu"):
+        raise Untraceable
+    return None if part is None else int(part)
+
+
+def _common(tape: Tape, *items: Any) -> list[Value]:
+    dtype = np.result_type(*(item if type(item) in (int, float) else _like(item).dtype for item in items))
+    return [as_value(tape, item, dtype) for item in items]
+
+
+def _dot(tape: Tape, a: Any, b: Any) -> Value:
+    if np.ndim(a) != 2 or np.ndim(b) != 2:
+        raise Untraceable
+    return tape.dot(*_common(tape, a, b))
+
+
+def _where(tape: Tape, condition: Any, a: Any, b: Any) -> Value:
+    choices = _common(tape, a, b)
+    return tape.apply("where", [as_value(tape, condition, np.dtype(bool)), *choices], choices[0].dtype)
+
+
+def _reduce(
+    ufunc: np.ufunc,
+    tape: Tape,
+    x: Symbol,
+    axis: Any = None,
+    dtype: Any = None,
+    *,
+    keepdims: bool = False,
+    initial: Any = None,
+) -> Value:
+    if initial is not None:
+        limits = (-np.inf, np.inf) if x.dtype.kind == "f" else (np.iinfo(x.dtype).min, np.iinfo(x.dtype).max)
+        if initial != dict(zip((np.maximum, np.minimum), limits, strict=True)).get(ufunc):
+            raise Untraceable
+    axes = range(x.ndim) if axis is None else normalize_axis_tuple(axis, x.ndim)
+    kept = tape.reduce(ufunc.__name__, x.value, axes, ufunc.reduce(np.zeros(1, x.dtype), dtype=dtype).dtype)
+    return kept if keepdims else tape.view("reshape", kept, [n for at, n in enumerate(x.shape) if at not in axes])
+
+
+def _mean(tape: Tape, x: Symbol, axis: Any = None, *, keepdims: bool = False) -> Value:
+    if x.dtype.kind != "f":
+        raise Untraceable
+    total = Symbol(tape, _reduce(np.add, tape, x, axis, np.float64, keepdims=keepdims))
+    return (total / (x.size // total.size)).astype(x.dtype).value
+
+
+def _argmax(tape: Tape, x: Symbol, axis: int) -> Value:
+    axis = normalize_axis_index(axis, x.ndim)
+    block = tape.blocks(x.value, axis, axis)
+    found = tape.add("argmax", [block], None, block.shape[::2], np.dtype(np.intp))
+    return tape.view("reshape", found, x.shape[:axis] + x.shape[axis + 1 :])
+
+
+def _transpose(tape: Tape, x: Symbol, axes: Any = None) -> Value:
+    order = tuple(reversed(range(x.ndim))) if axes is None else normalize_axis_tuple(axes, x.ndim)
+    if x.value.op == "transpose":
+        return _transpose(tape, Symbol(tape, x.value.args[0]), [x.value.detail[axis] for axis in order])
+    return tape.view("transpose", x.value, order)
+
+
+def _reshaping(function: Callable[..., np.ndarray]) -> Callable[..., Value]:
+    return lambda tape, x, *args, **kwargs: tape.view("reshape", x.value, function(_like(x), *args, **kwargs).shape)
+
+
+_FUNCTIONS: dict[Any, Callable[..., Value]] = {
+    np.dot: _dot,
+    np.where: _where,
+    np.clip: lambda tape, x, low, high: as_value(tape, np.minimum(np.maximum(x, low), high)),
+    np.sum: partial(_reduce, np.add),
+    np.prod: partial(_reduce, np.multiply),
+    np.max: partial(_reduce, np.maximum),
+    np.min: partial(_reduce, np.minimum),
+    np.any: partial(_reduce, np.logical_or),
+    np.all: partial(_reduce, np.logical_and),
+    np.mean: _mean,
+    np.argmax: _argmax,
+    np.transpose: _transpose,
+    np.broadcast_to: lambda tape, x, shape: tape.stretch(x.value, np.broadcast_to(_like(x), shape).shape),
+    np.concatenate: lambda tape, parts, axis=0: tape.concatenate(_common(tape, *parts), axis % np.ndim(parts[0])),
+    **{function: _reshaping(function) for function in (np.reshape, np.ravel, np.expand_dims, np.squeeze)},
+}

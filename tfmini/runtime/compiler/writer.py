@@ -1,0 +1,230 @@
+"""Printing a schedule as the source of one function."""
+
+import re
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from tfmini.errors import ShapeError
+from tfmini.graph import Node
+from tfmini.runtime.compiler.idioms import SMALL
+from tfmini.runtime.compiler.memory import Memory
+from tfmini.runtime.compiler.schedule import Group
+from tfmini.runtime.compiler.statements import expression, statement
+from tfmini.runtime.compiler.tape import Value
+from tfmini.runtime.compiler.tracing import Trace, state
+from tfmini.runtime.interpreter import evaluate
+from tfmini.runtime.store import Store
+
+PIECE = 32_768  # elements that a long elementwise chain works on at a time, so that they stay in the cache
+_KERNEL_SIZE = 250  # values; Numba's compile time grows faster than a function's length
+
+
+class Writer:
+    """Groups for which `fused` holds are left to kernels, which the source only calls."""
+
+    def __init__(self, trace: Trace, groups: list[Group], store: Store, fused: Callable[[Group], bool] | None) -> None:
+        self.memory = Memory(store)
+        self.kernels: dict[str, list[Group]] = {}
+        self.body: list[tuple[str, Node | None]] = []
+        self.splits_stores = False  # whether Ctrl-C could come between two writes to variables
+        self.numpy_calls = 0
+        self._fused = {group for group in groups if fused and fused(group)}
+        groups = self._unrolled(groups)
+        self.parameters = self._take_feeds(trace.feeds)
+        self._place_parts(groups)
+
+        self.results = [state(trace.tape, r) if isinstance(r, Node) else r for r in trace.results]
+        last_use = {arg.base: group for group in groups for arg in group.inputs}
+        kept = {result.base for result in self.results if result}
+        for group in groups:
+            self._write(
+                group, [arg.base for arg in group.inputs if last_use[arg.base] is group and arg.base not in kept]
+            )
+        copies = [f"{self.memory[r]}{'.copy()' if r.shape else '[()]'}" if r else "None" for r in self.results]
+        self.body.append((f"return [{', '.join(copies)}]", None))
+
+    def _unrolled(self, groups: list[Group]) -> list[Group]:
+        """NumPy does small arrays one call at a time. Their stores come last, where Ctrl-C cannot split them."""
+        ordered, stores = [], []
+        for group in groups:
+            if group in self._fused or _goes_in_pieces(group):
+                ordered.append(group)
+                continue
+            stores += [Group(None, [value]) for value in group.values if value.op == "store"]
+            values = [value for value in group.values if value.op != "store"]
+            if group.loop is not None and values and values[0].shape == ():
+                stored = {value.args[1] for value in group.values if value.op == "store"}
+                ordered.append(Group(group.loop, values, [v for v in values if v in stored or v in group.outputs]))
+            else:
+                ordered += [Group(None, [value], [value]) for value in values]
+        writing = [group for group in ordered if any(value.op == "store" for value in group.values)]
+        self.splits_stores = bool(writing) and (
+            bool(stores) or not self._fused.issuperset(ordered[ordered.index(writing[0]) :])
+        )
+        return ordered + stores
+
+    def _take_feeds(self, feeds: list[Value]) -> list[str]:
+        in_kernels = {arg.base for group in self._fused for arg in group.inputs}
+        parameters = [self.memory.name_for(feed) for feed in feeds]
+        for feed, parameter in zip(feeds, parameters, strict=True):
+            if feed in in_kernels:
+                self.memory.allocate(feed, fresh=True)
+                self.body.append((f"{self.memory[feed]}[...] = {parameter}", feed.node))
+            else:
+                self.memory.names[feed] = parameter
+                self.memory.passed.add(feed)
+        return parameters
+
+    def _place_parts(self, groups: list[Group]) -> None:
+        """Joining costs nothing when each part is computed where it belongs."""
+        self.in_place: set[tuple[Value, int]] = set()
+        computed = {value for group in groups for value in group.outputs if value.op != "concatenate"}
+        for whole in (group.values[0] for group in groups if group.values[0].op == "concatenate"):
+            self.memory.allocate(whole, fresh=True)
+            for position, part in enumerate(whole.args):
+                if whole.detail == 0 and part.base in computed and part.contiguous and part.size == part.base.size:
+                    computed.remove(part.base)
+                    self.memory.place(part.base, self._slot(whole, position))
+                    self.in_place.add((whole, position))
+
+    def _slot(self, whole: Value, position: int) -> str:
+        lengths = [part.shape[whole.detail] for part in whole.args[: position + 1]]
+        return f"{self.memory[whole]}[{':, ' * whole.detail}{sum(lengths[:-1])}:{sum(lengths)}]"
+
+    def _write(self, group: Group, dying: list[Value]) -> None:
+        memory, value = self.memory, group.values[-1]
+        args = [memory[arg] for arg in group.inputs]
+        if len(group.values) == 1 and value.elementwise and value.size > 1 and group not in self._fused:
+            views = {arg.base for arg in value.args if arg is not arg.base}
+            memory.release(arg for arg in value.args if arg in dying and arg not in views)  # so that it works in place
+        for output in group.outputs:
+            memory.allocate(output)
+        if group in self._fused:
+            self._call_kernel(group)
+        else:
+            before = len(self.body)
+            if group.loop is None:
+                self._write_value(value)
+            elif value.shape == ():
+                self._write_scalars(group, args)
+            else:
+                self._write_pieces(group)
+            self.numpy_calls += len(self.body) - before
+        memory.release(dying)
+
+    def _call_kernel(self, group: Group) -> None:
+        name = self.body[-1][0].removesuffix("()") if self.body else ""
+        is_full = sum(len(other.values) for other in self.kernels.get(name, ())) > _KERNEL_SIZE
+        if name not in self.kernels or is_full:
+            self.splits_stores |= is_full
+            name = self.memory.new_name("kernel")
+            self.kernels[name] = []
+            self.body.append((f"{name}()", None))
+        self.kernels[name].append(group)
+
+    def _write_value(self, value: Value) -> None:
+        args, out = [self.memory[arg] for arg in value.args], "" if value.op == "store" else self.memory[value]
+        if value.op == "concatenate":
+            moved = [position for position in range(len(args)) if (value, position) not in self.in_place]
+            self.body += [(f"{self._slot(value, position)} = {args[position]}", value.node) for position in moved]
+        elif value.op == "call":
+            node = value.detail
+            forward = self.memory.give(
+                f"{node.op.name}_op", partial(_call, node, value.shape), "an op that is called as it is"
+            )
+            self.body.append((f"{out}[...] = {forward}({', '.join(args)})", node))
+        else:
+            self.body.append((statement(value, args, out), value.node))
+
+    def _write_scalars(self, group: Group, args: list[str]) -> None:
+        names = {arg: f"{name}[()]" for arg, name in zip(group.inputs, args, strict=True)}
+        reused = {arg for value in group.values for arg in value.args}
+        for value in group.values:
+            targets = [f"{self.memory[value]}[()]"] if value in group.outputs else []
+            if value in reused:
+                targets.append(names.setdefault(value, self.memory.name_for(value)))
+            self.body.append(
+                (" = ".join([*targets, expression(value, [names[arg] for arg in value.args])]), value.node)
+            )
+
+    def _write_pieces(self, group: Group) -> None:
+        memory, values = self.memory, group.values
+        names = {arg: memory[arg] for arg in group.inputs}
+        arrays = [*(arg for arg in group.inputs if arg.shape), *group.outputs]
+        flats = [memory.new_name(f"{memory[array]}_flat") for array in arrays]
+        self.body += [
+            (f"{flat} = {memory[array]}.reshape(-1)", None) for array, flat in zip(arrays, flats, strict=True)
+        ]
+        self.body.append((f"for start in range(0, {values[0].size}, {PIECE}):", None))
+        for array, flat in zip(arrays, flats, strict=True):
+            names[array] = memory.new_name(f"{memory[array]}_piece")
+            self.body.append((f"    {names[array]} = {flat}[start : start + {PIECE}]", None))
+        last_read = {arg: at for at, value in enumerate(values) if value.op != "store" for arg in value.args}
+        targets = {value.args[1]: value.args[0] for value in values if value.op == "store"}
+        scratch: dict[Value, str] = {}
+        free: list[tuple[np.dtype, str]] = []
+        for at, value in enumerate(values):
+            for arg in dict.fromkeys(value.args):
+                if arg in scratch and last_read.get(arg) == at and arg not in targets:
+                    free.append((arg.dtype, scratch[arg]))
+            if value in targets and value not in names and last_read.get(targets[value], 0) <= at:
+                names[value] = names[targets[value]]  # the old value is not needed again: write straight over it
+            elif value.op != "store" and value not in names:
+                spare = next((item for item in reversed(free) if item[0] == value.dtype), None)
+                if spare:
+                    free.remove(spare)
+                names[value] = scratch[value] = spare[1] if spare else self._new_scratch(value)
+            args = [names[arg] for arg in value.args]
+            if value.op != "store" or args[0] != args[1]:
+                self.body.append(("    " + statement(value, args, names.get(value, "")), value.node))
+
+    def _new_scratch(self, value: Value) -> str:
+        buffer = self.memory.define("scratch", f"empty(({PIECE},), {value.dtype})")
+        name = self.memory.new_name("piece")
+        self.body.append((f"    {name} = {buffer}[: {value.size} - start]", None))
+        return name
+
+    def source(self) -> str:
+        lines = [f"def run({', '.join(self.parameters)}):"]
+        section = ""
+        for code, node in self.body:
+            is_backward = node is not None and node.forward is not None
+            now = (
+                section
+                if node is None
+                else "backward"
+                if is_backward
+                else "forward"
+                if section in ("", "forward")
+                else "using the gradients"
+            )
+            if now != section:
+                lines.append(f"    # {now}")
+                section = now
+            remark = (
+                ""
+                if node is None
+                else f"through {node.forward.name!a}"
+                if node.forward is not None
+                else ascii(node.name)
+            )
+            lines.append(f"    {code:<64}  # {remark}" if remark else f"    {code}")
+        code = "\n".join(line.partition("#")[0] for line in [*self.memory.lines, *lines])
+        used = sorted(set(re.findall(r"(?<![.\w])[a-z]\w*", code)) & vars(np).keys())
+        heading = "# Made once. A call's last argument receives its result, and a buffer is used again once it is free."
+        return "\n".join(
+            [f"from numpy import {', '.join(used or ['empty'])}", "", heading, *self.memory.lines, "", "", *lines, ""]
+        )
+
+
+def _goes_in_pieces(group: Group) -> bool:
+    return group.loop is not None and group.values[0].size > SMALL and len(group.values) > 1
+
+
+def _call(node: Node, shape: tuple[int, ...], *arrays: np.ndarray) -> np.ndarray:
+    result = evaluate(node, arrays)
+    if result.shape != shape:
+        raise ShapeError(f"{node} has another shape than when this program was compiled")
+    return result

@@ -1,0 +1,62 @@
+"""Whole epochs in one call: gather a batch, run the kernel, keep its results."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numba
+import numpy as np
+
+from tfmini.runtime.fused.kernel import Kernel
+from tfmini.runtime.fused.machine import call_at, copy_bytes
+
+
+class Whole(NamedTuple):
+    """A program that is a single kernel, with the buffers that it reads its feeds from and leaves its results in."""
+
+    kernel: Kernel
+    feeds: list[np.ndarray]
+    results: list[np.ndarray | None]
+
+
+def run_epochs(
+    programs: Sequence[Whole],
+    data: Sequence[np.ndarray],
+    fixed: Sequence[np.ndarray],
+    order: np.ndarray,
+    batch_size: int,
+    records: Sequence[np.ndarray | None],
+) -> None:
+    """`programs` are for a full batch and for the last one; their feeds are batches of `data`, and then `fixed`."""
+    for program in programs:
+        for buffer, array in zip(program.feeds[len(data) :], fixed, strict=True):
+            buffer[...] = array
+
+    def table(arrays: Sequence[np.ndarray | None], axes: int, buffers: list[list[np.ndarray | None]]) -> np.ndarray:
+        rows = [
+            [array.ctypes.data, array[(0,) * axes + (...,)].nbytes, *(own[at].ctypes.data for own in buffers)]  # type: ignore[union-attr]
+            for at, array in enumerate(arrays)
+            if array is not None
+        ]
+        return np.array(rows, np.int64).reshape(-1, 2 + len(programs))
+
+    kernels = np.array([[program.kernel.entry, program.kernel.table] for program in programs], np.int64)
+    inputs = table(data, 1, [[*program.feeds] for program in programs])
+    outputs = table(records, 2, [program.results for program in programs])
+    _loop(kernels, inputs, outputs, np.require(order, np.int64, "CW"), batch_size)
+
+
+@numba.njit(nogil=True)
+def _loop(kernels: np.ndarray, inputs: np.ndarray, outputs: np.ndarray, order: np.ndarray, batch_size: int) -> None:
+    """A row of `inputs` or `outputs` holds an array's address, the bytes in one entry, and each program's buffer."""
+    step, rows = 0, order.shape[1]
+    for epoch in range(order.shape[0]):
+        for start in range(0, rows, batch_size):
+            is_last = int(start + batch_size >= rows)
+            for at in range(inputs.shape[0]):
+                source, size, target = inputs[at, 0], inputs[at, 1], inputs[at, 2 + is_last]
+                for row in range(rows - start if is_last else batch_size):
+                    copy_bytes(target + row * size, source + order[epoch, start + row] * size, size)
+            call_at(kernels[is_last, 0], kernels[is_last, 1])
+            for at in range(outputs.shape[0]):
+                copy_bytes(outputs[at, 0] + step * outputs[at, 1], outputs[at, 2 + is_last], outputs[at, 1])
+            step += 1

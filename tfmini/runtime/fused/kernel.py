@@ -1,0 +1,61 @@
+"""Compiling loops to machine code, and calling them."""
+
+from collections.abc import Callable, Sequence
+from functools import cache, lru_cache, partial
+from typing import Any
+
+import numba
+import numpy as np
+from numba.core.compiler import Compiler
+from numba.extending import get_cython_function_address
+
+from tfmini.runtime.compiler.schedule import Group
+from tfmini.runtime.compiler.tape import Value
+from tfmini.runtime.fused import machine
+from tfmini.runtime.fused.functions import functions
+from tfmini.runtime.fused.loops import loops_for
+from tfmini.runtime.fused.pointers import Pointers
+
+
+class Kernel:
+    """Consecutive groups as one function, bound to the arrays that it works on."""
+
+    def __init__(self, groups: Sequence[Group], array_of: Callable[[Value], np.ndarray]) -> None:
+        self._arrays = [array_of(value) for group in groups for value in (*group.inputs, *group.outputs)]
+        pointers = Pointers(self._arrays)
+        body = [line for group in groups for line in loops_for(group, array_of, pointers)] or ["pass"]
+        arguments = pointers.arguments.values()
+        self.source = "\n    ".join([f"def kernel({', '.join(name for name, _ in arguments)}):", *body])
+        self._code = _compiled(self.source, tuple(dtype for _, dtype in arguments))
+        # Numba takes its time over each array argument, so all the addresses go in one table.
+        self._table = np.array([self._code.address, *pointers.arguments], np.int64)
+        entry = _entry(len(arguments))
+        self.entry, self.table = entry.address, self._table.ctypes.data
+        self.call = partial(entry.ctypes, self.table)
+        self.call.owner = self  # type: ignore[attr-defined]  # the call holds only addresses
+
+
+class _WithoutAliasing(Compiler):
+    """Tells LLVM that the pointers do not overlap, which lets it keep values in registers."""
+
+    def define_pipelines(self) -> Any:
+        self.state.flags.noalias = True
+        return super().define_pipelines()
+
+
+@lru_cache(maxsize=128)
+def _compiled(source: str, dtypes: tuple[np.dtype, ...]) -> Any:
+    names = {"np": np, **vars(machine), **{str(np.dtype(code)): np.dtype(code).type for code in "bhiqBHIQfd"}}
+    for dtype, routine in ((np.dtype("float32"), "sgemm"), (np.dtype("float64"), "dgemm")):
+        names |= {f"{name}_{dtype}": function for name, function in functions(dtype).items()}
+        if f"gemm_{dtype}" in source:
+            names[f"gemm_{dtype}"] = get_cython_function_address("scipy.linalg.cython_blas", routine)
+    exec(source, names)
+    pointers = [numba.types.CPointer(numba.uint8 if dtype.kind == "b" else numba.from_dtype(dtype)) for dtype in dtypes]
+    return numba.cfunc(numba.void(*pointers), error_model="numpy", pipeline_class=_WithoutAliasing)(names["kernel"])
+
+
+@cache
+def _entry(count: int) -> Any:
+    call = machine.table_caller(count)
+    return numba.cfunc(numba.void(numba.int64))(lambda table: call(table))

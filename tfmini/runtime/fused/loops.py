@@ -1,0 +1,204 @@
+"""Each primitive as loops over pointers, with every size and stride a constant."""
+
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any
+
+import numpy as np
+
+from tfmini.runtime.compiler.schedule import Group, is_flat
+from tfmini.runtime.compiler.statements import OPERATORS
+from tfmini.runtime.compiler.tape import Value
+from tfmini.runtime.fused.functions import NAMES
+from tfmini.runtime.fused.pointers import Pointers
+
+_SYMBOLS = OPERATORS | {
+    **{"less": "<", "less_equal": "<=", "greater": ">", "greater_equal": ">=", "equal": "==", "not_equal": "!="},
+    **{"logical_and": "&", "logical_or": "|", "bitwise_xor": "^", "right_shift": ">>"},
+}
+_FORMULAS = {name: f"{{0}} {symbol} {{1}}" for name, symbol in _SYMBOLS.items()} | {
+    "copy": "{0}",
+    "where": "select({0}, {1}, {2})",
+    "negative": "-{0}",
+    "absolute": "abs({0})",
+    "logical_not": "not {0}",
+    "isnan": "{0} != {0}",
+    "maximum": "select(({0} >= {1}) | ({0} != {0}), {0}, {1})",
+    "minimum": "select(({0} <= {1}) | ({0} != {0}), {0}, {1})",
+}
+_ON_FLOATS = {
+    "sqrt",
+    "power",
+    "sin",
+    "cos",
+    "tan",
+    "expm1",
+    "floor",
+    "ceil",
+    "rint",
+    "sign",
+    "isfinite",
+    "isinf",
+    *NAMES,
+}
+_WIDE = 32  # a row this long fills the vector registers by itself
+_BLAS_FROM = 4096  # multiply-adds
+
+
+def _has_formula(value: Value) -> bool:
+    """Corners where a loop would differ from NumPy, such as a NaN cast to an integer, are left to NumPy."""
+    if any(item.dtype.kind not in "fiub" or item.dtype.char in "eg" or not item.size for item in (value, *value.args)):
+        return False
+    kind = value.args[0].dtype.kind
+    match value.op:
+        case "copy":
+            return kind != "f" or value.dtype.kind in "fb"
+        case "dot":
+            return kind == "f"
+        case "reduce":
+            return kind == value.dtype.kind
+        case "logical_and" | "logical_or":
+            return kind == "b"
+        case "right_shift":
+            return (
+                kind == "u" and value.args[1].op == "constant" and value.args[1].detail.max() < 8 * value.dtype.itemsize
+            )
+        case "where" | "store" | "concatenate" | "argmax" | "logical_not":
+            return True
+    return (value.op in _FORMULAS and kind != "b") or (value.op in _ON_FLOATS and kind == "f")
+
+
+def can_fuse(group: Group) -> bool:
+    return group.values[0].op != "call" and _has_formula(group.values[0])
+
+
+def loop_of(value: Value) -> Hashable:
+    """Broadcasting over short rows does not vectorise well, so it gets a loop apart from the flat work."""
+    if not _has_formula(value):
+        return None
+    return value.shape, value.shape[-1:] >= (_WIDE,) or is_flat(value)
+
+
+def loops_for(group: Group, array_of: Callable[[Value], np.ndarray], pointers: Pointers) -> list[str]:
+    value = group.values[0]
+    if value.elementwise:
+        return _elementwise(group, array_of, pointers)
+    arrays = [array_of(item) for item in (value, *value.args)]
+    return {"dot": _dot, "reduce": _reduce, "argmax": _argmax, "concatenate": _concatenate}[value.op](
+        value, pointers, *arrays
+    )
+
+
+def _nest(ranges: dict[str, Any], body: Sequence[str]) -> list[str]:
+    for index, count in reversed(ranges.items()):
+        body = [f"for {index} in range({count}):", *(f"    {line}" for line in body)]
+    return list(body)
+
+
+def _formula(op: str, args: Sequence[str], dtype: np.dtype) -> str:
+    if op in NAMES:
+        return f"{op}_{dtype}({args[0]})"
+    code = _FORMULAS[op].format(*args) if op in _FORMULAS else f"np.{op}({', '.join(args)})"
+    if dtype.kind == "b":
+        return f"{code} != 0" if op == "copy" else code
+    return f"{dtype}({code})" if op == "copy" or dtype.kind != "f" else code  # Numba widens integers
+
+
+def _common_loops(shape: tuple[int, ...], arrays: list[np.ndarray]) -> tuple[dict[str, int], list[np.ndarray]]:
+    """The arrays stretched to `shape`, with neighbouring axes merged wherever all of them allow it."""
+    arrays = [np.broadcast_to(array, shape).squeeze() for array in arrays]
+    counts: list[int] = []
+    for axis, count in enumerate(arrays[0].shape):
+        if axis and all(array.strides[axis - 1] == array.strides[axis] * count for array in arrays):
+            counts[-1] *= count
+        else:
+            counts.append(count)
+    return {f"i{axis}": count for axis, count in enumerate(counts)}, [array.reshape(counts) for array in arrays]
+
+
+def _elementwise(group: Group, array_of: Callable[[Value], np.ndarray], pointers: Pointers) -> list[str]:
+    stores = [value.args for value in group.values if value.op == "store"]
+    read = {arg for value in group.values for arg in (value.args[1:] if value.op == "store" else value.args)}
+    inputs = [arg for arg in group.inputs if arg in read]
+    writes = [*((output, output) for output in group.outputs), *stores]
+    touched = [*inputs, *(target for target, _ in writes)]
+    ranges, arrays = _common_loops(group.values[0].shape, [array_of(value) for value in touched])
+    places = dict(zip(touched, arrays, strict=True))
+
+    names: dict[Value, str] = {}
+    body = []
+    for value in [*inputs, *(value for value in group.values if value.op != "store")]:
+        if value in inputs:
+            code = pointers.load(places[value], *ranges)
+        else:
+            code = _formula(value.op, [names[arg] for arg in value.args], value.dtype)
+        names[value] = pointers.new_local()
+        body.append(f"{names[value]} = {code}")
+    return _nest(
+        ranges, body + [f"{pointers.at(places[target], *ranges)} = {names[value]}" for target, value in writes]
+    )
+
+
+def _concatenate(value: Value, pointers: Pointers, out: np.ndarray, *parts: np.ndarray) -> list[str]:
+    lines = []
+    ends = np.cumsum([part.shape[value.detail] for part in parts])
+    for slot, part in zip(np.split(out, ends[:-1], value.detail), parts, strict=True):
+        if slot.ctypes.data != part.ctypes.data:  # else it was computed in place
+            ranges, (target, source) = _common_loops(slot.shape, [slot, part])
+            lines += _nest(ranges, [f"{pointers.at(target, *ranges)} = {pointers.at(source, *ranges)}"])
+    return lines
+
+
+def _reduce(value: Value, pointers: Pointers, out: np.ndarray, block: np.ndarray) -> list[str]:
+    outer, n, inner = block.shape
+    total, term = pointers.new_local(), pointers.new_local()
+
+    def element(*indices: str) -> str:
+        return _formula("copy", [pointers.load(block, *indices)], value.dtype)
+
+    is_sum = value.detail == "add" and value.dtype.kind == "f"
+    step = f"accumulate({total}, {term})" if is_sum else _formula(value.detail, [total, term], value.dtype)
+    first = f"{value.dtype}(0)" if is_sum else element("i", "0", "j")
+    along: dict[str, Any] = {"k": n if is_sum else f"1, {n}"}
+    if inner == 1:
+        fold = _nest(along, [f"{term} = {element('i', 'k', 'j')}", f"{total} = {step}"])
+        return _nest({"i": outer}, [f"{total} = {first}", *fold, f"{pointers.at(out, 'i', 'j')} = {total}"])
+    target = pointers.at(out, "i", "j")
+    fold = [f"{total} = {pointers.load(out, 'i', 'j')}", f"{term} = {element('i', 'k', 'j')}", f"{target} = {step}"]
+    return _nest({"i": outer}, [*_nest({"j": inner}, [f"{target} = {first}"]), *_nest(along | {"j": inner}, fold)])
+
+
+def _argmax(value: Value, pointers: Pointers, out: np.ndarray, block: np.ndarray) -> list[str]:
+    outer, n, inner = block.shape
+    best, term, place = pointers.new_local(), pointers.new_local(), pointers.at(out, "i", "j")
+    search = [
+        f"{term} = {pointers.at(block, 'i', 'k', 'j')}",
+        f"if ({best} == {best}) & (not {term} <= {best}):",  # the first NaN wins, as in NumPy
+        f"    {best} = {term}",
+        f"    {place} = k",
+    ]
+    start = [f"{best} = {pointers.at(block, 'i', '0', 'j')}", f"{place} = 0"]
+    return _nest({"i": outer, "j": inner}, [*start, *_nest({"k": n}, search)])
+
+
+def _dot(value: Value, pointers: Pointers, out: np.ndarray, a: np.ndarray, b: np.ndarray) -> list[str]:
+    (m, k), n = a.shape, b.shape[1]
+    if m * k * n >= _BLAS_FROM and min(m, k, n) > 1:
+        # BLAS reads by columns, so to it these are the transposes: ask for outᵀ = bᵀ aᵀ.
+        matrices = (b, a, out)
+        letters = [ord("N" if matrix.flags.c_contiguous else "T") for matrix in matrices[:2]]
+        places: list[Any] = [pointers.locate(matrix) for matrix in matrices]
+        layouts = [
+            number for x, (_, at) in zip(matrices, places, strict=True) for number in (at, max(x.strides) // x.itemsize)
+        ]
+        return [f"gemm(gemm_{value.dtype}, {', '.join(name for name, _ in places)}, {(*letters, n, m, k, *layouts)})"]
+    if n == 1 and not a.flags.c_contiguous:
+        a, b, out, m, n = b.T, a.T, out.T, n, m
+    left, right, target = pointers.at(a, "i", "k"), pointers.at(b, "k", "j"), pointers.at(out, "i", "j")
+    if k == 1:
+        return _nest({"i": m, "j": n}, [f"{target} = {left} * {right}"])
+    if n > 1 and b.flags.c_contiguous:  # add up rows of b
+        rows = _nest({"k": k, "j": n}, [f"{target} = multiply_add({left}, {right}, {target})"])
+        return _nest({"i": m}, [*_nest({"j": n}, [f"{target} = 0"]), *rows])
+    total = pointers.new_local()
+    fold = _nest({"k": k}, [f"{total} = multiply_add({left}, {right}, {total})"])
+    return _nest({"i": m, "j": n}, [f"{total} = {value.dtype}(0)", *fold, f"{target} = {total}"])

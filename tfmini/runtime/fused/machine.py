@@ -1,0 +1,110 @@
+"""Single machine instructions, and calls by address, that Numba has no spelling for."""
+
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+_WORD = ir.IntType(64)
+_ADDRESS = ir.IntType(8).as_pointer()
+
+
+def _emitting(result: Any, arguments: tuple[Any, ...], emit: Callable[..., Any]) -> Any:
+    return result(*arguments), lambda context, builder, signature, values: emit(builder, *values)
+
+
+@intrinsic
+def select(_: Any, condition: Any, a: Any, b: Any) -> Any:
+    """`a if condition else b`, without a branch."""
+    return _emitting(a, (types.boolean, a, a), ir.IRBuilder.select)
+
+
+@intrinsic
+def accumulate(_: Any, total: Any, term: Any) -> Any:
+    """total + term, where the terms may be taken in any order. This assumes nothing about NaN or infinity."""
+    return _emitting(total, (total, total), lambda builder, a, b: builder.fadd(a, b, flags=["reassoc"]))
+
+
+@intrinsic
+def multiply_add(_: Any, a: Any, b: Any, total: Any) -> Any:
+    """a × b + total, in one instruction where there is one, and in any order as `accumulate`."""
+    flags = ["contract", "reassoc"]
+    return _emitting(
+        a, (a, a, a), lambda builder, a, b, c: builder.fadd(builder.fmul(a, b, flags=flags), c, flags=flags)
+    )
+
+
+@intrinsic
+def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
+    """a × b + c, in one instruction where there is one."""
+    flags = ["contract"]
+    return _emitting(
+        a, (a, a, a), lambda builder, a, b, c: builder.fadd(builder.fmul(a, b, flags=flags), c, flags=flags)
+    )
+
+
+@intrinsic
+def recast(_: Any, x: Any) -> Any:
+    """The bits of a float as an integer of the same width, and back."""
+    other = {
+        types.float32: types.int32,
+        types.float64: types.int64,
+        types.int32: types.float32,
+        types.int64: types.float64,
+    }[x]
+    return other(x), lambda context, builder, _, values: builder.bitcast(values[0], context.get_value_type(other))
+
+
+@intrinsic
+def copy_bytes(_: Any, target: Any, source: Any, count: Any) -> Any:
+    def emit(builder: Any, target: Any, source: Any, count: Any) -> None:
+        cgutils.raw_memcpy(builder, builder.inttoptr(target, _ADDRESS), builder.inttoptr(source, _ADDRESS), count, 1)
+
+    return _emitting(types.void, (types.int64,) * 3, emit)
+
+
+def _call(builder: Any, address: Any, arguments: list[Any]) -> None:
+    kind = ir.FunctionType(ir.VoidType(), [argument.type for argument in arguments])
+    builder.call(builder.inttoptr(address, kind.as_pointer()), arguments)
+
+
+@intrinsic
+def call_at(_: Any, address: Any, argument: Any) -> Any:
+    return _emitting(
+        types.void, (types.int64,) * 2, lambda builder, address, argument: _call(builder, address, [argument])
+    )
+
+
+def table_caller(count: int) -> Any:
+    """An intrinsic that takes a table's address, and calls its first entry with the next `count` as arguments."""
+
+    def emit(builder: Any, table: Any) -> None:
+        entries = builder.inttoptr(table, _WORD.as_pointer())
+        function, *addresses = [builder.load(builder.gep(entries, [_WORD(at)])) for at in range(count + 1)]
+        _call(builder, function, [builder.inttoptr(address, _ADDRESS) for address in addresses])
+
+    return intrinsic(lambda _, table: _emitting(types.void, (types.int64,), emit))
+
+
+@intrinsic
+def gemm(_: Any, routine: Any, a: Any, b: Any, c: Any, sizes: Any) -> Any:
+    """BLAS's c = a b. `sizes` is two transpose letters, m, n, k, and each matrix's offset and leading dimension."""
+
+    def emit(builder: Any, routine: Any, a_at: Any, b_at: Any, c_at: Any, packed: Any) -> None:
+        def held(value: Any) -> Any:  # Fortran takes everything by address
+            return cgutils.alloca_once_value(builder, value)
+
+        numbers = cgutils.unpack_tuple(builder, packed)
+        letters = [held(builder.trunc(number, ir.IntType(8))) for number in numbers[:2]]
+        m, n, k, _, lda, _, ldb, _, ldc = [held(builder.trunc(number, ir.IntType(32))) for number in numbers[2:]]
+        first, second, out = [
+            builder.gep(at, [offset]) for at, offset in zip((a_at, b_at, c_at), numbers[5::2], strict=True)
+        ]
+        number = ir.FloatType() if a.dtype == types.float32 else ir.DoubleType()
+        arguments = [*letters, m, n, k, held(number(1)), first, lda, second, ldb, held(number(0)), out, ldc]
+        _call(builder, routine, arguments)
+
+    return _emitting(types.void, (types.int64, a, b, c, types.UniTuple(types.int64, 11)), emit)

@@ -1,0 +1,183 @@
+"""Choosing how to run: interpret what runs once, compile what repeats, and fuse what repeats long enough to repay it."""
+
+from __future__ import annotations
+
+import contextvars
+import math
+from collections.abc import Callable, Collection, Iterable, Sequence
+from functools import cache
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy import ndarray
+
+from tfmini.errors import ArgumentError, Error
+from tfmini.extras import require
+from tfmini.graph import Node, Variable
+from tfmini.graph.dtypes import to_array
+from tfmini.runtime.feeds import checked_feeds
+from tfmini.runtime.finite import require_finite
+from tfmini.runtime.interpreter import Values, interpret
+from tfmini.runtime.plan import Plan
+from tfmini.runtime.store import Store
+
+if TYPE_CHECKING:
+    from tfmini.runtime.compiler.program import Program
+
+TIERS = ("auto", "interpreter", "numpy", "numba")
+MOST_PROGRAMS, MOST_BYTES = 256, 512 * 2**20
+_FAST_EXTRA = ("numba", "scipy")
+Shapes = tuple[tuple[int, ...], ...]
+
+
+class Job:
+    """One set of fetches and feeds: its plan, and its programs by the shapes of the feeds."""
+
+    __slots__ = ("dtypes", "fetches", "plan", "programs", "rebuild", "sightings")
+
+    def __init__(self, fetches: list[Node], plan: Plan, rebuild: Callable[[list[Any]], Any]) -> None:
+        self.fetches, self.plan, self.rebuild = fetches, plan, rebuild
+        self.dtypes = [node.dtype for node in plan.feeds]
+        self.programs: dict[Shapes, Program] = {}
+        self.sightings: dict[Shapes, int] = {}
+
+    def has_repeated(self, shapes: Shapes) -> bool:
+        """Count an interpreted run. Compiling costs about ten of them, which is felt only on a large graph."""
+        if len(self.sightings) > 16 * MOST_PROGRAMS:
+            self.sightings.clear()
+        self.sightings[shapes] = self.sightings.get(shapes, 0) + 1
+        return self.sightings[shapes] >= (2 if len(self.plan.steps) < 1000 else 10)
+
+
+class Runner:
+    """Runs a session's jobs against its store, and keeps a bounded number of compiled programs."""
+
+    def __init__(
+        self,
+        store: Store,
+        tier: str,
+        on_uninitialised: Callable[[Sequence[Variable]], None],
+        on_outer_product: Callable[[Error], None],
+    ) -> None:
+        self.store, self.tier = store, tier
+        self.last_tier: str | None = None
+        self._on_uninitialised, self._on_outer_product = on_uninitialised, on_outer_product
+        self._kept: dict[tuple[Job, Shapes], int] = {}  # bytes, oldest first
+        # Entering np.errstate takes as long as two ops; entering a context that has it set takes next to no time.
+        self.quietly = contextvars.Context().run
+        self.quietly(np.seterr, all="ignore")
+
+    def run(self, job: Job, values: Collection[Any]) -> list[Any]:
+        """The results of one run, with its writes made. A repeated run takes the first half of this function alone."""
+        try:
+            arrays, shapes = [], []
+            for value, dtype in zip(values, job.dtypes):  # noqa: B905 (`strict` takes time)
+                if type(value) is not ndarray or value.dtype is not dtype:
+                    value = to_array(value, dtype)
+                arrays.append(value)
+                shapes.append(value.shape)
+            program = job.programs[tuple(shapes)]
+            if program.runs < program.fuse_after:
+                program.runs += 1
+                self.last_tier = program.tier
+                return self.quietly(program.run, *arrays)
+        except Exception:
+            pass  # A program that fails has written nothing. The interpreter will say what is wrong, and where.
+        return self._run_slowly(job, checked_feeds(job.plan.feeds, values))
+
+    def run_checking(self, job: Job, values: Collection[Any]) -> list[Any]:
+        computed = self.interpret(job.plan, checked_feeds(job.plan.feeds, values))
+        require_finite(job.plan, computed)
+        return self._finish(job.plan, computed)
+
+    def _run_slowly(self, job: Job, arrays: Sequence[ndarray]) -> list[Any]:
+        computed, shapes = self.interpret(job.plan, arrays), _shapes(arrays)
+        program = job.programs.get(shapes)
+        if self.tier in ("numpy", "numba") and program is None and job.plan.writes.keys() <= self.store.arrays.keys():
+            self._compile(job, computed, self.tier)
+            return self.run(job, arrays)
+        results = self._finish(job.plan, computed)
+        if self.tier == "auto" and (program.runs >= program.fuse_after if program else job.has_repeated(shapes)):
+            self._compile(job, computed, "numba" if program else "numpy")
+        return results
+
+    def _finish(self, plan: Plan, computed: Values) -> list[Any]:
+        results = [None if node.op.key == "group" else computed[node].copy()[()] for node in plan.results]
+        self.store.write({variable: computed[node] for variable, node in plan.writes.items()})
+        self.last_tier = "interpreter"
+        return results
+
+    def interpret(self, plan: Plan, arrays: Sequence[ndarray]) -> Values:
+        """Every value of a run, with nothing written."""
+        self.initialise(plan.reads)
+        values: Values = {variable: self.store.arrays[variable] for variable in plan.reads}
+        return interpret(plan, values | dict(zip(plan.feeds, arrays, strict=True)), self._on_outer_product)
+
+    def initialise(self, variables: Iterable[Variable]) -> None:
+        if missing := [variable for variable in variables if variable not in self.store.arrays]:
+            self._on_uninitialised(missing)
+
+    def programs_for(self, job: Job, samples: Sequence[Sequence[ndarray]], steps: int) -> list[Program]:
+        """A program for each sample of feeds, all on the tier that suits a job of so many steps."""
+        if self.tier == "interpreter":
+            return []
+        self.initialise(job.plan.writes)
+
+        def on(tier: str) -> list[Program]:
+            for arrays in samples:
+                if (program := job.programs.get(_shapes(arrays))) is None or (tier == "numba" != program.tier):
+                    self._compile(job, self.interpret(job.plan, arrays), tier)
+            return [job.programs[_shapes(arrays)] for arrays in samples]
+
+        programs = on("numba" if self.tier == "numba" else "numpy")
+        if steps >= sum(program.fuse_after for program in set(programs)):
+            programs = on("numba")
+        self.last_tier = programs[0].tier
+        return programs
+
+    def build(self, plan: Plan, example: Values, tier: str) -> Program:
+        from tfmini.runtime.compiler.program import Program  # a graph that runs once never loads the compiler
+
+        moves = self.store.moves
+        try:
+            return Program(plan, example, self.store, tier)
+        finally:
+            if self.store.moves != moves:
+                self.forget_all()
+
+    def _compile(self, job: Job, example: Values, tier: str) -> None:
+        program = self.build(job.plan, example, tier)
+        if self.tier != "auto" or not _can_fuse():
+            program.fuse_after = math.inf
+        shapes = _shapes([example[node] for node in job.plan.feeds])
+        self._kept.pop((job, shapes), None)
+        self._kept[job, shapes], job.programs[shapes] = program.bytes, program
+        while len(self._kept) > MOST_PROGRAMS or (len(self._kept) > 4 and sum(self._kept.values()) > MOST_BYTES):
+            self._forget(*next(iter(self._kept)))
+
+    def forget_all(self) -> None:
+        for job, shapes in list(self._kept):
+            self._forget(job, shapes)
+
+    def _forget(self, job: Job, shapes: Shapes) -> None:
+        job.programs.pop(shapes, None)
+        job.sightings.pop(shapes, None)
+        del self._kept[job, shapes]
+
+
+def checked_tier(tier: str) -> str:
+    if tier not in TIERS:
+        raise ArgumentError(f"there is no tier {tier!r}; choose from {', '.join(TIERS)}")
+    for module in _FAST_EXTRA if tier == "numba" else ():
+        require(module, "fast", 'tier="numba"')
+    return tier
+
+
+@cache
+def _can_fuse() -> bool:
+    return all(map(find_spec, _FAST_EXTRA))
+
+
+def _shapes(arrays: Sequence[ndarray]) -> Shapes:
+    return tuple(array.shape for array in arrays)
