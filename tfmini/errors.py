@@ -45,6 +45,18 @@ class FileError(Error, ValueError):
     """A file cannot be read as what it should be."""
 
 
+class FileAccessError(Error, OSError):
+    """A file cannot be opened or written."""
+
+
+class MissingFileError(FileAccessError, FileNotFoundError):
+    """A file is not there."""
+
+
+class NotRecordedError(Error, AttributeError, LookupError):
+    """A History has no such series."""
+
+
 class UnsupportedError(Error, NotImplementedError):
     """Something lies outside what tfmini covers."""
 

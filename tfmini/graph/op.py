@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -41,6 +42,8 @@ class Op:
         self.name = forward.__name__.strip("_")
         self.__doc__ = forward.__doc__
         self.__signature__ = inspect.signature(forward)
+        spec = inspect.getfullargspec(forward)
+        self._most_inputs, self._attr_names = sys.maxsize if spec.varargs else len(spec.args), [*spec.kwonlyargs, "name"]
         self.defaults = forward.__kwdefaults__ or {}
         self.built_in = (forward.__module__ or "").startswith("tfmini.")
         # A student's own `sigmoid` must not replace the engine's.
@@ -52,6 +55,10 @@ class Op:
         return f"<op {self.name}>"
 
     def __call__(self, *arguments: Any, name: str | None = None, **attrs: Any) -> Node:
+        if len(arguments) > self._most_inputs:  # attributes may follow the inputs by position: softmax(z, 0)
+            extra = dict(zip(self._attr_names, arguments[self._most_inputs :], strict=False))
+            if len(arguments) == self._most_inputs + len(extra) and not any(map(is_node, extra.values())):
+                return self(*arguments[: self._most_inputs], **{"name": name} | extra, **attrs)
         attrs = self.defaults | attrs
         inputs: Sequence[Node] = ()
         try:
