@@ -7,9 +7,8 @@ from typing import Any
 from tfmini.errors import ArgumentError
 from tfmini.graph import Node, building, name_scope, topological_order
 from tfmini.graph.order import as_nodes
-from tfmini.graph.shapes import padded
 from tfmini.ops import add, ones_like
-from tfmini.ops.shaping import sum_like
+from tfmini.ops.broadcasting import may_be_stretched, sum_like
 from tfmini.rewrite import stabilise
 
 
@@ -64,19 +63,7 @@ def _pass_back(node: Node, grad: Node, wanted: set[Node]) -> Iterable[tuple[Node
         ]
     for source, share in zip(node.inputs, shares, strict=False):
         if share is not None and source in wanted:
-            yield source, sum_like(share, source) if _may_be_stretched(source, node) else share
-
-
-def _may_be_stretched(source: Node, node: Node) -> bool:
-    """Whether broadcasting can repeat `source`, so that its gradient is a sum over the copies."""
-    if not node.op.elementwise:
-        return False
-    for other in node.inputs:
-        if other is source or other.shape == ():
-            continue
-        if source.shape is None or other.shape is None or len(other.shape) > len(source.shape):
-            return True
-        pairs = zip(source.shape, padded(other.shape, len(source.shape)), strict=True)
-        if any(theirs != 1 and (own in (1, None) or (isinstance(own, str) and own != theirs)) for own, theirs in pairs):
-            return True
-    return False
+            yield (
+                source,
+                sum_like(share, source) if node.op.elementwise and may_be_stretched(source, node.inputs) else share,
+            )

@@ -1,33 +1,37 @@
 """Every op, declared once, by family."""
 
 from tfmini.ops.activations import activation, leaky_relu, log_softmax, relu, sigmoid, softmax, softplus, tanh
-from tfmini.ops.arithmetic import (
-    abs,
-    add,
-    cos,
-    divide,
-    exp,
-    floordiv,
-    log,
-    maximum,
-    minimum,
-    mod,
-    multiply,
-    negative,
-    pow,
-    sign,
-    sin,
-    sqrt,
-    square,
-    subtract,
+from tfmini.ops.arithmetic import add, divide, exp, log, multiply, negative, sqrt, square, subtract
+from tfmini.ops.broadcasting import broadcast_to, fill, ones, ones_like, zeros, zeros_like
+from tfmini.ops.entropies import (
+    log_sigmoid,
+    sigmoid_cross_entropy_with_logits,
+    softmax_cross_entropy_with_logits,
+    sparse_softmax_cross_entropy_with_logits,
 )
-from tfmini.ops.indexing import gather, one_hot
+from tfmini.ops.guards import sign
+from tfmini.ops.indexing import argwhere, boolean_mask, gather, gather_nd, one_hot, top_k
+from tfmini.ops.joining import concat, pad, reverse, split, stack, tile, unstack
+from tfmini.ops.linalg import (
+    cholesky,
+    diag,
+    diag_part,
+    matrix_determinant,
+    matrix_inverse,
+    matrix_solve,
+    matrix_transpose,
+    tensordot,
+    trace,
+)
 from tfmini.ops.logic import (
     cast,
     equal,
     greater,
     greater_equal,
     identity,
+    is_finite,
+    is_inf,
+    is_nan,
     less,
     less_equal,
     logical_and,
@@ -38,40 +42,62 @@ from tfmini.ops.logic import (
     where,
 )
 from tfmini.ops.matrices import matmul
-from tfmini.ops.random import random_normal, random_uniform, set_random_seed, truncated_normal
-from tfmini.ops.reductions import argmax, reduce_max, reduce_mean, reduce_min, reduce_sum
-from tfmini.ops.shaping import (
-    broadcast_to,
-    concat,
-    expand_dims,
-    fill,
-    ones,
-    ones_like,
-    reshape,
-    shape,
-    squeeze,
-    stack,
-    transpose,
-    zeros,
-    zeros_like,
+from tfmini.ops.piecewise import abs, ceil, clip_by_value, floor, floordiv, maximum, minimum, mod, round
+from tfmini.ops.powers import expm1, log1p, pow, reciprocal, rsqrt, squared_difference, xlogy
+from tfmini.ops.random import (
+    multinomial,
+    random_normal,
+    random_shuffle,
+    random_uniform,
+    set_random_seed,
+    truncated_normal,
 )
+from tfmini.ops.ranges import eye, linspace, range
+from tfmini.ops.rectifiers import elu, relu6, selu, softsign
+from tfmini.ops.reductions import (
+    argmax,
+    argmin,
+    rank,
+    reduce_all,
+    reduce_any,
+    reduce_max,
+    reduce_mean,
+    reduce_min,
+    reduce_sum,
+    size,
+)
+from tfmini.ops.shaping import expand_dims, reshape, shape, squeeze, transpose
 from tfmini.ops.sources import constant, placeholder, var
 from tfmini.ops.state import assign, assign_add, assign_sub, group
+from tfmini.ops.statistics import add_n, clip_by_norm, cumsum, moments, norm, reduce_logsumexp, reduce_prod
+from tfmini.ops.trigonometry import acos, asin, atan, cos, cosh, sin, sinh, tan
 
 # fmt: off
 __all__ = [  # noqa: RUF022
     "activation", "leaky_relu", "log_softmax", "relu", "sigmoid", "softmax", "softplus", "tanh",
-    "abs", "add", "cos", "divide", "exp", "floordiv", "log", "maximum", "minimum", "mod", "multiply", "negative",
-    "pow", "sign", "sin", "sqrt", "square", "subtract",
-    "gather", "one_hot",
-    "cast", "equal", "greater", "greater_equal", "identity", "less", "less_equal", "logical_and", "logical_not",
-    "logical_or", "not_equal", "stop_gradient", "where",
+    "add", "divide", "exp", "log", "multiply", "negative", "sqrt", "square", "subtract",
+    "broadcast_to", "fill", "ones", "ones_like", "zeros", "zeros_like",
+    "log_sigmoid", "sigmoid_cross_entropy_with_logits", "softmax_cross_entropy_with_logits",
+    "sparse_softmax_cross_entropy_with_logits",
+    "sign",
+    "argwhere", "boolean_mask", "gather", "gather_nd", "one_hot", "top_k",
+    "concat", "pad", "reverse", "split", "stack", "tile", "unstack",
+    "cholesky", "diag", "diag_part", "matrix_determinant", "matrix_inverse", "matrix_solve", "matrix_transpose",
+    "tensordot", "trace",
+    "cast", "equal", "greater", "greater_equal", "identity", "is_finite", "is_inf", "is_nan", "less", "less_equal",
+    "logical_and", "logical_not", "logical_or", "not_equal", "stop_gradient", "where",
     "matmul",
-    "random_normal", "random_uniform", "set_random_seed", "truncated_normal",
-    "argmax", "reduce_max", "reduce_mean", "reduce_min", "reduce_sum",
-    "broadcast_to", "concat", "expand_dims", "fill", "ones", "ones_like", "reshape", "shape", "squeeze", "stack",
-    "transpose", "zeros", "zeros_like",
+    "abs", "ceil", "clip_by_value", "floor", "floordiv", "maximum", "minimum", "mod", "round",
+    "expm1", "log1p", "pow", "reciprocal", "rsqrt", "squared_difference", "xlogy",
+    "multinomial", "random_normal", "random_shuffle", "random_uniform", "set_random_seed", "truncated_normal",
+    "eye", "linspace", "range",
+    "elu", "relu6", "selu", "softsign",
+    "argmax", "argmin", "rank", "reduce_all", "reduce_any", "reduce_max", "reduce_mean", "reduce_min", "reduce_sum",
+    "size",
+    "expand_dims", "reshape", "shape", "squeeze", "transpose",
     "constant", "placeholder", "var",
     "assign", "assign_add", "assign_sub", "group",
+    "add_n", "clip_by_norm", "cumsum", "moments", "norm", "reduce_logsumexp", "reduce_prod",
+    "acos", "asin", "atan", "cos", "cosh", "sin", "sinh", "tan",
 ]
 # fmt: on

@@ -7,11 +7,12 @@ import numpy as np
 from numpy import ndarray as Array
 
 from tfmini.errors import ArgumentError
-from tfmini.graph import Node, op
-from tfmini.graph.shapes import Shape, axis_of
+from tfmini.graph import Node, Op, op
 from tfmini.ops.arithmetic import exp
-from tfmini.ops.logic import cast, identity, where
-from tfmini.ops.reductions import reduce_sum
+from tfmini.ops.guards import step
+from tfmini.ops.logic import identity
+from tfmini.ops.rectifiers import elu, relu6, selu, softsign
+from tfmini.ops.reductions import reduce_sum, unchanged_shape
 
 
 @op(family="activation", notation=r"\sigma(#1)", gradient=lambda grad, a, z: grad * a * (1 - a))
@@ -26,13 +27,13 @@ def tanh(z: Array) -> Array:
     return np.tanh(z)
 
 
-@op(family="activation", gradient=lambda grad, a, z: grad * cast(z > 0, z.dtype))
+@op(family="activation", gradient=lambda grad, a, z: grad * step(z))
 def relu(z: Array) -> Array:
     """max(0, z), with slope 0 at 0."""
     return np.maximum(z, 0)
 
 
-@op(family="activation", gradient=lambda grad, a, z, alpha: where(z > 0, grad, alpha * grad))
+@op(family="activation", gradient=lambda grad, a, z, alpha: grad * (alpha + (1 - alpha) * step(z)))
 def leaky_relu(z: Array, *, alpha: float = 0.2) -> Array:
     """z where it is positive, and alpha × z elsewhere."""
     return np.where(z > 0, z, alpha * z)
@@ -44,15 +45,9 @@ def softplus(z: Array) -> Array:
     return np.maximum(z, 0) + np.log1p(np.exp(-np.abs(z)))
 
 
-def _same_shape(z: Shape, axis: int) -> Shape:
-    if z is not None:
-        axis_of(axis, len(z))
-    return z
-
-
 @op(
     family="activation",
-    shape=_same_shape,
+    shape=unchanged_shape,
     gradient=lambda grad, p, z, axis: p * (grad - reduce_sum(grad * p, axis, keepdims=True)),
 )
 def softmax(z: Array, *, axis: int = -1) -> Array:
@@ -63,7 +58,7 @@ def softmax(z: Array, *, axis: int = -1) -> Array:
 
 @op(
     family="activation",
-    shape=_same_shape,
+    shape=unchanged_shape,
     gradient=lambda grad, log_p, z, axis: grad - exp(log_p) * reduce_sum(grad, axis, keepdims=True),
 )
 def log_softmax(z: Array, *, axis: int = -1) -> Array:
@@ -72,21 +67,15 @@ def log_softmax(z: Array, *, axis: int = -1) -> Array:
     return shifted - np.log(np.sum(np.exp(shifted), axis, keepdims=True))
 
 
-ACTIVATIONS: dict[str, Callable[..., Node]] = {
-    "linear": identity,
-    "sigmoid": sigmoid,
-    "tanh": tanh,
-    "relu": relu,
-    "leaky_relu": leaky_relu,
-    "softplus": softplus,
-    "softmax": softmax,
+ACTIVATIONS: dict[str, Callable[..., Node]] = {"linear": identity} | {
+    f.name: f for f in (sigmoid, tanh, relu, leaky_relu, softplus, softmax, elu, selu, relu6, softsign)
 }
 
 
 def activation(z: Any, function: str | Callable[..., Node] = "sigmoid", name: str = "activation") -> Node:
-    """a = f(z), where f is an op or the name of one: linear, sigmoid, tanh, relu, leaky_relu, softplus or softmax."""
+    """a = f(z), where f is an op or the name of one, such as "sigmoid", "tanh", "relu", "softmax" or "linear"."""
     if callable(function):
-        return function(z)
+        return function(z, name=name) if isinstance(function, Op) else function(z)
     if function not in ACTIVATIONS:
         raise ArgumentError(f"there is no activation {function!r}; choose from {', '.join(ACTIVATIONS)}")
     return ACTIVATIONS[function](z, name=name)

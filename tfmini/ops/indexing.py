@@ -1,15 +1,18 @@
 """Picking elements by position."""
 
 import operator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import ndarray as Array
 
 from tfmini.errors import OutOfRangeError, ShapeError
 from tfmini.graph import Node, keys, op
-from tfmini.graph.dtypes import ANY, INDEX, OTHER, as_dtype, float32
-from tfmini.graph.shapes import Dim, Shape, axis_of, broadcast, show
+from tfmini.graph.dtypes import ANY, CONDITION, FLOAT, INDEX, NUMBER, OTHER, as_dtype, float32, int32, int64
+from tfmini.graph.shapes import Dim, Shape, axis_of, broadcast, compatible, show
+from tfmini.ops.joining import unstack
+from tfmini.ops.shaping import along
+from tfmini.ops.sources import convert
 
 
 def _sliced(x: Shape, *indices: Shape, key: keys.Pattern) -> Shape:
@@ -18,6 +21,8 @@ def _sliced(x: Shape, *indices: Shape, key: keys.Pattern) -> Shape:
         return None
     parts = list(keys.join(key, indices))  # an index input now shows as its shape, a tuple
     spare = len(x) - sum(part is not None and part is not ... for part in parts)
+    if sum(part is ... for part in parts) > 1:
+        raise ShapeError("an index can have only one ...")
     if spare < 0:
         raise ShapeError(f"too many indices for {show(x)}")
     picks = [place for place, part in enumerate(parts) if isinstance(part, int | tuple)]
@@ -69,16 +74,15 @@ def _slice(x: Array, *indices: Array, key: keys.Pattern) -> Array:
 )
 def _unslice(part: Array, like: Array, *indices: Array, key: keys.Pattern) -> Array:
     whole = np.zeros(like.shape, part.dtype)
-    np.add.at(whole, keys.join(key, indices), part)  # an index may repeat
+    if any(index.ndim for index in indices):
+        np.add.at(whole, keys.join(key, indices), part)  # an index may repeat
+    else:
+        whole[keys.join(key, indices)] = part
     return whole
 
 
-def _key_at(axis: int) -> keys.Pattern:
-    return (*[slice(None)] * axis, keys.INPUT) if axis >= 0 else (..., keys.INPUT, *[slice(None)] * (-axis - 1))
-
-
 def _gathered(x: Shape, indices: Shape, axis: int) -> Shape:
-    return None if x is None else _sliced(x, indices, key=_key_at(axis_of(axis, len(x))))
+    return None if x is None else _sliced(x, indices, key=along(axis_of(axis, len(x)), keys.INPUT))
 
 
 def in_range(indices: Array, size: int, what: str) -> Array:
@@ -91,7 +95,7 @@ def in_range(indices: Array, size: int, what: str) -> Array:
     takes=[ANY, INDEX],
     family="shape",
     shape=_gathered,
-    gradient=[lambda grad, out, x, indices, axis: _unslice(grad, x, indices, key=_key_at(axis)), None],
+    gradient=[lambda grad, out, x, indices, axis: _unslice(grad, x, indices, key=along(axis, keys.INPUT)), None],
 )
 def gather(x: Array, indices: Array, *, axis: int = 0) -> Array:
     """The rows of x at `indices`, or its slices along another `axis`. A negative index is an error."""
@@ -111,3 +115,103 @@ def _one_hot(classes: Array, *, depth: int, dtype: np.dtype) -> Array:
 def one_hot(classes: Any, depth: int, dtype: Any = float32, name: str | None = None) -> Node:
     """For each class number, a row of `depth` zeros with a 1 at that position."""
     return _one_hot(classes, depth=operator.index(depth), dtype=as_dtype(dtype), name=name)
+
+
+@op(takes=[INDEX, FLOAT], family="shape", shape=lambda classes, like: like)
+def one_hot_like(classes: Array, like: Array) -> Array:
+    """`one_hot`, as deep as the last axis of `like`."""
+    return np.expand_dims(classes, -1) == np.arange(like.shape[-1])
+
+
+def _gathered_nd(x: Shape, indices: Shape) -> Shape:
+    if not indices or not isinstance(depth := indices[-1], int):
+        raise ShapeError(f"the last dimension of the indices {show(indices)} must be a known size")
+    if x is not None and not 0 < depth <= len(x):
+        raise ShapeError(f"{depth} indices do not pick a place in {show(x)}")
+    return None if x is None else (*indices[:-1], *x[depth:])
+
+
+def _gather_nd_gradient(grad: Node, out: Node, x: Node, indices: Node) -> Node:
+    columns = unstack(indices, axis=-1)
+    return _unslice(grad, x, *columns, key=(keys.INPUT,) * len(columns))
+
+
+@op(takes=[ANY, INDEX], family="shape", shape=_gathered_nd, gradient=[_gather_nd_gradient, None])
+def gather_nd(x: Array, indices: Array) -> Array:
+    """For each row [i, j, ...] of `indices`, x[i, j, ...]. A negative index is an error."""
+    return x[tuple(in_range(indices[..., axis], x.shape[axis], "index") for axis in range(indices.shape[-1]))]
+
+
+@op(takes=CONDITION, returns=int64, family="logic", shape=lambda mask: (None, None if mask is None else len(mask)))
+def argwhere(mask: Array) -> Array:
+    """A row of indices for each true element."""
+    return np.argwhere(mask)
+
+
+def _masked(x: Shape, mask: Shape, axis: int) -> Shape:
+    if not mask:
+        raise ShapeError(f"a mask must have a known number of dimensions, at least one, not {show(mask)}")
+    if x is None:
+        return None
+    start = axis_of(axis, len(x))
+    if not compatible(x[start : start + len(mask)], mask):
+        raise ShapeError(f"the mask {show(mask)} does not fit {show(x)} from axis {axis} on")
+    return (*x[:start], None, *x[start + len(mask) :])
+
+
+def _mask_gradient(grad: Node, out: Node, x: Node, mask: Node, axis: int) -> Node:
+    columns = unstack(argwhere(mask), axis=1)
+    start = axis if x.shape is None else axis_of(axis, len(x.shape))
+    return _unslice(grad, x, *columns, key=(*[slice(None)] * start, *[keys.INPUT] * len(columns)))
+
+
+@op(takes=[ANY, CONDITION], family="shape", shape=_masked, gradient=[_mask_gradient, None])
+def boolean_mask(x: Array, mask: Array, *, axis: int = 0) -> Array:
+    """The rows of x where `mask` is true, or its slices along another `axis`."""
+    return x[along(axis % x.ndim, mask)]
+
+
+def _top_shape(x: Shape, k: int) -> Shape:
+    if k < 0 or x == () or (x and isinstance(x[-1], int) and x[-1] < k):
+        raise ShapeError(f"the last axis of {show(x)} does not have {k} largest elements")
+    return None if x is None else (*x[:-1], k)
+
+
+@op(takes=NUMBER, returns=int32, family="reduction", shape=_top_shape)
+def _top_k(x: Array, *, k: int) -> Array:
+    # Sorting backwards and turning the result round puts NaN first, and the first of a tie before the others.
+    return x.shape[-1] - 1 - np.argsort(x[..., ::-1], kind="stable")[..., ::-1][..., :k]
+
+
+@op(
+    takes=[ANY, INDEX],
+    family="shape",
+    shape=lambda x, places: places,
+    gradient=[lambda grad, out, x, places: _put_in_rows(grad, x, places), None],
+)
+def _take_from_rows(x: Array, places: Array) -> Array:
+    return np.take_along_axis(x, places, -1)
+
+
+@op(
+    takes=[ANY, OTHER, INDEX],
+    family="shape",
+    shape=lambda part, like, places: like,
+    gradient=[lambda grad, out, part, like, places: _take_from_rows(grad, places), None, None],
+)
+def _put_in_rows(part: Array, like: Array, places: Array) -> Array:
+    whole = np.zeros(like.shape, part.dtype)
+    np.put_along_axis(whole, places, part, -1)
+    return whole
+
+
+class TopK(NamedTuple):
+    values: Node
+    indices: Node
+
+
+def top_k(x: Any, k: int = 1, name: str | None = None) -> TopK:
+    """The k largest elements along the last axis, largest first, and their positions."""
+    x = convert(x)
+    indices = _top_k(x, k=operator.index(k))
+    return TopK(_take_from_rows(x, indices, name=name), indices)

@@ -5,31 +5,32 @@ from typing import Any
 import numpy as np
 from numpy import ndarray as Array
 
+from tfmini.errors import NonFiniteError
 from tfmini.graph import Node, op
 from tfmini.graph.dtypes import ANY, CONDITION, NUMBER, as_dtype, bool_
 
-comparison = {"takes": NUMBER, "returns": bool_, "family": "logic"}
+COMPARISON: dict[str, Any] = {"takes": NUMBER, "returns": bool_, "family": "logic"}
 
 
-@op(**comparison, notation="#1 < #2")
+@op(**COMPARISON, notation="#1 < #2")
 def less(a: Array, b: Array) -> Array:
     """a < b"""
     return a < b
 
 
-@op(**comparison, notation=r"#1 \le #2")
+@op(**COMPARISON, notation=r"#1 \le #2")
 def less_equal(a: Array, b: Array) -> Array:
     """a ≤ b"""
     return a <= b
 
 
-@op(**comparison, notation="#1 > #2")
+@op(**COMPARISON, notation="#1 > #2")
 def greater(a: Array, b: Array) -> Array:
     """a > b"""
     return a > b
 
 
-@op(**comparison, notation=r"#1 \ge #2")
+@op(**COMPARISON, notation=r"#1 \ge #2")
 def greater_equal(a: Array, b: Array) -> Array:
     """a ≥ b"""
     return a >= b
@@ -45,6 +46,24 @@ def equal(a: Array, b: Array) -> Array:
 def not_equal(a: Array, b: Array) -> Array:
     """a ≠ b"""
     return a != b
+
+
+@op(**COMPARISON)
+def is_nan(x: Array) -> Array:
+    """Whether x is NaN."""
+    return np.isnan(x)
+
+
+@op(**COMPARISON)
+def is_inf(x: Array) -> Array:
+    """Whether x is infinite."""
+    return np.isinf(x)
+
+
+@op(**COMPARISON)
+def is_finite(x: Array) -> Array:
+    """Whether x is neither NaN nor infinite."""
+    return np.isfinite(x)
 
 
 @op(takes=CONDITION, family="logic", notation=r"#1 \land #2")
@@ -75,12 +94,14 @@ def logical_not(x: Array) -> Array:
     ],
 )
 def where(condition: Array, a: Array, b: Array) -> Array:
-    """a where the condition holds, and b elsewhere."""
+    """a where the condition holds, and b elsewhere. What is not chosen adds nothing to a gradient, not even a NaN."""
     return np.where(condition, a, b)
 
 
 @op(takes=ANY, returns=lambda _, dtype: dtype, family="shape", gradient=lambda grad, out, x, dtype: cast(grad, x.dtype))
 def _cast(x: Array, *, dtype: np.dtype) -> Array:
+    if x.dtype.kind == "f" and dtype.kind in "iu" and not np.all(np.isfinite(x)):
+        raise NonFiniteError(f"{dtype} has no NaN or infinity")
     return x.astype(dtype)
 
 

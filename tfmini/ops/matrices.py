@@ -6,39 +6,51 @@ from numpy import ndarray as Array
 from tfmini.errors import ShapeError
 from tfmini.graph import Node, op
 from tfmini.graph.dtypes import NUMBER
-from tfmini.graph.shapes import Shape, differ, show
+from tfmini.graph.shapes import Shape, broadcast, differ, show
+from tfmini.ops.broadcasting import sum_like
 
 
 def _product_shape(a: Shape, b: Shape, transpose_a: bool, transpose_b: bool) -> Shape:
     a, b = (None, None) if a is None else a, (None, None) if b is None else b
-    if len(a) != 2 or len(b) != 2:
+    if len(a) < 2 or len(b) < 2:
         raise ShapeError(
             f"it multiplies two matrices, not {show(a)} by {show(b)}. "
             "tf.reshape(v, [1, -1]) makes a vector a row, and tf.reshape(v, [-1, 1]) a column"
         )
-    a, b = a[::-1] if transpose_a else a, b[::-1] if transpose_b else b
+    batch = broadcast(a[:-2], b[:-2]) or ()
+    a, b = a[:-3:-1] if transpose_a else a[-2:], b[:-3:-1] if transpose_b else b[-2:]
     if differ(a[1], b[0]):
         mends = {"transposing the second": (a[1], b[1]), "transposing the first": (a[0], b[0])}
         mends["swapping them"] = (b[1], a[0])
         hint = " or ".join(mend for mend, (p, q) in mends.items() if p == q and p is not None)
         problem = f"cannot multiply {show(a)} by {show(b)}: {a[1]} columns against {b[0]} rows"
         raise ShapeError(f"{problem}; {hint} would fit" if hint else problem)
-    return a[0], b[1]
+    return *batch, a[0], b[1]
+
+
+def _over_batch(share: Node, own: Node, other: Node) -> Node:
+    """A matrix that met a whole batch of others gets the sum of their gradients."""
+    return share if other.shape is not None and len(other.shape) == 2 else sum_like(share, own)
 
 
 def _left_gradient(grad: Node, out: Node, a: Node, b: Node, transpose_a: bool, transpose_b: bool) -> Node:
     if transpose_a:
-        return matmul(b, grad, transpose_a=transpose_b, transpose_b=True)
-    return matmul(grad, b, transpose_b=not transpose_b)
+        return _over_batch(matmul(b, grad, transpose_a=transpose_b, transpose_b=True), a, b)
+    return _over_batch(matmul(grad, b, transpose_b=not transpose_b), a, b)
 
 
 def _right_gradient(grad: Node, out: Node, a: Node, b: Node, transpose_a: bool, transpose_b: bool) -> Node:
     if transpose_b:
-        return matmul(grad, a, transpose_a=True, transpose_b=transpose_a)
-    return matmul(a, grad, transpose_a=not transpose_a)
+        return _over_batch(matmul(grad, a, transpose_a=True, transpose_b=transpose_a), b, a)
+    return _over_batch(matmul(a, grad, transpose_a=not transpose_a), b, a)
 
 
 @op(takes=NUMBER, family="product", notation="#1 #2", shape=_product_shape, gradient=[_left_gradient, _right_gradient])
 def matmul(a: Array, b: Array, *, transpose_a: bool = False, transpose_b: bool = False) -> Array:
-    """The matrix product: [n × m] by [m × h] gives [n × h]. Either matrix may be transposed first."""
+    """The matrix product: [n × m] by [m × h] gives [n × h]. Either matrix may be transposed first.
+
+    Axes before the last two make a batch of matrices, and broadcast.
+    """
+    if a.ndim > 2 or b.ndim > 2:
+        return np.matmul(np.swapaxes(a, -1, -2) if transpose_a else a, np.swapaxes(b, -1, -2) if transpose_b else b)
     return np.dot(a.T if transpose_a else a, b.T if transpose_b else b)

@@ -13,12 +13,16 @@ from typing import Any
 import numpy as np
 from numpy import ndarray as Array
 
-from tfmini.graph import Graph, Node, building, get_default_graph, op
-from tfmini.graph.dtypes import INDEX, as_dtype, float32, uint64
-from tfmini.graph.op import constant_node
-from tfmini.graph.shapes import as_shape
+from tfmini.errors import ArgumentError, DTypeError, NonFiniteError, ShapeError
+from tfmini.graph import Graph, Node, Op, building, get_default_graph, op
+from tfmini.graph.dtypes import FLOAT, INDEX, OTHER, as_dtype, float32, float64, int64, uint64
+from tfmini.graph.op import constant_node, holds_nodes
+from tfmini.graph.shapes import Shape, as_shape, show
+from tfmini.ops.arithmetic import add
+from tfmini.ops.indexing import gather
+from tfmini.ops.logic import cast
 from tfmini.ops.shaping import sized
-from tfmini.ops.sources import variable_node
+from tfmini.ops.sources import convert, variable_node
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
@@ -65,24 +69,24 @@ def _normal(key: Array, shape: Any, dtype: np.dtype, draw: int = 0) -> Array:
     return radius * np.cos(2 * math.pi * _unit(key, shape, dtype, 2 * draw + 1))
 
 
-random = {"takes": INDEX, "family": "random", "returns": lambda _, dtype, **__: dtype}
+RANDOM: dict[str, Any] = {"takes": INDEX, "family": "random", "returns": lambda _, dtype, **__: dtype}
 
 
-@op(**random, shape=lambda *_, shape, **__: as_shape(shape))
+@op(**RANDOM, shape=lambda *_, shape, **__: as_shape(shape))
 def _random_uniform(key: Array, *sizes: Array, shape: Any, dtype: np.dtype, minval: float, maxval: float) -> Array:
     shape = sizes[0].tolist() if sizes else shape
     if dtype.kind != "f":
-        return np.floor(_unit(key, shape, np.dtype("float64")) * (maxval - minval)).astype(dtype) + minval
+        return np.floor(_unit(key, shape, float64) * (maxval - minval)).astype(dtype) + minval
     unit = _unit(key, shape, dtype)
     return unit if (minval, maxval) == (0, 1) else minval + (maxval - minval) * unit
 
 
-@op(**random, shape=lambda *_, shape, **__: as_shape(shape))
+@op(**RANDOM, shape=lambda *_, shape, **__: as_shape(shape))
 def _random_normal(key: Array, *sizes: Array, shape: Any, dtype: np.dtype, mean: float, stddev: float) -> Array:
     return mean + stddev * _normal(key, sizes[0].tolist() if sizes else shape, dtype)
 
 
-@op(**random, shape=lambda *_, shape, **__: as_shape(shape))
+@op(**RANDOM, shape=lambda *_, shape, **__: as_shape(shape))
 def _truncated_normal(key: Array, *sizes: Array, shape: Any, dtype: np.dtype, mean: float, stddev: float) -> Array:
     shape = sizes[0].tolist() if sizes else shape
     numbers, draw = _normal(key, shape, dtype), 0
@@ -92,47 +96,98 @@ def _truncated_normal(key: Array, *sizes: Array, shape: Any, dtype: np.dtype, me
     return mean + stddev * numbers
 
 
-def _draw(kind: Any, shape: Any, dtype: Any, seed: int | None, name: str | None, **attrs: Any) -> Node:
+def _draw(kind: Op, shape: Any, dtype: Any, seed: int | None, name: str | None, **settings: Any) -> Node:
     sizes, known = sized(shape)
     key = _new_key(sizes[0].graph if sizes else get_default_graph(), seed)
-    numbers = {key: np.asarray(value).item() for key, value in attrs.items()}
+    numbers = {setting: np.asarray(value).item() for setting, value in settings.items()}
     return kind(key, *sizes, shape=known, dtype=as_dtype(dtype), name=name, **numbers)
+
+
+def _are_numbers(*settings: Any) -> bool:
+    return not any(holds_nodes(setting) or np.ndim(setting) for setting in settings)
+
+
+def _draw_normal(kind: Op, shape: Any, mean: Any, stddev: Any, dtype: Any, seed: int | None, name: str | None) -> Node:
+    if as_dtype(dtype).kind != "f":
+        raise DTypeError(f"{kind.name} gives floats, not {as_dtype(dtype)}")
+    if _are_numbers(mean, stddev):
+        return _draw(kind, shape, dtype, seed, name, mean=mean, stddev=stddev)
+    return add(_draw(kind, shape, dtype, seed, None, mean=0, stddev=1) * stddev, mean, name=name)
 
 
 def random_uniform(
     shape: Any,
-    minval: float = 0,
-    maxval: float = 1,
+    minval: Any = 0,
+    maxval: Any = 1,
     dtype: Any = float32,
     seed: int | None = None,
     name: str | None = None,
 ) -> Node:
     """New numbers in each run, spread evenly from `minval` up to, but without, `maxval`."""
-    return _draw(_random_uniform, shape, dtype, seed, name, minval=minval, maxval=maxval)
+    if _are_numbers(minval, maxval):
+        if as_dtype(dtype).kind != "f" and minval >= maxval:
+            raise ArgumentError(f"there is no integer from {minval} up to, but without, {maxval}")
+        return _draw(_random_uniform, shape, dtype, seed, name, minval=minval, maxval=maxval)
+    low, high = convert(minval, dtype), convert(maxval, dtype)
+    if low.dtype.kind == "f":
+        return add(random_uniform(shape, dtype=dtype, seed=seed) * (high - low), low, name=name)
+    return add(cast(random_uniform(shape, dtype=float64, seed=seed) * cast(high - low, float64), dtype), low, name=name)
 
 
 def random_normal(
     shape: Any,
-    mean: float = 0,
-    stddev: float = 1,
+    mean: Any = 0,
+    stddev: Any = 1,
     dtype: Any = float32,
     seed: int | None = None,
     name: str | None = None,
 ) -> Node:
     """New normally distributed numbers in each run."""
-    return _draw(_random_normal, shape, dtype, seed, name, mean=mean, stddev=stddev)
+    return _draw_normal(_random_normal, shape, mean, stddev, dtype, seed, name)
 
 
 def truncated_normal(
     shape: Any,
-    mean: float = 0,
-    stddev: float = 1,
+    mean: Any = 0,
+    stddev: Any = 1,
     dtype: Any = float32,
     seed: int | None = None,
     name: str | None = None,
 ) -> Node:
     """As `random_normal`, but a number more than two deviations from the mean is drawn again."""
-    return _draw(_truncated_normal, shape, dtype, seed, name, mean=mean, stddev=stddev)
+    return _draw_normal(_truncated_normal, shape, mean, stddev, dtype, seed, name)
+
+
+def _samples_shape(key: Shape, logits: Shape, num_samples: int) -> Shape:
+    if num_samples < 0 or (logits is not None and len(logits) != 2):
+        raise ShapeError(f"cannot draw {num_samples} samples from {show(logits)}: logits are [rows, classes]")
+    return None if logits is None else logits[0], num_samples
+
+
+@op(takes=[INDEX, FLOAT], returns=int64, family="random", shape=_samples_shape)
+def _multinomial(key: Array, logits: Array, *, num_samples: int) -> Array:
+    edges = np.cumsum(np.exp(logits - np.max(logits, 1, keepdims=True)), 1, float64)
+    if np.isnan(edges).any():
+        raise NonFiniteError("a row of logits gives no probabilities: it has NaN, +inf or only -inf")
+    darts = _unit(key, (len(logits), num_samples), float64) * edges[:, -1:]
+    return np.reshape([np.searchsorted(*row, side="right") for row in zip(edges, darts, strict=True)], darts.shape)
+
+
+def multinomial(logits: Any, num_samples: int, seed: int | None = None, name: str | None = None) -> Node:
+    """For each row of logits, `num_samples` class numbers, drawn with the probabilities softmax(row)."""
+    logits = convert(logits)
+    return _multinomial(_new_key(logits.graph, seed), logits, num_samples=operator.index(num_samples), name=name)
+
+
+@op(takes=[INDEX, OTHER], returns=int64, family="random", shape=lambda key, x: (x[0] if x else None,))
+def _permutation(key: Array, x: Array) -> Array:
+    return np.argsort(_unit(key, x.shape[:1], float64))
+
+
+def random_shuffle(x: Any, seed: int | None = None, name: str | None = None) -> Node:
+    """The rows of x in a new order in each run."""
+    x = convert(x)
+    return gather(x, _permutation(_new_key(x.graph, seed), x), name=name)
 
 
 def set_random_seed(seed: int | None) -> None:

@@ -8,13 +8,15 @@ from numpy import ndarray as Array
 
 from tfmini.errors import ShapeError
 from tfmini.graph import Node, op
-from tfmini.graph.dtypes import ANY, NUMBER, int64
+from tfmini.graph.dtypes import ANY, CONDITION, NUMBER, int32, int64, uint64
 from tfmini.graph.shapes import Shape, axis_of
+from tfmini.ops.broadcasting import broadcast_like, count, total
+from tfmini.ops.guards import divisor
 from tfmini.ops.logic import cast, equal
-from tfmini.ops.shaping import Axes, as_axes, broadcast_like, count, expand_dims, total
+from tfmini.ops.shaping import Axes, as_axes, expand_dims, shape
 
 
-def _reduced(x: Shape, axis: Axes, keepdims: bool) -> Shape:
+def reduced_shape(x: Shape, axis: Axes, keepdims: bool) -> Shape:
     if x is None:
         return () if axis is None and not keepdims else None
     gone = range(len(x)) if axis is None else [axis_of(one, len(x)) for one in axis]
@@ -23,13 +25,19 @@ def _reduced(x: Shape, axis: Axes, keepdims: bool) -> Shape:
     return tuple(1 if place in gone else dim for place, dim in enumerate(x) if keepdims or place not in gone)
 
 
-def _kept(reduced: Node, axis: Axes, keepdims: bool) -> Node:
+def unchanged_shape(x: Shape, axis: int) -> Shape:
+    """The shape rule of an op that works along an axis, and keeps it."""
+    reduced_shape(x, (axis,), True)
+    return x
+
+
+def kept(reduced: Node, axis: Axes, keepdims: bool) -> Node:
     """A reduction's result with the reduced axes back, at size 1, so that it broadcasts against the input."""
     return reduced if keepdims or not axis else expand_dims(reduced, axis)
 
 
 def _sum_gradient(grad: Node, out: Node, x: Node, axis: Axes, keepdims: bool) -> Node:
-    return broadcast_like(_kept(grad, axis, keepdims), x)
+    return broadcast_like(kept(grad, axis, keepdims), x)
 
 
 def _mean_gradient(grad: Node, out: Node, x: Node, axis: Axes, keepdims: bool) -> Node:
@@ -37,11 +45,11 @@ def _mean_gradient(grad: Node, out: Node, x: Node, axis: Axes, keepdims: bool) -
 
 
 def _extreme_gradient(grad: Node, out: Node, x: Node, axis: Axes, keepdims: bool) -> Node:
-    winners = cast(equal(x, _kept(out, axis, keepdims)), x.dtype)
-    return _kept(grad, axis, keepdims) * winners / reduce_sum(winners, axis, keepdims=True)
+    winners = cast(equal(x, kept(out, axis, keepdims)), x.dtype)
+    return kept(grad, axis, keepdims) * winners / reduce_sum(winners, axis, keepdims=True)
 
 
-reduction = {"takes": NUMBER, "family": "reduction", "shape": _reduced}
+REDUCTION: dict[str, Any] = {"takes": NUMBER, "family": "reduction", "shape": reduced_shape}
 
 
 @op(takes=ANY, returns=int64, family="shape", shape=lambda x, axis: ())
@@ -49,29 +57,61 @@ def _size(x: Array, *, axis: Axes) -> Array:
     return np.array(count(x, axis))
 
 
-@op(**reduction, notation=r"\sum #1", gradient=_sum_gradient)
+@op(**REDUCTION, notation=r"\sum #1", gradient=_sum_gradient)
 def _reduce_sum(x: Array, *, axis: Axes, keepdims: bool) -> Array:
     return total(x, axis, keepdims)
 
 
-@op(**reduction, notation=r"\mathrm{mean}(#1)", gradient=_mean_gradient)
+@op(**REDUCTION, notation=r"\mathrm{mean}(#1)", gradient=_mean_gradient)
 def _reduce_mean(x: Array, *, axis: Axes, keepdims: bool) -> Array:
-    return total(x, axis, keepdims) / count(x, axis)
+    if x.dtype.kind == "f":
+        return total(x, axis, keepdims) / count(x, axis)
+    # The sum of integers may not fit in any dtype, so each is divided first. The mean is rounded towards 0.
+    n = int(divisor(np.array(count(x, axis))))
+    wholes, rests = np.divmod(x if x.dtype == uint64 else x.astype(int64), n)
+    carried, rest = np.divmod(np.sum(rests, axis, keepdims=keepdims), n)
+    mean = np.sum(wholes, axis, keepdims=keepdims) + carried
+    return mean + ((mean < 0) & (rest > 0))
 
 
-@op(**reduction, notation=r"\max(#1)", gradient=_extreme_gradient)
+@op(**REDUCTION, notation=r"\max(#1)", gradient=_extreme_gradient)
 def _reduce_max(x: Array, *, axis: Axes, keepdims: bool) -> Array:
     return np.max(x, axis, keepdims=keepdims, initial=-np.inf if x.dtype.kind == "f" else np.iinfo(x.dtype).min)
 
 
-@op(**reduction, notation=r"\min(#1)", gradient=_extreme_gradient)
+@op(**REDUCTION, notation=r"\min(#1)", gradient=_extreme_gradient)
 def _reduce_min(x: Array, *, axis: Axes, keepdims: bool) -> Array:
     return np.min(x, axis, keepdims=keepdims, initial=np.inf if x.dtype.kind == "f" else np.iinfo(x.dtype).max)
 
 
-@op(takes=ANY, returns=int64, family="reduction", shape=lambda x, axis: _reduced(x, (axis,), False))
+@op(takes=ANY, returns=int64, family="reduction", shape=lambda x, axis: reduced_shape(x, (axis,), False))
 def _argmax(x: Array, *, axis: int) -> Array:
     return np.argmax(x, axis)
+
+
+@op(takes=ANY, returns=int64, family="reduction", shape=lambda x, axis: reduced_shape(x, (axis,), False))
+def _argmin(x: Array, *, axis: int) -> Array:
+    return np.argmin(x, axis)
+
+
+@op(takes=CONDITION, family="reduction", shape=reduced_shape)
+def _reduce_any(x: Array, *, axis: Axes, keepdims: bool) -> Array:
+    return np.any(x, axis, keepdims=keepdims)
+
+
+@op(takes=CONDITION, family="reduction", shape=reduced_shape)
+def _reduce_all(x: Array, *, axis: Axes, keepdims: bool) -> Array:
+    return np.all(x, axis, keepdims=keepdims)
+
+
+def size(x: Any, name: str | None = None) -> Node:
+    """How many elements x has in a run."""
+    return cast(_size(x, axis=None), int32, name)
+
+
+def rank(x: Any, name: str | None = None) -> Node:
+    """How many dimensions x has in a run."""
+    return size(shape(x), name)
 
 
 def reduce_sum(x: Any, axis: Any = None, keepdims: bool = False, name: str | None = None) -> Node:
@@ -97,3 +137,18 @@ def reduce_min(x: Any, axis: Any = None, keepdims: bool = False, name: str | Non
 def argmax(x: Any, axis: int = 0, name: str | None = None) -> Node:
     """The position of the largest element along `axis`; in a tie, the first."""
     return _argmax(x, axis=operator.index(axis), name=name)
+
+
+def argmin(x: Any, axis: int = 0, name: str | None = None) -> Node:
+    """The position of the smallest element along `axis`; in a tie, the first."""
+    return _argmin(x, axis=operator.index(axis), name=name)
+
+
+def reduce_any(x: Any, axis: Any = None, keepdims: bool = False, name: str | None = None) -> Node:
+    """Whether any boolean over `axis` is true; see `reduce_sum`."""
+    return _reduce_any(x, axis=as_axes(axis), keepdims=keepdims, name=name)
+
+
+def reduce_all(x: Any, axis: Any = None, keepdims: bool = False, name: str | None = None) -> Node:
+    """Whether all booleans over `axis` are true; see `reduce_sum`."""
+    return _reduce_all(x, axis=as_axes(axis), keepdims=keepdims, name=name)

@@ -3,27 +3,35 @@
 import math
 import operator
 from collections.abc import Iterable, Sequence
-from functools import reduce
 from typing import Any
 
 import numpy as np
 from numpy import ndarray as Array
 
-from tfmini.errors import ShapeError
+from tfmini.errors import DTypeError, ShapeError
 from tfmini.graph import Node, as_node, is_node, op
-from tfmini.graph.dtypes import ANY, INDEX, OTHER, as_dtype, float32, int32
+from tfmini.graph.dtypes import ANY, INDEX, int32
 from tfmini.graph.op import holds_nodes
-from tfmini.graph.shapes import Dim, Shape, axis_of, broadcast, compatible, is_known, same, show
-from tfmini.ops.sources import constant, convert
+from tfmini.graph.shapes import Dim, Shape, axis_of, is_known, show
+from tfmini.ops.sources import convert
 
 Axes = tuple[int, ...] | None
-LONG_SUM = 256
 
 
 def as_axes(axis: Any) -> Axes:
     if axis is None:
         return None
-    return tuple(map(operator.index, axis if isinstance(axis, Iterable) else [axis]))
+    if is_node(axis) and as_node(axis).op.key == "constant":
+        axis = as_node(axis).attrs["value"]
+    try:
+        return tuple(map(operator.index, axis if isinstance(axis, Iterable) and np.ndim(axis) else [axis]))
+    except TypeError:
+        raise DTypeError(f"an axis is a whole number, known as the graph is built, not {axis!r}") from None
+
+
+def along(axis: int, part: Any) -> tuple[Any, ...]:
+    """The key that applies `part` to one axis."""
+    return (*[slice(None)] * axis, part) if axis >= 0 else (..., part, *[slice(None)] * (-axis - 1))
 
 
 def sized(shape: Any) -> tuple[list[Node], Shape]:
@@ -36,9 +44,11 @@ def sized(shape: Any) -> tuple[list[Node], Shape]:
         except TypeError:
             raise ShapeError(f"the shape {shape!r} must be whole numbers, or nodes such as tf.shape(x)[0]") from None
     sizes = convert(shape)
+    if sizes.shape is not None and len(sizes.shape) != 1:
+        raise ShapeError(f"a shape is a list of sizes, such as [tf.shape(x)[0], 2], not {sizes}")
     if sizes.op is _shape:
         return [sizes], sizes.inputs[0].shape
-    if sizes.op is _stack:
+    if sizes.op.key == "stack":
         return [sizes], tuple(map(_known_size, sizes.inputs))
     return [sizes], (None,) * sizes.shape[0] if sizes.shape and isinstance(sizes.shape[0], int) else None
 
@@ -60,6 +70,12 @@ def _shape(x: Array) -> Array:
 def shape(x: Any, name: str | None = None) -> Node:
     """The shape that x has in a run, as a vector. What is known before the run is `x.shape`."""
     return _shape(x, name=name)
+
+
+def length(x: Node, axis: int) -> Any:
+    """The size of one axis of x, as a plain number if it is known, and else as a node."""
+    dim = None if x.shape is None else x.shape[axis_of(axis, len(x.shape))]
+    return dim if isinstance(dim, int) else shape(x)[axis]
 
 
 def shape_of(x: Node) -> Any:
@@ -123,15 +139,17 @@ def transpose(x: Any, perm: Sequence[int] | Array | None = None, name: str | Non
     return _transpose(x, perm=as_axes(perm), name=name)
 
 
-def _expanded(x: Shape, axis: tuple[int, ...]) -> Shape:
+def expanded_shape(x: Shape, axis: tuple[int, ...]) -> Shape:
     if x is None:
         return None
     rank, dims = len(x) + len(axis), iter(x)
     new = [axis_of(one, rank) for one in axis]
+    if len(set(new)) < len(new):
+        raise ShapeError(f"an axis appears twice in {list(axis)}")
     return tuple(1 if place in new else next(dims) for place in range(rank))
 
 
-@op(takes=ANY, family="shape", shape=_expanded, gradient=lambda grad, out, x, axis: squeeze(grad, axis))
+@op(takes=ANY, family="shape", shape=expanded_shape, gradient=lambda grad, out, x, axis: squeeze(grad, axis))
 def _expand_dims(x: Array, *, axis: tuple[int, ...]) -> Array:
     return np.expand_dims(x, axis)
 
@@ -158,145 +176,3 @@ def _squeeze(x: Array, *, axis: Axes) -> Array:
 def squeeze(x: Any, axis: int | Sequence[int] | None = None, name: str | None = None) -> Node:
     """x without its dimensions of size 1: all of them, or those at `axis`."""
     return _squeeze(x, axis=as_axes(axis), name=name)
-
-
-def _joined(*parts: Shape, axis: int) -> Shape:
-    known = [part for part in parts if part is not None]
-    if not known:
-        return None
-    at = axis_of(axis, len(known[0]))
-    rest = reduce(same, [(*part[:at], None, *part[at + 1 :]) for part in known]) or ()
-    lengths: Any = tuple(None if part is None else part[at] for part in parts)
-    return (*rest[:at], sum(lengths) if is_known(lengths) else None, *rest[at + 1 :])
-
-
-def _along(axis: int, part: Any) -> tuple[Any, ...]:
-    """The key that applies `part` to one axis."""
-    return (*[slice(None)] * axis, part) if axis >= 0 else (..., part, *[slice(None)] * (-axis - 1))
-
-
-def _concat_gradient(grad: Node, out: Node, *parts: Node, axis: int) -> list[Node]:
-    pieces, start = [], 0
-    for part in parts:
-        length = None if part.shape is None else part.shape[axis]
-        stop: Any = start + (length if isinstance(length, int) else shape(part)[axis])
-        pieces.append(grad[_along(axis, slice(start, stop))])
-        start = stop
-    return pieces
-
-
-@op(takes=ANY, family="shape", shape=_joined, gradient=_concat_gradient)
-def _concat(*parts: Array, axis: int) -> Array:
-    return np.concatenate(parts, axis)
-
-
-def concat(values: Sequence[Any], axis: int = 0, name: str | None = None) -> Node:
-    """The values joined end to end along an axis that they have."""
-    return _concat(*values, axis=operator.index(axis), name=name)
-
-
-@op(
-    takes=ANY,
-    family="shape",
-    shape=lambda *parts, axis: _joined(*[_expanded(reduce(same, parts), (axis,))] * len(parts), axis=axis),
-    gradient=lambda grad, out, *parts, axis: [grad[_along(axis, place)] for place in range(len(parts))],
-)
-def _stack(*parts: Array, axis: int = 0) -> Array:
-    return np.concatenate([np.expand_dims(part, axis) for part in parts], axis)
-
-
-def stack(values: Sequence[Any], axis: int = 0, name: str | None = None) -> Node:
-    """Values of one shape, side by side along a new axis."""
-    return _stack(*values, axis=operator.index(axis), name=name)
-
-
-def _stretched(x: Shape, *_: Shape, shape: Shape) -> Shape:
-    if any(isinstance(dim, int) and dim < 0 for dim in shape or ()) or not compatible(broadcast(x, shape), shape):
-        raise ShapeError(f"{show(x)} cannot be stretched to {show(shape)}")
-    return shape
-
-
-@op(
-    takes=[ANY, INDEX],
-    family="shape",
-    shape=_stretched,
-    gradient=[lambda grad, out, x, *_, **__: sum_like(grad, x), None],
-)
-def _broadcast_to(x: Array, *sizes: Array, shape: Any) -> Array:
-    return np.broadcast_to(x, sizes[0] if sizes else shape)
-
-
-def broadcast_to(x: Any, shape: Any, name: str | None = None) -> Node:
-    """x repeated along new axes and axes of size 1, until it has `shape`."""
-    sizes, known = sized(shape)
-    return _broadcast_to(x, *sizes, shape=known, name=name)
-
-
-@op(
-    takes=[ANY, OTHER],
-    family="shape",
-    shape=lambda x, like: like,
-    gradient=[lambda grad, out, x, like: sum_like(grad, x), None],
-)
-def broadcast_like(x: Array, like: Array) -> Array:
-    """x stretched to the shape of `like`."""
-    return np.broadcast_to(x, like.shape)
-
-
-@op(
-    takes=[ANY, OTHER],
-    family="reduction",
-    shape=lambda x, like: like,
-    gradient=[lambda grad, out, x, like: broadcast_like(grad, x), None],
-)
-def sum_like(x: Array, like: Array) -> Array:
-    """x summed down to the shape of `like`: this undoes broadcasting."""
-    new = x.ndim - like.ndim
-    axes = tuple(axis for axis in range(x.ndim) if axis < new or like.shape[axis - new] != x.shape[axis])
-    return np.reshape(total(x, axes, True), like.shape) if axes else x
-
-
-def total(x: Array, axis: Axes, keepdims: bool) -> Array:
-    """np.sum, but a long sum of narrow floats is kept in float64, where small terms still count."""
-    if x.dtype.kind == "f" and count(x, axis) > LONG_SUM:
-        return np.sum(x, axis, np.float64, keepdims=keepdims)
-    return np.sum(x, axis, keepdims=keepdims)
-
-
-def count(x: Array, axis: Axes) -> int:
-    """How many elements a reduction over `axis` makes into one."""
-    return x.size if axis is None else math.prod(x.shape[one] for one in axis)
-
-
-def fill(shape: Any, value: Any, name: str | None = None) -> Node:
-    """An array of `shape` with `value` everywhere."""
-    sizes, known = sized(shape)
-    if sizes or is_node(value):
-        return _broadcast_to(value, *sizes, shape=known, name=name)
-    return constant(np.full(_stretched((), shape=known), value, None), _dtype_of(value), name)  # type: ignore[arg-type]
-
-
-def _dtype_of(value: Any) -> np.dtype:
-    return value.dtype if hasattr(value, "dtype") else as_dtype(type(value))
-
-
-def zeros(shape: Any, dtype: Any = float32, name: str | None = None) -> Node:
-    """An array of zeros."""
-    return fill(shape, np.zeros((), as_dtype(dtype)), name)
-
-
-def ones(shape: Any, dtype: Any = float32, name: str | None = None) -> Node:
-    """An array of ones."""
-    return fill(shape, np.ones((), as_dtype(dtype)), name)
-
-
-def zeros_like(x: Any, name: str | None = None) -> Node:
-    """Zeros in the shape and dtype of x."""
-    x = convert(x)
-    return broadcast_like(np.zeros((), x.dtype), x, name=name)
-
-
-def ones_like(x: Any, name: str | None = None) -> Node:
-    """Ones in the shape and dtype of x."""
-    x = convert(x)
-    return broadcast_like(np.ones((), x.dtype), x, name=name)

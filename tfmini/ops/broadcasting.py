@@ -1,0 +1,124 @@
+"""Stretching a value over a larger shape, and summing it back: each is the other's gradient."""
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy import ndarray as Array
+
+from tfmini.errors import ShapeError
+from tfmini.graph import Node, is_node, op
+from tfmini.graph.dtypes import ANY, INDEX, OTHER, as_dtype, float32, float64, to_array
+from tfmini.graph.shapes import Shape, broadcast, compatible, padded, show
+from tfmini.ops.shaping import Axes, sized
+from tfmini.ops.sources import constant, convert
+
+LONG_SUM = 512  # up to here, adding float32 numbers one by one is right to five digits
+
+
+def _stretched(x: Shape, *_: Shape, shape: Shape) -> Shape:
+    if any(isinstance(dim, int) and dim < 0 for dim in shape or ()) or not compatible(broadcast(x, shape), shape):
+        raise ShapeError(f"{show(x)} cannot be stretched to {show(shape)}")
+    return shape
+
+
+@op(
+    takes=[ANY, INDEX],
+    family="shape",
+    shape=_stretched,
+    gradient=[lambda grad, out, x, *_, **__: sum_like(grad, x), None],
+)
+def _broadcast_to(x: Array, *sizes: Array, shape: Any) -> Array:
+    return np.broadcast_to(x, sizes[0] if sizes else shape)
+
+
+def broadcast_to(x: Any, shape: Any, name: str | None = None) -> Node:
+    """x repeated along new axes and axes of size 1, until it has `shape`."""
+    sizes, known = sized(shape)
+    return _broadcast_to(x, *sizes, shape=known, name=name)
+
+
+@op(
+    takes=[ANY, OTHER],
+    family="shape",
+    shape=lambda x, like: like,
+    gradient=[lambda grad, out, x, like: sum_like(grad, x), None],
+)
+def broadcast_like(x: Array, like: Array) -> Array:
+    """x stretched to the shape of `like`."""
+    return np.broadcast_to(x, like.shape)
+
+
+@op(
+    takes=[ANY, OTHER],
+    family="reduction",
+    shape=lambda x, like: like,
+    gradient=[lambda grad, out, x, like: broadcast_like(grad, x), None],
+)
+def sum_like(x: Array, like: Array) -> Array:
+    """x summed down to the shape of `like`: this undoes broadcasting."""
+    new = x.ndim - like.ndim
+    axes = tuple(axis for axis in range(x.ndim) if axis < new or like.shape[axis - new] != x.shape[axis])
+    return np.reshape(total(x, axes, True), like.shape) if axes else x
+
+
+def may_be_stretched(source: Node, others: Iterable[Node]) -> bool:
+    """Whether broadcasting against `others` can repeat `source`, so that its gradient is a sum over the copies."""
+    for other in others:
+        if other is source or other.shape == ():
+            continue
+        if source.shape is None or other.shape is None or len(other.shape) > len(source.shape):
+            return True
+        pairs = zip(source.shape, padded(other.shape, len(source.shape)), strict=True)
+        if any(theirs != 1 and (own in (1, None) or (isinstance(own, str) and own != theirs)) for own, theirs in pairs):
+            return True
+    return False
+
+
+def total(x: Array, axis: Axes, keepdims: bool) -> Array:
+    """np.sum, in the `accumulator`'s dtype."""
+    if wide := accumulator(x, axis):
+        return np.sum(x, axis, wide, keepdims=keepdims)
+    return np.sum(x, axis, keepdims=keepdims)
+
+
+def accumulator(x: Array, axis: Axes) -> type | None:
+    """A long sum of narrow floats is kept in float64, where small terms still count."""
+    narrow = x.dtype.kind == "f" and x.dtype != float64
+    return np.float64 if narrow and (count(x, axis) > LONG_SUM or x.dtype != float32) else None
+
+
+def count(x: Array, axis: Axes) -> int:
+    """How many elements a reduction over `axis` makes into one."""
+    return x.size if axis is None else math.prod(x.shape[one] for one in axis)
+
+
+def fill(shape: Any, value: Any, name: str | None = None) -> Node:
+    """An array of `shape` with `value` everywhere."""
+    sizes, known = sized(shape)
+    if sizes or is_node(value):
+        return _broadcast_to(value, *sizes, shape=known, name=name)
+    return constant(np.broadcast_to(to_array(value), _stretched(np.shape(value), shape=known)), name=name)  # type: ignore[arg-type]
+
+
+def zeros(shape: Any, dtype: Any = float32, name: str | None = None) -> Node:
+    """An array of zeros."""
+    return fill(shape, np.zeros((), as_dtype(dtype)), name)
+
+
+def ones(shape: Any, dtype: Any = float32, name: str | None = None) -> Node:
+    """An array of ones."""
+    return fill(shape, np.ones((), as_dtype(dtype)), name)
+
+
+def zeros_like(x: Any, name: str | None = None) -> Node:
+    """Zeros in the shape and dtype of x."""
+    x = convert(x)
+    return broadcast_like(np.zeros((), x.dtype), x, name=name)
+
+
+def ones_like(x: Any, name: str | None = None) -> Node:
+    """Ones in the shape and dtype of x."""
+    x = convert(x)
+    return broadcast_like(np.ones((), x.dtype), x, name=name)

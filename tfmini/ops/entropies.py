@@ -1,0 +1,96 @@
+"""Cross-entropies, computed from logits: no probability is ever rounded to 0 or 1 on the way."""
+
+import operator
+from typing import Any
+
+import numpy as np
+from numpy import ndarray as Array
+
+from tfmini.errors import ShapeError
+from tfmini.graph import Node, op
+from tfmini.graph.dtypes import FLOAT, INDEX
+from tfmini.graph.shapes import Shape, compatible, same, show
+from tfmini.ops.activations import log_softmax, sigmoid, softmax, softplus
+from tfmini.ops.indexing import in_range, one_hot_like
+from tfmini.ops.reductions import reduce_sum, reduced_shape
+from tfmini.ops.shaping import expand_dims
+
+
+@op(family="activation", notation=r"\log\sigma(#1)", gradient=lambda grad, out, z: grad * sigmoid(-z))
+def log_sigmoid(z: Array) -> Array:
+    """log(σ(z)), finite also where σ(z) rounds to 0."""
+    return -softplus.forward(-z)
+
+
+def _paired(labels: Shape, logits: Shape) -> Shape:
+    if not compatible(labels, logits):
+        assert labels is not None and logits is not None
+        mend = "give the labels the shape of the logits"
+        if labels == logits[::-1]:
+            mend = "transposing one of them would fit"
+        elif (*labels, 1) == logits or labels == (*logits, 1):
+            mend = f"use tf.reshape(labels, {show((-1, *logits[1:]))})"
+        elif len(logits) == 2 and labels[1:] in ((), (1,)):
+            mend = f"if the labels are class numbers, use tf.one_hot(labels, {logits[1]})"
+        raise ShapeError(f"labels {show(labels)} and logits {show(logits)} must have the same shape; {mend}")
+    return same(labels, logits)
+
+
+@op(
+    family="reduction",
+    shape=_paired,
+    gradient=[lambda grad, out, y, z: -grad * z, lambda grad, out, y, z: grad * (sigmoid(z) - y)],
+)
+def _sigmoid_cross_entropy(labels: Array, logits: Array) -> Array:
+    bend = np.log1p(np.exp(np.copysign(logits, -1)))
+    slope = (logits > 0) - labels
+    # Where the slope is 0, anything finite must stand in for a logit that may be infinite.
+    return slope * np.where(slope == 0, bend, logits) + bend
+
+
+@op(
+    family="reduction",
+    shape=lambda labels, logits, axis: reduced_shape(_paired(labels, logits), (axis,), False),
+    gradient=[
+        lambda grad, out, y, z, axis: -expand_dims(grad, axis) * log_softmax(z, axis=axis),
+        lambda grad, out, y, z, axis: expand_dims(grad, axis) * (softmax(z, axis=axis) * reduce_sum(y, axis, True) - y),
+    ],
+)
+def _softmax_cross_entropy(labels: Array, logits: Array, *, axis: int) -> Array:
+    shifted = logits - np.max(logits, axis, keepdims=True)
+    sums = np.sum(np.exp(shifted), axis, keepdims=True)
+    # Where a label is 0, anything finite must stand in for a surprise that may be infinite.
+    return np.sum(labels * np.where(labels == 0, sums, np.log(sums) - shifted), axis)
+
+
+def _one_class_a_row(labels: Shape, logits: Shape) -> Shape:
+    rows = reduced_shape(logits, (-1,), False)
+    if not compatible(labels, rows):
+        raise ShapeError(f"logits {show(logits)} need one class number a row, {show(rows)}, not labels {show(labels)}")
+    return same(labels, rows)
+
+
+@op(
+    takes=[INDEX, FLOAT],
+    family="reduction",
+    shape=_one_class_a_row,
+    gradient=[None, lambda grad, out, classes, z: expand_dims(grad, -1) * (softmax(z) - one_hot_like(classes, z))],
+)
+def _sparse_softmax_cross_entropy(labels: Array, logits: Array) -> Array:
+    classes = np.expand_dims(in_range(labels, logits.shape[-1], "class"), -1)
+    return -np.take_along_axis(log_softmax.forward(logits), classes, -1)[..., 0]
+
+
+def sigmoid_cross_entropy_with_logits(*, labels: Any, logits: Any, name: str | None = None) -> Node:
+    """−y log σ(z) − (1 − y) log(1 − σ(z)) for each element. Labels y and logits z must have the same shape."""
+    return _sigmoid_cross_entropy(labels, logits, name=name)
+
+
+def softmax_cross_entropy_with_logits(*, labels: Any, logits: Any, axis: int = -1, name: str | None = None) -> Node:
+    """−Σ y log softmax(z) along `axis`. Labels y and logits z must have the same shape."""
+    return _softmax_cross_entropy(labels, logits, axis=operator.index(axis), name=name)
+
+
+def sparse_softmax_cross_entropy_with_logits(*, labels: Any, logits: Any, name: str | None = None) -> Node:
+    """−log softmax(z)[y] for each row of logits z, where the labels y are class numbers."""
+    return _sparse_softmax_cross_entropy(labels, logits, name=name)

@@ -1,0 +1,54 @@
+"""Small ops that keep gradient rules right at corners: at kinks, at 0 × ∞, and with NaN, which they never hide."""
+
+import numpy as np
+from numpy import ndarray as Array
+
+from tfmini.errors import RunError
+from tfmini.graph import op
+from tfmini.graph.dtypes import NUMBER
+
+
+@op(takes=NUMBER, gradient=lambda grad, out, x: grad * 0)
+def sign(x: Array) -> Array:
+    """−1, 0 or 1."""
+    return np.sign(x)
+
+
+@op(notation="[#1 > 0]", gradient=lambda grad, out, x: grad * 0)
+def step(x: Array) -> Array:
+    """1 where x is positive, and 0 elsewhere."""
+    return np.ceil(np.minimum(np.maximum(x, 0), 1))  # unlike x > 0, this keeps a NaN
+
+
+@op(family="logic", gradient=[lambda grad, out, share, a, b, tie: if_larger(grad, a, b, tie=tie), None, None])
+def if_larger(share: Array, a: Array, b: Array, *, tie: bool) -> Array:
+    """`share` where a > b, and also where a = b if `tie`; 0 elsewhere."""
+    wins, loses = (a >= b, a < b) if tie else (a > b, a <= b)
+    return np.where(loses, 0, np.where(wins, share, np.nan))
+
+
+@op(
+    family="product",
+    notation=r"#1 \times #2",
+    gradient=[lambda grad, out, weight, x: weighted(grad, x), lambda grad, out, weight, x: weighted(weight, grad)],
+)
+def weighted(weight: Array, x: Array) -> Array:
+    """weight × x, where a weight of 0 cancels even an infinite x."""
+    return weight * np.where(weight == 0, np.sign(x), x)
+
+
+@op(
+    family="product",
+    notation=r"\frac{#1}{#2}",
+    gradient=[lambda grad, out, a, b: ratio(grad, b), lambda grad, out, a, b: -ratio(weighted(grad, out), b)],
+)
+def ratio(a: Array, b: Array) -> Array:
+    """a / b, where 0 / 0 is 0."""
+    return a / np.where((a == 0) & (b == 0), 1, b)
+
+
+def divisor(b: Array) -> Array:
+    """b, for whole-number division: integers have no infinity to give."""
+    if b.dtype.kind != "f" and not np.all(b):
+        raise RunError("an integer cannot be divided by zero")
+    return b

@@ -1,0 +1,199 @@
+"""Putting arrays together, and taking them apart."""
+
+import operator
+from collections.abc import Iterable, Sequence
+from functools import reduce
+from itertools import accumulate, pairwise
+from typing import Any
+
+import numpy as np
+from numpy import ndarray as Array
+
+from tfmini.errors import ArgumentError, ShapeError
+from tfmini.graph import Node, op
+from tfmini.graph.dtypes import ANY, INDEX, OTHER
+from tfmini.graph.shapes import Shape, axis_of, compatible, is_known, same, show
+from tfmini.ops.broadcasting import sum_like, total, zeros_like
+from tfmini.ops.logic import identity
+from tfmini.ops.shaping import along, as_axes, expanded_shape, length, sized
+from tfmini.ops.sources import convert
+
+
+def _pieces(x: Node, lengths: Iterable[Any], axis: int) -> list[Node]:
+    return [x[along(axis, slice(start, stop))] for start, stop in pairwise([0, *accumulate(lengths)])]
+
+
+def _joined(*parts: Shape, axis: int) -> Shape:
+    if not parts:
+        raise ArgumentError("it needs at least one value")
+    known = [part for part in parts if part is not None]
+    if not known:
+        return None
+    at = axis_of(axis, len(known[0]))
+    others = [(*part[:at], None, *part[at + 1 :]) for part in known]
+    if any(
+        len(part) != len(known[0]) or not compatible(other, others[0])
+        for part, other in zip(known, others, strict=True)
+    ):
+        raise ShapeError(f"{', '.join(map(show, known))} may differ only along axis {axis}")
+    rest = reduce(same, others) or ()
+    lengths: Any = tuple(None if part is None else part[at] for part in parts)
+    return (*rest[:at], sum(lengths) if is_known(lengths) else None, *rest[at + 1 :])
+
+
+@op(
+    takes=ANY,
+    family="shape",
+    shape=_joined,
+    gradient=lambda grad, out, *parts, axis: _pieces(grad, [length(part, axis) for part in parts], axis),
+)
+def _concat(*parts: Array, axis: int) -> Array:
+    return np.concatenate(parts, axis)
+
+
+def concat(values: Sequence[Any], axis: int = 0, name: str | None = None) -> Node:
+    """The values joined end to end along an axis that they have."""
+    return _concat(*values, axis=operator.index(axis), name=name)
+
+
+@op(
+    takes=ANY,
+    family="shape",
+    shape=lambda *parts, axis: _joined(*[expanded_shape(reduce(same, parts, None), (axis,))] * len(parts), axis=axis),
+    gradient=lambda grad, out, *parts, axis: [grad[along(axis, place)] for place in range(len(parts))],
+)
+def _stack(*parts: Array, axis: int = 0) -> Array:
+    return np.concatenate([np.expand_dims(part, axis) for part in parts], axis)
+
+
+def stack(values: Sequence[Any], axis: int = 0, name: str | None = None) -> Node:
+    """Values of one shape, side by side along a new axis."""
+    return _stack(*values, axis=operator.index(axis), name=name)
+
+
+def _refuse_other_length(actual: int, wanted: Any, axis: int) -> None:
+    if wanted != actual:
+        raise ShapeError(f"axis {axis} has {actual} places, but the pieces need exactly {wanted}")
+
+
+@op(takes=[ANY, INDEX], family="shape", shape=lambda x, *_, axis: x, gradient=[lambda grad, *_, axis: grad, None])
+def _check_length(x: Array, wanted: Array, *, axis: int) -> Array:
+    _refuse_other_length(x.shape[axis], wanted, axis)
+    return x
+
+
+def _covered(x: Node, wanted: Any, axis: int) -> Node:
+    """x, once it is sure to have the `wanted` length along `axis`: now if possible, and else in each run."""
+    if not is_known((length(x, axis), wanted)):
+        return _check_length(x, wanted, axis=axis)
+    _refuse_other_length(length(x, axis), wanted, axis)
+    return x
+
+
+def split(x: Any, num_or_size_splits: int | Sequence[int], axis: int = 0) -> list[Node]:
+    """x cut along `axis` into a number of equal pieces, or into pieces of given sizes, of which one may be -1."""
+    x = convert(x)
+    whole = length(x, axis)
+    if isinstance(num_or_size_splits, Iterable):
+        sizes = list(as_axes(num_or_size_splits) or ())
+        lengths = [whole - (sum(sizes) + 1) if size == -1 else size for size in sizes]
+    else:
+        lengths = [whole // num_or_size_splits for _ in range(num_or_size_splits)]
+    if not lengths or any(isinstance(size, int) and size < 0 for size in lengths):
+        raise ShapeError(f"axis {axis} of {x} cannot be split into {num_or_size_splits}")
+    return _pieces(_covered(x, sum(lengths), axis), lengths, axis)
+
+
+def unstack(x: Any, num: int | None = None, axis: int = 0) -> list[Node]:
+    """The slices of x along `axis`: the opposite of `stack`. `num` says how many, if x's shape does not."""
+    x = convert(x)
+    num = length(x, axis) if num is None else num
+    if not isinstance(num, int):
+        raise ShapeError(f"the size of axis {axis} of {x} is not known; give unstack a `num`")
+    whole = _covered(x, num, axis)
+    return [whole[along(axis, place)] for place in range(num)]
+
+
+def reverse(x: Any, axis: int | Sequence[int], name: str | None = None) -> Node:
+    """x backwards along one axis or several."""
+    x = convert(x)
+    for one in as_axes(axis) or ():
+        x = x[along(one, slice(None, None, -1))]
+    return identity(x, name=name)
+
+
+def _tiled(x: Shape, *_: Shape, multiples: Shape) -> Shape:
+    if x is None or multiples is None:
+        return None
+    if len(x) != len(multiples) or any(isinstance(times, int) and times < 0 for times in multiples):
+        raise ShapeError(f"{show(x)} needs one count of copies for each dimension, not {show(multiples)}")
+    pairs: Any = zip(x, multiples, strict=True)
+    return tuple(dim if times == 1 else dim * times if is_known((dim, times)) else None for dim, times in pairs)
+
+
+@op(
+    takes=[ANY, INDEX],
+    family="shape",
+    shape=_tiled,
+    gradient=[lambda grad, out, x, *sizes, multiples: _untile(grad, x, *sizes, multiples=multiples), None],
+)
+def _tile(x: Array, *sizes: Array, multiples: Any) -> Array:
+    return np.tile(x, sizes[0] if sizes else multiples)
+
+
+@op(
+    takes=[ANY, OTHER],
+    family="reduction",
+    shape=lambda tiles, like, *_, multiples: like,
+    gradient=[lambda grad, out, tiles, like, *sizes, multiples: _tile(grad, *sizes, multiples=multiples), None, None],
+)
+def _untile(tiles: Array, like: Array, *sizes: Array, multiples: Any) -> Array:
+    grid = [size for pair in zip(sizes[0] if sizes else multiples, like.shape, strict=True) for size in pair]
+    return total(np.reshape(tiles, grid), tuple(range(0, len(grid), 2)), False)
+
+
+def tile(x: Any, multiples: Any, name: str | None = None) -> Node:
+    """x repeated as a whole, `multiples[i]` times along axis i."""
+    sizes, known = sized(multiples)
+    return _tile(x, *sizes, multiples=known, name=name)
+
+
+Margins = tuple[tuple[int, int], ...]
+
+
+def _padded(x: Shape, value: Shape, paddings: Margins) -> Shape:
+    x = (None,) * len(paddings) if x is None else x
+    if len(x) != len(paddings) or any(len(pair) != 2 or min(pair) < 0 for pair in paddings):
+        raise ShapeError(f"{show(x)} needs a pair [before, after] of sizes for each dimension, not {paddings}")
+    same(value, ())
+    pairs = zip(x, map(sum, paddings), strict=True)
+    return tuple(dim + extra if isinstance(dim, int) else None if extra else dim for dim, extra in pairs)
+
+
+def _pad_gradient(grad: Node, out: Node, x: Node, value: Node, paddings: Margins) -> list[Node]:
+    inner = grad[tuple(slice(before or None, -after or None) for before, after in paddings)]
+    return [inner, sum_like(grad * _pad(zeros_like(x), 1, paddings=paddings), value)]
+
+
+@op(takes=ANY, family="shape", shape=_padded, gradient=_pad_gradient)
+def _pad(x: Array, value: Array, *, paddings: Margins) -> Array:
+    return np.pad(x, paddings, constant_values=value) if paddings else x
+
+
+def pad(x: Any, paddings: Any, mode: str = "constant", constant_values: Any = 0, name: str | None = None) -> Node:
+    """x with margins of `paddings[i] = [before, after]` along axis i.
+
+    They hold `constant_values`, or x's mirror image: without its edge in mode "reflect", with it in mode "symmetric".
+    """
+    margins: Any = tuple(map(as_axes, paddings))
+    if mode.lower() == "constant":
+        return _pad(x, constant_values, paddings=margins, name=name)
+    if mode.lower() not in ("reflect", "symmetric"):
+        raise ArgumentError(f"pad has the modes constant, reflect and symmetric, not {mode!r}")
+    x, edge = convert(x), int(mode.lower() == "reflect")
+    _padded(x.shape, (), margins)
+    for axis, (before, after) in enumerate(margins):
+        head = _covered(x[along(axis, slice(edge, before + edge))], before, axis)
+        tail = _covered(reverse(x, axis)[along(axis, slice(edge, after + edge))], after, axis)
+        x = concat([reverse(head, axis), x, tail], axis)
+    return identity(x, name=name)

@@ -1,0 +1,168 @@
+"""Linear algebra. Matrices lie in the last two axes; any axes before those make a batch."""
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy import ndarray as Array
+
+from tfmini.errors import ShapeError
+from tfmini.graph import Node, op
+from tfmini.graph.dtypes import NUMBER
+from tfmini.graph.shapes import Shape, axis_of, differ, merge, same, show
+from tfmini.ops.matrices import matmul
+from tfmini.ops.reductions import reduce_sum
+from tfmini.ops.shaping import as_axes, length, reshape, transpose
+from tfmini.ops.sources import convert
+
+
+def _matrices(x: Shape) -> Shape:
+    if x is not None and len(x) < 2:
+        raise ShapeError(f"it takes a matrix, not {show(x)}")
+    return x
+
+
+def _square(x: Shape) -> Shape:
+    if _matrices(x) is None or x is None:
+        return None
+    if differ(x[-2], x[-1]):
+        raise ShapeError(f"it takes a square matrix, not {show(x)}")
+    return (*x[:-2], *[merge(x[-2], x[-1])] * 2)
+
+
+def _without_last(x: Shape, axes: int) -> Shape:
+    return None if x is None else x[:-axes]
+
+
+@op(
+    takes=NUMBER,
+    family="shape",
+    notation="{#1}^T",
+    shape=lambda x: _matrices(x) and (*x[:-2], x[-1], x[-2]),
+    gradient=lambda grad, out, x: matrix_transpose(grad),
+)
+def matrix_transpose(x: Array) -> Array:
+    """x with its last two axes swapped."""
+    return np.swapaxes(x, -1, -2)
+
+
+def _diagonal_matrix(x: Shape) -> Shape:
+    if x == ():
+        raise ShapeError("it takes a vector, not a single number")
+    return None if x is None else (*x, x[-1])
+
+
+@op(takes=NUMBER, family="shape", shape=_diagonal_matrix, gradient=lambda grad, out, x: diag_part(grad))
+def diag(x: Array) -> Array:
+    """The square matrix with the vector x on its diagonal."""
+    return np.where(np.eye(x.shape[-1], dtype=bool), np.expand_dims(x, -1), 0)
+
+
+@op(
+    takes=NUMBER,
+    family="shape",
+    shape=lambda x: _without_last(_square(x), 1),
+    gradient=lambda grad, out, x: diag(grad),
+)
+def diag_part(x: Array) -> Array:
+    """The diagonal of a square matrix."""
+    return np.diagonal(x, 0, -2, -1)
+
+
+def trace(x: Any, name: str | None = None) -> Node:
+    """The sum of a square matrix's diagonal."""
+    return reduce_sum(diag_part(x), -1, name=name)
+
+
+def _between_transposes(outer: Node, x: Node) -> Node:
+    return matmul(outer, matmul(x, outer, transpose_b=True), transpose_a=True)
+
+
+@op(
+    family="product", notation="{#1}^{-1}", shape=_square, gradient=lambda grad, out, x: -_between_transposes(out, grad)
+)
+def matrix_inverse(x: Array) -> Array:
+    """The inverse of a square matrix."""
+    return np.linalg.inv(x)
+
+
+@op(
+    family="product",
+    notation=r"\det(#1)",
+    shape=lambda x: _without_last(_square(x), 2),
+    gradient=lambda grad, out, x: grad[..., None, None] * _cofactors(x),
+)
+def matrix_determinant(x: Array) -> Array:
+    """The determinant of a square matrix."""
+    return np.linalg.det(x)
+
+
+def _cofactor_gradient(grad: Node, out: Node, x: Node) -> Node:
+    inverse = matrix_transpose(matrix_inverse(x))
+    return reduce_sum(grad * inverse, [-2, -1], keepdims=True) * out - inverse @ matmul(grad, out, transpose_a=True)
+
+
+@op(family="product", shape=_square, gradient=_cofactor_gradient)
+def _cofactors(x: Array) -> Array:
+    """det(x) times the transposed inverse, from singular values: this exists also where the inverse does not."""
+    finite = np.isfinite(x).all((-2, -1), keepdims=True)
+    u, values, v = np.linalg.svd(np.where(finite, x, 0))
+    others = np.prod(np.where(np.eye(x.shape[-1], dtype=bool), 1, values[..., None, :]), -1)
+    return np.where(finite, np.linalg.det(u @ v)[..., None, None] * (u * others[..., None, :]) @ v, np.nan)
+
+
+def _solution_shape(matrix: Shape, right: Shape) -> Shape:
+    rows = same(_without_last(_square(matrix), 1), _without_last(_matrices(right), 1))
+    return None if rows is None else (*rows, None if right is None else right[-1])
+
+
+def _solve_gradient(grad: Node, out: Node, matrix: Node, right: Node) -> list[Node]:
+    back = matrix_solve(matrix_transpose(matrix), grad)
+    return [-matmul(back, out, transpose_b=True), back]
+
+
+@op(family="product", notation="{#1}^{-1} #2", shape=_solution_shape, gradient=_solve_gradient)
+def matrix_solve(matrix: Array, right: Array) -> Array:
+    """The x for which matrix @ x = right."""
+    return np.linalg.solve(matrix, right)
+
+
+@op(family="shape", shape=_square, gradient=lambda grad, out, x: _lower_half(grad))
+def _lower_half(x: Array) -> Array:
+    return np.tril(x) - np.triu(np.tril(x)) / 2
+
+
+def _cholesky_gradient(grad: Node, out: Node, x: Node) -> Node:
+    inverse = matrix_inverse(out)
+    share = matmul(inverse, _lower_half(matmul(out, grad, transpose_a=True)) @ inverse, transpose_a=True)
+    return (share + matrix_transpose(share)) / 2
+
+
+@op(family="product", shape=_square, gradient=_cholesky_gradient)
+def cholesky(x: Array) -> Array:
+    """The lower triangular L for which L @ Lᵀ = x, a symmetric positive definite matrix."""
+    return np.linalg.cholesky(x / 2 + np.swapaxes(x, -1, -2) / 2)
+
+
+def tensordot(a: Any, b: Any, axes: Any, name: str | None = None) -> Node:
+    """Sums of products over the last `axes` axes of a and the first of b, or over [axes of a, axes of b]."""
+    a, b = convert(a), convert(b)
+    if not isinstance(axes, Iterable):
+        axes = range(-axes, 0), range(axes)
+    (left, a_free, a_summed), (right, b_free, b_summed) = map(_as_matrix, (a, b), axes)
+    if len(a_summed) != len(b_summed) or any(map(differ, a_summed, b_summed)):
+        raise ShapeError(f"tensordot cannot pair the sizes {show(a_summed)} of {a} with {show(b_summed)} of {b}")
+    return reshape(matmul(left, right, transpose_b=True), [*a_free, *b_free], name)
+
+
+def _as_matrix(x: Node, axes: Any) -> tuple[Node, list[Any], tuple[Any, ...]]:
+    """x with its free axes as rows and `axes` as columns, and the sizes of both."""
+    if x.shape is None:
+        raise ShapeError(f"tensordot must know how many dimensions {x} has")
+    summed = [axis_of(axis, len(x.shape)) for axis in as_axes(axes) or ()]
+    free = [axis for axis in range(len(x.shape)) if axis not in summed]
+    sizes = [length(x, axis) for axis in range(len(x.shape))]
+    flat = [math.prod(sizes[axis] for axis in group) for group in (free, summed)]
+    matrix = reshape(transpose(x, free + summed), flat)
+    return matrix, [sizes[axis] for axis in free], tuple(x.shape[axis] for axis in summed)

@@ -1,0 +1,40 @@
+"""Activations beyond the lectures."""
+
+import numpy as np
+from numpy import ndarray as Array
+
+from tfmini.graph import Node, op
+from tfmini.ops.arithmetic import exp
+from tfmini.ops.guards import step
+from tfmini.ops.piecewise import abs, minimum
+
+_SELU_SCALE, _SELU_ALPHA = 1.0507009873554805, 1.6732632423543772  # from Klambauer et al., 2017
+
+
+@op(family="activation", gradient=lambda grad, a, z: grad * exp(minimum(z, 0)))
+def elu(z: Array) -> Array:
+    """z where it is positive, and e^z − 1 elsewhere."""
+    return np.maximum(z, 0) + np.expm1(np.minimum(z, 0))
+
+
+def _selu_gradient(grad: Node, a: Node, z: Node) -> Node:
+    left = step(-z)
+    return grad * _SELU_SCALE * (1 - left + left * _SELU_ALPHA * exp(minimum(z, 0)))
+
+
+@op(family="activation", gradient=_selu_gradient)
+def selu(z: Array) -> Array:
+    """An elu scaled so that activations keep a mean of 0 and a variance of 1 from layer to layer."""
+    return _SELU_SCALE * (np.maximum(z, 0) + _SELU_ALPHA * np.expm1(np.minimum(z, 0)))
+
+
+@op(family="activation", gradient=lambda grad, a, z: grad * step(z) * step(6 - z))
+def relu6(z: Array) -> Array:
+    """A relu that stops at 6, with slope 0 at both corners."""
+    return np.minimum(np.maximum(z, 0), 6)
+
+
+@op(family="activation", gradient=lambda grad, a, z: grad / (1 + abs(z)) / (1 + abs(z)))
+def softsign(z: Array) -> Array:
+    """z / (1 + |z|), between −1 and 1."""
+    return z / (1 + np.abs(z))

@@ -1,0 +1,164 @@
+"""Products, running totals, norms and moments."""
+
+import operator
+from collections.abc import Sequence
+from functools import reduce
+from typing import Any
+
+import numpy as np
+from numpy import ndarray as Array
+
+from tfmini.errors import ArgumentError
+from tfmini.graph import Node, op
+from tfmini.graph.dtypes import NUMBER
+from tfmini.graph.shapes import Shape, same
+from tfmini.ops.arithmetic import exp, square
+from tfmini.ops.broadcasting import accumulator, total, zeros_like
+from tfmini.ops.guards import ratio
+from tfmini.ops.logic import equal, identity, stop_gradient, where
+from tfmini.ops.piecewise import abs, maximum
+from tfmini.ops.reductions import REDUCTION, kept, reduce_max, reduce_mean, reduce_sum, reduced_shape, unchanged_shape
+from tfmini.ops.shaping import Axes, along, as_axes, reshape, shape_of, squeeze
+from tfmini.ops.sources import convert
+
+
+def _sum_shape(*terms: Shape) -> Shape:
+    if not terms:
+        raise ArgumentError("it needs at least one value")
+    return reduce(same, terms)
+
+
+@op(takes=NUMBER, family="sum", shape=_sum_shape, gradient=lambda grad, out, *terms: [grad] * len(terms))
+def _add_n(*terms: Array) -> Array:
+    return reduce(operator.add, terms)
+
+
+def add_n(values: Sequence[Any], name: str | None = None) -> Node:
+    """The sum of several values of one shape."""
+    return _add_n(*values, name=name)
+
+
+def _flipped(x: Any, axis: int, reverse: bool = True) -> Any:
+    return x[along(axis, slice(None, None, -1))] if reverse else x
+
+
+def _delayed(x: Array, axis: int, first: int) -> Array:
+    """x moved one place along `axis`."""
+    start = np.full_like(x[along(axis, slice(1))], first)
+    return np.concatenate([start, x[along(axis, slice(-1))]], axis)
+
+
+@op(
+    takes=NUMBER,
+    family="reduction",
+    shape=lambda x, axis, **_: unchanged_shape(x, axis),
+    gradient=lambda grad, out, x, axis, exclusive, reverse: cumsum(grad, axis, exclusive, not reverse),
+)
+def _cumsum(x: Array, *, axis: int, exclusive: bool, reverse: bool) -> Array:
+    sums = np.cumsum(_flipped(x, axis, reverse), axis, accumulator(x, (axis,)))
+    return _flipped(_delayed(sums, axis, 0) if exclusive else sums, axis, reverse)
+
+
+def cumsum(x: Any, axis: int = 0, exclusive: bool = False, reverse: bool = False, name: str | None = None) -> Node:
+    """Running totals along `axis`: without each element itself if `exclusive`, and from the end if `reverse`."""
+    return _cumsum(x, axis=operator.index(axis), exclusive=exclusive, reverse=reverse, name=name)
+
+
+def _carry_gradient(grad: Node, out: Node, factors: Node, terms: Node, axis: int, first: int) -> list[Node]:
+    back = _flipped(_carry(_flipped(factors, axis), _flipped(grad, axis), axis=axis, first=0), axis)
+    return [back * out, back]
+
+
+@op(family="reduction", shape=lambda factors, terms, **_: factors, gradient=_carry_gradient)
+def _carry(factors: Array, terms: Array, *, axis: int, first: int) -> Array:
+    """out[0] = first, and out[i + 1] = out[i] × factors[i] + terms[i]. Its gradient is a carry the other way."""
+    if not terms.any():
+        return first * _delayed(np.cumprod(factors, axis), axis, 1)
+    out = np.full_like(factors, first)
+    for place in range(factors.shape[axis] - 1):
+        here = along(axis, place)
+        out[along(axis, place + 1)] = out[here] * factors[here] + terms[here]
+    return out
+
+
+def _product_of_others(x: Node, axis: int) -> Node:
+    """All before an element times all after it: dividing the whole product by the element would fail at 0."""
+    nothing = zeros_like(x)
+    before, after = (_carry(part, nothing, axis=axis, first=1) for part in (x, _flipped(x, axis)))
+    return before * _flipped(after, axis)
+
+
+def _product_gradient(grad: Node, out: Node, x: Node, axis: Axes, keepdims: bool) -> Node:
+    grad = kept(grad, axis, keepdims)
+    if axis is None:
+        return grad * reshape(_product_of_others(reshape(x, [-1]), 0), shape_of(x))
+    for one in axis:
+        grad, x = grad * _product_of_others(x, one), reduce_prod(x, one, keepdims=True)
+    return grad
+
+
+@op(**REDUCTION, notation=r"\prod #1", gradient=_product_gradient)
+def _reduce_prod(x: Array, *, axis: Axes, keepdims: bool) -> Array:
+    return np.prod(x, axis, np.float64 if x.dtype.kind == "f" else None, keepdims=keepdims)
+
+
+def reduce_prod(x: Any, axis: Any = None, keepdims: bool = False, name: str | None = None) -> Node:
+    """The product over `axis`; see `reduce_sum`."""
+    return _reduce_prod(x, axis=as_axes(axis), keepdims=keepdims, name=name)
+
+
+def _logsumexp_gradient(grad: Node, out: Node, x: Node, axis: Axes, keepdims: bool) -> Node:
+    powers = exp(x - stop_gradient(reduce_max(x, axis, keepdims=True)))
+    return kept(grad, axis, keepdims) * powers / reduce_sum(powers, axis, keepdims=True)
+
+
+@op(family="reduction", shape=reduced_shape, notation=r"\log \sum e^{#1}", gradient=_logsumexp_gradient)
+def _reduce_logsumexp(x: Array, *, axis: Axes, keepdims: bool) -> Array:
+    largest = np.max(x, axis, keepdims=True, initial=-np.inf)
+    shift = np.where(np.isfinite(largest), largest, 0)
+    result = shift + np.log(total(np.exp(x - shift), axis, True))
+    return result if keepdims else np.squeeze(result, axis)
+
+
+def reduce_logsumexp(x: Any, axis: Any = None, keepdims: bool = False, name: str | None = None) -> Node:
+    """log Σ e^x over `axis`, without overflow; see `reduce_sum`."""
+    return _reduce_logsumexp(x, axis=as_axes(axis), keepdims=keepdims, name=name)
+
+
+@op(
+    family="reduction",
+    shape=reduced_shape,
+    notation=r"\| #1 \|",
+    gradient=lambda grad, out, x, axis, keepdims: kept(grad, axis, keepdims) * ratio(x, kept(out, axis, keepdims)),
+)
+def _norm(x: Array, *, axis: Axes, keepdims: bool) -> Array:
+    largest = np.max(np.abs(x), axis, keepdims=True, initial=0)
+    unit = np.where(np.isfinite(largest) & (largest > 0), largest, 1)  # so that no square overflows or vanishes
+    result = unit * np.sqrt(total(np.square(x / unit), axis, True))
+    return result if keepdims else np.squeeze(result, axis)
+
+
+def norm(x: Any, ord: Any = 2, axis: Any = None, keepdims: bool = False, name: str | None = None) -> Node:
+    """(Σ |x|^ord)^(1/ord) over `axis`: by default the Euclidean length of all elements. Its gradient at 0 is 0."""
+    if ord in (2, "euclidean", "fro"):
+        return _norm(x, axis=as_axes(axis), keepdims=keepdims, name=name)
+    if isinstance(ord, str) or not ord > 0:
+        raise ArgumentError(f"the order of a norm is a positive number, np.inf or 'euclidean', not {ord!r}")
+    if ord in (1, np.inf):
+        return (reduce_sum if ord == 1 else reduce_max)(abs(x), axis, keepdims, name)
+    powers = reduce_sum(abs(x) ** ord, axis, keepdims)
+    return where(equal(powers, 0), 0, powers ** (1 / ord), name=name)
+
+
+def clip_by_norm(x: Any, clip_norm: Any, axes: Any = None, name: str | None = None) -> Node:
+    """x, scaled down if need be so that its Euclidean length over `axes` is at most `clip_norm`."""
+    x = convert(x)
+    return identity(ratio(x, maximum(clip_norm, norm(x, axis=axes, keepdims=True))) * clip_norm, name=name)
+
+
+def moments(x: Any, axes: Any = None, keepdims: bool = False) -> tuple[Node, Node]:
+    """The mean and the variance (with divisor n) over `axes`."""
+    x = convert(x)
+    rough = stop_gradient(reduce_mean(x, axes, keepdims=True))
+    mean = rough + reduce_mean(x - rough, axes, keepdims=True)  # so that a constant column has no variance at all
+    return mean if keepdims else squeeze(mean, axes), reduce_mean(square(x - mean), axes, keepdims)
