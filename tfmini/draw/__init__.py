@@ -6,11 +6,15 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from tfmini.draw.figure import Figure as Figure
     from tfmini.draw.neuronview import neurons as neurons
+    from tfmini.draw.opview.figure import graph as graph
+    from tfmini.draw.opview.stepping import steps as steps
 
 # Each name loads its module on first use, so that the first picture does not wait for the others.
 _LAZY = {
     "Figure": "figure",
     "neurons": "neuronview",
+    "graph": "opview.figure",
+    "steps": "opview.stepping",
 }
 
 

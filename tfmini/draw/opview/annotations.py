@@ -1,0 +1,114 @@
+"""What is written beside a diagram: shapes and values over the links, gradients under them, derivatives under nodes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from tfmini.draw.fonts import advance
+from tfmini.draw.opview.backprop import Backprop, Values
+from tfmini.draw.opview.diagram import Diagram, Link, Vertex
+from tfmini.draw.opview.glyphs import is_plain_number, name_of, shortened, shows_its_value
+from tfmini.draw.opview.layout import Room
+from tfmini.draw.opview.wording import array_text, factor, shape_text
+from tfmini.draw.text import Name, Text, typeset
+from tfmini.graph import Node
+from tfmini.graph.shapes import Shape
+
+BACK_OFFSET = 8  # from an arrow to the one that runs back beside it
+_NARROWEST = 50  # a worksheet's box fits in this
+
+
+@dataclass
+class Annotations:
+    """Each `Text` is an object of its own, by which its label can be found in a scene."""
+
+    over: dict[Link, Text] = field(default_factory=dict)
+    gradients: dict[Link, Text] = field(default_factory=dict)
+    under: dict[Vertex, Text] = field(default_factory=dict)
+    prompts: dict[Vertex, str] = field(default_factory=dict)  # what a worksheet keeps of the text under a node
+    is_sum: bool = False  # whether the gradients are those of a sum of several numbers
+
+    @property
+    def room(self) -> Room:
+        links: dict[Link, tuple[float, float]] = {}
+        for texts, gap in ((self.over, 4), (self.gradients, BACK_OFFSET + 4)):
+            for link, text in texts.items():
+                width, height = links.get(link, (_NARROWEST, 0))
+                links[link] = max(width, text.width + 8), height + text.height + gap
+        return Room(links, max((text.height + 4 for text in self.under.values()), default=0))
+
+
+def annotate(diagram: Diagram, shapes: dict[Node, Shape], values: Values, backprop: Backprop | None) -> Annotations:
+    result = Annotations(is_sum=sum(values[node].size for node in diagram.outputs if node in values) > 1)
+    for link in diagram.links:
+        node, lines = link.node, []
+        if link.is_control or link.user in diagram.unused or not _carries_one_value(link, diagram):
+            continue
+        if node in shapes and not is_plain_number(node):
+            lines.append(shape_text(shapes[node]))
+        if node in values and not (link.start is node and shows_its_value(node)):
+            lines.append(array_text(values[node]))
+        if lines:
+            result.over[link] = _text("\n".join(lines), 14 if len(lines) == 1 and "[" not in lines[0] else 12)
+        if backprop and link in backprop.shares:
+            share = backprop.shares[link]
+            result.gradients[link] = _text(array_text(share), 14 if share.size == 1 else 12)
+    for vertex in diagram.members:
+        if backprop and isinstance(vertex, Node) and (facts := _derivatives(vertex, diagram, backprop)):
+            lines = [(prompt, answer.split("\n")) for prompt, answer in facts]
+            result.under[vertex] = _text("\n".join(_beside(prompt, rows) for prompt, rows in lines), 12)
+            result.prompts[vertex] = Name("\n".join(prompt + "\n" * (len(rows) - 1) for prompt, rows in lines))
+    return result
+
+
+def _carries_one_value(link: Link, diagram: Diagram) -> bool:
+    """An arrow to or from a collapsed scope may stand for several."""
+    if link.end is None:
+        return sum(diagram.vertex_of[node] == link.start for node in diagram.outputs) == 1
+    if isinstance(link.start, Node):
+        return True
+    crossing = {source for user in diagram.members[link.end] for source in user.inputs}
+    return len(crossing.intersection(diagram.members[link.start])) == 1
+
+
+def _text(words: str, size: float) -> Text:
+    return replace(typeset(Name(words), size=size))
+
+
+def _beside(prompt: str, rows: list[str]) -> str:
+    """The rows of a matrix stand under each other, after the prompt."""
+    indent = "\u00a0" * round(advance(prompt, "sans") / advance(" ", "sans"))
+    return "\n".join(f"{indent if index else prompt} {row}" for index, row in enumerate(rows))
+
+
+def _derivatives(node: Node, diagram: Diagram, backprop: Backprop) -> list[tuple[str, str]]:
+    """The local derivative by each input, after the total where gradients from several uses meet."""
+    facts = []
+    arriving = [backprop.shares[link] for link in diagram.out_of[node] if link in backprop.shares]
+    if len(arriving) > 1:
+        facts.append(("total:", summed(arriving, backprop.totals[node])))
+    links = [link for link in diagram.into[node] if link in backprop.shares]
+    names = [shortened(name_of(link.node), 14) for link in links]
+    for link, name in zip(links, names, strict=True):
+        source = f"(input {link.position + 1})" if names.count(name) > 1 else name
+        facts.append((f"∂{shortened(node.label or 'out', 14)}/∂{source} =", _local(node, link, backprop)))
+    return facts
+
+
+def summed(terms: Sequence[np.ndarray], total: np.ndarray) -> str:
+    if total.size > 1 or len(terms) > 4:
+        return array_text(total)
+    return f"{' + '.join([array_text(terms[0]), *map(factor, terms[1:])])} = {array_text(total)}"
+
+
+def _local(node: Node, link: Link, backprop: Backprop) -> str:
+    if link in backprop.local:
+        slope = backprop.local[link]
+        is_uniform = slope.size > 1 and (node.op.elementwise or node.op.family == "reduction") and np.ptp(slope) == 0
+        return f"{array_text(slope.ravel()[0])} each" if is_uniform else array_text(slope)
+    if node.op.key == "matmul":
+        other = 1 - link.position
+        is_turned = node.attrs["transpose_" + "ab"[other]]
+        return shortened(name_of(node.inputs[other]), 14) + "ᵀ" * (not is_turned)
+    return f"{shape_text((backprop.totals[node].size, backprop.totals[link.node].size))} Jacobian"

@@ -1,0 +1,166 @@
+"""Choosing what to draw: a vertex for each node or collapsed scope, and the links between them."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from tfmini.errors import ArgumentError, GraphError
+from tfmini.graph import Node, topological_order
+
+Scope = tuple[str, ...]
+Vertex = Node | Scope
+Collapse = bool | str | Iterable[str] | None
+
+MOST_VERTICES, MOST_LINKS = 500, 1000
+_READABLE = 60  # past this many vertices, scopes collapse by themselves
+APART: Scope = ("not needed", "by this run")  # stands for a scope around the unused nodes
+
+
+class Link(NamedTuple):
+    """An arrow. It carries the value of `node` into input `position` of `user`, or out of the picture."""
+
+    start: Vertex
+    end: Vertex | None
+    node: Node
+    user: Node | None = None
+    position: int = 0
+
+    @property
+    def is_control(self) -> bool:
+        """Whether it only says what must run first."""
+        return self.user is not None and self.position >= len(self.user.inputs)
+
+
+def is_drawn(node: Node) -> bool:
+    return node.op.family != "plumbing"
+
+
+def drawn_needs(node: Node) -> list[Node]:
+    return [needed for needed in node.needs if is_drawn(needed)]
+
+
+def path_of(scope: Scope) -> str:
+    return "/".join(scope)
+
+
+class Diagram:
+    """The vertices and links for `outputs` and all that they need. The nodes in `unused` are set apart."""
+
+    def __init__(self, outputs: Sequence[Node], collapse: Collapse = None, unused: Sequence[Node] = ()) -> None:
+        self.outputs, self.unused = list(dict.fromkeys(outputs)), set(unused)
+        self.nodes = topological_order([*outputs, *unused], drawn_needs)
+        self.scopes, backward = self._scopes()
+        sizes = Counter(scope[:depth] for scope in self.scopes.values() for depth in range(1, len(scope) + 1))
+        del sizes[APART], sizes[APART[:1]]
+        self.gradient_scopes = set(sizes) - _enclosing(self.scopes[n] for n in self.nodes if n not in backward)
+        self.optimiser_scopes = self._optimiser_scopes(backward)
+        self.collapsed = self._collapsed(collapse, sizes)
+
+        self.vertex_of = {node: self._vertex(node, self.collapsed) for node in self.nodes}
+        # A collapsed scope takes its turn when the last of its nodes has run.
+        self.members: dict[Vertex, list[Node]] = {}
+        for node, vertex in self.vertex_of.items():
+            self.members[vertex] = self.members.pop(vertex, [])
+            self.members[vertex].append(node)
+        self._refuse_past(MOST_VERTICES, len(self.members), "nodes", sizes)
+        self.links = self._links()
+        self._refuse_past(MOST_LINKS, len(self.links), "arrows", sizes)
+        self.into: dict[Vertex | None, list[Link]] = defaultdict(list)
+        self.out_of: dict[Vertex, list[Link]] = defaultdict(list)
+        for link in self.links:
+            self.into[link.end].append(link)
+            self.out_of[link.start].append(link)
+
+    def frames_around(self, vertex: Vertex) -> list[Scope]:
+        """The open scopes that hold `vertex`, outermost first."""
+        scope = self.scopes[vertex] if isinstance(vertex, Node) else vertex[:-1]
+        return [APART] if scope == APART else [scope[:depth] for depth in range(1, len(scope) + 1)]
+
+    def _scopes(self) -> tuple[dict[Node, Scope], set[Node]]:
+        """Each node's scope, and the nodes that compute gradients, with the engine's own that only serve them."""
+        scopes = {node: APART if node in self.unused else node.scope for node in self.nodes}
+        backward = {node for node in self.nodes if node.forward is not None}
+        for node in reversed(self.nodes):
+            for needed in drawn_needs(node) if node in backward else ():
+                if needed not in backward and not needed.context.listed:
+                    scopes[needed] = scopes[node]
+                    backward.add(needed)
+        return scopes, backward
+
+    def _optimiser_scopes(self, backward: set[Node]) -> set[Scope]:
+        """The scopes in which gradients change variables."""
+        after_gradients = set(backward)
+        for node in self.nodes if backward else ():
+            if not after_gradients.isdisjoint(node.inputs):
+                after_gradients.add(node)
+        return {self.scopes[node] for node in after_gradients if node.op.writes} - {(), APART}
+
+    def _collapsed(self, collapse: Collapse, sizes: Counter[Scope]) -> set[Scope]:
+        if collapse is None:
+            return self._readable(sizes)
+        if isinstance(collapse, bool):
+            return set(sizes) if collapse else set()
+        paths = {path_of(scope): scope for scope in sizes}
+        names = [collapse] if isinstance(collapse, str) or not isinstance(collapse, Iterable) else list(collapse)
+        for name in names:
+            if not isinstance(name, str) or name.removesuffix("/") not in paths:
+                known = f"its scopes are {', '.join(map(repr, list(paths)[:12]))}" if paths else "it has no name scopes"
+                raise ArgumentError(f"cannot collapse {name!r} in this picture: {known}")
+        return {paths[name.removesuffix("/")] for name in names}
+
+    def _readable(self, sizes: Counter[Scope]) -> set[Scope]:
+        """A training step hides its gradients and optimiser. A large graph then hides more, innermost scopes first."""
+        chosen = self.gradient_scopes | self.optimiser_scopes if self.optimiser_scopes else set()
+        parts = [
+            scope for scope, size in sizes.items() if size < 0.9 * len(self.nodes) or len(self.nodes) > MOST_VERTICES
+        ]
+        levels = [{scope for scope in parts if len(scope) == depth} for depth in sorted(set(map(len, parts)))]
+        for more in [self.gradient_scopes, *reversed(levels)]:
+            if len({self._vertex(node, chosen) for node in self.nodes}) <= _READABLE:
+                break
+            chosen |= more
+        return chosen
+
+    def _vertex(self, node: Node, collapsed: set[Scope]) -> Vertex:
+        scope = self.scopes[node]
+        return next((scope[:depth] for depth in range(1, len(scope) + 1) if scope[:depth] in collapsed), node)
+
+    def _links(self) -> list[Link]:
+        links: dict[object, Link] = {}
+        for user, end in self.vertex_of.items():
+            inherited = {control for source in user.inputs for control in source.needs[len(source.inputs) :]}
+            for position, node in enumerate(user.needs):
+                if not is_drawn(node) or self.vertex_of[node] == end:
+                    continue
+                link = Link(self.vertex_of[node], end, node, user, position)
+                if not link.is_control or not (node in inherited or user.op.key == "constant"):
+                    links.setdefault(link if end is user else (link.start, end, link.is_control), link)
+        implied = {scope: self._implied(scope) for scope in self.gradient_scopes | self.optimiser_scopes}
+        inner = [link for link in links.values() if link.start not in implied.get(link.end, ())]  # type: ignore[arg-type]
+        exits = {self.vertex_of[node]: node for node in self.outputs if node.op.key != "group"}
+        return [*inner, *(Link(vertex, None, node) for vertex, node in exits.items())]
+
+    def _implied(self, scope: Scope) -> set[Vertex]:
+        """Collapsed gradients read nearly every node. Their arrows come only from those that nothing else leads on from."""
+        members = set(self.members.get(scope, ()))
+        sources = {needed for node in members for needed in drawn_needs(node)} - members
+
+        def earlier(node: Node) -> list[Node]:
+            return [needed for needed in drawn_needs(node) if needed not in members]
+
+        behind = set(topological_order([needed for node in sources for needed in earlier(node)], earlier))
+        return {self.vertex_of[node] for node in behind} - {self.vertex_of[node] for node in sources - behind}
+
+    def _refuse_past(self, limit: int, count: int, things: str, sizes: Counter[Scope]) -> None:
+        if count <= limit:
+            return
+        largest = [path_of(scope) for scope, _ in sizes.most_common() if len(scope) == 1][:3]
+        if largest and not self.collapsed.issuperset(scope for scope in sizes if len(scope) == 1):
+            advice = f"Draw each name scope as one box with collapse=True, or only some: collapse={largest!r}"
+        else:
+            advice = 'Build its parts inside `with tf.name_scope("part"):`, and collapse=True draws each as one box'
+        raise GraphError(f"this picture would have {count:,} {things}, and the limit is {limit:,}. {advice}")
+
+
+def _enclosing(scopes: Iterable[Scope]) -> set[Scope]:
+    return {scope[:depth] for scope in set(scopes) for depth in range(1, len(scope) + 1)}

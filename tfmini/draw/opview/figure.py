@@ -1,0 +1,79 @@
+"""`draw.graph`: the graph as it was written, one circle for each op."""
+
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, Literal, Self
+
+from tfmini.draw.figure import Figure
+from tfmini.draw.opview.annotations import annotate
+from tfmini.draw.opview.backprop import backpropagate
+from tfmini.draw.opview.diagram import Collapse, Diagram, Link
+from tfmini.draw.opview.letters import lettered_shapes
+from tfmini.draw.opview.subject import read_subject
+from tfmini.draw.opview.view import OpView
+from tfmini.draw.opview.wording import shape_text
+from tfmini.draw.scene import Side
+from tfmini.errors import ArgumentError
+from tfmini.graph import Node
+from tfmini.graph.shapes import Shape
+from tfmini.runtime import Session
+
+
+def graph(
+    outputs: Any,
+    session: Session | None = None,
+    inputs: Any = None,
+    *,
+    feed_dict: Mapping[Any, Any] | None = None,
+    shapes: bool | Literal["numbers", "letters"] = False,
+    gradients: bool = False,
+    collapse: Collapse = None,
+    theme: str = "lecture",
+) -> Figure:
+    """Draw `outputs` (a node, several, a whole Graph or a Network) and all that they need, one circle for each op.
+
+    >>> tf.draw.graph(a).mark((x, None), "X: {letters}").mark(a, "$a = f(z)$")
+
+    session:   holds the variables. With it, or with anything fed, each edge shows its value; nothing in it changes.
+    inputs:    one observation for the only placeholder that `feed_dict` leaves unfed, or else a dict of feeds.
+    shapes:    write each edge's shape, in "numbers" (or True) or in "letters", as [n × m].
+    gradients: backpropagation: gradients run back under the edges, and local derivatives stand under the nodes.
+    collapse:  the name scopes to draw as one box each: their names, True for all, or False for none. By default these
+               are the gradients and optimiser of a training step, and more as a picture passes 60 nodes.
+               The most that can be drawn is 500 nodes and 1,000 arrows.
+    theme:     "lecture" or "high_contrast".
+
+    `mark` and `callout` take a node, the name of a node or scope, a list for a group, or a pair (from, to) for an
+    edge, in which None means any node. In the caption of an edge, {letters} and {numbers} stand for its shape.
+    """
+    if shapes not in (False, True, None, "numbers", "letters"):
+        raise ArgumentError(f'shapes must be "numbers", "letters", True or False, not {shapes!r}')
+    subject = read_subject(outputs, session, feed_dict, inputs)
+    diagram = Diagram(subject.outputs, collapse)
+    is_fed = all(node in subject.feeds for node in subject.needed if node.op.key == "placeholder")
+    wants_values = gradients or bool(subject.feeds) or (session is not None and is_fed)
+    values = subject.evaluate() if wants_values else {}
+    backprop = backpropagate(diagram, values) if gradients else None
+    if backprop and not backprop.shares:
+        raise ArgumentError(f"{subject.outputs[0]} has no gradient to draw; give a loss or another node of floats")
+    numbers = {node: values[node].shape if node in values else node.shape for node in diagram.nodes}
+    shown = lettered_shapes(diagram.nodes) if shapes == "letters" else numbers if shapes else {}
+    annotations = annotate(diagram, shown, values, backprop)
+    return OpFigure(OpView(diagram, annotations, annotations.room), theme, numbers=numbers)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class OpFigure(Figure):
+    __doc__ = Figure.__doc__
+    view: OpView
+    _: KW_ONLY
+    numbers: dict[Node, Shape]
+
+    def _marked(self, target: object, caption: str | None, side: Side | None, callout: bool) -> Self:
+        if caption is not None and any(field in str(caption) for field in ("{letters}", "{numbers}")):
+            nodes = {key.node if isinstance(key, Link) else key for key in self.view.select(target)}
+            if len(nodes) > 1 or not isinstance(node := nodes.pop(), Node):
+                raise ArgumentError(f"{caption!r} asks for a shape, so mark one node, or the edges that leave one")
+            caption = caption.replace("{numbers}", shape_text(self.numbers[node]))
+            caption = caption.replace("{letters}", shape_text(lettered_shapes(self.view.diagram.nodes)[node]))
+        return super()._marked(target, caption, side, callout)

@@ -1,0 +1,127 @@
+"""How one vertex looks: its shape, colours and words."""
+
+import math
+import re
+from functools import lru_cache
+
+import numpy as np
+
+from tfmini.draw.opview.diagram import Diagram, Scope, Vertex
+from tfmini.draw.opview.wording import array_text, shape_text
+from tfmini.draw.scene import DOTTED, Box, Circle
+from tfmini.draw.text import Name, Text, fitted, typeset
+from tfmini.graph import Node
+
+Glyph = Circle | Box
+DIAMETER, BOX_WIDTH, BOX_HEIGHT = 64.7, 113, 48
+_NUMBER_DIAMETER = 44
+_SIZE, _SMALLEST = 12, 10
+_LONGEST_NAME = 80
+_ROLES = {
+    "variable": "input",
+    "constant": "input",
+    "random": "input",
+    "product": "product",
+    "sum": "neuron",
+    "activation": "activation",
+    "reduction": "reduction",
+    "shape": "structure",
+    "logic": "structure",
+    "state": "update",
+}
+
+
+def name_of(vertex: Vertex) -> str:
+    """The name that its author gave it, else its op; for a plain number, the number."""
+    if not isinstance(vertex, Node):
+        return vertex[-1]
+    return array_text(vertex.attrs["value"]) if is_plain_number(vertex) else vertex.label or vertex.op.name
+
+
+def is_plain_number(node: Node) -> bool:
+    return node.op.key == "constant" and not node.label and node.shape == ()
+
+
+def shortened(name: str, length: int = _LONGEST_NAME) -> str:
+    name = " ".join(name.split())
+    return name if len(name) <= length else f"{name[: length - length // 3 - 1]}…{name[-(length // 3) :]}"
+
+
+def glyph(vertex: Vertex, diagram: Diagram) -> Glyph:
+    """The shape for `vertex`, centred on the origin."""
+    if not isinstance(vertex, Node):
+        return _collapsed(vertex, diagram)
+    name, unused = shortened(name_of(vertex)), vertex in diagram.unused
+    if vertex.op.key == "placeholder":
+        text = _bold(_wrapped(name, 20))
+        width, height = max(BOX_WIDTH, text.width + 20), max(BOX_HEIGHT, text.height + 16)
+        return Box(0, 0, width, height, "unused" if unused else "placeholder", text, vertex, 2.28, DOTTED)
+    under = "var" if vertex.op.key == "var" else ""
+    if vertex.op.key == "constant" and not is_plain_number(vertex):
+        name, under = name if vertex.label else "const", _brief(vertex.attrs["value"])
+    text, diameter = _in_circle(name, under, _NUMBER_DIAMETER if is_plain_number(vertex) else DIAMETER)
+    return Circle(0, 0, diameter / 2, "unused" if unused else _ROLES.get(vertex.op.family, "function"), text, vertex)
+
+
+def shows_its_value(node: Node) -> bool:
+    return node.op.key == "constant" and _brief(node.attrs["value"]) == array_text(node.attrs["value"])
+
+
+def _brief(value: np.ndarray) -> str:
+    text = array_text(value)
+    return text if value.ndim == 0 or (value.size <= 4 and len(text) <= 18) else shape_text(value.shape)
+
+
+def _collapsed(scope: Scope, diagram: Diagram) -> Box:
+    count = len(diagram.members[scope])
+    text = _bold(f"{_wrapped(shortened(scope[-1]), 20)}\n{count:,} node{'s' * (count > 1)}")
+    role = "update" if scope in diagram.gradient_scopes | diagram.optimiser_scopes else "scope"
+    return Box(0, 0, max(90, text.width + 24), max(DIAMETER, text.height + 16), role, text, scope, corner=12)
+
+
+@lru_cache(maxsize=1024)
+def _in_circle(name: str, under: str, diameter: float) -> tuple[Text, float]:
+    """The words and the circle's diameter. A long name shrinks a little, then wraps, and then the circle grows."""
+
+    def set_in(letters: int) -> str:
+        return "\n".join(filter(None, [_wrapped(name, letters), under])) or " "
+
+    widths = [len(name)] + list(range(18, 6, -1)) * (len(name) > 11 or not name.isalnum())
+    choices = [set_in(letters) for letters in widths]
+    whole = fitted(Name(choices[0]), diameter=diameter, size=_SIZE, bold=True)
+    if whole.size >= _SMALLEST and _reach(whole) <= diameter:
+        return whole, diameter
+    longest_word = max(map(len, _words(name)), default=0)
+    unbroken = [words for words, letters in zip(choices, widths, strict=True) if letters >= min(longest_word, 14)]
+    words = min(unbroken, key=lambda words: _reach(_bold(words)))
+    size = max(_SMALLEST, min(_SIZE, math.floor(_SIZE * (diameter - 4) / _reach(_bold(words)))))
+    text = typeset(Name(words), size=size, bold=True)
+    return text, max(diameter, _reach(text) + 4)
+
+
+def _reach(text: Text) -> float:
+    """The diameter of the smallest circle around the letters."""
+    return max(
+        math.hypot(text.size * line.row.width, 2 * abs(text.size * (line.baseline - 0.3) - text.height / 2) + text.size)
+        for line in text.lines
+    )
+
+
+def _bold(words: str) -> Text:
+    return typeset(Name(words), size=_SIZE, bold=True)
+
+
+def _words(name: str) -> list[str]:
+    return [word for word in re.split(r"(?<=[ _/-])|(?<=[a-z])(?=[A-Z])", name) if word]
+
+
+def _wrapped(name: str, letters: int) -> str:
+    """`name` in lines of at most so many letters, broken where its words end if that is possible."""
+    lines = [""]
+    for word in _words(name):
+        for start in range(0, len(word), letters + 1):
+            piece = word[start : start + letters + 1]
+            if lines[-1] and len(lines[-1] + piece.rstrip()) > letters:
+                lines.append("")
+            lines[-1] += piece
+    return "\n".join(line.strip() for line in lines)

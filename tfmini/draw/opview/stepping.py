@@ -1,0 +1,149 @@
+"""`draw.steps`: a run, one node at a time, and then its gradients on the way back."""
+
+from collections.abc import Hashable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from itertools import chain
+from typing import Any
+
+from tfmini.draw.figure import Figure
+from tfmini.draw.opview.annotations import annotate
+from tfmini.draw.opview.backprop import backpropagate
+from tfmini.draw.opview.diagram import Collapse, Diagram, drawn_needs, is_drawn
+from tfmini.draw.opview.glyphs import Glyph
+from tfmini.draw.opview.story import Moment, backward_moments, forward_moments
+from tfmini.draw.opview.subject import Subject, read_subject
+from tfmini.draw.opview.view import OpView
+from tfmini.draw.placement import beside, place_notes
+from tfmini.draw.player import Frame, Player
+from tfmini.draw.scene import DOTTED, Arrow, Bounds, Box, Circle, Item, Label, Note, Scene, leaves
+from tfmini.draw.svg import to_svg
+from tfmini.draw.text import typeset
+from tfmini.draw.themes import theme_named
+from tfmini.errors import GraphError
+from tfmini.graph import Node, topological_order
+from tfmini.runtime import Session
+
+_MOST_STEPPED, _MOST_UNUSED = 100, 20
+_RING, _SUM_HEIGHT = 6, 22
+
+
+def steps(
+    outputs: Any,
+    session: Session | None = None,
+    inputs: Any = None,
+    *,
+    feed_dict: Mapping[Any, Any] | None = None,
+    gradients: bool = True,
+    unused: bool = True,
+    collapse: Collapse = None,
+    theme: str = "lecture",
+) -> Player:
+    """Step through the run of `outputs` in topological order, and then back through its gradients.
+
+    >>> tf.draw.steps(loss, session, {x: 3.0}).save("run.html")
+
+    Edges that carry a value are red, those already passed pale blue, and those to come green. Nothing in the session
+    changes. The most that can be stepped through is 100 nodes. The other arguments are those of `draw.graph`.
+
+    gradients: False stops after the forward pass.
+    unused:    show, in grey, the nodes joined to these that the run does not need, if there are at most 20.
+    """
+    paints = theme_named(theme)
+    subject = read_subject(outputs, session, feed_dict, inputs)
+    diagram = Diagram(subject.outputs, collapse, _unused(subject, with_neighbours=unused))
+    if len(diagram.members) > _MOST_STEPPED:
+        raise GraphError(
+            f"this run has {len(diagram.members)} nodes to step through, and the limit is {_MOST_STEPPED}. "
+            "Build its parts inside tf.name_scope, and collapse=True makes each one step"
+        )
+    values = subject.evaluate()
+    backprop = backpropagate(diagram, values) if gradients else None
+    moments = list(forward_moments(diagram, values, subject.feeds))
+    if backprop and backprop.shares:
+        moments += backward_moments(diagram, backprop, moments[-1])
+
+    annotations = annotate(diagram, {}, values, backprop)
+    room = annotations.room
+    view = OpView(diagram, annotations, replace(room, under=room.under + _SUM_HEIGHT))
+    stage = _Stage(view)
+    scenes = [stage.at(moment) for moment in moments]
+    page = Bounds.around([stage.scene.bounds, *(scene.bounds for scene in scenes)])
+    frames = [
+        Frame(to_svg(_Framed(scene.title, scene.description, scene.items, extent=page), paints), scene.description)
+        for scene in scenes
+    ]
+    return Player(frames, f"{stage.scene.title}, step by step")
+
+
+def _unused(subject: Subject, with_neighbours: bool) -> list[Node]:
+    """What a feed cuts off, and the rest of the forward computation that these nodes are part of."""
+    needed, behind = set(subject.needed), topological_order(subject.outputs, drawn_needs)
+    neighbours: dict[Node, list[Node]] = {}
+    for node in subject.outputs[0].graph.nodes.values() if with_neighbours else ():
+        needs = drawn_needs(node)
+        is_forward = node.forward is None and node.op.family != "state" and is_drawn(node)
+        if is_forward and all(other in neighbours or not other.context.listed for other in needs):
+            neighbours[node] = needs
+            for other in needs:
+                neighbours.setdefault(other, []).append(node)
+    joined = [node for node in topological_order(behind, lambda node: neighbours.get(node, ())) if node not in needed]
+    return joined if len(joined) <= _MOST_UNUSED else [node for node in behind if node not in needed]
+
+
+@dataclass
+class _Framed(Scene):
+    """A scene on a page that is the same for all frames."""
+
+    extent: Bounds = field(kw_only=True)
+
+    @property
+    def bounds(self) -> Bounds:
+        return self.extent
+
+
+class _Stage:
+    """The finished picture, of which each moment shows a part; so nothing moves from frame to frame."""
+
+    def __init__(self, view: OpView) -> None:
+        self.scene = Figure(view).scene
+        self.glyphs = {item.key: item for item in leaves(self.scene.items) if isinstance(item, Circle | Box)}
+        notes = view.annotations
+        self.owners: dict[int, Hashable] = {id(text): link for link, text in notes.over.items()}
+        self.owners |= {id(text): ("back", link) for link, text in notes.gradients.items()}
+        self.owners |= {id(text): ("under", vertex) for vertex, text in notes.under.items()}
+
+    def at(self, moment: Moment) -> Scene:
+        scene = Scene(self.scene.title, moment.caption, list(self._visible(moment)))
+        if moment.working is not None:
+            ring = _ring(self.glyphs[moment.working])
+            scene.items.append(ring)
+            if moment.sum:
+                text = typeset(*moment.sum, size=15, wrap=260)
+                spots = chain(beside(ring.bounds, text, ["above"]), beside(ring.bounds.grown(30), text, ["above"]))
+                scene.notes.append(Note(text, chain(spots, beside(ring.bounds, text)), "mark"))
+                place_notes(scene)
+        return scene
+
+    def _visible(self, moment: Moment) -> Iterator[Item]:
+        owner = None
+        for item in self.scene.items:
+            if isinstance(item, Label):
+                owner = self.owners.get(id(item.text))
+            elif not isinstance(item, Arrow) or item.key is not None:  # a label's own line goes with the label
+                owner = getattr(item, "key", None) if isinstance(item, Arrow) else None
+            role = moment.roles.get(owner)
+            if isinstance(item, Arrow) and item.key is not None and role:
+                yield replace(item, role=role, width=item.width + 0.7 * (role == "mark"))
+            elif isinstance(item, Label) and role == "mark":
+                yield replace(item, role=role)
+            elif (
+                role or owner is None or (isinstance(item, Arrow) and item.key is not None and item.role != "gradient")
+            ):
+                yield item
+
+
+def _ring(glyph: Glyph) -> Glyph:
+    if isinstance(glyph, Circle):
+        return Circle(glyph.x, glyph.y, glyph.radius + _RING, "mark", line=2.28, dash=DOTTED)
+    width, height = glyph.width + 2 * _RING, glyph.height + 2 * _RING
+    return Box(glyph.x, glyph.y, width, height, "mark", line=2.28, dash=DOTTED, corner=glyph.corner + _RING)

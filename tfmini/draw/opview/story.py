@@ -1,0 +1,107 @@
+"""What happens at each step of a run, forward and back."""
+
+from collections.abc import Container, Hashable, Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from tfmini.draw.opview.annotations import summed
+from tfmini.draw.opview.backprop import Backprop, Values
+from tfmini.draw.opview.diagram import Diagram, Link, Vertex
+from tfmini.draw.opview.glyphs import is_plain_number, name_of, shortened
+from tfmini.draw.opview.wording import array_text, factor, listed, worked
+from tfmini.draw.text import Name
+from tfmini.graph import Node
+
+
+class Moment(NamedTuple):
+    """`roles` has the colour of all that the run has reached: links, ("back", link) and ("under", vertex)."""
+
+    caption: str
+    roles: dict[Hashable, str]
+    working: Vertex | None = None
+    sum: tuple[str, ...] = ()
+
+
+def forward_moments(diagram: Diagram, values: Values, fed: Container[Node]) -> Iterator[Moment]:
+    roles: dict[Hashable, str] = {}
+    yield Moment("Nothing has run yet. Each node will run once, after all that it needs.", {})
+    for vertex in diagram.members:
+        if vertex in diagram.unused:
+            continue
+        arriving, leaving = (_used(links, diagram) for links in (diagram.into[vertex], diagram.out_of[vertex]))
+        if isinstance(vertex, Node) and is_plain_number(vertex):
+            roles |= dict.fromkeys(leaving, "mark")
+            continue
+        if not isinstance(vertex, Node):
+            yield Moment(f"{_name(vertex)} runs its {len(diagram.members[vertex])} nodes.", dict(roles), vertex)
+        elif vertex not in values:
+            yield Moment(f"{_name(vertex)} runs.", dict(roles), vertex)
+        elif vertex in fed or not vertex.inputs or not all(source in values for source in vertex.inputs):
+            verb = "is fed" if vertex in fed else "draws" if vertex.op.family == "random" else "holds"
+            roles |= dict.fromkeys(leaving, "mark")
+            yield Moment(f"{_name(vertex)} {verb} {_inline(values[vertex])}.", dict(roles), vertex)
+        else:
+            arrays, names = [values[source] for source in vertex.inputs], list(map(_name, vertex.inputs))
+            caption = f"{_name(vertex)} takes {listed(map(_inline, arrays))}, and gives {_inline(values[vertex])}."
+            yield Moment(caption, dict(roles), vertex, worked(vertex, arrays, names, values[vertex]))
+        roles |= dict.fromkeys(leaving, "mark")
+        roles |= dict.fromkeys(arriving, "passed")
+    results = [f"{_name(node)} = {_inline(values[node])}" for node in diagram.outputs[:4] if node in values]
+    roles = {link: "mark" if isinstance(link, Link) and link.end is None else "passed" for link in roles}
+    yield Moment(f"The run gives {listed(results)}." if results else "The run is done.", roles)
+
+
+def backward_moments(diagram: Diagram, backprop: Backprop, last: Moment) -> Iterator[Moment]:
+    roles = dict.fromkeys(last.roles, "passed")
+
+    def flowing(links: Iterable[Link], role: str) -> dict[Hashable, str]:
+        return {("back", link): role for link in links if link in backprop.shares}
+
+    yield Moment(
+        "Now backwards. The gradient of an output by itself is 1.", roles | flowing(diagram.into[None], "mark")
+    )
+    roles |= flowing(diagram.into[None], "gradient")
+    for vertex in reversed(diagram.members):
+        onward = [link for link in diagram.into[vertex] if link in backprop.shares]
+        arriving = [backprop.shares[link] for link in diagram.out_of[vertex] if link in backprop.shares]
+        if not onward and len(arriving) < 2:
+            continue
+        sentences, lines = [], []
+        if isinstance(vertex, Node):
+            total = backprop.totals[vertex]
+            if len(arriving) > 1:
+                sentences.append(
+                    f"{_name(vertex)} is used {len(arriving)} times, so its gradients add up to {_inline(total)}."
+                )
+                lines += [summed(arriving, total)] * (total.size == 1)
+            for link in onward:
+                if total.size == backprop.shares[link].size == 1 and link in backprop.local:
+                    lines.append(
+                        f"{array_text(total)} × {factor(backprop.local[link])} = {array_text(backprop.shares[link])}"
+                    )
+        if onward:
+            shares = listed(f"{_inline(backprop.shares[link])} to {_name(link.start)}" for link in onward)
+            sentences.append(f"{_name(vertex)} multiplies its gradient by the local derivative, and passes {shares}.")
+        roles["under", vertex] = "note"
+        words = (Name("\n".join(lines)),) if lines else ()
+        yield Moment(" ".join(sentences), roles | flowing(onward, "mark"), vertex, words)
+        roles |= flowing(onward, "gradient")
+    sources = [node for node in diagram.nodes if node in backprop.totals and not node.inputs]
+    found = [f"{_inline(backprop.totals[node])} for {_name(node)}" for node in sources[:6]] + ["more"] * (
+        len(sources) > 6
+    )
+    yield Moment(f"The gradient is {listed(found)}." if found else "The gradients are done.", roles)
+
+
+def _used(links: list[Link], diagram: Diagram) -> list[Link]:
+    return [link for link in links if link.user not in diagram.unused and link.node not in diagram.unused]
+
+
+def _name(vertex: Vertex) -> str:
+    return shortened(name_of(vertex), 30)
+
+
+def _inline(array: np.ndarray) -> str:
+    text = array_text(array)
+    return f"[{', '.join(text.splitlines())}]" if "\n" in text else text

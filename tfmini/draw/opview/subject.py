@@ -1,0 +1,94 @@
+"""From what a user gives (nodes, a Graph, a network; feeds or one input) to output nodes and their values."""
+
+import math
+import os
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tfmini.draw.opview.diagram import drawn_needs, is_drawn
+from tfmini.errors import ArgumentError, GraphError, ShapeError
+from tfmini.graph import Graph, Node, as_node, is_node, topological_order
+from tfmini.graph.dtypes import to_array
+from tfmini.graph.shapes import show
+from tfmini.runtime import Session
+
+
+class Subject(NamedTuple):
+    outputs: list[Node]
+    session: Session
+    feeds: dict[Node, Any]
+
+    @property
+    def needed(self) -> list[Node]:
+        """The nodes that a run computes or is fed."""
+        return topological_order(self.outputs, lambda node: () if node in self.feeds else drawn_needs(node))
+
+    def evaluate(self) -> dict[Node, np.ndarray]:
+        values = self.session.evaluate(self.outputs, self.feeds)
+        return {node: np.asarray(values[node]) for node in self.needed if node in values and node.op.key != "group"}
+
+
+def read_subject(given: Any, session: Session | None, feed_dict: Mapping[Any, Any] | None, inputs: Any) -> Subject:
+    if session is not None and not isinstance(session, Session):
+        raise ArgumentError(f"expected a Session after the outputs, not {session!r:.60}; feeds go in feed_dict=")
+    if not isinstance(feed_dict, Mapping | None):
+        raise ArgumentError(f"feed_dict maps nodes to values, but it is {feed_dict!r:.60}; one input goes in inputs=")
+    outputs = _outputs(given, session)
+    if outputs is not None and isinstance(inputs, Mapping):
+        feed_dict, inputs = {**(feed_dict or {}), **inputs}, None
+    if outputs is None:
+        from tfmini.io.model import as_model
+
+        model = as_model(given, session, feed_dict)
+        outputs, session = [model.output], model.session
+        inputs = None if inputs is None else model.trace(inputs).layer_inputs[0]
+    if not outputs:
+        raise GraphError("there is nothing to draw: no node was given, or the graph is empty")
+    if len({node.graph for node in outputs}) > 1:
+        raise GraphError("the nodes of one picture must belong to one graph")
+    session = session or Session(outputs[0].graph, tier="interpreter")
+    subject = Subject(outputs, session, {session.resolve(key): value for key, value in (feed_dict or {}).items()})
+    if inputs is not None:
+        unfed = [node for node in subject.needed if node.op.key == "placeholder" and node not in subject.feeds]
+        if len(unfed) != 1:
+            names = ", ".join(repr(node.name) for node in unfed) or "none"
+            raise ArgumentError(f"`inputs` feeds one placeholder, and this graph needs {names}; use feed_dict")
+        subject.feeds[unfed[0]] = _one_observation(inputs, unfed[0])
+    return subject
+
+
+def _outputs(given: Any, session: Session | None) -> list[Node] | None:
+    """The nodes in `given`, which may nest as fetches do. None if it is some kind of network."""
+    if is_node(given):
+        return [as_node(given)]
+    if isinstance(given, Graph):
+        nodes = [node for node in given.nodes.values() if is_drawn(node)]
+        used = {needed for node in nodes for needed in node.needs}
+        return [node for node in nodes if node not in used]
+    if isinstance(given, str) and session is not None:
+        return [session.resolve(given)]
+    if given is None:
+        raise ArgumentError("cannot draw None; give a node, several nodes, a Graph or a Network")
+    if isinstance(given, str | os.PathLike) or not isinstance(given, Mapping | list | tuple | set):
+        return None
+    # `gradients` gives None for a variable that no gradient reaches.
+    items = [item for item in (given.values() if isinstance(given, Mapping) else given) if item is not None]
+    parts = [_outputs(item, session) for item in items]
+    if parts and all(part is None for part in parts):
+        return None
+    found = [node for item, part in zip(items, parts, strict=True) for node in part or [as_node(item)]]
+    return sorted(found, key=lambda node: node.name) if isinstance(given, set) else found
+
+
+def _one_observation(inputs: Any, placeholder: Node) -> np.ndarray:
+    array, shape = to_array(inputs, placeholder.dtype), placeholder.shape
+    if shape is None or array.ndim == len(shape):
+        return array
+    dims = [dim if isinstance(dim, int) else 1 for dim in shape]
+    if math.prod(dims) == array.size:
+        return array.reshape(dims)
+    if array.ndim + 1 == len(shape) and not isinstance(shape[-1], int) and dims[0] == 1:
+        return array[None]
+    raise ShapeError(f"`inputs` has {array.size} numbers, which is not one observation of {show(shape)}")

@@ -1,0 +1,130 @@
+"""The op view: a diagram, laid out and turned into a scene."""
+
+import math
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+
+from tfmini.draw.opview import targets
+from tfmini.draw.opview.annotations import BACK_OFFSET, Annotations
+from tfmini.draw.opview.diagram import APART, Diagram, Link, Scope, Vertex, path_of
+from tfmini.draw.opview.glyphs import glyph, name_of, shortened
+from tfmini.draw.opview.layout import FRAME_MARGIN, Layout, Room, title_of
+from tfmini.draw.opview.motif import find_chain, place_chain
+from tfmini.draw.opview.wording import listed
+from tfmini.draw.placement import along, beside
+from tfmini.draw.scene import DASHED, DOTTED, Arrow, Bounds, Box, Group, Item, Label, Note, Point, Scene
+from tfmini.draw.text import Name, typeset
+from tfmini.graph import Node
+
+_MOST_DESCRIBED = 40
+
+
+@dataclass(frozen=True)
+class OpView:
+    """Glyphs have their vertex as key, arrows their link, and the arrow of a gradient ("back", link)."""
+
+    diagram: Diagram
+    annotations: Annotations
+    room: Room
+
+    def select(self, target: object) -> list[Hashable]:
+        return targets.select(target, self.diagram)
+
+    def scene(self, spread: float) -> Scene:
+        diagram, layout = self.diagram, self._layout(spread)
+        scene = Scene(f"The graph of {_names(diagram.outputs[:6])}", _description(diagram))
+        for scope in sorted(layout.frames, key=lambda scope: 0 if scope == APART else len(scope)):
+            _add_frame(scene, scope, layout.frames[scope])
+        arrows = {link: _arrow(link, route, diagram) for link, route in layout.routes.items()}
+        back = {link: _running_back(arrows[link], link) for link in self.annotations.gradients}
+        scene.items += [*arrows.values(), *back.values()]
+        scene.items += [Group([shape], _full_name(vertex)) for vertex, shape in layout.glyphs.items()]
+
+        for link, text in self.annotations.over.items():
+            is_given = not link.node.inputs or link.node.op.family == "random"
+            scene.notes.append(Note(text, along(arrows[link], text), prompt=None if is_given else ""))
+        for link, text in self.annotations.gradients.items():
+            spots = along(back[link], text, below=True)
+            scene.notes.append(Note(text, spots, "gradient", prompt=None if link.end is None else ""))
+        for vertex, text in self.annotations.under.items():
+            spots = beside(layout.glyphs[vertex].bounds, text, ("below", "above"))
+            scene.notes.append(Note(text, spots, prompt=self.annotations.prompts[vertex]))
+        if legend := self._legend():
+            scene.panels.append(("below", Group(legend, "legend")))
+        return scene
+
+    def _layout(self, spread: float) -> Layout:
+        glyphs = {vertex: glyph(vertex, self.diagram) for vertex in self.diagram.members}
+        layers = find_chain(self.diagram)
+        if layers and (layout := place_chain(self.diagram, layers, glyphs, self.room, spread)):
+            return layout
+        from tfmini.draw.opview.ranks import place_in_ranks  # the lecture's figures do not wait for Graphviz
+
+        return place_in_ranks(self.diagram, glyphs, self.room, spread)
+
+    def _legend(self) -> list[Item]:
+        entries: list[tuple[Arrow, str]] = []
+        forward = Arrow([(0, 0), (30, 0)])
+        if self.annotations.gradients:
+            subject = "the sum of " * self.annotations.is_sum + _names(self.diagram.outputs[:3])
+            entries += [(forward, "value"), (Arrow([(30, 0), (0, 0)], "gradient", 1.6), f"gradient of {subject}")]
+        if any(link.is_control for link in self.diagram.links):
+            entries.append((replace(forward, role="note", width=1.2, dash=DASHED), "must run first"))
+        items: list[Item] = []
+        left = 0.0
+        for arrow, words in entries:
+            text = typeset(Name(words), size=12)
+            arrow.points = [(left + x, y) for x, y in arrow.points]
+            items += [arrow, Label(left + 36 + text.width / 2, 0, text, "note" if arrow.role == "edge" else arrow.role)]
+            left += text.width + 60
+        if self.annotations.under:
+            text = typeset("∂/∂  local derivative", size=12)
+            items.append(Label(left + text.width / 2, 0, text))
+        return items
+
+
+def _full_name(vertex: Vertex) -> str:
+    return vertex.name if isinstance(vertex, Node) else path_of(vertex)
+
+
+def _names(vertices: list[Vertex] | list[Node]) -> str:
+    return listed(shortened(name_of(vertex), 40) for vertex in vertices)
+
+
+def _description(diagram: Diagram) -> str:
+    working = [vertex for vertex in diagram.members if diagram.into[vertex]][:_MOST_DESCRIBED]
+    steps = [f"{_names([v])} takes {_names([link.start for link in diagram.into[v]])}." for v in working]
+    count = len(diagram.members)
+    return " ".join([f"A computational graph of {count} node{'s' * (count > 1)}, from left to right.", *steps])
+
+
+def _add_frame(scene: Scene, scope: Scope, bounds: Bounds) -> None:
+    role, dash = ("unused", DOTTED) if scope == APART else ("scope", None)
+    frame = Box(*bounds.centre, bounds.width, bounds.height, role, key=scope, line=1, dash=dash, corner=12, frame=True)
+    scene.items.append(frame)
+    title = title_of(scope)
+    left, right = bounds.left + FRAME_MARGIN + title.width / 2, bounds.right - FRAME_MARGIN - title.width / 2
+    inside, outside = bounds.top + 5 + title.height / 2, bounds.top - 3 - title.height / 2
+    spots = [(left + share * (right - left), y) for y in (inside, outside) for share in (0, 1, 0.5, 0.25, 0.75)]
+    scene.notes.append(Note(title, spots, role))
+
+
+def _arrow(link: Link, route: list[Point], diagram: Diagram) -> Arrow:
+    arrow = Arrow(route, key=link, ends=(link.start, link.end), curved=len(route) > 2)
+    if link.user in diagram.unused or link.node in diagram.unused:
+        arrow.role, arrow.dash = "unused", DOTTED
+    elif link.is_control:
+        arrow.role, arrow.width, arrow.dash = "note", 1.2, DASHED
+    return arrow
+
+
+def _running_back(arrow: Arrow, link: Link) -> Arrow:
+    """A thinner arrow just under `arrow`, the other way, and short of both nodes."""
+    length = sum(map(math.dist, arrow.path(), arrow.path()[1:]))
+    first, last = min(0.3, 7 / length), 1 - min(0.3, 7 / length)
+    steps = max(2, round(length / 12)) if arrow.curved else 1
+    points = []
+    for step in range(steps + 1):
+        (x, y), (dx, dy) = arrow.at(last + (first - last) * step / steps)
+        points.append((x - dy * BACK_OFFSET, y + dx * BACK_OFFSET))
+    return Arrow(points, "gradient", 1.6, ("back", link), (link.end, link.start), head=6.5)

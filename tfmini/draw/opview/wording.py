@@ -1,0 +1,74 @@
+"""Arrays, shapes and sums, written out for a picture."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from tfmini.draw.text import Name, number, typeset
+from tfmini.errors import ArgumentError
+from tfmini.graph import Node
+from tfmini.graph.shapes import Shape
+
+_MOST_SHOWN = 4  # elements along one axis
+
+
+def listed(parts: Iterable[str]) -> str:
+    *others, last = parts
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def shape_text(shape: Shape) -> str:
+    if shape is None:
+        return "any shape"
+    return f"[{' × '.join('?' if dim is None else str(dim) for dim in shape)}]" if shape else "scalar"
+
+
+def array_text(array: np.ndarray) -> str:
+    """One number, a row, or a line for each row of a matrix, with … for the middle of a long one."""
+    if array.size == 1:
+        item = array.item()
+        if isinstance(item, float):
+            return number(item)
+        return str(item).replace("-", "−") if isinstance(item, int) else f"{item!r:.24}"
+    if array.size == 0 or array.ndim > 2:
+        return f"{shape_text(array.shape)} array"
+    rows = np.atleast_2d(array)
+    return "\n".join(
+        "…" if row is None else f"[{', '.join('…' if x is None else array_text(x) for x in _ends(row))}]"
+        for row in _ends(rows)
+    )
+
+
+def _ends(array: np.ndarray) -> list[np.ndarray | None]:
+    places = range(len(array)) if len(array) <= _MOST_SHOWN else (0, 1, None, -1)
+    return [None if place is None else array[place, ...] for place in places]
+
+
+def factor(array: np.ndarray) -> str:
+    """A number as it stands in a product or a sum: in brackets if it is negative."""
+    text = array_text(array)
+    return f"({text})" if text.startswith("−") else text
+
+
+def worked(node: Node, inputs: Sequence[np.ndarray], names: Sequence[str], value: np.ndarray) -> tuple[str, ...]:
+    """What `node` computes, as parts to typeset: "7 × 3 = 21" for numbers, and with the inputs' names for arrays."""
+    if value.size == 1 and node.op.key == "matmul" and 0 < inputs[0].size <= _MOST_SHOWN:
+        terms = [f"{factor(a)} × {factor(b)}" for a, b in zip(inputs[0].ravel(), inputs[1].ravel(), strict=True)]
+        return (Name(f"{' + '.join(terms)} = {array_text(value)}"),)
+    result = Name(f" = {array_text(value)}" if value.size == 1 and node.op.key != "group" else "")
+    if node.op.notation and all(array.size == 1 and array.dtype.kind != "O" for array in inputs):
+        formula = re.sub(r"(\(?)#(\d)(\)?)", lambda slot: _filled(slot, inputs), node.op.notation)
+        try:
+            typeset(f"${formula}$")
+            return f"${formula}$", result
+        except ArgumentError:  # an op's notation is LaTeX, of which figures know only a part
+            pass
+    arguments = [array_text(array) if array.size == 1 else name for array, name in zip(inputs, names, strict=True)]
+    return Name(f"{node.op.name}({', '.join(arguments)})"), result
+
+
+def _filled(slot: re.Match[str], inputs: Sequence[np.ndarray]) -> str:
+    opening, position, closing = slot.groups()
+    array = inputs[int(position) - 1]
+    return rf"{opening}\text{{{array_text(array) if opening and closing else factor(array)}}}{closing}"
