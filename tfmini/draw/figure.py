@@ -17,7 +17,8 @@ from tfmini.draw.themes import theme_named
 from tfmini.draw.worksheet import blank_answers, highlight_answers, widen_answers
 from tfmini.errors import ArgumentError
 
-_SPREADS = (1.0, 1.25, 1.6, 2.1, 2.8)
+# Each spread with its cost, in labels that a line runs through: a much larger figure must be much clearer.
+_SPREADS = {1.0: 0, 1.25: 0.9, 1.6: 2.5, 2.1: 6, 2.8: 12}
 
 
 class View(Protocol):
@@ -80,21 +81,18 @@ class Figure:
 
     @cached_property
     def scene(self) -> Scene:
-        """The laid-out picture. Nodes move apart until every label has a clear place, or that stops helping."""
-        best: tuple[int, Scene] | None = None
-        for spread in _SPREADS:
+        """The laid-out picture. Nodes move apart until every label has a clear place, or that stops being worth it."""
+        tried: list[tuple[float, Scene]] = []
+        for spread, cost in _SPREADS.items():
+            if any(earlier <= cost for earlier, _ in tried):
+                break
             scene = self.view.scene(spread)
             for mark in self.marks:
                 mark.apply(scene)
             if self.sheet:
                 widen_answers(scene)
-            crowding = place_notes(scene)
-            if best is None or crowding < best[0]:
-                best = crowding, scene
-            if not crowding:
-                break
-        assert best is not None
-        scene = best[1]
+            tried.append((cost + place_notes(scene), scene))
+        _, scene = min(tried, key=lambda attempt: attempt[0])
         for side, text in self.captions:
             label = Label(0, 0, text, align="centre" if side in ("above", "below") else "left")
             scene.panels.append((side, Group([label], "caption")))

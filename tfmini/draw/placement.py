@@ -45,7 +45,7 @@ def place_notes(scene: Scene) -> int:
     obstacles, crowding = _Obstacles(scene.items), 0
     for note in scene.notes:
         (x, y), trouble, strayed_from = obstacles.choose(note)
-        label = Label(x, y, note.text, note.role, backed=note.on_lines or trouble > 0, prompt=note.prompt)
+        label = Label(x, y, note.text, note.role, note.align, backed=note.on_lines or trouble > 0, prompt=note.prompt)
         placed: list[Leaf] = [label]
         if note.leader:
             start = label.bounds.grown(3).nearest(note.leader.x, note.leader.y)

@@ -235,6 +235,7 @@ class Note:
     role: str = "note"
     leader: Circle | Box | None = None
     on_lines: bool = False
+    align: Literal["left", "centre"] = "centre"
     prompt: str | None = None
 
 

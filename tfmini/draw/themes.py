@@ -19,8 +19,8 @@ class Paint(NamedTuple):
         if self.fill is None:
             return self
         channels = [round(255 - (255 - int(self.fill[i : i + 2], 16)) * strength) for i in (1, 3, 5)]
-        light = 0.299 * channels[0] + 0.587 * channels[1] + 0.114 * channels[2] > 140
-        return Paint("#{:02X}{:02X}{:02X}".format(*channels), self.stroke, BLACK if light else WHITE)
+        light = 0.299 * channels[0] + 0.587 * channels[1] + 0.114 * channels[2] > 132
+        return Paint("#{:02X}{:02X}{:02X}".format(*channels), self.stroke, BLACK if light else self.text)
 
 
 Theme = dict[str, Paint]

@@ -23,7 +23,7 @@ VALUES = ("inputs", "sums", "functions", "activations", "fill")
 
 _MOST_EDGES = 20_000
 _MOST_LABELS = 72  # in one gap, when asked for
-_COMFORTABLE_LABELS = 25  # in one gap, unasked
+_COMFORTABLE_LABELS = 16  # in one gap, unasked
 
 
 def neurons(
@@ -86,7 +86,7 @@ def neurons(
     if style == "basic" and (not lone or inputs is not None or annotate or weights not in ("auto", "none")):
         raise ArgumentError('style="basic" draws one neuron, with no numbers or annotations; use style="classical"')
     if weights == "auto":
-        fitting = "numbers" if max(_gaps(columns)) <= _COMFORTABLE_LABELS and sum(_gaps(columns)) <= 64 else "lines"
+        fitting = "numbers" if max(_gaps(columns)) <= _COMFORTABLE_LABELS and sum(_gaps(columns)) <= 48 else "lines"
         weights = fitting if (session is not None or inputs is not None) and style != "basic" else "none"
     if values is None:
         extra = ["fill"] if weights == "lines" else ["sums"] if lone and weights == "numbers" else []

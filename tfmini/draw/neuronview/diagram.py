@@ -31,9 +31,9 @@ class Column:
     afterwards: list[str] = field(default_factory=list)  # dropout and scaling on the way to the next column
     weights: np.ndarray | None = None  # [previous × this]
     biases: np.ndarray | None = None
-    incoming: np.ndarray | None = None  # the previous column's values, as this layer receives them
     net_inputs: np.ndarray | None = None
     values: np.ndarray | None = None
+    passed_on: np.ndarray | None = None  # the values as the next layer receives them, after any scaling
 
     @property
     def folded(self) -> bool:

@@ -45,7 +45,8 @@ def _gap_needed(diagram: Diagram, at: int, pitch: float) -> float:
     """Tall columns need a wide gap. Labelled edges need more, to run flat and clear of their neighbours' labels."""
     sources, targets = diagram.fan(at)
     if diagram.labels_weights:
-        return 61 + max(117, max(pitch, 76) * (sources + targets - 2) * (0.6 if min(sources, targets) == 1 else 0.85))
+        steepest = max(pitch, 76) * (sources + targets - 2) / 2
+        return 61 + max(117, 1.1 * steepest if min(sources, targets) == 1 else 110 + 0.7 * steepest)
     return 104 + 17 * max(0, sources - 4, targets - 4) + 50 * bool(diagram.weights or diagram.values)
 
 

@@ -1,6 +1,7 @@
 """From a model's layer records to the columns of a figure."""
 
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from typing import Any
 
 from tfmini.draw.neuronview.diagram import BIAS, Column
@@ -34,7 +35,7 @@ def _rows(size: int, max_units: int, letter: str | None) -> list[int | None]:
 
 
 def add_bias_nodes(columns: list[Column]) -> None:
-    for column, following in zip(columns, columns[1:], strict=False):
+    for column, following in pairwise(columns):
         column.rows += [BIAS] * following.biased
 
 
@@ -57,8 +58,8 @@ def add_values(columns: list[Column], model: Model, inputs: Any) -> None:
     trace = model.trace(inputs)
     columns[0].values = trace.inputs
     for at, column in enumerate(columns[1:]):
-        column.incoming, column.net_inputs = trace.layer_inputs[at], trace.net_inputs[at]
-        column.values = trace.activations[at]
+        columns[at].passed_on = trace.layer_inputs[at]
+        column.net_inputs, column.values = trace.net_inputs[at], trace.activations[at]
 
 
 def end_names(argument: str, given: Iterable[Any] | None, known: list[str] | None, size: int) -> list[str] | None:

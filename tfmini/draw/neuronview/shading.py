@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from itertools import pairwise
 
 from tfmini.draw.scene import DOTTED, Arrow, Box, Circle, Group, Item, Label
 from tfmini.draw.text import number, typeset
@@ -48,7 +49,7 @@ def _legend(title: str, values: list[float], samples: list[Item]) -> Group:
 
 
 def side_by_side(legends: list[Group]) -> Group:
-    for before, legend in zip(legends, legends[1:], strict=False):
+    for before, legend in pairwise(legends):
         legend.move(before.bounds.right + 24 - legend.bounds.left, 0)
     return Group([*legends], "legend")
 

@@ -12,7 +12,7 @@ from tfmini.draw.neuronview.layout import Layout, edge_ends, lay_out
 from tfmini.draw.scene import Arrow, Bounds, Circle, Group, Item, Label, Scene
 from tfmini.draw.text import Name, fitted, typeset
 
-_CAPSULE = 63, 281
+_CAPSULE_WIDTH = 63
 
 
 @dataclass
@@ -119,14 +119,14 @@ class NeuronView:
             neurons = [Bounds.at(*layout.centres[unit], 0, 0) for unit in self.diagram.neurons(at)]
             scene.regions["layer", at] = dotted_box(Bounds.around(neurons).grown(layout.radius + 7))
         else:
-            scene.regions["layer", at] = capsule(_upright(layout, layout.xs[at], _CAPSULE[0], [at]))
+            scene.regions["layer", at] = capsule(_upright(layout, layout.xs[at], [at]))
         if at:
             x, gap = (layout.xs[at - 1] + layout.xs[at]) / 2, layout.xs[at] - layout.xs[at - 1] - 2 * layout.radius
             if self.diagram.style == "classical" or self.diagram.labels_weights:
                 both = Bounds.around([layout.column(at - 1), layout.column(at)])
                 scene.regions["weights", at] = dotted_box(Bounds.at(x, both.centre[1], gap - 16, both.height - 10))
             else:
-                scene.regions["weights", at] = capsule(_upright(layout, x, _CAPSULE[0], [at - 1, at]))
+                scene.regions["weights", at] = capsule(_upright(layout, x, [at - 1, at]))
 
     def _add_legend(self, scene: Scene) -> None:
         legends = [shading.weight_legend(self._largest_weight)] if self.diagram.weights == "lines" else []
@@ -136,12 +136,13 @@ class NeuronView:
             scene.panels.append(("below", shading.side_by_side(legends)))
 
 
-def _upright(layout: Layout, x: float, width: float, columns: list[int]) -> Bounds:
-    """As tall as `columns`; and as the slides' capsule, if the network is."""
+def _upright(layout: Layout, x: float, columns: list[int]) -> Bounds:
+    """As tall as `columns`. The slides give three units the capsule of the four beside them."""
+    tall = Bounds.around(map(layout.column, columns))
     whole = Bounds.around(map(layout.column, range(len(layout.xs))))
-    usual = Bounds.at(x, whole.centre[1], width, min(whole.height, _CAPSULE[1]))
-    tall = Bounds.around([usual, *map(layout.column, columns)])
-    return Bounds(usual.left, tall.top, usual.right, tall.bottom)
+    if max(len(layout.rows[at]) for at in columns) == 3 and max(map(len, layout.rows)) == 4:
+        tall = whole
+    return Bounds.at(x, tall.centre[1], _CAPSULE_WIDTH, max(tall.height, _CAPSULE_WIDTH))
 
 
 def describe(diagram: Diagram) -> tuple[str, str]:

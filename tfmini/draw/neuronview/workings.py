@@ -1,6 +1,7 @@
 """The numbers of one run: weights on the edges, values at the circles, and the sums written out."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import chain
 
 from tfmini.draw.neuronview import symbols
@@ -24,6 +25,7 @@ def weight_note(diagram: Diagram, arrow: Arrow, source: Unit, target: Unit) -> N
         text = typeset(symbols.rounded(weight, diagram.decimals), size=14 if fewer < 3 else 12)
     if fewer == 1:
         return Note(text, _above(arrow, text, (0.67, 0.55, 0.4) if targets > 1 or sources <= 3 else (0.3, 0.2, 0.4)))
+    text = replace(text, width=text.width + 6)  # or the line would read as a minus sign
     even = 1 / (targets + 1) if targets <= sources else sources / (sources + 1)
     return Note(text, (arrow.at(even + shift)[0] for shift in (0, 0.05, -0.05, 0.1, -0.1)), on_lines=True)
 
@@ -43,7 +45,10 @@ def write_values(scene: Scene, diagram: Diagram, layout: Layout) -> None:
             if column.values is None or ("inputs" if given else "activations") not in diagram.values:
                 continue
             value = 1.0 if unit.place == BIAS else float(column.values[unit.place])
-            text = typeset((symbols.signal if given else symbols.output)(value, diagram.decimals))
+            words = (symbols.signal if given else symbols.output)(value, diagram.decimals)
+            if "scaling" in column.afterwards and unit.place != BIAS and column.passed_on is not None:
+                words += " → " + symbols.signal(float(column.passed_on[unit.place]), diagram.decimals)
+            text = typeset(words)
             (x, y), radius = layout.centres[unit], layout.radius
             spots = beside(
                 Bounds.at(x, y, 2 * radius, 2 * radius), text, ["above"], gap=3 if len(column.rows) > 1 else 5
@@ -69,7 +74,7 @@ def write_sums(scene: Scene, diagram: Diagram, layout: Layout) -> None:
             sign, start = (-1, 90) if kind == "sums" else (1, 55)
             left, middle = x - 18 + text.width / 2, y + sign * (start + text.height / 2)
             spots = [(left + 8 * step, middle + sign * 6 * step) for step in range(12)]
-            scene.notes.append(Note(text, spots, "mark", prompt=prompt))
+            scene.notes.append(Note(text, spots, "mark", align="left", prompt=prompt))
     elif lines:
         labels: list[Item] = []
         top = 0.0
@@ -81,14 +86,14 @@ def write_sums(scene: Scene, diagram: Diagram, layout: Layout) -> None:
 
 def _sum(diagram: Diagram, unit: Unit) -> tuple[Text, str]:
     column, before, decimals = diagram.columns[unit.column], diagram.columns[unit.column - 1], diagram.decimals
-    assert column.incoming is not None and column.net_inputs is not None
+    assert before.passed_on is not None and column.net_inputs is not None
     rows = [row for row in before.rows if row != BIAS] + [BIAS] * column.biased
     terms, exact = [], True
     for row in rows:
         if row is None:
             terms.append("…")
             continue
-        value, weight = 1.0 if row == BIAS else float(column.incoming[row]), column.weight(row, unit.place)
+        value, weight = 1.0 if row == BIAS else float(before.passed_on[row]), column.weight(row, unit.place)
         left, right = symbols.signal(value, decimals), symbols.rounded(weight, decimals)
         exact = exact and symbols.is_exact(left, value) and symbols.is_exact(right, weight)
         terms.append(rf"(\text{{{left}}} \cdot \text{{{right}}})")
@@ -97,7 +102,7 @@ def _sum(diagram: Diagram, unit: Unit) -> tuple[Text, str]:
     chunks = [" + ".join(terms[start : start + _TERMS_A_LINE]) for start in range(0, len(terms), _TERMS_A_LINE)]
     name = symbols.of_unit(diagram, "z", unit)
     ending = rf"{'=' if exact and symbols.is_exact(total, z) else '≈'} \text{{{total}}}"
-    return typeset(f"${name} = " + "$\n$+\\,".join(chunks) + f" {ending}$"), f"${name} =$"
+    return typeset(f"${name} = " + "$\n$\\quad +\\,".join(chunks) + f" {ending}$"), f"${name} =$"
 
 
 def _function(diagram: Diagram, unit: Unit) -> tuple[Text, str]:
@@ -107,8 +112,10 @@ def _function(diagram: Diagram, unit: Unit) -> tuple[Text, str]:
     shown, name = symbols.output(a, diagram.decimals).removeprefix("≈ "), symbols.of_unit(diagram, "a", unit)
     ending = rf"{'=' if symbols.is_exact(shown, a) else '≈'} \text{{{shown}}}$"
     function, argument = symbols.function(column.activation), rf"$(\text{{{symbols.rounded(z, diagram.decimals)}}}) "
+    if function.isascii() and function.isalpha():
+        function = rf"$\text{{{function}}}$"
     if column.activation == "linear":
         function, argument = "", f"${symbols.of_unit(diagram, 'z', unit)} "
     elif "softmax" in column.activation:  # it takes the whole layer's z
         argument = f"$({symbols.of_layer(diagram, 'z', unit.column)})_{{{unit.place + 1}}} "
-    return typeset(f"${name} =\\,$", function, argument + ending), f"${name} =$"
+    return typeset(f"${name} =$", function, argument + ending), f"${name} =$"
