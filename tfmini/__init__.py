@@ -27,7 +27,9 @@ from tfmini.runtime import Session
 
 if TYPE_CHECKING:
     from tfmini import datasets, draw
+    from tfmini.io.sessions import save
     from tfmini.network import History, Network
+    from tfmini.network.storage import load
 
 __version__ = "0.1.0"
 bool = np.dtype("bool")
@@ -38,6 +40,8 @@ _LAZY = {
     "History": "tfmini.network:History",
     "datasets": "tfmini.datasets",
     "draw": "tfmini.draw",
+    "save": "tfmini.io.sessions:save",
+    "load": "tfmini.network.storage:load",
 }
 
 

@@ -113,7 +113,7 @@ def swish(z):
         (lambda z: tf.exp(z) / tf.reduce_sum(tf.exp(z), 1, keepdims=True), "softmax"),
         (lambda z: tf.minimum(tf.relu(z), 6.0), "f"),
         (lambda z: tf.sigmoid(z / 2), "f"),
-        (lambda z: z * tf.sigmoid(z), "f"),
+        (lambda z: z * tf.sigmoid(z), "silu"),
         (tf.leaky_relu, "leaky_relu"),
         (tf.softmax, "softmax"),
         (swish, "swish"),

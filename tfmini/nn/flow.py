@@ -61,7 +61,7 @@ class Flow:
             own = Traits(
                 batch=fed and not is_known(node.shape),
                 fed=fed,
-                product=_is_product(node),
+                product=is_product(node),
                 variable=isinstance(node, Variable),
                 random=node.op.family == "random",
             )
@@ -125,11 +125,11 @@ class Flow:
         return "function"
 
 
-def _is_product(node: Node) -> bool:
+def is_product(node: Node) -> bool:
     """Whether `node` weights its inputs and sums them: a matmul, reduce_sum(w * x), or w * x for a single x."""
     if node.op.key == "multiply":
         return any(_is_one_weight(w) and _is_one_wide(x) for w, x in (node.inputs, node.inputs[::-1]))
-    if node.op.key == "reduce_sum" and (terms := node.inputs[0]).op.key == "multiply" and not _is_product(terms):
+    if node.op.key == "reduce_sum" and (terms := node.inputs[0]).op.key == "multiply" and not is_product(terms):
         return terms.inputs[0] is not terms.inputs[1] and any(_is_summed_vector(w, node) for w in terms.inputs)
     return node.op.key == "matmul"
 
@@ -164,6 +164,9 @@ _FUNCTIONS: dict[str, Callable[[np.ndarray, int], np.ndarray]] = {
     "relu": lambda z, _: np.maximum(z, 0),
     "softplus": lambda z, _: np.logaddexp(0, z),
     "step": lambda z, _: np.heaviside(z, 0),
+    "elu": lambda z, _: np.where(z > 0, z, np.expm1(np.minimum(z, 0))),
+    "silu": lambda z, _: z * np.exp(-np.logaddexp(0, -z)),
+    "gelu": lambda z, _: z * np.vectorize(math.erfc)(-z / math.sqrt(2)) / 2,
     "softmax": _softmax,
 }
 

@@ -1,0 +1,60 @@
+"""The activations of other libraries, written with tfmini's ops."""
+
+import math
+from collections.abc import Callable
+
+from tfmini import ops
+from tfmini.graph import Node
+from tfmini.io.blueprint import Activation
+
+Function = Callable[[Node], Node]
+
+
+def leaky_relu(alpha: float) -> Activation:
+    return (lambda z: ops.leaky_relu(z, alpha=float(alpha))) if alpha else "relu"
+
+
+def elu(alpha: float) -> Function:
+    return ops.elu if alpha == 1 else lambda z: ops.where(z > 0, z, float(alpha) * ops.elu(z))
+
+
+def gelu(approximate: bool = False) -> Function:
+    if approximate:
+        return lambda z: 0.5 * z * (1 + ops.tanh(math.sqrt(2 / math.pi) * (z + 0.044715 * z * z * z)))
+    return lambda z: 0.5 * z * (1 + ops.erf(z / math.sqrt(2)))
+
+
+def clipped(low: float, high: float) -> Function:
+    return ops.relu6 if (low, high) == (0, 6) else lambda z: ops.clip_by_value(z, low, high)
+
+
+def hard_sigmoid(slope: float = 1 / 6, middle: float = 0.5) -> Function:
+    return lambda z: clipped(0, 1)(slope * z + middle)
+
+
+# Those without settings, by their names in lower case and without underscores, on which the libraries agree.
+_PLAIN: dict[str, Activation] = {
+    **{name: name for name in ("linear", "sigmoid", "tanh", "relu", "softplus", "softmax")},
+    "identity": "linear",
+    "logistic": "sigmoid",
+    "logsoftmax": ops.log_softmax,
+    "exp": ops.exp,
+    "exponential": ops.exp,
+    "elu": ops.elu,
+    "selu": ops.selu,
+    "gelu": gelu(),
+    "relu6": ops.relu6,
+    "hardtanh": clipped(-1, 1),
+    "hardsigmoid": hard_sigmoid(),
+    "hardswish": lambda z: z * hard_sigmoid()(z),
+    "hardsilu": lambda z: z * hard_sigmoid()(z),
+    "silu": lambda z: z * ops.sigmoid(z),
+    "mish": lambda z: z * ops.tanh(ops.softplus(z)),
+    "softsign": ops.softsign,
+    "logsigmoid": ops.log_sigmoid,
+}
+
+
+def named(name: str) -> Activation | None:
+    """The activation of this name, with its usual settings."""
+    return _PLAIN.get(name.lower().replace("_", ""))

@@ -1,0 +1,227 @@
+"""The part of an ONNX graph that can be a dense network, rebuilt from tfmini's ops so that its layers can be found."""
+
+import math
+from collections.abc import Callable
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from tfmini import ops
+from tfmini.errors import Error, UnsupportedError
+from tfmini.extras import require
+from tfmini.graph import Node
+from tfmini.graph.dtypes import float32
+from tfmini.graph.shapes import is_known
+from tfmini.io.blueprint import refusal
+from tfmini.io.foreign import activations
+from tfmini.ops.activations import ACTIVATIONS
+
+onnx = require("onnx", "onnx", "Reading an ONNX file")
+
+Value = Any  # a node where it depends on the input, and else an array
+SIZES = object()  # stands for whatever is worked out from a shape in each run
+
+
+def attributes(node: Any) -> dict[str, Any]:
+    """An ONNX node's attributes, with text decoded."""
+
+    def plain(value: Any) -> Any:
+        if isinstance(value, list):
+            return list(map(plain, value))
+        if isinstance(value, onnx.TensorProto):
+            return onnx.numpy_helper.to_array(value)
+        return value.decode() if isinstance(value, bytes) else value
+
+    return {one.name: plain(onnx.helper.get_attribute_value(one)) for one in node.attribute}
+
+
+def part_of(node: Any) -> str:
+    """How errors call an ONNX node."""
+    return f"the ONNX node {node.name or node.output[0]!r} ({node.op_type})"
+
+
+def rebuilt(graph: Any, output: str) -> Node:
+    """The value named `output`, in the default graph."""
+    needed, nodes = {output}, []
+    for node in reversed(graph.node):
+        if needed.intersection(node.output):
+            needed.update(node.input)
+            nodes.append(node)
+    values: dict[str, Value] = {one.name: onnx.numpy_helper.to_array(one) for one in graph.initializer}
+    inputs = [one for one in graph.input if one.name in needed and one.name not in values]
+    if len(inputs) != 1:
+        raise refusal("this ONNX model", f"its output depends on {len(inputs)} inputs, and a network has one")
+    kind = inputs[0].type.tensor_type
+    shape = [dim.dim_value or None for dim in kind.shape.dim] if kind.HasField("shape") else None
+    values[inputs[0].name] = ops.placeholder(
+        onnx.helper.tensor_dtype_to_np_dtype(kind.elem_type), shape, inputs[0].name
+    )
+    for node in reversed(nodes):
+        result = _converted(node, [values[name] if name else None for name in node.input])
+        name = node.output[-1 if node.op_type == "LinearClassifier" else 0]  # its scores come after its labels
+        if needed.intersection(node.output) != {name}:
+            raise refusal(part_of(node), "tfmini has no use for all of its outputs")
+        values[name] = result
+        if isinstance(result, Node) and result.inputs:
+            result.name = node.name or name
+    return ops.identity(values[output])
+
+
+def _converted(node: Any, inputs: list[Value]) -> Value:
+    kind, attrs = node.op_type, attributes(node)
+    if node.domain not in ("", "ai.onnx", "ai.onnx.ml"):
+        raise refusal(part_of(node))
+    if kind == "Shape" or (kind != "Reshape" and any(value is SIZES for value in inputs)):
+        return SIZES
+    on_data = any(isinstance(value, Node) for value in inputs)
+    convert = (_ON_DATA if on_data else _ON_CONSTANTS).get(kind)
+    if convert is None and on_data and not attrs and (function := activations.named(kind)):
+        convert = ACTIVATIONS[function] if isinstance(function, str) else function
+    if convert is None:
+        raise refusal(part_of(node))
+    try:
+        return convert(*inputs, **attrs)
+    except (Error, TypeError, ValueError) as error:
+        raise refusal(part_of(node), str(error).partition("\n")[0]) from error
+
+
+def _gemm(
+    a: Value, b: Value, c: Value = None, *, alpha: float = 1, beta: float = 1, transA: int = 0, transB: int = 0
+) -> Node:
+    """alpha × A B + beta × C"""
+    a, b = (alpha * a, b) if isinstance(a, np.ndarray) else (a, alpha * b)
+    product = ops.matmul(a, b, transpose_a=bool(transA), transpose_b=bool(transB))
+    return product if c is None else product + (c if beta == 1 else beta * c)
+
+
+def _matmul(a: Value, b: Value) -> Node:
+    if isinstance(a, Node) and len(a.shape or ()) == 1:
+        a = ops.expand_dims(a, 0)
+    return ops.matmul(a, b[:, None] if isinstance(b, np.ndarray) and b.ndim == 1 else b)
+
+
+def _flattened(x: Node, axis: int = 1) -> Node:
+    if x.shape is None or len(x.shape) == 2 and axis in (1, -1):
+        return x
+    if axis != 1 or not is_known(x.shape[1:]):
+        raise UnsupportedError("it does not make one row of each observation")
+    return ops.reshape(x, [-1, math.prod(x.shape[1:])])  # type: ignore[arg-type]
+
+
+def _reshape(x: Node, shape: Value, allowzero: int = 0) -> Node:
+    if shape is SIZES or (len(shape) == 2 and shape[0] == 0 and not allowzero):
+        return _flattened(x)
+    return ops.reshape(x, shape.tolist())
+
+
+def _clip(x: Node, low: Value = None, high: Value = None, *, min: float = -np.inf, max: float = np.inf) -> Node:
+    return activations.clipped(min if low is None else low.item(), max if high is None else high.item())(x)
+
+
+def _selu(x: Node, alpha: float = 1.67326319, gamma: float = 1.05070102) -> Node:
+    usual = np.allclose([alpha, gamma], [1.67326319, 1.05070102], 1e-6)
+    return ops.selu(x) if usual else gamma * activations.elu(alpha)(x)
+
+
+def _dropout(x: Node, ratio: Value = None, training: Value = None, **_: Any) -> Node:
+    if training is not None and training:
+        raise UnsupportedError("it drops units also outside training")
+    return x
+
+
+def _linear(x: Node, coefficients: list[float], intercepts: list[float], units: int) -> Node:
+    x = x if x.dtype == float32 else ops.cast(x, float32)
+    return x @ np.reshape(coefficients, (units, -1)).T + np.array(intercepts)
+
+
+def _linear_classifier(x: Node, *, coefficients: Any, intercepts: Any, post_transform: str = "NONE", **_: Any) -> Node:
+    """Two classes are written as two units with opposite weights, of which the second says it all."""
+    rows = np.column_stack([np.reshape(coefficients, (len(intercepts), -1)), intercepts])
+    if post_transform == "LOGISTIC" and len(rows) == 2 and (rows[0] == -rows[1]).all():
+        return ops.sigmoid(_linear(x, rows[1, :-1].tolist(), intercepts[1:], 1))
+    if post_transform != "SOFTMAX":
+        raise UnsupportedError("its scores are neither a softmax nor a sigmoid for two classes")
+    return ops.softmax(_linear(x, coefficients, intercepts, len(rows)))
+
+
+def _normalizer(x: Node, norm: str) -> Node:
+    if norm != "L1" or not (x.op.key == "softmax" or (x.op.key == "sigmoid" and (x.shape or ())[1:] == (1,))):
+        raise UnsupportedError("it rescales each observation by its own length")
+    return x
+
+
+def _both_classes(*parts: Value, axis: int) -> Node:
+    """[1 − p, p] is p."""
+    first, p = parts[0], parts[-1]
+    if len(parts) == 2 and isinstance(first, Node) and first.op.key == "subtract" and first.inputs[1] is p:  # noqa: SIM102
+        if np.array_equal(np.ravel(first.inputs[0].attrs.get("value", ())), [1]) and p.shape[1:] == (1,):
+            return p
+    raise UnsupportedError("it joins several values, and a network is one chain of layers")
+
+
+def _dtype(to: int) -> np.dtype:
+    return onnx.helper.tensor_dtype_to_np_dtype(to)
+
+
+_ON_DATA: dict[str, Callable[..., Value]] = {
+    "Gemm": _gemm,
+    "MatMul": _matmul,
+    "Add": ops.add,
+    "Sum": lambda *terms: reduce(ops.add, terms),
+    "Sub": ops.subtract,
+    "Mul": ops.multiply,
+    "Div": ops.divide,
+    "Neg": ops.negative,
+    "Abs": ops.abs,
+    "Log": ops.log,
+    "Erf": ops.erf,
+    "Sqrt": ops.sqrt,
+    "Reciprocal": ops.reciprocal,
+    "Pow": lambda x, power: x ** np.asarray(power, x.dtype),
+    "Max": ops.maximum,
+    "Min": ops.minimum,
+    "Greater": ops.greater,
+    "GreaterOrEqual": ops.greater_equal,
+    "Less": ops.less,
+    "LessOrEqual": ops.less_equal,
+    "Where": ops.where,
+    "Clip": _clip,
+    "LeakyRelu": lambda x, alpha=0.01: ops.leaky_relu(x, alpha=alpha),
+    "Elu": lambda x, alpha=1.0: activations.elu(alpha)(x),
+    "Selu": _selu,
+    "Gelu": lambda x, approximate="none": activations.gelu(approximate == "tanh")(x),
+    "HardSigmoid": lambda x, alpha=0.2, beta=0.5: activations.hard_sigmoid(alpha, beta)(x),
+    "Softmax": lambda x, axis=-1: ops.softmax(x, axis=axis),
+    "LogSoftmax": lambda x, axis=-1: ops.log_softmax(x, axis=axis),
+    "Cast": lambda x, to, **_: x if x.dtype == _dtype(to) else ops.cast(x, _dtype(to)),
+    "Identity": lambda x: x,
+    "Dropout": _dropout,
+    "Flatten": _flattened,
+    "Reshape": _reshape,
+    "Squeeze": lambda x, axis=None, axes=None: ops.squeeze(x, axes if axis is None else axis.tolist()),
+    "Transpose": lambda x, perm=None: ops.transpose(x, perm),
+    "Concat": _both_classes,
+    "Scaler": lambda x, offset=(0.0,), scale=(1.0,): (x - np.array(offset)) * np.array(scale),
+    "LinearClassifier": _linear_classifier,
+    "LinearRegressor": lambda x, coefficients, intercepts=(0.0,), targets=1: _linear(
+        x, coefficients, intercepts, targets
+    ),
+    "Normalizer": _normalizer,
+    "ZipMap": lambda x, **_: x,
+}
+
+_ON_CONSTANTS: dict[str, Callable[..., Value]] = {
+    "Constant": lambda **value: np.asarray(*value.values()),
+    "Identity": lambda x: x,
+    "Cast": lambda x, to, **_: x.astype(_dtype(to)),
+    "Transpose": lambda x, perm=None: np.transpose(x, perm),
+    "Reshape": lambda x, shape, **_: np.reshape(x, shape),
+    "Unsqueeze": lambda x, axis=None, axes=None: np.expand_dims(x, tuple(axes or axis)),
+    "Add": np.add,
+    "Sub": np.subtract,
+    "Mul": np.multiply,
+    "Neg": np.negative,
+    "Sqrt": np.sqrt,
+    "Max": np.maximum,
+}

@@ -1,0 +1,182 @@
+"""Nodes as plain records, and back. Rebuilding calls each op, so a record passes the same checks as a line of code."""
+
+import math
+import typing
+from collections.abc import Callable, Iterable, Sequence
+from types import UnionType
+from typing import Any, Self
+
+import numpy as np
+
+from tfmini.errors import FileError, UnsupportedError
+from tfmini.graph import OPS, Graph, Node, Op, Variable, building, topological_order
+from tfmini.graph.dtypes import as_dtype
+from tfmini.graph.graph import Context
+from tfmini.graph.op import constant_node
+from tfmini.graph.shapes import Shape, as_shape, compatible, show
+from tfmini.io.archive import MAX_BYTES
+from tfmini.ops.sources import convert, placeholder, variable_node
+
+Record = dict[str, Any]
+
+
+def all_nodes(nodes: Iterable[Node]) -> list[Node]:
+    """The nodes and all that they refer to, unlisted nodes too, each after those that it refers to."""
+
+    def referred(node: Node) -> list[Node]:
+        others = node.forward, node.initial if isinstance(node, Variable) else None
+        return [*node.needs, *(other for other in others if other is not None)]
+
+    return topological_order(nodes, referred)
+
+
+def to_records(nodes: Sequence[Node]) -> list[Record]:
+    """One record for each of `all_nodes(...)`. Records refer to each other by position."""
+    position = {node: at for at, node in enumerate(nodes)}
+    records = []
+    for node in nodes:
+        _check_size(node.name, node.shape, node.dtype)
+        if any(callable(value) for value in node.attrs.values()):
+            raise UnsupportedError(f"{node} cannot be saved: it holds a Python function, and a file holds no code")
+        shape = None if node.shape is None else list(node.shape)
+        record: Record = {"op": node.op.key, "name": node.name, "dtype": node.dtype.name, "shape": shape}
+        optional = {
+            "inputs": [position[source] for source in node.inputs],
+            "attrs": node.attrs,
+            "scope": list(node.scope),
+            "controls": [position[control] for control in node.context.controls],
+            "unlisted": not node.context.listed,
+        }
+        record |= {key: value for key, value in optional.items() if value}
+        if node.label is not None:
+            record["label"] = node.label
+        for key, other in (("guard", node.context.guard), ("forward", node.forward)):
+            if other is not None:
+                record[key] = position[other]
+        if isinstance(node, Variable):
+            record |= {"initial": position[node.initial], "trainable": node.trainable}
+        records.append(record)
+    return records
+
+
+def from_records(records: Iterable[Record], graph: Graph) -> list[Node]:
+    """Add the nodes to `graph`, under their own names where those are free. Nothing is run."""
+    nodes: list[Node] = []
+    scopes: set[str] = set()
+
+    def earlier(position: Any) -> Node:
+        if type(position) is not int or not 0 <= position < len(nodes):
+            raise FileError(f"its node {len(nodes)} refers to node {position!r:.20}, which does not come before it")
+        return nodes[position]
+
+    for record in records:
+        scope = tuple(map(str, record.get("scope", ())))
+        guard, forward = (earlier(record[key]) if key in record else None for key in ("guard", "forward"))
+        if guard is not None and guard.dtype.kind != "b":
+            raise FileError(f"{guard} guards a node, but is not a boolean")
+        context = Context(graph, scope, tuple(map(earlier, record.get("controls", ()))), guard, forward, listed=False)
+        with building(**context._asdict()):
+            node = _built(record, graph, earlier)
+        node.name = str(record["name"])
+        if not record.get("unlisted"):
+            node.context, node.name = node.context._replace(listed=True), graph.unique_name(node.name)
+            graph.nodes[node.name] = node
+            graph.variables += [node] if isinstance(node, Variable) else []
+            scopes.update("/".join(scope[: depth + 1]) for depth in range(len(scope)))
+        nodes.append(node)
+    for name in sorted(scopes - graph.nodes.keys()):
+        graph.unique_name(name)  # so that a later scope of that name is a new one
+    return nodes
+
+
+def _built(record: Record, graph: Graph, earlier: Callable[[Any], Node]) -> Node:
+    op, attrs, label = declared_op(record["op"]), record.get("attrs", {}), record.get("label")
+    shape, dtype = as_shape(record["shape"]), as_dtype(record["dtype"])
+    _check_size(record["name"], shape, dtype)
+    _check_attrs(op, attrs)
+    if op.key == "constant":
+        node = constant_node(graph, attrs["value"], dtype, label)
+    elif op.key == "placeholder":
+        node = placeholder(dtype, shape, label)
+    elif op.key in ("var", "stream"):
+        node = variable_node(op, earlier(record["initial"]), label, bool(record["trainable"]))
+    else:
+        node = op(*map(earlier, record.get("inputs", ())), name=label, **attrs)
+    _check_size(record["name"], as_shape(node.shape), node.dtype)
+    if node.dtype != dtype or not compatible(node.shape, shape):
+        found = f"{node.dtype} {show(node.shape)}"
+        raise FileError(f"its node {record['name']!r} is declared as {dtype} {show(shape)}, but works out as {found}")
+    if not isinstance(node, Variable):
+        node.shape = shape  # its author may have known more, or promised less, than the rule
+    return node
+
+
+def declared_op(key: str) -> Op:
+    """The op that a file names."""
+    if key in OPS:
+        return OPS[key]
+    if key.startswith("user."):
+        raise FileError(f"it needs your own op {key.removeprefix('user.')!r:.80}; declare that with @tf.op first")
+    raise FileError(f"it needs the op {key!r:.80}, which comes from `import tfmini.v1` or from a newer tfmini")
+
+
+def _check_size(name: str, shape: Shape, dtype: np.dtype) -> None:
+    if math.prod(dim or 1 for dim in shape or () if isinstance(dim, int)) * dtype.itemsize > MAX_BYTES:
+        raise FileError(f"the node {name!r:.80} has the shape {show(shape):.80}, past the limit of {MAX_BYTES:,} bytes")
+
+
+def _check_attrs(op: Op, attrs: dict[str, Any]) -> None:
+    """Attributes reach NumPy and generated source, so those of tfmini's own ops must be of their declared types."""
+    for name, value in attrs.items() if op.built_in else ():
+        parameter = op.__signature__.parameters.get(name)
+        if parameter is None or parameter.kind != parameter.KEYWORD_ONLY or not _fits(value, parameter.annotation):
+            raise FileError(f"the op {op.key} cannot have the attribute {name!s:.40} = {value!r:.60}")
+
+
+def _fits(value: Any, annotation: Any) -> bool:
+    kind, parts = typing.get_origin(annotation) or annotation, typing.get_args(annotation)
+    if kind in (UnionType, typing.Union):
+        return any(_fits(value, part) for part in parts)
+    if kind is tuple and parts[1:] == (...,):
+        return isinstance(value, tuple) and all(_fits(item, parts[0]) for item in value)
+    if kind in (float, bool):
+        return isinstance(value, int | kind)
+    return kind is Any or not isinstance(kind, type) or isinstance(value, kind)
+
+
+class Formula:
+    """A function from node to node, such as an activation or a schedule, kept as the nodes that it makes."""
+
+    def __init__(self, nodes: list[Node]) -> None:
+        self.nodes = nodes  # in topological order, from the input to the result
+
+    @classmethod
+    def from_records(cls, records: list[Record]) -> Self:
+        """The function that `records` gave."""
+        nodes = from_records(records, Graph())
+        if [node for node in nodes if node.op.key in ("placeholder", "var", "stream")] != [nodes[0]]:
+            raise FileError("a saved function takes one input, and has no variables or random numbers of its own")
+        return cls(nodes)
+
+    @staticmethod
+    def records(function: Callable[[Node], Any], dtype: np.dtype, shape: Shape) -> list[Record]:
+        """What `function` does to a node of this dtype and shape: the input comes first, and the result last."""
+        with building(**Context(Graph())._asdict()):
+            argument = placeholder(dtype, shape)
+            result = convert(function(argument))
+        nodes = all_nodes([argument, result])
+        if state := [node for node in nodes[1:] if isinstance(node, Variable) or node.op.key == "placeholder"]:
+            raise UnsupportedError(f"{function!r} cannot be saved: it depends on more than its input ({state[0]})")
+        return to_records(nodes)
+
+    def __call__(self, argument: Node) -> Node:
+        copies = {self.nodes[0]: argument}
+        for node in self.nodes[1:]:
+            if node.op.key == "constant":
+                copies[node] = constant_node(argument.graph, node.attrs["value"], node.dtype, node.label)
+            else:
+                copies[node] = node.op(*(copies[source] for source in node.inputs), name=node.label, **node.attrs)
+        return copies[self.nodes[-1]]
+
+    def __repr__(self) -> str:
+        return f"<function of {', '.join(node.op.name for node in self.nodes[1:] if node.inputs) or 'its input alone'}>"
