@@ -97,6 +97,8 @@ class _Parser:
     def argument(self, face: Face | None, spaced: bool = False) -> Row:
         if not self.tokens or self.tokens[-1] in "}^_":
             raise self.error("an argument is missing")
+        if self.tokens[-1][1:] in {*_FUNCTIONS, *_ACCENTS, *_SPACES, "sqrt", "bar", "overline"}:
+            raise self.error(f"{self.tokens[-1]} needs braces around it here, as in LaTeX")
         row = Row()
         self.atom(row, face, spaced)
         return row

@@ -15,7 +15,8 @@ def widen_answers(scene: Scene) -> None:
         raise ArgumentError("this figure shows no computed values to blank: draw it with inputs=...")
     for note in scene.notes:
         if note.prompt is not None:
-            note.text = replace(note.text, width=max(note.text.width, _HANDWRITING))
+            least = typeset(note.prompt, size=note.text.size).width + 4 * bool(note.prompt) + _HANDWRITING
+            note.text = replace(note.text, width=max(note.text.width, least))
 
 
 def highlight_answers(items: list[Item]) -> None:

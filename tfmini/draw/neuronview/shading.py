@@ -7,8 +7,6 @@ from itertools import pairwise
 from tfmini.draw.scene import DOTTED, Arrow, Box, Circle, Group, Item, Label
 from tfmini.draw.text import number, typeset
 
-_STEP = 46  # between the samples of a legend
-
 
 def extent(values: Iterable[float]) -> float:
     """The magnitude that gets the full width or colour."""
@@ -32,26 +30,23 @@ def fill(shape: Circle | Box, value: float, largest: float) -> Circle | Box:
 
 def weight_legend(largest: float) -> Group:
     weights = [largest * share for share in (-1, -0.5, 0, 0.5, 1)]
-    lines = [Arrow([(at * _STEP - 17, 0), (at * _STEP + 17, 0)]) for at in range(5)]
-    return _legend("weight", weights, [weigh(line, w, largest) for line, w in zip(lines, weights, strict=True)])
+    return _legend("weight", {weight: weigh(Arrow([(-17, 0), (17, 0)]), weight, largest) for weight in weights})
 
 
 def activation_legend(largest: float, signed: bool) -> Group:
     values = [largest * share for share in ((-1, -0.5, 0, 0.5, 1) if signed else (0, 0.25, 0.5, 0.75, 1))]
-    boxes = [fill(Box(at * _STEP, 0, 34, 13, "", line=1, corner=3), value, largest) for at, value in enumerate(values)]
-    return _legend("activation", values, [*boxes])
+    return _legend("activation", {v: fill(Box(0, 0, 34, 13, "", line=1, corner=3), v, largest) for v in values})
 
 
-def _legend(title: str, values: list[float], samples: list[Item]) -> Group:
-    heading = typeset(title)
-    ticks = [Label(at * _STEP, 17, typeset(number(value, 2), size=12)) for at, value in enumerate(values)]
-    return Group([Label(-27 - heading.width / 2, 0, heading), *samples, *ticks], f"legend: {title}")
+def _legend(title: str, samples: dict[float, Item]) -> Group:
+    keys = [Group([sample, Label(0, 17, typeset(number(value, 2), size=12))]) for value, sample in samples.items()]
+    return side_by_side([Group([Label(0, 0, typeset(title))]), *keys], 10, f"legend: {title}")
 
 
-def side_by_side(legends: list[Group]) -> Group:
-    for before, legend in pairwise(legends):
-        legend.move(before.bounds.right + 24 - legend.bounds.left, 0)
-    return Group([*legends], "legend")
+def side_by_side(groups: list[Group], gap: float, name: str) -> Group:
+    for before, group in pairwise(groups):
+        group.move(before.bounds.right + gap - group.bounds.left, 0)
+    return Group([*groups], name)
 
 
 def _sign(value: float) -> str:

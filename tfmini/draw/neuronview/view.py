@@ -133,7 +133,7 @@ class NeuronView:
         if self._fills:
             legends.append(shading.activation_legend(self._largest_value, any(v < 0 for v in self._fills.values())))
         if legends:
-            scene.panels.append(("below", shading.side_by_side(legends)))
+            scene.panels.append(("below", shading.side_by_side(legends, 24, "legend")))
 
 
 def _upright(layout: Layout, x: float, columns: list[int]) -> Bounds:

@@ -1,0 +1,110 @@
+import re
+import struct
+import subprocess
+import sys
+
+import pygraphviz
+import pytest
+
+import tfmini as tf
+from tests.draw.pictures import AWKWARD_NAMES, elements, random_figure, words, worked_neuron
+from tfmini.draw.mathtext import SYMBOLS
+from tfmini.draw.themes import THEMES
+
+NAMED = tf.draw.neurons([5, 2, 1], features=AWKWARD_NAMES)
+
+
+def run(*command, folder):
+    return subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace", check=True).stdout
+
+
+def test_svg_is_plain_and_can_share_a_page():
+    figure = NAMED.mark("hidden", "A hidden layer")
+    assert not re.search(r"foreignObject|<style|<marker|\bid=|\bclass=|transform=", figure.svg)
+    assert figure._repr_svg_() == figure.svg
+    assert elements(figure, "rect")[0].get("fill") == "#FFFFFF"
+    assert elements(figure, "title")[0].text == "A 5-2-1 neural network"
+    assert elements(figure, "desc")[0].text.endswith("5 inputs, 2 sigmoid units, 1 sigmoid unit. A hidden layer")
+
+
+def test_the_same_graph_gives_the_same_bytes_in_another_process():
+    program = (
+        "import sys, tfmini; f = tfmini.draw.neurons([3, 9, 2], annotate={'layers', 'weights'}).mark('hidden', 'h')"
+    )
+    other = subprocess.run(
+        [sys.executable, "-c", program + "; sys.stdout.buffer.write(f.svg.encode())"], capture_output=True
+    )
+    assert other.stdout.decode() == tf.draw.neurons([3, 9, 2], annotate=["weights", "layers"]).mark("hidden", "h").svg
+
+
+def test_names_stay_text_in_svg():
+    assert all(name in " ".join(words(NAMED)) for name in AWKWARD_NAMES)
+
+
+def test_dot_is_the_network_and_names_stay_text(tmp_path):
+    NAMED.save(tmp_path / "net.dot")
+    graph = pygraphviz.AGraph(str(tmp_path / "net.dot"))
+    circles = {node for node in graph if node.attr["shape"] == "circle"}
+    assert len(circles) == 8
+    assert sum(a in circles and b in circles for a, b in graph.edges()) == 12
+    drawn = type("Drawn", (), {"svg": graph.draw(format="svg", prog="neato")})
+    assert all(name in " ".join(words(drawn)) for name in AWKWARD_NAMES)
+
+
+def test_png_and_pdf_have_the_figures_size(tmp_path):
+    page = NAMED.scene.page
+    NAMED.save(tmp_path / "new folder" / "net.PNG")
+    NAMED.save(str(tmp_path / "net.pdf"))
+    assert struct.unpack(">II", (tmp_path / "new folder" / "net.PNG").read_bytes()[16:24]) == (
+        3 * page.width,
+        3 * page.height,
+    )
+    box = re.search(rb"/MediaBox ?\[0 0 ([\d.]+) ([\d.]+)\]", (tmp_path / "net.pdf").read_bytes())
+    assert [float(side) for side in box.groups()] == pytest.approx([page.width, page.height], abs=0.1)
+
+
+def test_a_failed_save_leaves_the_file_alone(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "typst", None)
+    for name, cause in (("net.png", "export"), ("net.jpg", r"\.svg, \.png")):
+        (tmp_path / name).write_text("precious")
+        with pytest.raises(tf.Error, match=cause):
+            NAMED.save(tmp_path / name)
+        assert (tmp_path / name).read_text() == "precious"
+
+
+def luminance(colour):
+    channels = [int(colour[at : at + 2], 16) / 255 for at in (1, 3, 5)]
+    red, green, blue = (c / 12.92 if c <= 0.04045 else ((c + 0.055) / 1.055) ** 2.4 for c in channels)
+    return 0.2126 * red + 0.7152 * green + 0.0722 * blue
+
+
+@pytest.mark.parametrize("role", ["input", "product", "neuron", "activation", "output", "placeholder", "note", "mark"])
+def test_high_contrast_text_reaches_seven_to_one(role):
+    paint = THEMES["high_contrast"][role]
+    dark, light = sorted([luminance(paint.text), luminance(paint.fill or "#FFFFFF")])
+    assert (light + 0.05) / (dark + 0.05) >= 7
+
+
+@pytest.mark.browser
+@pytest.mark.parametrize("seed", range(6))
+def test_tikz_compiles(seed, tmp_path):
+    random_figure(seed).save(tmp_path / "net.tex")
+    assert "(1 page" in run("pdflatex", "-halt-on-error", "net.tex", folder=tmp_path)
+
+
+@pytest.mark.browser
+def test_all_known_mathematics_compiles(tmp_path):
+    symbols = " ".join(f"$\\{name}$ ${character}$ {character}" for name, character in SYMBOLS.items())
+    constructs = r"$\sqrt{\bar x}\left(\hat W^T\right. \mathbf{b}' \le x^{\max} y_\mathrm{T}^\text{a} \frac 12 \text{50% \& é} é\operatorname{f}$"
+    tf.draw.neurons(worked_neuron(), inputs=[0.5, 1]).caption(symbols).caption(constructs).save(tmp_path / "net.tex")
+    assert "(1 page" in run("pdflatex", "-halt-on-error", "net.tex", folder=tmp_path)
+
+
+@pytest.mark.browser
+@pytest.mark.parametrize("ending", ["tex", "pdf"])
+def test_names_stay_text_on_paper(ending, tmp_path):
+    NAMED.save(tmp_path / f"net.{ending}")
+    if ending == "tex":
+        run("pdflatex", "-halt-on-error", "net.tex", folder=tmp_path)
+    printed = "".join(run("pdftotext", "-raw", "net.pdf", "-", folder=tmp_path).split()).replace("’", "'")
+    assert all("".join(name.split()) in printed for name in [*AWKWARD_NAMES[:-1], "größe"])

@@ -1,0 +1,79 @@
+import pytest
+
+import tfmini as tf
+from tfmini.draw.mathtext import formula
+from tfmini.draw.text import Name, fitted, number, typeset
+
+
+def test_widths_are_helveticas_and_times():
+    assert typeset("Hi", size=10).width == pytest.approx(7.22 + 2.22)
+    assert typeset("Hi", size=10, bold=True).width == pytest.approx(7.22 + 2.78)
+    assert typeset("$Hi$", size=10).width == pytest.approx(7.22 + 2.78)
+
+
+def test_scripts_stack():
+    base, below, *above = formula("a_j^{[l]}").runs
+    assert below.y > 0 > above[0].y
+    assert below.x == base.end
+    assert above[0].x < below.end
+    assert below.scale == above[0].scale < 1
+
+
+@pytest.mark.parametrize(
+    ("source", "shown"),
+    [
+        (r"$\hat y$", "ŷ"),
+        (r"$z=-1-b$", "z = −1 − b"),
+        (r"$\sigma(-10)\approx0.0$", "σ(−10) ≈ 0.0"),
+        (r"$X\in\mathbb{R}^{n\times4}$", "X ∈ ℝn×4"),
+        (r"$\text{current\_value}$", "current_value"),
+        (r"$2\tanh x$", "2 tanh x"),
+        ("$5 or $6", "$5 or $6"),
+        (r"\$x\$", "$x$"),
+        (Name(r"$x_1$ \$"), r"$x_1$ \$"),
+        ("a\x00b", "a b"),
+    ],
+)
+def test_what_is_shown(source, shown):
+    assert str(typeset(source)) == shown
+
+
+def test_letters_slant_and_digits_do_not():
+    assert [(run.text, run.face) for run in formula("2x").runs] == [("2", "serif"), ("x", "italic")]
+
+
+def test_a_fraction_has_a_bar_between_its_parts():
+    row = formula(r"\frac{1}{1+e}")
+    (_, bar, length), over, under = row.rules[0], row.runs[0], row.runs[-1]
+    assert over.y < bar < under.y
+    assert length > under.end - row.runs[1].x
+
+
+@pytest.mark.parametrize(
+    ("source", "cause"),
+    [(r"$\input{x}$", "input"), ("$a_{1$", "braces"), ("$a}$", "braces"), ("$a^$", "missing"), ("$a_1_2$", "two _")],
+)
+def test_bad_mathematics_names_the_cause(source, cause):
+    with pytest.raises(tf.Error, match=cause):
+        typeset(source)
+
+
+def test_wrapping_keeps_every_word_and_the_limit():
+    words = "the sum $z = W x + b$ goes through the activation function"
+    text = typeset(words, wrap=120)
+    assert len(text.lines) > 2
+    assert text.width <= 120
+    assert str(text).replace("\n", " ") == str(typeset(words))
+
+
+def test_fitted_text_shrinks_only_if_it_must():
+    assert fitted("add", diameter=60, size=12).size == 12
+    assert fitted("a_very_long_name", diameter=60, size=12).width < 54
+
+
+@pytest.mark.parametrize(
+    ("value", "shown"),
+    [(-40, "−40"), (0.5, "0.5"), (4.5398e-5, "4.54e−5"), (-0.0, "0"), (1234.4, "1234"), (2e9, "2e9"), (1e400, "∞")],
+)
+def test_numbers(value, shown):
+    assert number(value) == shown
