@@ -50,7 +50,7 @@ def blobs(n: int = 150, noise: float = 0.5, seed: int | None = 0, *, classes: in
 def noisy_curve(n: int = 30, noise: float = 0.1, seed: int | None = 0) -> Data:
     """y = sin(πx) plus noise, at evenly spaced x from −1 to 1. X is [n × 1]."""
     x = np.linspace(-1, 1, whole_number("n", n))
-    y = np.sin(np.pi * x) + _generator(seed).normal(0, number("noise", noise), n)
+    y = np.sin(np.pi * x) + _generator(seed).normal(0, number("noise", noise), len(x))
     return x[:, None].astype(np.float32), y.astype(np.float32)
 
 
@@ -73,7 +73,8 @@ def _rows(data: Any, rows: Array) -> Any:
 
 def _curves(n: int, classes: int) -> Data:
     """For each of n points, its class, and how far along that class's curve it lies, between 0 and 1."""
-    place, y = np.divmod(np.arange(whole_number("n", n, whole_number("classes", classes, 2))), classes)
+    classes = whole_number("classes", classes, 2)
+    place, y = np.divmod(np.arange(whole_number("n", n, classes)), classes)
     return y, (place + 0.5) / np.bincount(y)[y]
 
 

@@ -54,17 +54,21 @@ def narrowed(table: Table, dtype: np.dtype, scaler: Scaler | None = None) -> Arr
 def narrowed_block(table: Table, block: slice, dtype: np.dtype, scaler: Scaler | None) -> Array:
     rows = table.values[block]
     if scaler is not None or rows.dtype != dtype:
-        with np.errstate(over="ignore"):
-            rows = (rows if scaler is None else scaler.scaled(rows)).astype(dtype)
+        rows = _converted(rows, dtype, scaler)
     if np.count_nonzero(finite := np.isfinite(rows)) < rows.size:
         table.refuse_non_finite()
         table.refuse(~finite, f"that is too large for {dtype}: scale the data, or use dtype=tf.float64", block.start)
     return rows
 
 
+@np.errstate(over="ignore")
+def _converted(rows: Array, dtype: np.dtype, scaler: Scaler | None) -> Array:
+    return (rows if scaler is None else scaler.scaled(rows)).astype(dtype)
+
+
 def _targets(net: Network, y: Any, title: str, rows: int, classes: Array | None) -> tuple[Array, Array | None, bool]:
     """y as [rows × outputs], the classes that the outputs stand for, and whether a row may have several of them."""
-    outputs, given = net.sizes[-1], as_array(y, title)
+    outputs, given = net.sizes[-1], as_array([y] if rows == 1 and isinstance(y, str) else y, title)
     if rows == 1 and given.shape in ((), (outputs,)):
         y = given = given.reshape(1, -1)
     if not given.ndim or len(given) != rows:
@@ -88,23 +92,26 @@ def _targets(net: Network, y: Any, title: str, rows: int, classes: Array | None)
             f"row {row} of {title} sums to {values[row].sum():g}, and a softmax output sums to 1; "
             'if a row can have several classes or none, use output="sigmoid"'
         )
-    if classes is None and names and net.output in ("sigmoid", "softmax"):
+    if classes is None and names:
         classes = _plain(np.array(list(y.columns), object))
     return values, classes, net.output == "sigmoid" and outputs > 1 and bool(uneven.any())
 
 
 def _are_labels(net: Network, column: Array, title: str, classes: Array | None) -> bool:
     """Whether a single column names classes, rather than giving the numbers that a single output should reach."""
-    if net.sizes[-1] > 1:
-        return True
     column = _plain(column)
+    has_fractions = _has_fractions(column)
+    if net.sizes[-1] > 1:
+        return not has_fractions or net.output in ("sigmoid", "softmax")
     if net.output != "sigmoid":
         if column.dtype.kind in "US":
             raise DataError(f'{title} holds labels such as {column[0].item()!r}; for two classes, use output="sigmoid"')
         return False
-    if column.dtype.kind != "f" or not (column % 1 > 0).any():
-        return True
-    return classes is not None and bool(np.isin(column, classes).all())
+    return not has_fractions or (classes is not None and bool(np.isin(column, classes).all()))
+
+
+def _has_fractions(values: Array) -> bool:
+    return values.dtype.kind == "f" and bool((np.floor(values) < values).any())
 
 
 def _plain(labels: Array) -> Array:
@@ -146,7 +153,7 @@ def _classes(found: Array, title: str, count: int) -> Array:
     if (kind in "fiu" or (kind == "b" and count == 2)) and np.isin(found, range(count)).all():
         return np.arange(count).astype(found.dtype)  # class numbers, of which these rows lack some
     advice = f'end it with {len(found)} units and output="softmax"'
-    if kind == "f" and (found % 1 > 0).any():
+    if _has_fractions(found):
         advice = 'to predict a number, end it with 1 unit and output="linear"'
     elif len(found) == 1:
         advice = "it needs rows of each"

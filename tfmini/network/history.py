@@ -4,12 +4,8 @@ from dataclasses import dataclass, field
 
 from numpy import ndarray as Array
 
-from tfmini.errors import Error
+from tfmini.errors import NotRecordedError
 from tfmini.nn import Optimizer
-
-
-class NotRecordedError(Error, AttributeError, LookupError):
-    """A history was asked for a series that it does not have."""
 
 
 @dataclass(repr=False)
@@ -42,7 +38,7 @@ class History:
     def __getitem__(self, name: str) -> list[float]:
         if name not in self.series:
             raise NotRecordedError(
-                f"this history has {', '.join(self.series)}, but no {name!r}; "
+                f"history.series has {', '.join(self.series)}, but no {name!r}; "
                 'fit records more if it is given metrics=["accuracy"] or validation_data=(X, y)'
             )
         return self.series[name]

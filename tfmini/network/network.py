@@ -10,7 +10,7 @@ import numpy as np
 from numpy import ndarray as Array
 
 from tfmini.errors import ArgumentError, ShapeError
-from tfmini.graph import Graph, Variable
+from tfmini.graph import Graph, Node
 from tfmini.graph.dtypes import as_dtype, float32, float64
 from tfmini.network import settings
 from tfmini.network.data import Encoding, narrowed_block, read_examples
@@ -77,9 +77,15 @@ class Network:
         self._scorer: Scorer | None = None
 
     def __repr__(self) -> str:
-        layers = ", ".join(getattr(function, "__name__", str(function)) for function in self.activations)
-        state = f"trained for {self.progress.epochs} epochs" if self.progress.steps else "not trained here"
-        return f"<Network {'-'.join(map(str, self.sizes))} ({layers}), {self.parameter_count} parameters, {state}>"
+        layers = ", ".join(function if isinstance(function, str) else "custom" for function in self.activations)
+        state = f", trained for {self.progress.epochs} epochs" if self.progress.epochs else ""
+        return f"<Network {'-'.join(map(str, self.sizes))} ({layers}), {self.parameter_count} parameters{state}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Copies and pickles hold the settings and the values; the graph and its programs are made anew."""
+        arguments = (self.sizes, self.activations[:-1], self.output, self.scale, self.seed, self.dtype, self.tier)
+        names = ("weights", "biases", "history", "progress", *Encoding._fields)
+        return type(self), arguments, (None, {name: getattr(self, name) for name in names})
 
     @property
     def weights(self) -> list[Array]:
@@ -197,8 +203,8 @@ class Network:
         """The loss on these rows, with no penalty, and the metrics: by default "accuracy" for classes, else "mse"."""
         examples, encoding = read_examples(self, X, y, self._encoding)
         if metrics is None:
-            has_classes = encoding.classes is not None or self.output in ("sigmoid", "softmax")
-            metrics = ["accuracy" if has_classes else "mse"]
+            is_one_hot = self.classifies and np.isin(examples.y, (0, 1)).all()
+            metrics = ["accuracy" if is_one_hot or self.output == "softmax" else "mse"]
         scorer = self._scorer_for(Measures(settings.metrics(metrics), encoding.multilabel))
         scores = scorer.score(examples, [values[None] for values in self.session.run(self.parameters)])
         return {name: values.item() for name, values in scores.items()}
@@ -231,7 +237,7 @@ class Network:
             self._scorer = Scorer(self, measures)
         return self._scorer
 
-    def _set(self, variables: Sequence[Variable], values: Sequence[Any]) -> None:
+    def _set(self, variables: Sequence[Node], values: Sequence[Any]) -> None:
         if len(values) != len(variables):
             raise ShapeError(f"give a list of {len(variables)} arrays, one for each layer; this has {len(values)}")
         self.session.restore(dict(zip(variables, values, strict=True)))

@@ -52,7 +52,7 @@ class Trainer:
             self.x, self.y, self.scores = _scored(net, self.parameters, recipe.measures, recipe.dropout)
             if recipe.l2:
                 self.scores["loss"] += nn.l2_penalty(self.parameters[::2], recipe.l2)
-            # A copy, so that the user's optimiser holds on to nothing of this network.
+            # A copy, so that the recipe's optimiser stays mere settings, with no slots in this graph.
             self.step = replace(recipe.optimizer).minimize(self.scores["loss"], self.parameters, name="optimizer")
         variables = [node for node in topological_order(self.step) if isinstance(node, Variable)]
         self.memory = [variable for variable in variables if variable not in self.parameters]

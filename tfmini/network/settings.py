@@ -1,14 +1,16 @@
 """Checks of what users ask of a Network. Each gives the setting in its one plain form, or says how to write it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from tfmini.errors import ArgumentError
-from tfmini.graph import is_node
+from tfmini.graph import Node, is_node
 from tfmini.network.objective import Metric
 from tfmini.nn import Optimizer
 from tfmini.nn.arguments import number, whole_number
-from tfmini.nn.dense import Activation
 from tfmini.ops.activations import ACTIVATIONS
 
 
@@ -19,11 +21,13 @@ def sizes(given: Any) -> list[int]:
     return [whole_number("each size", size) for size in listed]
 
 
-def activations(hidden: Any, output: Any, sizes: Sequence[int]) -> list[Activation]:
+def activations(hidden: Any, output: Any, sizes: Sequence[int]) -> list[str | Callable[[Node], Node]]:
     names: dict[Any, str] = {None: "linear"} | {function: name for name, function in ACTIVATIONS.items()}
     functions = [*_for_hidden_layers("activation", hidden, sizes), output]
     functions = [names.get(item, item) if item is None or callable(item) else item for item in functions]
     for place, function in enumerate(functions, 2):
+        if isinstance(function, np.ufunc):
+            raise ArgumentError(f"np.{function.__name__} works on arrays; an activation takes a node, as tf.tanh does")
         if function not in list(ACTIVATIONS) and not callable(function):
             role = "output" if place == len(sizes) else "activation"
             raise ArgumentError(f"there is no {role} {function!r}; choose from {', '.join(ACTIVATIONS)}")
@@ -43,7 +47,7 @@ def optimizer(given: Any) -> Optimizer:
         raise ArgumentError(f"optimizer must be one such as tf.Adam(0.01) or tf.SGD(0.1), not {given!r:.60}")
     if any(map(is_node, vars(given).values())):
         raise ArgumentError("a Network has a graph of its own: give its optimiser numbers or a schedule, not nodes")
-    return given
+    return replace(given)  # without the slots that it may have in another graph
 
 
 def metrics(given: Any) -> tuple[Metric, ...]:

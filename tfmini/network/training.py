@@ -6,9 +6,7 @@ tried, which finds the very step that diverges, or the very epoch at which to st
 
 from __future__ import annotations
 
-import sys
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -16,8 +14,8 @@ from numpy import ndarray as Array
 
 from tfmini.errors import NonFiniteError
 from tfmini.graph import Variable
-from tfmini.graph.origin import caller
 from tfmini.network.history import History, Progress
+from tfmini.network.reporting import divergence, progress_bar
 from tfmini.network.shuffling import shuffled
 from tfmini.network.stopping import Best
 
@@ -31,8 +29,8 @@ CHUNK = 200_000
 PER_LAYER = {"interpreter": 1000, "numpy": 15, "numba": 0.5}
 PER_PRODUCT, PER_PARAMETER, PER_UNIT = 2e-5, 2e-3, 5e-3
 # Up to this many batches and numbers an epoch, fetching the weights at each step beats ending a chunk at each epoch.
-FEW_BATCHES, FEW_NUMBERS = 64, 100_000
-MOST_NUMBERS = 1 << 20  # in the row orders of one chunk, and in the weights that it fetches
+FEW_BATCHES, FEW_NUMBERS = 64, 500_000
+MOST_ROWS, MOST_NUMBERS = 1 << 19, 1 << 22  # in the order of one chunk, and in the weights that it fetches
 
 
 class Job(NamedTuple):
@@ -65,7 +63,7 @@ class Training:
         self.shares = np.diff([*range(0, self.rows, job.batch_size), self.rows]) / self.rows  # of an epoch, by batch
         self.batches, self.size = len(self.shares), net.parameter_count
         self.last_step = job.epochs * self.batches
-        self.longest = max(1, MOST_NUMBERS // job.batch_size)  # the most steps in a chunk
+        self.longest = max(1, MOST_ROWS // job.batch_size)  # the most steps in a chunk
         self.follows_weights = False
         if job.validation or job.patience:
             self.follows_weights = self.batches <= FEW_BATCHES and self.batches * self.size <= FEW_NUMBERS
@@ -83,11 +81,11 @@ class Training:
 
     def run(self, verbose: bool) -> History:
         try:
-            with self._progress_bar(verbose) as show:
+            with progress_bar(self.history, self.job.epochs, verbose) as show:
                 while self.done.steps < self.last_step:
                     self._record(only_if_due=True)
                     self._try_chunk()
-                    show()
+                    show(self.done.steps, self.last_step)
         finally:
             self._hand_over()
         return self.history
@@ -188,34 +186,5 @@ class Training:
         trainer, (x, y), steps = self.trainer, self.job.examples, self.done.steps
         feeds = {trainer.x: x[rows], trainer.y: y[rows]}
         node = trainer.session.first_non_finite([trainer.scores["loss"], trainer.step], feeds)
-        place = "" if node is None else f" in {node.op.name} {node.name!r}"
-        if node is not None and node.forward is not None:
-            place += f", part of the gradient of {node.forward.name!r}"
-        remedies = [f"a learning rate below {trainer.recipe.optimizer.learning_rate}", "clip_norm=1 in the optimiser"]
-        if self.net.scaler is None and (largest := max(x.max(), -x.min())) > 10:
-            remedies.insert(0, f'scale="standard" in the Network (X reaches {largest:.3g})')
-        if (largest := max(y.max(), -y.min())) > 100:
-            remedies.append(f"smaller units for y (it reaches {largest:.3g})")
-        return NonFiniteError(
-            f"training diverged at step {steps + 1}, in epoch {steps // self.batches + 1}: "
-            f"the first inf or NaN arose{place}\n"
-            f"  The network keeps its last finite weights. Start a new one, and try {', or '.join(remedies)}.\n"
-            f"  at {caller()}"
-        )
-
-    @contextmanager
-    def _progress_bar(self, verbose: bool) -> Iterator[Callable[[], None]]:
-        if not verbose:
-            yield lambda: None
-            return
-        from tqdm import tqdm
-
-        def show() -> None:
-            bar.set_description_str(f"epoch {self.history.epochs}/{self.job.epochs}", refresh=False)
-            bar.set_postfix({name: row[-1] for name, row in self.history.series.items() if row}, refresh=False)
-            bar.update(self.done.steps - bar.n)
-
-        layout = "{desc} |{bar:20}| {elapsed}<{remaining}{postfix}"
-        with tqdm(desc=f"epoch 0/{self.job.epochs}", total=self.last_step, file=sys.stdout, bar_format=layout) as bar:
-            yield show
-            bar.total = self.last_step
+        rate = trainer.recipe.optimizer.learning_rate
+        return divergence(steps + 1, steps // self.batches + 1, node, self.job.examples, rate)

@@ -1,7 +1,7 @@
 """Checks of the numbers that users set: sizes, rates and strengths."""
 
 import math
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 from tfmini.errors import ArgumentError
@@ -9,9 +9,9 @@ from tfmini.errors import ArgumentError
 
 def whole_number(name: str, value: Any, least: int = 1) -> int:
     """`value` as an int, if it is a whole number of at least `least`."""
-    if isinstance(value, bool) or not isinstance(value, Integral) or value < least:
+    if isinstance(value, bool) or not isinstance(value, Real) or not least <= float(value) < math.inf or value % 1:
         raise ArgumentError(f"{name} must be a whole number of at least {least}, not {value!r:.60}")
-    return int(value)
+    return int(value)  # type: ignore[call-overload]
 
 
 def number(name: str, value: Any, *, below: float = math.inf, positive: bool = False) -> float:

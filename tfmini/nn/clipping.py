@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from functools import reduce
 from typing import Any
 
+from tfmini.errors import ArgumentError
 from tfmini.graph import Node
 from tfmini.graph.dtypes import float64
 from tfmini.ops import add, cast, maximum, reduce_sum, sqrt, square
@@ -17,6 +18,8 @@ def clip_by_global_norm(values: Iterable[Any], clip_norm: Any) -> tuple[list[Any
     """
     nodes = [None if value is None else convert(value) for value in values]
     present = [node for node in nodes if node is not None]
+    if not present:
+        raise ArgumentError("clip_by_global_norm needs at least one value that is not None")
     # In float64, since the gradients that need clipping most are those whose squares overflow.
     norm = sqrt(reduce(add, [reduce_sum(square(cast(node, float64))) for node in present]))
     limit = cast(clip_norm, float64)

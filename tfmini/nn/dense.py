@@ -4,7 +4,8 @@ from collections.abc import Callable
 from typing import Any
 
 from tfmini.errors import ShapeError
-from tfmini.graph import Node, building, name_scope
+from tfmini.graph import Node, building, is_node, name_scope
+from tfmini.graph.dtypes import float32
 from tfmini.graph.origin import caller, located
 from tfmini.nn.arguments import whole_number
 from tfmini.nn.initializers import initial_value, initializer_for
@@ -19,12 +20,12 @@ def dense(
 ) -> Node:
     """A layer of `units` neurons on the rows of x: [n × m] gives [n × units]. Returns its output node.
 
-    Its variables are `name/W`, [m × units], and `name/b`, [units]. `weights` and `biases` say where they start: at
-    an array, or at what a function of (shape, dtype) gives, such as `tf.he_normal`. The default suits the activation.
+    Its variables are `name/W`, [m × units], and `name/b`, [units]. They start at `weights` and `biases`: an array,
+    a number, or a function of (shape, dtype) such as `tf.he_normal`. The default weights suit the activation.
     """
-    x, units = convert(x), whole_number("units", units)
-    if x.shape is None or len(x.shape) != 2 or not isinstance(x.shape[1], int):
-        problem = ShapeError("it takes rows of a known width, such as a placeholder of shape [None, 3]")
+    x, units = convert(x, None if is_node(x) or hasattr(x, "dtype") else float32), whole_number("units", units)
+    if x.dtype.kind != "f" or x.shape is None or len(x.shape) != 2 or not isinstance(x.shape[1], int):
+        problem = ShapeError("it takes rows of floats of a known width, such as tf.placeholder(tf.float32, [None, 3])")
         raise located(problem, f"dense {name!r}", caller(), [x])
     weights = initializer_for(activation) if weights is None else weights
 

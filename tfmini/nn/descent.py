@@ -1,23 +1,24 @@
 """Gradient descent and its descendants, with TensorFlow 1's formulas. Below, w is a variable and g its gradient."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from tfmini.graph import Node, is_node
 from tfmini.nn.arguments import number
-from tfmini.nn.optimizer import Changes, Optimizer, Pairs, Rate, as_scalar
-from tfmini.ops import sqrt, square
+from tfmini.nn.optimizer import Optimizer, Pairs, Rate, as_scalar
+from tfmini.ops import assign, assign_sub, sqrt, square
 
 
 @dataclass(frozen=True)
 class SGD(Optimizer):
     """Plain gradient descent: w ← w − rate × g. See `tf.Optimizer` for schedules and clipping."""
 
-    def changes(self, pairs: Pairs, rate: Node) -> Changes:
+    def changes(self, pairs: Pairs, rate: Node) -> Iterator[Node]:
         for g, w in pairs:
-            yield w, w - rate * g
+            yield assign_sub(w, rate * g)
 
 
 @dataclass(frozen=True)
@@ -35,13 +36,13 @@ class Momentum(Optimizer):
         if not is_node(self.momentum):
             number("momentum", self.momentum)
 
-    def changes(self, pairs: Pairs, rate: Node) -> Changes:
+    def changes(self, pairs: Pairs, rate: Node) -> Iterator[Node]:
         momentum, tiny = as_scalar(self.momentum, rate.dtype), _tiny(rate)
         for g, w in pairs:
             v = self.slot(w, "velocity")
             next_v = momentum * v + g + tiny - tiny
-            yield v, next_v
-            yield w, w - rate * (g + momentum * next_v if self.nesterov else next_v)
+            yield assign(v, next_v)
+            yield assign_sub(w, rate * (g + momentum * next_v if self.nesterov else next_v))
 
 
 @dataclass(frozen=True)
@@ -54,12 +55,12 @@ class Adagrad(Optimizer):
         super().__post_init__()
         number("initial_accumulator_value", self.initial_accumulator_value, positive=True)
 
-    def changes(self, pairs: Pairs, rate: Node) -> Changes:
+    def changes(self, pairs: Pairs, rate: Node) -> Iterator[Node]:
         for g, w in pairs:
             s = self.slot(w, "squares", self.initial_accumulator_value)
             next_s = s + square(g)
-            yield s, next_s
-            yield w, w - rate * g / sqrt(next_s)
+            yield assign(s, next_s)
+            yield assign_sub(w, rate * g / sqrt(next_s))
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,7 @@ class RMSProp(Optimizer):
         number("momentum", self.momentum)
         number("epsilon", self.epsilon)
 
-    def changes(self, pairs: Pairs, rate: Node) -> Changes:
+    def changes(self, pairs: Pairs, rate: Node) -> Iterator[Node]:
         # The slot holds (s + epsilon) / (1 − decay): that takes fewer ops, and cannot fade to a denormal number.
         rate, tiny = rate / math.sqrt(1 - self.decay), _tiny(rate)
         for g, w in pairs:
@@ -90,9 +91,9 @@ class RMSProp(Optimizer):
             if self.momentum:
                 v = self.slot(w, "velocity")
                 step = self.momentum * v + step + tiny - tiny
-                yield v, step
-            yield s, next_s
-            yield w, w - step
+                yield assign(v, step)
+            yield assign(s, next_s)
+            yield assign_sub(w, step)
 
 
 @dataclass(frozen=True)
@@ -115,23 +116,23 @@ class Adam(Optimizer):
         number("beta2", self.beta2, below=1)
         number("epsilon", self.epsilon)
 
-    def changes(self, pairs: Pairs, rate: Node) -> Changes:
+    def changes(self, pairs: Pairs, rate: Node) -> Iterator[Node]:
         # The slots hold fading sums, m / (1 − beta1) and v / (1 − beta2), which take fewer ops than fading means.
         # Dividing each by a count of its terms that fades alike, (1 − beta^t) / (1 − beta), is the bias correction.
         counts = []
         for name, beta in (("m_count", self.beta1), ("v_count", self.beta2)):
             count = self.slot(pairs[0][1], name, np.zeros((), rate.dtype))
             counts.append(beta * count + 1)
-            yield count, counts[-1]
+            yield assign(count, counts[-1])
         rate, tiny = rate * sqrt(counts[1]) / counts[0], _tiny(rate)
         epsilon = self.epsilon / math.sqrt(1 - self.beta2)
         for g, w in pairs:
             m, v, lifted = self.slot(w, "m"), self.slot(w, "v"), g + tiny
             next_m = self.beta1 * m + lifted - tiny
             next_v = self.beta2 * v + square(lifted)
-            yield m, next_m
-            yield v, next_v
-            yield w, w - rate * (next_m / (sqrt(next_v) + epsilon))
+            yield assign(m, next_m)
+            yield assign(v, next_v)
+            yield assign_sub(w, rate * (next_m / (sqrt(next_v) + epsilon)))
 
 
 def _tiny(like: Node) -> float:

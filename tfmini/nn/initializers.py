@@ -61,14 +61,19 @@ def he_normal(shape: Sequence[int], dtype: Any = float32, *, seed: int | None = 
 def initializer_for(activation: Any) -> Callable[..., Node]:
     """The initialiser that suits an activation, given as an op or by name."""
     return (
-        he_normal if getattr(activation, "name", activation) in ("relu", "leaky_relu", "softplus") else glorot_uniform
+        he_normal
+        if getattr(activation, "name", activation) in ("relu", "leaky_relu", "relu6", "elu", "softplus")
+        else glorot_uniform
     )
 
 
 def initial_value(start: Any, shape: tuple[int, ...], dtype: np.dtype) -> Node:
     """The node at which a variable starts, from an initialiser or a value. It stays out of pictures of the graph."""
+    if isinstance(start, str):
+        raise ArgumentError(f"an initial value is an array, a number or a function such as tf.he_normal, not {start!r}")
     with building(listed=False, controls=(), guard=None):
-        value = convert(start(shape, dtype) if callable(start) else start, dtype)
+        given = start(shape, dtype=dtype) if callable(start) else start
+        value = convert(np.full(shape, given) if isinstance(given, int | float) else given, dtype)
     if value.shape != shape:
         turn = "; its transpose would fit" if value.shape == shape[::-1] else ""
         problem = ShapeError(f"it has shape {show(value.shape)}, where the layer needs {show(shape)}{turn}")

@@ -7,9 +7,21 @@ from typing import Any
 
 from numpy import ndarray as Array
 
-from tfmini.graph import Node, op
+from tfmini.errors import GraphError
+from tfmini.graph import Node, as_node, is_node, op
+from tfmini.graph.origin import caller, located
 from tfmini.graph.shapes import same
-from tfmini.ops import log_softmax, reduce_mean, reduce_sum, softplus, square
+from tfmini.nn.optimizer import trainable_variables
+from tfmini.ops import (
+    cast,
+    reduce_mean,
+    reduce_sum,
+    shape,
+    sigmoid_cross_entropy_with_logits,
+    softmax_cross_entropy_with_logits,
+    square,
+)
+from tfmini.ops.sources import convert
 
 
 @op(shape=same, family="sum", notation="#1 - #2", gradient=[lambda grad, *_: grad, lambda grad, *_: -grad])
@@ -30,13 +42,27 @@ def mean_squared_error(labels: Any, predictions: Any) -> Node:
 
 def sigmoid_cross_entropy(labels: Any, logits: Any, axis: int = -1) -> Node:
     """−(1/n) Σ y log a + (1 − y) log(1 − a), where a = σ(logits)."""
-    return _per_observation(softplus(logits) - labels * logits, axis)
+    return _per_observation(sigmoid_cross_entropy_with_logits(**_checked(labels, logits, "sigmoid")), axis)
 
 
 def softmax_cross_entropy(labels: Any, logits: Any, axis: int = -1) -> Node:
     """−(1/n) Σ y log p, where p = softmax(logits) and each y is one-hot."""
-    return -reduce_mean(reduce_sum(labels * log_softmax(logits, axis=axis), axis))
+    return reduce_mean(softmax_cross_entropy_with_logits(**_checked(labels, logits, "softmax"), axis=axis))
+
+
+def _checked(labels: Any, logits: Any, function: str) -> dict[str, Any]:
+    """Two slips would train without complaint, and badly: swapping the arguments, and applying `function` twice."""
+    logits, problem = convert(logits), None
+    if logits.op.key == function:
+        problem = f"it applies {function} itself, so give it the logits: {logits.inputs[0].name!r}, not {logits.name!r}"
+    elif is_node(labels) and trainable_variables(labels) and not trainable_variables(logits):
+        problem = "the labels come first and the logits second, but here only the first depends on any weights"
+    if problem:
+        raise located(GraphError(problem), f"{function}_cross_entropy", caller())
+    if is_node(labels) and as_node(labels).dtype.kind != "f":
+        labels = cast(labels, logits.dtype)
+    return {"labels": labels, "logits": logits}
 
 
 def _per_observation(terms: Node, axis: int) -> Node:
-    return reduce_mean(terms if terms.shape is not None and len(terms.shape) < 2 else reduce_sum(terms, axis))
+    return terms if terms.shape == () else reduce_sum(terms) / cast(shape(terms)[0 if axis else -1], terms.dtype)

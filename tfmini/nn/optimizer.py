@@ -16,17 +16,16 @@ from tfmini.graph.origin import caller, located
 from tfmini.graph.shapes import compatible, show
 from tfmini.nn.arguments import number
 from tfmini.nn.clipping import clip_by_global_norm
-from tfmini.ops import assign, cast, constant, group, maximum, minimum, var
+from tfmini.ops import assign_add, cast, clip_by_value, constant, group, var
 from tfmini.ops.sources import convert
 
 Rate = float | Node | Callable[[Node], Node]
 Pairs = Sequence[tuple[Node, Variable]]  # gradients, each with its variable
-Changes = Iterator[tuple[Variable, Node]]  # variables, each with its next value
 
 
 @dataclass(frozen=True)
 class Optimizer(ABC):
-    """The base of all optimisers. One of your own needs only `changes`.
+    """The base of all optimisers. One of your own is a frozen dataclass that defines `changes`.
 
     learning_rate: a number, a node, or a schedule such as `tf.ExponentialDecay`.
     clip_value:    cut each element of each gradient to this size.
@@ -48,8 +47,8 @@ class Optimizer(ABC):
                 number(name, getattr(self, name), positive=True)
 
     @abstractmethod
-    def changes(self, pairs: Pairs, rate: Node) -> Changes:
-        """One step: the next value of each variable and slot. All of `pairs` have the dtype of `rate`."""
+    def changes(self, pairs: Pairs, rate: Node) -> Iterator[Node]:
+        """One step: an assignment to each variable and slot. All of `pairs` have the dtype of `rate`."""
 
     def minimize(
         self, loss: Node, var_list: Iterable[Variable] | None = None, global_step: Any = None, name: str | None = None
@@ -88,21 +87,22 @@ class Optimizer(ABC):
             if callable(rate):
                 step = self.slot(variables[0], "step", np.zeros((), int64)) if step is None else step
                 rate = rate(cast(step, float64))
-            changes = [] if step is None else [(step, step + 1)]
+            changes = [] if step is None else [assign_add(step, 1)]
             for dtype in dict.fromkeys(variable.dtype for variable in variables):
                 changes += self.changes([pair for pair in pairs if pair[1].dtype == dtype], as_scalar(rate, dtype))
-            return group([assign(variable, value) for variable, value in changes], name="train")
+            return group(changes, name="train")
 
     def slot(self, variable: Variable, name: str, initial: float | np.ndarray = 0.0) -> Variable:
         """What this optimiser remembers for `variable` under `name`. A plain number fills the variable's shape."""
         if (variable, name) not in self.slots:
-            start = initial if isinstance(initial, np.ndarray) else np.full(variable.shape, initial, variable.dtype)  # type: ignore[arg-type]
+            shape: Any = variable.shape
+            start = initial if isinstance(initial, np.ndarray) else np.full(shape, initial, variable.dtype)
             self.slots[variable, name] = var(start, name=f"{variable.name}/{name}", trainable=False)
         return self.slots[variable, name]
 
     def _clipped(self, grads: list[Node]) -> list[Node]:
         if self.clip_value is not None:
-            grads = [minimum(maximum(grad, -self.clip_value), self.clip_value) for grad in grads]
+            grads = [clip_by_value(grad, -self.clip_value, self.clip_value) for grad in grads]
         return grads if self.clip_norm is None else clip_by_global_norm(grads, self.clip_norm)[0]
 
 

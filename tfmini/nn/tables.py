@@ -51,6 +51,8 @@ def as_table(data: Any, title: str = "X", width: int | None = None, names: Seque
             data, own = _picked(data, own, names, title), list(names)
         data = _frame_values(data, own, title) if hasattr(data, "columns") else as_array(data, title)
     if data.ndim < 2:
+        if data.size and width not in (None, 1, data.size):
+            raise DataError(f"{title} is a flat list of {data.size} values, and each row needs {width}")
         data = data.reshape(1, -1) if data.size == width else data.reshape(-1, 1)
     if data.ndim > 2 or not data.size or (width is not None and data.shape[1] != width):
         raise DataError(_misfit(data.shape, title, width, own))
