@@ -12,7 +12,7 @@ import numpy as np
 from tfmini.errors import ArgumentError, DTypeError, Error, GraphError
 from tfmini.graph.dtypes import FLOAT, Kind, bool_, float32, to_array
 from tfmini.graph.graph import Graph, building, current_context, get_default_graph
-from tfmini.graph.node import OPS, Node, as_node, is_node
+from tfmini.graph.node import OPS, Node, Variable, as_node, is_node
 from tfmini.graph.origin import caller, located
 from tfmini.graph.shapes import Shape, broadcast, refuse_vector_against_column
 
@@ -43,7 +43,10 @@ class Op:
         self.__doc__ = forward.__doc__
         self.__signature__ = inspect.signature(forward)
         spec = inspect.getfullargspec(forward)
-        self._most_inputs, self._attr_names = sys.maxsize if spec.varargs else len(spec.args), [*spec.kwonlyargs, "name"]
+        self._most_inputs, self._attr_names = (
+            sys.maxsize if spec.varargs else len(spec.args),
+            [*spec.kwonlyargs, "name"],
+        )
         self.defaults = forward.__kwdefaults__ or {}
         self.built_in = (forward.__module__ or "").startswith("tfmini.")
         # A student's own `sigmoid` must not replace the engine's.
@@ -64,6 +67,8 @@ class Op:
         try:
             self._check_call(arguments, attrs)
             inputs = arguments if all(isinstance(item, Node) for item in arguments) else self._as_nodes(arguments)
+            if self.writes and not isinstance(inputs[0], Variable):
+                raise GraphError(f"{inputs[0].name!r} is not a variable; tf.var makes one")
             graph = inputs[0].graph if inputs else get_default_graph()
             dtype = self._result_dtype(inputs, graph, attrs)
             shapes = [node.shape for node in inputs]

@@ -1,11 +1,10 @@
 """A Plan says what one run computes: which nodes, in which order, from which values, and what it writes."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from tfmini.errors import FeedError, GraphError
 from tfmini.graph import Node, Variable, topological_order
-from tfmini.graph.origin import located
 from tfmini.rewrite import stabilise
 
 
@@ -71,9 +70,7 @@ def _order_writes(steps: list[Step], stand_ins: dict[Node, Node]) -> dict[Variab
         if seen:
             inputs = tuple(latest(source, seen) for source in inputs)
         if node.op.writes:
-            target = node.inputs[0]
-            if not isinstance(target, Variable):
-                raise located(GraphError(f"{target} is not a variable"), repr(node), node.origin)
+            target = cast(Variable, node.inputs[0])
             earlier = history.setdefault(target, [])
             if earlier and not node.graph.refuses_unordered_writes:
                 before |= earlier[-1][0]

@@ -152,6 +152,12 @@ def _transpose(tape: Tape, x: Symbol, axes: Any = None) -> Value:
     return tape.view("transpose", x.value, order)
 
 
+def _swapaxes(tape: Tape, x: Symbol, first: int, second: int) -> Value:
+    order = list(range(x.ndim))
+    order[first], order[second] = order[second], order[first]
+    return _transpose(tape, x, order)
+
+
 def _reshaping(function: Callable[..., np.ndarray]) -> Callable[..., Value]:
     return lambda tape, x, *args, **kwargs: tape.view("reshape", x.value, function(_like(x), *args, **kwargs).shape)
 
@@ -169,6 +175,7 @@ _FUNCTIONS: dict[Any, Callable[..., Value]] = {
     np.mean: _mean,
     np.argmax: _argmax,
     np.transpose: _transpose,
+    np.swapaxes: _swapaxes,
     np.broadcast_to: lambda tape, x, shape: tape.stretch(x.value, np.broadcast_to(_like(x), shape).shape),
     np.concatenate: lambda tape, parts, axis=0: tape.concatenate(_common(tape, *parts), axis % np.ndim(parts[0])),
     **{function: _reshaping(function) for function in (np.reshape, np.ravel, np.expand_dims, np.squeeze)},

@@ -15,6 +15,7 @@ from tfmini.runtime.fused import machine
 from tfmini.runtime.fused.functions import functions
 from tfmini.runtime.fused.loops import loops_for
 from tfmini.runtime.fused.pointers import Pointers
+from tfmini.runtime.fused.products import product
 
 
 class Kernel:
@@ -45,7 +46,12 @@ class _WithoutAliasing(Compiler):
 
 @lru_cache(maxsize=128)
 def _compiled(source: str, dtypes: tuple[np.dtype, ...]) -> Any:
-    names = {"np": np, **vars(machine), **{str(np.dtype(code)): np.dtype(code).type for code in "bhiqBHIQfd"}}
+    names = {
+        "np": np,
+        "product": product,
+        **vars(machine),
+        **{str(np.dtype(code)): np.dtype(code).type for code in "bhiqBHIQfd"},
+    }
     for dtype, routine in ((np.dtype("float32"), "sgemm"), (np.dtype("float64"), "dgemm")):
         names |= {f"{name}_{dtype}": function for name, function in functions(dtype).items()}
         if f"gemm_{dtype}" in source:

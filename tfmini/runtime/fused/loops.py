@@ -25,23 +25,11 @@ _FORMULAS = {name: f"{{0}} {symbol} {{1}}" for name, symbol in _SYMBOLS.items()}
     "maximum": "select(({0} >= {1}) | ({0} != {0}), {0}, {1})",
     "minimum": "select(({0} <= {1}) | ({0} != {0}), {0}, {1})",
 }
-_ON_FLOATS = {
-    "sqrt",
-    "power",
-    "sin",
-    "cos",
-    "tan",
-    "expm1",
-    "floor",
-    "ceil",
-    "rint",
-    "sign",
-    "isfinite",
-    "isinf",
-    *NAMES,
-}
+_ON_FLOATS = {*NAMES, "sqrt", "power", "sin", "cos", "tan", "expm1"}
+_ON_FLOATS |= {"floor", "ceil", "rint", "sign", "copysign", "isfinite", "isinf"}
 _WIDE = 32  # a row this long fills the vector registers by itself
-_BLAS_FROM = 4096  # multiply-adds
+_BLAS_FROM = 2**20  # multiply-adds; from here its threads and its blocking for the cache win
+_DEEPEST_PANEL = 512  # rows of a transposed matrix that are copied to the stack
 
 
 def _has_formula(value: Value) -> bool:
@@ -181,24 +169,23 @@ def _argmax(value: Value, pointers: Pointers, out: np.ndarray, block: np.ndarray
 
 
 def _dot(value: Value, pointers: Pointers, out: np.ndarray, a: np.ndarray, b: np.ndarray) -> list[str]:
+    if out.shape[1] == 1 and not a.flags.c_contiguous:  # as a row, the result fills the vector registers
+        a, b, out = b.T, a.T, out.T
     (m, k), n = a.shape, b.shape[1]
-    if m * k * n >= _BLAS_FROM and min(m, k, n) > 1:
-        # BLAS reads by columns, so to it these are the transposes: ask for outᵀ = bᵀ aᵀ.
-        matrices = (b, a, out)
-        letters = [ord("N" if matrix.flags.c_contiguous else "T") for matrix in matrices[:2]]
-        places: list[Any] = [pointers.locate(matrix) for matrix in matrices]
+    if a.flags.c_contiguous and b.flags.f_contiguous and min(m, n) == 1 and k >= 8:
+        total = pointers.new_local()
+        term = f"{total} = multiply_add({pointers.at(a, 'i', 'k')}, {pointers.at(b, 'k', 'j')}, {total})"
+        body = [f"{total} = {value.dtype}(0)", *_nest({"k": k}, [term]), f"{pointers.at(out, 'i', 'j')} = {total}"]
+        return _nest({"i": m, "j": n}, body)
+    (left, right, result), offsets = zip(*map(pointers.locate, (a, b, out)), strict=True)
+    if m * k * n < _BLAS_FROM and (b.flags.c_contiguous or k <= _DEEPEST_PANEL):
         layouts = [
-            number for x, (_, at) in zip(matrices, places, strict=True) for number in (at, max(x.strides) // x.itemsize)
+            (at, *(step // x.itemsize for step in x.strides)) for x, at in zip((a, b, out), offsets, strict=True)
         ]
-        return [f"gemm(gemm_{value.dtype}, {', '.join(name for name, _ in places)}, {(*letters, n, m, k, *layouts)})"]
-    if n == 1 and not a.flags.c_contiguous:
-        a, b, out, m, n = b.T, a.T, out.T, n, m
-    left, right, target = pointers.at(a, "i", "k"), pointers.at(b, "k", "j"), pointers.at(out, "i", "j")
-    if k == 1:
-        return _nest({"i": m, "j": n}, [f"{target} = {left} * {right}"])
-    if n > 1 and b.flags.c_contiguous:  # add up rows of b
-        rows = _nest({"k": k, "j": n}, [f"{target} = multiply_add({left}, {right}, {target})"])
-        return _nest({"i": m}, [*_nest({"j": n}, [f"{target} = 0"]), *rows])
-    total = pointers.new_local()
-    fold = _nest({"k": k}, [f"{total} = multiply_add({left}, {right}, {total})"])
-    return _nest({"i": m, "j": n}, [f"{total} = {value.dtype}(0)", *fold, f"{target} = {total}"])
+        geometry = " ".join(str(number) for numbers in [(m, k, n), *layouts] for number in numbers)
+        return [f"product({left}, {right}, {result}, {geometry!r})"]
+    # BLAS reads by columns, so to it these are the transposes: ask for outᵀ = bᵀ aᵀ.
+    letters = [ord("N" if x.flags.c_contiguous else "T") for x in (b, a)]
+    lead_a, lead_b, lead_out = (x.shape[x.flags.c_contiguous] for x in (a, b, out))
+    sizes = (*letters, n, m, k, offsets[1], lead_b, offsets[0], lead_a, offsets[2], lead_out)
+    return [f"gemm(gemm_{value.dtype}, {right}, {left}, {result}, {sizes})"]

@@ -1,0 +1,234 @@
+"""Compiled programs against the interpreter, on the cases that the compiler's own passes make risky."""
+
+import signal
+import sys
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import tfmini as tf
+from tfmini.runtime import runner
+
+
+def agree(tier, fetches, feeds=None, runs=3, rtol=1e-4):
+    plain, fast = tf.Session(tier="interpreter"), tf.Session(tier=tier)
+    fast.run(tf.get_default_graph().variables)
+    for _ in range(runs):
+        for want, got in zip(plain.run(fetches, feeds), fast.run(fetches, feeds), strict=True):
+            if want is not None:
+                assert_allclose(got, want, rtol, rtol / 10, strict=True)
+        assert fast.last_tier == tier
+    for variable, want in plain.snapshot().items():
+        assert_allclose(fast.snapshot()[variable], want, rtol, rtol / 10, strict=True)
+
+
+def network(sizes, dtype=tf.float32):
+    tf.set_random_seed(0)
+    x, y = tf.placeholder(dtype, [None, sizes[0]], name="x"), tf.placeholder(dtype, [None, sizes[-1]], name="y")
+    out = x
+    for units in sizes[1:]:
+        out = tf.dense(out, units, "tanh")
+    return x, y, tf.reduce_mean(tf.square(out - y))
+
+
+@pytest.mark.parametrize("side", [1, 3, 40, 210])
+@pytest.mark.parametrize("seed", range(6))
+def test_random_updates_of_variables_by_each_other(compiled, side, seed):
+    rng = np.random.default_rng([seed, side])
+    variables = [tf.var(rng.uniform(-1, 1, (side, side))) for _ in range(4)]
+    x = tf.placeholder(tf.float64, [side, side])
+    moves = [
+        lambda a, b: a * 0.5 + b,
+        lambda a, b: a * b,
+        lambda a, b: a - 0.25 * b,
+        lambda a, b: a.T,
+        lambda a, b: a[::-1],
+        lambda a, b: a + b[0],
+        lambda a, b: tf.tanh(a),
+        lambda a, b: a - tf.reduce_mean(b),
+        lambda a, b: a - tf.reduce_max(b, 1, keepdims=True),
+        lambda a, b: a @ b / side,
+        lambda a, b: tf.where(a > 0.1, a, b),
+        lambda a, b: tf.concat([a[1:], b[:1]], 0),
+    ]
+    pool = [*variables, x]
+    for _ in range(12):
+        pool.append(moves[rng.integers(len(moves))](*(pool[at] for at in rng.integers(len(pool), size=2))))
+    picks = [pool[at] for at in rng.integers(len(pool), size=7)]
+    shared = moves[rng.integers(3)]  # one formula for several variables, as in an optimiser
+    updates = [
+        tf.assign(v, shared(v, pick) if rng.random() < 0.6 else pick) for v, pick in zip(variables, picks, strict=False)
+    ]
+    feeds = {x: np.asfortranarray(rng.uniform(-1, 1, (side, side)))}
+    agree(compiled, [*updates, *picks[4:], variables[0]], feeds, rtol=1e-8)
+
+
+@pytest.mark.parametrize("optimizer", [tf.SGD, tf.Momentum, tf.Adagrad, tf.RMSProp, tf.Adam])
+@pytest.mark.parametrize(("sizes", "rows"), [([2, 2, 1], 1), ([3, 5, 1, 2], 7), ([300, 150, 3], 300)])
+def test_training_steps(compiled, optimizer, sizes, rows):
+    x, y, loss = network(sizes, tf.float64)
+    loss += tf.l2_penalty(loss, 1e-3)
+    rng = np.random.default_rng(0)
+    feeds = {x: rng.normal(size=(rows, sizes[0])), y: rng.normal(size=(rows, sizes[-1]))}
+    agree(compiled, [loss, optimizer(0.01).minimize(loss)], feeds, rtol=1e-7)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_products_of_every_layout(compiled, dtype):
+    rng, feeds, products = np.random.default_rng(1), {}, []
+    for m, k, n in [*rng.choice([1, 2, 3, 7, 10, 16, 37], (10, 3)), (130, 90, 100), (1, 1100, 1000), (2, 600, 3)]:
+        for turn_a, turn_b in np.ndindex(2, 2):
+            a, b = tf.placeholder(dtype), tf.placeholder(dtype)
+            feeds |= {
+                a: rng.integers(-3, 4, (k, m) if turn_a else (m, k)),
+                b: rng.integers(-3, 4, (n, k) if turn_b else (k, n)),
+            }
+            products.append(tf.matmul(a, b, transpose_a=bool(turn_a), transpose_b=bool(turn_b)))
+    agree(compiled, products, feeds, runs=1, rtol=0)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_functions_are_accurate_over_the_whole_range(compiled, dtype):
+    limits = np.finfo(dtype)
+    spread = np.geomspace(float(limits.smallest_subnormal), float(limits.max) / 2, 20_000)
+    size = np.concatenate(
+        [spread, np.linspace(0, 760, 50_000), np.linspace(0, 2, 5000), [np.inf, np.nan, 1, limits.max]]
+    )
+    values, x = np.concatenate([size, -size]).astype(dtype), tf.placeholder(dtype, [None])
+    names = ["exp", "tanh", "log", "log1p", "sign"]
+    results = tf.Session(tier=compiled).run([getattr(tf, name)(x) for name in names], {x: values})
+    with np.errstate(all="ignore"):
+        for name, got in zip(names, results, strict=True):
+            want = getattr(np, name)(values.astype(np.longdouble)).astype(dtype)
+            assert_allclose(got, want, 4 * limits.eps, 2 * limits.smallest_subnormal, err_msg=name)
+
+
+def test_programs_follow_variables_that_packing_has_moved(compiled):
+    x, y, loss = network([2, 3, 1])
+    first, *rest = tf.get_default_graph().variables
+    steps = [loss, tf.Adam(0.1).minimize(loss, rest), tf.SGD(0.1).minimize(loss, [first, rest[0]])]
+    feeds, histories = {x: [[0, 1], [1, 0]], y: [[1], [0]]}, []
+    for session in (tf.Session(tier="interpreter"), tf.Session(tier=compiled)):
+        histories.append([[session.run(step, feeds) for step in steps][0] for _ in range(5)])
+    assert_allclose(*histories, rtol=1e-4)
+    assert len(set(histories[0])) == 5
+
+
+def test_ops_that_cannot_be_traced_still_run(compiled):
+    @tf.op()
+    def flip_if_negative(x):
+        return -x if x.sum() < 0 else x
+
+    @tf.op(shape=lambda x: (None,))
+    def positives(x):
+        return x[x > 0]
+
+    x, session = tf.placeholder(shape=[3]), tf.Session(tier=compiled)
+    y = positives(flip_if_negative(x * 2)) + 1
+    for value, want in [([1, 2, -1], [3, 5]), ([-1, -3, 1], [3, 7]), ([1, 1, 1], [3, 3, 3])] * 2:
+        assert session.run(y, {x: value}).tolist() == want
+
+
+def test_a_users_own_noise_is_not_frozen():
+    rng = np.random.default_rng(0)
+
+    @tf.op()
+    def noisy(x):
+        return x + rng.normal(size=x.shape)
+
+    fetches, session = [noisy(tf.var(0.0)), noisy(tf.constant(0.0))], tf.Session()
+    assert len(np.unique([session.run(fetches) for _ in range(6)])) == 12
+
+
+def test_source_is_the_program_and_runs_by_itself():
+    x = tf.placeholder(shape=[None, 2], name="x")
+    unused, twice = tf.cos(x), tf.exp(x) + tf.exp(x)
+    source = tf.Session().source(tf.gradients(twice * tf.sqrt(4.0), x), {x: [[0, 1]]})
+    assert source.count(" exp(") == 1
+    assert unused.op.name not in source
+    assert "sqrt(" not in source
+    assert "# backward" in source
+    names = {}
+    exec(source, names)
+    assert_allclose(names["run"](np.float32([[0, 1]]))[0], [[4, 4 * np.e]], rtol=1e-6)
+
+
+@pytest.mark.parametrize("name", ["add", "for", "1", "é", "", "x)\nraise SystemExit #", "run", "'''", "kernel", "a\rb"])
+def test_names_stay_text_in_source(name):
+    x, v = tf.placeholder(shape=[2], name=name), tf.var([1.0, 2.0], name=name)
+    with tf.name_scope(name):
+        y = tf.add(x, v * v, name=name)
+    agree("numpy", [y, *tf.gradients(y, v)], {x: [3, 4]})
+
+
+def test_compiled_programs_are_bounded(monkeypatch):
+    monkeypatch.setattr(runner, "MOST_PROGRAMS", 5)
+    x, session = tf.placeholder(shape=[None]), tf.Session(tier="numpy")
+    total = tf.reduce_sum(x)
+    assert [session.run(total, {x: np.ones(n)}) for n in range(20)] == list(range(20))
+    assert sum(len(job.programs) for job in session._jobs.values()) == 5
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs an interval timer")
+@pytest.mark.parametrize("size", [4, 50_000])
+def test_ctrl_c_never_splits_a_step(tier, size):
+    a, b, count = tf.var(np.zeros(size)), tf.var(np.zeros(size + 1)), tf.var(0)
+    step = tf.group(tf.assign(a, (a * 2 + 2) / 2), tf.assign(b, 1 + b - 3 + 3), tf.assign_add(count, 1))
+    session = tf.Session(tier=tier)
+    for _ in range(3):
+        session.run(step)
+    usual = signal.signal(signal.SIGALRM, lambda *_: signal.raise_signal(signal.SIGINT))
+    try:
+        for delay in np.linspace(1e-4, 2e-3, 60):
+            with pytest.raises(KeyboardInterrupt):
+                signal.setitimer(signal.ITIMER_REAL, delay)
+                while True:
+                    session.run(step)
+            assert len(np.unique(np.concatenate(list(session.snapshot().values()), None))) == 1
+    finally:
+        signal.signal(signal.SIGALRM, usual)
+
+
+@pytest.mark.parametrize("batch_size", [4, 5, 50])
+def test_batches_equal_a_loop_of_runs(tier, batch_size):
+    x, y, loss = network([3, 4, 2])
+    rate, rng = tf.placeholder(shape=[]), np.random.default_rng(0)
+    fetches = [loss, tf.Adam(rate).minimize(loss), tf.get_default_graph().variables[0]]
+    inputs, targets = rng.normal(size=(12, 6))[:, ::2], rng.normal(size=(12, 2))
+    order, plain = np.array([rng.permutation(12) for _ in range(3)]), tf.Session(tier="interpreter")
+    batches = [rows[start : start + batch_size] for rows in order for start in range(0, 12, batch_size)]
+    want = [plain.run(fetches, {x: inputs[rows], y: targets[rows], rate: 0.05}) for rows in batches]
+    losses, nothing, weights = tf.Session(tier=tier).run_batches(
+        fetches, {x: inputs, y: targets}, order, batch_size, {rate: 0.05}
+    )
+    assert nothing is None
+    assert losses.shape == (3, len(batches) // 3)
+    assert_allclose(losses.ravel(), [step[0] for step in want], rtol=1e-4)
+    assert_allclose(weights[-1, -1], want[-1][2], rtol=1e-4)
+
+
+def test_batches_stop_at_the_step_that_fails(tier):
+    classes, count, session = tf.placeholder(tf.int32, [None]), tf.var(0), tf.Session(tier=tier)
+    fetches = [tf.reduce_sum(tf.one_hot(classes, 3)), tf.assign_add(count, 1)]
+    with pytest.raises(IndexError, match="class 7"):
+        session.run_batches(fetches, {classes: [0, 1, 7, 2]}, [[0, 1, 2, 3]], 1)
+    assert session.run(count) == 2
+    with pytest.raises(IndexError, match="not among the 4"):
+        session.run_batches(fetches, {classes: [0, 1, 2, 2]}, [[0, 4]], 1)
+
+
+@pytest.mark.slow
+def test_numba_starts_by_itself_only_for_long_jobs():
+    pytest.importorskip("numba")
+    x, y, loss = network([2, 2, 1])
+    fetches, data = [loss, tf.Adam().minimize(loss)], {x: [[0, 1]], y: [[1]]}
+    for steps, want in [(2000, "numpy"), (10**6, "numba")]:
+        session = tf.Session()
+        session.run_batches(fetches, data, [[0]], 1, expected_steps=steps)
+        assert session.last_tier == want
+    session, tiers = tf.Session(), []
+    while session.last_tier != "numba" and len(tiers) < 10**6:
+        session.run(fetches, data)
+        tiers.append(session.last_tier)
+    assert_array_equal([tiers[0], tiers[10_000], tiers[-1]], ["interpreter", "numpy", "numba"])
