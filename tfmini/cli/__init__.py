@@ -9,8 +9,7 @@ from typing import NoReturn
 from tfmini import __version__
 from tfmini.errors import Error
 
-_SUBCOMMANDS: list[str] = [
-]
+_SUBCOMMANDS = ["lecture", "draw"]
 
 
 class _Parser(argparse.ArgumentParser):

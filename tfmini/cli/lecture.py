@@ -1,0 +1,96 @@
+"""Work through the lectures' examples, and write all their figures with a gallery page."""
+
+import argparse
+from html import escape
+from pathlib import Path
+
+import tfmini as tf
+from tfmini.cli.cells import SCRIPTS, Cell, heading, run_cells
+from tfmini.errors import ArgumentError, MissingExtraError
+
+_PAGE = """<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>The lecture's figures</title>
+<style>
+body {{ font: 16px/1.5 Arial, Helvetica, sans-serif; color: #344C5E; background: white; max-width: 60rem;
+        margin: 2rem auto; padding: 0 1rem }}
+h2 {{ margin-top: 3rem; border-bottom: 2px solid #9AB803 }}
+a {{ color: #984B20 }}
+figure {{ margin: 2.5rem 0 }}
+figcaption a {{ margin-left: 0.5rem; font-size: 0.85em }}
+img {{ display: block; max-width: 100%; margin: 0.75rem auto }}
+iframe {{ width: 100%; height: 36rem; border: 0 }}
+pre {{ background: #F5F8F8; padding: 0.75rem 1rem; overflow-x: auto; font-size: 0.85rem }}
+pre.printed {{ background: none; border-left: 3px solid #9AB803 }}
+</style>
+<h1>The lecture's figures</h1>
+<p>Each figure was made from a graph by the code under it. The code of a section runs from top to bottom.</p>
+<nav><ol>{contents}</ol></nav>
+{sections}
+</html>
+"""
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("out", type=Path, metavar="OUT", help="the folder to write to")
+    parser.add_argument(
+        "--also",
+        nargs="+",
+        default=[],
+        choices=["png", "pdf", "tex", "dot"],
+        help="formats to write each diagram in, besides SVG",
+    )
+
+
+def run(arguments: argparse.Namespace) -> None:
+    folder: Path = arguments.out
+    if folder.exists() and not folder.is_dir():
+        raise ArgumentError(f"{folder} is a file; give a folder to write the figures to")
+    folder.mkdir(parents=True, exist_ok=True)
+    contents, sections, count = [], [], 0
+    for script in SCRIPTS:
+        title = escape(heading(script).rstrip("."))
+        contents.append(f'<li><a href="#{script.stem}">{title}</a></li>')
+        sections.append(f'<h2 id="{script.stem}">{title}</h2>')
+        try:
+            cells = list(run_cells(script))
+        except MissingExtraError as error:
+            print(notice := f"Left out: {heading(script)} {error}")
+            sections.append(f"<p>{escape(notice)}</p>")
+            continue
+        for cell in cells:
+            print(cell.printed, end="")
+            sections.append(_entry(cell, _save(cell, folder, arguments.also)))
+            count += cell.name is not None
+    page = _PAGE.format(contents="".join(contents), sections="\n".join(sections))
+    (folder / "index.html").write_text(page, encoding="utf-8")
+    print(f"Wrote {count} figures. Open {folder / 'index.html'}")
+
+
+def _save(cell: Cell, folder: Path, also: list[str]) -> list[str]:
+    """Write what the cell made. Returns the names of the files, first the one to show."""
+    if cell.name is None:
+        return []
+    if isinstance(cell.result, tf.draw.Figure):
+        endings = ["svg", *also]
+    else:
+        endings = ["html"]
+    for ending in endings:
+        cell.result.save(folder / f"{cell.name}.{ending}")
+    return [f"{cell.name}.{ending}" for ending in endings]
+
+
+def _entry(cell: Cell, files: list[str]) -> str:
+    code = f"<pre><code>{escape(cell.code)}</code></pre>"
+    if cell.printed:
+        code += f'\n<pre class="printed"><samp>{escape(cell.printed)}</samp></pre>'
+    if not files:
+        return code
+    title, shown = escape(cell.title or ""), files[0]
+    links = " ".join(f'<a href="{name}">{name}</a>' for name in files)
+    picture = f'<img src="{shown}" alt="{title}">'
+    if shown.endswith(".html"):
+        picture = f'<iframe src="{shown}" title="{title}"></iframe>'
+    return f'<figure id="{cell.name}">\n<figcaption><b>{title}</b> {links}</figcaption>\n{picture}\n{code}\n</figure>'
