@@ -1,0 +1,1 @@
+"""tfmini against its peers on the same work. Run `python -m benchmarks --help` in the checkout."""

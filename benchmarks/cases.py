@@ -1,0 +1,172 @@
+"""What is measured: the workloads, the cases of each, and the engines that take part."""
+
+import math
+import random
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import NamedTuple
+
+OURS = ("tfmini", "tfmini-numba")
+PEERS = ("jax", "jax-scan", "torch", "tensorflow", "sklearn")
+ENGINES = (*OURS, *PEERS, "numpy")
+LEARNING_RATES = {"sgd": 0.01, "momentum": 0.003, "adagrad": 0.02, "rmsprop": 0.002, "adam": 0.002}
+
+
+@dataclass(frozen=True)
+class Case:
+    """One row of a table. A case with a `subject` is not about a network's arithmetic, and is named by that."""
+
+    workload: str = ""
+    sizes: tuple[int, ...] = (2, 2, 1)
+    batch: int = 4
+    activation: str = "tanh"
+    loss: str = "squared_error"
+    optimizer: str = "adam"
+    dtype: str = "float32"
+    l2: float = 0.0
+    dropout: float = 0.0
+    batches: int = 32
+    epochs: int = 1
+    subject: str = ""
+    seed: int = 0
+
+    def __str__(self) -> str:
+        fields = ["activation", "loss", "dtype", *(["optimizer", "l2", "dropout"] if self.trains else [])]
+        unusual = [(name, getattr(self, name)) for name in fields if getattr(self, name) != getattr(Case, name)]
+        words = [value if isinstance(value, str) else f"{name}={value}" for name, value in unusual]
+        return self.subject or " ".join([f"{'-'.join(map(str, self.sizes))}/{self.batch}", *words])
+
+    @property
+    def trains(self) -> bool:
+        return self.workload not in ("forward", "row", "million")
+
+    @property
+    def output(self) -> str:
+        return self.loss.partition("_")[0] if self.loss.endswith("entropy") else "linear"
+
+    @property
+    def scale(self) -> str:
+        parameters = sum((before + 1) * after for before, after in pairwise(self.sizes))
+        return "classroom" if parameters <= 10_000 else "medium" if parameters <= 500_000 else "large"
+
+    @property
+    def learning_rate(self) -> float:
+        return LEARNING_RATES[self.optimizer] / (1 if self.scale == "classroom" else 10)
+
+
+class Workload(NamedTuple):
+    """One table."""
+
+    title: str
+    others: tuple[str, ...]  # the engines beside ours
+    fused: bool = False  # whether tfmini-numba is told to use its Numba tier, or left to choose
+    alone: bool = False  # whether each measurement has a new process, and so a peak memory of its own
+    repeats: bool = True  # whether there is a hot time
+
+
+_STEPPERS = ("jax", "torch", "tensorflow")
+WORKLOADS = {
+    "expression": Workload("`Session.run` of a × b + a on scalars", _STEPPERS, fused=True),
+    "step": Workload("`Session.run`, a training step with its loss", (*_STEPPERS, "numpy"), fused=True),
+    "forward": Workload("`Session.run`, a forward pass", (*_STEPPERS, "numpy"), fused=True),
+    "ragged": Workload("`Session.run`, a training step with 16 changing batch sizes", _STEPPERS),
+    "fit": Workload("`Network.fit`, for each step", (*PEERS, "numpy"), fused=True),
+    "row": Workload("`Network.predict` of one row", (*_STEPPERS, "sklearn"), fused=True),
+    "million": Workload("`Network.predict` of a million rows", (*_STEPPERS, "sklearn"), fused=True, alone=True),
+    "build": Workload("Building and differentiating a training step", ("tensorflow",)),
+    "first": Workload("Building a training step, and its first run", _STEPPERS),
+    "chain": Workload(
+        "A chain of scalar ops: build, differentiate, run once", ("torch", "tensorflow"), alone=True, repeats=False
+    ),
+    "job": Workload("One long `Network.fit`, compiling included", ("jax-scan", "sklearn"), alone=True, repeats=False),
+    "import": Workload("Import", (*_STEPPERS, "sklearn", "numpy"), alone=True, repeats=False),
+    "picture": Workload(
+        "A new process to a trained network, which tfmini also draws", PEERS, alone=True, repeats=False
+    ),
+    "draw": Workload("Drawing to SVG", ()),
+}
+
+STANDARD = [
+    Case(sizes=(2, 2, 1), batch=4),
+    Case(sizes=(3, 4, 4, 3), batch=32),
+    Case(sizes=(64, 64, 10), batch=32),
+    Case(sizes=(784, 256, 10), batch=128),
+    Case(sizes=(1024, 1024, 1024, 10), batch=512),
+]
+# Every activation, loss and optimiser. The seed gives each of these its shape.
+VARIANTS = [
+    Case(activation="relu", loss="softmax_cross_entropy", l2=0.001),
+    Case(activation="sigmoid", loss="sigmoid_cross_entropy", optimizer="momentum", dtype="float64"),
+    Case(activation="linear", optimizer="sgd"),
+    Case(activation="tanh", loss="softmax_cross_entropy", optimizer="rmsprop", dtype="float64"),
+    Case(activation="leaky_relu", loss="mean_squared_error", dropout=0.5),
+    Case(activation="softplus", loss="sigmoid_cross_entropy", optimizer="adagrad", l2=0.001),
+    Case(activation="softmax", loss="mean_squared_error", optimizer="rmsprop"),
+    Case(activation="elu", loss="softmax_cross_entropy", optimizer="sgd"),
+    Case(activation="selu", optimizer="adagrad", dtype="float64", dropout=0.5),
+    Case(activation="relu6", loss="sigmoid_cross_entropy"),
+    Case(activation="softsign", optimizer="momentum"),
+]
+FIGURES = ("worked neuron", "annotated 3-4-4-3", "op graph of a neuron", "300-node graph", "784-256-10 network")
+SHORT_CHAIN, LONG_CHAIN = "10000 ops", "100000 ops"
+
+
+def catalogue(seed: int, quick: bool) -> list[Case]:
+    """Every case, in the order of the tables."""
+    tiny, small, wide, medium, large = STANDARD
+    draw = random.Random(seed)
+    drawn = [_reshaped(case, draw, "classroom", 2, 128) for case in VARIANTS]
+    drawn_medium = _reshaped(VARIANTS[0], draw, "medium", 100, 800)
+    networks = [small, drawn[0], medium, large] if quick else [*STANDARD, *drawn, drawn_medium]
+    networks = [replace(case, batches=4) if case.scale == "large" else case for case in networks]
+    few = [small] if quick else [small, wide, drawn[0]]
+    epochs = {"classroom": 64, "medium": 8, "large": 4}
+    cases = {
+        "expression": [Case(subject="a × b + a")],
+        "step": networks,
+        "forward": networks,
+        "ragged": [replace(case, batch=64, batches=16) for case in few[:2]],
+        # A Network's loss follows from its output layer, and is never the mean squared error.
+        "fit": [replace(case, epochs=epochs[case.scale], loss=case.loss.removeprefix("mean_")) for case in networks],
+        "row": [replace(case, batch=1) for case in few],
+        "million": [] if quick else [replace(wide, batch=1_000_000, batches=1)],
+        "build": few,
+        "first": few,
+        "chain": [Case(subject=SHORT_CHAIN), Case(subject=LONG_CHAIN)],
+        "job": []
+        if quick
+        else [
+            replace(small, epochs=200, subject="3-4-4-3/32, 6,400 steps"),
+            replace(small, epochs=10_000, subject="3-4-4-3/32, 320,000 steps"),
+            replace(medium, batches=500, epochs=4, subject="784-256-10/128, 2,000 steps on 200 MB"),
+        ],
+        "import": [Case(subject="import")],
+        "picture": [replace(tiny, batches=1, epochs=2000, subject="2-2-1, 2,000 steps")],
+        "draw": [Case(subject=figure) for figure in FIGURES],
+    }
+    return [replace(case, workload=name, seed=seed) for name in WORKLOADS for case in cases[name]]
+
+
+def takes_part(engine: str, case: Case) -> bool:
+    """Whether the engine can do this work at all, and within seconds."""
+    if engine in OURS:
+        return True
+    if engine not in WORKLOADS[case.workload].others or case.subject == LONG_CHAIN:
+        return False
+    return engine != "sklearn" or (
+        case.activation in ("linear", "sigmoid", "tanh", "relu")
+        and case.optimizer in ("sgd", "momentum", "adam")
+        and not case.dropout
+        and case.epochs * case.batches < 10_000
+    )
+
+
+def _reshaped(case: Case, draw: random.Random, scale: str, low: int, high: int) -> Case:
+    def width(least: int) -> int:
+        return round(math.exp(draw.uniform(math.log(least), math.log(high))))
+
+    while True:
+        hidden = [width(max(low, 4)) for _ in range(draw.randint(1, 3))]
+        shaped = replace(case, sizes=(width(low), *hidden, draw.randint(3, 10)), batch=min(width(max(low, 8)), 256))
+        if shaped.scale == scale:
+            return shaped

@@ -1,0 +1,90 @@
+"""TensorFlow's graph and Session."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+import tensorflow.compat.v1 as tf
+from numpy import ndarray as Array
+
+from benchmarks.cases import Case
+from benchmarks.data import initial_layers, orders
+
+LOSSES = {
+    "squared_error": lambda y, z: tf.nn.l2_loss(z - y) / tf.cast(tf.shape(y)[0], y.dtype),
+    "mean_squared_error": lambda y, z: tf.reduce_mean(tf.squared_difference(z, y)),
+    "sigmoid_cross_entropy": lambda y, z: (
+        tf.reduce_mean(tf.nn.sigmoid_cross_entropy_with_logits(labels=y, logits=z)) * y.shape[1]
+    ),
+    "softmax_cross_entropy": lambda y, z: tf.reduce_mean(tf.nn.softmax_cross_entropy_with_logits_v2(y, z)),
+}
+OPTIMIZERS = {
+    "sgd": tf.train.GradientDescentOptimizer,
+    "momentum": partial(tf.train.MomentumOptimizer, momentum=0.9),
+    "adagrad": tf.train.AdagradOptimizer,
+    "rmsprop": tf.train.RMSPropOptimizer,
+    "adam": tf.train.AdamOptimizer,
+}
+put = np.asarray
+
+
+def _activate(name: str, z: Any) -> Any:
+    return z if name == "linear" else getattr(tf.nn, name)(z)
+
+
+def _session(case: Case) -> Any:
+    """Small graphs run soonest on the caller's own thread."""
+    return tf.Session(config=tf.ConfigProto(inter_op_parallelism_threads=-1 if case.scale == "classroom" else 0))
+
+
+class Model:
+    def __init__(self, case: Case) -> None:
+        self.case = case
+        with tf.Graph().as_default():
+            self.x = tf.placeholder(case.dtype, [None, case.sizes[0]])
+            self.y = tf.placeholder(case.dtype, [None, case.sizes[-1]])
+            layers = [[tf.Variable(value, use_resource=False) for value in layer] for layer in initial_layers(case)]
+            a = self.x
+            for W, b in layers[:-1]:
+                a = _activate(case.activation, tf.nn.xw_plus_b(a, W, b))
+                a = tf.nn.dropout(a, rate=case.dropout) if case.trains and case.dropout else a
+            z = tf.nn.xw_plus_b(a, *layers[-1])
+            self.outputs = _activate(case.output, z)
+            self.loss = LOSSES[case.loss](self.y, z)
+            if case.l2:
+                self.loss += 2 * case.l2 * tf.add_n([tf.nn.l2_loss(W) for W, _ in layers])
+            self.train = OPTIMIZERS[case.optimizer](case.learning_rate).minimize(self.loss)
+            if case.workload != "build":
+                self.session = _session(case)
+                self.session.run(tf.global_variables_initializer())
+
+    def step(self, x: Array, y: Array) -> Any:
+        return self.session.run([self.loss, self.train], {self.x: x, self.y: y})[0]
+
+    def forward(self, x: Array) -> Array:
+        return self.session.run(self.outputs, {self.x: x})
+
+
+class Estimator(Model):
+    predict = Model.forward
+
+    def fit(self, x: Array, y: Array, shuffle: bool) -> list[Any]:
+        return [
+            np.mean([self.step(x.take(rows, 0), y.take(rows, 0)) for rows in epoch])
+            for epoch in orders(self.case, shuffle)
+        ]
+
+
+def expression(case: Case) -> Callable[[Array, Array], Any]:
+    with tf.Graph().as_default():
+        a, b = tf.placeholder(tf.float32, []), tf.placeholder(tf.float32, [])
+        result, session = a * b + a, _session(case)
+    return lambda first, second: session.run(result, {a: first, b: second})
+
+
+def chain(case: Case, function: Callable[[Any], Any]) -> list[Any]:
+    with tf.Graph().as_default():
+        x = tf.placeholder(tf.float32, [])
+        y = function(x)
+        return _session(case).run([y, *tf.gradients(y, [x])], {x: 1.0})

@@ -1,0 +1,92 @@
+"""Eager PyTorch: plain tensors without the cost of modules, and fused optimisers where there are any."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, optim
+from torch.nn import functional
+
+from benchmarks.cases import Case
+from benchmarks.data import initial_layers, orders
+
+torch.set_flush_denormal(True)
+THREADS = torch.get_num_threads()
+ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
+    "linear": lambda z: z,
+    "leaky_relu": partial(functional.leaky_relu, negative_slope=0.2),
+    "softmax": partial(torch.softmax, dim=1),
+}
+LOSSES: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
+    "squared_error": lambda z, y: functional.mse_loss(z, y, reduction="sum") / (2 * len(y)),
+    "mean_squared_error": functional.mse_loss,
+    "sigmoid_cross_entropy": lambda z, y: functional.binary_cross_entropy_with_logits(z, y, reduction="sum") / len(y),
+    "softmax_cross_entropy": functional.cross_entropy,
+}
+OPTIMIZERS: dict[str, Callable[..., optim.Optimizer]] = {
+    "sgd": partial(optim.SGD, fused=True),
+    "momentum": partial(optim.SGD, momentum=0.9, fused=True),
+    "adagrad": partial(optim.Adagrad, initial_accumulator_value=0.1, fused=True),
+    "rmsprop": partial(optim.RMSprop, alpha=0.9),
+    "adam": partial(optim.Adam, fused=True),
+}
+put = torch.from_numpy
+
+
+class Model:
+    def __init__(self, case: Case) -> None:
+        self.case = case
+        small = case.scale == "classroom" and case.workload != "million"
+        torch.set_num_threads(1 if small else THREADS)  # waking a second thread takes longer than a small op
+        self.layers = [(put(W).requires_grad_(), put(b).requires_grad_()) for W, b in initial_layers(case)]
+        self.activation, self.output = (
+            ACTIVATIONS.get(name) or getattr(functional, name) for name in (case.activation, case.output)
+        )
+        if case.trains:
+            parameters = [parameter for layer in self.layers for parameter in layer]
+            self.optimizer = OPTIMIZERS[case.optimizer](parameters, case.learning_rate)
+            for w in parameters if case.optimizer == "rmsprop" else ():  # TensorFlow's squares start at 1, not at 0
+                self.optimizer.state[w] = {"step": torch.zeros(()), "square_avg": torch.ones_like(w)}
+
+    def logits(self, a: Tensor, dropout: float = 0) -> Tensor:
+        for W, b in self.layers[:-1]:
+            a = self.activation(torch.addmm(b, a, W))
+            a = functional.dropout(a, dropout) if dropout else a
+        W, b = self.layers[-1]
+        return torch.addmm(b, a, W)
+
+    def step(self, x: Tensor, y: Tensor) -> float:
+        loss = LOSSES[self.case.loss](self.logits(x, self.case.dropout), y)
+        if self.case.l2:
+            loss = loss + self.case.l2 * sum(W.square().sum() for W, _ in self.layers)
+        self.optimizer.zero_grad()
+        loss.backward()
+        self.optimizer.step()
+        return loss.item()
+
+    def forward(self, x: Tensor) -> Tensor:
+        with torch.inference_mode():
+            return self.output(self.logits(x))
+
+
+class Estimator(Model):
+    def fit(self, x: np.ndarray, y: np.ndarray, shuffle: bool) -> list[Any]:
+        return [
+            np.mean([self.step(put(x.take(rows, 0)), put(y.take(rows, 0))) for rows in epoch])
+            for epoch in orders(self.case, shuffle)
+        ]
+
+    def predict(self, x: np.ndarray) -> np.ndarray:
+        return self.forward(put(x)).numpy()
+
+
+def expression(case: Case) -> Callable[[Tensor, Tensor], float]:
+    return lambda a, b: (a * b + a).item()
+
+
+def chain(case: Case, function: Callable[[Any], Any]) -> list[Any]:
+    x = torch.ones((), requires_grad=True)
+    y = function(x)
+    return [y.item(), torch.autograd.grad(y, x)[0].item()]

@@ -1,0 +1,61 @@
+"""The process of one engine. It reads a case from each line of its input, and answers with a line of measurements."""
+
+import importlib
+import json
+import os
+import resource
+import sys
+import time
+from typing import Any
+
+import numpy as np
+
+from benchmarks.cases import WORKLOADS, Case
+from benchmarks.data import examples
+from benchmarks.trials import TRIALS, Trial
+
+SPELL = 0.08  # seconds of hot runs in one round
+
+
+def serve(engine: str) -> None:
+    """A case that comes again is only timed again."""
+    replies = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)  # whatever a library prints must stay out of the replies
+    module = importlib.import_module("benchmarks.engines." + engine.removesuffix("-numba").replace("-", "_"))
+    previous = None
+    for line in sys.stdin:
+        case = Case(**json.loads(line))
+        reply: dict[str, Any] = {}
+        if case != previous:
+            previous, (x, y) = case, examples(case)
+            before, start = peak_memory(), time.perf_counter()
+            trial = TRIALS[case.workload](module, case, x, y)
+            result = (trial.first or trial.run)()
+            reply = {"cold": time.perf_counter() - start, "peak": peak_memory(), "growth": peak_memory() - before}
+            reply["answer"] = _answer(case, result)
+        if WORKLOADS[case.workload].repeats:
+            reply["hot"] = _best_time(trial)
+        print(json.dumps(reply), file=replies, flush=True)
+
+
+def _best_time(trial: Trial) -> float:
+    times: list[float] = []
+    deadline = time.perf_counter() + SPELL
+    while (start := time.perf_counter()) < deadline or not times:
+        trial.run()
+        times.append(time.perf_counter() - start)
+    return min(times) / trial.count
+
+
+def _answer(case: Case, result: Any) -> list[float]:
+    """The mean loss in each quarter of the training, or a sample of the outputs."""
+    values = np.asarray(result).ravel()
+    if values.dtype == object:  # None, from work that has no answer
+        return []
+    if not case.trains:
+        return values[:: 1 + len(values) // 97].tolist()
+    return [float(part.mean()) for part in np.array_split(values, min(4, len(values)))]
+
+
+def peak_memory() -> int:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
