@@ -71,7 +71,7 @@ class Scorer:
     """Measures the loss and the metrics on given examples, for the weights of many epochs in one call."""
 
     def __init__(self, net: Network, measures: Measures) -> None:
-        self.measures, self.rows = measures, 16 * net.rows_at_a_time
+        self.measures, self.rows = measures, 4 * net.rows_at_a_time
         with Graph().as_default() as graph:
             self.stacks = [ops.placeholder(own.dtype, [None, *(own.shape or ())], own.name) for own in net.parameters]
             self.x, self.y, self.scores = _scored(net, [ops.squeeze(stack, 0) for stack in self.stacks], measures)

@@ -55,7 +55,7 @@ def glorot_uniform(shape: Sequence[int], dtype: Any = float32, *, seed: int | No
 
 def he_normal(shape: Sequence[int], dtype: Any = float32, *, seed: int | None = None) -> Node:
     """He's weights, of variance 2 / inputs: for relu and its kin, which pass on only half of their input."""
-    return variance_scaling(shape, dtype, scale=2.0, seed=seed)
+    return variance_scaling(shape, dtype, scale=2.0, distribution="normal", seed=seed)
 
 
 def initializer_for(activation: Any) -> Callable[..., Node]:

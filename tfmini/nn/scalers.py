@@ -1,5 +1,6 @@
 """Bringing features to one scale, which turns the long ellipses of a cost into circles."""
 
+from collections.abc import Callable, Iterator
 from typing import Any, Self
 
 import numpy as np
@@ -40,7 +41,8 @@ class Scaler:
         """Take each column's offset and spread from the rows of X."""
         table = as_table(X)
         table.refuse_non_finite()
-        low, high = table.values.min(0).astype(float64), table.values.max(0).astype(float64)
+        lows, highs = zip(*((block.min(1), block.max(1)) for block in _by_columns(table)), strict=True)
+        low, high = np.min(lows, 0), np.max(highs, 0)
         half = high / 2 - low / 2
         constant = half <= np.spacing(np.abs(low))  # what differs only by rounding must not be blown up
         half[constant] = 1
@@ -76,7 +78,15 @@ class Scaler:
 
 def _mean_and_deviation(table: Table, middle: Array, half: Array) -> tuple[Array, Array]:
     """Worked out on the columns brought to [−1, 1], where no offset swamps a sum and no square under- or overflows."""
-    values, rows = table.values, len(table.values)
-    mean = sum(((values[block] - middle) / half).sum(0) for block in table.blocks()) / rows
-    variance = sum(np.square((values[block] - middle) / half - mean).sum(0) for block in table.blocks()) / rows
-    return middle + half * mean, half * np.sqrt(variance)
+
+    def average(of: Callable[[Array], Array]) -> Array:
+        sums = [of((block - middle[:, None]) / half[:, None]).sum(1) for block in _by_columns(table)]
+        return np.sum(sums, 0) / len(table.values)
+
+    mean = average(lambda x: x)
+    return middle + half * mean, half * np.sqrt(average(lambda x: np.square(x - mean[:, None])))
+
+
+def _by_columns(table: Table) -> Iterator[Array]:
+    """Blocks of rows, transposed: NumPy is quick along a line, and the sums come out alike for any layout of X."""
+    return (np.array(table.values[block].T, float64, order="C") for block in table.blocks())

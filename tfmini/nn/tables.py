@@ -20,7 +20,7 @@ class Table(NamedTuple):
     title: str
 
     def blocks(self) -> list[slice]:
-        rows = max(1, BLOCK // max(1, self.values.shape[1]))
+        rows = max(64, BLOCK // self.values.shape[1])
         return [slice(start, start + rows) for start in range(0, len(self.values), rows)]
 
     def refuse(self, bad: Array, problem: str, first_row: int = 0) -> NoReturn:
