@@ -8,7 +8,7 @@ import numpy as np
 from tfmini.draw.fonts import advance
 from tfmini.draw.opview.backprop import Backprop, Values
 from tfmini.draw.opview.diagram import Diagram, Link, Vertex
-from tfmini.draw.opview.glyphs import is_plain_number, name_of, shortened, shows_its_value
+from tfmini.draw.opview.glyphs import is_plain_number, name_of, shortened
 from tfmini.draw.opview.layout import Room
 from tfmini.draw.opview.wording import array_text, factor, shape_text
 from tfmini.draw.text import Name, Text, typeset
@@ -47,7 +47,7 @@ def annotate(diagram: Diagram, shapes: dict[Node, Shape], values: Values, backpr
             continue
         if node in shapes and not is_plain_number(node):
             lines.append(shape_text(shapes[node]))
-        if node in values and not (link.start is node and shows_its_value(node)):
+        if node in values and not link.is_shape_only and not (link.start is node and is_plain_number(node)):
             lines.append(array_text(values[node]))
         if lines:
             result.over[link] = _text("\n".join(lines), 14 if len(lines) == 1 and "[" not in lines[0] else 12)

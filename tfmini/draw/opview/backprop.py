@@ -21,7 +21,7 @@ class Backprop:
 
     totals: by each node.
     shares: what flows back along each link; a node's total is the sum over the links that leave it.
-    local:  the derivative of a link's user by that input alone: element by element, or else a Jacobian if that is small.
+    local:  the derivative of a link's user by that input: element by element, or else a Jacobian if that is small.
     """
 
     totals: Values
@@ -32,7 +32,10 @@ class Backprop:
 def backpropagate(diagram: Diagram, values: Values) -> Backprop:
     with Graph().as_default() as graph:
         copies = _copy(diagram, values)
-        outputs = [copies[node] for node in diagram.outputs]
+        ends = [node for node in diagram.outputs if node in copies and copies[node].inputs and node.dtype.kind == "f"]
+        if not ends:
+            return Backprop({}, {}, {})
+        outputs = [copies[node] for node in ends]
         leaves = [node for node, copy in copies.items() if not copy.inputs]
         sources = [node for node in leaves if node.op.key != "constant" or node.label] or leaves
         varying = set(sources)
@@ -46,12 +49,12 @@ def backpropagate(diagram: Diagram, values: Values) -> Backprop:
         session = Session(graph, tier="interpreter")
         totals = session.run({node: total for node, total in found.items() if total is not None})
 
-        uses = Counter([*diagram.outputs, *(source for node in totals for source in node.inputs)])
+        uses = Counter([*ends, *(source for node in totals for source in node.inputs)])
         shares, local = {}, {}
         for link in diagram.links:
             if link.node not in totals or link.is_control:
                 continue
-            if link.user is None:
+            if link.user is None and link.node in ends:
                 shares[link] = np.ones_like(values[link.node])
             elif link.user in totals and copies[link.user].inputs:
                 alone = _Alone(link.user, link.position, values, session)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from tfmini.errors import ArgumentError, GraphError
 from tfmini.graph import Node, topological_order
+from tfmini.nn.flow import value_inputs
 
 Scope = tuple[str, ...]
 Vertex = Node | Scope
@@ -29,6 +30,12 @@ class Link(NamedTuple):
     def is_control(self) -> bool:
         """Whether it only says what must run first."""
         return self.user is not None and self.position >= len(self.user.inputs)
+
+    @property
+    def is_shape_only(self) -> bool:
+        """Whether its user looks at the shape of the value, and not at the numbers."""
+        user = self.user
+        return user is not None and self.end is user and len(value_inputs(user)) <= self.position < len(user.inputs)
 
 
 def is_drawn(node: Node) -> bool:
@@ -128,7 +135,9 @@ class Diagram:
     def _links(self) -> list[Link]:
         links: dict[object, Link] = {}
         for user, end in self.vertex_of.items():
-            inherited = {control for source in user.inputs for control in source.needs[len(source.inputs) :]}
+            # A block of control dependencies orders all its nodes; an arrow to the first of them says so.
+            ops = [source for source in user.inputs if is_drawn(source) and source.op.key != "constant"]
+            inherited = {control for source in ops for control in source.needs[len(source.inputs) :]}
             for position, node in enumerate(user.needs):
                 if not is_drawn(node) or self.vertex_of[node] == end:
                     continue
@@ -141,7 +150,7 @@ class Diagram:
         return [*inner, *(Link(vertex, None, node) for vertex, node in exits.items())]
 
     def _implied(self, scope: Scope) -> set[Vertex]:
-        """Collapsed gradients read nearly every node. Their arrows come only from those that nothing else leads on from."""
+        """Gradients read nearly every node. Collapsed, they get no arrow that a longer path to them implies."""
         members = set(self.members.get(scope, ()))
         sources = {needed for node in members for needed in drawn_needs(node)} - members
 

@@ -63,10 +63,6 @@ def glyph(vertex: Vertex, diagram: Diagram) -> Glyph:
     return Circle(0, 0, diameter / 2, "unused" if unused else _ROLES.get(vertex.op.family, "function"), text, vertex)
 
 
-def shows_its_value(node: Node) -> bool:
-    return node.op.key == "constant" and _brief(node.attrs["value"]) == array_text(node.attrs["value"])
-
-
 def _brief(value: np.ndarray) -> str:
     text = array_text(value)
     return text if value.ndim == 0 or (value.size <= 4 and len(text) <= 18) else shape_text(value.shape)

@@ -76,6 +76,7 @@ def _letters(classes: dict[Axis, list[Axis]]) -> dict[Axis, Dim]:
             families["n" if set(dims) == {None} else "h"].append(key)
     taken = set(letters.values())
     for letter, keys in families.items():
+        letter = "p" if letter == "m" and "m" in taken else letter  # as in X: [p × m], with observations in columns
         numbered = (letter + str(index).translate(_SUBSCRIPTS) for index in count(1))
         free = (name for name in chain([letter] * (len(keys) == 1), numbered) if name not in taken)
         letters |= dict(zip(keys, free, strict=False))

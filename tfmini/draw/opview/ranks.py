@@ -7,7 +7,7 @@ from typing import Any
 
 import graphviz
 
-from tfmini.draw.opview.diagram import Diagram, Link, Scope, Vertex
+from tfmini.draw.opview.diagram import APART, Diagram, Link, Scope, Vertex
 from tfmini.draw.opview.glyphs import Glyph
 from tfmini.draw.opview.layout import EXIT_LENGTH, FRAME_MARGIN, GAP, Layout, Room, exit_route, straight, title_of
 from tfmini.draw.scene import Bounds, Box, Circle, Point
@@ -60,6 +60,7 @@ def _source(
     room: Room,
     spread: float,
 ) -> graphviz.Digraph:
+    """All names are generated, so the many nodes and edges are written as they are, without the cost of quoting."""
     # Edge labels make Graphviz halve the gap and put a rank of labels in the middle.
     across, along = (26 + room.under) * spread, (30 if room.links else 50) * spread**1.5
     root = graphviz.Digraph(
@@ -73,27 +74,29 @@ def _source(
     parents: dict[Scope, Scope | None] = {}
     for scope, name in clusters.items():
         title = title_of(scope)
-        attributes = {"label": _space(title.width + 8, title.height - 6), "margin": f"{FRAME_MARGIN + room.under:.0f}"}
+        margin = FRAME_MARGIN + (0 if scope == APART else min(room.under, 36))
+        attributes = {"label": _space(title.width + 8, title.height - 6), "margin": f"{margin:.0f}"}
         graphs[scope] = graphviz.Digraph(name, graph_attr=attributes)
     for vertex, glyph in glyphs.items():
         around = [None, *diagram.frames_around(vertex)]
         parents |= dict(zip(around[1:], around, strict=False))  # type: ignore[arg-type]
-        size = {"width": _inches(glyph.bounds.width), "height": _inches(glyph.bounds.height)}
-        graphs[around[-1]].node(names[vertex], shape="box" if isinstance(glyph, Box) else None, **size)
+        form, bounds = "box" if isinstance(glyph, Box) else "circle", glyph.bounds
+        size = f"width={_inches(bounds.width)} height={_inches(bounds.height)}"
+        graphs[around[-1]].body.append(f"{names[vertex]} [shape={form} {size}]\n")
     for scope in sorted(parents, key=len, reverse=True):
         graphs[parents[scope]].subgraph(graphs[scope])
     for index, link in enumerate(diagram.links):
-        label = _space(*room.links[link]) if link in room.links else None
+        label = f"label={_space(*room.links[link])}" if link in room.links else ""
         if link.end is None:
             root.node(f"exit{index}", width="0.02", height="0.02")
         end = f"exit{index}" if link.end is None else names[link.end]
-        root.edge(names[link.start], end, label, id=str(index), weight=_weight(link, diagram))
+        root.body.append(f"{names[link.start]} -> {end} [id={index} weight={_weight(link, diagram)} {label}]\n")
     return root
 
 
-def _weight(link: Link, diagram: Diagram) -> str | None:
+def _weight(link: Link, diagram: Diagram) -> int:
     """Heavy links come out short and level: those along the main line, rather than from a leaf beside it."""
-    return "4" if link.end is None else "2" if diagram.into[link.start] and not link.is_control else None
+    return 4 if link.end is None else 2 if diagram.into[link.start] and not link.is_control else 1
 
 
 def _space(width: float, height: float) -> str:

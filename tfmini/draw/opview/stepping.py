@@ -1,6 +1,6 @@
 """`draw.steps`: a run, one node at a time, and then its gradients on the way back."""
 
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from typing import Any
@@ -15,7 +15,7 @@ from tfmini.draw.opview.subject import Subject, read_subject
 from tfmini.draw.opview.view import OpView
 from tfmini.draw.placement import beside, place_notes
 from tfmini.draw.player import Frame, Player
-from tfmini.draw.scene import DOTTED, Arrow, Bounds, Box, Circle, Item, Label, Note, Scene, leaves
+from tfmini.draw.scene import DOTTED, Arrow, Bounds, Box, Circle, Group, Item, Label, Note, Scene, leaves
 from tfmini.draw.svg import to_svg
 from tfmini.draw.text import typeset
 from tfmini.draw.themes import theme_named
@@ -64,7 +64,7 @@ def steps(
 
     annotations = annotate(diagram, {}, values, backprop)
     room = annotations.room
-    view = OpView(diagram, annotations, replace(room, under=room.under + _SUM_HEIGHT))
+    view = _Ringed(diagram, annotations, replace(room, under=room.under + _SUM_HEIGHT))
     stage = _Stage(view)
     scenes = [stage.at(moment) for moment in moments]
     page = Bounds.around([stage.scene.bounds, *(scene.bounds for scene in scenes)])
@@ -101,49 +101,58 @@ class _Framed(Scene):
         return self.extent
 
 
+class _Ringed(OpView):
+    """Every node has its ring, so that labels keep clear of them all."""
+
+    def scene(self, spread: float) -> Scene:
+        scene = super().scene(spread)
+        glyphs = [item for item in leaves(scene.items) if isinstance(item, Circle | Box)]
+        scene.items += [_ring(glyph) for glyph in glyphs if glyph.key in self.diagram.members]
+        return scene
+
+
 class _Stage:
     """The finished picture, of which each moment shows a part; so nothing moves from frame to frame."""
 
-    def __init__(self, view: OpView) -> None:
-        self.scene = Figure(view).scene
-        self.glyphs = {item.key: item for item in leaves(self.scene.items) if isinstance(item, Circle | Box)}
-        notes = view.annotations
-        self.owners: dict[int, Hashable] = {id(text): link for link, text in notes.over.items()}
-        self.owners |= {id(text): ("back", link) for link, text in notes.gradients.items()}
-        self.owners |= {id(text): ("under", vertex) for vertex, text in notes.under.items()}
+    def __init__(self, view: _Ringed) -> None:
+        self.scene, notes = Figure(view).scene, view.annotations
+        owners: dict[int, Hashable] = {id(text): link for link, text in notes.over.items()}
+        owners |= {id(text): ("back", link) for link, text in notes.gradients.items()}
+        owners |= {id(text): ("under", vertex) for vertex, text in notes.under.items()}
+        # Each item, with the key under which a moment shows it; None if it is always there.
+        self.parts: list[tuple[Item, Hashable]] = []
+        for item in self.scene.items:
+            owner: Hashable = None
+            if isinstance(item, Label):
+                owner = owners.get(id(item.text))
+            elif isinstance(item, Arrow) and item.key is None:  # the line from the label before to its place
+                owner = self.parts[-1][1]
+            elif not isinstance(item, Group) and item.role in ("gradient", "mark"):
+                owner = item.key
+            self.parts.append((item, owner))
 
     def at(self, moment: Moment) -> Scene:
-        scene = Scene(self.scene.title, moment.caption, list(self._visible(moment)))
-        if moment.working is not None:
-            ring = _ring(self.glyphs[moment.working])
-            scene.items.append(ring)
-            if moment.sum:
-                text = typeset(*moment.sum, size=15, wrap=260)
-                spots = chain(beside(ring.bounds, text, ["above"]), beside(ring.bounds.grown(30), text, ["above"]))
-                scene.notes.append(Note(text, chain(spots, beside(ring.bounds, text)), "mark"))
-                place_notes(scene)
+        scene = Scene(self.scene.title, moment.caption)
+        roles = moment.roles | {("ring", moment.working): "mark"}
+        for item, owner in self.parts:
+            if owner is not None and owner not in roles:
+                continue
+            if isinstance(item, Arrow) and item.key in roles:
+                item = replace(item, role=roles[item.key], width=item.width + 0.7 * (roles[item.key] == "mark"))
+            elif isinstance(item, Label) and roles.get(owner) == "mark":
+                item = replace(item, role="mark")
+            elif owner == ("ring", moment.working) and moment.sum:
+                text = typeset(moment.sum, size=16, wrap=260)
+                above = (beside(item.bounds, text, ["above"], gap) for gap in (4, 36))
+                scene.notes.append(Note(text, chain(*above, beside(item.bounds, text)), "mark"))
+            scene.items.append(item)
+        place_notes(scene)
         return scene
-
-    def _visible(self, moment: Moment) -> Iterator[Item]:
-        owner = None
-        for item in self.scene.items:
-            if isinstance(item, Label):
-                owner = self.owners.get(id(item.text))
-            elif not isinstance(item, Arrow) or item.key is not None:  # a label's own line goes with the label
-                owner = getattr(item, "key", None) if isinstance(item, Arrow) else None
-            role = moment.roles.get(owner)
-            if isinstance(item, Arrow) and item.key is not None and role:
-                yield replace(item, role=role, width=item.width + 0.7 * (role == "mark"))
-            elif isinstance(item, Label) and role == "mark":
-                yield replace(item, role=role)
-            elif (
-                role or owner is None or (isinstance(item, Arrow) and item.key is not None and item.role != "gradient")
-            ):
-                yield item
 
 
 def _ring(glyph: Glyph) -> Glyph:
+    style: dict[str, Any] = {"role": "mark", "text": None, "key": ("ring", glyph.key), "line": 2.28, "dash": DOTTED}
     if isinstance(glyph, Circle):
-        return Circle(glyph.x, glyph.y, glyph.radius + _RING, "mark", line=2.28, dash=DOTTED)
+        return replace(glyph, radius=glyph.radius + _RING, **style)
     width, height = glyph.width + 2 * _RING, glyph.height + 2 * _RING
-    return Box(glyph.x, glyph.y, width, height, "mark", line=2.28, dash=DOTTED, corner=glyph.corner + _RING)
+    return replace(glyph, width=width, height=height, corner=glyph.corner + _RING, **style)

@@ -5,12 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tfmini.draw.opview.annotations import summed
 from tfmini.draw.opview.backprop import Backprop, Values
 from tfmini.draw.opview.diagram import Diagram, Link, Vertex
 from tfmini.draw.opview.glyphs import is_plain_number, name_of, shortened
-from tfmini.draw.opview.wording import array_text, factor, listed, worked
-from tfmini.draw.text import Name
+from tfmini.draw.opview.wording import array_text, equation, factor, listed, worked
 from tfmini.graph import Node
 
 
@@ -20,7 +18,7 @@ class Moment(NamedTuple):
     caption: str
     roles: dict[Hashable, str]
     working: Vertex | None = None
-    sum: tuple[str, ...] = ()
+    sum: str = ""
 
 
 def forward_moments(diagram: Diagram, values: Values, fed: Container[Node]) -> Iterator[Moment]:
@@ -67,30 +65,27 @@ def backward_moments(diagram: Diagram, backprop: Backprop, last: Moment) -> Iter
         arriving = [backprop.shares[link] for link in diagram.out_of[vertex] if link in backprop.shares]
         if not onward and len(arriving) < 2:
             continue
-        sentences, lines = [], []
+        sentences, products = [], []
         if isinstance(vertex, Node):
             total = backprop.totals[vertex]
             if len(arriving) > 1:
-                sentences.append(
-                    f"{_name(vertex)} is used {len(arriving)} times, so its gradients add up to {_inline(total)}."
-                )
-                lines += [summed(arriving, total)] * (total.size == 1)
-            for link in onward:
-                if total.size == backprop.shares[link].size == 1 and link in backprop.local:
-                    lines.append(
-                        f"{array_text(total)} × {factor(backprop.local[link])} = {array_text(backprop.shares[link])}"
-                    )
+                sentences.append(f"{len(arriving)} gradients meet at {_name(vertex)}, and add up to {_inline(total)}.")
+            products = [
+                equation(f"{array_text(total)} × {factor(backprop.local[link])}", backprop.shares[link])
+                for link in onward
+                if link in backprop.local and total.size == backprop.shares[link].size == 1
+            ]
         if onward:
             shares = listed(f"{_inline(backprop.shares[link])} to {_name(link.start)}" for link in onward)
             sentences.append(f"{_name(vertex)} multiplies its gradient by the local derivative, and passes {shares}.")
-        roles["under", vertex] = "note"
-        words = (Name("\n".join(lines)),) if lines else ()
-        yield Moment(" ".join(sentences), roles | flowing(onward, "mark"), vertex, words)
-        roles |= flowing(onward, "gradient")
-    sources = [node for node in diagram.nodes if node in backprop.totals and not node.inputs]
-    found = [f"{_inline(backprop.totals[node])} for {_name(node)}" for node in sources[:6]] + ["more"] * (
-        len(sources) > 6
-    )
+        now = flowing(onward, "mark") | {("under", vertex): "note" if onward else "mark"}
+        yield Moment(" ".join(sentences), roles | now, vertex, "\n".join(products))
+        roles |= flowing(onward, "gradient") | {("under", vertex): "note"}
+    sources = [
+        node for node in diagram.nodes if node in backprop.totals and backprop.totals.keys().isdisjoint(node.inputs)
+    ]
+    found = [f"{_inline(backprop.totals[node])} for {_name(node)}" for node in sources[:6]]
+    found += ["more"] * (len(sources) > len(found))
     yield Moment(f"The gradient is {listed(found)}." if found else "The gradients are done.", roles)
 
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
+from typing import Any
 
 from tfmini.draw.opview import targets
 from tfmini.draw.opview.annotations import BACK_OFFSET, Annotations
@@ -17,6 +18,8 @@ from tfmini.draw.text import Name, typeset
 from tfmini.graph import Node
 
 _MOST_DESCRIBED = 40
+_CONTROL: dict[str, Any] = {"role": "note", "width": 1.2, "dash": DASHED}
+_SHAPE_ONLY: dict[str, Any] = {"role": "unused", "width": 1.2}
 
 
 @dataclass(frozen=True)
@@ -47,7 +50,7 @@ class OpView:
             spots = along(back[link], text, below=True)
             scene.notes.append(Note(text, spots, "gradient", prompt=None if link.end is None else ""))
         for vertex, text in self.annotations.under.items():
-            spots = beside(layout.glyphs[vertex].bounds, text, ("below", "above"))
+            spots = beside(layout.glyphs[vertex].bounds, text, ("below", "above"), gap=9)
             scene.notes.append(Note(text, spots, prompt=self.annotations.prompts[vertex]))
         if legend := self._legend():
             scene.panels.append(("below", Group(legend, "legend")))
@@ -69,7 +72,9 @@ class OpView:
             subject = "the sum of " * self.annotations.is_sum + _names(self.diagram.outputs[:3])
             entries += [(forward, "value"), (Arrow([(30, 0), (0, 0)], "gradient", 1.6), f"gradient of {subject}")]
         if any(link.is_control for link in self.diagram.links):
-            entries.append((replace(forward, role="note", width=1.2, dash=DASHED), "must run first"))
+            entries.append((replace(forward, **_CONTROL), "must run first"))
+        if any(link.is_shape_only for link in self.diagram.links):
+            entries.append((replace(forward, **_SHAPE_ONLY), "only its shape is used"))
         items: list[Item] = []
         left = 0.0
         for arrow, words in entries:
@@ -112,19 +117,20 @@ def _add_frame(scene: Scene, scope: Scope, bounds: Bounds) -> None:
 def _arrow(link: Link, route: list[Point], diagram: Diagram) -> Arrow:
     arrow = Arrow(route, key=link, ends=(link.start, link.end), curved=len(route) > 2)
     if link.user in diagram.unused or link.node in diagram.unused:
-        arrow.role, arrow.dash = "unused", DOTTED
-    elif link.is_control:
-        arrow.role, arrow.width, arrow.dash = "note", 1.2, DASHED
-    return arrow
+        return replace(arrow, role="unused", dash=DOTTED)
+    if link.is_control:
+        return replace(arrow, **_CONTROL)
+    return replace(arrow, **_SHAPE_ONLY) if link.is_shape_only else arrow
 
 
 def _running_back(arrow: Arrow, link: Link) -> Arrow:
     """A thinner arrow just under `arrow`, the other way, and short of both nodes."""
-    length = sum(map(math.dist, arrow.path(), arrow.path()[1:]))
+    line = Arrow(arrow.path())
+    length = sum(map(math.dist, line.points, line.points[1:]))
     first, last = min(0.3, 7 / length), 1 - min(0.3, 7 / length)
-    steps = max(2, round(length / 12)) if arrow.curved else 1
+    steps = min(24, max(2, round(length / 12))) if arrow.curved else 1
     points = []
     for step in range(steps + 1):
-        (x, y), (dx, dy) = arrow.at(last + (first - last) * step / steps)
+        (x, y), (dx, dy) = line.at(last + (first - last) * step / steps)
         points.append((x - dy * BACK_OFFSET, y + dx * BACK_OFFSET))
     return Arrow(points, "gradient", 1.6, ("back", link), (link.end, link.start), head=6.5)

@@ -51,21 +51,26 @@ def factor(array: np.ndarray) -> str:
     return f"({text})" if text.startswith("−") else text
 
 
-def worked(node: Node, inputs: Sequence[np.ndarray], names: Sequence[str], value: np.ndarray) -> tuple[str, ...]:
-    """What `node` computes, as parts to typeset: "7 × 3 = 21" for numbers, and with the inputs' names for arrays."""
+def equation(numbers: str, value: np.ndarray) -> str:
+    return rf"$\text{{{numbers} = {array_text(value)}}}$"
+
+
+def worked(node: Node, inputs: Sequence[np.ndarray], names: Sequence[str], value: np.ndarray) -> str:
+    """What `node` computes, to typeset: "7 × 3 = 21" for numbers, and with the inputs' names for arrays."""
     if value.size == 1 and node.op.key == "matmul" and 0 < inputs[0].size <= _MOST_SHOWN:
         terms = [f"{factor(a)} × {factor(b)}" for a, b in zip(inputs[0].ravel(), inputs[1].ravel(), strict=True)]
-        return (Name(f"{' + '.join(terms)} = {array_text(value)}"),)
-    result = Name(f" = {array_text(value)}" if value.size == 1 and node.op.key != "group" else "")
-    if node.op.notation and all(array.size == 1 and array.dtype.kind != "O" for array in inputs):
+        return equation(" + ".join(terms), value)
+    result = f" = {array_text(value)}" if value.size == 1 else ""
+    if node.op.notation and all(array.size == 1 and array.dtype.kind != "O" for array in (*inputs, value)):
         formula = re.sub(r"(\(?)#(\d)(\)?)", lambda slot: _filled(slot, inputs), node.op.notation)
+        formula = rf"${formula}\text{{{result}}}$"
         try:
-            typeset(f"${formula}$")
-            return f"${formula}$", result
+            typeset(formula)
+            return formula
         except ArgumentError:  # an op's notation is LaTeX, of which figures know only a part
             pass
     arguments = [array_text(array) if array.size == 1 else name for array, name in zip(inputs, names, strict=True)]
-    return Name(f"{node.op.name}({', '.join(arguments)})"), result
+    return Name(f"{node.op.name}({', '.join(arguments)}){result}")
 
 
 def _filled(slot: re.Match[str], inputs: Sequence[np.ndarray]) -> str:
