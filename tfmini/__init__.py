@@ -27,6 +27,8 @@ from tfmini.runtime import Session
 
 if TYPE_CHECKING:
     from tfmini import datasets, draw
+    from tfmini.draw import plots as plot
+    from tfmini.draw.equations import equations, summary
     from tfmini.io.sessions import save
     from tfmini.network import History, Network
     from tfmini.network.storage import load
@@ -40,6 +42,9 @@ _LAZY = {
     "History": "tfmini.network:History",
     "datasets": "tfmini.datasets",
     "draw": "tfmini.draw",
+    "equations": "tfmini.draw.equations:equations",
+    "summary": "tfmini.draw.equations:summary",
+    "plot": "tfmini.draw.plots",
     "save": "tfmini.io.sessions:save",
     "load": "tfmini.network.storage:load",
 }

@@ -1,0 +1,127 @@
+"""Graphs as LaTeX, and networks as a table."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+from tfmini.draw.equations.graphs import Block, graph_blocks
+from tfmini.draw.equations.layers import Layers
+from tfmini.draw.equations.table import summary
+from tfmini.draw.equations.tex import is_tall
+from tfmini.errors import ArgumentError, GraphError
+from tfmini.graph import Graph, is_node
+from tfmini.graph.order import as_nodes
+from tfmini.io.atomic import FilePath, replacing
+from tfmini.io.model import as_model
+from tfmini.nn.arguments import whole_number
+from tfmini.runtime import Session
+
+__all__ = ["Equations", "equations", "summary"]
+
+_CHOICES = {
+    "notation": ("round", "square"),
+    "form": ("units", "matrix", "both", "graph", None),
+    "weights": ("symbols", "numbers"),
+}
+
+
+@dataclass(frozen=True, repr=False)
+class Equations:
+    """Equations that show themselves as mathematics in Jupyter. `latex` is their source, and `save` writes a document."""
+
+    blocks: list[Block]
+
+    @property
+    def lines(self) -> list[str]:
+        """Each line by itself, with no mark for alignment."""
+        return [line.replace(" &", " ", 1) for block in self.blocks for line in block]
+
+    @property
+    def latex(self) -> str:
+        """One `aligned` environment, to go between dollar signs. It needs amsmath and amssymb."""
+        body = " \\\\[3ex]\n".join(map(_joined, self.blocks))
+        return f"\\begin{{aligned}}\n{body}\n\\end{{aligned}}"
+
+    def save(self, path: FilePath) -> None:
+        """Write a .tex document that compiles to one cropped page."""
+        if Path(path).suffix.lower() != ".tex":
+            raise ArgumentError(f"equations are saved as LaTeX, so the name must end in .tex: {str(path)!r}")
+        # pdfLaTeX stops at a character that it has no glyph for, so each such one is shown as its number.
+        fallbacks = [
+            rf"\ifcsname u8:\detokenize{{{one}}}\endcsname\else"
+            rf"\DeclareUnicodeCharacter{{{ord(one):04X}}}{{{{\tiny[U+{ord(one):04X}]}}}}\fi"
+            for one in sorted(set(self.latex))
+            if not one.isascii()
+        ]
+        start = [r"\documentclass[border=8pt]{standalone}", r"\usepackage{amsmath,amssymb,iftex}"]
+        fonts = [r"\ifpdftex\usepackage[T1]{fontenc}\usepackage{lmodern}", *fallbacks, r"\fi"] if fallbacks else []
+        with replacing(path) as file:
+            file.write(
+                "\n".join([*start, *fonts, r"\begin{document}", f"${self.latex}$", "\\end{document}\n"]).encode()
+            )
+
+    def _repr_latex_(self) -> str:
+        return f"$$\n{self.latex}\n$$"
+
+    def __repr__(self) -> str:
+        return self.latex
+
+
+def _joined(lines: Block) -> str:
+    gaps = [" \\\\[1ex]\n" if is_tall(line + below) else " \\\\\n" for line, below in pairwise(lines)]
+    return "".join(line + gap for line, gap in zip(lines, [*gaps, ""], strict=True))
+
+
+def equations(
+    model: Any,
+    session: Session | None = None,
+    *,
+    notation: str = "round",
+    form: str | None = None,
+    backward: bool = False,
+    weights: str = "symbols",
+    feed_dict: Mapping[Any, Any] | None = None,
+    max_units: int = 8,
+) -> Equations:
+    """A network, or any graph, written out as mathematics.
+
+    model      a node or a list of nodes, a Network, sizes such as [3, 4, 4, 3], a scikit-learn, Keras or PyTorch
+               model, or the path of a .npz or .onnx file
+    notation   "round": observations in rows, a = f(XW + b), layers counted from (1);
+               "square": observations in columns, a = g(b + Wᵀa), layers counted from [0]
+    form       "units" (a line for each neuron), "matrix" (a line for each layer), "both", or "graph" (op by op, in
+               the names that the nodes were given). By default "both" for layers of neurons, and "graph" otherwise
+    backward   add the equations of backpropagation
+    weights    "symbols", or "numbers" for their values; those of a node come from `session` and `feed_dict`
+    max_units  wider layers are written for a unit j, with sums
+    """
+    for name, value in {"notation": notation, "form": form, "weights": weights}.items():
+        if not isinstance(value, str | None) or value not in _CHOICES[name]:
+            choices = ", ".join(repr(one) for one in _CHOICES[name] if one)
+            raise ArgumentError(f"{name} takes {choices}, not {value!r:.60}")
+    are_several = isinstance(model, Graph) or (isinstance(model, list | tuple) and any(map(is_node, model)))
+    if are_several and (form not in ("graph", None) or weights == "numbers"):
+        raise ArgumentError("the equations of layers are those of one output node; several nodes are written op by op")
+    if form == "graph" and weights == "numbers":
+        raise ArgumentError('weights="numbers" writes the weights of layers, which form="graph" does not look for')
+    if are_several or (form == "graph" and is_node(model)):
+        return Equations(graph_blocks(as_nodes(model), backward))
+    try:
+        found = as_model(model, session, feed_dict)
+    except GraphError:
+        if form is not None or weights == "numbers" or not is_node(model):
+            raise
+        return Equations(graph_blocks(as_nodes(model), backward))
+    if form == "graph":
+        return Equations(graph_blocks([found.output], backward))
+
+    layers = Layers(found, notation, weights == "numbers", whole_number("max_units", max_units, 2))
+    parts = [
+        (layers.forward_by_unit, form != "matrix"),
+        (layers.forward_by_layer, form != "units"),
+        (layers.backward_by_unit, backward and form != "matrix"),
+        (layers.backward_by_layer, backward and form != "units"),
+    ]
+    return Equations([block for block in (layers.names(), *(write() for write, wanted in parts if wanted)) if block])

@@ -1,0 +1,191 @@
+"""Nodes as formulas, from each op's own notation and gradient rule."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from functools import partial
+from itertools import count
+from typing import Any
+
+import numpy as np
+
+from tfmini.autodiff import gradients
+from tfmini.draw.equations.tex import Binding, Term, filled, matrix, number, symbol, text
+from tfmini.graph import Graph, Node, building, keys, topological_order
+from tfmini.graph.graph import Context
+from tfmini.nn.flow import value_inputs
+from tfmini.ops import placeholder
+
+SEED = Term("1", notation="seed")  # the derivative of a cost by itself, which products leave out
+_LETTERS = {"placeholder": "x", "var": "w", "constant": "c"}
+
+
+def shown_inputs(node: Node) -> list[Node]:
+    """The inputs that a formula mentions."""
+    inputs = node.inputs[:1] if node.op.key in ("broadcast_like", "sum_like") else node.inputs
+    return [source for source in inputs if source.op.family != "plumbing"]
+
+
+def is_number(node: Node) -> bool:
+    """Whether `node` is written as its value."""
+    return node.op.key == "constant" and node.label is None and node.shape == ()
+
+
+def is_scalar(node: Node) -> bool:
+    return node.shape is not None and all(dim == 1 for dim in node.shape)
+
+
+def value_of(constant: Node) -> Term:
+    def one(item: Any) -> Term:
+        return Term(text(f"“{item}”")) if isinstance(item, str | bytes) else number(item)
+
+    value = constant.attrs["value"]
+    if value.ndim == 0:
+        return one(value.item())
+    return Term(matrix([one(item).tex for item in row] for row in np.atleast_2d(value).tolist()))
+
+
+class Writer:
+    """Gives nodes their symbols, no two alike, and writes formulas in them."""
+
+    def __init__(self, nodes: Iterable[Node] = (), reserved: Iterable[str] = ()) -> None:
+        """The names that authors gave to `nodes` are kept for them."""
+        self.symbols: dict[Node, Term] = {}
+        self.taken = set(reserved)
+        self._numbers: dict[str, Any] = {}
+        named = [node for node in nodes if node.label is not None]
+        uses = Counter(symbol(str(node.label)) for node in named)
+        for node in named:
+            own, scope = str(node.label), "/".join(node.scope)
+            choices = [symbol(own)] * (uses[symbol(own)] == 1 or not scope) + [symbol(own, scope)]
+            self._give(node, (one for group in (choices, (symbol(own, str(n)) for n in count(2))) for one in group))
+
+    def name(self, node: Node) -> Term:
+        """The node's symbol; a new one if it has none yet."""
+        if node not in self.symbols:
+            letter = _LETTERS.get(node.op.key, "v")
+            self._give(node, (f"{letter}_{{{n}}}" for n in self._numbers.setdefault(letter, count(1))))
+        return self.symbols[node]
+
+    def _give(self, node: Node, choices: Iterable[str]) -> None:
+        self.symbols[node] = Term(choice := next(one for one in choices if one not in self.taken))
+        self.taken.add(choice)
+
+    def formula(self, node: Node, known: Mapping[Node, Term], scalars: bool = False) -> Term:
+        """`node` in terms of the `known` nodes. With `scalars`, all values are taken as single numbers."""
+        terms: dict[Node, Term] = {}
+        for one in topological_order(node, lambda one: () if one in known else shown_inputs(one)):
+            if one in known:
+                terms[one] = known[one]
+            elif one.op.key in _LETTERS:
+                terms[one] = value_of(one) if is_number(one) else self.name(one)
+            else:
+                terms[one] = applied(one, [terms[source] for source in shown_inputs(one)], scalars)
+        return terms[node]
+
+    def pulled_back(
+        self, node: Node, gradient: Term, known: Mapping[Node, Term], scalars: bool = False
+    ) -> dict[Node, Term]:
+        """The chain rule from `node` to each of the `known` nodes that its formula is written in.
+
+        The engine finds the rule, in a copy, so that the user's graph stays as it is.
+        """
+        copies: dict[Node, Node] = {}
+        terms: dict[Node, Term] = {}
+        with building(**Context(graph := Graph())._asdict()):
+            graph.refuses_vector_against_column = False
+            for one in topological_order(node, lambda one: one.inputs if one is node or one not in known else ()):
+                if one is not node and not is_number(one) and (one in known or not one.inputs):
+                    copies[one] = placeholder(one.dtype, one.shape)
+                    terms[copies[one]] = known.get(one) or self.name(one)
+                else:
+                    inputs = tuple(copies[source] for source in one.inputs)
+                    copies[one] = Node(graph, one.op, inputs, one.attrs, one.shape, one.dtype)
+            incoming = placeholder(node.dtype, node.shape)
+            terms |= {incoming: gradient, copies[node]: known[node]}
+            sources = [one for one in copies if one in known and one is not node]
+            shares = gradients(copies[node], [copies[one] for one in sources], incoming)
+        for one in graph:  # the engine takes relu's slope from its result
+            if one.op.key == "sign" and one.inputs[0].op.key == "relu":
+                terms[one] = filled("[#1 > 0]", [self.formula(one.inputs[0].inputs[0], terms, scalars)])
+        found = zip(sources, shares, strict=True)
+        return {source: self.formula(share, terms, scalars) for source, share in found if share is not None}
+
+
+def applied(node: Node, terms: list[Term], scalars: bool = False) -> Term:
+    """The node's op, applied to these formulas for its `shown_inputs`."""
+    attrs, inputs, notation = node.attrs, shown_inputs(node), node.op.notation
+    times = partial(_product, are_arrays=not scalars and not any(map(is_scalar, inputs)))
+    match node.op.key:
+        case "cast" if inputs[0].dtype.kind == "b":
+            notation = "[#1]"
+        case "cast" if node.dtype.kind == "f":
+            notation = "#1"
+        case "broadcast_like" | "broadcast_to" if node.forward is not None or len(inputs) < len(node.inputs):
+            return SEED if node.forward is not None and terms[0].tex == "1" else terms[0]
+        case "sum_like":
+            notation = "#1" if scalars or inputs[0].shape == node.shape else r"\sum_{\text{copies}} #1"
+        case "where":
+            notation = r"\begin{cases} #2 & \text{if } {#1} \\ #3 & \text{otherwise} \end{cases}"
+        case "if_larger":
+            return times(terms[0], filled(r"[#1 \ge #2]" if attrs["tie"] else "[#1 > #2]", terms[1:]))
+        case "matmul":
+            flags = attrs["transpose_a"], attrs["transpose_b"]
+            terms = [filled("{#1}^T", [term]) if flag else term for term, flag in zip(terms, flags, strict=True)]
+            notation = r"#1 \, #2"
+        case "transpose" if attrs["perm"] not in (None, (1, 0)):
+            notation = None
+        case "slice":
+            return _indexed(terms, attrs["key"])
+        case "add_n":
+            notation = " + ".join(f"#{place + 1}" for place in range(len(terms)))
+        case _ if notation == r"#1 \times #2":
+            return times(terms[0], terms[1])
+        case _ if notation == r"\frac{#1}{#2}" and r"\partial" in terms[0].tex:
+            return times(terms[0], filled(r"\frac{1}{#1}", terms[1:]))
+        case _ if node.op.family == "reduction" and notation and attrs.get("axis") is not None:
+            below = text(f"axis {', '.join(map(str, attrs['axis']))}")
+            sign = next((sign for sign in (r"\sum", r"\prod") if sign in notation), None)
+            notation = sign and notation.replace(sign, f"{sign}_{{{below}}}")
+    return filled(notation, terms) if notation else _call(node, terms)
+
+
+def _product(a: Term, b: Term, are_arrays: bool) -> Term:
+    if SEED in (a, b):
+        return b if a == SEED else a
+    if a.notation == "-#1":  # (−a) b is −(a b)
+        return filled("-#1", [_product(a.operands[0], b, are_arrays)])
+    if a.tex == b.tex:
+        return filled("{#1}^2", [a])
+    return filled(r"#1 \odot #2" if are_arrays else r"#1 \cdot #2", [a, b])
+
+
+def _call(node: Node, terms: list[Term]) -> Term:
+    """name(inputs; the settings that are not the usual ones)"""
+    settings = [
+        f"{name} = {list(value) if isinstance(value, tuple) else value}"
+        for name, value in node.attrs.items()
+        if value is not None and name != "keepdims" and str(value) != str(node.op.defaults.get(name))
+    ]
+    inside = [", ".join(f"#{place + 1}" for place in range(len(terms))), text(", ".join(settings)) if settings else ""]
+    return filled(rf"{text(node.op.name)}({'; '.join(filter(None, inside))})", terms)._replace(binding=Binding.ATOM)
+
+
+def _indexed(terms: list[Term], pattern: keys.Pattern) -> Term:
+    def part(index: Any) -> str:
+        if isinstance(index, slice):
+            ends = ["" if end is None else str(end) for end in (index.start, index.stop, index.step)]
+            return "{:}".join(ends if index.step is not None else ends[:2])
+        return r"\ldots" if index is ... else text("None") if index is None else str(index)
+
+    places = keys.join(pattern, (f"#{place}" for place in count(2)))
+    return filled(f"#1[{', '.join(map(part, places))}]", terms)._replace(binding=Binding.ATOM)
+
+
+def varies_by_unit(start: Node, end: Node) -> bool:
+    """Whether the formula from `start` to `end` cannot be written for one unit by itself."""
+    nodes = topological_order(end, lambda node: () if node is start else value_inputs(node))
+    return any(
+        not (is_scalar(node) if not node.inputs else node.op.elementwise or node.op.key == "broadcast_like")
+        for node in nodes
+        if node is not start
+    )
