@@ -1,0 +1,56 @@
+"""The eigenvalues and eigenvectors of symmetric matrices, and the cross product."""
+
+from typing import Any
+
+import numpy as np
+from numpy import ndarray as Array
+
+from tfmini.errors import ShapeError
+from tfmini.graph import Node, op
+from tfmini.graph.shapes import Shape, differ, show
+from tfmini.ops.indexing import gather
+from tfmini.ops.linalg import matrix_transpose
+from tfmini.ops.logic import equal, where
+from tfmini.ops.matrices import matmul
+from tfmini.ops.shaping import expand_dims
+
+
+def _symmetric(x: Shape) -> Shape:
+    if x is not None and (len(x) < 2 or differ(x[-1], x[-2])):
+        raise ShapeError(f"it takes a symmetric matrix, not {show(x)}")
+    return x
+
+
+def _values_gradient(grad: Node, out: Node, x: Node) -> Node:
+    vectors = eigenvectors(x)
+    return matmul(vectors * expand_dims(grad, -2), vectors, transpose_b=True)
+
+
+@op(shape=lambda x: x and (_symmetric(x) or ())[:-1], gradient=_values_gradient)
+def eigenvalues(x: Array) -> Array:
+    """The eigenvalues of a symmetric matrix, in rising order. Only its lower triangle is read."""
+    return np.linalg.eigh(x).eigenvalues
+
+
+def _vectors_gradient(grad: Node, vectors: Node, x: Node) -> Node:
+    values = eigenvalues(x)
+    gaps = expand_dims(values, -2) - expand_dims(values, -1)
+    turns = where(equal(gaps, 0), 0, matmul(vectors, grad, transpose_a=True) / gaps)
+    whole = matmul(matmul(vectors, turns), vectors, transpose_b=True)
+    return (whole + matrix_transpose(whole)) / 2
+
+
+@op(shape=_symmetric, gradient=_vectors_gradient)
+def eigenvectors(x: Array) -> Array:
+    """The unit eigenvectors of a symmetric matrix, as columns, in the order of `eigenvalues`."""
+    return np.linalg.eigh(x).eigenvectors
+
+
+def cross(a: Node, b: Any) -> Node:
+    """The cross product of vectors of 3 elements, along the last axis."""
+    if a.shape and a.shape[-1] not in (3, None):
+        raise ShapeError(f"a cross product takes vectors of 3 elements, not {show(a.shape)}")
+    after, before = [1, 2, 0], [2, 0, 1]
+    return gather(a, after, axis=-1) * gather(b, before, axis=-1) - gather(a, before, axis=-1) * gather(
+        b, after, axis=-1
+    )

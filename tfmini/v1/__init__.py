@@ -1,0 +1,101 @@
+"""TensorFlow 1's spellings over tfmini's engine: `import tfmini.v1 as tf`. docs/tensorflow1.md says what is covered."""
+
+import builtins as _builtins
+import sys as _sys
+
+from tfmini.ops.text import as_bytes as _as_bytes
+from tfmini.v1 import contrib, errors, flags, initializers, layers, losses, metrics, nn, summary, train
+from tfmini.v1 import mnist as _mnist
+from tfmini.v1.errors import OpError
+from tfmini.v1.framework import dtypes
+from tfmini.v1.framework.dtypes import *
+from tfmini.v1.framework.graph import *
+from tfmini.v1.framework.namespaces import missing as _missing
+from tfmini.v1.framework.namespaces import namespace as _namespace
+from tfmini.v1.framework.scopes import *
+from tfmini.v1.framework.session import *
+from tfmini.v1.framework.shapes import *
+from tfmini.v1.framework.tensor import *
+from tfmini.v1.framework.variables import *
+from tfmini.v1.ops import arithmetic as _arithmetic
+from tfmini.v1.ops.arithmetic import *
+from tfmini.v1.ops.arrays import *
+from tfmini.v1.ops.control import *
+from tfmini.v1.ops.effects import *
+from tfmini.v1.ops.matrices import *
+from tfmini.v1.ops.random import *
+from tfmini.v1.ops.random import _categorical
+from tfmini.v1.ops.sources import *
+from tfmini.v1.system import get_logger, gfile, logging
+
+__version__ = VERSION = "1.15.0"  # the release whose behaviour this follows, for programs that check
+newaxis = None
+
+zeros_initializer, ones_initializer = initializers.zeros, initializers.ones
+constant_initializer, variance_scaling_initializer = initializers.constant, initializers.variance_scaling
+random_normal_initializer, random_uniform_initializer = initializers.random_normal, initializers.random_uniform
+glorot_normal_initializer, glorot_uniform_initializer = initializers.glorot_normal, initializers.glorot_uniform
+truncated_normal_initializer = initializers.truncated_normal
+scalar_summary, histogram_summary = summary.scalar, summary.histogram
+merge_summary, merge_all_summaries, Summary = summary.merge, summary.merge_all, summary.Summary
+
+
+def disable_v2_behavior() -> None:
+    """Asks for what this layer always does: graphs, and not eager execution."""
+
+
+def executing_eagerly() -> _builtins.bool:
+    """Always false."""
+    return False
+
+
+disable_eager_execution = disable_resource_variables = disable_v2_behavior
+
+math = _namespace(
+    "tf.math",
+    *(nn.softmax, nn.log_softmax, nn.softplus, nn.softsign, nn.top_k, nn.in_top_k, nn.l2_normalize),
+    **{name: getattr(_arithmetic, name) for name in _arithmetic.__all__},
+)
+linalg = _namespace(
+    "tf.linalg",
+    *(matmul, tensordot, norm, eye, trace, cholesky, cross, diag, diag_part, global_norm, nn.l2_normalize),
+    matrix_transpose=matrix_transpose,
+    transpose=matrix_transpose,
+    inv=matrix_inverse,
+    det=matrix_determinant,
+    solve=matrix_solve,
+    eigh=self_adjoint_eig,
+    eigvalsh=self_adjoint_eigvals,
+    tensor_diag=diag,
+    tensor_diag_part=diag_part,
+)
+random = _namespace(
+    "tf.random",
+    *(set_random_seed, truncated_normal, multinomial),
+    normal=random_normal,
+    uniform=random_uniform,
+    shuffle=random_shuffle,
+    categorical=_categorical,
+    set_seed=set_random_seed,
+)
+debugging = _namespace("tf.debugging", Assert, assert_equal, check_numerics, is_nan, is_inf, is_finite)
+app = _namespace("tf.app", flags.run, flags=flags)
+io = _namespace("tf.io", gfile=gfile)
+version = _namespace("tf.version", VERSION=VERSION)
+test = _namespace(
+    "tf.test", is_gpu_available=lambda *_, **__: False, is_built_with_cuda=lambda: False, gpu_device_name=str
+)
+compat = _namespace(
+    "tf.compat",
+    _as_bytes,
+    v1=_sys.modules[__name__],
+    **dict.fromkeys(["as_str", "as_text"], lambda text: _as_bytes(text).decode()),
+)
+# Keras is out of scope, but books on TensorFlow 1 fetch their digits through it.
+keras = _namespace(
+    "tf.keras", datasets=_namespace("tf.keras.datasets", mnist=_namespace("tf.keras.datasets.mnist", _mnist.load_data))
+)
+
+_OWN_MODULES = ("framework", "ops", "system", "pictures", "mnist")
+__all__ = [name for name in dir() if name[0] != "_" and name not in _OWN_MODULES]
+__getattr__ = _missing("tf")

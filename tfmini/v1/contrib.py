@@ -1,0 +1,177 @@
+"""The corners of `tf.contrib` that courses on dense networks use: its layers, initialisers and regularisers."""
+
+import functools
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from tfmini import ops
+from tfmini.v1 import initializers, nn
+from tfmini.v1 import layers as core
+from tfmini.v1.framework.dtypes import float32
+from tfmini.v1.framework.graph import GraphKeys, graph_of
+from tfmini.v1.framework.namespaces import missing, namespace
+from tfmini.v1.framework.scopes import add_to_collection, add_to_collections, control_dependencies, get_collection
+from tfmini.v1.framework.tensor import Tensor
+from tfmini.v1.ops.arithmetic import add_n
+from tfmini.v1.ops.arrays import identity
+from tfmini.v1.train import get_or_create_global_step
+
+_defaults: list[dict[Any, dict[str, Any]]] = [{}]
+
+
+@contextmanager
+def _arg_scope(list_ops_or_scope: Any, **keywords: Any) -> Iterator[dict[Any, dict[str, Any]]]:
+    """Inside, these keywords are the defaults of the functions listed."""
+    outer = _defaults[-1]
+    is_scope = isinstance(list_ops_or_scope, dict)
+    _defaults.append(
+        list_ops_or_scope if is_scope else outer | {f: outer.get(f, {}) | keywords for f in list_ops_or_scope}
+    )
+    try:
+        yield _defaults[-1]
+    finally:
+        _defaults.pop()
+
+
+def _add_arg_scope(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Let a function take its defaults from `arg_scope`."""
+
+    @functools.wraps(function)
+    def scoped(*args: Any, **kwargs: Any) -> Any:
+        return function(*args, **_defaults[-1].get(scoped, {}) | kwargs)
+
+    return scoped
+
+
+def xavier_initializer(uniform: bool = True, seed: int | None = None, dtype: Any = float32) -> Any:
+    """Glorot's weights, of variance 2 / (inputs + outputs)."""
+    return variance_scaling_initializer(1.0, "FAN_AVG", uniform, seed, dtype)
+
+
+def variance_scaling_initializer(
+    factor: float = 2.0, mode: str = "FAN_IN", uniform: bool = False, seed: int | None = None, dtype: Any = float32
+) -> Any:
+    """Random weights of variance factor / fan; by default He's."""
+    return initializers.variance_scaling(factor, mode.lower(), "uniform" if uniform else "normal", seed, dtype)
+
+
+def l1_l2_regularizer(scale_l1: Any = 1.0, scale_l2: Any = 1.0, scope: Any = None) -> Callable[[Any], Any]:
+    """A function of weights that gives scale_l1 × Σ|w| + scale_l2 × ½Σw², or None if both scales are 0."""
+
+    def penalty(weights: Any) -> Any:
+        sizes = (scale_l1, lambda w: ops.reduce_sum(ops.abs(w))), (scale_l2, nn.l2_loss.__wrapped__)  # type: ignore[attr-defined]
+        terms = [(scale, size) for scale, size in sizes if isinstance(scale, Tensor) or scale]
+
+        def build(w: Any) -> Any:
+            return functools.reduce(ops.add, [size(w) * scale for scale, size in terms])
+
+        return graph_of([weights]).apply("regularizer", None, build, weights) if terms else None
+
+    return penalty
+
+
+def l1_regularizer(scale: Any, scope: Any = None) -> Callable[[Any], Any]:
+    """A function of weights that gives scale × Σ|w|."""
+    return l1_l2_regularizer(scale, 0)
+
+
+def l2_regularizer(scale: Any, scope: Any = None) -> Callable[[Any], Any]:
+    """A function of weights that gives scale × ½Σw²."""
+    return l1_l2_regularizer(0, scale)
+
+
+def apply_regularization(regularizer: Callable[[Any], Any], weights_list: Iterable[Any] | None = None) -> Tensor:
+    """The sum of the penalties of some weights, which also joins REGULARIZATION_LOSSES."""
+    penalties = map(regularizer, weights_list or get_collection(GraphKeys.WEIGHTS))
+    total = add_n([0.0 if penalty is None else penalty for penalty in penalties])
+    add_to_collection(GraphKeys.REGULARIZATION_LOSSES, total)
+    return total
+
+
+@_add_arg_scope
+def fully_connected(
+    inputs: Any,
+    num_outputs: int,
+    activation_fn: Any = nn.relu,
+    normalizer_fn: Any = None,
+    normalizer_params: dict[str, Any] | None = None,
+    weights_initializer: Any = initializers.glorot_uniform,
+    weights_regularizer: Any = None,
+    biases_initializer: Any = initializers.zeros,
+    biases_regularizer: Any = None,
+    reuse: Any = None,
+    *,
+    trainable: bool = True,
+    scope: Any = None,
+) -> Tensor:
+    """A dense layer, by default with relu, whose variables are "weights" and "biases"."""
+    keys = "name", "initializer", "regularizer", "trainable"
+    kernel = dict(zip(keys, ("weights", weights_initializer, weights_regularizer, trainable), strict=True))
+    bias = dict(zip(keys, ("biases", biases_initializer, biases_regularizer, trainable), strict=True))
+    with core.layer_scope(scope, "fully_connected", reuse):
+        z = core.affine(inputs, num_outputs, kernel, bias if biases_initializer and not normalizer_fn else None)
+        return core.activated(normalizer_fn(z, **normalizer_params or {}) if normalizer_fn else z, activation_fn)
+
+
+@_add_arg_scope
+def batch_norm(
+    inputs: Any,
+    decay: Any = 0.999,
+    center: bool = True,
+    scale: bool = False,
+    epsilon: float = 0.001,
+    activation_fn: Any = None,
+    *,
+    updates_collections: Any = GraphKeys.UPDATE_OPS,
+    is_training: Any = True,
+    reuse: Any = None,
+    trainable: bool = True,
+    fused: Any = None,
+    scope: Any = None,
+) -> Tensor:
+    """Batch normalisation. With `updates_collections=None`, its moving averages move whenever it runs."""
+    earlier = get_collection(GraphKeys.UPDATE_OPS)
+    with core.layer_scope(scope, "BatchNorm", reuse) as layer:
+        pass
+    options = {"training": is_training, "trainable": trainable, "name": layer, "reuse": reuse}
+    outputs = core.batch_normalization(inputs, -1, decay, epsilon, center, scale, **options)
+    updates = outputs.graph.get_collection_ref(GraphKeys.UPDATE_OPS)
+    steps, updates[:] = updates[len(earlier) :], earlier
+    for step in steps:
+        add_to_collections(updates_collections, step)
+    if updates_collections is None:
+        with control_dependencies(steps):
+            outputs = identity(outputs)
+    return core.activated(outputs, activation_fn)
+
+
+@_add_arg_scope
+def dropout(
+    inputs: Any,
+    keep_prob: Any = 0.5,
+    noise_shape: Any = None,
+    is_training: Any = True,
+    *,
+    scope: Any = None,
+    seed: Any = None,
+) -> Tensor:
+    """The inputs with each element kept with probability `keep_prob`, where `is_training` is true."""
+    return core.dropout(inputs, 1 - keep_prob, noise_shape, seed, is_training, scope or "Dropout")
+
+
+def flatten(inputs: Any, *, scope: Any = None) -> Tensor:
+    """Each observation as one row."""
+    return core.flatten(inputs, scope)
+
+
+_LAYERS = (
+    *(fully_connected, batch_norm, dropout, flatten, xavier_initializer, variance_scaling_initializer),
+    *(l1_regularizer, l2_regularizer, l1_l2_regularizer, apply_regularization),
+)
+_SCOPES = {"arg_scope": _arg_scope, "add_arg_scope": _add_arg_scope}
+layers = namespace("tf.contrib.layers", *_LAYERS, linear=functools.partial(fully_connected, activation_fn=None))
+framework = namespace("tf.contrib.framework", get_or_create_global_step, **_SCOPES)
+slim = namespace("tf.contrib.slim", *_LAYERS, **_SCOPES)
+
+__getattr__ = missing("tf.contrib")

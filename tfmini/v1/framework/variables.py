@@ -1,0 +1,251 @@
+"""Variables, which have no value until an initialiser runs, and the two ways to make one."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from tfmini import ops
+from tfmini.errors import ArgumentError, GraphError, ShapeError
+from tfmini.graph import Node, as_node, building, topological_order
+from tfmini.graph import Variable as VariableNode
+from tfmini.graph.origin import caller
+from tfmini.nn import glorot_uniform
+from tfmini.v1.framework.dtypes import as_dtype
+from tfmini.v1.framework.graph import GraphKeys, get_default_graph, graph_of
+from tfmini.v1.framework.namespaces import defined_in, refuse_options
+from tfmini.v1.framework.scopes import AUTO_REUSE, get_collection, get_variable_scope
+from tfmini.v1.framework.shapes import TensorShape
+from tfmini.v1.framework.spelling import node_of, spelled
+from tfmini.v1.framework.tensor import Operation, Tensor, session_for
+
+
+@spelled("Assign")
+def assign(ref: Node, value: Any, validate_shape: Any = None, use_locking: Any = None) -> Node:
+    """Set a variable to `value`, and give the new value."""
+    return ops.assign(ref, node_of(value, ref.dtype))
+
+
+@spelled("AssignAdd")
+def assign_add(ref: Node, value: Any, use_locking: Any = None) -> Node:
+    """Add `value` to a variable, and give the new value."""
+    return ops.assign_add(ref, value)
+
+
+@spelled("AssignSub")
+def assign_sub(ref: Node, value: Any, use_locking: Any = None) -> Node:
+    """Subtract `value` from a variable, and give the new value."""
+    return ops.assign_sub(ref, value)
+
+
+class Variable(Tensor):
+    """A tensor whose value stays in a session from run to run, once its initialiser has run there."""
+
+    __node__: VariableNode
+    maker = "the variable"  # in the explanation of a missing value
+    constraint: Any = None
+
+    def __init__(
+        self,
+        initial_value: Any = None,
+        trainable: bool | None = None,
+        collections: Any = None,
+        validate_shape: bool = True,
+        caching_device: Any = None,
+        name: str | None = None,
+        variable_def: Any = None,
+        dtype: Any = None,
+        expected_shape: Any = None,
+        import_scope: Any = None,
+        constraint: Any = None,
+        use_resource: Any = None,
+        shape: Any = None,
+    ) -> None:
+        refuse_options("Variable", variable_def=variable_def, import_scope=import_scope)
+        if initial_value is None:
+            raise ArgumentError("a Variable needs an initial value")
+        graph, trainable = graph_of([initial_value]), trainable is None or bool(trainable)
+        full = graph.claim(name or "Variable")
+        with building(graph=graph, controls=(), guard=None):
+            start = initial_value() if callable(initial_value) else initial_value
+            with building(listed=False):
+                start = graph.call(node_of, start, dtype).__node__
+                node = ops.var(start, trainable=trainable)
+        graph.rename(node, full, name and name.rstrip("/").rpartition("/")[2])
+        graph.variables.append(node)
+        node.context = node.context._replace(listed=True)
+        self._stand_for(node, [GraphKeys.GLOBAL_VARIABLES] if collections is None else collections)
+        self.constraint = constraint
+
+    def _stand_for(self, node: VariableNode, collections: Iterable[str]) -> None:
+        super().__init__(node)
+        self.graph.views[node] = self
+        self.graph.add_to_collections([*collections, *[GraphKeys.TRAINABLE_VARIABLES] * node.trainable], self)
+
+    @classmethod
+    def of(cls, node: VariableNode, maker: str, collections: Iterable[str] = (GraphKeys.GLOBAL_VARIABLES,)) -> Variable:
+        """The view of a variable that the engine made for `maker`."""
+        variable = cls.__new__(cls)
+        variable._stand_for(node, collections)
+        variable.maker = maker
+        return variable
+
+    @property
+    def trainable(self) -> bool:
+        """Whether optimisers change it by default."""
+        return self.__node__.trainable
+
+    @property
+    def initial_value(self) -> Tensor:
+        """The tensor at which it starts."""
+        return self.graph.view(self.__node__.initial)
+
+    @cached_property
+    def initializer(self) -> Operation:
+        """The operation that gives it its initial value."""
+        name = f"{self.op.name}/Assign"
+        if name not in self.graph.nodes:
+            with building(controls=(), guard=None, scope=self.__node__.scope), self.graph.backstage():
+                self.graph.apply(f"{name}/", None, ops.assign, self, self.initial_value)
+        return self.graph.operation(self.graph[name])
+
+    def read_value(self) -> Tensor:
+        """Its value, after the open control dependencies."""
+        return self.graph.apply("read", None, ops.identity, self)
+
+    value = initialized_value = read_value
+    assign, assign_add, assign_sub = assign, assign_add, assign_sub
+
+    def eval(self, session: Any = None, feed_dict: Any = None) -> Any:  # type: ignore[override]
+        """Its value in `session`, or in the default one."""
+        return super().eval(feed_dict, session)
+
+    def load(self, value: Any, session: Any = None) -> None:
+        """Set its value in `session`, or in the default one, without adding to the graph."""
+        (session or session_for("load")).restore({self.__node__: value})
+
+    def __repr__(self) -> str:
+        return f"<tf.Variable {self.name!r} shape={self.shape} dtype={self.dtype.name}_ref>"
+
+    __str__ = __repr__
+
+
+def get_variable(
+    name: str,
+    shape: Any = None,
+    dtype: Any = None,
+    initializer: Any = None,
+    regularizer: Any = None,
+    trainable: bool | None = None,
+    collections: Any = None,
+    caching_device: Any = None,
+    partitioner: Any = None,
+    validate_shape: bool = True,
+    use_resource: Any = None,
+    custom_getter: Any = None,
+    constraint: Any = None,
+) -> Variable:
+    """The variable `name` of the open variable scope: a new one, or with `reuse` the one made before."""
+    refuse_options("get_variable", partitioner=partitioner, custom_getter=custom_getter)
+    graph, scope, shape = get_default_graph(), get_variable_scope(), TensorShape(shape)
+    full = scope.full_name(name)
+    if (found := graph.variable_store.get(full)) is not None:
+        if not scope.reuse:
+            raise GraphError(
+                f"Variable {full} already exists; to share it, open its scope with reuse=True or reuse=tf.AUTO_REUSE, "
+                f"and to start again, call tf.reset_default_graph()\n  made at {found.__node__.origin}"
+            )
+        if not shape.is_compatible_with(found.shape) or (dtype is not None and found.dtype != dtype):
+            raise ShapeError(f"cannot share {found} as one of shape {shape} and {dtype or 'any dtype'}")
+        return found
+    if scope.reuse and scope.reuse != AUTO_REUSE:
+        raise GraphError(f"Variable {full} does not exist, or was not made by get_variable; try reuse=tf.AUTO_REUSE")
+
+    start = scope.initializer if initializer is None else initializer
+    if start is None or callable(start):
+        dtype = as_dtype(dtype or scope.dtype)
+        if not shape.is_fully_defined():
+            raise ShapeError(f"the shape of the new variable {full} must be fully known, not {shape}")
+        with building(graph=graph, listed=False, controls=(), guard=None):
+            make = start or (glorot_uniform if dtype.is_floating else ops.zeros)
+            start = (make() if isinstance(make, type) else make)(shape.as_list(), dtype=dtype)
+    elif dtype is None and not isinstance(start, Tensor | np.ndarray | int | bool):
+        dtype = scope.dtype
+    variable = Variable(
+        start, trainable, collections, dtype=dtype, constraint=constraint or scope.constraint, name=_free(full)
+    )
+    graph.variable_store[full] = variable
+    if (penalise := regularizer or scope.regularizer) is not None:
+        with graph.name_scope(f"{full}/Regularizer/"):
+            if (penalty := penalise(variable)) is not None:
+                graph.add_to_collection(GraphKeys.REGULARIZATION_LOSSES, penalty)
+    return variable
+
+
+def _free(full: str) -> str:
+    """`full` as a name that no name scope changes."""
+    return f"{get_default_graph().unique_name(full)}/"
+
+
+def global_variables(scope: str | None = None) -> list[Variable]:
+    """The variables that a Saver saves and the global initialiser starts."""
+    return get_collection(GraphKeys.GLOBAL_VARIABLES, scope)
+
+
+def trainable_variables(scope: str | None = None) -> list[Variable]:
+    """The variables that optimisers change by default."""
+    return get_collection(GraphKeys.TRAINABLE_VARIABLES, scope)
+
+
+def local_variables(scope: str | None = None) -> list[Variable]:
+    """The variables that are not saved, such as the totals of metrics."""
+    return get_collection(GraphKeys.LOCAL_VARIABLES, scope)
+
+
+def _assignments(variables: list[VariableNode]) -> Node:
+    starts: dict[Node, Node] = {}
+    chosen = set(variables)
+    for variable in get_default_graph().variables:  # oldest first
+        if variable in chosen:
+            starts[variable] = _with_replaced(variable.initial, starts)
+    return ops.group([ops.assign(variable, start) for variable, start in starts.items()])
+
+
+def _with_replaced(start: Node, replacements: dict[Node, Node]) -> Node:
+    """A variable that starts from another, in the same run, takes that one's initial value."""
+    copies: dict[Node, Node] = {}
+    for node in topological_order(start):
+        if node in replacements:
+            copies[node] = replacements[node]
+        elif any(source in copies for source in node.inputs):
+            inputs = tuple(copies.get(source, source) for source in node.inputs)
+            copies[node] = Node(node.graph, node.op, inputs, node.attrs, node.shape, node.dtype)
+    return copies.get(start, start)
+
+
+def variables_initializer(var_list: Iterable[Variable], name: str = "init") -> Operation:
+    """One operation that gives these variables their initial values."""
+    variables = list(var_list)
+    graph = graph_of(variables)
+    graph.initializers.append((caller(), set(map(as_node, variables))))
+    with building(controls=(), guard=None), graph.backstage():
+        return graph.apply(name, None, _assignments, variables)
+
+
+def global_variables_initializer() -> Operation:
+    """One operation that gives their initial values to all the global variables made so far."""
+    return variables_initializer(global_variables())
+
+
+def local_variables_initializer() -> Operation:
+    """One operation that gives their initial values to all the local variables made so far."""
+    return variables_initializer(local_variables())
+
+
+all_variables, initialize_variables = global_variables, variables_initializer
+initialize_all_variables, initialize_local_variables = global_variables_initializer, local_variables_initializer
+
+__all__ = defined_in(globals())

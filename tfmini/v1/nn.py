@@ -1,0 +1,196 @@
+"""`tf.nn`: activations, cross-entropies and the other parts of a network."""
+
+from typing import Any
+
+from tfmini import nn, ops
+from tfmini.errors import ArgumentError, UnsupportedError
+from tfmini.graph import Node
+from tfmini.nn import normalization, penalties
+from tfmini.v1.framework.graph import graph_of
+from tfmini.v1.framework.namespaces import missing, refuse_options
+from tfmini.v1.framework.spelling import fixed, node_of, same_as, spelled
+from tfmini.v1.ops.arithmetic import sigmoid as sigmoid
+from tfmini.v1.ops.arithmetic import tanh as tanh
+
+relu, relu6 = same_as("Relu", ops.relu, "features"), same_as("Relu6", ops.relu6, "features")
+elu, selu = same_as("Elu", ops.elu, "features"), same_as("Selu", ops.selu, "features")
+softplus, softsign = same_as("Softplus", ops.softplus, "features"), same_as("Softsign", ops.softsign, "features")
+bias_add = same_as("BiasAdd", ops.add, "value bias")
+
+
+@spelled("LeakyRelu")
+def leaky_relu(features: Any, alpha: Any = 0.2) -> Node:
+    """The features where they are positive, and `alpha` times them elsewhere."""
+    return ops.leaky_relu(features, alpha=float(fixed(alpha, "slope")))
+
+
+@spelled("swish")
+def swish(features: Any) -> Node:
+    """z × σ(z)"""
+    return ops.sigmoid(features) * features
+
+
+@spelled("Softmax")
+def softmax(logits: Any, axis: Any = None) -> Node:
+    """e^z scaled to sum to 1 along `axis`, by default the last."""
+    return ops.softmax(logits, axis=-1 if axis is None else fixed(axis))
+
+
+@spelled("LogSoftmax")
+def log_softmax(logits: Any, axis: Any = None) -> Node:
+    """log(softmax(z)), finite also where softmax rounds to 0."""
+    return ops.log_softmax(logits, axis=-1 if axis is None else fixed(axis))
+
+
+@spelled("xw_plus_b")
+def xw_plus_b(x: Any, weights: Any, biases: Any) -> Node:
+    """x @ weights + biases"""
+    return ops.matmul(x, weights) + biases
+
+
+@spelled("relu_layer")
+def relu_layer(x: Any, weights: Any, biases: Any) -> Node:
+    """relu(x @ weights + biases)"""
+    return ops.relu(ops.matmul(x, weights) + biases)
+
+
+def _by_keyword(unnamed: tuple[Any, ...], labels: Any, logits: Any) -> tuple[Node, Node]:
+    if unnamed or labels is None or logits is None:
+        raise ArgumentError("name the arguments of a cross-entropy, as (labels=..., logits=...): their order matters")
+    return node_of(labels), node_of(logits)
+
+
+def _like(labels: Node, logits: Node) -> Node:
+    return labels if labels.dtype == logits.dtype else ops.cast(labels, logits.dtype)
+
+
+@spelled("logistic_loss")
+def sigmoid_cross_entropy_with_logits(*unnamed: Any, labels: Any = None, logits: Any = None) -> Node:
+    """−y log σ(z) − (1 − y) log(1 − σ(z)) for each element."""
+    labels, logits = _by_keyword(unnamed, labels, logits)
+    return ops.sigmoid_cross_entropy_with_logits(labels=_like(labels, logits), logits=logits)
+
+
+@spelled("softmax_cross_entropy_with_logits")
+def softmax_cross_entropy_with_logits_v2(labels: Any, logits: Any, axis: Any = None) -> Node:
+    """−Σ y log softmax(z) for each row."""
+    labels, logits = node_of(labels), node_of(logits)
+    axis = -1 if axis is None else fixed(axis)
+    return ops.softmax_cross_entropy_with_logits(labels=_like(labels, logits), logits=logits, axis=axis)
+
+
+@spelled("softmax_cross_entropy_with_logits_sg")
+def softmax_cross_entropy_with_logits(*unnamed: Any, labels: Any = None, logits: Any = None, axis: Any = None) -> Node:
+    """−Σ y log softmax(z) for each row. No gradient passes to the labels."""
+    labels, logits = _by_keyword(unnamed, labels, logits)
+    labels = labels if labels.op.key in ("placeholder", "constant") else ops.stop_gradient(labels)
+    return softmax_cross_entropy_with_logits_v2.__wrapped__(labels, logits, axis)  # type: ignore[attr-defined]
+
+
+@spelled("SparseSoftmaxCrossEntropyWithLogits")
+def sparse_softmax_cross_entropy_with_logits(*unnamed: Any, labels: Any = None, logits: Any = None) -> Node:
+    """−log softmax(z)[y] for each row, where the labels are class numbers."""
+    labels, logits = _by_keyword(unnamed, labels, logits)
+    return ops.sparse_softmax_cross_entropy_with_logits(labels=labels, logits=logits)
+
+
+@spelled("logistic_loss")
+def weighted_cross_entropy_with_logits(labels: Any, logits: Any, pos_weight: Any) -> Node:
+    """The sigmoid cross-entropy, with the term for label 1 counted `pos_weight` times."""
+    logits = node_of(logits)
+    return penalties.weighted_cross_entropy(_like(node_of(labels), logits), logits, pos_weight)
+
+
+@spelled("L2Loss")
+def l2_loss(t: Any) -> Node:
+    """½ Σt²"""
+    return ops.reduce_sum(ops.square(t)) / 2
+
+
+@spelled("l2_normalize")
+def l2_normalize(x: Any, axis: Any = None, epsilon: float = 1e-12) -> Node:
+    """x scaled to length 1 over `axis`."""
+    return normalization.unit_length(node_of(x), fixed(axis), epsilon)
+
+
+@spelled("moments")
+def moments(x: Any, axes: Any, shift: Any = None, *, keepdims: bool = False) -> tuple[Node, Node]:
+    """The mean and the variance over `axes`."""
+    return ops.moments(x, fixed(axes), bool(keepdims))
+
+
+@spelled("batchnorm")
+def batch_normalization(x: Any, mean: Any, variance: Any, offset: Any, scale: Any, variance_epsilon: Any) -> Node:
+    """scale × (x − mean) / √(variance + variance_epsilon) + offset"""
+    x = node_of(x)
+    return normalization.standardize(x, mean, node_of(variance, x.dtype), offset, scale, variance_epsilon)
+
+
+def dropout(
+    x: Any, keep_prob: Any = None, noise_shape: Any = None, seed: Any = None, name: Any = None, rate: Any = None
+) -> Any:
+    """x with each element kept with probability `keep_prob` (or dropped with `rate`), and scaled to keep the mean."""
+    refuse_options("dropout", noise_shape=noise_shape)
+    if (keep_prob is None) == (rate is None):
+        raise ArgumentError("dropout takes either keep_prob or rate")
+
+    def build(x: Any, keep_prob: Any, rate: Any) -> Node:
+        return nn.dropout(x, 1 - keep_prob if rate is None else rate, seed=seed, name=name or "dropout")
+
+    return graph_of([x]).call(build, x, keep_prob, rate)
+
+
+@spelled("embedding_lookup")
+def embedding_lookup(params: Any, ids: Any, *, max_norm: Any = None) -> Node:
+    """The rows of `params` at `ids`."""
+    refuse_options("embedding_lookup", max_norm=max_norm)
+    if isinstance(params, list):  # of shards, and not of rows
+        if len(params) > 1:
+            raise UnsupportedError("tfmini.v1's embedding_lookup takes one table, not a list of shards")
+        params = params[0]
+    return ops.gather(params, ids)
+
+
+@spelled("TopKV2")
+def top_k(input: Any, k: Any = 1, sorted: bool = True) -> Any:
+    """The k largest elements along the last axis, and their positions."""
+    return ops.top_k(input, fixed(k, "k"))
+
+
+@spelled("in_top_k")
+def in_top_k(predictions: Any, targets: Any, k: Any) -> Node:
+    """For each row, whether fewer than k classes are rated above its target."""
+    scores = node_of(predictions)
+    own = ops.indexing.one_hot_like(targets, scores)
+    rating = ops.reduce_sum(ops.where(own > 0, scores, 0), -1, keepdims=True)
+    is_valid = ops.reduce_all(ops.is_finite(scores), -1) & ops.reduce_any(own > 0, -1)
+    return (ops.reduce_sum(ops.cast(scores > rating, "int32"), -1) < fixed(k, "k")) & is_valid
+
+
+@spelled("zero_fraction")
+def zero_fraction(value: Any) -> Node:
+    """The share of the elements that are 0."""
+    return ops.reduce_mean(ops.cast(ops.equal(value, 0), "float32"))
+
+
+@spelled("nce_loss")
+def nce_loss(
+    weights: Any, biases: Any, labels: Any, inputs: Any, num_sampled: int, num_classes: int, num_true: int = 1
+) -> Node:
+    """For each row, the loss of telling its true classes from `num_sampled` classes drawn at random."""
+    true, false, _ = penalties.sampled_logits(weights, biases, labels, inputs, num_sampled, num_classes, None)
+    missed = ops.sigmoid_cross_entropy_with_logits(labels=ops.ones_like(true) / num_true, logits=true)
+    return ops.reduce_sum(missed, 1) + ops.reduce_sum(ops.softplus(false), 1)
+
+
+@spelled("sampled_softmax_loss")
+def sampled_softmax_loss(
+    weights: Any, biases: Any, labels: Any, inputs: Any, num_sampled: int, num_classes: int, *, seed: Any = None
+) -> Node:
+    """For each row, the softmax cross-entropy among its true class and `num_sampled` others drawn at random."""
+    true, false, drawn = penalties.sampled_logits(weights, biases, labels, inputs, num_sampled, num_classes, seed)
+    others = ops.where(ops.equal(ops.cast(labels, drawn.dtype), ops.expand_dims(drawn, 0)), -float("inf"), false)
+    return -ops.log_softmax(ops.concat([true, others], 1))[:, 0]
+
+
+__getattr__ = missing("tf.nn")

@@ -1,0 +1,173 @@
+"""`tf.math`: elementwise arithmetic, comparisons and reductions."""
+
+from typing import Any
+
+from tfmini import nn, ops
+from tfmini.graph import Node
+from tfmini.graph.dtypes import int32, int64
+from tfmini.ops import grouping
+from tfmini.v1.framework.dtypes import numpy_dtype
+from tfmini.v1.framework.graph import graph_of
+from tfmini.v1.framework.namespaces import defined_in, refuse_options
+from tfmini.v1.framework.spelling import Function, fixed, node_of, same_as, spelled
+from tfmini.v1.framework.tensor import add_or_join
+
+add = same_as("Add", add_or_join, "x y")
+subtract = sub = same_as("Sub", ops.subtract, "x y")
+multiply = mul = same_as("Mul", ops.multiply, "x y")
+scalar_mul = same_as("Mul", ops.multiply, "scalar x")
+divide = truediv = realdiv = same_as("truediv", ops.divide, "x y")
+floordiv = floor_div = same_as("floordiv", ops.floordiv, "x y")
+mod = floormod = same_as("FloorMod", ops.mod, "x y")
+pow = same_as("Pow", ops.pow, "x y")
+maximum, minimum = same_as("Maximum", ops.maximum, "x y"), same_as("Minimum", ops.minimum, "x y")
+squared_difference = same_as("SquaredDifference", ops.squared_difference, "x y")
+xlogy = same_as("Xlogy", ops.xlogy, "x y")
+add_n = accumulate_n = same_as("AddN", ops.add_n, "inputs")
+clip_by_value = same_as("clip_by_value", ops.clip_by_value, "t clip_value_min clip_value_max")
+
+negative = neg = same_as("Neg", ops.negative)
+round = rint = same_as("Round", ops.round)
+abs, sign = same_as("Abs", ops.abs), same_as("Sign", ops.sign)
+floor, ceil = same_as("Floor", ops.floor), same_as("Ceil", ops.ceil)
+square, reciprocal = same_as("Square", ops.square), same_as("Reciprocal", ops.reciprocal)
+sqrt, rsqrt = same_as("Sqrt", ops.sqrt), same_as("Rsqrt", ops.rsqrt)
+exp, expm1 = same_as("Exp", ops.exp), same_as("Expm1", ops.expm1)
+log, log1p = same_as("Log", ops.log), same_as("Log1p", ops.log1p)
+sin, cos, tan = same_as("Sin", ops.sin), same_as("Cos", ops.cos), same_as("Tan", ops.tan)
+asin, acos, atan = same_as("Asin", ops.asin), same_as("Acos", ops.acos), same_as("Atan", ops.atan)
+sinh, cosh, tanh = same_as("Sinh", ops.sinh), same_as("Cosh", ops.cosh), same_as("Tanh", ops.tanh)
+sigmoid, log_sigmoid = same_as("Sigmoid", ops.sigmoid), same_as("LogSigmoid", ops.log_sigmoid)
+
+is_nan, is_inf = same_as("IsNan", ops.is_nan), same_as("IsInf", ops.is_inf)
+is_finite, logical_not = same_as("IsFinite", ops.is_finite), same_as("LogicalNot", ops.logical_not)
+less, less_equal = same_as("Less", ops.less, "x y"), same_as("LessEqual", ops.less_equal, "x y")
+greater, greater_equal = same_as("Greater", ops.greater, "x y"), same_as("GreaterEqual", ops.greater_equal, "x y")
+equal, not_equal = same_as("Equal", ops.equal, "x y"), same_as("NotEqual", ops.not_equal, "x y")
+logical_and, logical_or = same_as("LogicalAnd", ops.logical_and, "x y"), same_as("LogicalOr", ops.logical_or, "x y")
+logical_xor = same_as("LogicalXor", ops.not_equal, "x y")
+
+
+@spelled("div")
+def div(x: Any, y: Any) -> Node:
+    """Python 2's x / y: integers are rounded down."""
+    are_whole = all(node_of(item).dtype.kind in "iu" for item in (x, y))
+    return ops.floordiv(x, y) if are_whole else ops.divide(x, y)
+
+
+@spelled("TruncateDiv")
+def truncatediv(x: Any, y: Any) -> Node:
+    """x / y, rounded towards 0."""
+    return ops.floordiv(ops.abs(x), ops.abs(y)) * ops.sign(x) * ops.sign(y)
+
+
+@spelled("div_no_nan")
+def div_no_nan(x: Any, y: Any) -> Node:
+    """x / y, but 0 where y is 0."""
+    quotient = ops.divide(x, y)
+    return ops.where(ops.equal(quotient.inputs[1], 0), 0, quotient)
+
+
+divide_no_nan = div_no_nan
+
+
+def _reduction(kind: str, reduce: Function) -> Function:
+    def reduction(input_tensor: Any, axis: Any = None, keepdims: bool | None = None) -> Node:
+        return reduce(input_tensor, fixed(axis), bool(keepdims))
+
+    reduction.__name__, reduction.__doc__ = reduce.__name__, reduce.__doc__
+    return spelled(kind)(reduction)
+
+
+def _reduce_variance(x: Any, axis: Any, keepdims: bool) -> Node:
+    """The variance (with divisor n) over `axis`."""
+    return ops.moments(x, axis, keepdims)[1]
+
+
+def _reduce_std(x: Any, axis: Any, keepdims: bool) -> Node:
+    """The standard deviation (with divisor n) over `axis`."""
+    return ops.sqrt(_reduce_variance(x, axis, keepdims))
+
+
+reduce_sum, reduce_prod = _reduction("Sum", ops.reduce_sum), _reduction("Prod", ops.reduce_prod)
+reduce_max, reduce_min = _reduction("Max", ops.reduce_max), _reduction("Min", ops.reduce_min)
+reduce_all, reduce_any = _reduction("All", ops.reduce_all), _reduction("Any", ops.reduce_any)
+reduce_mean = _reduction("Mean", ops.reduce_mean)
+reduce_logsumexp = _reduction("ReduceLogSumExp", ops.reduce_logsumexp)
+reduce_variance, reduce_std = _reduction("reduce_variance", _reduce_variance), _reduction("reduce_std", _reduce_std)
+
+
+def _position(kind: str, find: Function) -> Function:
+    def position(input: Any, axis: Any = None, *, output_type: Any = int64) -> Node:
+        found = find(input, fixed(axis) or 0)
+        return found if numpy_dtype(output_type) == int64 else ops.cast(found, numpy_dtype(output_type))
+
+    position.__name__, position.__doc__ = find.__name__, find.__doc__
+    return spelled(kind)(position)
+
+
+argmax = arg_max = _position("ArgMax", ops.argmax)
+argmin = arg_min = _position("ArgMin", ops.argmin)
+
+
+@spelled("count_nonzero")
+def count_nonzero(input_tensor: Any, axis: Any = None, keepdims: bool | None = None, dtype: Any = int64) -> Node:
+    """How many elements over `axis` are not zero."""
+    return ops.reduce_sum(ops.cast(ops.cast(input_tensor, "bool"), numpy_dtype(dtype)), fixed(axis), bool(keepdims))
+
+
+@spelled("Cumsum")
+def cumsum(x: Any, axis: Any = 0, exclusive: bool = False, reverse: bool = False) -> Node:
+    """Running totals along `axis`."""
+    return ops.cumsum(x, fixed(axis), exclusive, reverse)
+
+
+@spelled("clip_by_norm")
+def clip_by_norm(t: Any, clip_norm: Any, axes: Any = None) -> Node:
+    """t, scaled down if need be so that its length over `axes` is at most `clip_norm`."""
+    return ops.clip_by_norm(t, clip_norm, fixed(axes))
+
+
+def clip_by_global_norm(t_list: Any, clip_norm: Any, use_norm: Any = None, name: str | None = None) -> Any:
+    """The tensors, shrunk together to a joint length of at most `clip_norm`, and that length before."""
+    refuse_options("clip_by_global_norm", use_norm=use_norm)
+    return graph_of([t_list]).apply("clip_by_global_norm", name, nn.clip_by_global_norm, list(t_list), clip_norm)
+
+
+@spelled("global_norm")
+def global_norm(t_list: Any) -> Node:
+    """The joint length of several tensors."""
+    return nn.clip_by_global_norm(t_list, 1.0)[1]
+
+
+@spelled("UnsortedSegmentSum")
+def unsorted_segment_sum(data: Any, segment_ids: Any, num_segments: Any) -> Node:
+    """Row i is the sum of those rows of `data` whose id is i."""
+    return grouping.segment_sum(data, segment_ids, fixed(num_segments, "number of segments"))
+
+
+@spelled("UnsortedSegmentMean")
+def unsorted_segment_mean(data: Any, segment_ids: Any, num_segments: Any) -> Node:
+    """Row i is the mean of those rows of `data` whose id is i, or 0 if there are none."""
+    count = fixed(num_segments, "number of segments")
+    sums, sizes = (grouping.segment_sum(rows, segment_ids, count) for rows in (data, ops.ones_like(data)))
+    return sums / ops.maximum(sizes, 1)
+
+
+@spelled("Bincount")
+def bincount(arr: Any, *, minlength: Any = 0) -> Node:
+    """How often 0, 1, 2, ... appear in `arr`."""
+    return grouping.bincount(arr, least=fixed(minlength or 0, "minlength"))
+
+
+@spelled("confusion_matrix")
+def confusion_matrix(labels: Any, predictions: Any, num_classes: Any = None, dtype: Any = int32) -> Node:
+    """How often each true class (a row) was taken for each class (a column)."""
+    labels, predictions = (ops.reshape(ops.cast(item, int32), [-1, 1]) for item in (labels, predictions))
+    count = ops.reduce_max(ops.maximum(labels, predictions)) + 1 if num_classes is None else num_classes
+    classes = ops.expand_dims(ops.range(count), 0)
+    rows, columns = (ops.cast(ops.equal(item, classes), numpy_dtype(dtype)) for item in (labels, predictions))
+    return ops.matmul(rows, columns, transpose_a=True)
+
+
+__all__ = defined_in(globals())

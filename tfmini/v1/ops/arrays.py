@@ -1,0 +1,243 @@
+"""Reshaping, joining, slicing and picking."""
+
+import builtins
+from typing import Any, NamedTuple
+
+from tfmini import ops
+from tfmini.errors import ArgumentError
+from tfmini.graph import Node, is_node
+from tfmini.graph.dtypes import float32, int32
+from tfmini.graph.shapes import axis_of, same
+from tfmini.ops import grouping
+from tfmini.v1.framework.dtypes import numpy_dtype
+from tfmini.v1.framework.namespaces import defined_in
+from tfmini.v1.framework.shapes import static_shape
+from tfmini.v1.framework.spelling import Function, fixed, known_value, node_of, same_as, sizes_of, spelled
+
+identity = same_as("Identity", lambda x: ops.identity(node_of(x)), "input")
+stop_gradient = same_as("StopGradient", ops.stop_gradient, "input")
+gather_nd = same_as("GatherNd", ops.gather_nd, "params indices")
+where_v2 = same_as("SelectV2", ops.where, "condition x y")
+
+
+def _measure(kind: str, measure: Function) -> Function:
+    def function(input: Any, *, out_type: Any = int32) -> Node:
+        result = measure(input)
+        return result if numpy_dtype(out_type) == result.dtype else ops.cast(result, numpy_dtype(out_type))
+
+    function.__name__, function.__doc__ = measure.__name__, measure.__doc__
+    return spelled(kind)(function)
+
+
+shape, size, rank = _measure("Shape", ops.shape), _measure("Size", ops.size), _measure("Rank", ops.rank)
+
+
+@spelled("Reshape")
+def reshape(tensor: Any, shape: Any) -> Node:
+    """The elements in another shape. One dimension may be -1, to be worked out."""
+    return ops.reshape(tensor, sizes_of(shape))
+
+
+@spelled("EnsureShape")
+def ensure_shape(x: Node, shape: Any) -> Node:
+    """x, with more known of its shape."""
+    return ops.reshape(x, [-1 if dim is None else dim for dim in same(x.shape, static_shape(shape)) or ()])
+
+
+@spelled("BroadcastTo")
+def broadcast_to(input: Any, shape: Any) -> Node:
+    """The input repeated until it has `shape`."""
+    return ops.broadcast_to(input, sizes_of(shape))
+
+
+@spelled("transpose")
+def transpose(a: Any, perm: Any = None) -> Node:
+    """a with its axes reversed, or in the order `perm`."""
+    return ops.transpose(a, fixed(perm, "order of axes"))
+
+
+@spelled("ExpandDims")
+def expand_dims(input: Any, axis: Any) -> Node:
+    """The input with a new dimension of size 1 at `axis`."""
+    return ops.expand_dims(input, fixed(axis))
+
+
+@spelled("Squeeze")
+def squeeze(input: Any, axis: Any = None) -> Node:
+    """The input without its dimensions of size 1: all of them, or those at `axis`."""
+    return ops.squeeze(input, None if axis in ([], ()) else axis)
+
+
+def _listed(values: Any) -> list[Any]:
+    return [values] if is_node(values) else list(values)
+
+
+@spelled("concat")
+def concat(values: Any, axis: Any) -> Node:
+    """The values joined end to end along `axis`."""
+    if isinstance(values, int):
+        raise ArgumentError("since TensorFlow 1.0, concat takes the values first and then the axis")
+    return ops.concat(_listed(values), fixed(axis))
+
+
+@spelled("stack")
+def stack(values: Any, axis: int = 0) -> Node:
+    """Values of one shape, side by side along a new axis."""
+    return ops.identity(values) if is_node(values) and axis == 0 else ops.stack(list(values), axis)
+
+
+@spelled("unstack")
+def unstack(value: Any, num: int | None = None, axis: int = 0) -> list[Node]:
+    """The slices along `axis`."""
+    return ops.unstack(value, num, axis)
+
+
+@spelled("split")
+def split(value: Any, num_or_size_splits: Any, axis: Any = 0, num: Any = None) -> list[Node]:
+    """The value cut along `axis` into a number of equal pieces, or into pieces of given sizes."""
+    return ops.split(value, fixed(num_or_size_splits, "sizes of the pieces"), fixed(axis))
+
+
+@spelled("Tile")
+def tile(input: Any, multiples: Any) -> Node:
+    """The input repeated as a whole, `multiples[i]` times along axis i."""
+    return ops.tile(input, sizes_of(multiples))
+
+
+@spelled("Pad")
+def pad(tensor: Any, paddings: Any, mode: str = "CONSTANT", *, constant_values: Any = 0) -> Node:
+    """The tensor with margins of `paddings[i] = [before, after]` along axis i."""
+    return ops.pad(tensor, fixed(paddings, "paddings"), mode.lower(), constant_values)
+
+
+@spelled("ReverseV2")
+def reverse(tensor: Any, axis: Any) -> Node:
+    """The tensor backwards along the axes in `axis`."""
+    return ops.reverse(tensor, fixed(axis))
+
+
+def _each(values: Any) -> list[Any]:
+    """A vector's elements, as numbers where they are known."""
+    known = known_value(values)
+    return list(values) if known is None else known
+
+
+@spelled("Slice")
+def slice(input_: Any, begin: Any, size: Any) -> Node:
+    """The block of `size` elements from `begin` on. A size of -1 takes all that is left."""
+    ends = zip(_each(begin), _each(size), strict=True)
+    key = [
+        builtins.slice(start, None if not is_node(count) and count == -1 else start + count) for start, count in ends
+    ]
+    return node_of(input_)[tuple(key)]
+
+
+@spelled("StridedSlice")
+def strided_slice(input_: Any, begin: Any, end: Any, strides: Any = None) -> Node:
+    """`input_[begin[0]:end[0]:strides[0], ...]`"""
+    parts = [_each(part) for part in (begin, end, strides) if part is not None]
+    return node_of(input_)[tuple(map(builtins.slice, *parts))]
+
+
+@spelled("GatherV2")
+def gather(params: Any, indices: Any, validate_indices: Any = None, *, axis: Any = 0) -> Node:
+    """The rows at `indices`, or the slices along another `axis`."""
+    return ops.gather(params, indices, axis=fixed(axis) or 0)
+
+
+@spelled("boolean_mask")
+def boolean_mask(tensor: Any, mask: Any, *, axis: Any = None) -> Node:
+    """The rows where `mask` is true."""
+    return ops.boolean_mask(tensor, mask, axis=fixed(axis) or 0)
+
+
+@spelled("Select")
+def where(condition: Any, x: Any = None, y: Any = None) -> Node:
+    """x where the condition holds, and y elsewhere; a vector picks whole rows. Alone, where the condition holds."""
+    if x is None and y is None:
+        return ops.argwhere(condition)
+    condition = node_of(condition)
+    ranks = [len(item.shape) for item in map(node_of, (x, y)) if item.shape] if len(condition.shape or ()) == 1 else []
+    if max(ranks, default=1) > 1:
+        condition = ops.expand_dims(condition, range(1, max(ranks)))
+    return ops.where(condition, x, y)
+
+
+@spelled("one_hot")
+def one_hot(
+    indices: Any, depth: Any, on_value: Any = None, off_value: Any = None, axis: int | None = None, dtype: Any = None
+) -> Node:
+    """For each index, `depth` zeros with a 1 at that position. An index outside that range has no 1."""
+    indices, depth = node_of(indices), known_value(depth) or depth
+    indices = indices if indices.dtype.kind != "f" and indices.dtype.itemsize > 2 else ops.cast(indices, int32)
+    hits = ops.equal(ops.expand_dims(indices, -1), ops.expand_dims(ops.range(depth, dtype=indices.dtype), 0))
+    hits = hits[0] if indices.shape == () else hits
+    if axis not in (None, -1):
+        if hits.shape is None:
+            hits = ops.transpose(hits) if axis == 0 else _unknown_rank(indices)
+        else:
+            order = list(range(len(hits.shape)))
+            order.insert(axis_of(axis, len(order)), order.pop())  # type: ignore[arg-type]
+            hits = ops.transpose(hits, order)
+    given = next((node_of(value) for value in (on_value, off_value) if value is not None), None)
+    dtype = numpy_dtype(dtype) if dtype is not None else float32 if given is None else given.dtype
+    if given is None:
+        return ops.cast(hits, dtype)
+    on, off = 1 if on_value is None else on_value, 0 if off_value is None else off_value
+    return ops.where(hits, node_of(on, dtype), node_of(off, dtype))
+
+
+def _unknown_rank(indices: Node) -> Node:
+    raise ArgumentError(f"one_hot along an inner axis needs to know how many dimensions {indices} has")
+
+
+@spelled("argsort")
+def argsort(values: Any, axis: Any = -1, direction: str = "ASCENDING", stable: bool = False) -> Node:
+    """The positions that put the values in order along `axis`."""
+    return grouping.argsort(-node_of(values) if direction == "DESCENDING" else values, axis=fixed(axis))
+
+
+class Unique(NamedTuple):
+    y: Any
+    idx: Any
+
+
+class UniqueWithCounts(NamedTuple):
+    y: Any
+    idx: Any
+    count: Any  # type: ignore[assignment]
+
+
+@spelled("Unique")
+def unique(x: Any) -> Unique:
+    """The distinct elements of a vector in order of appearance, and each element's position among them."""
+    x = node_of(x)
+    return Unique(ops.gather(x, grouping.first_positions(x)), grouping.distinct_numbers(x))
+
+
+@spelled("UniqueWithCounts")
+def unique_with_counts(x: Any) -> UniqueWithCounts:
+    """As `unique`, with how often each distinct element appears."""
+    distinct, positions = unique.__wrapped__(x)  # type: ignore[attr-defined]
+    return UniqueWithCounts(distinct, positions, grouping.bincount(positions))
+
+
+@spelled("ScatterUpdate")
+def scatter_update(ref: Node, indices: Any, updates: Any, use_locking: bool = True) -> Node:
+    """Set a variable's rows at `indices`, and give its new value."""
+    return ops.assign(ref, grouping.with_rows(ref, updates, indices))
+
+
+def _scatter(kind: str, assign: Function) -> Function:
+    def scatter(ref: Any, indices: Any, updates: Any, use_locking: bool = False) -> Node:
+        """Change a variable's rows at `indices` by `updates`, and give its new value."""
+        rows = ops.broadcasting.broadcast_like(node_of(updates, ref.dtype), ops.gather(ref, indices))
+        return assign(ref, grouping.segment_sum(rows, indices, ref.shape[0]))
+
+    return spelled(kind)(scatter)
+
+
+scatter_add, scatter_sub = _scatter("ScatterAdd", ops.assign_add), _scatter("ScatterSub", ops.assign_sub)
+pack, unpack, select, reverse_v2 = stack, unstack, where, reverse
+
+__all__ = defined_in(globals())

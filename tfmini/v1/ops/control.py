@@ -1,0 +1,185 @@
+"""Gradients, branches and loops."""
+
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+import numpy as np
+from numpy import ndarray as Array
+
+from tfmini import autodiff, ops
+from tfmini.errors import ArgumentError, GraphError, UnsupportedError
+from tfmini.graph import Node, Variable, as_node, building, current_context, op, topological_order
+from tfmini.graph.dtypes import ANY, CONDITION, OTHER
+from tfmini.graph.shapes import Shape, is_known
+from tfmini.runtime.fetches import flatten, rebuilder
+from tfmini.runtime.interpreter import interpret
+from tfmini.runtime.plan import make_plan
+from tfmini.v1.framework.graph import graph_of
+from tfmini.v1.framework.namespaces import defined_in, refuse_options
+from tfmini.v1.framework.spelling import node_of, spelled
+from tfmini.v1.framework.tensor import flat
+from tfmini.v1.ops.effects import Assert, call_python
+from tfmini.v1.ops.sources import convert_to_tensor
+
+
+def _leaves(nest: Any) -> tuple[list[Any], Callable[[list[Any]], Any]]:
+    """The tensors in nested lists, tuples and dicts, and the function that nests others alike."""
+    leaves: list[Any] = []
+    return leaves, rebuilder(flatten(nest, leaves))
+
+
+def gradients(
+    ys: Any,
+    xs: Any,
+    grad_ys: Any = None,
+    name: str = "gradients",
+    colocate_gradients_with_ops: bool = False,
+    gate_gradients: bool = False,
+    aggregation_method: Any = None,
+    stop_gradients: Any = None,
+    unconnected_gradients: str = "none",
+) -> list[Any]:
+    """For each x, the derivative of the sum of all `ys`; None if no gradient reaches that x."""
+    refuse_options("gradients", stop_gradients=stop_gradients)
+    ys, xs = [convert_to_tensor(y) for y in flat(ys)], flat(xs)
+    graph = graph_of(ys)
+    grads = graph.call(autodiff.gradients, ys, xs, grad_ys)
+    if unconnected_gradients == "zero":
+        return [graph.call(ops.zeros_like, x) if grad is None else grad for grad, x in zip(grads, xs, strict=True)]
+    return grads
+
+
+@spelled("group_deps")
+def group(*inputs: Any) -> Node:
+    """One operation that runs all of `inputs`."""
+    return ops.group(flat(inputs))
+
+
+@spelled("NoOp")
+def no_op() -> Node:
+    """An operation that runs only its control dependencies."""
+    return ops.group()
+
+
+def _either_shape(_: Shape, a: Shape, b: Shape) -> Shape:
+    if a is None or b is None or len(a) != len(b):
+        return None
+    return tuple(one if one == other else None for one, other in zip(a, b, strict=True))
+
+
+@op(
+    takes=[CONDITION, ANY],
+    family="logic",
+    shape=_either_shape,
+    gradient=[
+        None,
+        lambda grad, out, test, a, b: _either(test, grad, ops.zeros_like(a)),
+        lambda grad, out, test, a, b: _either(test, ops.zeros_like(b), grad),
+    ],
+)
+def _either(test: Array, a: Array, b: Array) -> Array:
+    return a if test else b
+
+
+def _merged(test: Node, a: Any, b: Any) -> Node:
+    a, b = node_of(a), node_of(b)
+    if "group" in (a.op.key, b.op.key):
+        return ops.group(a, b)
+    return ops.where(test, a, b) if a.shape == b.shape and is_known(a.shape) else _either(test, a, b)
+
+
+def cond(
+    pred: Any, true_fn: Any = None, false_fn: Any = None, strict: bool = False, name: str | None = None, **older: Any
+) -> Any:
+    """What `true_fn()` builds if `pred` holds in the run, and else what `false_fn()` builds.
+
+    The branch not taken changes no variable and cannot fail.
+    """
+    branches = true_fn or older.get("fn1"), false_fn or older.get("fn2")
+    if not all(map(callable, branches)):
+        raise ArgumentError("cond takes two functions, such as `lambda: x + 1`, that build its branches")
+    graph, outer, results = graph_of([pred]), current_context().guard, []
+    with building(graph=graph), graph.name_scope(name or "cond"):
+        test = node_of(pred)
+        test = test if test.shape == () else ops.reshape(test, [])
+        for build, guard in zip(branches, (test, ops.logical_not(test)), strict=True):
+            with building(guard=guard if outer is None else ops.logical_and(outer, guard)):
+                results.append(_leaves(build()))
+        (firsts, nest), (seconds, _) = results
+        if len(firsts) != len(seconds) or any(item is None for item in (*firsts, *seconds)):
+            raise GraphError("the two branches of a cond must each return tensors, and equally many")
+        merged = [graph.apply("Merge", None, _merged, test, *pair) for pair in zip(firsts, seconds, strict=True)]
+    return merged[0] if len(merged) == 1 and not strict else nest(merged)
+
+
+def case(
+    pred_fn_pairs: Any, default: Any = None, exclusive: bool = False, strict: bool = False, name: str = "case"
+) -> Any:
+    """The branch of the first (test, function) pair whose test holds, or else `default()`."""
+    (test, build), *rest = pairs = list(pred_fn_pairs.items() if isinstance(pred_fn_pairs, dict) else pred_fn_pairs)
+    checks = []
+    if exclusive or default is None:
+        holding = sum(graph_of([test]).call(ops.cast, test, "int32") for test, _ in pairs)
+        fits = (holding <= (1 if exclusive else len(pairs))) & (holding >= int(default is None))
+        checks = [Assert(fits, [f"{name}: this many of its tests hold:", holding])]
+    with graph_of([test]).control_dependencies(checks):
+        otherwise = (lambda: case(rest, default or rest[-1][1], strict=strict)) if rest else default or build
+        return cond(test, build, otherwise, strict, name)
+
+
+def _no_gradient(grad: Node, out: Node, *_: Any, **__: Any) -> NoReturn:
+    raise UnsupportedError(f"tfmini.v1 has no gradient through a while_loop (at {out.origin}); unroll it with `for`")
+
+
+@op(takes=[ANY, OTHER], family="shape", shape=lambda x, *_: x, gradient=_no_gradient)
+def _looped(x: Array, *sources: Array) -> Array:
+    """A result of a loop. It takes the loop's inputs so that a gradient is refused, and not silently lost."""
+    return x
+
+
+def while_loop(
+    cond: Any, body: Any, loop_vars: Any, shape_invariants: Any = None, *, maximum_iterations: Any = None, **_: Any
+) -> Any:
+    """Repeat `loop_vars = body(*loop_vars)` while `cond(*loop_vars)` holds. It has no gradient and no effects."""
+    starts, nest = _leaves(loop_vars if isinstance(loop_vars, list | tuple) else [loop_vars])
+    graph = graph_of(starts)
+    with building(graph=graph), graph.name_scope("while"):
+        scope, starts = current_context().scope, [as_node(convert_to_tensor(start)) for start in starts]
+        state = [ops.placeholder(start.dtype, start.shape if shape_invariants is None else None) for start in starts]
+        arguments = nest(graph.lifted(state))
+        test, *nexts = (as_node(convert_to_tensor(item)) for item in flat([cond(*arguments), body(*arguments)]))
+        order = topological_order([test, *nexts])
+        if len(nexts) != len(state) or any(node.op.writes for node in order if node.scope[: len(scope)] == scope):
+            raise UnsupportedError(
+                "a while_loop's body must give one tensor for each loop variable, and change no state"
+            )
+        inside = set(state)
+        inside.update(node for node in order if not isinstance(node, Variable) and not inside.isdisjoint(node.needs))
+        used = [test, *nexts, *(source for node in order if node in inside for source in node.needs)]
+        outside = [node for node in dict.fromkeys(used) if node not in inside]
+        asking, stepping = (make_plan(fetches, [*state, *outside]) for fetches in ([test], nexts))
+
+        def loop(limit: Array, *arrays: Array) -> list[Array]:
+            def run(plan: Any) -> list[Array]:
+                values = interpret(plan, dict(zip(plan.feeds, [*current, *arrays[len(state) :]], strict=True)), id)  # type: ignore[arg-type]
+                return [values[node] for node in plan.results]
+
+            current, count = list(arrays[: len(state)]), 0
+            while count < limit and run(asking)[0]:
+                current, count = run(stepping), count + 1
+            return current
+
+        inputs = [np.inf if maximum_iterations is None else maximum_iterations, *starts, *outside]
+        ends = call_python(loop, inputs, [(node.dtype, node.shape) for node in state])
+        ends = graph.lifted([_looped(end, *starts, *outside) for end in ends])
+    return ends[0] if len(ends) == 1 else nest(ends)
+
+
+def map_fn(fn: Callable[[Any], Any], elems: Any, dtype: Any = None, **_: Any) -> Any:
+    """`fn` of each row, stacked. The number of rows must be known before the run."""
+    rows = zip(*map(convert_to_tensor, elems), strict=True) if isinstance(elems, tuple) else convert_to_tensor(elems)
+    results = [fn(row) for row in rows]
+    return graph_of(results).apply("map", None, ops.stack, results)
+
+
+__all__ = defined_in(globals())

@@ -1,0 +1,123 @@
+"""Ops that call Python: to print, to check, or to compute what the graph cannot."""
+
+import builtins
+import sys
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+from numpy import ndarray as Array
+
+from tfmini import ops
+from tfmini.errors import NonFiniteError, RunError
+from tfmini.graph import Node, building, current_context, op
+from tfmini.graph.dtypes import OTHER, text
+from tfmini.v1.framework.dtypes import numpy_dtype
+from tfmini.v1.framework.graph import graph_of
+from tfmini.v1.framework.namespaces import defined_in
+from tfmini.v1.framework.spelling import node_of, spelled
+from tfmini.v1.framework.tensor import flat
+
+
+@op(takes=OTHER, returns=text, family="function", shape=lambda *_, **__: ())
+def _python(tick: Array, *inputs: Array, function: Callable[..., Any]) -> Array:
+    """All the results of a Python function, as one object."""
+    results = np.empty((), text)
+    results[()] = function(*map(np.array, inputs))
+    return results
+
+
+@op(takes=OTHER, returns=lambda _, dtype, **__: dtype, family="shape", shape=lambda *_, shape, **__: shape)
+def _result(results: Array, *, place: int, dtype: np.dtype, shape: Any) -> Array:
+    return np.array(results.item()[place], dtype)
+
+
+def call_python(function: Callable[..., Any], inputs: Iterable[Any], results: Iterable[tuple[Any, Any]]) -> list[Node]:
+    """A node for each (dtype, shape) of the function's results, or else one that only calls it."""
+    # A number that changes in every run keeps the compiler from calling the function once and for all.
+    called = _python(ops.random_uniform([], seed=0), *map(node_of, inputs), function=function)
+    nodes = [_result(called, place=at, dtype=dtype, shape=shape) for at, (dtype, shape) in enumerate(results)]
+    return nodes or [ops.group(called)]
+
+
+@spelled("PyFunc")
+def py_func(func: Callable[..., Any], inp: Iterable[Any], Tout: Any, stateful: bool = True) -> Any:
+    """What a Python function gives for the arrays of `inp` in each run. No gradient passes."""
+    dtypes = Tout if isinstance(Tout, list | tuple) else [Tout]
+
+    def call(*arrays: Array) -> Any:
+        results = func(*(array[()] for array in arrays))
+        return results if len(dtypes) > 1 or (dtypes is Tout and isinstance(results, tuple | list)) else [results]
+
+    outputs = call_python(call, inp, [(numpy_dtype(dtype), None) for dtype in dtypes])
+    return outputs if dtypes is Tout and dtypes else outputs[0]
+
+
+def _when_run(effect: Callable[..., Any], inputs: Iterable[Any]) -> Node:
+    """An operation that calls `effect` on the inputs' values, unless it is in a branch not taken."""
+    guard = current_context().guard
+    return call_python(
+        lambda taken, *arrays: taken and effect(*arrays), [True if guard is None else guard, *inputs], []
+    )[0]
+
+
+def _shown(array: Array) -> str:
+    return array.item().decode() if isinstance(array[()], bytes) else str(array)
+
+
+@spelled("PrintV2")
+def print(*inputs: Any, output_stream: Any = None, summarize: Any = None, sep: str = " ", end: str = "\n") -> Node:
+    """An operation that prints its inputs, to stderr by default."""
+    return _when_run(
+        lambda *a: builtins.print(*map(_shown, a), sep=sep, end=end, file=output_stream or sys.stderr), inputs
+    )
+
+
+@spelled("Print")
+def Print(
+    input_: Any, data: Any, message: str | None = None, first_n: int | None = None, summarize: Any = None
+) -> Node:
+    """`input_`, which prints `message` and `data` to stderr whenever it is computed, or the `first_n` times."""
+    left = [np.inf if first_n is None or first_n < 0 else first_n]
+
+    def show(*arrays: Array) -> None:
+        if left[0] > 0:
+            left[0] -= 1
+            builtins.print(message or "", *map(_shown, arrays), file=sys.stderr)
+
+    return _after(_when_run(show, flat(data)), input_)
+
+
+def _after(step: Node, value: Any) -> Node:
+    with building(controls=(*current_context().controls, step)):
+        return ops.identity(node_of(value))
+
+
+@spelled("Assert")
+def Assert(condition: Any, data: Any, summarize: Any = None) -> Node:
+    """An operation that fails, and shows `data`, unless `condition` holds."""
+
+    def check(holds: Array, *arrays: Array) -> None:
+        if not holds.all():
+            raise RunError(f"assertion failed: {' '.join(map(_shown, arrays))}")
+
+    return _when_run(check, [condition, *data])
+
+
+@spelled("CheckNumerics")
+def check_numerics(tensor: Any, message: str) -> Node:
+    """`tensor`, which fails with `message` if it holds NaN or infinity."""
+
+    def check(array: Array) -> None:
+        if not np.isfinite(array).all():
+            raise NonFiniteError(f"{message}: the tensor holds NaN or infinity")
+
+    return _after(_when_run(check, [tensor]), tensor)
+
+
+def assert_equal(x: Any, y: Any, data: Any = None, summarize: Any = None, message: str = "", name: Any = None) -> Any:
+    """An operation that fails unless x and y are equal."""
+    return Assert(graph_of([x, y]).call(ops.equal, x, y), data or [message or "not equal:", x, y], name=name)
+
+
+__all__ = [name for name in defined_in(globals()) if name != "call_python"]

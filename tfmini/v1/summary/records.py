@@ -1,0 +1,149 @@
+"""Summary ops. Their values are plain Python objects, so that a program runs without TensorBoard's libraries."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy import ndarray as Array
+
+from tfmini.errors import NonFiniteError, ShapeError
+from tfmini.graph import Node, dtypes, op
+from tfmini.graph.shapes import Shape, is_known, show
+from tfmini.v1.framework.graph import GraphKeys, get_default_graph, graph_of
+from tfmini.v1.framework.spelling import node_of
+from tfmini.v1.framework.tensor import Tensor, flat
+
+__all__ = ["Summary", "histogram", "image", "merge", "merge_all", "scalar", "text"]
+BUCKETS = 30
+
+
+@dataclass
+class Value:
+    """One tagged entry: a number, the fields of a histogram, an image of bytes [height, width, channels], or text."""
+
+    tag: str = ""
+    simple_value: float = 0.0
+    histo: dict[str, Any] | None = None
+    image: Array | None = None
+    text: Array | None = None
+
+
+class _Values(list[Value]):
+    def add(self, **fields: Any) -> Value:
+        self.append(Value(**fields))
+        return self[-1]
+
+
+class Summary:
+    """What running a summary gives. Or make one: `Summary(value=[Summary.Value(tag=, simple_value=)])`."""
+
+    Value = Value
+
+    def __init__(self, value: Iterable[Any] = ()) -> None:
+        self.value = _Values(value)
+
+    def ParseFromString(self, summary: "Summary") -> None:
+        """Take the entries of a summary that a run gave."""
+        self.value = _Values(summary.value)
+
+    @classmethod
+    def FromString(cls, summary: "Summary") -> "Summary":
+        """A copy of a summary that a run gave."""
+        return cls(summary.value)
+
+    def __repr__(self) -> str:
+        return f"<Summary of {', '.join(value.tag for value in self.value)}>"
+
+
+def _histogram(values: Array, tag: str) -> Value:
+    low, high = (float(values.min()), float(values.max())) if values.size else (0.0, 0.0)
+    if not np.isfinite([low, high]).all():
+        raise NonFiniteError(f"Nan or infinity in summary histogram for: {tag}")
+    flat, buckets = values.ravel().astype(float), BUCKETS if high > low else 1
+    places = np.minimum(((flat - low) * (buckets / (high - low or 1))).astype(np.intp), buckets - 1)
+    limits = [low + (high - low) * (place + 1) / buckets for place in range(buckets)]
+    totals = {"min": low, "max": high, "num": flat.size, "sum": flat.sum(), "sum_squares": flat @ flat}
+    return Value(
+        tag, histo=totals | {"bucket_limit": limits, "bucket": np.bincount(places, minlength=buckets).tolist()}
+    )
+
+
+def _pixels(picture: Array) -> Array:
+    """Floats are scaled to fill 0 to 255; if any is negative, 0 becomes mid-grey."""
+    if picture.dtype == np.uint8:
+        return picture.copy()
+    largest = float(np.abs(picture).max(initial=0)) or 1.0
+    return (picture * (127 / largest) + 128 if (picture < 0).any() else picture * (255 / largest)).astype(np.uint8)
+
+
+def _summarised(x: Shape, kind: str, **_: Any) -> Shape:
+    if kind == "scalar" and is_known(x) and set(x or ()) - {1}:
+        raise ShapeError(f"a scalar summary takes one number, not {show(x)}")
+    if kind == "image" and x is not None and (len(x) != 4 or x[3] not in (1, 3, 4, None)):
+        raise ShapeError(f"an image summary takes [batch, height, width, 1, 3 or 4 channels], not {show(x)}")
+    return ()
+
+
+@op(takes=dtypes.OTHER, returns=dtypes.text, family="plumbing", shape=_summarised)
+def _summary(x: Array, *, kind: str, tag: str, most: int) -> Any:
+    x = np.asarray(x)
+    if kind == "image":
+        tags = [f"{tag}/image/{place}" for place in range(most)] if most > 1 else [f"{tag}/image"]
+        return Summary(Value(name, image=_pixels(picture)) for name, picture in zip(tags, x, strict=False))
+    if kind == "text":
+        return Summary([Value(tag, text=x.copy())])
+    return Summary([Value(tag, float(x.item())) if kind == "scalar" else _histogram(x, tag)])
+
+
+@op(takes=dtypes.OTHER, returns=dtypes.text, family="plumbing", shape=lambda *_: ())
+def _merge_summaries(*summaries: Array) -> Any:
+    return Summary(value for summary in summaries for value in np.asarray(summary).item().value)
+
+
+def _summarise(kind: str, name: str, tensor: Any, collections: Any, family: str | None, most: int = 0) -> Tensor:
+    def build(x: Any) -> Node:
+        return _summary(node_of(x), kind=kind, tag=f"{family}/{full}" if family else full, most=most)
+
+    graph, clean = graph_of([tensor]), re.sub(r"[^-/\w.]", "_", name).strip("/")
+    full = graph.claim(f"{family}/{clean}" if family else clean)
+    with graph.backstage():
+        summary = graph.apply(f"{full}/", None, build, tensor)
+    graph.add_to_collections([GraphKeys.SUMMARIES] if collections is None else collections, summary)
+    return summary
+
+
+def scalar(name: str, tensor: Any, collections: Any = None, family: str | None = None) -> Tensor:
+    """A summary of one number."""
+    return _summarise("scalar", name, tensor, collections, family)
+
+
+def histogram(name: str, values: Any, collections: Any = None, family: str | None = None) -> Tensor:
+    """A summary of how the values are spread."""
+    return _summarise("histogram", name, values, collections, family)
+
+
+def image(name: str, tensor: Any, max_outputs: int = 3, collections: Any = None, family: str | None = None) -> Tensor:
+    """A summary of the first pictures in [batch, height, width, channels]."""
+    return _summarise("image", name, tensor, collections, family, max_outputs)
+
+
+def text(name: str, tensor: Any, collections: Any = None) -> Tensor:
+    """A summary of text."""
+    return _summarise("text", name, tensor, collections, None)
+
+
+def merge(inputs: Any, collections: Any = None, name: str | None = None) -> Tensor:
+    """Several summaries as one."""
+    graph = graph_of([inputs])
+    with graph.backstage():
+        merged = graph.apply("Merge/MergeSummary", name, _merge_summaries, *flat(inputs))
+    graph.add_to_collections(collections, merged)
+    return merged
+
+
+def merge_all(key: str = GraphKeys.SUMMARIES, scope: str | None = None, name: str | None = None) -> Tensor | None:
+    """All the summaries made so far as one, or None if there are none."""
+    summaries = get_default_graph().get_collection(key, scope)
+    return merge(summaries, name=name) if summaries else None

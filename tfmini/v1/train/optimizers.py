@@ -1,0 +1,233 @@
+"""The engine's optimisers, with TensorFlow's arguments and its collections."""
+
+from collections.abc import Iterable
+from numbers import Real
+from typing import Any
+
+from tfmini import nn, ops
+from tfmini.graph import as_node, building
+from tfmini.nn import further_descent, normalization
+from tfmini.v1.framework.graph import GraphKeys, graph_of, lowered
+from tfmini.v1.framework.namespaces import defined_in, refuse_options
+from tfmini.v1.framework.spelling import fixed
+from tfmini.v1.framework.tensor import Operation, Tensor, flat
+from tfmini.v1.framework.variables import Variable, trainable_variables
+
+
+class Optimizer:
+    """The base of the optimisers. The variables that one adds need initialising, like any others."""
+
+    GATE_NONE, GATE_OP, GATE_GRAPH = range(3)
+
+    def __init__(self, kind: type[nn.Optimizer], name: str, learning_rate: Any, **settings: Any) -> None:
+        self._name, self._learning_rate = name, learning_rate
+        self._lr = learning_rate  # what programs read from an AdamOptimizer
+        rate = lowered(learning_rate() if callable(learning_rate) else learning_rate)
+        if not hasattr(rate, "op") and (not isinstance(rate, Real) or rate < 0):  # TensorFlow also climbs
+            rate = graph_of(()).call(ops.constant, rate, "float64").__node__
+        self._engine = kind(rate, **settings)
+
+    def get_name(self) -> str:
+        """The name that its operations get."""
+        return self._name
+
+    def variables(self) -> list[Variable]:
+        """The variables in which it remembers earlier steps."""
+        return [slot.graph.view(slot) for slot in self._engine.slots.values()]  # type: ignore[attr-defined]
+
+    def minimize(
+        self, loss: Any, global_step: Any = None, var_list: Any = None, *_: Any, name: str | None = None, **options: Any
+    ) -> Operation:
+        """An operation that takes one step downhill on `loss`, for `var_list` or else all trainable variables."""
+        return self.apply_gradients(self.compute_gradients(loss, var_list, **options), global_step, name)
+
+    def compute_gradients(
+        self, loss: Any, var_list: Any = None, *_: Any, grad_loss: Any = None, **__: Any
+    ) -> list[Any]:
+        """The first half of `minimize`: a list of (gradient, variable), with None where no gradient arrives."""
+        graph = graph_of([loss])
+        variables = graph.get_collection(GraphKeys.TRAINABLE_VARIABLES) if var_list is None else flat(var_list)
+        target = loss if grad_loss is None else loss * graph.call(ops.stop_gradient, grad_loss)
+        return graph.call(self._engine.compute_gradients, target, variables)
+
+    def apply_gradients(self, grads_and_vars: Iterable[Any], global_step: Any = None, name: Any = None) -> Operation:
+        """The second half of `minimize`: an operation that takes one step with these (gradient, variable) pairs."""
+        pairs = [tuple(pair) for pair in grads_and_vars]
+        graph = graph_of([variable for _, variable in pairs])
+        count = len(graph.variables)
+        with graph.backstage():
+            step = graph.call(self._engine.apply_gradients, pairs, global_step, name or self._name)
+            scope = "/".join(as_node(step).scope)
+            if limited := [variable for grad, variable in pairs if grad is not None and variable.constraint]:
+                with graph.control_dependencies([step]):
+                    step = graph.call(
+                        ops.group, [variable.assign(variable.constraint(variable)) for variable in limited]
+                    )
+            graph.rename(as_node(step), scope, None)
+        for slot in graph.variables[count:]:
+            Variable.of(slot, "the optimiser")
+        graph.add_to_collection(GraphKeys.TRAIN_OP, step)
+        return step
+
+
+def _numbers(**settings: Any) -> dict[str, Any]:
+    return {name: fixed(lowered(value), name) for name, value in settings.items()}
+
+
+class GradientDescentOptimizer(Optimizer):
+    """w ← w − learning_rate × g"""
+
+    def __init__(self, learning_rate: Any, use_locking: bool = False, name: str = "GradientDescent") -> None:
+        super().__init__(nn.SGD, name, learning_rate)
+
+
+class MomentumOptimizer(Optimizer):
+    """Descent that gathers speed; see `tfmini.Momentum`."""
+
+    def __init__(
+        self,
+        learning_rate: Any,
+        momentum: Any,
+        use_locking: bool = False,
+        name: str = "Momentum",
+        use_nesterov: bool = False,
+    ) -> None:
+        super().__init__(nn.Momentum, name, learning_rate, momentum=lowered(momentum), nesterov=use_nesterov)
+
+
+class AdagradOptimizer(Optimizer):
+    """Smaller steps for weights that have moved much; see `tfmini.Adagrad`."""
+
+    def __init__(
+        self,
+        learning_rate: Any,
+        initial_accumulator_value: float = 0.1,
+        use_locking: bool = False,
+        name: str = "Adagrad",
+    ) -> None:
+        super().__init__(nn.Adagrad, name, learning_rate, initial_accumulator_value=initial_accumulator_value)
+
+
+class RMSPropOptimizer(Optimizer):
+    """Adagrad that forgets; see `tfmini.RMSProp`."""
+
+    def __init__(
+        self,
+        learning_rate: Any,
+        decay: Any = 0.9,
+        momentum: Any = 0.0,
+        epsilon: Any = 1e-10,
+        use_locking: bool = False,
+        centered: bool = False,
+        name: str = "RMSProp",
+    ) -> None:
+        refuse_options("RMSPropOptimizer", centered=centered or None)
+        super().__init__(nn.RMSProp, name, learning_rate, **_numbers(decay=decay, momentum=momentum, epsilon=epsilon))
+
+
+class AdamOptimizer(Optimizer):
+    """Momentum and RMSProp together; see `tfmini.Adam`."""
+
+    def __init__(
+        self,
+        learning_rate: Any = 0.001,
+        beta1: Any = 0.9,
+        beta2: Any = 0.999,
+        epsilon: Any = 1e-8,
+        use_locking: bool = False,
+        name: str = "Adam",
+    ) -> None:
+        super().__init__(nn.Adam, name, learning_rate, **_numbers(beta1=beta1, beta2=beta2, epsilon=epsilon))
+
+
+class AdadeltaOptimizer(Optimizer):
+    """Steps scaled by fading means of past steps and gradients."""
+
+    def __init__(
+        self,
+        learning_rate: Any = 0.001,
+        rho: Any = 0.95,
+        epsilon: Any = 1e-8,
+        use_locking: bool = False,
+        name: str = "Adadelta",
+    ) -> None:
+        super().__init__(further_descent.Adadelta, name, learning_rate, **_numbers(rho=rho, epsilon=epsilon))
+
+
+class FtrlOptimizer(Optimizer):
+    """Adagrad whose L1 penalty sets weights to exactly 0."""
+
+    def __init__(
+        self,
+        learning_rate: Any,
+        learning_rate_power: float = -0.5,
+        initial_accumulator_value: float = 0.1,
+        l1_regularization_strength: float = 0.0,
+        l2_regularization_strength: float = 0.0,
+        use_locking: bool = False,
+        name: str = "Ftrl",
+    ) -> None:
+        settings = {"power": learning_rate_power, "l1": l1_regularization_strength, "l2": l2_regularization_strength}
+        super().__init__(
+            further_descent.Ftrl, name, learning_rate, initial_accumulator_value=initial_accumulator_value, **settings
+        )
+
+
+class ExponentialMovingAverage:
+    """Keeps, for variables and tensors, averages that follow them: average ← decay × average + (1 − decay) × value."""
+
+    def __init__(
+        self, decay: Any, num_updates: Any = None, zero_debias: bool = False, name: str = "ExponentialMovingAverage"
+    ) -> None:
+        refuse_options("ExponentialMovingAverage", zero_debias=zero_debias or None)
+        self._decay, self._num_updates, self.name = decay, num_updates, name
+        self._averages: dict[Tensor, Variable] = {}
+
+    def apply(self, var_list: Iterable[Tensor] | None = None) -> Operation:
+        """An operation that moves the averages. A variable's starts where it does, and a tensor's at 0."""
+        values = trainable_variables() if var_list is None else list(var_list)
+        graph = graph_of(values)
+        for value in values:
+            if value not in self._averages:
+                with building(graph=graph, listed=False, controls=(), guard=None):
+                    start = (
+                        value if isinstance(value, Variable) else ops.zeros(value.shape.as_list(), value.dtype.dtype)
+                    )
+                name = f"{graph.unique_name(f'{value.op.name}/{self.name}')}/"
+                self._averages[value] = Variable(graph.lifted(start), trainable=False, name=name)
+                self._averages[value].maker = "the moving average"
+                graph.add_to_collections([GraphKeys.MOVING_AVERAGE_VARIABLES] * (start is value), value)
+
+        def steps(decay: Any, count: Any, pairs: Any) -> Any:
+            decay = ops.cast(decay, "float32")
+            if count is not None:
+                count = ops.cast(count, "float32")
+                decay = ops.minimum(decay, (1 + count) / (10 + count))
+            return ops.group([normalization.follow(*pair, ops.cast(decay, pair[0].dtype)) for pair in pairs])  # type: ignore[call-arg]
+
+        with graph.backstage():
+            return graph.apply(
+                self.name, None, steps, self._decay, self._num_updates, [(self._averages[v], v) for v in values]
+            )
+
+    def average(self, var: Tensor) -> Variable | None:
+        """The variable that holds the average of `var`."""
+        return self._averages.get(var)
+
+    def average_name(self, var: Tensor) -> str:
+        """The name of that variable in checkpoints."""
+        return self._averages[var].op.name if var in self._averages else f"{var.op.name}/{self.name}"
+
+    def variables_to_restore(self, moving_avg_variables: Any = None) -> dict[str, Any]:
+        """For a Saver that loads the trainable variables from their averages, and the others as usual."""
+        graph = graph_of(())
+        averaged = moving_avg_variables or trainable_variables() + graph.get_collection(
+            GraphKeys.MOVING_AVERAGE_VARIABLES
+        )
+        plain = {
+            item.op.name: item for item in graph.get_collection(GraphKeys.GLOBAL_VARIABLES) if item not in averaged
+        }
+        return plain | {self.average_name(variable): variable for variable in averaged}
+
+
+__all__ = defined_in(globals())
