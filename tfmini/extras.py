@@ -12,5 +12,6 @@ def require(module: str, extra: str, purpose: str) -> ModuleType:
         return importlib.import_module(module)
     except ImportError as error:
         raise MissingExtraError(
-            f'{purpose} needs {module}, which cannot be imported ({error}). In tfmini\'s folder: pip install ".[{extra}]"'
+            f"{purpose} needs {module}, which cannot be imported ({error}). "
+            f'In tfmini\'s folder, run: pip install ".[{extra}]"'
         ) from error

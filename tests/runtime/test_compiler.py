@@ -110,7 +110,7 @@ def test_programs_follow_variables_that_packing_has_moved(compiled):
     steps = [loss, tf.Adam(0.1).minimize(loss, rest), tf.SGD(0.1).minimize(loss, [first, rest[0]])]
     feeds, histories = {x: [[0, 1], [1, 0]], y: [[1], [0]]}, []
     for session in (tf.Session(tier="interpreter"), tf.Session(tier=compiled)):
-        histories.append([[session.run(step, feeds) for step in steps][0] for _ in range(5)])
+        histories.append([session.run(step, feeds) for _ in range(5) for step in steps][::3])
     assert_allclose(*histories, rtol=1e-4)
     assert len(set(histories[0])) == 5
 

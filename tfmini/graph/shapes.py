@@ -82,8 +82,9 @@ def refuse_vector_against_column(*shapes: Shape) -> None:
     column = next((shape for shape in long if shape[1:] == (1,)), None)
     if vector and column:
         raise ShapeError(
-            f"a vector {show(vector)} against a column {show(column)} would broadcast to {show((column[0], vector[0]))}. "
-            f"To pair them row by row, use tf.reshape(vector, [-1, 1]); if every pair is meant, tf.reshape(vector, [1, -1])"
+            f"a vector {show(vector)} against a column {show(column)} would broadcast to "
+            f"{show((column[0], vector[0]))}. To pair them row by row, use tf.reshape(vector, [-1, 1]); "
+            "if every pair is meant, tf.reshape(vector, [1, -1])"
         )
 
 

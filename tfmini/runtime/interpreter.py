@@ -7,7 +7,7 @@ import numpy as np
 from tfmini.errors import Error, OutOfRangeError, RunError, ShapeError
 from tfmini.graph import Node
 from tfmini.graph.origin import located
-from tfmini.graph.shapes import compatible, refuse_vector_against_column, show
+from tfmini.graph.shapes import Shape, compatible, refuse_vector_against_column, show
 from tfmini.runtime.plan import Plan
 
 Values = dict[Node, np.ndarray]
@@ -35,7 +35,7 @@ def evaluate(node: Node, arrays: Sequence[np.ndarray]) -> np.ndarray:
     if node.op.key == "constant":
         return node.attrs["value"]
     try:
-        shapes = [array.shape for array in arrays]
+        shapes: list[Shape] = [array.shape for array in arrays]
         if node.op.writes:
             shapes[0] = node.inputs[0].shape
         expected = node.op.shape(*shapes, **node.attrs)

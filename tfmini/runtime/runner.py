@@ -1,4 +1,4 @@
-"""Choosing how to run: interpret what runs once, compile what repeats, and fuse what repeats long enough to repay it."""
+"""Choosing how to run: interpret what runs once, compile what repeats, and fuse what repeats for long enough."""
 
 from __future__ import annotations
 

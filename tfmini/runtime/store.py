@@ -5,6 +5,7 @@ import operator
 from collections import deque
 from collections.abc import Mapping
 from itertools import repeat
+from typing import Any
 
 import numpy as np
 
@@ -39,7 +40,7 @@ class Store:
             for variable, value in values.items()
             if variable not in self.arrays
         }
-        targets = [new[variable] if variable in new else self.arrays[variable] for variable in values]
+        targets: list[Any] = [new[variable] if variable in new else self.arrays[variable] for variable in values]
         deque(map(operator.setitem, targets, repeat(...), copies), 0)  # one call, which Ctrl-C cannot split
         self.arrays |= new
 

@@ -1,4 +1,4 @@
-"""An optimiser updates each variable by the same formula. Applied once to all of them, end to end, it takes fewer calls."""
+"""An optimiser updates each variable by one formula. Applied once to all, laid end to end, it takes fewer calls."""
 
 from typing import Any
 

@@ -49,7 +49,7 @@ class Program:
         # A program that is one kernel can be repeated without coming back to Python.
         self.whole = None
         if len(kernels) == 1 and not writer.numpy_calls and not writer.memory.passed:
-            results = [result and array_of(result) for result in writer.results]
+            results = [array_of(result) if result else None for result in writer.results]
             if all(result is None or result.flags.c_contiguous for result in results):
                 self.whole = fused.Whole(*kernels.values(), [array_of(feed) for feed in traced.feeds], results)
 

@@ -25,7 +25,7 @@ def is_flat(value: Value) -> bool:
 
 
 def schedule(trace: Trace, loop_of: Callable[[Value], Hashable]) -> list[Group]:
-    """Working backwards from the stores, put each value as late as it can go: into its first user's loop, if possible."""
+    """Working back from the stores, put each value as late as it can go: if possible, in its first user's loop."""
     tape, tape.node = trace.tape, None
     stores = [tape.add("store", pair, None, pair[0].shape, pair[0].dtype) for pair in trace.stores.items()]
     results = [result for result in trace.results if isinstance(result, Value)]

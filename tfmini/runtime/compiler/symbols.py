@@ -1,4 +1,4 @@
-"""Symbols stand in for arrays while an op's forward is traced. What they cannot do raises, and the op is just called."""
+"""Symbols stand in for arrays while an op's forward is traced. If it asks too much of them, it is just called."""
 
 from collections.abc import Callable
 from functools import partial
@@ -124,7 +124,7 @@ def _reduce(
 ) -> Value:
     if initial is not None:
         limits = (-np.inf, np.inf) if x.dtype.kind == "f" else (np.iinfo(x.dtype).min, np.iinfo(x.dtype).max)
-        if initial != dict(zip((np.maximum, np.minimum), limits, strict=True)).get(ufunc):
+        if initial != {"maximum": limits[0], "minimum": limits[1]}.get(ufunc.__name__):
             raise Untraceable
     axes = range(x.ndim) if axis is None else normalize_axis_tuple(axis, x.ndim)
     kept = tape.reduce(ufunc.__name__, x.value, axes, ufunc.reduce(np.zeros(1, x.dtype), dtype=dtype).dtype)

@@ -154,7 +154,7 @@ class Tape:
         return self.add("concatenate", parts, axis, tuple(shape), parts[0].dtype)
 
     def needed_for(self, outputs: Iterable[Value]) -> list[Value]:
-        """The outputs and the values behind them, in the order made: the rest is pruned. A call stays, as it may fail."""
+        """The outputs and the values behind them, in order. The rest is pruned, but for calls, which may fail."""
         needed = {*outputs, *(value for value in self.values.values() if value.op == "call")}
         for value in reversed(self.values.values()):
             if value in needed:

@@ -60,7 +60,7 @@ def state(tape: Tape, variable: Any) -> Value:
 
 
 def _trace_node(tape: Tape, node: Node, arguments: list[Any], example: np.ndarray) -> Any:
-    symbols = [item for item in arguments if isinstance(item, Symbol)]
+    symbols: list[Any] = [item for item in arguments if isinstance(item, Symbol)]
     is_source = not arguments and node.op.key not in ("constant", "group")
     if node.op.built_in and not symbols and not is_source and node.context.guard is None:
         return example

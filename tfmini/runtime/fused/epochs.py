@@ -42,7 +42,7 @@ def run_epochs(
     kernels = np.array([[program.kernel.entry, program.kernel.table] for program in programs], np.int64)
     inputs = table(data, 1, [[*program.feeds] for program in programs])
     outputs = table(records, 2, [program.results for program in programs])
-    _loop(kernels, inputs, outputs, np.require(order, np.int64, "CW"), batch_size)
+    _loop(kernels, inputs, outputs, np.require(order, np.int64, ["C", "W"]), batch_size)
 
 
 @numba.njit(nogil=True)

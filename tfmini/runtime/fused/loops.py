@@ -11,10 +11,8 @@ from tfmini.runtime.compiler.tape import Value
 from tfmini.runtime.fused.functions import NAMES
 from tfmini.runtime.fused.pointers import Pointers
 
-_SYMBOLS = OPERATORS | {
-    **{"less": "<", "less_equal": "<=", "greater": ">", "greater_equal": ">=", "equal": "==", "not_equal": "!="},
-    **{"logical_and": "&", "logical_or": "|", "bitwise_xor": "^", "right_shift": ">>"},
-}
+_ORDERINGS = {"less": "<", "less_equal": "<=", "greater": ">", "greater_equal": ">=", "equal": "==", "not_equal": "!="}
+_SYMBOLS = OPERATORS | _ORDERINGS | {"logical_and": "&", "logical_or": "|", "bitwise_xor": "^", "right_shift": ">>"}
 _FORMULAS = {name: f"{{0}} {symbol} {{1}}" for name, symbol in _SYMBOLS.items()} | {
     "copy": "{0}",
     "where": "select({0}, {1}, {2})",
@@ -70,10 +68,8 @@ def loops_for(group: Group, array_of: Callable[[Value], np.ndarray], pointers: P
     value = group.values[0]
     if value.elementwise:
         return _elementwise(group, array_of, pointers)
-    arrays = [array_of(item) for item in (value, *value.args)]
-    return {"dot": _dot, "reduce": _reduce, "argmax": _argmax, "concatenate": _concatenate}[value.op](
-        value, pointers, *arrays
-    )
+    writers: dict[str, Any] = {"dot": _dot, "reduce": _reduce, "argmax": _argmax, "concatenate": _concatenate}
+    return writers[value.op](value, pointers, *map(array_of, (value, *value.args)))
 
 
 def _nest(ranges: dict[str, Any], body: Sequence[str]) -> list[str]:
