@@ -24,6 +24,7 @@ from tfmini.graph.queries import ancestors, generations, paths, to_networkx
 from tfmini.nn import *
 from tfmini.ops import *
 from tfmini.runtime import Session
+from tfmini.runtime.checking import check_gradients
 
 if TYPE_CHECKING:
     from tfmini import datasets, draw

@@ -1,0 +1,102 @@
+"""Decision regions: which class a model gives to each point of the plane."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy import ndarray as Array
+
+from tfmini.draw.plots.canvas import INK, colour, literal, prepare, with_legend
+from tfmini.draw.plots.points import in_order, read_labels
+from tfmini.draw.plots.predictor import Predictor
+from tfmini.draw.themes import WHITE, Paint
+from tfmini.errors import ArgumentError, DataError
+from tfmini.nn.tables import as_array, is_missing
+from tfmini.runtime import Session
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+# Where a single output changes its mind, by its activation.
+THRESHOLDS = {"sigmoid": 0.5, "step": 0.5, "tanh": 0.0, "softsign": 0.0}
+_MARKERS = "os^DvPX"
+
+
+def decision_regions(
+    model: Any,
+    X: Any,
+    y: Any,
+    *,
+    columns: Any = None,
+    session: Session | None = None,
+    feed_dict: Mapping[Any, Any] | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Colour the plane by the class that `model` predicts, under the points X in the colours of their labels y.
+
+    >>> tf.plot.decision_regions(net, X, y)
+    >>> tf.plot.decision_regions(a, X, y, session=session)
+
+    model:   whatever `draw.neurons` takes: a Network, an output node with its `session`, another library's model.
+             Or a function from an array of rows to their labels, or to their probabilities.
+    X:       observations in rows, also for a graph that takes them in columns.
+    columns: if X has more than two, the names or numbers of the two to show. The others are held at their means.
+    """
+    predict = Predictor(model, session, feed_dict)
+    points = predict.read(X, columns)
+    if (width := points.rows.shape[1]) != 2 and columns is None:
+        advice = "use tf.plot.fitted_curve" if width == 1 else "choose them, as in columns=(0, 1)"
+        raise DataError(f"regions show two features, and X has {width}; {advice}")
+    xs, ys, rows = points.grid(200 if predict.model else 300)
+    scores, known = _scores(predict, predict(rows), y)
+    classes, codes = read_labels(y, points, known, scores.shape[1])
+
+    ax = prepare(ax, points.label(0), points.label(1))
+    for at, lead in enumerate(leads(scores).reshape(-1, len(ys), len(xs))):
+        if lead.max() > 0:
+            ax.contourf(xs, ys, lead, [0, np.inf], colors=[pale(at)])
+        if lead.min() < 0 < lead.max():
+            ax.contour(xs, ys, lead, [0], colors=INK, linewidths=0.7)
+    size = np.clip(5500 / len(codes), 8, 80)
+    for at, label in enumerate(classes):
+        marks: Any = {"marker": _MARKERS[at % len(_MARKERS)], "edgecolors": WHITE, "linewidths": size / 60, "zorder": 3}
+        ax.scatter(*points.shown[codes == at].T, s=size, c=colour(at), label=literal(label), **marks)
+    ax.set(xlim=(xs[0], xs[-1]), ylim=(ys[0], ys[-1]))
+    return with_legend(ax)
+
+
+def pale(index: int) -> str:
+    """The colour of a class's region."""
+    return Paint(colour(index), INK, INK).faded(0.22).fill or WHITE
+
+
+def class_scores(outputs: Array, activation: str) -> Array:
+    """A column for each class, the largest of which wins."""
+    if outputs.shape[1] > 1:
+        return outputs
+    if activation not in THRESHOLDS:
+        raise ArgumentError(
+            'this model gives one number, not a class: give it output="sigmoid", or for a logit z plot tf.sigmoid(z)'
+        )
+    return np.column_stack([np.full(len(outputs), THRESHOLDS[activation]), outputs])
+
+
+def leads(scores: Array) -> Array:
+    """For each class, by how much it beats its best rival at each row. Its region ends where that is 0."""
+    scores = np.nan_to_num(scores.astype(float)) - 1e-12 * np.arange(scores.shape[1])  # a tie goes to the first
+    second, first = np.sort(np.column_stack([scores, scores.min(1) - 1]), 1)[:, -2:].T
+    return scores.T - np.where(first == scores.T, second, first)
+
+
+def _scores(predict: Predictor, outputs: Array, y: Any) -> tuple[Array, list[Any] | None]:
+    """Each class's score for each row, and the classes, if the model knows them."""
+    if model := predict.model:
+        known = None if model.classes is None else model.classes.tolist()
+        return class_scores(outputs, model.layers[-1].activation), known
+    labels = [label for label in as_array(y, "y").ravel().tolist() if not is_missing(label)]
+    if outputs.shape[1] > 1 or (outputs.dtype.kind == "f" and not set(outputs[:, 0].tolist()) <= set(labels)):
+        return class_scores(outputs, "sigmoid"), None
+    classes = in_order(labels + outputs[:, 0].tolist())
+    return np.column_stack([outputs[:, 0] == label for label in classes]), classes
