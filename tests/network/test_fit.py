@@ -1,5 +1,6 @@
 import copy
 import pickle
+import tempfile
 
 import numpy as np
 import pytest
@@ -23,6 +24,12 @@ def fit(net, *arguments, **options):
 
 def flat(net):
     return np.concatenate([values.ravel() for values in net.weights + net.biases]).tolist()
+
+
+def saved_and_loaded(net):
+    with tempfile.TemporaryDirectory() as folder:
+        net.save(f"{folder}/net.npz")
+        return tf.load(f"{folder}/net.npz")
 
 
 def test_an_epoch_is_plain_mini_batch_descent_with_a_short_last_batch():
@@ -67,7 +74,7 @@ def test_two_fits_equal_one_bit_for_bit(make):
     assert np.isnan(parts.history.val_loss).tolist() == [True] * 3 + [False] * 2 + [True] * 5
 
 
-@pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda net: pickle.loads(pickle.dumps(net))])
+@pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda net: pickle.loads(pickle.dumps(net)), saved_and_loaded])
 def test_a_copy_trains_on_as_the_original_does(duplicate):
     net = network()
     fit(net, 3, dropout=0.2)

@@ -170,6 +170,10 @@ def test_a_loss_without_a_gradient_names_the_op_in_the_way():
     z = tf.dense(tf.placeholder(shape=[None, 2]), 3)
     with pytest.raises(tf.Error, match=r"(?s)argmax.*test_optimizers\.py"):
         tf.SGD().minimize(tf.reduce_mean(tf.cast(tf.argmax(z, 1), tf.float32)))
+    with pytest.raises(tf.Error, match=r"write 1\.0"):
+        tf.SGD().minimize(tf.square(tf.var(3)))
+    with pytest.raises(tf.Error, match="does not depend on 'other'"):
+        tf.SGD().minimize(z, [tf.var(1.0, name="other")])
     with pytest.raises(tf.Error, match="no trainable variable"):
         tf.SGD().minimize(tf.square(tf.constant(1.0)))
 

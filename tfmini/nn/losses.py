@@ -5,12 +5,9 @@ Observations are rows; with `axis=0`, they are columns. Both arguments must have
 
 from typing import Any
 
-from numpy import ndarray as Array
-
 from tfmini.errors import GraphError
-from tfmini.graph import Node, as_node, is_node, op
+from tfmini.graph import Node, as_node, is_node
 from tfmini.graph.origin import caller, located
-from tfmini.graph.shapes import same
 from tfmini.nn.optimizer import trainable_variables
 from tfmini.ops import (
     cast,
@@ -21,23 +18,18 @@ from tfmini.ops import (
     softmax_cross_entropy_with_logits,
     square,
 )
+from tfmini.ops.entropies import residual
 from tfmini.ops.sources import convert
-
-
-@op(shape=same, family="sum", notation="#1 - #2", gradient=[lambda grad, *_: grad, lambda grad, *_: -grad])
-def residual(predictions: Array, labels: Array) -> Array:
-    """predictions − labels, which must have one shape."""
-    return predictions - labels
 
 
 def squared_error(labels: Any, predictions: Any, axis: int = -1) -> Node:
     """The lecture's J = (1/2n) Σ(ŷ − y)², for n observations."""
-    return _per_observation(square(residual(predictions, labels)), axis) / 2
+    return _per_observation(square(residual(labels, predictions)), axis) / 2
 
 
 def mean_squared_error(labels: Any, predictions: Any) -> Node:
     """The mean of (ŷ − y)² over all elements, with no ½."""
-    return reduce_mean(square(residual(predictions, labels)))
+    return reduce_mean(square(residual(labels, predictions)))
 
 
 def sigmoid_cross_entropy(labels: Any, logits: Any, axis: int = -1) -> Node:

@@ -133,6 +133,15 @@ def _gradient(value: Any, variable: Variable) -> Node:
 
 
 def _why_no_gradient(loss: Node, variables: Sequence[Variable]) -> str:
+    from tfmini.runtime.checking import gradient_blockers  # only a mistake needs it
+
     if not variables:
-        return "it depends on no trainable variable; make weights with tf.var, not tf.constant"
-    return "no gradient reaches its variables"
+        return "it has no trainable variable to change; weights are made with tf.var, not tf.constant"
+    if all(variable.dtype.kind != "f" for variable in variables):
+        return f"only floats have gradients, and {variables[0]} is not one; write 1.0 for 1"
+    blockers = gradient_blockers(loss, variables)
+    if not blockers:
+        return f"it does not depend on {', '.join(repr(variable.name) for variable in variables):.200}"
+    lines = [f"{node.op.name} {node.name!r}, from {node.origin}" for node in blockers[:3]]
+    advice = "Train on a smooth loss, such as a cross-entropy of the logits, and keep steps and counts for measuring."
+    return "\n  ".join(["no gradient reaches its variables, because none passes through", *lines, advice])
