@@ -95,7 +95,8 @@ def test_tikz_compiles(seed, tmp_path):
 @pytest.mark.browser
 def test_all_known_mathematics_compiles(tmp_path):
     symbols = " ".join(f"$\\{name}$ ${character}$ {character}" for name, character in SYMBOLS.items())
-    constructs = r"$\sqrt{\bar x}\left(\hat W^T\right. \mathbf{b}' \le x^{\max} y_\mathrm{T}^\text{a} \frac 12 \text{50% \& é} é\operatorname{f}$"
+    constructs = r"$\sqrt{\bar x}\left(\hat W^T\right. \mathbf{b}' \le x^{\max} y_\mathrm{T}^\text{a}$"
+    constructs += r" $\frac 12 \text{50% \& é} é\operatorname{f}$"
     tf.draw.neurons(worked_neuron(), inputs=[0.5, 1]).caption(symbols).caption(constructs).save(tmp_path / "net.tex")
     assert "(1 page" in run("pdflatex", "-halt-on-error", "net.tex", folder=tmp_path)
 

@@ -43,6 +43,10 @@ def test_a_group_gets_one_dotted_box():
     assert 138 < height < 159
 
 
+def test_a_box_never_takes_in_a_node_that_was_not_named():
+    assert [x for x, *_ in frames(NETWORK.mark(["x1", "x3", "y1", "y2"]))] == [198, 198, 514]
+
+
 def test_an_edge_turns_red():
     red = [line for line in elements(NETWORK.mark(("x2", "layer 2 unit 1")), "line") if line.get("stroke") == "#C00000"]
     assert [numbers(line, "x1", "y1") for line in red] == [(228.5, 218)]

@@ -7,6 +7,7 @@ from typing import Any
 
 import tfmini as tf
 from tfmini.errors import ArgumentError
+from tfmini.nn.arguments import whole_number
 
 _LISTS = ("inputs", "values", "annotate", "features", "classes", "letters")
 _FOR_BOTH = ("inputs", "theme")
@@ -105,7 +106,7 @@ def _model(arguments: argparse.Namespace) -> Any:
     width, *sizes = map(int, re.split("[-,x]", arguments.model))
     hidden = arguments.activation or "sigmoid"
     # No weight is drawn at random unless the figure shows it, so any size is quick.
-    with tf.Graph(seed=arguments.seed or 0).as_default():
+    with tf.Graph(seed=whole_number("--seed", arguments.seed or 0, least=0)).as_default():
         a = tf.placeholder(tf.float32, ["n", width], name="Inputs")
         for number, size in enumerate(sizes, 1):
             activation = hidden if number < len(sizes) else arguments.output_activation or hidden

@@ -1,10 +1,12 @@
 """Work through the lectures' examples, and write all their figures with a gallery page."""
 
 import argparse
+from collections.abc import Callable
+from functools import partial
 from html import escape
 from pathlib import Path
+from typing import Any
 
-import tfmini as tf
 from tfmini.cli.cells import SCRIPTS, Cell, heading, run_cells
 from tfmini.errors import ArgumentError, MissingExtraError
 
@@ -57,7 +59,7 @@ def run(arguments: argparse.Namespace) -> None:
         try:
             cells = list(run_cells(script))
         except MissingExtraError as error:
-            print(notice := f"Left out: {heading(script)} {error}")
+            print(notice := f"{title} left out: {error}")
             sections.append(f"<p>{escape(notice)}</p>")
             continue
         for cell in cells:
@@ -73,13 +75,28 @@ def _save(cell: Cell, folder: Path, also: list[str]) -> list[str]:
     """Write what the cell made. Returns the names of the files, first the one to show."""
     if cell.name is None:
         return []
-    if isinstance(cell.result, tf.draw.Figure):
-        endings = ["svg", *also]
+    from tfmini.draw.figure import Figure
+    from tfmini.draw.player import Player
+
+    save: Callable[[Path], None]
+    if isinstance(cell.result, Player):
+        save, endings = cell.result.save, ["html"]
+    elif isinstance(cell.result, Figure):
+        save, endings = cell.result.save, ["svg", *also]
     else:
-        endings = ["html"]
+        save, endings = partial(_save_plot, cell.result), ["svg", *(one for one in also if one in ("png", "pdf"))]
     for ending in endings:
-        cell.result.save(folder / f"{cell.name}.{ending}")
+        save(folder / f"{cell.name}.{ending}")
     return [f"{cell.name}.{ending}" for ending in endings]
+
+
+def _save_plot(axes: Any, path: Path) -> None:
+    """With no date and no random ids, so that the same plot gives the same bytes."""
+    from matplotlib import pyplot
+
+    with pyplot.rc_context({"svg.hashsalt": "tfmini"}):
+        axes.figure.savefig(path, dpi=200, metadata={"CreationDate" if path.suffix == ".pdf" else "Date": None})
+    pyplot.close(axes.figure)
 
 
 def _entry(cell: Cell, files: list[str]) -> str:

@@ -7,6 +7,7 @@ from tfmini.draw.svg import to_svg
 from tfmini.draw.themes import Theme
 from tfmini.errors import ArgumentError
 from tfmini.extras import require
+from tfmini.io.atomic import replacing
 
 ENDINGS = (".svg", ".png", ".pdf", ".tex", ".dot")
 _PIXELS_PER_POINT = 3
@@ -20,10 +21,10 @@ _PAGE = b"""
 
 
 def write(scene: Scene, theme: Theme, path: Path) -> None:
-    """The file is touched only once its whole content is ready."""
     content = _render(scene, theme, path)
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(content.encode() if isinstance(content, str) else content)
+    with replacing(path) as file:
+        file.write(content.encode() if isinstance(content, str) else content)
 
 
 def _render(scene: Scene, theme: Theme, path: Path) -> str | bytes:

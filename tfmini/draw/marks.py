@@ -1,14 +1,14 @@
 """Pointing things out, in the same way in every view: frames, red arrows, callouts and captions."""
 
-from collections.abc import Hashable
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass, replace
 from itertools import chain
 
 from tfmini.draw.placement import SIDES, along, beside
-from tfmini.draw.scene import DASHED, DOTTED, Arrow, Bounds, Box, Circle, Group, Note, Scene, Side, leaves
+from tfmini.draw.scene import DASHED, DOTTED, Arrow, Bounds, Box, Circle, Group, Note, Point, Scene, Side, leaves
 from tfmini.draw.text import Text
 
-_FRAME_MARGIN = 10
+_MARGINS = (10, 7)
 _PANEL_GAP = 14
 
 
@@ -27,25 +27,26 @@ class Mark:
         arrows = [item for item in found if isinstance(item, Arrow)]
         nodes = [item for item in found if isinstance(item, Circle | Box)]
         frames = [scene.regions[key] for key in self.keys if key in scene.regions]
-        if nodes:
-            frames.append(_frame(scene, nodes))
+        frames += _frames(scene, nodes)
         if not self.callout:
             scene.items += frames
             for arrow in arrows:
-                arrow.role, arrow.width = "mark", max(arrow.width, min(3, 2 * arrow.width))
+                arrow.role, arrow.opacity, arrow.width = "mark", 1, max(arrow.width, min(3, 2 * arrow.width))
         if self.text is None:
             return
+        text = replace(self.text, width=self.text.width + 8)  # a caption that brushes a node reads as its name
         sides = (self.side,) if self.side else SIDES
         bounds = Bounds.around(item.bounds for item in frames or arrows)
+        spots: Iterable[Point]
         if self.callout:
             target = nodes[0] if len(nodes) == len(frames) == 1 else _pointed_at(frames, arrows, self.side)
-            spots = chain.from_iterable(beside(target.bounds, self.text, sides, gap) for gap in (34, 70, 110, 160))
-            scene.notes.append(Note(self.text, spots, "mark", leader=target))
+            spots = chain.from_iterable(beside(target.bounds, text, sides, gap) for gap in (34, 70, 110, 160))
+            scene.notes.append(Note(text, spots, "mark", leader=target))
             return
-        spots = chain.from_iterable(beside(bounds, self.text, sides, gap) for gap in (7, 40))
+        spots = chain.from_iterable(beside(bounds, text, sides, gap) for gap in (7, 40))
         if len(arrows) == 1 and not frames and self.side not in ("left", "right"):
-            spots = along(arrows[0], self.text, below=self.side == "below")
-        scene.notes.append(Note(self.text, spots, "mark"))
+            spots = along(arrows[0], text, below=self.side == "below")
+        scene.notes.append(Note(text, spots, "mark"))
 
 
 def capsule(bounds: Bounds) -> Box:
@@ -57,13 +58,21 @@ def dotted_box(bounds: Bounds) -> Box:
     return Box(*bounds.centre, bounds.width, bounds.height, "mark", line=2.28, dash=DOTTED, corner=12, frame=True)
 
 
-def _frame(scene: Scene, nodes: list[Circle | Box]) -> Box:
-    """A dotted box around `nodes`, drawn tighter where it would otherwise touch their neighbours."""
-    inner = Bounds.around(node.bounds for node in nodes)
-    others = [item.bounds for item in leaves(scene.items) if isinstance(item, Circle) and not item.bounds.meets(inner)]
-    margins = (_FRAME_MARGIN, 7, 5)
-    margin = next((m for m in margins if not any(map(inner.grown(m + 4).meets, others))), margins[-1])
-    return dotted_box(inner.grown(margin))
+def _frames(scene: Scene, nodes: list[Circle | Box]) -> list[Box]:
+    """One dotted box around `nodes`, or several if one would take in other nodes; tighter where neighbours are near."""
+    marked = set(map(id, nodes))
+    shapes = (item for item in leaves(scene.items) if isinstance(item, Circle | Box) and id(item) not in marked)
+    others = [shape.bounds for shape in shapes if shape.text]
+    groups = [node.bounds for node in nodes]
+    if groups and not any(map(Bounds.around(groups).meets, others)):
+        groups = [Bounds.around(groups)]
+    joined: list[Bounds] = []
+    for group in sorted(groups):
+        if joined and not any(map(Bounds.around([joined[-1], group]).meets, others)):
+            group = Bounds.around([joined.pop(), group])
+        joined.append(group)
+    margins = (next((m for m in _MARGINS if not any(map(one.grown(m + 4).meets, others))), 5) for one in joined)
+    return [dotted_box(group.grown(margin)) for group, margin in zip(joined, margins, strict=True)]
 
 
 def _pointed_at(frames: list[Box], arrows: list[Arrow], side: Side | None) -> Box:

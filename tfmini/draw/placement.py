@@ -48,8 +48,7 @@ def place_notes(scene: Scene) -> int:
         label = Label(x, y, note.text, note.role, note.align, backed=note.on_lines or trouble > 0, prompt=note.prompt)
         placed: list[Leaf] = [label]
         if note.leader:
-            start = label.bounds.grown(3).nearest(note.leader.x, note.leader.y)
-            placed.append(Arrow([start, note.leader.towards(*start, gap=3)], note.role, 1.5))
+            placed.append(_leader(label.bounds, note.leader, note.role))
         elif strayed_from:
             placed.append(Arrow([label.bounds.nearest(*strayed_from), strayed_from], note.role, 0.5, head=0))
         for item in placed:
@@ -92,7 +91,8 @@ class _Obstacles:
             wanted = wanted or spot
             bounds = Bounds.at(*spot, width, height)
             if not self.blocked(bounds):
-                if note.on_lines or not self.crossed(bounds.grown(-_CLEARANCE)):
+                in_view = note.leader is None or self.passable(_leader(bounds, note.leader, note.role))
+                if in_view and (note.on_lines or not self.crossed(bounds.grown(-_CLEARANCE))):
                     return spot, 0, None
                 crossed = crossed or spot
         if crossed:
@@ -111,8 +111,16 @@ class _Obstacles:
                     return True
         return False
 
+    def passable(self, arrow: Arrow) -> bool:
+        return not any(self.blocked(Bounds.at(*arrow.at(step / 16)[0], 4, 4)) for step in range(15))
+
     def crossed(self, bounds: Bounds) -> bool:
         return any(_cuts(line, reach, bounds) for cell in _cells(bounds) for line, reach in self.lines.get(cell, ()))
+
+
+def _leader(label: Bounds, target: Circle | Box, role: str) -> Arrow:
+    start = label.grown(3).nearest(target.x, target.y)
+    return Arrow([start, target.towards(*start, gap=3)], role, 1.5)
 
 
 def _cells(bounds: tuple[float, float, float, float]) -> list[tuple[int, int]]:

@@ -160,8 +160,7 @@ class Arrow:
         length = math.dist(before, (x, y))
         dx, dy = (x - before[0]) / length * size, (y - before[1]) / length * size
         head = [(x, y), (x - dx - dy / 2, y - dy + dx / 2), (x - dx + dy / 2, y - dy - dx / 2)]
-        back = 0.9 if self.opacity == 1 else 1  # an overlap would show through a translucent arrow
-        return [*self.points[:-1], (x - back * dx, y - back * dy)], head
+        return [*self.points[:-1], (x - 0.9 * dx, y - 0.9 * dy)], head
 
 
 @dataclass

@@ -53,7 +53,7 @@ def typeset(*parts: str, size: float = 14, bold: bool = False, wrap: float = flo
     """
     face: Face = "bold" if bold else "sans"
     lines, top = [], 0.0
-    for pieces in _break_lines(_split(parts), face, wrap / size):
+    for pieces in _balanced_lines(_split(parts), face, wrap / size):
         row = Row()
         for source, is_formula in pieces:
             if is_formula:
@@ -89,6 +89,16 @@ def _split(parts: tuple[str, ...]) -> list[tuple[str, bool]]:
             for index, piece in enumerate(_FORMULA.split(printable(part))):
                 pieces.append((piece, True) if index % 2 else (piece.replace("\\$", "$"), False))
     return pieces
+
+
+def _balanced_lines(pieces: list[tuple[str, bool]], face: Face, limit: float) -> list[list[tuple[str, bool]]]:
+    """As few lines as `limit` allows, and as short as that many can be, so that no word is left alone."""
+    lines = _break_lines(pieces, face, limit)
+    if len(lines) > 1 + sum(source.count("\n") for source, _ in pieces):
+        for share in (0.55, 0.65, 0.75, 0.85):
+            if len(narrower := _break_lines(pieces, face, share * limit)) == len(lines):
+                return narrower
+    return lines
 
 
 def _break_lines(pieces: list[tuple[str, bool]], face: Face, limit: float) -> list[list[tuple[str, bool]]]:

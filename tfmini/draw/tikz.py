@@ -38,10 +38,13 @@ def _commands(item: Leaf, theme: Theme) -> Iterator[str]:
     paint = theme[item.role]
     if isinstance(item, Arrow):
         shaft, head = item.shaft_and_head()
-        opacity = f", opacity={item.opacity}" * (item.opacity < 1)
-        yield rf"\path[{_stroke(paint.stroke, item.width, item.dash)}{opacity}] {_path(shaft, item.curved)};"
+        if item.opacity < 1:
+            yield rf"\begin{{scope}}[opacity={item.opacity:.2f}{', transparency group' * bool(head)}]"
+        yield rf"\path[{_stroke(paint.stroke, item.width, item.dash)}] {_path(shaft, item.curved)};"
         if head:
-            yield rf"\path[fill={_colour(paint.stroke)}{opacity}] {_path(head)} -- cycle;"
+            yield rf"\path[fill={_colour(paint.stroke)}] {_path(head)} -- cycle;"
+        if item.opacity < 1:
+            yield r"\end{scope}"
         return
     left, top, right, bottom = item.bounds
     rectangle = f"{_at((left, top))} rectangle {_at((right, bottom))}"
@@ -93,8 +96,8 @@ def _words(text: str) -> str:
 def _character(character: str) -> str:
     if character in _COMMANDS:
         return rf"\ensuremath{{{{{_COMMANDS[character]}}}}}"
-    base, *accents = unicodedata.normalize("NFD", character)
-    if _LATIN.match(character) or (character < "\u0180" and base.isascii() and accents[0] in _ACCENTS):
+    parts = unicodedata.normalize("NFD", character)
+    if _LATIN.match(character) or (character < "\u0180" and parts[0].isascii() and parts[-1] in _ACCENTS):
         return _ESCAPES.get(character, character)
     # pdfLaTeX has no glyph for it and would stop; XeLaTeX and LuaLaTeX take it as it is.
     return rf"\ifdefined\Umathcode {character}\else{{\tiny[U+{ord(character):04X}]}}\fi{{}}"

@@ -4,17 +4,16 @@
 import tfmini as tf
 
 # %% basic-neuron: The basic neuron
-basic = tf.draw.neurons([3, 1], style="basic")
-basic
+tf.draw.neurons([3, 1], style="basic")
 
 # %% basic-neuron-inputs: What goes in
-basic.callout("input", "Values arrive from the layer before", "above")
+tf.draw.neurons([3, 1], style="basic").callout("input", "Values arrive from the layer before", "above")
 
 # %% basic-neuron-body: What happens inside
-basic.callout("activation", "A function turns them into one number", "above")
+tf.draw.neurons([3, 1], style="basic").callout("activation", "A function turns them into one number", "above")
 
 # %% basic-neuron-output: What comes out
-basic.callout("output", "That number is sent on", "below")
+tf.draw.neurons([3, 1], style="basic").callout("output", "That number is sent on", "below")
 
 # %%
 x = tf.placeholder(tf.float32, ["n", 2], name="Inputs")

@@ -66,5 +66,7 @@ tf.draw.neurons(tf.Network([784, 300, 100, 10], activation="relu", output="softm
 tf.draw.graph(second)
 
 # %% network-training: A whole training step, with its scopes collapsed
-loss = tf.squared_error(tf.placeholder(tf.float32, ["n", 3], name="Targets"), y_hat)
+y = tf.placeholder(tf.float32, ["n", 3], name="Targets")
+with tf.name_scope("loss"):
+    loss = tf.squared_error(y, y_hat)
 tf.draw.graph(tf.Adam(0.01).minimize(loss), collapse=True)

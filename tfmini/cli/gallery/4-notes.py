@@ -32,6 +32,6 @@ tf.draw.neurons(net, inputs=[1, 0], notation="square", values=["inputs", "sums",
 
 # %% trained: Trained weights as lines, activations as fill
 points, kinds = tf.datasets.blobs(150, seed=0)
-classifier = tf.Network([2, 5, 3], activation="tanh", output="softmax", seed=0)
-classifier.fit(points, kinds, epochs=100, optimizer=tf.Adam(0.02), verbose=False)
+classifier = tf.Network([2, 4, 3], activation="tanh", output="softmax", seed=1)
+classifier.fit(points, kinds, epochs=40, optimizer=tf.Adam(0.01), verbose=False)
 tf.draw.neurons(classifier, inputs=points[0], weights="lines", features=["width", "height"], classes=["A", "B", "C"])

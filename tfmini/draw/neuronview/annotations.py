@@ -56,7 +56,8 @@ def _footer(scene: Scene, diagram: Diagram, layout: Layout, at: int) -> None:
         count = f"${column.letter}$" if column.letter else f"{column.size:,}"
         noun = "input" if at == 0 else "output" if at == diagram.last else "unit"
         lines.append(f"{count} {noun}{'s' * (count != '1')}")
-    if at and "functions" in diagram.annotate:
+    # Numbers cannot be followed without the function, so it is named here if the circles do not name it.
+    if at and ("functions" in diagram.annotate or (diagram.values and diagram.label_of(at) != "function")):
         lines.append(Name(column.activation.replace("_", " ")))
     lines += [f"then {step}" for step in column.afterwards]
     if lines:

@@ -70,12 +70,20 @@ class Diagram:
 
     @property
     def is_slide_sized(self) -> bool:
-        """Whether this is the slides' classical picture, where single neurons leave room for values beside the inputs."""
+        """Whether a few inputs feed one neuron, as on the slides, which leaves room for values beside them."""
         return self.style == "classical" and len(self.columns[0].rows) <= 3 and self.columns[1].size == 1
 
     @property
     def labels_weights(self) -> bool:
         return self.weights in ("numbers", "symbols")
+
+    def is_output(self, column: int) -> bool:
+        """Whether the column is drawn dark: the last of two or more layers."""
+        return column == self.last > 1 and self.labels != "functions"
+
+    def label_of(self, column: int) -> str:
+        """What the circles of a layer say: their "activation" a, their "prediction" ŷ or their "function" σ."""
+        return "activation" if self.labels == "activations" else "prediction" if self.is_output(column) else "function"
 
     def fan(self, column: int) -> tuple[int, int]:
         """How many rows the edges into `column` leave from, and arrive at."""

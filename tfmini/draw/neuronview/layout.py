@@ -28,7 +28,8 @@ def lay_out(diagram: Diagram, spread: float) -> Layout:
     for at in range(1, diagram.last + 1):
         usual = 178 if classical else 108 if at == diagram.last > 1 else 104
         xs.append(xs[-1] + spread * max(usual, _gap_needed(diagram, at, needed)))
-    rows, centres = [], {}
+    rows: list[list[float]] = []
+    centres: dict[Unit, Point] = {}
     for at, column in enumerate(diagram.columns):
         count = len(column.rows)
         if classical:

@@ -45,14 +45,14 @@ def function(activation: str) -> str:
     )
 
 
-def is_exact(text: str, value: float) -> bool:
+def is_exact(text: str, value: float, tolerance: float = 3e-7) -> bool:
     """Whether `text` is `value`, up to the rounding of float32."""
-    return not math.isfinite(value) or math.isclose(float(text.replace("−", "-")), value, rel_tol=3e-7)
+    return not math.isfinite(value) or math.isclose(float(text.replace("−", "-")), value, rel_tol=tolerance)
 
 
 def rounded(value: float, decimals: int) -> str:
     """Numbers that a person could have typed stay as they are; others are rounded, but never to nothing."""
-    if is_exact(number(value, 4), value) and (len(number(abs(value), 4)) <= 5 or abs(value) >= 1):
+    if is_exact(number(value, 4), value, tolerance=6e-8):
         return number(value, 4)
     if not 0.5 * 10**-decimals <= abs(value) < 1000:
         return number(value, 1 if abs(value) < 1 else 3)

@@ -106,12 +106,12 @@ class NeuronView:
         index = f"_{{{symbols.subscript(diagram, unit)}}}"
         if unit.column == 0:
             return "input", f"$x{index}$"
-        role = "output" if unit.column == diagram.last > 1 and diagram.labels != "functions" else "neuron"
-        if diagram.labels == "activations":
-            return role, f"${symbols.of_unit(diagram, 'a', unit)}$"
-        if role == "output":
-            return role, rf"$\hat y{index if diagram.columns[-1].size > 1 else ''}$"
-        return role, symbols.function(diagram.columns[unit.column].activation)
+        labels = {
+            "activation": f"${symbols.of_unit(diagram, 'a', unit)}$",
+            "prediction": rf"$\hat y{index if diagram.columns[-1].size > 1 else ''}$",
+            "function": symbols.function(diagram.columns[unit.column].activation),
+        }
+        return "output" if diagram.is_output(unit.column) else "neuron", labels[diagram.label_of(unit.column)]
 
     def _add_regions(self, scene: Scene, layout: Layout, at: int) -> None:
         """The frames for marking this column and the weights before it."""
@@ -119,7 +119,10 @@ class NeuronView:
             neurons = [Bounds.at(*layout.centres[unit], 0, 0) for unit in self.diagram.neurons(at)]
             scene.regions["layer", at] = dotted_box(Bounds.around(neurons).grown(layout.radius + 7))
         else:
-            scene.regions["layer", at] = capsule(_upright(layout, layout.xs[at], [at]))
+            bounds = _upright(layout, layout.xs[at], [at])
+            if self.diagram.values & {"inputs", "activations"}:  # take in the value over the first circle
+                bounds = bounds._replace(top=min(bounds.top, layout.column(at).top - 36))
+            scene.regions["layer", at] = capsule(bounds)
         if at:
             x, gap = (layout.xs[at - 1] + layout.xs[at]) / 2, layout.xs[at] - layout.xs[at - 1] - 2 * layout.radius
             if self.diagram.style == "classical" or self.diagram.labels_weights:

@@ -24,7 +24,10 @@ def weight_note(diagram: Diagram, arrow: Arrow, source: Unit, target: Unit) -> N
         weight = diagram.columns[target.column].weight(source.place, target.place)
         text = typeset(symbols.rounded(weight, diagram.decimals), size=14 if fewer < 3 else 12)
     if fewer == 1:
-        return Note(text, _above(arrow, text, (0.67, 0.55, 0.4) if targets > 1 or sources <= 3 else (0.3, 0.2, 0.4)))
+        return Note(
+            text,
+            _above(arrow, text, (0.67, 0.55, 0.4) if targets > 1 or diagram.is_slide_sized else (0.35, 0.25, 0.45)),
+        )
     text = replace(text, width=text.width + 6)  # or the line would read as a minus sign
     even = 1 / (targets + 1) if targets <= sources else sources / (sources + 1)
     return Note(text, (arrow.at(even + shift)[0] for shift in (0, 0.05, -0.05, 0.1, -0.1)), on_lines=True)

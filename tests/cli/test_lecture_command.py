@@ -1,0 +1,87 @@
+import html
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import tfmini as tf
+from tfmini.cli import main
+
+DOCS = Path(__file__).parents[2] / "docs"
+WITHOUT_EXTRAS = """
+import runpy, sys
+sys.modules.update(dict.fromkeys(["matplotlib", "typst", "numba", "scipy", "onnx", "pandas", "sklearn"]))
+runpy.run_module("tfmini", run_name="__main__")
+"""
+
+
+@pytest.fixture(scope="module")
+def bare(tmp_path_factory):
+    """The command's run, and its folder, where only the required libraries can be imported."""
+    folder = tmp_path_factory.mktemp("lecture") / "new" / "out"
+    done = subprocess.run([sys.executable, "-c", WITHOUT_EXTRAS, "lecture", folder], capture_output=True, text=True)
+    return done, folder
+
+
+def linked(folder):
+    return set(re.findall(r'(?:src|href)="([^"#]+)"', (folder / "index.html").read_text(encoding="utf-8")))
+
+
+def test_it_prints_the_lectures_results(bare):
+    done, _ = bare
+    assert (done.returncode, done.stderr) == (0, "")
+    assert "z = -10, a = 4.5398e-05" in done.stdout
+    assert re.findall(r"\d XOR \d = \d", done.stdout) == ["0 XOR 0 = 0", "0 XOR 1 = 1", "1 XOR 0 = 1", "1 XOR 1 = 0"]
+
+
+def test_it_says_that_the_plots_need_matplotlib(bare):
+    done, folder = bare
+    assert "Plots left out" in done.stdout
+    assert "matplotlib" in (folder / "index.html").read_text(encoding="utf-8")
+
+
+def test_the_page_shows_every_file(bare):
+    _, folder = bare
+    assert linked(folder) == {path.name for path in folder.iterdir()} - {"index.html"}
+    assert {"op-graph.svg", "neuron.svg", "neuron-worked.svg", "network.svg", "notes-network.svg"} <= linked(folder)
+
+
+def test_the_code_on_the_page_makes_the_figure_over_it(bare):
+    _, folder = bare
+    sections = (folder / "index.html").read_text(encoding="utf-8").split("<h2")[1:]
+    compared = 0
+    for section in sections:
+        namespace = {}
+        with tf.Graph().as_default():
+            for name, code in re.findall(r'(?:<img src="([^"]+)"[^>]*>\n)?<pre><code>([^<]*)', section):
+                *statements, last = html.unescape(code).splitlines()
+                exec("\n".join([*statements, f"shown = {last}" if name else last]), namespace)
+                if name:
+                    assert namespace["shown"].svg == (folder / name).read_text(encoding="utf-8"), name
+                    compared += 1
+    assert compared == len(list(folder.glob("*.svg"))) > 50
+
+
+def test_the_manuals_neurons_are_todays(bare):
+    _, folder = bare
+    for name in ("neuron-worked.svg", "network-activations-and-weights.svg"):
+        assert (DOCS / "figures" / name).read_bytes() == (folder / name).read_bytes(), (
+            "run: tfmini lecture docs/figures"
+        )
+
+
+def test_a_file_is_not_taken_for_the_folder(tmp_path, capsys):
+    (tmp_path / "notes").write_text("precious")
+    assert main(["lecture", str(tmp_path / "notes")]) == 1
+    assert "is a file" in capsys.readouterr().err
+    assert (tmp_path / "notes").read_text() == "precious"
+
+
+@pytest.mark.slow
+def test_with_extras_it_adds_plots_and_formats(tmp_path):
+    assert main(["lecture", str(tmp_path), "--also", "png", "pdf", "tex", "dot"]) == 0
+    assert {"sigmoid.svg", "cost-raw.png", "regularization.pdf", "network.tex", "op-graph.dot"} <= linked(tmp_path)
+    assert all((tmp_path / name).stat().st_size for name in linked(tmp_path))
+    assert {path.name for path in (DOCS / "figures").iterdir()} >= {path.name for path in tmp_path.glob("*.svg")}
