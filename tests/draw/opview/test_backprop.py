@@ -65,3 +65,29 @@ def test_the_worksheet_keeps_what_is_given_and_the_layout_of_its_key(expression)
     assert len(boxes) == len(labels(key, "mark")) == 8 and min(box.width for box in boxes) > 30
     places = [[(c.x, c.y) for c in leaves(one.scene.items) if isinstance(c, Circle)] for one in (sheet, key)]
     assert places[0] == places[1]
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        lambda x: tf.concat([x, x], 0)[1:, ::-1],
+        lambda x: tf.gather(x, [1, 1]) * tf.one_hot(tf.argmax(x, 1), 2),
+        lambda x: tf.reshape(x, tf.shape(x)[:1] * 2),
+        lambda x: tf.stack([x, x.T]) ** 2,
+        lambda x: tf.where(x > 2, tf.log(x - 2), 1 / (x - 1)),
+        lambda x: tf.dropout(x, 0.5, seed=0),
+        lambda x: tf.reduce_sum(x[:0] * 2),
+        lambda x: tf.gradients(tf.reduce_sum(tf.tanh(x)), x)[0],
+        lambda x: [tf.reduce_max(x), x > 0, x, tf.identity(tf.constant("a $}"))],
+        lambda x: tf.cast(tf.cast(x, tf.int32) * 2, tf.float32) + tf.assign(tf.var(0.0), tf.reduce_mean(x)) * x,
+    ],
+)
+@pytest.mark.parametrize("collapse", [False, True])
+@pytest.mark.filterwarnings("error")
+def test_ops_of_every_kind_go_forward_and_back(build, collapse):
+    x = tf.var([[1.0, 2.0], [3.0, 4.0]], name="x")
+    with tf.name_scope("part"):
+        outputs = build(x)
+    figure = tf.draw.graph(outputs, shapes="letters", gradients=True, collapse=collapse)
+    assert labels(figure, "gradient") and "[1, 2]" in figure.worksheet().svg
+    assert tf.draw.steps(outputs, collapse=collapse).frames[-1].caption.startswith("The gradient")

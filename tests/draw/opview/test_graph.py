@@ -2,6 +2,7 @@ import math
 import subprocess
 import sys
 import xml.etree.ElementTree as ET
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -44,7 +45,7 @@ def test_one_neuron_is_the_lectures_figure(neuron):
     assert (box.x, box.y, box.width, box.height, box.role) == (174, 150, 113, 48, "placeholder")
     assert words(figure) == ["Inputs", "W\nvar", "matmul", "b\nvar", "add", "activation"]
     tips = [arrow.points[-1] for arrow in parts(figure, Arrow)]
-    assert np.allclose(tips, [(290, 150), (299, 173), (409, 189), (411, 227), (520, 206), (632, 206)], atol=1.5)
+    assert np.allclose(tips, [(290, 150), (299, 173), (409, 189), (411, 227), (516, 206), (632, 206)], atol=1.5)
 
 
 def test_a_chain_of_layers_repeats_the_motif():
@@ -179,11 +180,12 @@ def test_marks_on_edges_nodes_and_groups(neuron):
 def test_a_training_step_hides_its_gradients_and_optimiser():
     train = training_step()
     boxes = [word.split("\n")[0] for word in words(tf.draw.graph(train), Box)]
-    assert boxes == ["x", "y", "gradients", "Adam"]
+    assert sorted(boxes) == ["Adam", "gradients", "x", "y"]
     overview = tf.draw.graph(train, collapse=True)
     pairs = {tuple(getattr(end, "name", None) or end[0] for end in arrow.ends) for arrow in parts(overview, Arrow)}
     chain = ["x", "hidden", "output", "loss", "gradients", "Adam"]
-    assert pairs == {*zip(chain, chain[1:], strict=False), ("y", "loss")}  # noqa: RUF007
+    assert pairs == {*pairwise(chain), ("y", "loss")}
+    assert "negative" in words(tf.draw.graph(train))
     assert "assign" in " ".join(words(tf.draw.graph(train, collapse="gradients")))
     assert len([a for a in parts(overview.mark(("loss", None)), Arrow) if a.role == "mark"]) == 1
 
@@ -197,11 +199,16 @@ def test_a_whole_graph_and_nested_fetches():
     )
 
 
-def test_whatever_stands_for_a_node_is_drawn_and_marked(neuron):
-    class Tensor:
-        __node__ = neuron.a
+def test_v1_tensors_and_sessions():
+    import tfmini.v1 as v1
 
-    assert tf.draw.graph(Tensor()).mark(Tensor()).svg == tf.draw.graph(neuron.a).mark(neuron.a).svg
+    v1.reset_default_graph()
+    x = v1.placeholder(v1.float32, [2], name="x")
+    y = v1.reduce_sum(x * v1.Variable([[1.0], [2.0]], name="W"))
+    with v1.Session() as session, pytest.warns(match="vector"):
+        session.run(v1.global_variables_initializer())
+        figure = tf.draw.graph(y, session, {x: [1, 2]}, gradients=True).mark(x, "fed")
+    assert {"9", "[3, 3]", "fed"} <= set(words(figure, Label))
 
 
 def test_a_large_graph_collapses_or_says_how_to():

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from tfmini.draw.fonts import advance
 from tfmini.draw.opview.backprop import Backprop, Values
 from tfmini.draw.opview.diagram import Diagram, Link, Vertex
 from tfmini.draw.opview.glyphs import is_plain_number, name_of, shortened
@@ -56,9 +55,10 @@ def annotate(diagram: Diagram, shapes: dict[Node, Shape], values: Values, backpr
             result.gradients[link] = _text(array_text(share), 14 if share.size == 1 else 12)
     for vertex in diagram.members:
         if backprop and isinstance(vertex, Node) and (facts := _derivatives(vertex, diagram, backprop)):
-            lines = [(prompt, answer.split("\n")) for prompt, answer in facts]
-            result.under[vertex] = _text("\n".join(_beside(prompt, rows) for prompt, rows in lines), 12)
-            result.prompts[vertex] = Name("\n".join(prompt + "\n" * (len(rows) - 1) for prompt, rows in lines))
+            answers = [(prompt, ("\n" if "\n" in answer else " ") + answer) for prompt, answer in facts]
+            text = _text("\n".join(prompt + answer for prompt, answer in answers), 12)
+            result.under[vertex] = replace(text, width=text.width + 12)  # or it would read on from a label beside it
+            result.prompts[vertex] = Name("\n".join(prompt + "\n" * answer.count("\n") for prompt, answer in answers))
     return result
 
 
@@ -74,12 +74,6 @@ def _carries_one_value(link: Link, diagram: Diagram) -> bool:
 
 def _text(words: str, size: float) -> Text:
     return replace(typeset(Name(words), size=size))
-
-
-def _beside(prompt: str, rows: list[str]) -> str:
-    """The rows of a matrix stand under each other, after the prompt."""
-    indent = "\u00a0" * round(advance(prompt, "sans") / advance(" ", "sans"))
-    return "\n".join(f"{indent if index else prompt} {row}" for index, row in enumerate(rows))
 
 
 def _derivatives(node: Node, diagram: Diagram, backprop: Backprop) -> list[tuple[str, str]]:

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from tfmini.autodiff import gradients
-from tfmini.draw.opview.diagram import Diagram, Link
+from tfmini.draw.opview.diagram import DIFFERENTIATED, Diagram, Link
+from tfmini.errors import Error
 from tfmini.graph import Graph, Node, building
 from tfmini.ops import constant
 from tfmini.runtime import Session
@@ -46,16 +47,17 @@ def backpropagate(diagram: Diagram, values: Values) -> Backprop:
         found: dict[Node, Node | None] = {}
         for nodes in ([node for node in copies if node in varying], sources):
             found |= zip(nodes, gradients(outputs, [copies[node] for node in nodes]), strict=True)
-        session = Session(graph, tier="interpreter")
+        session = _Scratch(graph, tier="interpreter")
         totals = session.run({node: total for node, total in found.items() if total is not None})
 
         uses = Counter([*ends, *(source for node in totals for source in node.inputs)])
         shares, local = {}, {}
         for link in diagram.links:
-            if link.node not in totals or link.is_control:
+            if link.node not in totals or link.is_control or link.position == DIFFERENTIATED:
                 continue
-            if link.user is None and link.node in ends:
-                shares[link] = np.ones_like(values[link.node])
+            if link.user is None:
+                if link.node in ends:
+                    shares[link] = np.ones_like(values[link.node])
             elif link.user in totals and copies[link.user].inputs:
                 alone = _Alone(link.user, link.position, values, session)
                 if (share := alone.pull_back(totals[link.user])) is not None:
@@ -63,6 +65,11 @@ def backpropagate(diagram: Diagram, values: Values) -> Backprop:
                     if (slope := alone.derivative()) is not None:
                         local[link] = slope
     return Backprop(totals, shares, local)
+
+
+class _Scratch(Session):
+    def on_outer_product(self, error: Error) -> None:
+        """The user's own session has already let it through."""
 
 
 def _copy(diagram: Diagram, values: Values) -> dict[Node, Node]:

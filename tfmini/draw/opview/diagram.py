@@ -15,6 +15,7 @@ Collapse = bool | str | Iterable[str] | None
 MOST_VERTICES, MOST_LINKS = 500, 1000
 _READABLE = 60  # past this many vertices, scopes collapse by themselves
 APART: Scope = ("not needed", "by this run")  # stands for a scope around the unused nodes
+DIFFERENTIATED = -1  # the position of a link from a loss to its collapsed gradients
 
 
 class Link(NamedTuple):
@@ -50,12 +51,30 @@ def path_of(scope: Scope) -> str:
     return "/".join(scope)
 
 
-class Diagram:
-    """The vertices and links for `outputs` and all that they need. The nodes in `unused` are set apart."""
+def losses_behind(outputs: Sequence[Node]) -> list[Node]:
+    """What the training steps among `outputs` minimise. A step need not compute its loss, but its picture shows it."""
+    nodes = topological_order(outputs, drawn_needs)
+    if not any(node.op.writes for node in nodes):
+        return []
+    differentiated = dict.fromkeys(
+        node.forward for node in nodes if node.forward is not None and node.forward.context.listed
+    )
+    inner = set(topological_order([source for node in differentiated for source in node.inputs]))
+    return [node for node in differentiated if node not in inner]
 
-    def __init__(self, outputs: Sequence[Node], collapse: Collapse = None, unused: Sequence[Node] = ()) -> None:
-        self.outputs, self.unused = list(dict.fromkeys(outputs)), set(unused)
-        self.nodes = topological_order([*outputs, *unused], drawn_needs)
+
+class Diagram:
+    """The vertices and links for `outputs`, `losses` and all that they need. The nodes in `unused` are set apart."""
+
+    def __init__(
+        self,
+        outputs: Sequence[Node],
+        collapse: Collapse = None,
+        losses: Sequence[Node] = (),
+        unused: Sequence[Node] = (),
+    ) -> None:
+        self.outputs, self.losses, self.unused = list(dict.fromkeys(outputs)), set(losses), set(unused)
+        self.nodes = topological_order([*losses, *outputs, *unused], drawn_needs)
         self.scopes, backward = self._scopes()
         sizes = Counter(scope[:depth] for scope in self.scopes.values() for depth in range(1, len(scope) + 1))
         del sizes[APART], sizes[APART[:1]]
@@ -138,7 +157,10 @@ class Diagram:
             # A block of control dependencies orders all its nodes; an arrow to the first of them says so.
             ops = [source for source in user.inputs if is_drawn(source) and source.op.key != "constant"]
             inherited = {control for source in ops for control in source.needs[len(source.inputs) :]}
-            for position, node in enumerate(user.needs):
+            sources = list(enumerate(user.needs))
+            if end is not user and user.forward in self.losses:
+                sources.append((DIFFERENTIATED, user.forward))
+            for position, node in sources:
                 if not is_drawn(node) or self.vertex_of[node] == end:
                     continue
                 link = Link(self.vertex_of[node], end, node, user, position)
@@ -152,11 +174,12 @@ class Diagram:
     def _implied(self, scope: Scope) -> set[Vertex]:
         """Gradients read nearly every node. Collapsed, they get no arrow that a longer path to them implies."""
         members = set(self.members.get(scope, ()))
-        sources = {needed for node in members for needed in drawn_needs(node)} - members
 
         def earlier(node: Node) -> list[Node]:
-            return [needed for needed in drawn_needs(node) if needed not in members]
+            loss = [node.forward] if node.forward in self.losses else []
+            return [needed for needed in (*drawn_needs(node), *loss) if needed not in members]
 
+        sources = {needed for node in members for needed in earlier(node)}
         behind = set(topological_order([needed for node in sources for needed in earlier(node)], earlier))
         return {self.vertex_of[node] for node in behind} - {self.vertex_of[node] for node in sources - behind}
 

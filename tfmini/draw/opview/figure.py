@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 from tfmini.draw.figure import Figure
 from tfmini.draw.opview.annotations import annotate
 from tfmini.draw.opview.backprop import backpropagate
-from tfmini.draw.opview.diagram import Collapse, Diagram, Link
+from tfmini.draw.opview.diagram import Collapse, Diagram, Link, losses_behind
 from tfmini.draw.opview.letters import lettered_shapes
 from tfmini.draw.opview.subject import read_subject
 from tfmini.draw.opview.view import OpView
@@ -49,7 +49,9 @@ def graph(
     if shapes not in (False, True, None, "numbers", "letters"):
         raise ArgumentError(f'shapes must be "numbers", "letters", True or False, not {shapes!r}')
     subject = read_subject(outputs, session, feed_dict, inputs)
-    diagram = Diagram(subject.outputs, collapse)
+    losses = losses_behind(subject.outputs)
+    diagram = Diagram(subject.outputs, collapse, losses)
+    subject = subject._replace(outputs=subject.outputs + losses)
     is_fed = all(node in subject.feeds for node in subject.needed if node.op.key == "placeholder")
     wants_values = gradients or bool(subject.feeds) or (session is not None and is_fed)
     values = subject.evaluate() if wants_values else {}

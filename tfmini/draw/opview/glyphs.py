@@ -56,7 +56,7 @@ def glyph(vertex: Vertex, diagram: Diagram) -> Glyph:
         text = _bold(_wrapped(name, 20))
         width, height = max(BOX_WIDTH, text.width + 20), max(BOX_HEIGHT, text.height + 16)
         return Box(0, 0, width, height, "unused" if unused else "placeholder", text, vertex, 2.28, DOTTED)
-    under = "var" if vertex.op.key == "var" else ""
+    under = "var" if vertex.op.key == "var" and vertex.label else ""
     if vertex.op.key == "constant" and not is_plain_number(vertex):
         name, under = name if vertex.label else "const", _brief(vertex.attrs["value"])
     text, diameter = _in_circle(name, under, _NUMBER_DIAMETER if is_plain_number(vertex) else DIAMETER)

@@ -29,8 +29,8 @@ class Layout:
     frames: dict[Scope, Bounds]
 
 
-def straight(start: Glyph, end: Glyph) -> list[Point]:
-    return [start.towards(end.x, end.y), end.towards(start.x, start.y, GAP)]
+def straight(start: Glyph, end: Glyph, gap: float = GAP) -> list[Point]:
+    return [start.towards(end.x, end.y), end.towards(start.x, start.y, gap)]
 
 
 def exit_route(start: Glyph, length: float = EXIT_LENGTH) -> list[Point]:

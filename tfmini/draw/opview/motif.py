@@ -4,12 +4,12 @@ from itertools import combinations
 
 from tfmini.draw.opview.diagram import Diagram, Scope, Vertex
 from tfmini.draw.opview.glyphs import BOX_WIDTH, DIAMETER, Glyph
-from tfmini.draw.opview.layout import EXIT_LENGTH, FRAME_MARGIN, Layout, Room, exit_route, straight, title_of
+from tfmini.draw.opview.layout import EXIT_LENGTH, FRAME_MARGIN, GAP, Layout, Room, exit_route, straight, title_of
 from tfmini.draw.scene import Bounds
 from tfmini.graph import Node
 
 # part: (x, y, the arrows between it and the layer's input)
-_PLACES = {
+_PLACES: dict[str, tuple[float, float, int]] = {
     "input": (174, 150, 0),
     "weights": (167, 280, 0),
     "matmul": (327, 150, 1),
@@ -18,6 +18,7 @@ _PLACES = {
     "activation": (557, 206, 3),
 }
 _FREE_LABEL_WIDTH = 50  # what fits over the shortest arrow as it is
+_ACTIVATION_GAP = 7.8  # the lecture's arrow stops a little earlier here
 Layer = dict[str, Node]
 
 
@@ -78,10 +79,11 @@ def place_chain(
     frames = _frames(diagram, glyphs, room.under)
     if frames is None:
         return None
+    activations = {layer.get("activation") for layer in layers}
     routes = {
         link: exit_route(glyphs[link.start], EXIT_LENGTH + wider + FRAME_MARGIN * framed)
         if link.end is None
-        else straight(glyphs[link.start], glyphs[link.end])
+        else straight(glyphs[link.start], glyphs[link.end], _ACTIVATION_GAP if link.end in activations else GAP)
         for link in diagram.links
     }
     return Layout(glyphs, routes, frames)
@@ -92,7 +94,8 @@ def _frames(diagram: Diagram, glyphs: dict[Vertex, Glyph], under: float) -> dict
     contents: dict[Scope, list[Bounds]] = {}
     for vertex, glyph in glyphs.items():
         left, top, right, bottom = glyph.bounds
-        bounds = Bounds(left, top, right, bottom + under * bool(diagram.into[vertex]))
+        notes = under * bool(diagram.into[vertex])
+        bounds = Bounds(left, top - notes, right, bottom + notes)
         for scope in reversed(diagram.frames_around(vertex)):
             left, top, right, bottom = bounds.grown(FRAME_MARGIN)
             bounds = Bounds(left, top - title_of(scope).height, right, bottom)

@@ -10,6 +10,7 @@ import graphviz
 from tfmini.draw.opview.diagram import APART, Diagram, Link, Scope, Vertex
 from tfmini.draw.opview.glyphs import Glyph
 from tfmini.draw.opview.layout import EXIT_LENGTH, FRAME_MARGIN, GAP, Layout, Room, exit_route, straight, title_of
+from tfmini.draw.placement import _cuts
 from tfmini.draw.scene import Bounds, Box, Circle, Point
 from tfmini.errors import MissingExtraError
 
@@ -46,6 +47,11 @@ def place_in_ranks(diagram: Diagram, glyphs: dict[Vertex, Glyph], room: Room, sp
             if len(twins) == 2:
                 bulge = 14 + room.links.get(link, (0, 0))[1] / 2
             is_clear = len(twins) <= 2 and field.is_clear(route, start, end, margin=bulge)
+            if frames and is_clear:
+                own = {*diagram.frames_around(link.start), *diagram.frames_around(link.end)}
+                is_clear = not any(
+                    _cuts((route[0], route[1]), _CLEARANCE, frames[scope]) for scope in frames.keys() - own
+                )
             if bulge:
                 route = _bowed(start, end, bulge if link is twins[0] or link.start != twins[0].start else -bulge)
         routes[link] = route if is_clear or spline is None else _curve(spline)

@@ -50,7 +50,7 @@ def steps(
     """
     paints = theme_named(theme)
     subject = read_subject(outputs, session, feed_dict, inputs)
-    diagram = Diagram(subject.outputs, collapse, _unused(subject, with_neighbours=unused))
+    diagram = Diagram(subject.outputs, collapse, unused=_unused(subject, with_neighbours=unused))
     if len(diagram.members) > _MOST_STEPPED:
         raise GraphError(
             f"this run has {len(diagram.members)} nodes to step through, and the limit is {_MOST_STEPPED}. "

@@ -18,6 +18,7 @@ from tfmini.draw.text import Name, typeset
 from tfmini.graph import Node
 
 _MOST_DESCRIBED = 40
+_SHARES = (0.5, 0.42, 0.58, 0.34, 0.66, 0.26, 0.74, 0.18, 0.82)  # of an arrow's length, where its label may stand
 _CONTROL: dict[str, Any] = {"role": "note", "width": 1.2, "dash": DASHED}
 _SHAPE_ONLY: dict[str, Any] = {"role": "unused", "width": 1.2}
 
@@ -45,9 +46,9 @@ class OpView:
 
         for link, text in self.annotations.over.items():
             is_given = not link.node.inputs or link.node.op.family == "random"
-            scene.notes.append(Note(text, along(arrows[link], text), prompt=None if is_given else ""))
+            scene.notes.append(Note(text, along(arrows[link], text, _SHARES), prompt=None if is_given else ""))
         for link, text in self.annotations.gradients.items():
-            spots = along(back[link], text, below=True)
+            spots = along(back[link], text, _SHARES, below=True)
             scene.notes.append(Note(text, spots, "gradient", prompt=None if link.end is None else ""))
         for vertex, text in self.annotations.under.items():
             spots = beside(layout.glyphs[vertex].bounds, text, ("below", "above"), gap=9)
@@ -128,9 +129,19 @@ def _running_back(arrow: Arrow, link: Link) -> Arrow:
     line = Arrow(arrow.path())
     length = sum(map(math.dist, line.points, line.points[1:]))
     first, last = min(0.3, 7 / length), 1 - min(0.3, 7 / length)
-    steps = min(24, max(2, round(length / 12))) if arrow.curved else 1
+    steps = min(24, max(3, round(length / 36))) if arrow.curved else 1
     points = []
     for step in range(steps + 1):
         (x, y), (dx, dy) = line.at(last + (first - last) * step / steps)
         points.append((x - dy * BACK_OFFSET, y + dx * BACK_OFFSET))
-    return Arrow(points, "gradient", 1.6, ("back", link), (link.end, link.start), head=6.5)
+    route = _smooth(points) if arrow.curved else points
+    return Arrow(route, "gradient", 1.6, ("back", link), (link.end, link.start), head=6.5, curved=arrow.curved)
+
+
+def _smooth(points: list[Point]) -> list[Point]:
+    """Béziers through `points`, each leaving a point parallel to the line between its neighbours."""
+    route, padded = points[:1], [points[0], *points, points[-1]]
+    for (ax, ay), (bx, by), (cx, cy), (dx, dy) in zip(padded, padded[1:], padded[2:], padded[3:], strict=False):
+        route += [(bx + (cx - ax) / 6, by + (cy - ay) / 6), (cx - (dx - bx) / 6, cy - (dy - by) / 6), (cx, cy)]
+    route[-2] = route[-3]  # the last stretch stays long enough to hold the arrow's head
+    return route
