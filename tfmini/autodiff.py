@@ -1,15 +1,16 @@
 """Reverse-mode differentiation: graph to graph."""
 
-from collections.abc import Iterable
-from functools import reduce
+from collections.abc import Iterable, Sequence
+from functools import partial, reduce
 from typing import Any
 
-from tfmini.errors import ArgumentError
+from tfmini.errors import ArgumentError, GraphError
 from tfmini.graph import Node, building, name_scope, topological_order
 from tfmini.graph.order import as_nodes
-from tfmini.ops import add, ones_like
-from tfmini.ops.broadcasting import may_be_stretched, sum_like
-from tfmini.rewrite import stabilise
+from tfmini.ops import add
+from tfmini.ops.broadcasting import may_be_stretched, seed_for, sum_like
+from tfmini.ops.rules import shares_of
+from tfmini.rewrite import behind_choices, guarded_shares, stabilise_gradients
 
 
 def gradients(ys: Node | Iterable[Node], xs: Node | Iterable[Node], grad_ys: Any = None) -> list[Node | None]:
@@ -17,53 +18,57 @@ def gradients(ys: Node | Iterable[Node], xs: Node | Iterable[Node], grad_ys: Any
 
     The results are ordinary nodes: run them, draw them, or differentiate them again. `grad_ys` weights each y.
     """
+    if grad_ys is not None and not (isinstance(ys, list | tuple) and isinstance(grad_ys, list | tuple)):
+        grad_ys = grad_ys if isinstance(grad_ys, list | tuple) and len(grad_ys) == 1 else [grad_ys]
     ys, xs = as_nodes(ys), as_nodes(xs)
-    weights = [None] * len(ys) if grad_ys is None else grad_ys if isinstance(grad_ys, list | tuple) else [grad_ys]
+    weights = [None] * len(ys) if grad_ys is None else grad_ys
     if not ys or len(weights) != len(ys):
-        raise ArgumentError(
-            f"gradients needs at least one y, and one of grad_ys for each; got {len(ys)} and {len(weights)}"
-        )
-    twins = stabilise(ys, keep=set(xs))
-    order = topological_order(ys, lambda node: [twins[node]] if node in twins else node.inputs)
+        raise ArgumentError(f"gradients needs some ys, and one of grad_ys for each, not {len(ys)} and {len(weights)}")
+    if strangers := [node for node in ys + xs if node.graph is not ys[0].graph]:
+        raise GraphError(f"{strangers[0]} and {ys[0]} belong to different graphs")
+    with name_scope("gradients", ys[0].graph), building(graph=ys[0].graph):
+        written = _backpropagate(ys, weights, xs, twins={})
+        stabilise_gradients(ys, xs, written, partial(_backpropagate, ys, weights))
+    return written
 
-    depends_on_xs = {x for x in xs if x.dtype.kind == "f"}
+
+def _backpropagate(ys: list[Node], weights: Any, xs: list[Node], twins: dict[Node, Node]) -> list[Node | None]:
+    """Walk from the ys back to the xs. A node that has a twin hands its gradient to that twin."""
+
+    def sources(node: Node) -> Sequence[Node]:
+        return (twins[node],) if node in twins else node.inputs
+
+    order = topological_order(ys, sources)
+    guarded = behind_choices(order, sources)
+    wanted = {x for x in xs if x.dtype.kind == "f"}  # the xs, and all that depends on them
     for node in order:
-        if node.dtype.kind == "f" and not depends_on_xs.isdisjoint([twins[node]] if node in twins else node.inputs):
-            depends_on_xs.add(node)
+        if node.dtype.kind == "f" and not wanted.isdisjoint(sources(node)):
+            wanted.add(node)
 
     terms: dict[Node, list[Node]] = {}  # one for each use of a node
     totals: dict[Node, Node] = {}
-    with name_scope("gradients", ys[0].graph), building(graph=ys[0].graph):
-        for y, weight in zip(ys, weights, strict=True):
-            if y in depends_on_xs:
-                with building(forward=y):
-                    terms.setdefault(y, []).append(ones_like(y) if weight is None else ones_like(y) * weight)
-        for node in reversed(order):
-            if node not in terms:
-                continue
+    for y, weight in zip(ys, weights, strict=True):
+        if y in wanted:
+            with building(forward=y):
+                terms.setdefault(y, []).append(seed_for(y, weight))
+    for node in reversed(order):
+        if node in terms:
             with building(forward=node):
                 grad = totals[node] = reduce(add, terms.pop(node))
-                for source, term in [(twins[node], grad)] if node in twins else _pass_back(node, grad, depends_on_xs):
+                passed = [(twins[node], grad)] if node in twins else _chain_rule(node, grad, wanted, node in guarded)
+                for source, term in passed:
                     terms.setdefault(source, []).append(term)
     return [totals.get(x) for x in xs]
 
 
-def _pass_back(node: Node, grad: Node, wanted: set[Node]) -> Iterable[tuple[Node, Node]]:
-    """The chain rule for one node: each wanted input, with its share of the gradient."""
-    rules, arguments = node.op.gradient, (grad, node, *node.inputs)
-    if rules is None or wanted.isdisjoint(node.inputs):
+def _chain_rule(node: Node, grad: Node, wanted: set[Node], guarded: bool) -> Iterable[tuple[Node, Node]]:
+    """Each wanted input of one node, with its share of that node's gradient."""
+    if node.op.gradient is None or wanted.isdisjoint(node.inputs):
         return
-    if callable(rules):
-        result = rules(*arguments, **node.attrs)
-        shares = result if isinstance(result, list | tuple) else [result]
-    else:
-        shares = [
-            rule(*arguments, **node.attrs) if rule and source in wanted else None
-            for rule, source in zip(rules, node.inputs, strict=False)
-        ]
+    rules = partial(shares_of, node, grad, wanted)
+    shares = guarded_shares(node, grad, rules) if guarded else rules(*node.inputs)
     for source, share in zip(node.inputs, shares, strict=False):
         if share is not None and source in wanted:
-            yield (
-                source,
-                sum_like(share, source) if node.op.elementwise and may_be_stretched(source, node.inputs) else share,
-            )
+            # An input that broadcasting repeated gets the sum over its copies.
+            stretched = node.op.elementwise and may_be_stretched(source, node.inputs)
+            yield source, sum_like(share, source) if stretched else share

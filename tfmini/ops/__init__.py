@@ -43,7 +43,7 @@ from tfmini.ops.logic import (
 )
 from tfmini.ops.matrices import matmul
 from tfmini.ops.piecewise import abs, ceil, clip_by_value, floor, floordiv, maximum, minimum, mod, round
-from tfmini.ops.powers import expm1, log1p, pow, reciprocal, rsqrt, squared_difference, xlogy
+from tfmini.ops.powers import erf, expm1, log1p, pow, reciprocal, rsqrt, squared_difference, xlogy
 from tfmini.ops.random import (
     multinomial,
     random_normal,
@@ -88,7 +88,7 @@ __all__ = [  # noqa: RUF022
     "logical_and", "logical_not", "logical_or", "not_equal", "stop_gradient", "where",
     "matmul",
     "abs", "ceil", "clip_by_value", "floor", "floordiv", "maximum", "minimum", "mod", "round",
-    "expm1", "log1p", "pow", "reciprocal", "rsqrt", "squared_difference", "xlogy",
+    "erf", "expm1", "log1p", "pow", "reciprocal", "rsqrt", "squared_difference", "xlogy",
     "multinomial", "random_normal", "random_shuffle", "random_uniform", "set_random_seed", "truncated_normal",
     "eye", "linspace", "range",
     "elu", "relu6", "selu", "softsign",

@@ -10,7 +10,7 @@ from numpy import ndarray as Array
 from tfmini.errors import ShapeError
 from tfmini.graph import Node, is_node, op
 from tfmini.graph.dtypes import ANY, INDEX, OTHER, as_dtype, float32, float64, to_array
-from tfmini.graph.shapes import Shape, broadcast, compatible, padded, show
+from tfmini.graph.shapes import Shape, broadcast, compatible, is_known, padded, show
 from tfmini.ops.shaping import Axes, sized
 from tfmini.ops.sources import constant, convert
 
@@ -122,3 +122,11 @@ def ones_like(x: Any, name: str | None = None) -> Node:
     """Ones in the shape and dtype of x."""
     x = convert(x)
     return broadcast_like(np.ones((), x.dtype), x, name=name)
+
+
+def seed_for(y: Node, weight: Any) -> Node:
+    """Where backpropagation starts: dy/dy = 1 in every place, or a weight stretched to the shape of y."""
+    seed = convert(1 if weight is None else weight, y.dtype)
+    if weight is None and y.shape == ():
+        return seed
+    return broadcast_to(seed, y.shape) if is_known(y.shape) else broadcast_like(seed, y)

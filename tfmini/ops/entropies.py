@@ -1,4 +1,4 @@
-"""Cross-entropies, computed from logits: no probability is ever rounded to 0 or 1 on the way."""
+"""Labels against predictions. Cross-entropies take logits, so that no probability is rounded to 0 or 1 on the way."""
 
 import operator
 from typing import Any
@@ -22,18 +22,29 @@ def log_sigmoid(z: Array) -> Array:
     return -softplus.forward(-z)
 
 
-def _paired(labels: Shape, logits: Shape) -> Shape:
+def _paired(labels: Shape, logits: Shape, what: str = "logits") -> Shape:
     if not compatible(labels, logits):
         assert labels is not None and logits is not None
-        mend = "give the labels the shape of the logits"
+        mend = f"give the labels the shape of the {what}"
         if labels == logits[::-1]:
             mend = "transposing one of them would fit"
         elif (*labels, 1) == logits or labels == (*logits, 1):
             mend = f"use tf.reshape(labels, {show((-1, *logits[1:]))})"
         elif len(logits) == 2 and labels[1:] in ((), (1,)):
             mend = f"if the labels are class numbers, use tf.one_hot(labels, {logits[1]})"
-        raise ShapeError(f"labels {show(labels)} and logits {show(logits)} must have the same shape; {mend}")
+        raise ShapeError(f"labels {show(labels)} and {what} {show(logits)} must have the same shape; {mend}")
     return same(labels, logits)
+
+
+@op(
+    family="sum",
+    notation="#2 - #1",
+    shape=lambda labels, predictions: _paired(labels, predictions, "predictions"),
+    gradient=[lambda grad, *_: -grad, lambda grad, *_: grad],
+)
+def residual(labels: Array, predictions: Array) -> Array:
+    """predictions − labels, which must have the same shape: nothing is broadcast."""
+    return predictions - labels
 
 
 @op(
@@ -42,7 +53,7 @@ def _paired(labels: Shape, logits: Shape) -> Shape:
     gradient=[lambda grad, out, y, z: -grad * z, lambda grad, out, y, z: grad * (sigmoid(z) - y)],
 )
 def _sigmoid_cross_entropy(labels: Array, logits: Array) -> Array:
-    bend = np.log1p(np.exp(np.copysign(logits, -1)))
+    bend = np.log1p(np.exp(-np.abs(logits)))
     slope = (logits > 0) - labels
     # Where the slope is 0, anything finite must stand in for a logit that may be infinite.
     return slope * np.where(slope == 0, bend, logits) + bend

@@ -30,7 +30,10 @@ def if_larger(share: Array, a: Array, b: Array, *, tie: bool) -> Array:
 @op(
     family="product",
     notation=r"#1 \times #2",
-    gradient=[lambda grad, out, weight, x: weighted(grad, x), lambda grad, out, weight, x: weighted(weight, grad)],
+    gradient=[
+        lambda grad, out, weight, x: weighted(grad, x),
+        lambda grad, out, weight, x: weighted(weight, grad) + 0 * sign(x),  # a NaN in x must show
+    ],
 )
 def weighted(weight: Array, x: Array) -> Array:
     """weight × x, where a weight of 0 cancels even an infinite x."""
@@ -45,6 +48,24 @@ def weighted(weight: Array, x: Array) -> Array:
 def ratio(a: Array, b: Array) -> Array:
     """a / b, where 0 / 0 is 0."""
     return a / np.where((a == 0) & (b == 0), 1, b)
+
+
+@op(notation=r"\sqrt{#1}", gradient=lambda grad, out, x: grad * ratio(step(out), 2 * out))
+def root(x: Array) -> Array:
+    """√x, with slope 0 at 0."""
+    return np.sqrt(x)
+
+
+@op(notation="#1", gradient=lambda grad, out, x: grad * step(out + 1))
+def non_negative(x: Array) -> Array:
+    """(√x)²: x itself, but NaN where it is negative."""
+    return np.where(x < 0, np.nan, x)
+
+
+@op()
+def shift_for(largest: Array) -> Array:
+    """What to take from exponents so that none overflows. It cancels in the end, so it has no gradient."""
+    return np.where(np.isfinite(largest), largest, 0)
 
 
 def divisor(b: Array) -> Array:

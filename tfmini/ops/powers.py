@@ -1,5 +1,7 @@
 """Powers, and the relatives of exp and log."""
 
+import math
+
 import numpy as np
 from numpy import ndarray as Array
 
@@ -85,3 +87,9 @@ def log1p(x: Array) -> Array:
 def xlogy(x: Array, y: Array) -> Array:
     """x × log(y), where 0 × log(0) is 0."""
     return weighted.forward(x, np.log(y))
+
+
+@op(gradient=lambda grad, out, x: grad * (2 / math.sqrt(math.pi)) * exp(-x * x))
+def erf(x: Array) -> Array:
+    """Gauss's error function."""
+    return np.vectorize(math.erf, otypes=[float])(x)

@@ -14,7 +14,7 @@ from tfmini.graph.dtypes import NUMBER
 from tfmini.graph.shapes import Shape, same
 from tfmini.ops.arithmetic import exp, square
 from tfmini.ops.broadcasting import accumulator, total, zeros_like
-from tfmini.ops.guards import ratio
+from tfmini.ops.guards import ratio, shift_for
 from tfmini.ops.logic import equal, identity, stop_gradient, where
 from tfmini.ops.piecewise import abs, maximum
 from tfmini.ops.reductions import REDUCTION, kept, reduce_max, reduce_mean, reduce_sum, reduced_shape, unchanged_shape
@@ -108,14 +108,13 @@ def reduce_prod(x: Any, axis: Any = None, keepdims: bool = False, name: str | No
 
 
 def _logsumexp_gradient(grad: Node, out: Node, x: Node, axis: Axes, keepdims: bool) -> Node:
-    powers = exp(x - stop_gradient(reduce_max(x, axis, keepdims=True)))
-    return kept(grad, axis, keepdims) * powers / reduce_sum(powers, axis, keepdims=True)
+    powers = exp(x - shift_for(reduce_max(x, axis, keepdims=True)))
+    return kept(grad, axis, keepdims) * ratio(powers, reduce_sum(powers, axis, keepdims=True))
 
 
 @op(family="reduction", shape=reduced_shape, notation=r"\log \sum e^{#1}", gradient=_logsumexp_gradient)
 def _reduce_logsumexp(x: Array, *, axis: Axes, keepdims: bool) -> Array:
-    largest = np.max(x, axis, keepdims=True, initial=-np.inf)
-    shift = np.where(np.isfinite(largest), largest, 0)
+    shift = shift_for.forward(np.max(x, axis, keepdims=True, initial=-np.inf))
     result = shift + np.log(total(np.exp(x - shift), axis, True))
     return result if keepdims else np.squeeze(result, axis)
 

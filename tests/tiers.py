@@ -1,0 +1,31 @@
+"""Running one graph on each tier."""
+
+import numpy as np
+import pytest
+
+import tfmini as tf
+
+on_each_tier = pytest.mark.parametrize("tier", ["interpreter", "numpy", pytest.param("numba", marks=pytest.mark.slow)])
+
+
+def run(tier, fetches, feeds=None):
+    if tier == "numba":
+        pytest.importorskip("numba")
+    session = tf.Session(tier=tier)
+    session.run(fetches, feeds)  # a first run may be interpreted, to learn the shapes
+    return session.run(fetches, feeds)
+
+
+def derivatives(tier, function, at, order=1, dtype=tf.float32):
+    """[f(x), d sum(f)/dx, ...] at a fed x, so that nothing can be worked out in advance."""
+    x = tf.placeholder(dtype, np.shape(at))
+    nodes = [function(x)]
+    for _ in range(order):
+        slope = tf.gradients(nodes[-1], x)[0]
+        nodes.append(tf.zeros_like(x) if slope is None else slope)
+    return run(tier, nodes, {x: at})
+
+
+def assert_close(got, wanted, rtol=2e-5, atol=1e-6):
+    for one, other in zip(got, wanted, strict=True):
+        np.testing.assert_allclose(one, np.broadcast_to(other, np.shape(one)), rtol=rtol, atol=atol)

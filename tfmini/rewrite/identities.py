@@ -1,0 +1,160 @@
+"""The identities that turn a formula as it is printed into one that is right at any logit. The first that fits wins."""
+
+import math
+from typing import Any
+
+from tfmini import ops
+from tfmini.graph import Node
+from tfmini.ops import guards
+from tfmini.rewrite import shifting
+from tfmini.rewrite.terms import AnyOf, Form, Rule, Term, symbolic
+
+a, b, c, x, y, z, node, _ = map(Term, ["a", "b", "c", "x", "y", "z", "node", "_"])
+exp, log, sqrt, square, absolute = map(symbolic, [ops.exp, ops.log, ops.sqrt, ops.square, ops.abs])
+sigmoid, tanh, softplus, relu = map(symbolic, [ops.sigmoid, ops.tanh, ops.softplus, ops.relu])
+sinh, cosh, maximum, where = map(symbolic, [ops.sinh, ops.cosh, ops.maximum, ops.where])
+log_sigmoid, weighted = symbolic(ops.log_sigmoid), symbolic(guards.weighted)
+root, non_negative = symbolic(guards.root), symbolic(guards.non_negative)
+
+
+def one_of(*keys: str) -> AnyOf:
+    return AnyOf(node, lambda subject: subject.op.key in keys and subject.dtype.kind == "f")
+
+
+def like_node(function: Any) -> Term:
+    """`function` of z, over the axes of the node that was matched."""
+    return Term(lambda source, operand: function(operand, **source.attrs), (node, z))
+
+
+def _is_positive_constant(subject: Node) -> bool:
+    return subject.op.key == "constant" and bool((subject.attrs["value"] > 0).all())
+
+
+def _may_be_zero(subject: Node) -> bool:
+    return subject.op.key != "constant" or not subject.attrs["value"].all()
+
+
+def _sums_along_one_axis(subject: Node) -> bool:
+    return subject.op.key == "reduce_sum" and subject.attrs["keepdims"] and len(subject.attrs["axis"] or ()) == 1
+
+
+# Ops that only move elements about: an elementwise function may come before them or after.
+moved = one_of(
+    *["identity", "stop_gradient", "cast", "transpose", "matrix_transpose", "reshape", "squeeze", "expand_dims"],
+    *["slice", "check_length", "gather", "gather_nd", "boolean_mask", "diag_part", "tile", "broadcast_to"],
+)
+summed, row_sum = one_of("reduce_sum", "reduce_mean"), AnyOf(node, _sums_along_one_axis)
+positive, weight = AnyOf(c, _is_positive_constant)(), AnyOf(y, _may_be_zero, opens=False)()
+
+# power(z) is e^z.
+power = Form()
+power.rules = [
+    (exp(z), z),
+    (Term(ops.pow, (math.e, z)), z),
+    (positive**z, z * log(c)),  # c^z = e^(z log c)
+    (1 / power(z), -z),
+    (square(power(z)), 2 * z),
+    (power(z) ** y, z * y),
+]
+
+SIGMOIDS: list[Rule] = [
+    (1 / (1 + power(-z)), z),  # σ(z) = 1 / (1 + e^−z)
+    (1 / (1 + power(z)), -z),
+    (power(z) / (1 + power(z)), z),  # σ(z) = e^z / (1 + e^z)
+    (power(a) / (power(a) + power(b)), a - b),  # a softmax of two
+]
+
+# logistic(z) is σ(z).
+logistic = Form()
+logistic.rules = [
+    (sigmoid(z), z),
+    *SIGMOIDS,
+    (1 - logistic(z), -z),  # 1 − σ(z) = σ(−z)
+    ((1 + tanh(z)) / 2, 2 * z),  # σ(2z) = (1 + tanh z) / 2
+    (0.5 + tanh(z) / 2, 2 * z),
+    (moved(logistic(z)), moved(z)),
+]
+
+# powers(x) is a sum of exponentials, and x that sum with its largest term taken out.
+powers, logarithm = Form(), Form()
+powers.rules = [
+    (summed(logarithm(z)), Term(shifting.shifted_sum, (node, z))),
+    (summed(y * logarithm(z)), Term(shifting.shifted_sum, (node, z, y))),
+    (moved(powers(x)), Term(shifting.moved_sum, (node, x))),
+]
+
+# probabilities(x) is a softmax, and x holds its logits and axis.
+probabilities = Form()
+probabilities.rules = [
+    (one_of("softmax")(z), Term(shifting.logits_of, (node, z))),
+    (power(z) / row_sum(power(z)), Term(shifting.logits_of, (node, z))),
+]
+
+# logarithm(z) is anything whose logarithm z is better not computed from its value.
+logarithm.rules = [
+    (power(z), z),  # log e^z = z
+    (logistic(z), log_sigmoid(z)),
+    (1 + power(z), softplus(z)),  # log(1 + e^z) = softplus(z)
+    (cosh(z), z + softplus(-2 * z) - math.log(2)),  # cosh z = e^z (1 + e^−2z) / 2
+    (probabilities(x), Term(shifting.log_probabilities, (x,))),
+    (1 - probabilities(x), Term(shifting.log_complements, (x,))),  # 1 − p is the sum of the other probabilities
+    (powers(x), Term(shifting.log_sum, (x,))),  # log Σ e^z = m + log Σ e^(z − m)
+    (logarithm(z) / powers(x), Term(shifting.log_share, (z, x))),
+    (logarithm(a) * logarithm(b), a + b),  # log pq = log p + log q
+    (logarithm(a) / logarithm(b), a - b),
+    (logarithm(z) ** y, weighted(y, z)),  # log p^y = y log p
+    (one_of("reduce_prod")(logarithm(z)), like_node(ops.reduce_sum)),  # log Π p = Σ log p
+    (logarithm(a) + logarithm(b), Term(shifting.log_mixture, (1, a, 1, b))),
+    (x * logarithm(a) + y * logarithm(b), Term(shifting.log_mixture, (x, a, y, b))),
+    (where(c, logarithm(a), logarithm(b)), where(c, a, b)),
+    (moved(logarithm(z)), moved(z)),
+]
+
+# surprise(_) is made of logarithms, so it is infinite where a probability is 0.
+surprise = Form()
+surprise.rules = [
+    (pattern, 0)
+    for pattern in [
+        *[log(z), one_of("log_softmax", "log_sigmoid")(z), -surprise(_), moved(surprise(_))],
+        *[surprise(_) - y, y - surprise(_), surprise(_) / y, positive * surprise(_)],
+    ]
+]
+
+# ramp(z) is max(z, 0), with either slope at 0.
+ramp = Form([(relu(z), z), (maximum(z, 0), z), (maximum(0, z), z)])
+
+# flat(_) does not change where it is 0, as a sum of squares does not.
+flat = Form()
+flat.rules = [
+    (pattern, 0)
+    for pattern in [
+        *[square(z), Term(ops.squared_difference, (a, b)), ramp(z), summed(flat(_)), moved(flat(_))],
+        *[flat(a) + flat(b), flat(_) / y, positive * flat(_), one_of("matmul")(one_of("transpose")(z), z)],
+    ]
+]
+
+IDENTITIES: list[Rule] = [
+    *[(pattern, sigmoid(logit)) for pattern, logit in SIGMOIDS],
+    ((power(z) - 1) / (power(z) + 1), tanh(z / 2)),  # tanh z = (e^2z − 1) / (e^2z + 1)
+    ((1 - power(z)) / (1 + power(z)), tanh(z / -2)),
+    ((power(a) - power(b)) / (power(a) + power(b)), tanh((a - b) / 2)),  # tanh z = (e^z − e^−z) / (e^z + e^−z)
+    (sinh(z) / cosh(z), tanh(z)),
+    (power(z) / square(1 + power(z)), sigmoid(z) * sigmoid(-z)),  # σ′(z) = e^−z / (1 + e^−z)²
+    (y * power(z) / (1 + power(z)), y * sigmoid(z)),
+    (y / (1 + power(z)), y * sigmoid(-z)),
+    (power(a) / power(b), exp(a - b)),
+    (power(z) / row_sum(power(z)), Term(shifting.probabilities, (Term(shifting.logits_of, (node, z)),))),
+    (logarithm(z) / powers(x), Term(shifting.share, (z, x))),  # e^z / Σ e^z = e^(z − m) / Σ e^(z − m)
+    (log(logarithm(z)), z),
+    (ramp(z) + log(1 + exp(-absolute(z))), softplus(z)),  # the two kinks cancel, but not their slopes at 0
+    ((x & ramp(z)) - y + log(1 + exp(-absolute(z))), x - y + softplus(z - x - x)),  # −|z| = z − 2 max(z, 0)
+    (weight * (x & surprise(_)), weighted(y, x)),  # 0 log 0 = 0
+    (sqrt(one_of("reduce_sum")(square(z))), like_node(ops.norm)),  # √Σz² = ‖z‖
+    (sqrt(x & flat(_)), root(x)),  # slope 0 at 0, as for |z| = √z²
+    (square(sqrt(x)), non_negative(x)),  # (√x)² = x
+    (square(one_of("norm")(z)), like_node(lambda operand, **axes: ops.reduce_sum(ops.square(operand), **axes))),
+    (x * sqrt(x), x**1.5),
+]
+
+# Each pattern has one of these ops within a few steps of its top, so most nodes need not be looked at.
+TRIGGERS = frozenset(["exp", "expm1", "log", "log1p", "log_softmax", "log_sigmoid", "sqrt", "pow", "sinh", "norm"])
