@@ -1,6 +1,5 @@
 """Labels against predictions. Cross-entropies take logits, so that no probability is rounded to 0 or 1 on the way."""
 
-import operator
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,7 @@ from tfmini.graph.shapes import Shape, compatible, same, show
 from tfmini.ops.activations import log_softmax, sigmoid, softmax, softplus
 from tfmini.ops.indexing import in_range, one_hot_like
 from tfmini.ops.reductions import reduce_sum, reduced_shape
-from tfmini.ops.shaping import expand_dims
+from tfmini.ops.shaping import expand_dims, whole_number
 
 
 @op(family="activation", notation=r"\log\sigma(#1)", gradient=lambda grad, out, z: grad * sigmoid(-z))
@@ -99,7 +98,7 @@ def sigmoid_cross_entropy_with_logits(*, labels: Any, logits: Any, name: str | N
 
 def softmax_cross_entropy_with_logits(*, labels: Any, logits: Any, axis: int = -1, name: str | None = None) -> Node:
     """−Σ y log softmax(z) along `axis`. Labels y and logits z must have the same shape."""
-    return _softmax_cross_entropy(labels, logits, axis=operator.index(axis), name=name)
+    return _softmax_cross_entropy(labels, logits, axis=whole_number(axis), name=name)
 
 
 def sparse_softmax_cross_entropy_with_logits(*, labels: Any, logits: Any, name: str | None = None) -> Node:

@@ -1,6 +1,5 @@
 """Picking elements by position."""
 
-import operator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,9 +8,9 @@ from numpy import ndarray as Array
 from tfmini.errors import OutOfRangeError, ShapeError
 from tfmini.graph import Node, keys, op
 from tfmini.graph.dtypes import ANY, CONDITION, FLOAT, INDEX, NUMBER, OTHER, as_dtype, float32, int32, int64
-from tfmini.graph.shapes import Dim, Shape, axis_of, broadcast, compatible, show
+from tfmini.graph.shapes import Dim, Shape, as_shape, axis_of, broadcast, compatible, show
 from tfmini.ops.joining import unstack
-from tfmini.ops.shaping import along
+from tfmini.ops.shaping import along, whole_number
 from tfmini.ops.sources import convert
 
 
@@ -82,7 +81,7 @@ def _unslice(part: Array, like: Array, *indices: Array, key: keys.Pattern) -> Ar
 
 
 def _gathered(x: Shape, indices: Shape, axis: int) -> Shape:
-    return None if x is None else _sliced(x, indices, key=along(axis_of(axis, len(x)), keys.INPUT))
+    return None if x is None else _sliced(x, indices, key=along(axis_of(whole_number(axis), len(x)), keys.INPUT))
 
 
 def in_range(indices: Array, size: int, what: str) -> Array:
@@ -106,7 +105,7 @@ def gather(x: Array, indices: Array, *, axis: int = 0) -> Array:
     takes=INDEX,
     returns=lambda _, depth, dtype: dtype,
     family="shape",
-    shape=lambda classes, depth, dtype: None if classes is None else (*classes, depth),
+    shape=lambda classes, depth, dtype: None if classes is None else as_shape((*classes, depth)),
 )
 def _one_hot(classes: Array, *, depth: int, dtype: np.dtype) -> Array:
     return np.expand_dims(in_range(classes, depth, "class"), -1) == np.arange(depth)
@@ -114,7 +113,7 @@ def _one_hot(classes: Array, *, depth: int, dtype: np.dtype) -> Array:
 
 def one_hot(classes: Any, depth: int, dtype: Any = float32, name: str | None = None) -> Node:
     """For each class number, a row of `depth` zeros with a 1 at that position."""
-    return _one_hot(classes, depth=operator.index(depth), dtype=as_dtype(dtype), name=name)
+    return _one_hot(classes, depth=whole_number(depth, "the depth"), dtype=as_dtype(dtype), name=name)
 
 
 @op(takes=[INDEX, FLOAT], family="shape", shape=lambda classes, like: like)
@@ -213,5 +212,5 @@ class TopK(NamedTuple):
 def top_k(x: Any, k: int = 1, name: str | None = None) -> TopK:
     """The k largest elements along the last axis, largest first, and their positions."""
     x = convert(x)
-    indices = _top_k(x, k=operator.index(k))
+    indices = _top_k(x, k=whole_number(k, "k"))
     return TopK(_take_from_rows(x, indices, name=name), indices)

@@ -1,6 +1,5 @@
 """Putting arrays together, and taking them apart."""
 
-import operator
 from collections.abc import Iterable, Sequence
 from functools import reduce
 from itertools import accumulate, pairwise
@@ -15,7 +14,7 @@ from tfmini.graph.dtypes import ANY, INDEX, OTHER
 from tfmini.graph.shapes import Shape, axis_of, compatible, is_known, same, show
 from tfmini.ops.broadcasting import sum_like, total, zeros_like
 from tfmini.ops.logic import identity
-from tfmini.ops.shaping import along, as_axes, expanded_shape, length, sized
+from tfmini.ops.shaping import along, as_axes, expanded_shape, fixed, length, sized, whole_number
 from tfmini.ops.sources import convert
 
 
@@ -53,7 +52,7 @@ def _concat(*parts: Array, axis: int) -> Array:
 
 def concat(values: Sequence[Any], axis: int = 0, name: str | None = None) -> Node:
     """The values joined end to end along an axis that they have."""
-    return _concat(*values, axis=operator.index(axis), name=name)
+    return _concat(*values, axis=whole_number(axis), name=name)
 
 
 @op(
@@ -68,7 +67,7 @@ def _stack(*parts: Array, axis: int = 0) -> Array:
 
 def stack(values: Sequence[Any], axis: int = 0, name: str | None = None) -> Node:
     """Values of one shape, side by side along a new axis."""
-    return _stack(*values, axis=operator.index(axis), name=name)
+    return _stack(*values, axis=whole_number(axis), name=name)
 
 
 def _refuse_other_length(actual: int, wanted: Any, axis: int) -> None:
@@ -93,12 +92,13 @@ def _covered(x: Node, wanted: Any, axis: int) -> Node:
 def split(x: Any, num_or_size_splits: int | Sequence[int], axis: int = 0) -> list[Node]:
     """x cut along `axis` into a number of equal pieces, or into pieces of given sizes, of which one may be -1."""
     x = convert(x)
-    whole = length(x, axis)
+    whole = length(x, axis := whole_number(axis))
     if isinstance(num_or_size_splits, Iterable):
-        sizes = list(as_axes(num_or_size_splits) or ())
+        sizes = list(as_axes(num_or_size_splits, "a size") or ())
         lengths = [whole - (sum(sizes) + 1) if size == -1 else size for size in sizes]
     else:
-        lengths = [whole // num_or_size_splits for _ in range(num_or_size_splits)]
+        pieces = whole_number(num_or_size_splits, "the number of pieces")
+        lengths = [whole // pieces for _ in range(pieces)]
     if not lengths or any(isinstance(size, int) and size < 0 for size in lengths):
         raise ShapeError(f"axis {axis} of {x} cannot be split into {num_or_size_splits}")
     return _pieces(_covered(x, sum(lengths), axis), lengths, axis)
@@ -185,7 +185,7 @@ def pad(x: Any, paddings: Any, mode: str = "constant", constant_values: Any = 0,
 
     They hold `constant_values`, or x's mirror image: without its edge in mode "reflect", with it in mode "symmetric".
     """
-    margins: Any = tuple(map(as_axes, paddings))
+    margins: Any = tuple(as_axes(pair, "a padding") for pair in fixed(paddings))
     if mode.lower() == "constant":
         return _pad(x, constant_values, paddings=margins, name=name)
     if mode.lower() not in ("reflect", "symmetric"):

@@ -5,7 +5,6 @@ saved, restored and rolled back like any other variable, and every way of runnin
 """
 
 import math
-import operator
 import os
 import zlib
 from typing import Any
@@ -15,13 +14,13 @@ from numpy import ndarray as Array
 
 from tfmini.errors import ArgumentError, DTypeError, NonFiniteError, ShapeError
 from tfmini.graph import Graph, Node, Op, building, get_default_graph, op
-from tfmini.graph.dtypes import FLOAT, INDEX, OTHER, as_dtype, float32, float64, int64, uint64
+from tfmini.graph.dtypes import FLOAT, INDEX, OTHER, as_dtype, float32, float64, int64, to_array, uint64
 from tfmini.graph.op import constant_node, holds_nodes
 from tfmini.graph.shapes import Shape, as_shape, show
 from tfmini.ops.arithmetic import add
 from tfmini.ops.indexing import gather
 from tfmini.ops.logic import cast
-from tfmini.ops.shaping import sized
+from tfmini.ops.shaping import sized, whole_number
 from tfmini.ops.sources import convert, variable_node
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
@@ -48,8 +47,8 @@ def _new_key(graph: Graph, seed: int | None) -> Node:
         if seed is None and graph.seed is None:
             start = _entropy()
         else:
-            own = ("op", graph.random_op_count) if seed is None else ("seed", operator.index(seed))
-            words = repr((None if graph.seed is None else operator.index(graph.seed), own)).encode()
+            own = ("op", graph.random_op_count) if seed is None else ("seed", whole_number(seed, "a seed"))
+            words = repr((None if graph.seed is None else whole_number(graph.seed, "a seed"), own)).encode()
             start = constant_node(graph, np.uint64(zlib.crc32(words) << 32 | zlib.crc32(words[::-1])))
         return _next_key(variable_node(_stream, start, None, trainable=False))
 
@@ -78,7 +77,10 @@ def _random_uniform(key: Array, *sizes: Array, shape: Any, dtype: np.dtype, minv
     if dtype.kind != "f":
         return np.floor(_unit(key, shape, float64) * (maxval - minval)).astype(dtype) + minval
     unit = _unit(key, shape, dtype)
-    return unit if (minval, maxval) == (0, 1) else minval + (maxval - minval) * unit
+    if (minval, maxval) == (0, 1):
+        return unit
+    numbers, inside = minval + (maxval - minval) * unit, np.nextafter(dtype.type(maxval), dtype.type(minval))
+    return np.minimum(numbers, inside) if minval < maxval else numbers  # rounding must not reach maxval
 
 
 @op(**RANDOM, shape=lambda *_, shape, **__: as_shape(shape))
@@ -99,7 +101,10 @@ def _truncated_normal(key: Array, *sizes: Array, shape: Any, dtype: np.dtype, me
 def _draw(kind: Op, shape: Any, dtype: Any, seed: int | None, name: str | None, **settings: Any) -> Node:
     sizes, known = sized(shape)
     key = _new_key(sizes[0].graph if sizes else get_default_graph(), seed)
-    numbers = {setting: np.asarray(value).item() for setting, value in settings.items()}
+    numbers = {
+        setting: to_array(value, float64 if as_dtype(dtype).kind == "f" else int64).item()
+        for setting, value in settings.items()
+    }
     return kind(key, *sizes, shape=known, dtype=as_dtype(dtype), name=name, **numbers)
 
 
@@ -176,7 +181,9 @@ def _multinomial(key: Array, logits: Array, *, num_samples: int) -> Array:
 def multinomial(logits: Any, num_samples: int, seed: int | None = None, name: str | None = None) -> Node:
     """For each row of logits, `num_samples` class numbers, drawn with the probabilities softmax(row)."""
     logits = convert(logits)
-    return _multinomial(_new_key(logits.graph, seed), logits, num_samples=operator.index(num_samples), name=name)
+    return _multinomial(
+        _new_key(logits.graph, seed), logits, num_samples=whole_number(num_samples, "num_samples"), name=name
+    )
 
 
 @op(takes=[INDEX, OTHER], returns=int64, family="random", shape=lambda key, x: (x[0] if x else None,))

@@ -8,10 +8,11 @@ from numpy import ndarray as Array
 from tfmini.errors import ArgumentError
 from tfmini.graph import Node, is_node, op
 from tfmini.graph.dtypes import NUMBER, as_dtype, float32, int32
-from tfmini.graph.shapes import broadcast, same
+from tfmini.graph.shapes import as_shape, broadcast, same
 from tfmini.ops.arithmetic import add
 from tfmini.ops.logic import cast, equal
 from tfmini.ops.piecewise import maximum
+from tfmini.ops.shaping import whole_number
 from tfmini.ops.sources import constant, convert
 
 
@@ -34,7 +35,7 @@ def range(start: Any, limit: Any = None, delta: Any = 1, dtype: Any = None, name
 
 def linspace(start: Any, stop: Any, num: Any, name: str | None = None) -> Node:
     """`num` evenly spaced numbers from `start` to `stop`, both included."""
-    if not is_node(num) and num < 1:
+    if not is_node(num) and whole_number(num, "num") < 1:
         raise ArgumentError(f"linspace needs at least one number, not {num}")
     if not any(map(is_node, (start, stop, num))):
         return constant(np.linspace(start, stop, num), np.result_type(start, stop, float32), name)
@@ -48,4 +49,4 @@ def eye(num_rows: Any, num_columns: Any = None, dtype: Any = float32, name: str 
     num_columns = num_rows if num_columns is None else num_columns
     if is_node(num_rows) or is_node(num_columns):
         return cast(equal(range(num_rows)[:, None], range(num_columns)[None]), dtype, name)
-    return constant(np.eye(num_rows, num_columns, dtype=as_dtype(dtype)), name=name)
+    return constant(np.eye(*as_shape([num_rows, num_columns]), dtype=as_dtype(dtype)), name=name)

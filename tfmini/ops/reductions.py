@@ -1,6 +1,5 @@
 """Ops that make many elements into one, over all axes or over some."""
 
-import operator
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,7 @@ from tfmini.graph.shapes import Shape, axis_of
 from tfmini.ops.broadcasting import broadcast_like, count, total
 from tfmini.ops.guards import divisor
 from tfmini.ops.logic import cast, equal
-from tfmini.ops.shaping import Axes, as_axes, expand_dims, shape
+from tfmini.ops.shaping import Axes, as_axes, expand_dims, shape, whole_number
 
 
 def reduced_shape(x: Shape, axis: Axes, keepdims: bool) -> Shape:
@@ -27,7 +26,7 @@ def reduced_shape(x: Shape, axis: Axes, keepdims: bool) -> Shape:
 
 def unchanged_shape(x: Shape, axis: int) -> Shape:
     """The shape rule of an op that works along an axis, and keeps it."""
-    reduced_shape(x, (axis,), True)
+    reduced_shape(x, (whole_number(axis),), True)
     return x
 
 
@@ -136,12 +135,12 @@ def reduce_min(x: Any, axis: Any = None, keepdims: bool = False, name: str | Non
 
 def argmax(x: Any, axis: int = 0, name: str | None = None) -> Node:
     """The position of the largest element along `axis`; in a tie, the first."""
-    return _argmax(x, axis=operator.index(axis), name=name)
+    return _argmax(x, axis=whole_number(axis), name=name)
 
 
 def argmin(x: Any, axis: int = 0, name: str | None = None) -> Node:
     """The position of the smallest element along `axis`; in a tie, the first."""
-    return _argmin(x, axis=operator.index(axis), name=name)
+    return _argmin(x, axis=whole_number(axis), name=name)
 
 
 def reduce_any(x: Any, axis: Any = None, keepdims: bool = False, name: str | None = None) -> Node:

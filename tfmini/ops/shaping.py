@@ -18,15 +18,24 @@ from tfmini.ops.sources import convert
 Axes = tuple[int, ...] | None
 
 
-def as_axes(axis: Any) -> Axes:
-    if axis is None:
-        return None
-    if is_node(axis) and as_node(axis).op.key == "constant":
-        axis = as_node(axis).attrs["value"]
+def fixed(value: Any) -> Any:
+    """The value of a constant node; anything else as it is."""
+    is_constant = is_node(value) and as_node(value).op.key == "constant"
+    return as_node(value).attrs["value"].tolist() if is_constant else value
+
+
+def whole_number(value: Any, what: str = "an axis") -> int:
     try:
-        return tuple(map(operator.index, axis if isinstance(axis, Iterable) and np.ndim(axis) else [axis]))
+        return operator.index(fixed(value))
     except TypeError:
-        raise DTypeError(f"an axis is a whole number, known as the graph is built, not {axis!r}") from None
+        raise DTypeError(f"{what} must be a whole number, known as the graph is built, not {value!r:.60}") from None
+
+
+def as_axes(axis: Any, what: str = "an axis") -> Axes:
+    if (axis := fixed(axis)) is None:
+        return None
+    several = isinstance(axis, Iterable) and not is_node(axis) and getattr(axis, "ndim", 1)
+    return tuple(whole_number(one, what) for one in (axis if several else [axis]))
 
 
 def along(axis: int, part: Any) -> tuple[Any, ...]:
@@ -36,11 +45,9 @@ def along(axis: int, part: Any) -> tuple[Any, ...]:
 
 def sized(shape: Any) -> tuple[list[Node], Shape]:
     """A shape argument as the input that gives it at run time, if one is needed, and as all that is known already."""
-    if is_node(shape) and as_node(shape).op.key == "constant":
-        shape = as_node(shape).attrs["value"].tolist()
-    if not holds_nodes(shape):
+    if not holds_nodes(shape := fixed(shape)):
         try:
-            return [], as_axes(shape) or ()
+            return [], as_axes([shape] if shape is None else shape)
         except TypeError:
             raise ShapeError(f"the shape {shape!r} must be whole numbers, or nodes such as tf.shape(x)[0]") from None
     sizes = convert(shape)

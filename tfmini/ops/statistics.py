@@ -18,7 +18,7 @@ from tfmini.ops.guards import ratio, shift_for
 from tfmini.ops.logic import equal, identity, stop_gradient, where
 from tfmini.ops.piecewise import abs, maximum
 from tfmini.ops.reductions import REDUCTION, kept, reduce_max, reduce_mean, reduce_sum, reduced_shape, unchanged_shape
-from tfmini.ops.shaping import Axes, along, as_axes, reshape, shape_of, squeeze
+from tfmini.ops.shaping import Axes, along, as_axes, reshape, shape_of, squeeze, whole_number
 from tfmini.ops.sources import convert
 
 
@@ -61,7 +61,7 @@ def _cumsum(x: Array, *, axis: int, exclusive: bool, reverse: bool) -> Array:
 
 def cumsum(x: Any, axis: int = 0, exclusive: bool = False, reverse: bool = False, name: str | None = None) -> Node:
     """Running totals along `axis`: without each element itself if `exclusive`, and from the end if `reverse`."""
-    return _cumsum(x, axis=operator.index(axis), exclusive=exclusive, reverse=reverse, name=name)
+    return _cumsum(x, axis=whole_number(axis), exclusive=exclusive, reverse=reverse, name=name)
 
 
 def _carry_gradient(grad: Node, out: Node, factors: Node, terms: Node, axis: int, first: int) -> list[Node]:

@@ -102,6 +102,8 @@ logarithm.rules = [
     (logarithm(z) / powers(x), Term(shifting.log_share, (z, x))),
     (logarithm(a) * logarithm(b), a + b),  # log pq = log p + log q
     (logarithm(a) / logarithm(b), a - b),
+    (positive * logarithm(z), z + log(c)),
+    (logarithm(z) / positive, z - log(c)),
     (logarithm(z) ** y, weighted(y, z)),  # log p^y = y log p
     (one_of("reduce_prod")(logarithm(z)), like_node(ops.reduce_sum)),  # log Π p = Σ log p
     (logarithm(a) + logarithm(b), Term(shifting.log_mixture, (1, a, 1, b))),

@@ -52,9 +52,8 @@ def check_gradients(
     fed = {session.resolve(key) for key in feed_dict or {}}
     given = {node: value for node, value in values.items() if node in fed or _is_given(node, values)}
     nodes = topological_order(ys, lambda node: () if node in given else node.inputs)
-    chosen = [node for node in nodes if node in fed or node.op.key == "var"] if xs is None else as_nodes(xs)
-    if not (xs := [x for x in dict.fromkeys(chosen) if x in nodes and x.dtype.kind == "f"]):
-        raise ArgumentError(f"there is nothing to check: {ys[0]} depends on no floats among the xs")
+    chosen = {node for node in nodes if node in fed or node.op.key == "var"} if xs is None else set(as_nodes(xs))
+    xs = [x for x in nodes if x in chosen and x.dtype.kind == "f"]
     if broken := [y for y in ys if not np.isfinite(values[y]).all()]:
         raise NonFiniteError(f"{broken[0]} is not finite at this point, so it has no slope to check")
 
@@ -72,6 +71,9 @@ def check_gradients(
                 alone = Experiment([node], [source for source in inputs if source in moving], inputs, tolerance)
                 if own := alone.first_mismatch(order):
                     raise _blame(node, own)
+    if moving.isdisjoint(ys):
+        blocked = "".join(f"; {node} blocks it" for node in gradient_blockers(ys, xs)[:1])
+        raise ArgumentError(f"there is nothing to check: no gradient passes from {ys[0]} to the xs{blocked}")
     if mismatch:
         raise GraphError(f"{mismatch}. No single op's rule is wrong: the graph may be too steep or rough here")
     if not whole.differences:

@@ -39,33 +39,37 @@ class Experiment:
     def __init__(self, ys: Sequence[Node], xs: Sequence[Node], given: Mapping[Node, Array], tolerance: float) -> None:
         self.tolerance, self.differences = tolerance, list[float]()
         self.random = np.random.default_rng(0)
-        self.context = Context(Graph(), listed=False)._asdict()
-        self.context["graph"].refuses_vector_against_column = False
+        graph = Graph()
+        graph.refuses_vector_against_column = False
+        self.context = Context(graph, listed=False)._asdict()
         copies: dict[Node, Node] = {}
         with building(**self.context):
             for node in topological_order(ys, lambda node: () if node in given else node.inputs):
                 if node in given:
-                    copy = placeholder(node.dtype, np.shape(given[node]))
+                    copy = placeholder(node.dtype, node.shape)
                 else:
-                    copy = node.op(*[copies[source] for source in node.inputs], **node.attrs)
+                    inputs = tuple(copies[source] for source in node.inputs)
+                    copy = Node(graph, node.op, inputs, node.attrs, node.shape, node.dtype)
                 copy.name, copy.origin, copies[node] = node.name, node.origin, copy
         self.given = {copies[node]: value for node, value in given.items() if node in copies}
         self.ys, self.xs = [copies[y] for y in ys if y.dtype.kind == "f"], [copies[x] for x in xs]
 
     def first_mismatch(self, highest_order: int) -> Mismatch | None:
-        ys = self.ys
-        for order in range(1, highest_order + 1):
-            if not ys:
-                break
+        if not (weighted := self._search(highest_order, spread=0.5)):
+            return None
+        plain = self._search(highest_order, spread=0)  # without weights, the numbers are those that a reader would get
+        return plain or weighted._replace(place=f"{weighted.place}, when `grad` is not 1")
+
+    def _search(self, highest_order: int, spread: float) -> Mismatch | None:
+        ys, order = self.ys, 1
+        while ys and order <= highest_order:
             with building(**self.context), np.errstate(all="ignore"):
-                self._prepare(ys, spread=0.5)
+                self._prepare(ys, spread)
                 mismatch = self._compare(order, jitter=0)
                 # On a kink the two sides disagree, but a wrong rule is wrong a little way off as well.
                 if mismatch and (math.isnan(mismatch.claimed) or all(self._compare(order, d) for d in (1e-3, 1e-2))):
-                    self._prepare(ys, spread=0)  # without weights, the numbers are those that a reader would get
-                    weighted = mismatch._replace(place=f"{mismatch.place}, when `grad` is not 1")
-                    return self._compare(order, jitter=0) or weighted
-            ys = [grad for grad in self.grads if grad is not None]
+                    return mismatch
+            ys, order = [grad for grad in self.grads if grad is not None], order + 1
         return None
 
     def _prepare(self, ys: Sequence[Node], spread: float) -> None:

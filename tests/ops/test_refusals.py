@@ -1,0 +1,94 @@
+import numpy as np
+import pytest
+
+import tfmini as tf
+
+
+def of(*shape):
+    return tf.placeholder(tf.float32, shape)
+
+
+@pytest.mark.parametrize(
+    ("mistake", "message"),
+    [
+        (lambda: of(2, 3) @ of(2, 3), "transposing"),
+        (lambda: of(2, 3) @ of(3), "two matrices"),
+        (lambda: of(2, 2, 3) @ of(5, 3, 1), "do not broadcast"),
+        (lambda: tf.sigmoid_cross_entropy_with_logits(labels=of(None), logits=of(None, 1)), r"reshape.*\[-1, 1\]"),
+        (lambda: tf.softmax_cross_entropy_with_logits(labels=of(None), logits=of(None, 3)), r"one_hot\(labels, 3\)"),
+        (lambda: tf.softmax_cross_entropy_with_logits(labels=of(1, 3), logits=of(4, 3)), "same shape"),
+        (lambda: tf.sparse_softmax_cross_entropy_with_logits(labels=[[1, 0]], logits=of(1, 2)), "one class number"),
+        (lambda: tf.softmax(of(2, 3), 2), "no axis 2"),
+        (lambda: tf.softmax(of(2, 3), 0.5), "axis"),
+        (lambda: tf.reduce_sum(of(2, 3), [0, -2]), "twice"),
+        (lambda: tf.reduce_sum(of(2, 3), "rows"), "axis"),
+        (lambda: tf.argmax(of(2, 3), 1.0), "axis"),
+        (lambda: tf.argmax(of(2, 3), None), "axis"),
+        (lambda: tf.reshape(of(2, 3), [4, -1]), "6 elements"),
+        (lambda: tf.zeros([None, 3]), "whole numbers"),
+        (lambda: tf.zeros([-1, 3]), "-1"),
+        (lambda: tf.concat([of(2, 3), of(2, 4)], 0), "only along axis 0"),
+        (lambda: tf.concat([of(2), of(2, 1)], 0), "only along axis 0"),
+        (lambda: tf.concat([], 0), "at least one"),
+        (lambda: tf.concat(0, [of(2), of(2)]), "axis"),
+        (lambda: tf.stack([]), "at least one"),
+        (lambda: tf.stack([of(2), of(3)]), "must be the same"),
+        (lambda: tf.add_n([]), "at least one"),
+        (lambda: tf.split(of(5), 2), "5 places"),
+        (lambda: tf.split(of(5), 0), "cannot be split"),
+        (lambda: tf.split(of(5), 2.5), "whole number"),
+        (lambda: tf.unstack(of(None)), "not known"),
+        (lambda: tf.tile(of(2, 3), [2]), "each dimension"),
+        (lambda: tf.pad(of(2), [[1, 1]], "wrap"), "modes"),
+        (lambda: tf.pad(of(2), [[-1, 1]]), "pair"),
+        (lambda: tf.pad(of(2), [[2, 0]], "reflect"), "places"),
+        (lambda: tf.top_k(of(2), 3), "3 largest"),
+        (lambda: tf.one_hot([0], -1), "-1"),
+        (lambda: tf.one_hot([0], 2.5), "whole number"),
+        (lambda: tf.boolean_mask(of(3, 2), [True, False]), "does not fit"),
+        (lambda: of(3)[3], "outside"),
+        (lambda: tf.matrix_inverse(of(2, 3)), "square"),
+        (lambda: tf.tensordot(of(2, 3), of(2, 3), 1), "cannot pair"),
+        (lambda: tf.norm(of(2), "nuclear"), "order of a norm"),
+        (lambda: tf.activation(of(2), "sigmod"), "choose from.*sigmoid"),
+        (lambda: tf.random_normal([2], dtype=tf.int32), "floats"),
+        (lambda: tf.random_normal([2], stddev="wide"), "wide"),
+        (lambda: tf.random_uniform([2], 3, 3, tf.int32), "no integer"),
+        (lambda: tf.linspace(0, 1, 0), "at least one"),
+        (lambda: tf.linspace(0, 1, 2.5), "whole number"),
+        (lambda: tf.eye(-1), "-1"),
+    ],
+)
+def test_mistakes_are_refused_as_the_graph_is_built(mistake, message):
+    with pytest.raises(tf.Error, match=message):
+        mistake()
+
+
+@pytest.mark.parametrize("loss", [tf.sigmoid_cross_entropy_with_logits, tf.softmax_cross_entropy_with_logits])
+@pytest.mark.parametrize("shape", [(3,), (1, 1), ()])
+def test_labels_are_never_broadcast_in_a_run(loss, shape):
+    labels, logits = tf.placeholder(), of(None, 1)
+    out = loss(labels=labels, logits=logits)
+    for fetch in (out, tf.gradients(out, logits)[0]):
+        with pytest.raises(ValueError, match="same shape"):
+            tf.Session().run(fetch, {labels: np.ones(shape), logits: np.ones((3, 1))})
+
+
+@pytest.mark.parametrize(
+    ("make", "value", "dtype"),
+    [
+        (lambda: tf.range(3), [0, 1, 2], "int32"),
+        (lambda: tf.range(1, 2, 0.5), [1, 1.5], "float32"),
+        (lambda: tf.linspace(0, 1, 3), [0, 0.5, 1], "float32"),
+        (lambda: tf.linspace(0, 1, np.int64(2)), [0, 1], "float32"),
+        (lambda: tf.eye(2), [[1, 0], [0, 1]], "float32"),
+        (lambda: tf.fill([2], 7), [7, 7], "int32"),
+        (lambda: tf.zeros(2, tf.bool), [False, False], "bool"),
+        (lambda: tf.constant(7) / 2, 3.5, "float64"),
+        (lambda: tf.constant(-7) // 2, -4, "int32"),
+        (lambda: tf.reduce_sum([[1, 2]], tf.constant(1)), [3], "int32"),
+        (lambda: tf.one_hot([1], tf.constant(2)), [[0, 1]], "float32"),
+    ],
+)
+def test_plain_numbers_are_welcome(make, value, dtype):
+    np.testing.assert_array_equal(tf.Session().run(make()), np.array(value, dtype), strict=True)
