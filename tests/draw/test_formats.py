@@ -72,6 +72,11 @@ def test_a_failed_save_leaves_the_file_alone(tmp_path, monkeypatch):
         assert (tmp_path / name).read_text() == "precious"
 
 
+def test_a_figure_too_long_for_tex_is_refused(tmp_path):
+    with pytest.raises(tf.Error, match="TeX cannot"):
+        tf.draw.neurons([1] * 100).save(tmp_path / "net.tex")
+
+
 def luminance(colour):
     channels = [int(colour[at : at + 2], 16) / 255 for at in (1, 3, 5)]
     red, green, blue = (c / 12.92 if c <= 0.04045 else ((c + 0.055) / 1.055) ** 2.4 for c in channels)

@@ -59,6 +59,12 @@ def test_the_worked_neuron():
     assert words(figure) == ["x1", "x2", "+1", "σ", "0.5", "1.0", "1.0", "≈ 0.0", "−40", "5", "5", the_sum]
 
 
+def test_the_observation_may_come_as_a_feed():
+    a = worked_neuron()
+    feeds = {a.graph.nodes["Inputs"]: [[0.5, 1.0]]}
+    assert neurons(a, feed_dict=feeds).svg == neurons(a, inputs=feeds).svg == neurons(a, inputs=[0.5, 1]).svg
+
+
 def test_the_worked_neuron_builds_up_without_moving():
     a = worked_neuron()
     first = neurons(a, inputs=[0.5, 1], values=["inputs"], weights="none")
@@ -189,6 +195,7 @@ def test_a_worksheet_hides_what_its_key_shows():
     ("options", "cause"),
     [
         ({"annotate": ["activation"]}, "'activations'"),
+        ({"session": [1, 2, 3]}, "inputs="),
         ({"notation": "curly"}, "'round', 'square'"),
         ({"weights": True}, "'numbers'"),
         ({"theme": "dark"}, "high_contrast"),

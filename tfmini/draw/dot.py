@@ -11,10 +11,12 @@ from tfmini.draw.themes import Theme
 
 
 def to_dot(scene: Scene, theme: Theme) -> str:
-    graph = graphviz.Digraph(node_attr={"fontname": "Helvetica", "fixedsize": "true"})
+    graph = graphviz.Digraph(node_attr={"fontname": "Helvetica", "fixedsize": "shape"})
     graph.attr(layout="neato")
     graph.attr(inputscale="72", rankdir="LR", outputorder="edgesfirst")
     items = list(leaves(scene.items))
+    circles = [item for item in items if isinstance(item, Circle)]
+    easts, wests = ({(circle.x + side * circle.radius, circle.y) for circle in circles} for side in (1, -1))
     names: dict[Hashable, str] = {}
     for index, item in enumerate(items):
         if not isinstance(item, Arrow):
@@ -31,8 +33,10 @@ def to_dot(scene: Scene, theme: Theme) -> str:
             graph.edge(
                 *ends,
                 color=theme[item.role].stroke,
-                penwidth=f"{item.width:.2f}",
-                arrowsize=f"{item.head_length / 10:.2f}",
+                penwidth=f"{min(item.width, 6):.2f}",
+                arrowsize=f"{min(item.head_length / 10, 1.5):.2f}",
+                tailport="e" if item.points[0] in easts else None,
+                headport="w" if item.points[-1] in wests else None,
                 style="dotted" if item.dash else None,
             )
     return graph.source
@@ -41,21 +45,20 @@ def to_dot(scene: Scene, theme: Theme) -> str:
 def _node(item: Circle | Box | Label, theme: Theme) -> dict[str, str]:
     paint, bounds = theme[item.role], item.bounds
     attributes = {"pos": _position((item.x, item.y)), "label": "", "shape": "plaintext"}
+    attributes |= {"width": f"{bounds.width / 72:.3f}", "height": f"{bounds.height / 72:.3f}"}
     if not isinstance(item, Label):
         paint = paint if item.strength is None else paint.faded(item.strength)
         hollow = paint.fill is None or (isinstance(item, Box) and item.frame)
         styles = ["rounded"] * isinstance(item, Box) + ["filled"] * (not hollow) + ["dashed"] * bool(item.dash)
         attributes |= {
             "shape": "circle" if isinstance(item, Circle) else "box",
-            "width": f"{bounds.width / 72:.3f}",
-            "height": f"{bounds.height / 72:.3f}",
             "style": ",".join(styles),
             "fillcolor": paint.fill or "none",
             "color": paint.stroke,
             "penwidth": f"{item.line:g}",
         }
-    else:
-        attributes["fixedsize"] = "false"
+    elif item.backed:
+        attributes |= {"style": "filled", "fillcolor": "white"}
     if item.text:
         attributes |= {"label": _label(item.text), "fontsize": f"{item.text.size:g}", "fontcolor": paint.text}
     return attributes

@@ -64,7 +64,7 @@ class _Obstacles:
 
     def __init__(self, items: list[Item]) -> None:
         self.solids: dict[tuple[int, int], list[tuple[Bounds, Leaf]]] = defaultdict(list)
-        self.lines: dict[tuple[int, int], list[tuple[Segment, float]]] = defaultdict(list)
+        self.lines: dict[int, dict[tuple[int, int], list[tuple[Segment, float]]]] = {}  # by the size of the cells
         for item in leaves(items):
             self.add(item)
 
@@ -79,9 +79,14 @@ class _Obstacles:
                 self.solids[cell].append((bounds, item))
 
     def add_line(self, path: list[Point], width: float) -> None:
+        """A long line goes in a coarser grid, so that it too lies in only a few cells."""
         for a, b in pairwise(path):
-            for cell in _cells((min(a[0], b[0]), min(a[1], b[1]), max(a[0], b[0]), max(a[1], b[1]))):
-                self.lines[cell].append(((a, b), width / 2))
+            (left, right), (top, bottom), size = sorted((a[0], b[0])), sorted((a[1], b[1])), _CELL
+            while min(right - left, bottom - top) > 2 * size:
+                size *= 4
+            grid = self.lines.get(size) or self.lines.setdefault(size, defaultdict(list))
+            for cell in _cells((left, top, right, bottom), size):
+                grid[cell].append(((a, b), width / 2))
 
     def choose(self, note: Note) -> tuple[Point, int, Point | None]:
         """A spot, how bad it is, and the spot that was wanted if this one is far from it."""
@@ -115,7 +120,8 @@ class _Obstacles:
         return not any(self.blocked(Bounds.at(*arrow.at(step / 16)[0], 4, 4)) for step in range(15))
 
     def crossed(self, bounds: Bounds) -> bool:
-        return any(_cuts(line, reach, bounds) for cell in _cells(bounds) for line, reach in self.lines.get(cell, ()))
+        near = (grid.get(cell, ()) for size, grid in self.lines.items() for cell in _cells(bounds, size))
+        return any(cuts(line, reach, bounds) for lines in near for line, reach in lines)
 
 
 def _leader(label: Bounds, target: Circle | Box, role: str) -> Arrow:
@@ -123,14 +129,14 @@ def _leader(label: Bounds, target: Circle | Box, role: str) -> Arrow:
     return Arrow([start, target.towards(*start, gap=3)], role, 1.5)
 
 
-def _cells(bounds: tuple[float, float, float, float]) -> list[tuple[int, int]]:
+def _cells(bounds: tuple[float, float, float, float], size: int = _CELL) -> list[tuple[int, int]]:
     left, top, right, bottom = bounds
-    rows = range(int(top // _CELL), int(bottom // _CELL) + 1)
-    return [(column, row) for column in range(int(left // _CELL), int(right // _CELL) + 1) for row in rows]
+    rows = range(int(top // size), int(bottom // size) + 1)
+    return [(column, row) for column in range(int(left // size), int(right // size) + 1) for row in rows]
 
 
-def _cuts(line: Segment, reach: float, bounds: Bounds) -> bool:
-    """They meet unless they are apart along x, along y, or across the line."""
+def cuts(line: Segment, reach: float, bounds: Bounds) -> bool:
+    """Whether a line of half-width `reach` meets `bounds`: it does unless they are apart along x, y or across it."""
     ((ax, ay), (bx, by)), (left, top, right, bottom) = line, bounds
     if min(ax, bx) - reach > right or max(ax, bx) + reach < left:
         return False

@@ -7,18 +7,23 @@ from collections.abc import Iterator
 from tfmini.draw.mathtext import SYMBOLS, TOKEN
 from tfmini.draw.scene import Arrow, Circle, Dash, Label, Leaf, Point, Scene, leaves
 from tfmini.draw.themes import Theme
+from tfmini.errors import ArgumentError
 
+_LONGEST = 16_000
 _PREAMBLE = r"""\documentclass{standalone}
 \usepackage{tikz,amsmath,amssymb,iftex}
 \iftutex\else\usepackage[T1]{fontenc}\usepackage{mathptmx,helvet}\fi
 \begin{document}
-\begin{tikzpicture}[x=1bp, y=-1bp, every node/.style={inner sep=0}]"""
+\begin{tikzpicture}[x=1bp, y=-1bp, every node/.style={inner sep=0}]
+\medmuskip=2.5mu \thickmuskip=3mu"""
 _COMMANDS = {character: f"\\{name}" for name, character in SYMBOLS.items() if not character.isascii()}
 _COMMANDS |= {"−": "-", "′": "{}'", "ℝ": r"\mathbb{R}", "⋅": r"\cdot", "√": r"\surd", "⋮": r"\vdots"}
 _ESCAPES = {character: f"\\{character}" for character in "#$%&_{}"} | {
     "\\": r"\textbackslash{}",
     "^": r"\textasciicircum{}",
     "~": r"\textasciitilde{}",
+    "−": r"\textminus{}",
+    "×": r"\texttimes{}",
     **{character: f"{character}{{}}" for character in "-`'<>,"},  # these would join into dashes and quotes
 }
 _LATIN = re.compile("[ -~¡-¬®-ÿıłŁœŒđ–—‘’“”•€]")
@@ -27,6 +32,8 @@ _ACCENTS = "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u
 
 def to_tikz(scene: Scene, theme: Theme) -> str:
     page = scene.page
+    if max(page.width, page.height, *map(abs, page)) > _LONGEST:
+        raise ArgumentError(f"TeX cannot draw more than {_LONGEST:,} points across; save this figure as .pdf or .svg")
     body = [rf"\fill[white] ({page.left},{page.top}) rectangle ({page.right},{page.bottom});"]
     body += [command for item in leaves(scene.items) for command in _commands(item, theme)]
     colours = sorted({colour for command in body for colour in re.findall(r"=tfmini([0-9A-F]{6})", command)})
@@ -94,11 +101,13 @@ def _words(text: str) -> str:
 
 
 def _character(character: str) -> str:
+    if character in _ESCAPES:
+        return _ESCAPES[character]
     if character in _COMMANDS:
         return rf"\ensuremath{{{{{_COMMANDS[character]}}}}}"
     parts = unicodedata.normalize("NFD", character)
     if _LATIN.match(character) or (character < "\u0180" and parts[0].isascii() and parts[-1] in _ACCENTS):
-        return _ESCAPES.get(character, character)
+        return character
     # pdfLaTeX has no glyph for it and would stop; XeLaTeX and LuaLaTeX take it as it is.
     return rf"\ifdefined\Umathcode {character}\else{{\tiny[U+{ord(character):04X}]}}\fi{{}}"
 

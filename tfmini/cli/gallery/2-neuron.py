@@ -56,15 +56,15 @@ tf.draw.neurons(a, session, inputs=[0.5, 1.0]).worksheet()
 # %% neuron-answer-key: Its answer key
 tf.draw.neurons(a, session, inputs=[0.5, 1.0]).answer_key()
 
+# %% neuron-backpropagation: Backpropagation through the worked neuron
+tf.draw.graph(a, session, inputs=[0.5, 1.0], gradients=True)
+
+# %% neuron-steps: The run and its gradients, step by step
+tf.draw.steps(a, session, inputs=[0.5, 1.0])
+
 # %% neuron-chain: One neuron feeding another
 second = tf.sigmoid(a @ tf.var([[10.0]]))
 tf.draw.neurons(second, session, inputs=[0.5, 1.0], labels="functions")
 
 # %% neuron-pair: The same inputs feeding two neurons
 tf.draw.neurons(tf.dense(x, 2, "sigmoid"), bias=True)
-
-# %% neuron-backpropagation: Backpropagation through the worked neuron
-tf.draw.graph(a, session, inputs=[0.5, 1.0], gradients=True)
-
-# %% neuron-steps: The run and its gradients, step by step
-tf.draw.steps(a, session, inputs=[0.5, 1.0])

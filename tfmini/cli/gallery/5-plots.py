@@ -21,10 +21,16 @@ tf.plot.l2_fits([1, 2, 3, 4, 5], [1.0, 3.2, 2.4, 4.6, 4.2])
 # %% sigmoid: The sigmoid and its slope
 tf.plot.activation("sigmoid")
 
+# %% tanh: tanh and its slope
+tf.plot.activation("tanh", reach=3)
+
+# %% relu: relu and its slope
+tf.plot.activation("relu", reach=3)
+
 # %%
 points, kinds = tf.datasets.moons()
-net = tf.Network([2, 6, 1], activation="tanh", output="sigmoid", seed=0)
-history = net.fit(points, kinds, epochs=150, optimizer=tf.Adam(0.02), record=12, verbose=False)
+net = tf.Network([2, 6, 1], activation="tanh", output="sigmoid", scale="standard", seed=0)
+history = net.fit(points, kinds, epochs=150, optimizer=tf.Adam(0.03), record=12, verbose=False)
 
 # %% learning-curve: The loss, epoch by epoch
 tf.plot.learning_curves(history)

@@ -11,6 +11,7 @@ from tfmini.draw.neuronview.basic import BasicView
 from tfmini.draw.neuronview.diagram import Column, Diagram
 from tfmini.draw.neuronview.view import NeuronView
 from tfmini.errors import ArgumentError
+from tfmini.graph import is_node
 from tfmini.io.model import as_model
 from tfmini.nn.arguments import whole_number
 from tfmini.runtime import Session
@@ -35,7 +36,7 @@ def neurons(
     bias: bool | None = None,
     weights: str = "auto",
     values: Iterable[str] | None = None,
-    annotate: Iterable[str] = (),
+    annotate: Iterable[str] | None = None,
     notation: str = "round",
     labels: str | None = None,
     features: Iterable[Any] | None = None,
@@ -75,9 +76,14 @@ def neurons(
     _check("weights", weights, WEIGHTS)
     _check("labels", labels, (*LABELS, None))
     _check("style", style, (*STYLES, None))
+    if not isinstance(session, Session | None):
+        raise ArgumentError(f"expected a Session after the model, not {session!r:.60}; an observation goes in inputs=")
+    if isinstance(inputs, Mapping) and any(map(is_node, inputs)):
+        feed_dict, inputs = {**(feed_dict or {}), **inputs}, None
+    model = as_model(model, session, feed_dict)
+    inputs = model.feeds.get(model.input) if inputs is None else inputs
     if values and inputs is None:
         raise ArgumentError("values are those of one observation: give it as inputs=[...]")
-    model = as_model(model, session, feed_dict)
     columns = reading.read_columns(model, whole_number("max_units", max_units, 2), letters)
     columns[0].names = reading.end_names("features", features, model.feature_names, model.sizes[0])
     columns[-1].names = reading.end_names("classes", classes, model.class_names, model.sizes[-1])
@@ -111,7 +117,7 @@ def neurons(
         labels=labels or ("activations" if notation == "square" or (lone and not with_numbers) else None),
         weights=None if weights == "none" else weights,
         values=shown,
-        annotate=_choices("annotate", annotate, ANNOTATIONS),
+        annotate=_choices("annotate", annotate or (), ANNOTATIONS),
         decimals=whole_number("decimals", decimals, 0),
     )
     return Figure(BasicView(diagram) if style == "basic" else NeuronView(diagram), theme)

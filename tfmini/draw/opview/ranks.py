@@ -8,13 +8,14 @@ from typing import Any
 import graphviz
 
 from tfmini.draw.opview.diagram import APART, Diagram, Link, Scope, Vertex
-from tfmini.draw.opview.glyphs import Glyph
+from tfmini.draw.opview.glyphs import DIAMETER, Glyph
 from tfmini.draw.opview.layout import EXIT_LENGTH, FRAME_MARGIN, GAP, Layout, Room, exit_route, straight, title_of
-from tfmini.draw.placement import _cuts
+from tfmini.draw.placement import cuts
 from tfmini.draw.scene import Bounds, Box, Circle, Point
 from tfmini.errors import MissingExtraError
 
 _CLEARANCE = 9  # between a straight arrow and the nodes that it passes
+_PARTING = 0.3  # the slope at which two arrows between the same glyphs leave each other
 
 
 def place_in_ranks(diagram: Diagram, glyphs: dict[Vertex, Glyph], room: Room, spread: float) -> Layout:
@@ -45,12 +46,12 @@ def place_in_ranks(diagram: Diagram, glyphs: dict[Vertex, Glyph], room: Room, sp
             end, twins = glyphs[link.end], between[frozenset(link[:2])]
             route, bulge = straight(start, end), 0.0
             if len(twins) == 2:
-                bulge = 14 + room.links.get(link, (0, 0))[1] / 2
+                bulge = max(16, 3 + room.links.get(link, (0, 0))[1] / 2)
             is_clear = len(twins) <= 2 and field.is_clear(route, start, end, margin=bulge)
             if frames and is_clear:
                 own = {*diagram.frames_around(link.start), *diagram.frames_around(link.end)}
                 is_clear = not any(
-                    _cuts((route[0], route[1]), _CLEARANCE, frames[scope]) for scope in frames.keys() - own
+                    cuts((route[0], route[1]), _CLEARANCE, frames[scope]) for scope in frames.keys() - own
                 )
             if bulge:
                 route = _bowed(start, end, bulge if link is twins[0] or link.start != twins[0].start else -bulge)
@@ -145,10 +146,10 @@ def _curve(spline: str) -> list[Point]:
 def _bowed(start: Glyph, end: Glyph, bulge: float) -> list[Point]:
     """An arc that passes `bulge` to the left of the straight line, for one of two arrows between the same glyphs."""
     dx, dy = end.x - start.x, end.y - start.y
-    share = 4 / 3 * bulge / math.hypot(dx, dy)
-    first, second = ((start.x + part * dx + share * dy, start.y + part * dy - share * dx) for part in (0.4, 0.6))
-    (ax, ay), (bx, by) = start.towards(*first), end.towards(*second, GAP)
-    lift = share * 0.45
+    length, side = math.hypot(dx, dy), math.copysign(_PARTING, bulge)
+    ax, ay = start.towards(start.x + dx + side * dy, start.y + dy - side * dx)
+    bx, by = end.towards(end.x - dx + side * dy, end.y - dy - side * dx, GAP)
+    lift = 4 / 3 * (bulge - side * DIAMETER / 2) / length  # the ends already stand off the line
     controls = [(ax + part * (bx - ax) + lift * dy, ay + part * (by - ay) - lift * dx) for part in (1 / 3, 2 / 3)]
     return [(ax, ay), *controls, (bx, by)]
 
