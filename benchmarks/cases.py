@@ -129,13 +129,11 @@ def catalogue(seed: int, quick: bool) -> list[Case]:
         # A Network's loss follows from its output layer, and is never the mean squared error.
         "fit": [replace(case, epochs=epochs[case.scale], loss=case.loss.removeprefix("mean_")) for case in networks],
         "row": [replace(case, batch=1) for case in few],
-        "million": [] if quick else [replace(wide, batch=1_000_000, batches=1)],
+        "million": [replace(wide, batch=1_000_000, batches=1)],
         "build": few,
         "first": few,
         "chain": [Case(subject=SHORT_CHAIN), Case(subject=LONG_CHAIN)],
-        "job": []
-        if quick
-        else [
+        "job": [
             replace(small, epochs=200, subject="3-4-4-3/32, 6,400 steps"),
             replace(small, epochs=10_000, subject="3-4-4-3/32, 320,000 steps"),
             replace(medium, batches=500, epochs=4, subject="784-256-10/128, 2,000 steps on 200 MB"),
@@ -144,7 +142,8 @@ def catalogue(seed: int, quick: bool) -> list[Case]:
         "picture": [replace(tiny, batches=1, epochs=2000, subject="2-2-1, 2,000 steps")],
         "draw": [Case(subject=figure) for figure in FIGURES],
     }
-    return [replace(case, workload=name, seed=seed) for name in WORKLOADS for case in cases[name]]
+    names = [name for name in WORKLOADS if not quick or name not in ("ragged", "million", "job")]
+    return [replace(case, workload=name, seed=seed) for name in names for case in cases[name]]
 
 
 def takes_part(engine: str, case: Case) -> bool:

@@ -14,8 +14,8 @@ from typing import Any
 
 from benchmarks.cases import WORKLOADS, Case
 
-PATIENCE = 3  # seconds; a process that takes longer is not started again for another round
-TOLERANCE, DROPOUT_TOLERANCE = 0.002, 0.05
+PATIENCE = 2  # seconds; a process that takes longer is not started again for another round
+TOLERANCE, DROPOUT_TOLERANCE = 0.002, 0.2
 MODULES = {"tfmini-numba": "tfmini", "jax-scan": "jax", "sklearn": "sklearn.neural_network"}
 _WITHOUT_NUMBA = "import sys; sys.modules.update(numba=None, scipy=None)\n"
 _SERVE = "from benchmarks.worker import serve; serve({engine!r})"

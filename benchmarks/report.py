@@ -7,7 +7,6 @@ import re
 from collections.abc import Iterable, Sequence
 from importlib import metadata
 from pathlib import Path
-from statistics import geometric_mean
 
 from benchmarks.cases import ENGINES, OURS, PEERS, WORKLOADS
 from benchmarks.measuring import Result, Results
@@ -37,11 +36,10 @@ def target_table(results: Results) -> str:
     rows = []
     for target in TARGETS:
         for engine in target.engines:
-            if ratios := dict(target.ratios(results, engine)):
-                worst, values = min(ratios, key=ratios.__getitem__), list(ratios.values())
-                numbers = [f"{number:.2f}" for number in (target.goal, geometric_mean(values), ratios[worst])]
-                place = f"{worst.workload} {worst}"
-                rows.append([target.text, engine, str(len(values)), *numbers, place, target.verdict(values)])
+            if score := target.score(results, engine):
+                numbers = [f"{number:.2f}" for number in (target.goal, score.mean, score.worst)]
+                place, verdict = f"{score.worst_case.workload} {score.worst_case}", "met" if score.met else "**missed**"
+                rows.append([target.text, engine, str(score.cases), *numbers, place, verdict])
     header = ["target", "engine", "cases", "goal", "geometric mean", "worst", "worst case", "verdict"]
     return _section("Targets (more is better; only the cases and peers that ran count)", header, rows)
 
@@ -83,8 +81,9 @@ def _cell(result: Result, with_memory: bool) -> str:
 
 
 def _duration(seconds: float) -> str:
+    seconds = float(f"{seconds:.3g}")
     scale, unit = (1, "s") if seconds >= 1 else (1e3, "ms") if seconds >= 1e-3 else (1e6, "µs")
-    return f"{float(f'{seconds * scale:.3g}'):g} {unit}"
+    return f"{seconds * scale:g} {unit}"
 
 
 def _section(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

@@ -1,13 +1,22 @@
 """The speeds that tfmini aims at. Each is a set of ratios, in which more is better."""
 
-from collections.abc import Callable, Iterator
-from statistics import geometric_mean
+import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 from benchmarks.cases import FIGURES, LONG_CHAIN, OURS, PEERS, SHORT_CHAIN, Case
 from benchmarks.measuring import Results
 
-Ratios = Callable[[Results, str], Iterator[tuple[Case, float]]]
+# From the results, a case and our engine: the cost to compare with, which is infinite where there is none.
+Yardstick = Callable[[Results, Case, str], float]
+
+
+class Score(NamedTuple):
+    cases: int
+    mean: float  # geometric
+    worst: float
+    worst_case: Case
+    met: bool
 
 
 class Target(NamedTuple):
@@ -16,47 +25,44 @@ class Target(NamedTuple):
     text: str
     engines: tuple[str, ...]
     goal: float
-    ratios: Ratios
+    yardstick: Yardstick
+    measure: str = "time"
 
-    def verdict(self, ratios: list[float]) -> str:
-        return "met" if geometric_mean(ratios) >= self.goal and min(ratios) >= min(1, self.goal) else "**missed**"
-
-
-def _measured(results: Results, engine: str) -> Results:
-    return {case: row for case, row in results.items() if engine in row and not row[engine].problem}
-
-
-def against(peers: tuple[str, ...], workloads: tuple[str, ...], scale: str = "classroom") -> Ratios:
-    """The time of the best of the peers over ours."""
-
-    def ratios(results: Results, engine: str) -> Iterator[tuple[Case, float]]:
-        for case, row in _measured(results, engine).items():
-            times = [row[peer].time for peer in peers if peer in row and not row[peer].problem]
-            if times and case.workload in workloads and case.scale == scale:
-                yield case, min(times) / row[engine].time
-
-    return ratios
+    def score(self, results: Results, engine: str) -> Score | None:
+        """None if nothing was measured for this target. Work that failed or went wrong has a ratio of 0."""
+        ratios = {
+            case: 0 if row[engine].problem else cost / getattr(row[engine], self.measure)
+            for case, row in results.items()
+            if engine in row and (cost := self.yardstick(results, case, engine)) < math.inf
+        }
+        if not ratios:
+            return None
+        mean, case = math.prod(ratios.values()) ** (1 / len(ratios)), min(ratios, key=ratios.__getitem__)
+        return Score(len(ratios), mean, ratios[case], case, mean >= self.goal and ratios[case] >= min(1, self.goal))
 
 
-def within(seconds: float, subjects: tuple[str, ...]) -> Ratios:
-    """The time allowed over ours."""
-    return lambda results, engine: (
-        (case, seconds / row[engine].time)
-        for case, row in _measured(results, engine).items()
-        if case.subject in subjects
-    )
+def against(peers: tuple[str, ...], workloads: tuple[str, ...], scale: str = "classroom") -> Yardstick:
+    """The time of the best of the peers."""
+
+    def best(results: Results, case: Case, _: str) -> float:
+        row = results[case] if case.workload in workloads and case.scale == scale else {}
+        return min((row[peer].time for peer in peers if peer in row), default=math.inf)
+
+    return best
 
 
-def linear(measure: str) -> Ratios:
-    """Ten times the short chain's cost over the long chain's."""
+def within(seconds: float, subjects: tuple[str, ...]) -> Yardstick:
+    return lambda _, case, __: seconds if case.subject in subjects else math.inf
 
-    def ratios(results: Results, engine: str) -> Iterator[tuple[Case, float]]:
-        chains = {case.subject: (case, row[engine]) for case, row in _measured(results, engine).items()}
-        if {SHORT_CHAIN, LONG_CHAIN} <= chains.keys():
-            (_, short), (case, long) = chains[SHORT_CHAIN], chains[LONG_CHAIN]
-            yield case, 10 * getattr(short, measure) / getattr(long, measure)
 
-    return ratios
+def linear(measure: str) -> Yardstick:
+    """For the long chain, ten times the cost of the short one."""
+
+    def scaled(results: Results, case: Case, engine: str) -> float:
+        short = [row[engine] for other, row in results.items() if other.subject == SHORT_CHAIN]
+        return 10 * getattr(short[0], measure) if short and case.subject == LONG_CHAIN else math.inf
+
+    return scaled
 
 
 PLAIN, FAST, FLOOR = OURS[:1], OURS[1:], ("numpy",)
@@ -80,8 +86,8 @@ TARGETS = [
     Target("first picture: no later for Numba (5% for noise)", FAST, 0.95, against(PLAIN, ("picture",))),
     Target("import: within 1.5× of NumPy's", OURS, 1 / 1.5, against(FLOOR, ("import",))),
     Target("10,000-op chain: 15× TensorFlow", OURS, 15, against(("tensorflow",), ("chain",))),
-    Target("100,000-op chain: linear time (within 1.25×)", OURS, 0.8, linear("cold")),
-    Target("100,000-op chain: linear memory (within 1.25×)", OURS, 0.8, linear("growth")),
+    Target("100,000-op chain: linear time (within 1.25×)", OURS, 0.8, linear("time")),
+    Target("100,000-op chain: linear memory (within 1.25×)", OURS, 0.8, linear("growth"), "growth"),
     Target("a lecture figure in 5 ms", OURS, 1, within(0.005, FIGURES[:3])),
     Target("a 300-node graph in 100 ms", OURS, 1, within(0.1, FIGURES[3:4])),
     Target("a 784-256-10 network in 50 ms", OURS, 1, within(0.05, FIGURES[4:])),

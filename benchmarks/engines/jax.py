@@ -84,13 +84,11 @@ class Model:
         self.state, loss = self.update(self.state, x, y)
         return np.asarray(loss)
 
-    def forward(self, x: Any) -> np.ndarray:
-        return np.asarray(self.outputs(self.parameters, x))
+    def forward(self, x: Array) -> Array:
+        return self.outputs(self.parameters, x).block_until_ready()
 
 
 class Estimator(Model):
-    predict = Model.forward
-
     def __init__(self, case: Case) -> None:
         super().__init__(case)
 
@@ -108,6 +106,9 @@ class Estimator(Model):
             state, totals = self.advance(state, totals, x, y, order)
         self.state = state
         return np.asarray(totals) / case.batches
+
+    def predict(self, x: np.ndarray) -> np.ndarray:
+        return np.asarray(self.outputs(self.parameters, x))
 
 
 def expression(case: Case) -> Callable[[Array, Array], Any]:

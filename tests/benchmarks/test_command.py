@@ -1,0 +1,50 @@
+import math
+from dataclasses import replace
+
+import pytest
+
+from benchmarks.__main__ import main
+from benchmarks.cases import Case, catalogue
+from benchmarks.measuring import Bench, Result, check
+from benchmarks.targets import TARGETS
+from tfmini.ops.activations import ACTIVATIONS
+
+
+def test_the_command_prints_tables_and_targets_without_peers(capsys):
+    words = "-w step forward fit import -e tfmini numpy -s 2-2-1 import --rounds 1"
+    assert main(words.split()) == 0
+    printed = capsys.readouterr().out
+    assert printed.count("| 2-2-1/4 |") == 3
+    assert "| import: within 1.5× of NumPy's | tfmini |" in printed
+
+
+def test_other_work_is_caught_and_a_failure_is_reported():
+    case, bench = Case("step", (3, 4, 3), 16), Bench(rounds=1)
+    cases = {"first": case, "other": replace(case, l2=0.01), "broken": replace(case, activation="?"), "same": case}
+    results = {name: bench.measure(each, ["tfmini"])["tfmini"] for name, each in cases.items()}
+    bench.close()
+    results["nan"] = Result(answer=[math.nan] * 4)
+    check(case, results)
+    assert [name for name, result in results.items() if not result.problem] == ["first", "same"]
+    assert "there is no activation" in results["broken"].problem
+
+
+@pytest.mark.parametrize(
+    ("ours", "mean", "met"),
+    [
+        ([Result(hot=1), Result(hot=4)], 4, True),
+        ([Result(hot=4), Result(hot=6.25)], 1.6, False),
+        ([Result(hot=0.1), Result(hot=10)], 8, False),
+        ([Result(hot=1), Result(hot=1, problem="wrong")], 0, False),
+    ],
+)
+def test_twice_jax_needs_the_mean_and_no_case_behind(ours, mean, met):
+    results = {Case("step", batch=n): {"tfmini": own, "jax": Result(hot=8)} for n, own in enumerate(ours)}
+    score = TARGETS[0].score(results, "tfmini")
+    assert (score.mean, score.met, score.worst_case.batch) == (pytest.approx(mean), met, 1)
+
+
+def test_the_cases_cover_every_activation_and_follow_the_seed():
+    assert {case.activation for case in catalogue(0, quick=False)} == set(ACTIVATIONS)
+    shapes = [[case.sizes for case in catalogue(seed, quick=False)] for seed in (1, 1, 2)]
+    assert shapes[0] == shapes[1] != shapes[2]
