@@ -75,7 +75,8 @@ class Diagram:
     ) -> None:
         self.outputs, self.losses, self.unused = list(dict.fromkeys(outputs)), set(losses), set(unused)
         self.nodes = topological_order([*losses, *outputs, *unused], drawn_needs)
-        self.scopes, backward = self._scopes()
+        self.scopes = {node: APART if node in self.unused else node.scope for node in self.nodes}
+        backward = {node for node in self.nodes if node.forward is not None}
         sizes = Counter(scope[:depth] for scope in self.scopes.values() for depth in range(1, len(scope) + 1))
         del sizes[APART], sizes[APART[:1]]
         self.gradient_scopes = set(sizes) - _enclosing(self.scopes[n] for n in self.nodes if n not in backward)
@@ -101,17 +102,6 @@ class Diagram:
         """The open scopes that hold `vertex`, outermost first."""
         scope = self.scopes[vertex] if isinstance(vertex, Node) else vertex[:-1]
         return [APART] if scope == APART else [scope[:depth] for depth in range(1, len(scope) + 1)]
-
-    def _scopes(self) -> tuple[dict[Node, Scope], set[Node]]:
-        """Each node's scope, and the nodes that compute gradients, with the engine's own that only serve them."""
-        scopes = {node: APART if node in self.unused else node.scope for node in self.nodes}
-        backward = {node for node in self.nodes if node.forward is not None}
-        for node in reversed(self.nodes):
-            for needed in drawn_needs(node) if node in backward else ():
-                if needed not in backward and not needed.context.listed:
-                    scopes[needed] = scopes[node]
-                    backward.add(needed)
-        return scopes, backward
 
     def _optimiser_scopes(self, backward: set[Node]) -> set[Scope]:
         """The scopes in which gradients change variables."""
