@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from tfmini.errors import ArgumentError
+from tfmini.errors import ArgumentError, FileAccessError, MissingFileError
 
 FilePath = str | os.PathLike[str]
 
@@ -21,7 +21,8 @@ def accessing(path: FilePath) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise OSError(error.errno, error.strerror or str(error), os.fspath(path)) from None
+        kind = MissingFileError if isinstance(error, FileNotFoundError) else FileAccessError
+        raise kind(error.errno, error.strerror or str(error), os.fspath(path)) from None
 
 
 @contextmanager

@@ -120,7 +120,7 @@ class Model:
         variables = [node for node in self._behind(fetches) if isinstance(node, Variable)]
         scratch = Session(self.output.graph, tier="interpreter")
         visible = [variable for variable in variables if variable.op.family != "plumbing"]
-        scratch.restore(dict(zip(visible, self.session.run(visible), strict=True)))
+        scratch.restore(self.session.evaluate(visible))
         return scratch.run(fetches, feeds)
 
 

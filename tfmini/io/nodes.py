@@ -16,18 +16,23 @@ from tfmini.graph.op import constant_node
 from tfmini.graph.shapes import Shape, as_shape, compatible, show
 from tfmini.io.archive import MAX_BYTES
 from tfmini.ops.sources import convert, placeholder, variable_node
+from tfmini.rewrite.twins import Candidate
 
 Record = dict[str, Any]
 
 
 def all_nodes(nodes: Iterable[Node]) -> list[Node]:
-    """The nodes and all that they refer to, unlisted nodes too, each after those that it refers to."""
+    """The nodes and all that they refer to, unlisted nodes and stable twins too, each after those that it needs."""
 
     def referred(node: Node) -> list[Node]:
         others = node.forward, node.initial if isinstance(node, Variable) else None
         return [*node.needs, *(other for other in others if other is not None)]
 
-    return topological_order(nodes, referred)
+    order, known = topological_order(nodes, referred), 0
+    while known < len(order):
+        twins = [candidate.twin for node in order[known:] for candidate in node.graph.twins.get(node, ())]
+        order, known = topological_order(order + twins, referred) if twins else order, len(order)
+    return order
 
 
 def to_records(nodes: Sequence[Node]) -> list[Record]:
@@ -46,6 +51,10 @@ def to_records(nodes: Sequence[Node]) -> list[Record]:
             "scope": list(node.scope),
             "controls": [position[control] for control in node.context.controls],
             "unlisted": not node.context.listed,
+            "twins": [
+                {"node": position[one.twin], "bypasses": sorted(position[n] for n in one.inside if n in position)}
+                for one in node.graph.twins.get(node, ())
+            ],
         }
         record |= {key: value for key, value in optional.items() if value}
         if node.label is not None:
@@ -59,7 +68,7 @@ def to_records(nodes: Sequence[Node]) -> list[Record]:
     return records
 
 
-def from_records(records: Iterable[Record], graph: Graph) -> list[Node]:
+def from_records(records: Sequence[Record], graph: Graph) -> list[Node]:
     """Add the nodes to `graph`, under their own names where those are free. Nothing is run."""
     nodes: list[Node] = []
     scopes: set[str] = set()
@@ -84,13 +93,16 @@ def from_records(records: Iterable[Record], graph: Graph) -> list[Node]:
             graph.variables += [node] if isinstance(node, Variable) else []
             scopes.update("/".join(scope[: depth + 1]) for depth in range(len(scope)))
         nodes.append(node)
+    for node, record in zip(nodes, records, strict=True):
+        if "twins" in record:
+            graph.twins[node] = [_candidate(node, twin, earlier) for twin in record["twins"]]
     for name in sorted(scopes - graph.nodes.keys()):
         graph.unique_name(name)  # so that a later scope of that name is a new one
     return nodes
 
 
 def _built(record: Record, graph: Graph, earlier: Callable[[Any], Node]) -> Node:
-    op, attrs, label = declared_op(record["op"]), record.get("attrs", {}), record.get("label")
+    op, attrs, label = _declared_op(record["op"]), record.get("attrs", {}), record.get("label")
     shape, dtype = as_shape(record["shape"]), as_dtype(record["dtype"])
     _check_size(record["name"], shape, dtype)
     _check_attrs(op, attrs)
@@ -111,8 +123,16 @@ def _built(record: Record, graph: Graph, earlier: Callable[[Any], Node]) -> Node
     return node
 
 
-def declared_op(key: str) -> Op:
-    """The op that a file names."""
+def _candidate(written: Node, record: Record, earlier: Callable[[Any], Node]) -> Candidate:
+    twin = earlier(record["node"])
+    if twin.dtype != written.dtype or not compatible(twin.shape, written.shape):
+        raise FileError(f"{twin} cannot stand in for {written}")
+    candidate = Candidate(written, twin, frozenset(map(earlier, record["bypasses"])))
+    candidate.twin = twin
+    return candidate
+
+
+def _declared_op(key: str) -> Op:
     if key in OPS:
         return OPS[key]
     if key.startswith("user."):

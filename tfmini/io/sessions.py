@@ -29,7 +29,7 @@ def save(path: FilePath, session: Session) -> None:
     records = to_records(nodes)
     for variable in _starting_by_chance(nodes):
         with suppress(Error):  # one that cannot start yet is saved without a value, as it is
-            session.run(variable)
+            session.evaluate(variable)
     values = session.snapshot()
     for node, record in zip(nodes, records, strict=True):
         if isinstance(node, Variable) and node in values:

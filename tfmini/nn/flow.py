@@ -10,14 +10,24 @@ from tfmini.graph import Node, Variable, topological_order
 from tfmini.graph.shapes import is_known
 from tfmini.runtime import Session
 
-_REARRANGING = {"identity", "stop_gradient", "reshape", "squeeze", "expand_dims", "transpose"}
+_REARRANGING = {"identity", "stop_gradient", "reshape", "squeeze", "expand_dims", "transpose", "matrix_transpose"}
+_SHAPED_BY_THE_REST = {
+    "reshape",
+    "tile",
+    "untile",
+    "broadcast_to",
+    "broadcast_like",
+    "sum_like",
+    "one_hot_like",
+    "check_share",
+}
 
 
 def value_inputs(node: Node) -> tuple[Node, ...]:
     """The inputs whose values count, leaving out those that only lend their shape."""
     if node.op.key in ("shape", "size") or node.op.family == "random":
         return ()
-    return node.inputs[:1] if node.op.key in ("reshape", "broadcast_to", "broadcast_like") else node.inputs
+    return node.inputs[:1] if node.op.key in _SHAPED_BY_THE_REST else node.inputs
 
 
 class Traits(NamedTuple):

@@ -98,7 +98,7 @@ def _in_the_way(node: Node, reason: str) -> GraphError:
 
 
 def _untransposed(node: Node, turned: bool) -> tuple[Node, bool]:
-    while node.op.key == "transpose" and node.attrs["perm"] in (None, (1, 0)):
+    while node.op.key in ("transpose", "matrix_transpose") and node.attrs.get("perm") in (None, (1, 0)):
         node, turned = node.inputs[0], not turned
     return node, turned
 
@@ -121,6 +121,8 @@ def _weighted_sum(flow: Flow, product: Node, stretches: list[Stretch], following
     if not is_known(weights.shape):
         raise _in_the_way(product, f"its weights {weights.name!r} have the shape {show(weights.shape)}; give all sizes")
     shape = tuple(map(int, weights.shape or ()))  # type: ignore[arg-type]
+    if product.op.key == "matmul" and max(len(shape), len(x.shape or ())) > 2:
+        raise _in_the_way(product, "it multiplies stacks of matrices")
     if product.op.key == "matmul":
         columns, transposed = side == 1, is_turned != (side == 1)
         fan_in, units = shape[::-1] if transposed else shape

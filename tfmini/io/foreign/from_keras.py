@@ -47,11 +47,9 @@ def _output(model: Any) -> Any:
     if library_class(model, "keras", "call") in ("Sequential", "Functional"):
         outputs = model.outputs
     else:
-        widths = [
-            layer.kernel.shape[0] for layer in model.layers if isinstance(layer, keras.layers.Dense) and layer.built
-        ]
+        shapes = list((model.get_build_config() or {}).values())  # that of the input it was first called with
         try:
-            outputs = keras.tree.flatten(model.call(keras.Input(widths[:1])))
+            outputs = keras.tree.flatten(model.call(keras.Input(shapes[0][1:])))
         except Exception as error:
             raise refusal(_part(model), f"its call method cannot be followed ({error!s:.200})") from error
     if len(outputs) != 1:

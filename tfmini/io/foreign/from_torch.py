@@ -50,7 +50,8 @@ def read(model: Any) -> Blueprint:
             kind = name.replace("_", "")
             defaults = _SETTINGS.get(kind, {})
             settings = defaults | dict(zip(defaults, call.args[1:], strict=False)) | call.kwargs
-            _add(assembly, f"the call of {name} in {whole}'s forward", kind, SimpleNamespace(**settings))
+            owner = [type(model), *(kind for _, kind in call.meta.get("nn_module_stack", {}).values())][-1]
+            _add(assembly, f"the call of {name} in {owner.__name__}.forward", kind, SimpleNamespace(**settings))
     return assembly.finish(whole)
 
 

@@ -1,0 +1,274 @@
+import numpy as np
+import onnx
+import onnxruntime
+import pandas as pd
+import pytest
+from sklearn import linear_model, preprocessing
+from sklearn.decomposition import PCA
+from sklearn.neural_network import MLPClassifier, MLPRegressor
+from sklearn.pipeline import make_pipeline
+
+import tfmini as tf
+from tfmini.errors import ArgumentError, FileError, UnsupportedError
+from tfmini.io.model import as_model
+
+pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+rng = np.random.default_rng(0)
+X = rng.normal([5, 0, -2], [3, 1, 2], (24, 3))
+X32 = X.astype("float32")
+FRAME = pd.DataFrame(X, columns=["length", "width", "depth"])
+TWO, THREE = np.array(["no", "yes"] * 12), np.array(["b", "c", "a"] * 8)
+
+
+def mlp(kind=MLPClassifier, **settings):
+    return kind(hidden_layer_sizes=(4, 5), max_iter=3, random_state=0, **settings)
+
+
+@pytest.mark.parametrize("y", [TWO, THREE, np.arange(24) % 3 * 10], ids=["two", "three", "numbers"])
+@pytest.mark.parametrize(
+    "model",
+    [
+        *(mlp(activation=name) for name in ("identity", "logistic", "tanh", "relu")),
+        linear_model.LogisticRegression(),
+        linear_model.LogisticRegression(fit_intercept=False),
+        make_pipeline(preprocessing.StandardScaler(), mlp()),
+        make_pipeline(preprocessing.StandardScaler(with_mean=False), "passthrough", linear_model.LogisticRegression()),
+        make_pipeline(preprocessing.MinMaxScaler((-1, 2)), make_pipeline(preprocessing.RobustScaler(), mlp())),
+        make_pipeline(preprocessing.MaxAbsScaler(), mlp()),
+    ],
+)
+def test_sklearn_classifiers(model, y):
+    net = tf.Network.from_model(model.fit(FRAME, y))
+    np.testing.assert_allclose(net.predict(X), model.predict_proba(FRAME)[:, -net.sizes[-1] :], 1e-10)
+    np.testing.assert_array_equal(net.classify(FRAME.iloc[:, ::-1]), model.predict(FRAME))
+    assert net.feature_names == list(FRAME.columns)
+
+
+@pytest.mark.parametrize("y", [X[:, 0], X[:, :2]], ids=["one", "two"])
+@pytest.mark.parametrize("model", [mlp(MLPRegressor), linear_model.LinearRegression(), linear_model.Ridge()])
+def test_sklearn_regressors(model, y):
+    predicted = tf.Network.from_model(model.fit(X, y)).predict(X)
+    np.testing.assert_allclose(predicted, model.predict(X).reshape(24, -1), 1e-10, 1e-12)
+
+
+def test_sklearn_with_several_labels_a_row():
+    model = mlp().fit(X, rng.integers(0, 2, (24, 3)))
+    np.testing.assert_array_equal(tf.Network.from_model(model).classify(X), model.predict(X))
+
+
+def test_a_model_is_drawn_directly_with_its_values_and_names():
+    model = make_pipeline(preprocessing.StandardScaler(), mlp()).fit(FRAME, TWO)
+    found = as_model(model)
+    assert (found.sizes, found.class_names) == ([3, 4, 5, 1], ["yes"])
+    assert found.trace(FRAME.iloc[2, ::-1]).activations[-1] == pytest.approx(model.predict_proba(FRAME)[2, 1:])
+    assert "depth" in tf.draw.neurons(model).svg
+
+
+class Doubling(preprocessing.StandardScaler):
+    def transform(self, X):
+        return 2 * X
+
+
+@pytest.mark.parametrize("step", [PCA(2), Doubling(), preprocessing.MinMaxScaler(clip=True)])
+def test_sklearn_steps_are_refused_by_name(step):
+    with pytest.raises(UnsupportedError, match=type(step).__name__):
+        tf.Network.from_model(make_pipeline(step, mlp()).fit(X, TWO))
+
+
+def test_what_is_no_model():
+    with pytest.raises(ArgumentError, match="fit"):
+        tf.Network.from_model(mlp())
+    with pytest.raises(ArgumentError, match="dict"):
+        as_model({})
+
+
+def onnx_model(text, **constants):
+    model = onnx.parser.parse_model('<ir_version: 8, opset_import: ["": 18]> net ' + text)
+    model.graph.initializer.extend(onnx.numpy_helper.from_array(np.float32(v), name) for name, v in constants.items())
+    return model
+
+
+def assert_agrees_with_onnxruntime(path, rows=X32):
+    session = onnxruntime.InferenceSession(path)
+    (expected,) = session.run(None, {session.get_inputs()[0].name: rows})
+    np.testing.assert_allclose(tf.Network.from_model(path).predict(rows.reshape(len(rows), -1)), expected, 1e-4, 1e-5)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "z = Gemm<alpha=2.0, beta=-0.5, transB=1>(x, W, b) y = LeakyRelu(z)",
+        "t = Transpose(x) z = Gemm<transA=1>(t, W) y = Softmax(z)",
+        "z = Gemm<transB=1>(W, x) a = Tanh(z) y = Transpose(a)",
+        "c = Sub(b, x) d = Mul(c, b) e = Div(d, b) f = Add(e, b) z = MatMul(f, W) y = Add(b, z)",
+        "p = MatMul(x, W) a = Elu<alpha=0.5>(p) s = Mul(a, b) d = Dropout(s) q = MatMul(d, W) y = Mul(q, b)",
+    ],
+)
+def test_onnx_flags_and_layouts(tmp_path, body):
+    model = onnx_model(f"(float[n, 3] x) => (float[n, 3] y) {{ {body} }}", W=rng.normal(size=(3, 3)), b=[1, -2, 3])
+    onnx.save(model, path := tmp_path / "model.onnx")
+    assert_agrees_with_onnxruntime(path)
+
+
+@pytest.mark.parametrize(
+    ("body", "words"),
+    [
+        ("z = MatMul(x, W) y = BatchNormalization(z, b, b, b, b)", "BatchNormalization"),
+        ("z = MatMul(x, W) y = Add(z, x)", "'y'"),
+        ("z = MatMul(x, W) y = Softmax<axis=0>(z)", "across the observations"),
+        ("a = Tanh(x) y = MatMul(a, W)", "'a'"),
+    ],
+)
+def test_onnx_nodes_are_refused_by_name(body, words):
+    with pytest.raises(UnsupportedError, match=words):
+        tf.Network.from_model(onnx_model(f"(float[n, 3] x) => (float[n, 3] y) {{ {body} }}", W=np.eye(3), b=[1, 2, 3]))
+
+
+def test_a_damaged_onnx_file_is_named(tmp_path):
+    tf.Network([3, 4]).to_onnx(path := tmp_path / "model.onnx")
+    for content in (path.read_bytes()[:60], b"", b"text"):
+        path.write_bytes(content)
+        with pytest.raises(FileError, match=r"model\.onnx"):
+            as_model(path)
+
+
+@pytest.mark.peers
+@pytest.mark.parametrize("zipmap", [True, False])
+@pytest.mark.parametrize("y", [TWO, THREE], ids=["two", "three"])
+@pytest.mark.parametrize("classifier", [mlp(), linear_model.LogisticRegression()])
+def test_onnx_from_sklearn(classifier, y, zipmap):
+    import skl2onnx
+
+    model = make_pipeline(preprocessing.StandardScaler(), classifier).fit(X32, y)
+    net = tf.Network.from_model(skl2onnx.to_onnx(model, X32[:1], options={"zipmap": zipmap}))
+    np.testing.assert_allclose(net.predict(X), model.predict_proba(X32)[:, -net.sizes[-1] :], 1e-4)
+    np.testing.assert_array_equal(net.classify(X), model.predict(X32))
+
+
+@pytest.mark.peers
+@pytest.mark.filterwarnings("ignore")
+def test_torch(tmp_path):
+    import torch
+    from torch import nn
+
+    torch.manual_seed(0)
+    functions = [
+        *(
+            nn.ReLU(True),
+            nn.Tanh(),
+            nn.Sigmoid(),
+            nn.LeakyReLU(0.3),
+            nn.ELU(0.5),
+            nn.SELU(),
+            nn.GELU(),
+            nn.GELU("tanh"),
+        ),
+        *(nn.SiLU(), nn.Mish(), nn.Softplus(), nn.Softplus(2, 1), nn.ReLU6(), nn.Hardtanh(-2, 1), nn.Hardswish()),
+        *(nn.Hardsigmoid(), nn.Softsign(), nn.LogSigmoid(), nn.LogSoftmax(1), nn.Sequential(nn.Tanh(), nn.Sigmoid())),
+    ]
+    for function in functions:
+        hidden = nn.Sequential(nn.Flatten(), nn.Linear(3, 3), function, nn.Dropout())
+        model = nn.Sequential(hidden, nn.Linear(3, 3, bias=False), function, nn.Linear(3, 2), nn.Softmax(1))
+        net = tf.Network.from_model(model)
+        assert model.training and hidden[3].training
+        np.testing.assert_array_equal(net.weights[0], hidden[1].weight.detach().T)
+        np.testing.assert_allclose(
+            net.predict(X), model.eval()(torch.tensor(X32)).detach(), 1e-4, err_msg=str(function)
+        )
+        net.save(tmp_path / "net.npz")
+        np.testing.assert_array_equal(tf.load(tmp_path / "net.npz").predict(X), net.predict(X))
+        free = {"dynamo": False, "input_names": ["x"], "dynamic_axes": {"x": [0]}}
+        torch.onnx.export(model, (torch.tensor(X32[:, :, None]),), tmp_path / "net.onnx", **free)
+        assert_agrees_with_onnxruntime(tmp_path / "net.onnx", X32[:, :, None])
+
+    class Net(nn.Module):
+        def __init__(self, middle):
+            super().__init__()
+            self.first, self.second, self.middle = nn.Linear(3, 3), nn.Linear(3, 2), middle
+
+        def forward(self, x):
+            x = x.view(x.size(0), -1)
+            return torch.log_softmax(self.second(self.middle(self.first(x), x)), dim=1)
+
+    model = Net(lambda z, x: nn.functional.leaky_relu(z, 0.1).tanh()).double()
+    np.testing.assert_allclose(tf.Network.from_model(model).predict(X), model(torch.tensor(X)).detach(), 1e-12)
+    torch.onnx.export(model.float(), (torch.tensor(X32),), tmp_path / "net.onnx", verbose=False)
+    assert_agrees_with_onnxruntime(tmp_path / "net.onnx")
+    assert tf.Network.from_model(nn.Linear(3, 2)).sizes == [3, 2]
+
+    class Twice(nn.Linear):
+        def forward(self, x):
+            return 2 * super().forward(x)
+
+    hooked = nn.Linear(3, 3)
+    hooked.register_forward_hook(lambda module, x, y: y + 1)
+    refused = {
+        "BatchNorm1d": nn.Sequential(nn.Linear(3, 3), nn.BatchNorm1d(3)),
+        "Conv1d": nn.Sequential(nn.Conv1d(1, 1, 1), nn.Flatten(), nn.Linear(3, 3)),
+        "Softmax": nn.Sequential(nn.Linear(3, 3), nn.Softmax(0)),
+        "ReLU": nn.Sequential(nn.ReLU(), nn.Linear(3, 3)),
+        "Twice": nn.Sequential(Twice(3, 3)),
+        "hook": nn.Sequential(hooked),
+        "add": Net(lambda z, x: z + x),
+        "in place": Net(lambda z, x: [z.relu_(), z][1]),
+    }
+    for words, model in refused.items():
+        with pytest.raises(UnsupportedError, match=words):
+            tf.Network.from_model(model)
+
+
+@pytest.mark.peers
+def test_keras():
+    import keras
+    from keras import layers
+
+    def check(model, rows=X32):
+        model(rows)
+        model.set_weights([w + 0.1 if w.ndim == 1 and w.size != 3 else w for w in model.get_weights()])
+        expected = keras.ops.convert_to_numpy(model(rows))
+        np.testing.assert_allclose(tf.Network.from_model(model).predict(X32), expected, 1e-4, 1e-5)
+
+    keras.utils.set_random_seed(0)
+    names = "relu tanh sigmoid softmax elu selu gelu swish softplus softsign leaky_relu relu6 hard_sigmoid mish"
+    for name in names.split():
+        check(keras.Sequential([keras.Input((3,)), layers.Dense(4, name), layers.Dropout(0.5), layers.Dense(2)]))
+    for layer in (
+        layers.LeakyReLU(0.1),
+        layers.ReLU(2, 0.1),
+        layers.ELU(0.5),
+        layers.Softmax(),
+        layers.Activation("tanh"),
+    ):
+        check(keras.Sequential([layers.Dense(4, use_bias=False), layer, layers.Dense(1, "sigmoid")]))
+    check(keras.Sequential([layers.Dense(4, layers.LeakyReLU(0.4))]))
+    (normalization := layers.Normalization()).adapt(X32)
+    check(keras.Sequential([normalization, layers.Rescaling(0.5, 1), keras.Sequential([layers.Dense(4)])]))
+    check(keras.Sequential([layers.Rescaling(0.1), layers.Flatten(), layers.Dense(4)]), X32[:, :, None])
+    x, shared = keras.Input((3,)), layers.Dense(3, "tanh")
+    check(keras.Model(x, keras.ops.sigmoid(shared(shared(x)))))
+
+    class Net(keras.Model):
+        def __init__(self):
+            super().__init__()
+            self.second, self.first = layers.Dense(2), layers.Dense(4, "relu")
+
+        def call(self, x):
+            return self.second(self.first(x))
+
+    check(Net())
+
+    def relu(z):
+        return z * z
+
+    refused = {
+        "'norm' .BatchNormalization": keras.Sequential([x, layers.Dense(3), layers.BatchNormalization(name="norm")]),
+        "Add": keras.Model(x, layers.Add()([x, shared(x)])),
+        "2 outputs": keras.Model(x, [shared(x), layers.Dense(2)(x)]),
+        "activation 'relu'": keras.Sequential([x, layers.Dense(3, relu)]),
+        "last axis": keras.Sequential([keras.Input((2, 3)), layers.Dense(3)]),
+    }
+    for words, model in refused.items():
+        with pytest.raises(UnsupportedError, match=words):
+            tf.Network.from_model(model)
+    with pytest.raises(ArgumentError, match="no weights yet"):
+        tf.Network.from_model(keras.Sequential([layers.Dense(3)]))
