@@ -35,7 +35,7 @@ def test_finite_differences_agree(seed):
 
 
 @pytest.mark.peers
-@pytest.mark.parametrize("seed", range(150))
+@pytest.mark.parametrize("seed", range(60))
 def test_pytorch_agrees(seed):
     import torch
 

@@ -7,6 +7,7 @@ import numpy as np
 
 import tfmini as tf
 from tfmini.graph import OPS, keys
+from tfmini.ops import grouping, spectra
 
 _random = np.random.default_rng(1)
 
@@ -214,6 +215,16 @@ CASES |= {
         np.array([2.0, 5, 2, 5]), dtype=np.int32),
     "put_in_rows": case(OPS["put_in_rows"], lambda part, _, at: placed((3, 4), ([0, 1, 2], at[:, 0]), part[:, 0]),
         B[:, :1], A, CLASSES[:, None]),
+    "segment_sum": case(lambda x, ids: grouping.segment_sum(x, ids, 3), lambda x, _: [x[1], 0 * x[0], x[0] + x[2]],
+        A, CLASSES),
+    "with_rows": case(grouping.with_rows, lambda x, rows, _: [rows[1], x[1], rows[0]], A, B[:2], CLASSES[:2]),
+    "argsort": case(grouping.argsort, lambda _: [1, 0, 2], CLASSES, dtype=np.int32),
+    "first_positions": case(grouping.first_positions, lambda _: [0, 1], CLASSES, dtype=np.int32),
+    "distinct_numbers": case(grouping.distinct_numbers, lambda _: [0, 1, 0], CLASSES, dtype=np.int32),
+    "bincount": case(grouping.bincount, lambda _: [1, 0, 2], CLASSES, dtype=np.int32),
+    "eigenvalues": case(lambda x: spectra.eigenvalues(x @ x.T), lambda x: np.linalg.svdvals(x)[::-1] ** 2, SQUARE),
+    "eigenvectors": case(lambda x: spectra.eigenvectors(x @ x.T) ** 2, lambda x: np.linalg.svd(x).U[:, ::-1] ** 2,
+        SQUARE),
     "range": case(lambda end: tf.range(1, end, 2), lambda _: [1, 3, 5], np.array(7, np.int32), dtype=np.int32),
     "linspace": case(lambda a, b: tf.linspace(a, b, 5), lambda *_: [1, 1.5, 2, 2.5, 3], np.array(1.0), np.array(3.0)),
     "eye": case(lambda n: tf.eye(n, 3), lambda _: [[1, 0, 0], [0, 1, 0]], np.array(2, np.int32), dtype=np.float32),

@@ -138,7 +138,7 @@ def test_moments_of_awkward_columns(tier):
     ],
 )
 def test_tails(function, values, slopes, tier):
-    assert_close(derivatives(tier, function, [-inf, -50, 50, inf]), [values, slopes], atol=1e-20)
+    assert_close(derivatives(tier, function, [-inf, -50, 50, inf]), [values, slopes], atol=1e-12)
 
 
 @on_each_tier

@@ -9,9 +9,9 @@ from numpy import ndarray as Array
 from tfmini.errors import ArgumentError
 from tfmini.graph import Node, Op, op
 from tfmini.ops.arithmetic import exp
-from tfmini.ops.guards import sign, step
+from tfmini.ops.guards import sign
 from tfmini.ops.logic import identity
-from tfmini.ops.rectifiers import elu, relu6, selu, softsign
+from tfmini.ops.rectifiers import elu, leaky_slope, relu6, selu, softsign
 from tfmini.ops.reductions import reduce_sum, unchanged_shape
 
 
@@ -33,10 +33,10 @@ def relu(z: Array) -> Array:
     return np.maximum(z, 0)
 
 
-@op(family="activation", gradient=lambda grad, a, z, alpha: grad * (alpha + (1 - alpha) * step(z)))
+@op(family="activation", gradient=lambda grad, a, z, alpha: grad * leaky_slope(z, alpha))
 def leaky_relu(z: Array, *, alpha: float = 0.2) -> Array:
     """z where it is positive, and alpha × z elsewhere."""
-    return np.where(z > 0, z, alpha * z)
+    return np.maximum(z, alpha * z) if 0 < alpha <= 1 else np.where(z > 0, z, alpha * z)
 
 
 @op(family="activation", gradient=lambda grad, a, z: grad * sigmoid(z))

@@ -87,8 +87,8 @@ def _one_class_a_row(labels: Shape, logits: Shape) -> Shape:
     gradient=[None, lambda grad, out, classes, z: expand_dims(grad, -1) * (softmax(z) - one_hot_like(classes, z))],
 )
 def _sparse_softmax_cross_entropy(labels: Array, logits: Array) -> Array:
-    classes = np.expand_dims(in_range(labels, logits.shape[-1], "class"), -1)
-    return -np.take_along_axis(log_softmax.forward(logits), classes, -1)[..., 0]
+    chosen = one_hot_like.forward(in_range(labels, logits.shape[-1], "class"), logits)
+    return -np.sum(np.where(chosen, log_softmax.forward(logits), 0), -1)
 
 
 def sigmoid_cross_entropy_with_logits(*, labels: Any, logits: Any, name: str | None = None) -> Node:

@@ -1,5 +1,7 @@
 """Small ops that keep gradient rules right at corners: at kinks, at 0 × ∞, and with NaN, which they never hide."""
 
+from typing import Any
+
 import numpy as np
 from numpy import ndarray as Array
 
@@ -17,7 +19,7 @@ def sign(x: Array) -> Array:
 @op(notation="[#1 > 0]", gradient=lambda grad, out, x: grad * 0)
 def step(x: Array) -> Array:
     """1 where x is positive, and 0 elsewhere."""
-    return np.ceil(np.minimum(np.maximum(x, 0), 1))  # unlike x > 0, this keeps a NaN
+    return np.sign(np.maximum(x, 0))  # unlike x > 0, this keeps a NaN
 
 
 @op(family="logic", gradient=[lambda grad, out, share, a, b, tie: if_larger(grad, a, b, tie=tie), None, None])
@@ -68,8 +70,13 @@ def shift_for(largest: Array) -> Array:
     return np.where(np.isfinite(largest), largest, 0)
 
 
+def any_mistake(mistakes: Any) -> bool:
+    """Whether a forward must refuse its inputs. Compiled code tests this in each run, and lets the interpreter tell."""
+    return bool(mistakes.assume_none() if hasattr(mistakes, "assume_none") else np.any(mistakes))
+
+
 def divisor(b: Array) -> Array:
     """b, for whole-number division: integers have no infinity to give."""
-    if b.dtype.kind != "f" and not np.all(b):
+    if b.dtype.kind != "f" and any_mistake(b == 0):
         raise RunError("an integer cannot be divided by zero")
     return b

@@ -9,6 +9,7 @@ from tfmini.errors import OutOfRangeError, ShapeError
 from tfmini.graph import Node, keys, op
 from tfmini.graph.dtypes import ANY, CONDITION, FLOAT, INDEX, NUMBER, OTHER, as_dtype, float32, int32, int64
 from tfmini.graph.shapes import Dim, Shape, as_shape, axis_of, broadcast, compatible, show
+from tfmini.ops.guards import any_mistake
 from tfmini.ops.joining import unstack
 from tfmini.ops.shaping import along, whole_number
 from tfmini.ops.sources import convert
@@ -85,7 +86,7 @@ def _gathered(x: Shape, indices: Shape, axis: int) -> Shape:
 
 
 def in_range(indices: Array, size: int, what: str) -> Array:
-    if np.any(outside := (indices < 0) | (indices >= size)):
+    if any_mistake(outside := (indices < 0) | (indices >= size)):
         raise OutOfRangeError(f"{what} {np.asarray(indices)[outside][0]} is not in 0 to {size - 1}")
     return indices
 

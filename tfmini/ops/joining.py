@@ -29,7 +29,7 @@ def _joined(*parts: Shape, axis: int) -> Shape:
     if not known:
         return None
     at = axis_of(axis, len(known[0]))
-    others = [(*part[:at], None, *part[at + 1 :]) for part in known]
+    others: list[Shape] = [(*part[:at], None, *part[at + 1 :]) for part in known]
     if any(
         len(part) != len(known[0]) or not compatible(other, others[0])
         for part, other in zip(known, others, strict=True)

@@ -8,6 +8,7 @@ from numpy import ndarray as Array
 from tfmini.errors import NonFiniteError
 from tfmini.graph import Node, op
 from tfmini.graph.dtypes import ANY, CONDITION, NUMBER, as_dtype, bool_
+from tfmini.ops.guards import any_mistake
 
 COMPARISON: dict[str, Any] = {"takes": NUMBER, "returns": bool_, "family": "logic"}
 
@@ -100,7 +101,7 @@ def where(condition: Array, a: Array, b: Array) -> Array:
 
 @op(takes=ANY, returns=lambda _, dtype: dtype, family="shape", gradient=lambda grad, out, x, dtype: cast(grad, x.dtype))
 def _cast(x: Array, *, dtype: np.dtype) -> Array:
-    if x.dtype.kind == "f" and dtype.kind in "iu" and not np.all(np.isfinite(x)):
+    if x.dtype.kind == "f" and dtype.kind in "iu" and any_mistake(~np.isfinite(x)):
         raise NonFiniteError(f"{dtype} has no NaN or infinity")
     return x.astype(dtype)
 

@@ -9,7 +9,7 @@ from tfmini.errors import RunError
 from tfmini.graph import Node, op
 from tfmini.graph.dtypes import NUMBER
 from tfmini.ops.arithmetic import exp, log
-from tfmini.ops.guards import ratio, weighted
+from tfmini.ops.guards import any_mistake, ratio, weighted
 from tfmini.ops.logic import where
 
 
@@ -28,7 +28,7 @@ def _exponent_gradient(grad: Node, power: Node, x: Node) -> Node:
 )
 def pow(x: Array, p: Array) -> Array:
     """x to the power p."""
-    if p.dtype.kind == "i" and np.any(p < 0):
+    if p.dtype.kind == "i" and any_mistake(p < 0):
         raise RunError("an integer has no negative powers; convert it with tf.cast")
     return np.power(x, p)
 

@@ -7,7 +7,7 @@ from numpy import ndarray as Array
 
 from tfmini.errors import ArgumentError
 from tfmini.graph import Node, is_node, op
-from tfmini.graph.dtypes import NUMBER, as_dtype, float32, int32
+from tfmini.graph.dtypes import NUMBER, float32, int32
 from tfmini.graph.shapes import as_shape, broadcast, same
 from tfmini.ops.arithmetic import add
 from tfmini.ops.logic import cast, equal
@@ -49,4 +49,5 @@ def eye(num_rows: Any, num_columns: Any = None, dtype: Any = float32, name: str 
     num_columns = num_rows if num_columns is None else num_columns
     if is_node(num_rows) or is_node(num_columns):
         return cast(equal(range(num_rows)[:, None], range(num_columns)[None]), dtype, name)
-    return constant(np.eye(*as_shape([num_rows, num_columns]), dtype=as_dtype(dtype)), name=name)
+    sizes: Any = as_shape([num_rows, num_columns])
+    return constant(np.eye(sizes[0], sizes[1]), dtype, name)

@@ -4,22 +4,25 @@ import numpy as np
 from numpy import ndarray as Array
 
 from tfmini.graph import Node, op
-from tfmini.ops.arithmetic import exp
-from tfmini.ops.guards import step
-from tfmini.ops.piecewise import abs, minimum
+from tfmini.ops.guards import sign, step
+from tfmini.ops.piecewise import abs, maximum, minimum
 
 _SELU_SCALE, _SELU_ALPHA = 1.0507009873554805, 1.6732632423543772  # from Klambauer et al., 2017
 
 
-@op(family="activation", gradient=lambda grad, a, z: grad * exp(minimum(z, 0)))
+def leaky_slope(z: Node, alpha: float) -> Node:
+    """1 where z is positive, and alpha elsewhere."""
+    return maximum(sign(z), alpha) if 0 <= alpha <= 1 else alpha + (1 - alpha) * step(z)
+
+
+@op(family="activation", gradient=lambda grad, a, z: grad * (minimum(a, 0) + 1))
 def elu(z: Array) -> Array:
     """z where it is positive, and e^z − 1 elsewhere."""
     return np.maximum(z, 0) + np.expm1(np.minimum(z, 0))
 
 
 def _selu_gradient(grad: Node, a: Node, z: Node) -> Node:
-    left = step(-z)
-    return grad * _SELU_SCALE * (1 - left + left * _SELU_ALPHA * exp(minimum(z, 0)))
+    return grad * (minimum(a, 0) + _SELU_SCALE + _SELU_SCALE * (_SELU_ALPHA - 1) * step(-z))
 
 
 @op(family="activation", gradient=_selu_gradient)

@@ -34,7 +34,7 @@ def whole_number(value: Any, what: str = "an axis") -> int:
 def as_axes(axis: Any, what: str = "an axis") -> Axes:
     if (axis := fixed(axis)) is None:
         return None
-    several = isinstance(axis, Iterable) and not is_node(axis) and getattr(axis, "ndim", 1)
+    several = isinstance(axis, Iterable) and not is_node(axis) and getattr(axis, "ndim", None) != 0
     return tuple(whole_number(one, what) for one in (axis if several else [axis]))
 
 

@@ -8,9 +8,9 @@ import numpy as np
 from tfmini import ops
 from tfmini.graph import Node, Op
 from tfmini.ops.broadcasting import may_be_stretched
-from tfmini.rewrite.terms import BOTH, AnyOf, Form, Rule, Term, substitute, symbolic
+from tfmini.rewrite.terms import BOTH, Form, Rule, Term, substitute, symbolic
 
-MAX_NESTING = 12  # of forms within forms, and of identities: a formula is short, but a graph may be of any depth
+MAX_NESTING = 16  # of readings within readings, and of identities: a formula is short, but a graph may be of any depth
 MAX_COMPARED = 500  # nodes, in telling whether two subexpressions are the same
 COMMUTATIVE = (ops.add, ops.multiply)
 
@@ -25,49 +25,54 @@ SPELLINGS: dict[Op, list[Rule]] = {
 }
 
 
+# For each op, the ops of the nodes that may turn out to be it.
+DISGUISES = {op: {op, ops.identity, *(rule[0].head for rule in rules)} for op, rules in SPELLINGS.items()}
+Inside = tuple[Any, ...]
+
+
 class Match(NamedTuple):
     letters: dict[str, Any]
-    inside: tuple[Node, ...] = ()  # the nodes that the pattern looked into: a replacement goes round them
-    arrays: tuple[Node, ...] = ()  # those that matched a number but have a shape, to which they stretch the result
+    inside: Inside = ()  # the subjects that the pattern looked into: a replacement goes round them
+    arrays: tuple[Node, ...] = ()  # nodes that matched a number but have a shape, to which they stretch the result
 
-    def through(self, *nodes: Any) -> "Match":
-        return self._replace(inside=self.inside + tuple(node for node in nodes if isinstance(node, Node)))
+    def through(self, *subjects: Any) -> "Match":
+        return Match(self.letters, self.inside + subjects, self.arrays)
+
+    def naming(self, letter: str, subject: Any) -> "Match":
+        return Match({**self.letters, letter: subject}, self.inside, self.arrays)
 
 
 class Matcher:
-    """A subject is a node, or a term of nodes and numbers. Each method yields every way in which it matches."""
+    """A subject is a node, or a term of nodes and numbers. Each `_match` yields every way in which one matches."""
 
     def __init__(self) -> None:
-        self._forms: dict[tuple[Form, Any], tuple[Any, tuple[Node, ...]] | None] = {}
+        self._readings: dict[tuple[Op | Form, Any], list[tuple[Sequence[Any], Inside]]] = {}
         self._nesting = 0
 
-    def replacements(self, rules: Sequence[Rule], subject: Any) -> Iterator[tuple[Any, tuple[Node, ...]]]:
-        """For each rule that fits: the term to put in the subject's place, and the nodes that it goes round."""
+    def replacements(self, rules: Sequence[Rule], subject: Any) -> Iterator[tuple[Any, Inside]]:
+        """For each rule that fits: the term to put in the subject's place, and the subjects that it goes round."""
+        head = _split(subject)[0]
         for pattern, replacement in rules:
-            if found := next(self._match(pattern, subject, Match({})), None):
+            if _may_be(pattern.head, head) and (found := next(self._match(pattern, subject, Match({})), None)):
                 term = substitute(replacement, found.letters)
                 yield Term(_stretched, (term, *found.arrays)) if found.arrays else term, found.inside
 
     def _match(self, pattern: Any, subject: Any, found: Match) -> Iterator[Match]:
         if not isinstance(pattern, Term):
             yield from _match_number(pattern, subject, found)
-        elif isinstance(head := pattern.head, Op):
-            yield from self._match_op(pattern, *_past_identities(subject, found))
+        elif isinstance(head := pattern.head, Op | Form):
+            for parts, inside in self._read(head, subject):
+                yield from self._match_each(pattern.parts, parts, found.through(*inside))
         elif isinstance(head, str):
             if head not in found.letters:
-                yield found._replace(letters={**found.letters, head: subject})
+                yield found.naming(head, subject)
             elif (compared := _same(found.letters[head], subject)) is not None:
                 yield found.through(*compared)
         elif head is BOTH:
             yield from self._match_each(pattern.parts, (subject, subject), found)
-        elif isinstance(head, AnyOf):
-            if isinstance(subject, Node) and head.test(subject):
-                found = found._replace(letters={**found.letters, head.letter.head: subject})
-                yield from self._match_each(
-                    pattern.parts, subject.inputs, found.through(subject) if head.opens else found
-                )
-        elif result := self._read(head, subject):
-            yield from self._match(pattern.parts[0], result[0], found.through(*result[1]))
+        elif isinstance(subject, Node) and head.test(subject):
+            found = found.naming(head.letter.head, subject)
+            yield from self._match_each(pattern.parts, subject.inputs, found.through(subject) if head.opens else found)
 
     def _match_each(self, patterns: Sequence[Any], subjects: Sequence[Any], found: Match) -> Iterator[Match]:
         if not patterns:
@@ -76,30 +81,34 @@ class Matcher:
         for first in self._match(patterns[0], subjects[0], found):
             yield from self._match_each(patterns[1:], subjects[1:], first)
 
-    def _match_op(self, pattern: Term, subject: Any, found: Match) -> Iterator[Match]:
-        head = _split(subject)[0]
-        if head is pattern.head:
-            yield from self._match_parts(pattern, subject, found)
-        for spelling, usual in SPELLINGS.get(pattern.head, ()):
-            if head is spelling.head and self._nesting < MAX_NESTING:
-                self._nesting += 1
-                ways = [way for way in self._match_parts(spelling, subject, Match({})) if not way.arrays]
-                self._nesting -= 1
-                for way in ways:
-                    yield from self._match_parts(pattern, substitute(usual, way.letters), found.through(*way.inside))
-
-    def _match_parts(self, pattern: Term, subject: Any, found: Match) -> Iterator[Match]:
-        parts, found = _split(subject)[1], found.through(subject)
-        yield from self._match_each(pattern.parts, parts, found)
-        if pattern.head in COMMUTATIVE:
-            yield from self._match_each(pattern.parts, parts[::-1], found)
-
-    def _read(self, form: Form, subject: Any) -> tuple[Any, tuple[Node, ...]] | None:
-        if (form, subject) not in self._forms and self._nesting < MAX_NESTING:
+    def _read(self, head: Op | Form, subject: Any) -> list[tuple[Sequence[Any], Inside]]:
+        """The ways of reading `subject` as head(parts), worked out once."""
+        if not _may_be(head, _split(subject)[0]) or self._nesting >= MAX_NESTING:
+            return []
+        if (head, subject) not in self._readings:
             self._nesting += 1
-            self._forms[form, subject] = next(self.replacements(form.rules, subject), None)
+            if isinstance(head, Form):
+                first = next(self.replacements(head.rules, subject), None)
+                self._readings[head, subject] = [] if first is None else [([first[0]], first[1])]
+            else:
+                self._readings[head, subject] = list(self._spell_out(head, *_past_identities(subject)))
             self._nesting -= 1
-        return self._forms.get((form, subject))
+        return self._readings[head, subject]
+
+    def _spell_out(self, op: Op, subject: Any, inside: Inside) -> Iterator[tuple[Sequence[Any], Inside]]:
+        head, parts = _split(subject)
+        orders = [parts, parts[::-1]] if head in COMMUTATIVE else [parts]
+        if head is op:
+            yield from ((order, (*inside, subject)) for order in orders)
+        for spelling, usual in SPELLINGS.get(op, ()):
+            for order in orders if head is spelling.head else ():
+                for way in self._match_each(spelling.parts, order, Match({}, (*inside, subject))):
+                    if not way.arrays:
+                        yield substitute(usual, way.letters).parts, way.inside
+
+
+def _may_be(wanted: Any, head: Any) -> bool:
+    return head is wanted or not isinstance(wanted, Op) or head in DISGUISES.get(wanted, (ops.identity,))
 
 
 def _split(subject: Any) -> tuple[Any, tuple[Any, ...]]:
@@ -108,12 +117,11 @@ def _split(subject: Any) -> tuple[Any, tuple[Any, ...]]:
     return (subject.head, subject.parts) if isinstance(subject, Term) else (subject, ())
 
 
-def _past_identities(subject: Any, found: Match) -> tuple[Any, Match]:
-    for _ in range(MAX_NESTING):
-        if not isinstance(subject, Node) or subject.op is not ops.identity:
-            break
-        subject, found = subject.inputs[0], found.through(subject)
-    return subject, found
+def _past_identities(subject: Any) -> tuple[Any, Inside]:
+    passed: Inside = ()
+    while isinstance(subject, Node) and subject.op is ops.identity and len(passed) < MAX_NESTING:
+        subject, passed = subject.inputs[0], (*passed, subject)
+    return subject, passed
 
 
 def _match_number(number: float, subject: Any, found: Match) -> Iterator[Match]:
@@ -122,13 +130,14 @@ def _match_number(number: float, subject: Any, found: Match) -> Iterator[Match]:
         if subject == number:
             yield found
         return
-    source, found = _past_identities(subject, found)
+    source, passed = _past_identities(subject)
     if source.op.key in ("broadcast_like", "broadcast_to", "cast"):
-        source, found = source.inputs[0], found.through(source)
+        source, passed = source.inputs[0], (*passed, source)
     if source.op.key == "constant" and source.dtype.kind in "fiu":
         value = source.attrs["value"]
         if value.size and value.flat[0] == number and np.all(value == number):
-            yield found.through(source)._replace(arrays=found.arrays + (subject,) * (subject.shape != ()))
+            arrays = found.arrays if subject.shape == () else (*found.arrays, subject)
+            yield Match(found.letters, (*found.inside, *passed, source), arrays)
 
 
 def _stretched(result: Any, *arrays: Node) -> Node:
@@ -140,7 +149,7 @@ def _stretched(result: Any, *arrays: Node) -> Node:
 
 def _same(first: Any, second: Any) -> list[Any] | None:
     """If two subjects are one expression typed twice, the parts in which they are not the very same nodes."""
-    pending, compared = [(first, second)], []
+    pending, compared = [(first, second)], list[Any]()
     while pending:
         pair = pending.pop()
         if pair[0] is pair[1]:

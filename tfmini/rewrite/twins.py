@@ -1,6 +1,6 @@
 """Twins: nodes that have the same mathematical value as a node that was written, and are safer to compute."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -90,7 +90,7 @@ def _choose(outputs: Sequence[Node], keep: Collection[Node]) -> dict[Node, Candi
 
 def _find_candidates(outputs: Sequence[Node]) -> None:
     """Match each node once in its life, so that all plans and gradients share its twins."""
-    matcher, reach = Matcher(), dict[Node, int]()
+    reach: dict[Node, int] = {}
     for node in topological_order(outputs):
         if node.context.forward is not None:
             continue
@@ -101,11 +101,14 @@ def _find_candidates(outputs: Sequence[Node]) -> None:
         else:
             continue
         if node.op.key in TOPS and node.dtype.kind == "f" and node not in node.graph.twins:
-            node.graph.twins[node] = [
-                Candidate(node, term, frozenset(inside) - {node})
-                for term, inside in matcher.replacements(IDENTITIES, node)
-                if all(_runs_with(node, other) for other in inside)
-            ]
+            node.graph.twins[node] = list(_candidates(node))
+
+
+def _candidates(node: Node) -> Iterator[Candidate]:
+    for term, subjects in Matcher().replacements(IDENTITIES, node):
+        inside = frozenset(other for other in subjects if isinstance(other, Node) and other is not node)
+        if all(_runs_with(node, other) for other in inside):
+            yield Candidate(node, term, inside)
 
 
 def _runs_with(node: Node, other: Node) -> bool:
