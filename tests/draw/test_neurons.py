@@ -146,6 +146,11 @@ def test_wide_layers_fold():
     assert len(centres(neurons([12, 10], max_units=12))) == 22
 
 
+def test_a_folded_layer_is_as_tall_as_a_whole_one():
+    at = centres(neurons([16, 8]))
+    assert (len(at), at[0][1], at[6][1]) == (7 + 8, at[7][1], at[-1][1])
+
+
 def test_letters_stand_for_sizes():
     figure = neurons([5, 4], letters=["p", "K"], notation="square", annotate=["shapes"])
     assert {"xp", "aK[1]", "K outputs", "X is [p × m]", "W[1] is [p × K]"} <= set(words(figure))

@@ -45,7 +45,7 @@ class Mark:
             return
         spots = chain.from_iterable(beside(bounds, text, sides, gap) for gap in (7, 40))
         if len(arrows) == 1 and not frames and self.side not in ("left", "right"):
-            spots = along(arrows[0], text, below=self.side == "below")
+            spots = along(arrows[0], text, (0.4, 0.5, 0.65, 0.25, 0.8), below=self.side == "below", gap=5)
         scene.notes.append(Note(text, spots, "mark"))
 
 

@@ -26,7 +26,7 @@ def beside(bounds: Bounds, text: Text, sides: Sequence[Side] = SIDES, gap: float
 
 
 def along(
-    arrow: Arrow, text: Text, shares: Sequence[float] = (0.5, 0.35, 0.65, 0.2, 0.8), below: bool = False
+    arrow: Arrow, text: Text, shares: Sequence[float] = (0.5, 0.35, 0.65, 0.2, 0.8), below: bool = False, gap: float = 2
 ) -> Iterator[Point]:
     """Spots for `text` next to `arrow`, at `shares` of its length: above it first, unless `below`."""
     for further in (0, 8, 18, 30):
@@ -34,7 +34,7 @@ def along(
             for share in shares:
                 (x, y), (dx, dy) = arrow.at(share)
                 nx, ny = (dy, -dx) if dx >= 0 else (-dy, dx)
-                reach = (abs(nx) * text.width + abs(ny) * text.height + arrow.width) / 2 + 2 + further
+                reach = (abs(nx) * text.width + abs(ny) * text.height + arrow.width) / 2 + gap + further
                 yield x + sign * nx * reach, y + sign * ny * reach
 
 

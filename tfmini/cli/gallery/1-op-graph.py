@@ -69,3 +69,8 @@ tf.draw.graph(layer, shapes="letters")
 
 # %% op-graph-numbers: Every shape, in numbers
 tf.draw.graph(layer, shapes="numbers")
+
+# %% backpropagation: Backpropagation, on numbers that can be checked by hand
+u, v, w = tf.var(3.0, name="u"), tf.var(-1.0, name="v"), tf.var(4.0, name="w")
+f = tf.multiply(tf.add(u, v, name="q"), w, name="f")
+tf.draw.graph(f, gradients=True)

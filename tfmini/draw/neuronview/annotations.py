@@ -22,11 +22,9 @@ def annotate(scene: Scene, diagram: Diagram, layout: Layout) -> None:
         if "activations" in diagram.annotate:
             write(symbols.of_layer(diagram, "a", at), _drifting(x, ys[0] - layout.radius - 14, 0, -5))
         if "net_inputs" in diagram.annotate and at:
-            spots = chain(_drifting(x - 38, ys[0] - 30, 0.5, -3, steps=5), _drifting(x - 38, ys[0] - 30, -3, -4))
-            write(symbols.of_layer(diagram, "z", at), spots)
+            write(symbols.of_layer(diagram, "z", at), _at_corner(x, ys[0] - 30, -1))
         if "layers" in diagram.annotate:
-            spots = chain(_drifting(x - 38, ys[-1] + 35, 0.5, 3, steps=5), _drifting(x - 38, ys[-1] + 35, -3, 4))
-            write(symbols.of_layer(diagram, "l", at), spots)
+            write(symbols.of_layer(diagram, "l", at), _at_corner(x, ys[-1] + 35, 1))
     for at in range(1, diagram.last + 1) if "weights" in diagram.annotate else ():
         left, right = layout.rows[at - 1][0], layout.rows[at][0]
         x = (layout.xs[at - 1] + layout.xs[at]) / 2 + 9 * ((right > left) - (right < left))
@@ -47,6 +45,13 @@ def end_name(name: str, stub_end: Point, direction: int) -> Note:
 
 def _drifting(x: float, y: float, dx: float, dy: float, steps: int = 24) -> Iterator[Point]:
     return ((x + step * dx, y + step * dy) for step in range(steps))
+
+
+def _at_corner(x: float, y: float, outwards: int) -> Iterator[Point]:
+    """Left of a column's end, as on the slides; or right of it, where steep edges leave no room on the left."""
+    yield from _drifting(x - 38, y, 0.5, 3 * outwards, steps=5)
+    yield from _drifting(x + 41, y, -0.5, 3 * outwards, steps=5)
+    yield from _drifting(x - 38, y, 2, 5 * outwards, steps=14)
 
 
 def _footer(scene: Scene, diagram: Diagram, layout: Layout, at: int) -> None:

@@ -26,7 +26,7 @@ def lay_out(diagram: Diagram, spread: float) -> Layout:
     needed = _pitch_needed(diagram)
     xs = [260.0 if classical else 198.0]
     for at in range(1, diagram.last + 1):
-        usual = 178 if classical else 108 if at == diagram.last > 1 else 104
+        usual = 178 + 28 * max(0, diagram.fan(at)[0] - 3) if classical else 108 if at == diagram.last > 1 else 104
         xs.append(xs[-1] + spread * max(usual, _gap_needed(diagram, at, needed)))
     rows: list[list[float]] = []
     centres: dict[Unit, Point] = {}

@@ -17,20 +17,22 @@ def read_columns(model: Model, max_units: int, letters: Sequence[str | None] | N
             f"letters needs a letter or None for each of the {len(model.sizes)} columns, such as ['p', 'K'], "
             f"not {letters!r:.60}"
         )
+    # A folded layer must not look smaller than one that is drawn whole.
+    shown = max(2, 5 * max_units // 8, *(size - 1 for size in model.sizes if size <= max_units))
     columns = [
-        Column(size, _rows(size, max_units, letter), letter) for size, letter in zip(model.sizes, letters, strict=True)
+        Column(size, _rows(size, size if size <= max_units else shown, letter), letter)
+        for size, letter in zip(model.sizes, letters, strict=True)
     ]
     for column, layer in zip(columns[1:], model.layers, strict=True):
         column.activation, column.biased = layer.activation, layer.bias is not None
     return columns
 
 
-def _rows(size: int, max_units: int, letter: str | None) -> list[int | None]:
+def _rows(size: int, shown: int, letter: str | None) -> list[int | None]:
     if letter:
         return [*range(min(2, size - 1)), None, size - 1]
-    if size <= max_units:
+    if shown == size:
         return [*range(size)]
-    shown = max(2, 5 * max_units // 8)
     return [*range((shown + 1) // 2), None, *range(size - shown // 2, size)]
 
 
