@@ -1,12 +1,12 @@
 """Run a TensorFlow 1 program or notebook, unchanged, on tfmini."""
 
 import argparse
+import json
 import os
-import runpy
 import sys
 import traceback
 from pathlib import Path
-from types import TracebackType
+from types import ModuleType, TracebackType
 from typing import Any
 
 from tfmini.errors import ArgumentError, Error, FileError, MissingFileError, UnsupportedError
@@ -37,15 +37,17 @@ def run(arguments: argparse.Namespace) -> int:
     aliasing.install()
     sys.argv, sys.path[0] = [arguments.program, *words], str(program.resolve().parent)
     try:
-        return _run_notebook(program.absolute()) if program.suffix == ".ipynb" else _run_script(arguments.program)
+        return (_run_notebook if program.suffix == ".ipynb" else _run_script)(program.absolute())
     finally:
         if sessions is not None:
             _draw(sessions, folder, program.stem)
 
 
-def _run_script(path: str) -> int:
+def _run_script(path: Path) -> int:
+    main = sys.modules["__main__"] = ModuleType("__main__")
+    main.__file__ = str(path)
     try:
-        runpy.run_path(path, run_name="__main__")
+        exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(main))
     except UnsupportedError as error:
         place = traceback.extract_tb(_trimmed(error.__traceback__))[-1]
         print(f"{os.path.basename(place.filename)}, line {place.lineno}: {error}", file=sys.stderr)
@@ -71,22 +73,26 @@ def _trimmed(frames: TracebackType | None, whole: bool = False) -> TracebackType
 
 def _run_notebook(path: Path) -> int:
     """As Jupyter would, in the notebook's folder and with IPython's magics, until a cell fails."""
-    nbformat = require("nbformat", "v1", "Running a notebook")
-    try:
-        cells = [cell for cell in nbformat.read(path, as_version=4).cells if cell.cell_type == "code"]
-    except (ValueError, AttributeError, nbformat.ValidationError) as error:
-        raise FileError(f"{path.name} is not a notebook ({error!s:.100})") from None
+    cells = _code_cells(path)
     os.chdir(path.parent)
     os.environ.setdefault("MPLBACKEND", "module://matplotlib_inline.backend_inline")
     shell = _shell()
-    for number, cell in enumerate(cells, 1):
-        result = shell.run_cell(cell.source, store_history=True)
+    for number, (source, tags) in enumerate(cells, 1):
+        result = shell.run_cell(source, store_history=True)
         if isinstance(result.error_in_exec, SystemExit):
             raise result.error_in_exec
-        if not result.success and "raises-exception" not in cell.metadata.get("tags", ()):
+        if not result.success and "raises-exception" not in tags:
             print(f"{path.name} stopped at code cell {number}", file=sys.stderr)
             return 1
     return 0
+
+
+def _code_cells(path: Path) -> list[tuple[str, list[str]]]:
+    try:
+        cells = [cell for cell in json.loads(path.read_bytes())["cells"] if cell["cell_type"] == "code"]
+        return [("".join(cell["source"]), cell.get("metadata", {}).get("tags", [])) for cell in cells]
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise FileError(f"{path.name} is not a notebook of format 4 ({error!r:.100})") from None
 
 
 def _shell() -> Any:

@@ -8,11 +8,11 @@ from numpy import ndarray as Array
 
 from tfmini.errors import ShapeError
 from tfmini.graph import Node, op
-from tfmini.graph.dtypes import ANY, INDEX, NUMBER, int32
-from tfmini.graph.shapes import Shape, compatible, show
+from tfmini.graph.dtypes import ANY, INDEX, NUMBER, bool_, int32
+from tfmini.graph.shapes import Shape, compatible, same, show
 from tfmini.ops.broadcasting import zeros_like
 from tfmini.ops.indexing import gather, in_range
-from tfmini.ops.reductions import unchanged_shape
+from tfmini.ops.reductions import reduced_shape, unchanged_shape
 
 
 def _segments_shape(rows: Shape, ids: Shape, count: int) -> Shape:
@@ -61,6 +61,19 @@ def with_rows(x: Array, rows: Array, indices: Array) -> Array:
 def argsort(x: Array, *, axis: int = -1) -> Array:
     """The positions that put x in rising order along `axis`."""
     return np.argsort(x, axis, kind="stable")
+
+
+@op(
+    takes=[NUMBER, INDEX],
+    returns=bool_,
+    family="logic",
+    shape=lambda scores, classes, k: same(reduced_shape(scores, (-1,), False), classes),
+)
+def in_top_k(scores: Array, classes: Array, *, k: int) -> Array:
+    """For each row, whether its scores are finite, and fewer than k of them are above that of its class."""
+    is_own = np.expand_dims(classes, -1) == np.arange(scores.shape[-1])
+    own = np.sum(np.where(is_own, scores, 0), -1, keepdims=True)
+    return (np.sum(scores > own, -1) < k) & np.all(np.isfinite(scores), -1) & np.any(is_own, -1)
 
 
 @op(takes=ANY, returns=int32, family="shape", shape=lambda x: (None,))

@@ -4,8 +4,7 @@ import builtins as _builtins
 import sys as _sys
 
 from tfmini.ops.text import as_bytes as _as_bytes
-from tfmini.v1 import contrib, errors, flags, initializers, layers, losses, metrics, nn, summary, train
-from tfmini.v1 import mnist as _mnist
+from tfmini.v1 import contrib, errors, flags, initializers, input_data, layers, losses, metrics, nn, summary, train
 from tfmini.v1.errors import OpError
 from tfmini.v1.framework import dtypes
 from tfmini.v1.framework.dtypes import *
@@ -17,6 +16,8 @@ from tfmini.v1.framework.session import *
 from tfmini.v1.framework.shapes import *
 from tfmini.v1.framework.tensor import *
 from tfmini.v1.framework.variables import *
+from tfmini.v1.inner_modules import examples, keras
+from tfmini.v1.inner_modules import python_modules as _python_modules
 from tfmini.v1.ops import arithmetic as _arithmetic
 from tfmini.v1.ops.arithmetic import *
 from tfmini.v1.ops.arrays import *
@@ -91,11 +92,8 @@ compat = _namespace(
     v1=_sys.modules[__name__],
     **dict.fromkeys(["as_str", "as_text"], lambda text: _as_bytes(text).decode()),
 )
-# Keras is out of scope, but books on TensorFlow 1 fetch their digits through it.
-keras = _namespace(
-    "tf.keras", datasets=_namespace("tf.keras.datasets", mnist=_namespace("tf.keras.datasets.mnist", _mnist.load_data))
-)
+python = _python_modules(_sys.modules[__name__])
 
-_OWN_MODULES = ("framework", "ops", "system", "pictures", "mnist")
+_OWN_MODULES = ("framework", "ops", "system", "pictures", "inner_modules")
 __all__ = [name for name in dir() if name[0] != "_" and name not in _OWN_MODULES]
 __getattr__ = _missing("tf")

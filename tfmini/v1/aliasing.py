@@ -7,51 +7,23 @@ from typing import Any
 
 from tfmini import v1
 from tfmini.errors import RunError, UnsupportedError
-from tfmini.v1 import mnist
-from tfmini.v1.framework.namespaces import namespace, why_missing
+from tfmini.v1.framework.namespaces import why_missing
 
 
 class _MissingModuleError(UnsupportedError, ModuleNotFoundError):
     pass
 
 
-def _private_modules() -> dict[str, ModuleType]:
-    """TensorFlow spreads its public names over many inner modules; here each of those has all the names."""
-    inner = {
-        "framework": dict.fromkeys(["ops", "dtypes", "constant_op", "tensor_shape", "random_seed"], v1),
-        "ops": {
-            **dict.fromkeys(["array_ops", "math_ops", "variables", "init_ops", "random_ops", "state_ops"], v1),
-            **dict.fromkeys(["control_flow_ops", "clip_ops", "gradients", "gradients_impl"], v1),
-            **dict.fromkeys(["nn", "nn_ops", "nn_impl"], v1.nn),
-            "variable_scope": v1,
-        },
-        "training": dict.fromkeys(["saver", "optimizer", "training", "moving_averages"], v1.train),
-        "platform": {"gfile": v1.gfile, "flags": v1.flags, "app": v1.app, "tf_logging": v1.logging},
-    }
-    inner["framework"]["errors"] = v1.errors
-    digits = namespace("tf.examples.tutorials.mnist", input_data=mnist)
-    return {
-        "python": namespace(
-            "tf.python", **{key: namespace(f"tf.python.{key}", **names) for key, names in inner.items()}
-        ),
-        "examples": namespace("tf.examples", tutorials=namespace("tf.examples.tutorials", mnist=digits)),
-    }
-
-
 class _Importer:
     """Imports `tensorflow.a.b` as a module with the names of `tfmini.v1.a.b`."""
-
-    def __init__(self) -> None:
-        self._root = namespace("tf", **{name: getattr(v1, name) for name in [*v1.__all__, "__version__"]})
-        vars(self._root).update(_private_modules())
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
         top, *parts = name.split(".")
         if top != "tensorflow":
             return None
-        module = self._root
+        module: Any = v1
         for part in parts:
-            module = getattr(module, part, None)  # type: ignore[assignment]
+            module = getattr(module, part, None)
             if not isinstance(module, ModuleType):
                 raise _MissingModuleError(why_missing(name))
         return ModuleSpec(name, self, loader_state=module, is_package=True)  # type: ignore[arg-type]
@@ -60,10 +32,10 @@ class _Importer:
         return None
 
     def exec_module(self, module: ModuleType) -> None:
-        names = vars(module.__spec__.loader_state)  # type: ignore[union-attr]
-        vars(module).update(
-            {key: names[key] for key in names if key[0] != "_" or key in ("__version__", "__getattr__")}
-        )
+        source = module.__spec__.loader_state  # type: ignore[union-attr]
+        public = vars(source).get("__all__") or [name for name in vars(source) if name[0] != "_"]
+        special = [name for name in ("__version__", "__getattr__") if name in vars(source)]
+        vars(module).update({name: getattr(source, name) for name in [*public, *special]})
 
 
 def install() -> None:

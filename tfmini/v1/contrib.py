@@ -11,8 +11,15 @@ from tfmini.v1 import layers as core
 from tfmini.v1.framework.dtypes import float32
 from tfmini.v1.framework.graph import GraphKeys, graph_of
 from tfmini.v1.framework.namespaces import missing, namespace
-from tfmini.v1.framework.scopes import add_to_collection, add_to_collections, control_dependencies, get_collection
+from tfmini.v1.framework.scopes import (
+    add_to_collection,
+    add_to_collections,
+    control_dependencies,
+    get_collection,
+    variable_scope,
+)
 from tfmini.v1.framework.tensor import Tensor
+from tfmini.v1.inner_modules import learn as learn
 from tfmini.v1.ops.arithmetic import add_n
 from tfmini.v1.ops.arrays import identity
 from tfmini.v1.train import get_or_create_global_step
@@ -132,10 +139,9 @@ def batch_norm(
 ) -> Tensor:
     """Batch normalisation. With `updates_collections=None`, its moving averages move whenever it runs."""
     earlier = get_collection(GraphKeys.UPDATE_OPS)
-    with core.layer_scope(scope, "BatchNorm", reuse) as layer:
-        pass
-    options = {"training": is_training, "trainable": trainable, "name": layer, "reuse": reuse}
-    outputs = core.batch_normalization(inputs, -1, decay, epsilon, center, scale, **options)
+    with variable_scope(scope or ("BatchNorm" if reuse else None), "BatchNorm", auxiliary_name_scope=False) as layer:
+        options = {"training": is_training, "trainable": trainable, "name": layer, "reuse": reuse}
+        outputs = core.batch_normalization(inputs, -1, decay, epsilon, center, scale, **options)
     updates = outputs.graph.get_collection_ref(GraphKeys.UPDATE_OPS)
     steps, updates[:] = updates[len(earlier) :], earlier
     for step in steps:

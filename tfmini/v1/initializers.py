@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from tfmini import nn, ops
-from tfmini.graph import Node
 from tfmini.v1.framework.dtypes import float32, numpy_dtype
 from tfmini.v1.framework.graph import get_default_graph
 from tfmini.v1.framework.namespaces import missing
@@ -23,7 +22,7 @@ from tfmini.v1.ops import sources
 class Initializer:
     """Called with a shape, it gives an initial value. `get_variable` and the layers also take the class itself."""
 
-    def __init__(self, build: Callable[..., Node], dtype: Any) -> None:
+    def __init__(self, build: Callable[..., Any], dtype: Any) -> None:
         self._build, self.dtype = build, dtype
 
     def __call__(self, shape: Any, dtype: Any = None, partition_info: Any = None) -> Any:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import Any
 
-from tfmini import nn, ops
+from tfmini import ops
 from tfmini.errors import ShapeError
 from tfmini.graph import Node, is_node
 from tfmini.nn import normalization
@@ -13,9 +13,10 @@ from tfmini.v1 import initializers
 from tfmini.v1.framework.graph import GraphKeys, graph_of
 from tfmini.v1.framework.namespaces import missing, refuse_options
 from tfmini.v1.framework.scopes import AUTO_REUSE, get_variable_scope, variable_scope
+from tfmini.v1.framework.spelling import scalar
 from tfmini.v1.framework.tensor import Tensor
 from tfmini.v1.framework.variables import get_variable
-from tfmini.v1.nn import bias_add
+from tfmini.v1.nn import bias_add, dropped
 from tfmini.v1.ops.matrices import matmul, tensordot
 from tfmini.v1.ops.sources import convert_to_tensor
 
@@ -103,7 +104,7 @@ def dropout(
 ) -> Tensor:
     """The inputs with elements dropped at `rate` where `training` is true, and unchanged otherwise."""
     refuse_options("dropout", noise_shape=noise_shape)
-    return graph_of([inputs]).call(nn.dropout, inputs, rate, training, seed, name or "dropout")
+    return dropped(inputs, rate, None, training, seed, name)
 
 
 def flatten(inputs: Any, name: str | None = None) -> Tensor:
@@ -126,13 +127,14 @@ def normalized(
     made = {name: get_variable(name, [width], inputs.dtype, **options) for name, options in parameters.items()}
 
     def build(x: Node, training: Any, momentum: Any, gamma: Any, beta: Any, *averages: Node) -> list[Node]:
-        used, steps = list(averages), []
+        used, steps, training = list(averages), [], scalar(training)
         if is_node(training) or training:
             used = batch = list(ops.moments(x, others))
             if is_node(training):
                 used = [ops.where(training, *pair) for pair in zip(batch, averages, strict=True)]
                 momentum = ops.where(training, ops.cast(momentum, x.dtype), 1)
-            steps = [normalization.follow(*pair, momentum) for pair in zip(averages, batch, strict=True)]
+            with inputs.graph.backstage():
+                steps = [normalization.follow(*pair, momentum) for pair in zip(averages, batch, strict=True)]
         terms = [*used, beta, gamma]
         if others[-1] == rank - 1:
             terms = [None if term is None else ops.expand_dims(term, others) for term in terms]
@@ -180,7 +182,7 @@ def batch_normalization(
         parameters[key] = {"initializer": start, "trainable": False, "regularizer": lambda _: None}
     with graph_of([inputs]).as_default() as graph, layer_scope(name, "batch_normalization", reuse):
         outputs, steps = normalized(inputs, axis, momentum, epsilon, training, parameters)
-    graph.get_collection_ref(GraphKeys.UPDATE_OPS).extend(steps if trainable else [])  # type: ignore[attr-defined]
+    graph.get_collection_ref(GraphKeys.UPDATE_OPS).extend(steps if trainable else [])
     return outputs
 
 

@@ -6,9 +6,10 @@ from tfmini import nn, ops
 from tfmini.errors import ArgumentError, UnsupportedError
 from tfmini.graph import Node
 from tfmini.nn import normalization, penalties
+from tfmini.ops import grouping
 from tfmini.v1.framework.graph import graph_of
 from tfmini.v1.framework.namespaces import missing, refuse_options
-from tfmini.v1.framework.spelling import fixed, node_of, same_as, spelled
+from tfmini.v1.framework.spelling import fixed, node_of, same_as, scalar, spelled
 from tfmini.v1.ops.arithmetic import sigmoid as sigmoid
 from tfmini.v1.ops.arithmetic import tanh as tanh
 
@@ -55,7 +56,10 @@ def relu_layer(x: Any, weights: Any, biases: Any) -> Node:
 
 
 def _by_keyword(unnamed: tuple[Any, ...], labels: Any, logits: Any) -> tuple[Node, Node]:
-    if unnamed or labels is None or logits is None:
+    """Before TensorFlow 1.0 the order was (logits, labels). That is taken only where the graph leaves no doubt."""
+    if len(unnamed) == 2 and [bool(nn.trainable_variables(node_of(item))) for item in unnamed] == [True, False]:
+        logits, labels = unnamed
+    elif unnamed or labels is None or logits is None:
         raise ArgumentError("name the arguments of a cross-entropy, as (labels=..., logits=...): their order matters")
     return node_of(labels), node_of(logits)
 
@@ -134,10 +138,15 @@ def dropout(
     if (keep_prob is None) == (rate is None):
         raise ArgumentError("dropout takes either keep_prob or rate")
 
-    def build(x: Any, keep_prob: Any, rate: Any) -> Node:
-        return nn.dropout(x, 1 - keep_prob if rate is None else rate, seed=seed, name=name or "dropout")
+    return dropped(x, rate, keep_prob, True, seed, name)
 
-    return graph_of([x]).call(build, x, keep_prob, rate)
+
+def dropped(x: Any, rate: Any, keep_prob: Any, training: Any, seed: Any, name: str | None) -> Any:
+    def build(x: Any, rate: Any, keep_prob: Any, training: Any) -> Node:
+        rate = 1 - scalar(keep_prob) if rate is None else scalar(rate)
+        return nn.dropout(x, rate, scalar(training), seed, name or "dropout")
+
+    return graph_of([x]).call(build, x, rate, keep_prob, training)
 
 
 @spelled("embedding_lookup")
@@ -160,11 +169,7 @@ def top_k(input: Any, k: Any = 1, sorted: bool = True) -> Any:
 @spelled("in_top_k")
 def in_top_k(predictions: Any, targets: Any, k: Any) -> Node:
     """For each row, whether fewer than k classes are rated above its target."""
-    scores = node_of(predictions)
-    own = ops.indexing.one_hot_like(targets, scores)
-    rating = ops.reduce_sum(ops.where(own > 0, scores, 0), -1, keepdims=True)
-    is_valid = ops.reduce_all(ops.is_finite(scores), -1) & ops.reduce_any(own > 0, -1)
-    return (ops.reduce_sum(ops.cast(scores > rating, "int32"), -1) < fixed(k, "k")) & is_valid
+    return grouping.in_top_k(predictions, targets, k=fixed(k, "k"))
 
 
 @spelled("zero_fraction")

@@ -21,7 +21,7 @@ class DType:
         self.is_floating, self.is_integer, self.is_unsigned = kind == "f", kind in "iu", kind == "u"
         self.is_bool, self.is_complex = kind == "b", kind == "c"
         if kind in "fiu":
-            limits = np.finfo(self.dtype) if kind == "f" else np.iinfo(self.dtype)
+            limits: Any = np.finfo(name) if kind == "f" else np.iinfo(name)
             self.min, self.max = limits.min, limits.max
 
     def __eq__(self, other: object) -> builtins.bool:
@@ -49,7 +49,6 @@ bool, string, complex64, complex128 = map(DType, ["bool", "string", "complex64",
 half, double = float16, float64
 
 _SPELLINGS: dict[Any, DType] = {name: value for name, value in globals().items() if isinstance(value, DType)}
-__all__ = [*_SPELLINGS, "DType", "as_dtype"]
 _SPELLINGS |= {"float": float32, float: float32, "int": int32, int: int32, "object": string}
 
 
@@ -79,3 +78,11 @@ def as_array(value: Any, dtype: Any = None) -> np.ndarray:
         return np.asarray(value, wanted)
     array = to_array(value, wanted)
     return np.asarray(np.frompyfunc(as_bytes, 1, 1)(array), text) if array.dtype == text else array
+
+
+# fmt: off
+__all__ = [
+    "DType", "as_dtype", "bool", "complex64", "complex128", "double", "float16", "float32", "float64", "half", "int8",
+    "int16", "int32", "int64", "string", "uint8", "uint16", "uint32", "uint64",
+]
+# fmt: on

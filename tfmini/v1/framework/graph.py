@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from itertools import islice
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -15,9 +15,8 @@ from tfmini.errors import GraphError
 from tfmini.graph import Node, building, current_context
 from tfmini.graph.origin import Origin
 from tfmini.v1.framework.dtypes import DType
-from tfmini.v1.framework.namespaces import defined_in
 from tfmini.v1.framework.shapes import Dimension, TensorShape
-from tfmini.v1.framework.tensor import Operation, Tensor, View
+from tfmini.v1.framework.tensor import NodeDef, Operation, Repeated, Tensor, View
 
 
 class GraphKeys:
@@ -53,6 +52,12 @@ class Graph(engine.Graph):
         self.finalized = False
         self._collections: dict[Any, list[Any]] = {}
         self._owner: str | None = None
+
+    @contextmanager
+    def as_default(self) -> Iterator[Self]:
+        """New operations join this graph inside a `with` block."""
+        with building(graph=self) if get_default_graph() is self else super().as_default():
+            yield self
 
     def unique_name(self, wanted: str) -> str:
         """As in TensorFlow, names that differ only in case clash, and an op's inner nodes are named after it."""
@@ -207,9 +212,9 @@ class Graph(engine.Graph):
 class GraphDef:
     """The operations of a graph at one moment. It prints like TensorFlow's, without the attributes."""
 
-    def __init__(self, graph: Graph) -> None:
-        self.graph = graph
-        self.node = [step.node_def for step in graph.get_operations()]
+    def __init__(self, graph: Graph | None = None) -> None:
+        self.graph = graph or Graph()
+        self.node = Repeated(NodeDef, (step.node_def for step in self.graph.get_operations()))
 
     def __repr__(self) -> str:
         return "".join("node {\n" + re.sub(r"(?m)^(?=.)", "  ", str(node)) + "}\n" for node in self.node)
@@ -252,4 +257,4 @@ def reset_default_graph() -> None:
     default_graphs[:] = [Graph()]
 
 
-__all__ = [name for name in defined_in(globals()) if name not in ("lowered", "graph_of")]
+__all__ = ["Graph", "GraphDef", "GraphKeys", "get_default_graph", "reset_default_graph"]

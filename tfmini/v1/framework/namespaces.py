@@ -46,13 +46,6 @@ def namespace(dotted: str, /, *members: Any, **renamed: Any) -> ModuleType:
     return module
 
 
-def defined_in(names: dict[str, Any]) -> list[str]:
-    """The `__all__` of a module: the public functions and classes that it defines itself."""
-    return [
-        key for key, value in names.items() if key[0] != "_" and getattr(value, "__module__", 0) == names["__name__"]
-    ]
-
-
 def refuse_options(subject: str, **options: Any) -> None:
     """An option that would change the result is never ignored."""
     for option, value in options.items():

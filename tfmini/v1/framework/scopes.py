@@ -9,7 +9,7 @@ from typing import Any
 from tfmini.errors import ArgumentError
 from tfmini.v1.framework.dtypes import float32
 from tfmini.v1.framework.graph import GraphKeys, get_default_graph
-from tfmini.v1.framework.namespaces import defined_in, refuse_options
+from tfmini.v1.framework.namespaces import refuse_options
 
 AUTO_REUSE = "AUTO_REUSE"
 
@@ -154,4 +154,9 @@ def variable_scope(
         graph.scope_uses = uses
 
 
-__all__ = [*defined_in(globals()), "AUTO_REUSE"]
+# fmt: off
+__all__ = [
+    "AUTO_REUSE", "VariableScope", "add_to_collection", "add_to_collections", "control_dependencies", "device",
+    "get_collection", "get_collection_ref", "get_variable_scope", "name_scope", "variable_scope",
+]
+# fmt: on

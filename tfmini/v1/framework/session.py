@@ -22,7 +22,6 @@ from tfmini.graph import Node, Variable, building, is_node
 from tfmini.graph.origin import Origin, caller
 from tfmini.v1.errors import FailedPreconditionError, InvalidArgumentError, OpError
 from tfmini.v1.framework.graph import Graph, GraphKeys, default_graphs, get_default_graph
-from tfmini.v1.framework.namespaces import defined_in
 from tfmini.v1.framework.tensor import Operation, default_sessions
 
 _run = runtime.Session.run
@@ -197,4 +196,9 @@ def _too_late(maker: str, made: Origin, initialiser: Origin, function: str) -> s
     )
 
 
-__all__ = defined_in(globals())
+# fmt: off
+__all__ = [
+    "ConfigProto", "GPUOptions", "GraphOptions", "InteractiveSession", "OptimizerOptions", "RunMetadata", "RunOptions",
+    "Session",
+]
+# fmt: on

@@ -9,13 +9,13 @@ import numpy as np
 
 from tfmini.errors import ArgumentError
 from tfmini.graph import Node, Variable, is_node, topological_order
-from tfmini.graph.op import holds_nodes
+from tfmini.graph.op import constant_node, holds_nodes
 from tfmini.graph.shapes import is_known
-from tfmini.ops import constant
+from tfmini.ops import reshape
 from tfmini.ops.sources import convert
 from tfmini.runtime import Session
 from tfmini.v1.framework.dtypes import as_array, numpy_dtype
-from tfmini.v1.framework.graph import graph_of
+from tfmini.v1.framework.graph import get_default_graph, graph_of
 
 Function = Callable[..., Any]
 
@@ -60,7 +60,7 @@ def same_as(kind: str, engine_op: Function, parameters: str = "x") -> Function:
 
     function.__signature__ = signature  # type: ignore[attr-defined]
     function.__name__ = function.__qualname__ = getattr(engine_op, "name", None) or engine_op.__name__
-    function.__doc__, function.__module__ = engine_op.__doc__, inspect.currentframe().f_back.f_globals["__name__"]  # type: ignore[union-attr]
+    function.__doc__ = engine_op.__doc__
     return spelled(kind)(function)
 
 
@@ -68,7 +68,13 @@ def node_of(value: Any, dtype: Any = None) -> Node:
     """`value` as a node, by TensorFlow's rules of conversion."""
     if holds_nodes(value):
         return convert(value, None if dtype is None else numpy_dtype(dtype))
-    return constant(as_array(value, dtype))
+    array = as_array(value, dtype)
+    return constant_node(get_default_graph(), array, array.dtype)
+
+
+def scalar(value: Any) -> Any:
+    """A setting fed through a placeholder without a shape, marked as one number so that results keep their shapes."""
+    return reshape(value, []) if isinstance(value, Node) and value.shape != () else value
 
 
 def known_value(value: Any) -> Any:

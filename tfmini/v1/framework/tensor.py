@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, ValuesView
+from collections.abc import Callable, Iterable, Iterator, ValuesView
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from types import SimpleNamespace
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -38,6 +40,18 @@ class View:
     def __init__(self, node: Node) -> None:
         self.__node__ = node
         self.graph: Any = node.graph
+
+
+class Repeated(list[Any]):
+    """A repeated field of one of TensorFlow's messages: a list that can `add` a new item of its kind."""
+
+    def __init__(self, kind: type, items: Iterable[Any] = ()) -> None:
+        super().__init__(items)
+        self._kind = kind
+
+    def add(self, **fields: Any) -> Any:
+        self.append(self._kind(**fields))
+        return self[-1]
 
 
 def flat(nest: Any) -> list[Any]:
@@ -153,10 +167,19 @@ _TYPES = {
 }
 
 
-class NodeDef(NamedTuple):
-    name: str
-    op: str
-    input: list[str]
+@dataclass(repr=False)
+class NodeDef:
+    """An operation's name, type and inputs."""
+
+    name: str = ""
+    op: str = ""
+    input: list[str] = field(default_factory=list)
+    # Notebooks strip large constants from a graph before they show it. Here there are never any values to strip.
+    attr: ClassVar = {"value": SimpleNamespace(tensor=SimpleNamespace(tensor_content=b""))}
+
+    def MergeFrom(self, other: NodeDef) -> None:
+        """Become a copy of `other`."""
+        vars(self).update(vars(other))
 
     def __repr__(self) -> str:
         return f'name: "{self.name}"\nop: "{self.op}"\n' + "".join(f'input: "{name}"\n' for name in self.input)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
@@ -16,7 +17,7 @@ from tfmini.graph.origin import caller
 from tfmini.nn import glorot_uniform
 from tfmini.v1.framework.dtypes import as_dtype
 from tfmini.v1.framework.graph import GraphKeys, get_default_graph, graph_of
-from tfmini.v1.framework.namespaces import defined_in, refuse_options
+from tfmini.v1.framework.namespaces import refuse_options
 from tfmini.v1.framework.scopes import AUTO_REUSE, get_collection, get_variable_scope
 from tfmini.v1.framework.shapes import TensorShape
 from tfmini.v1.framework.spelling import node_of, spelled
@@ -171,15 +172,17 @@ def get_variable(
             raise ShapeError(f"the shape of the new variable {full} must be fully known, not {shape}")
         with building(graph=graph, listed=False, controls=(), guard=None):
             make = start or (glorot_uniform if dtype.is_floating else ops.zeros)
-            start = (make() if isinstance(make, type) else make)(shape.as_list(), dtype=dtype)
-    elif dtype is None and not isinstance(start, Tensor | np.ndarray | int | bool):
-        dtype = scope.dtype
+            make = make() if isinstance(make, type) else make
+            unused = {"partition_info": None} if "partition_info" in inspect.signature(make).parameters else {}
+            start = make(shape.as_list(), dtype=dtype, **unused)
+    elif not shape.is_compatible_with(given := start.shape if isinstance(start, Tensor) else np.shape(start)):
+        raise ShapeError(f"the initial value of {full} has shape {given}, not {shape}")
     variable = Variable(
         start, trainable, collections, dtype=dtype, constraint=constraint or scope.constraint, name=_free(full)
     )
     graph.variable_store[full] = variable
     if (penalise := regularizer or scope.regularizer) is not None:
-        with graph.name_scope(f"{full}/Regularizer/"):
+        with graph.name_scope("Regularizer"):
             if (penalty := penalise(variable)) is not None:
                 graph.add_to_collection(GraphKeys.REGULARIZATION_LOSSES, penalty)
     return variable
@@ -248,4 +251,11 @@ def local_variables_initializer() -> Operation:
 all_variables, initialize_variables = global_variables, variables_initializer
 initialize_all_variables, initialize_local_variables = global_variables_initializer, local_variables_initializer
 
-__all__ = defined_in(globals())
+
+# fmt: off
+__all__ = [
+    "Variable", "all_variables", "assign", "assign_add", "assign_sub", "get_variable", "global_variables",
+    "global_variables_initializer", "initialize_all_variables", "initialize_local_variables", "initialize_variables",
+    "local_variables", "local_variables_initializer", "trainable_variables", "variables_initializer",
+]
+# fmt: on

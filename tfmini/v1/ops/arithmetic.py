@@ -3,13 +3,13 @@
 from typing import Any
 
 from tfmini import nn, ops
-from tfmini.graph import Node
-from tfmini.graph.dtypes import int32, int64
+from tfmini.graph import Node, is_node
+from tfmini.graph.dtypes import int32, int64, to_array
 from tfmini.ops import grouping
 from tfmini.v1.framework.dtypes import numpy_dtype
 from tfmini.v1.framework.graph import graph_of
-from tfmini.v1.framework.namespaces import defined_in, refuse_options
-from tfmini.v1.framework.spelling import Function, fixed, node_of, same_as, spelled
+from tfmini.v1.framework.namespaces import refuse_options
+from tfmini.v1.framework.spelling import Function, fixed, same_as, spelled
 from tfmini.v1.framework.tensor import add_or_join
 
 add = same_as("Add", add_or_join, "x y")
@@ -34,6 +34,7 @@ square, reciprocal = same_as("Square", ops.square), same_as("Reciprocal", ops.re
 sqrt, rsqrt = same_as("Sqrt", ops.sqrt), same_as("Rsqrt", ops.rsqrt)
 exp, expm1 = same_as("Exp", ops.exp), same_as("Expm1", ops.expm1)
 log, log1p = same_as("Log", ops.log), same_as("Log1p", ops.log1p)
+erf = same_as("Erf", ops.erf)
 sin, cos, tan = same_as("Sin", ops.sin), same_as("Cos", ops.cos), same_as("Tan", ops.tan)
 asin, acos, atan = same_as("Asin", ops.asin), same_as("Acos", ops.acos), same_as("Atan", ops.atan)
 sinh, cosh, tanh = same_as("Sinh", ops.sinh), same_as("Cosh", ops.cosh), same_as("Tanh", ops.tanh)
@@ -51,7 +52,7 @@ logical_xor = same_as("LogicalXor", ops.not_equal, "x y")
 @spelled("div")
 def div(x: Any, y: Any) -> Node:
     """Python 2's x / y: integers are rounded down."""
-    are_whole = all(node_of(item).dtype.kind in "iu" for item in (x, y))
+    are_whole = all((item if is_node(item) else to_array(item)).dtype.kind in "iu" for item in (x, y))
     return ops.floordiv(x, y) if are_whole else ops.divide(x, y)
 
 
@@ -170,4 +171,17 @@ def confusion_matrix(labels: Any, predictions: Any, num_classes: Any = None, dty
     return ops.matmul(rows, columns, transpose_a=True)
 
 
-__all__ = defined_in(globals())
+# fmt: off
+__all__ = [
+    "abs", "accumulate_n", "acos", "add", "add_n", "arg_max", "arg_min", "argmax", "argmin", "asin", "atan", "bincount",
+    "ceil", "clip_by_global_norm", "clip_by_norm", "clip_by_value", "confusion_matrix", "cos", "cosh", "count_nonzero",
+    "cumsum", "div", "div_no_nan", "divide", "divide_no_nan", "equal", "erf", "exp", "expm1", "floor", "floor_div",
+    "floordiv", "floormod", "global_norm", "greater", "greater_equal", "is_finite", "is_inf", "is_nan", "less",
+    "less_equal", "log", "log1p", "log_sigmoid", "logical_and", "logical_not", "logical_or", "logical_xor", "maximum",
+    "minimum", "mod", "mul", "multiply", "neg", "negative", "not_equal", "pow", "realdiv", "reciprocal", "reduce_all",
+    "reduce_any", "reduce_logsumexp", "reduce_max", "reduce_mean", "reduce_min", "reduce_prod", "reduce_std",
+    "reduce_sum", "reduce_variance", "rint", "round", "rsqrt", "scalar_mul", "sigmoid", "sign", "sin", "sinh", "sqrt",
+    "square", "squared_difference", "sub", "subtract", "tan", "tanh", "truediv", "truncatediv", "unsorted_segment_mean",
+    "unsorted_segment_sum", "xlogy",
+]
+# fmt: on

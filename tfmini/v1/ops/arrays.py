@@ -4,13 +4,12 @@ import builtins
 from typing import Any, NamedTuple
 
 from tfmini import ops
-from tfmini.errors import ArgumentError
+from tfmini.errors import ArgumentError, UnsupportedError
 from tfmini.graph import Node, is_node
 from tfmini.graph.dtypes import float32, int32
 from tfmini.graph.shapes import axis_of, same
 from tfmini.ops import grouping
 from tfmini.v1.framework.dtypes import numpy_dtype
-from tfmini.v1.framework.namespaces import defined_in
 from tfmini.v1.framework.shapes import static_shape
 from tfmini.v1.framework.spelling import Function, fixed, known_value, node_of, same_as, sizes_of, spelled
 
@@ -75,8 +74,8 @@ def _listed(values: Any) -> list[Any]:
 @spelled("concat")
 def concat(values: Any, axis: Any) -> Node:
     """The values joined end to end along `axis`."""
-    if isinstance(values, int):
-        raise ArgumentError("since TensorFlow 1.0, concat takes the values first and then the axis")
+    if isinstance(values, int):  # the order before TensorFlow 1.0
+        values, axis = axis, values
     return ops.concat(_listed(values), fixed(axis))
 
 
@@ -156,8 +155,10 @@ def where(condition: Any, x: Any = None, y: Any = None) -> Node:
     """x where the condition holds, and y elsewhere; a vector picks whole rows. Alone, where the condition holds."""
     if x is None and y is None:
         return ops.argwhere(condition)
-    condition = node_of(condition)
-    ranks = [len(item.shape) for item in map(node_of, (x, y)) if item.shape] if len(condition.shape or ()) == 1 else []
+    dtype = next((item.dtype for item in (x, y) if is_node(item)), None)
+    condition, x = node_of(condition), node_of(x, dtype)
+    y = node_of(y, x.dtype)
+    ranks = [len(item.shape) for item in (x, y) if item.shape] if len(condition.shape or ()) == 1 else []
     if max(ranks, default=1) > 1:
         condition = ops.expand_dims(condition, range(1, max(ranks)))
     return ops.where(condition, x, y)
@@ -173,12 +174,12 @@ def one_hot(
     hits = ops.equal(ops.expand_dims(indices, -1), ops.expand_dims(ops.range(depth, dtype=indices.dtype), 0))
     hits = hits[0] if indices.shape == () else hits
     if axis not in (None, -1):
-        if hits.shape is None:
-            hits = ops.transpose(hits) if axis == 0 else _unknown_rank(indices)
-        else:
-            order = list(range(len(hits.shape)))
-            order.insert(axis_of(axis, len(order)), order.pop())  # type: ignore[arg-type]
-            hits = ops.transpose(hits, order)
+        rank = len(hits.shape) if hits.shape is not None else None
+        if rank is None:
+            raise ArgumentError(f"one_hot along axis {axis} needs to know how many dimensions {indices} has")
+        order = list(range(rank))
+        order.insert(axis_of(axis, rank), order.pop())
+        hits = ops.transpose(hits, order)
     given = next((node_of(value) for value in (on_value, off_value) if value is not None), None)
     dtype = numpy_dtype(dtype) if dtype is not None else float32 if given is None else given.dtype
     if given is None:
@@ -187,8 +188,14 @@ def one_hot(
     return ops.where(hits, node_of(on, dtype), node_of(off, dtype))
 
 
-def _unknown_rank(indices: Node) -> Node:
-    raise ArgumentError(f"one_hot along an inner axis needs to know how many dimensions {indices} has")
+@spelled("sort")
+def sort(values: Any, axis: int = -1, direction: str = "ASCENDING") -> Node:
+    """The values in order along their last axis, whose size must be known."""
+    x = node_of(values)
+    if not x.shape or axis_of(axis, len(x.shape)) != len(x.shape) - 1 or not isinstance(x.shape[-1], int):
+        raise UnsupportedError(f"tfmini.v1 sorts only along a last axis of known size, not axis {axis} of {x}")
+    falling = ops.top_k(x, x.shape[-1]).values
+    return falling if direction == "DESCENDING" else falling[..., ::-1]
 
 
 @spelled("argsort")
@@ -205,7 +212,7 @@ class Unique(NamedTuple):
 class UniqueWithCounts(NamedTuple):
     y: Any
     idx: Any
-    count: Any  # type: ignore[assignment]
+    count: Any
 
 
 @spelled("Unique")
@@ -240,4 +247,13 @@ def _scatter(kind: str, assign: Function) -> Function:
 scatter_add, scatter_sub = _scatter("ScatterAdd", ops.assign_add), _scatter("ScatterSub", ops.assign_sub)
 pack, unpack, select, reverse_v2 = stack, unstack, where, reverse
 
-__all__ = defined_in(globals())
+
+# fmt: off
+__all__ = [
+    "Unique", "UniqueWithCounts", "argsort", "boolean_mask", "broadcast_to", "concat", "ensure_shape", "expand_dims",
+    "gather", "gather_nd", "identity", "one_hot", "pack", "pad", "rank", "reshape", "reverse", "reverse_v2",
+    "scatter_add", "scatter_sub", "scatter_update", "select", "shape", "size", "slice", "sort", "split", "squeeze",
+    "stack", "stop_gradient", "strided_slice", "tile", "transpose", "unique", "unique_with_counts", "unpack", "unstack",
+    "where", "where_v2",
+]
+# fmt: on

@@ -15,8 +15,8 @@ from tfmini.runtime.fetches import flatten, rebuilder
 from tfmini.runtime.interpreter import interpret
 from tfmini.runtime.plan import make_plan
 from tfmini.v1.framework.graph import graph_of
-from tfmini.v1.framework.namespaces import defined_in, refuse_options
-from tfmini.v1.framework.spelling import node_of, spelled
+from tfmini.v1.framework.namespaces import refuse_options
+from tfmini.v1.framework.spelling import node_of, scalar, spelled
 from tfmini.v1.framework.tensor import flat
 from tfmini.v1.ops.effects import Assert, call_python
 from tfmini.v1.ops.sources import convert_to_tensor
@@ -67,16 +67,11 @@ def _either_shape(_: Shape, a: Shape, b: Shape) -> Shape:
     return tuple(one if one == other else None for one, other in zip(a, b, strict=True))
 
 
-@op(
-    takes=[CONDITION, ANY],
-    family="logic",
-    shape=_either_shape,
-    gradient=[
-        None,
-        lambda grad, out, test, a, b: _either(test, grad, ops.zeros_like(a)),
-        lambda grad, out, test, a, b: _either(test, ops.zeros_like(b), grad),
-    ],
-)
+def _either_gradient(grad: Node, out: Node, test: Node, a: Node, b: Node) -> list[Node | None]:
+    return [None, out.op(test, grad, ops.zeros_like(a)), out.op(test, ops.zeros_like(b), grad)]
+
+
+@op(takes=[CONDITION, ANY], family="logic", shape=_either_shape, gradient=_either_gradient)
 def _either(test: Array, a: Array, b: Array) -> Array:
     return a if test else b
 
@@ -95,13 +90,12 @@ def cond(
 
     The branch not taken changes no variable and cannot fail.
     """
-    branches = true_fn or older.get("fn1"), false_fn or older.get("fn2")
+    branches: Any = true_fn or older.get("fn1"), false_fn or older.get("fn2")
     if not all(map(callable, branches)):
         raise ArgumentError("cond takes two functions, such as `lambda: x + 1`, that build its branches")
     graph, outer, results = graph_of([pred]), current_context().guard, []
     with building(graph=graph), graph.name_scope(name or "cond"):
-        test = node_of(pred)
-        test = test if test.shape == () else ops.reshape(test, [])
+        test = scalar(node_of(pred))
         for build, guard in zip(branches, (test, ops.logical_not(test)), strict=True):
             with building(guard=guard if outer is None else ops.logical_and(outer, guard)):
                 results.append(_leaves(build()))
@@ -182,4 +176,4 @@ def map_fn(fn: Callable[[Any], Any], elems: Any, dtype: Any = None, **_: Any) ->
     return graph_of(results).apply("map", None, ops.stack, results)
 
 
-__all__ = defined_in(globals())
+__all__ = ["case", "cond", "gradients", "group", "map_fn", "no_op", "while_loop"]

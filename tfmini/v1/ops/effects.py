@@ -14,7 +14,6 @@ from tfmini.graph import Node, building, current_context, op
 from tfmini.graph.dtypes import OTHER, text
 from tfmini.v1.framework.dtypes import numpy_dtype
 from tfmini.v1.framework.graph import graph_of
-from tfmini.v1.framework.namespaces import defined_in
 from tfmini.v1.framework.spelling import node_of, spelled
 from tfmini.v1.framework.tensor import flat
 
@@ -120,4 +119,4 @@ def assert_equal(x: Any, y: Any, data: Any = None, summarize: Any = None, messag
     return Assert(graph_of([x, y]).call(ops.equal, x, y), data or [message or "not equal:", x, y], name=name)
 
 
-__all__ = [name for name in defined_in(globals()) if name != "call_python"]
+__all__ = ["Assert", "Print", "assert_equal", "check_numerics", "print", "py_func"]

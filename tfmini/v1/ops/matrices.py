@@ -6,7 +6,6 @@ from tfmini import ops
 from tfmini.errors import UnsupportedError
 from tfmini.graph import Node
 from tfmini.ops import spectra
-from tfmini.v1.framework.namespaces import defined_in
 from tfmini.v1.framework.spelling import fixed, node_of, same_as, spelled
 
 diag = matrix_diag = same_as("Diag", ops.diag, "diagonal")
@@ -58,4 +57,10 @@ def cross(a: Any, b: Any) -> Node:
     return spectra.cross(a, node_of(b, a.dtype))
 
 
-__all__ = defined_in(globals())
+# fmt: off
+__all__ = [
+    "cholesky", "cross", "diag", "diag_part", "matmul", "matrix_determinant", "matrix_diag", "matrix_diag_part",
+    "matrix_inverse", "matrix_solve", "matrix_transpose", "norm", "self_adjoint_eig", "self_adjoint_eigvals",
+    "tensordot", "trace",
+]
+# fmt: on

@@ -8,7 +8,6 @@ from tfmini.graph import Node
 from tfmini.graph.dtypes import float32, int64
 from tfmini.v1.framework.dtypes import numpy_dtype
 from tfmini.v1.framework.graph import get_default_graph
-from tfmini.v1.framework.namespaces import defined_in
 from tfmini.v1.framework.spelling import fixed, node_of, sizes_of, spelled
 
 
@@ -63,4 +62,9 @@ def _categorical(logits: Any, num_samples: Any, dtype: Any = None, seed: Any = N
     return multinomial(logits, num_samples, seed, name=name, output_dtype=dtype)
 
 
-__all__ = defined_in(globals())
+# fmt: off
+__all__ = [
+    "multinomial", "random_crop", "random_normal", "random_shuffle", "random_uniform", "set_random_seed",
+    "truncated_normal",
+]
+# fmt: on

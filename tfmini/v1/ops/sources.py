@@ -13,7 +13,6 @@ from tfmini.graph.op import holds_nodes
 from tfmini.graph.shapes import Shape, same
 from tfmini.v1.framework.dtypes import as_array, float32, float64, int32, int64, numpy_dtype
 from tfmini.v1.framework.graph import graph_of, lowered
-from tfmini.v1.framework.namespaces import defined_in
 from tfmini.v1.framework.shapes import static_shape
 from tfmini.v1.framework.spelling import fixed, known_value, node_of, sizes_of, spelled
 from tfmini.v1.framework.tensor import Tensor
@@ -156,4 +155,10 @@ def get_static_value(tensor: Any) -> Any:
     return None if known is None else np.array(known, tensor.dtype.dtype if is_tensor(tensor) else None)[()]
 
 
-__all__ = defined_in(globals())
+# fmt: off
+__all__ = [
+    "cast", "constant", "convert_to_tensor", "eye", "fill", "get_static_value", "is_tensor", "lin_space", "linspace",
+    "ones", "ones_like", "placeholder", "placeholder_with_default", "range", "to_double", "to_float", "to_int32",
+    "to_int64", "zeros", "zeros_like",
+]
+# fmt: on

@@ -1,5 +1,6 @@
 """Summary ops. Their values are plain Python objects, so that a program runs without TensorBoard's libraries."""
 
+import math
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -13,7 +14,7 @@ from tfmini.graph import Node, dtypes, op
 from tfmini.graph.shapes import Shape, is_known, show
 from tfmini.v1.framework.graph import GraphKeys, get_default_graph, graph_of
 from tfmini.v1.framework.spelling import node_of
-from tfmini.v1.framework.tensor import Tensor, flat
+from tfmini.v1.framework.tensor import Repeated, Tensor, flat
 
 __all__ = ["Summary", "histogram", "image", "merge", "merge_all", "scalar", "text"]
 BUCKETS = 30
@@ -30,23 +31,17 @@ class Value:
     text: Array | None = None
 
 
-class _Values(list[Value]):
-    def add(self, **fields: Any) -> Value:
-        self.append(Value(**fields))
-        return self[-1]
-
-
 class Summary:
     """What running a summary gives. Or make one: `Summary(value=[Summary.Value(tag=, simple_value=)])`."""
 
     Value = Value
 
     def __init__(self, value: Iterable[Any] = ()) -> None:
-        self.value = _Values(value)
+        self.value = Repeated(Value, value)
 
     def ParseFromString(self, summary: "Summary") -> None:
         """Take the entries of a summary that a run gave."""
-        self.value = _Values(summary.value)
+        self.value = Repeated(Value, summary.value)
 
     @classmethod
     def FromString(cls, summary: "Summary") -> "Summary":
@@ -58,16 +53,16 @@ class Summary:
 
 
 def _histogram(values: Array, tag: str) -> Value:
-    low, high = (float(values.min()), float(values.max())) if values.size else (0.0, 0.0)
-    if not np.isfinite([low, high]).all():
+    flat = values.astype(float).ravel()
+    low, high = (flat.min().item(), flat.max().item()) if flat.size else (0.0, 0.0)
+    if not math.isfinite(width := (high - low) / BUCKETS):
         raise NonFiniteError(f"Nan or infinity in summary histogram for: {tag}")
-    flat, buckets = values.ravel().astype(float), BUCKETS if high > low else 1
-    places = np.minimum(((flat - low) * (buckets / (high - low or 1))).astype(np.intp), buckets - 1)
-    limits = [low + (high - low) * (place + 1) / buckets for place in range(buckets)]
-    totals = {"min": low, "max": high, "num": flat.size, "sum": flat.sum(), "sum_squares": flat @ flat}
-    return Value(
-        tag, histo=totals | {"bucket_limit": limits, "bucket": np.bincount(places, minlength=buckets).tolist()}
-    )
+    *counts, topmost = np.bincount(((flat - low) / (width or 1)).astype(np.intp), minlength=BUCKETS + 1).tolist()
+    counts[-1] += topmost
+    kept = [at for at, count in enumerate(counts) if count or any(counts[at + 1 : at + 2])]  # empty ones merge
+    totals = {"min": low, "max": high, "num": flat.size, "sum": flat.sum(), "sum_squares": flat.dot(flat)}
+    buckets = {"bucket_limit": [low + width * (at + 1) for at in kept], "bucket": [counts[at] for at in kept]}
+    return Value(tag, histo=totals | buckets)
 
 
 def _pixels(picture: Array) -> Array:

@@ -92,7 +92,7 @@ class FileWriter:
         """Record a graph for TensorBoard, and draw its model as graph.svg."""
         graph = graph.graph if isinstance(graph, GraphDef) else graph
         if self._new_records:
-            nodes = [step.node_def._asdict() for step in graph.get_operations()]
+            nodes = [vars(step.node_def) for step in graph.get_operations()]
             definition = _library("tensorboard.compat.proto.graph_pb2").GraphDef(node=nodes)
             self._write(global_step, graph_def=definition.SerializeToString())
         try:

@@ -8,7 +8,7 @@ from tfmini import nn, ops
 from tfmini.graph import as_node, building
 from tfmini.nn import further_descent, normalization
 from tfmini.v1.framework.graph import GraphKeys, graph_of, lowered
-from tfmini.v1.framework.namespaces import defined_in, refuse_options
+from tfmini.v1.framework.namespaces import refuse_options
 from tfmini.v1.framework.spelling import fixed
 from tfmini.v1.framework.tensor import Operation, Tensor, flat
 from tfmini.v1.framework.variables import Variable, trainable_variables
@@ -230,4 +230,9 @@ class ExponentialMovingAverage:
         return plain | {self.average_name(variable): variable for variable in averaged}
 
 
-__all__ = defined_in(globals())
+# fmt: off
+__all__ = [
+    "AdadeltaOptimizer", "AdagradOptimizer", "AdamOptimizer", "ExponentialMovingAverage", "FtrlOptimizer",
+    "GradientDescentOptimizer", "MomentumOptimizer", "Optimizer", "RMSPropOptimizer",
+]
+# fmt: on

@@ -16,7 +16,7 @@ from tfmini.io.archive import write_archive
 from tfmini.io.nodes import all_nodes, from_records, to_records
 from tfmini.v1.errors import InvalidArgumentError
 from tfmini.v1.framework.graph import Graph, GraphKeys, get_default_graph
-from tfmini.v1.framework.namespaces import defined_in, refuse_options
+from tfmini.v1.framework.namespaces import refuse_options
 from tfmini.v1.framework.tensor import Operation, Tensor, View
 from tfmini.v1.framework.variables import Variable, global_variables
 from tfmini.v1.train.checkpoints import NewCheckpointReader, checkpoint_exists, reading, write_state
@@ -117,9 +117,19 @@ def export_meta_graph(filename: Any) -> None:
     Saver(allow_empty=True).export_meta_graph(filename)
 
 
+def write_graph(graph_or_graph_def: Any, logdir: Any, name: str, as_text: bool = True) -> str:
+    """Write a graph's operations as text, for reading. `export_meta_graph` writes one that can be loaded."""
+    refuse_options("write_graph", **{"as_text=False": None if as_text else True})
+    path = Path(logdir, name)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(str(getattr(graph_or_graph_def, "graph_def", graph_or_graph_def)), "utf-8")
+    return str(path)
+
+
 def _write_graph(path: Any, graph: Graph, saved: list[tuple[str, Variable]]) -> None:
     collections = {key: graph.get_collection(key) for key in graph.collections if isinstance(key, str)}
-    nodes = all_nodes([*graph, *(item for items in collections.values() for item in items if isinstance(item, View))])
+    collected = [as_node(item) for items in collections.values() for item in items if isinstance(item, View)]
+    nodes = all_nodes([*graph, *collected])
     place = {node: at for at, node in enumerate(nodes)}
 
     def entry(item: Any) -> Any:
@@ -169,4 +179,4 @@ def import_meta_graph(meta_graph_or_file: Any, clear_devices: bool = False, impo
     return saver
 
 
-__all__ = defined_in(globals())
+__all__ = ["Saver", "export_meta_graph", "import_meta_graph", "write_graph"]

@@ -10,7 +10,7 @@ from tfmini.errors import GraphError
 from tfmini.graph import Node
 from tfmini.graph.dtypes import float32, float64
 from tfmini.v1.framework.graph import GraphKeys, get_default_graph
-from tfmini.v1.framework.namespaces import defined_in, refuse_options
+from tfmini.v1.framework.namespaces import refuse_options
 from tfmini.v1.framework.spelling import fixed, node_of, spelled
 from tfmini.v1.framework.variables import Variable
 
@@ -98,4 +98,11 @@ def piecewise_constant(x: Any, boundaries: Any, values: Any) -> Node:
 
 piecewise_constant_decay = piecewise_constant
 
-__all__ = defined_in(globals())
+
+# fmt: off
+__all__ = [
+    "cosine_decay", "create_global_step", "exponential_decay", "get_global_step", "get_or_create_global_step",
+    "global_step", "inverse_time_decay", "natural_exp_decay", "piecewise_constant", "piecewise_constant_decay",
+    "polynomial_decay",
+]
+# fmt: on

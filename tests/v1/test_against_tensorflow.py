@@ -1,0 +1,67 @@
+"""tensorflow.json holds what TensorFlow itself gives. To record it anew: python -m tests.v1.test_against_tensorflow"""
+
+import json
+import subprocess
+import sys
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import tfmini.v1
+from tests.v1 import expressions, programs
+
+RECORD = Path(__file__).with_name("tensorflow.json")
+CASES = {
+    **{text: partial(expressions.value_of, expression=text) for text in expressions.VALUES},
+    **{f"print({text})": partial(expressions.text_of, expression=text) for text in expressions.TEXTS},
+    **{program.__name__: partial(programs.results_of, program=program) for program in programs.PROGRAMS},
+}
+
+
+def tensorflow():
+    import tensorflow.compat.v1 as tf
+
+    tf.disable_v2_behavior()
+    return tf
+
+
+def assert_agree(got, expected):
+    if isinstance(expected, dict):
+        got, expected = [got[key] for key in expected], list(expected.values())
+    if isinstance(expected, list):
+        assert isinstance(got, list) and len(got) == len(expected), (got, expected)
+        for pair in zip(got, expected, strict=True):
+            assert_agree(*pair)
+    elif isinstance(expected, float):
+        np.testing.assert_allclose(got, expected, rtol=2e-5, atol=2e-6)
+    else:
+        assert got == expected
+
+
+@pytest.fixture(scope="module")
+def recorded():
+    return json.loads(RECORD.read_text("utf-8"))
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_gives_what_tensorflow_gave(case, recorded):
+    assert_agree(CASES[case](tfmini.v1), recorded[case])
+
+
+@pytest.mark.peers
+def test_the_record_is_what_tensorflow_gives():
+    # In a process of its own, since disable_v2_behavior cannot be undone.
+    command = [sys.executable, "-m", "tests.v1.test_against_tensorflow", "-"]
+    fresh = subprocess.run(command, capture_output=True, check=True, cwd=RECORD.parents[2]).stdout
+    assert_agree(json.loads(fresh), json.loads(RECORD.read_text("utf-8")))
+
+
+if __name__ == "__main__":
+    tf = tensorflow()
+    lines = ",\n".join(f"{json.dumps(name)}: {json.dumps(case(tf))}" for name, case in CASES.items())
+    if sys.argv[1:] == ["-"]:
+        print(f"{{{lines}}}")
+    else:
+        RECORD.write_text(f"{{\n{lines}\n}}\n", "utf-8")
