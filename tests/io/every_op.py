@@ -6,12 +6,12 @@ import tfmini as tf
 
 X = np.array([[0.3, -1.2, 0.8], [2.5, 0.4, -0.6], [-0.1, 1e-6, 1.7], [0.9, -2.2, 0.05]])
 CLASSES = np.array([2, 0, 1, 1])
-UNARY = """abs acos asin atan ceil cos cosh elu erf exp expm1 floor identity leaky_relu log log1p log_sigmoid log_softmax
-    negative reciprocal relu relu6 round rsqrt selu sigmoid sign sin sinh softmax softplus softsign sqrt square
-    stop_gradient tan tanh is_nan is_inf is_finite""".split()
+UNARY = """abs acos asin atan ceil cos cosh elu erf exp expm1 floor identity leaky_relu log log1p log_sigmoid
+    log_softmax negative reciprocal relu relu6 round rsqrt selu sigmoid sign sin sinh softmax softplus softsign sqrt
+    square stop_gradient tan tanh is_nan is_inf is_finite"""
 BINARY = """add subtract multiply divide floordiv mod maximum minimum pow squared_difference xlogy
-    less less_equal greater greater_equal equal not_equal""".split()
-REDUCTIONS = "reduce_sum reduce_mean reduce_max reduce_min reduce_prod reduce_logsumexp".split()
+    less less_equal greater greater_equal equal not_equal"""
+REDUCTIONS = "reduce_sum reduce_mean reduce_max reduce_min reduce_prod reduce_logsumexp"
 POSITIVE = {"acos", "asin", "log", "log1p", "rsqrt", "sqrt", "pow", "xlogy", "reciprocal"}
 
 
@@ -19,9 +19,9 @@ def portable(x, classes):
     """Formulas that ONNX can express, by name. x is [n, 3] and `classes` is [n]."""
     unit, row = tf.sigmoid(x), tf.constant([0.7, -0.45, 1.3], x.dtype)
     whole, square = tf.cast(x * 5, tf.int32), tf.matmul(x, x, transpose_a=True)
-    found = {name: getattr(tf, name)(unit if name in POSITIVE else x) for name in UNARY}
-    found |= {name: getattr(tf, name)(*([unit, unit * 2] if name in POSITIVE else [x, row])) for name in BINARY}
-    for name in REDUCTIONS:
+    found = {name: getattr(tf, name)(unit if name in POSITIVE else x) for name in UNARY.split()}
+    found |= {name: getattr(tf, name)(*([unit, unit * 2] if name in POSITIVE else [x, row])) for name in BINARY.split()}
+    for name in REDUCTIONS.split():
         found |= {f"{name} {axis}": getattr(tf, name)(x, axis, keepdims=axis == 0) for axis in (None, 0, -1, ())}
     return found | {
         "integers": tf.stack([whole // -3, whole % -3, tf.abs(whole), whole**2, tf.floor(whole), tf.maximum(whole, 1)]),

@@ -8,7 +8,7 @@ import tfmini as tf
 from tests.io import every_op
 from tfmini.errors import ArgumentError, UnsupportedError
 from tfmini.graph import OPS
-from tfmini.io.onnx_export import FORMS
+from tfmini.io.onnx_export.export import FORMS
 
 
 @pytest.fixture
@@ -79,7 +79,7 @@ def test_variables_have_the_sessions_values_and_dropout_can_be_switched_off(path
     with pytest.raises(ArgumentError, match="session"):
         tf.to_onnx(out, path)
     for feeds in ({}, {training: True}):
-        with pytest.raises(UnsupportedError, match="random_uniform.*feed_dict"):
+        with pytest.raises(UnsupportedError, match=r"random_uniform.*feed_dict"):
             tf.to_onnx(out, path, session, feeds)
     tf.to_onnx(out, path, session, {training: False})
     assert run(path, x=np.array([[1, 1], [4, 1]], "float32"))[0].tolist() == [[-1], [5]]

@@ -95,7 +95,7 @@ def _read_array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
 
 
 def _encoded(value: Any, place: str, arrays: dict[str, np.ndarray]) -> Any:
-    """`value` as JSON. What JSON lacks is an object with one key that starts with $; arrays are named by their place."""
+    """`value` as JSON. What JSON lacks is an object with one key that starts with $; an array's name is its place."""
 
     def each(items: Any) -> list[Any]:
         return [_encoded(item, f"{place}{at}/", arrays) for at, item in enumerate(items)]
@@ -113,7 +113,7 @@ def _encoded(value: Any, place: str, arrays: dict[str, np.ndarray]) -> Any:
                 name += f"_{len(arrays)}"
             arrays[name] = value
             return {"$array": name}
-        case np.bool_() | np.integer() | np.float16() | np.float32() | np.float64() | np.str_() | np.bytes_():
+        case np.generic() if value.dtype.kind in "biufSU" and value.dtype.char != "g":
             return _encoded(value.item(), place, arrays)
         case float():
             return value if math.isfinite(value) else {"$float": str(value)}

@@ -77,11 +77,11 @@ def _network_output(session: Session) -> Node:
     """Where the network in a whole graph ends: after its last product, and before the loss begins."""
     candidates: dict[Node, None] = {}
     for node in session.graph:
-        if node.forward is None and node.op.key == "matmul" or (not candidates and is_product(node)):
+        if (node.forward is None and node.op.key == "matmul") or (not candidates and is_product(node)):
             candidates = {node: None}
         elif node.forward is None and any(source in candidates for source in value_inputs(node)):
             candidates[node] = None
-    ranks = {}
+    ranks: dict[Node, tuple[int, ...]] = {}
     for node in list(candidates)[:50]:
         with suppress(GraphError):
             last = find_layers(node)[-1]

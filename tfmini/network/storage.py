@@ -88,7 +88,7 @@ def _key(kind: type) -> str:
     return kind.__name__ if kind.__module__.startswith("tfmini.") else f"user.{kind.__name__}"
 
 
-def _subclasses(kind: type) -> Iterator[type]:
+def _subclasses(kind: Any) -> Iterator[type]:
     for subclass in kind.__subclasses__():
         yield subclass
         yield from _subclasses(subclass)

@@ -57,7 +57,7 @@ class Layer:
 
 
 def find_layers(output: Node) -> list[Layer]:
-    """The layers that lead to `output`, first to last. If it is not such a chain, the error names the node in the way."""
+    """The layers that lead to `output`, first to last. For any other graph, the error names the node in the way."""
     flow, end = Flow(as_node(output)), as_node(output)
     found: list[tuple[Layer, list[Stretch]]] = []
     while (product := flow.last_product[end]) is not None:
@@ -82,7 +82,7 @@ def find_layers(output: Node) -> list[Layer]:
             raise _in_the_way(layer.product, f"it weights {layer.fan_in} values, after {layers[-1].units} units")
         for stretch in stretches:
             for node, side in stretch.sides:
-                if side in data or flow.is_batch(side):
+                if side in data or flow.is_batch(side) or flow.traits[side].product:
                     raise _in_the_way(node, f"it brings in {side.name!r} from outside the chain of layers")
         layer, trailing = _with_activation(_with_bias(layer, stretches), stretches)
         layers.append(replace(layer, source=source, before=_steps(leading)))
@@ -160,8 +160,10 @@ def _with_activation(layer: Layer, stretches: list[Stretch]) -> tuple[Layer, lis
     name = working[0].op.name if len(working) == 1 and len(value_inputs(working[0])) == 1 else None
     if name is None or working[0].op.key == "cast":
         # 2σ(2z) − 1 is tanh, while the 2 of 2 tanh(z) is scaling: take the longest formula that has a name.
-        named = ((stop, function_name(layer.net_input, rest[stop - 1].end, layer.columns)) for stop in range(len(rest), last - 1, -1))  # fmt: skip
-        last, name = next(((stop, known) for stop, known in named if known), (last, None))
+        for stop in range(len(rest), last - 1, -1):
+            if name := function_name(layer.net_input, rest[stop - 1].end, layer.columns):
+                last = stop
+                break
     if name != "softmax" or len(working) == 1:
         for node in working:
             _check_works_on_units(node, layer)

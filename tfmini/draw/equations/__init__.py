@@ -1,5 +1,6 @@
 """Graphs as LaTeX, and networks as a table."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import pairwise
@@ -29,14 +30,14 @@ _CHOICES = {
 
 @dataclass(frozen=True, repr=False)
 class Equations:
-    """Equations that show themselves as mathematics in Jupyter. `latex` is their source, and `save` writes a document."""
+    """Equations that show themselves as mathematics in Jupyter. `latex` is their source; `save` writes a file."""
 
     blocks: list[Block]
 
     @property
     def lines(self) -> list[str]:
         """Each line by itself, with no mark for alignment."""
-        return [line.replace(" &", " ", 1) for block in self.blocks for line in block]
+        return [re.sub(r" &(?==|\\leftarrow)", " ", line, count=1) for block in self.blocks for line in block]
 
     @property
     def latex(self) -> str:

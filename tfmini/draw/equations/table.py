@@ -49,7 +49,8 @@ class Summary:
 
         rows, end = self._all_rows, len(self.rows) + 1
         body, foot = "".join(line(row, "td") for row in rows[1:end]), "".join(line(row, "th") for row in rows[end:])
-        return f'<table class="tex2jax_ignore mathjax_ignore"><thead>{line(rows[0], "th")}</thead><tbody>{body}</tbody><tfoot>{foot}</tfoot></table>'
+        parts = f"<thead>{line(rows[0], 'th')}</thead><tbody>{body}</tbody><tfoot>{foot}</tfoot>"
+        return f'<table class="tex2jax_ignore mathjax_ignore">{parts}</table>'
 
 
 def summary(model: Any) -> Summary:
@@ -59,10 +60,8 @@ def summary(model: Any) -> Summary:
     """
     found = as_model(model)
     columns = found.layers[0].columns
-    sizes = [dim for dim in found.input.shape or () if dim != found.sizes[0]]
-    batch = sizes[-1 if columns else 0] if sizes and sizes[-1 if columns else 0] is not None else "n"
-    if found.input.shape is not None and len(found.input.shape) < 2 and found.sizes[0] > 1:
-        batch = 1
+    shape = found.layers[0].product.shape
+    batch = "n" if shape is None else (shape or (1,))[-1 if columns else 0] or "n"
 
     def plain_row(name: str, width: int) -> tuple[str, ...]:
         return (
@@ -91,7 +90,7 @@ def summary(model: Any) -> Summary:
 
 
 def _parameters(layer: Layer) -> Mapping[Node, int]:
-    """The variables that a layer's weights and biases are made from, or else those nodes themselves, with their sizes."""
+    """A layer's variables, and any weights and biases that are made without one, with their sizes."""
     nodes: list[Node] = []
     for part in (layer.weights, layer.bias):
         if part is not None:

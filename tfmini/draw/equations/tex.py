@@ -89,6 +89,7 @@ def derivative(of: str, by: str) -> Term:
 
 _RELATION = r"(?:[=<>]|\\(?:leq?|geq?|neq?|land|lor|leftarrow)(?![a-zA-Z]))"
 _GROUP = re.compile(r"\{[^{}]*\}|\([^()]*\)|\[[^\[\]]*\]|\\l(floor|ceil).*?\\r(floor|ceil)|\\?\|[^|]*\|")
+_ASSOCIATIVE = {r"#1 \cdot #2", r"#1 \odot #2", r"#1 \, #2"}
 _OPENS, _CLOSES = (
     r"(^|[({\[,;|&]|\\l(floor|ceil)|\\\\|\\begin\{\w+\})$",
     r"($|[)}\],;|&]|\\(\||r(floor|ceil)|right|\\|end))",
@@ -97,17 +98,17 @@ _OPENS, _CLOSES = (
 
 def filled(notation: str, terms: Sequence[Term]) -> Term:
     """An op's notation with its inputs in the places #1, #2, ..., each in parentheses only where it needs them."""
-    shown = notation
+    shown = notation.replace(r"\bmod", r"\mathbin{\text{mod}}")  # MathJax refuses macros in formulas past 5 kB
     if any(is_tall(term.tex) for term in terms) and r"\left" not in notation:
-        shown = re.sub(r"\(([^()]*#[^()]*)\)", r"\\left(\1\\right)", notation)
+        shown = re.sub(r"\(([^()]*#[^()]*)\)", r"\\left(\1\\right)", shown)
 
     def fill(slot: re.Match[str]) -> str:
         if not 0 < int(slot[1]) <= len(terms):
             return rf"\{slot[0]}"
         term, before, after = terms[int(slot[1]) - 1], shown[: slot.start()].rstrip(), shown[slot.end() :].lstrip()
         opens = re.search(_OPENS, before) or re.search(f"{_RELATION}$", before)
-        # Products of one kind need none on the left, nor on the right if their order does not matter.
-        chains = term.notation == notation and (opens or not re.search(r"/|\\div", notation))
+        # Products of one kind need none on the left, nor on the right if their grouping does not matter.
+        chains = term.notation == notation and (opens or notation in _ASSOCIATIVE)
         needed = _needed(before, after)
         fits = term.binding >= needed or (chains and term.binding == Binding.PRODUCT and needed < Binding.ATOM)
         tex = term.tex if fits and (opens or not term.tex.startswith("-")) else parenthesised(term.tex)

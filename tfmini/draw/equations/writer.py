@@ -36,7 +36,7 @@ def is_scalar(node: Node) -> bool:
 
 def value_of(constant: Node) -> Term:
     def one(item: Any) -> Term:
-        return Term(text(f"“{item}”")) if isinstance(item, str | bytes) else number(item)
+        return Term(text(f"“{item!s}”")) if isinstance(item, str | bytes) else number(item)
 
     value = constant.attrs["value"]
     if value.ndim == 0:
@@ -156,6 +156,7 @@ def _product(a: Term, b: Term, are_arrays: bool) -> Term:
         return filled("-#1", [_product(a.operands[0], b, are_arrays)])
     if a.tex == b.tex:
         return filled("{#1}^2", [a])
+    are_arrays = are_arrays and not any(term.tex.replace(".", "").isdigit() for term in (a, b))
     return filled(r"#1 \odot #2" if are_arrays else r"#1 \cdot #2", [a, b])
 
 

@@ -88,7 +88,7 @@ def _drops_result(call: Any) -> bool:
 
 
 def _add(assembly: Assembly, part: str, kind: str, settings: Any) -> None:
-    if kind == "flatten" and settings.start_dim == 1 or kind in _WITHOUT_EFFECT:
+    if (kind == "flatten" and settings.start_dim == 1) or kind in _WITHOUT_EFFECT:
         return
     if kind not in ("flatten", "view", "reshape"):
         assembly.activate(part, _activation(part, kind, settings))

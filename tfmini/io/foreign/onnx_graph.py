@@ -102,11 +102,11 @@ def _matmul(a: Value, b: Value) -> Node:
 
 
 def _flattened(x: Node, axis: int = 1) -> Node:
-    if x.shape is None or len(x.shape) == 2 and axis in (1, -1):
+    if x.shape is None or (len(x.shape) == 2 and axis in (1, -1)):
         return x
     if axis != 1 or not is_known(x.shape[1:]):
         raise UnsupportedError("it does not make one row of each observation")
-    return ops.reshape(x, [-1, math.prod(x.shape[1:])])  # type: ignore[arg-type]
+    return ops.reshape(x, [-1, math.prod(x.shape[1:])])
 
 
 def _reshape(x: Node, shape: Value, allowzero: int = 0) -> Node:
@@ -155,7 +155,7 @@ def _both_classes(*parts: Value, axis: int) -> Node:
     """[1 − p, p] is p."""
     first, p = parts[0], parts[-1]
     if len(parts) == 2 and isinstance(first, Node) and first.op.key == "subtract" and first.inputs[1] is p:  # noqa: SIM102
-        if np.array_equal(np.ravel(first.inputs[0].attrs.get("value", ())), [1]) and p.shape[1:] == (1,):
+        if np.array_equal(np.ravel(first.inputs[0].attrs.get("value", ())), [1]) and (p.shape or ())[1:] == (1,):
             return p
     raise UnsupportedError("it joins several values, and a network is one chain of layers")
 

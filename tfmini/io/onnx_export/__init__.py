@@ -19,9 +19,6 @@ from tfmini.nn.scalers import Scaler
 from tfmini.rewrite import stabilise
 from tfmini.runtime import Session
 
-OPSET, IR_VERSION = 18, 8
-FORMS = elementwise.FORMS | arrays.FORMS
-
 
 def to_onnx(
     model: Any, path: FilePath, session: Session | None = None, feed_dict: Mapping[Any, Any] | None = None
@@ -33,13 +30,15 @@ def to_onnx(
     Placeholders become its inputs, and their open dimensions stay free. Variables keep their values in `session`.
     `feed_dict` fixes placeholders for good; with a dropout rate of 0, or `training` false, dropout is left out.
     """
+    from tfmini.io.onnx_export.export import Export  # this needs ONNX, which reading the help does not
+
     if is_network(model):
         if session is not None or feed_dict:
             raise ArgumentError("a session and feeds go with nodes; a Network has its own values")
-        exported = _Export(model.session, {}, model.scaler).finished([("Outputs", model.outputs)])
+        exported = Export(model.session, {}, model.scaler).finished([("Outputs", model.outputs)])
         classes = None if model.classes is None else model.classes.tolist()
         names = {"feature_names": model.feature_names, "classes": classes, "multilabel": model.multilabel}
-        onnx.helper.set_model_props(exported, {"tfmini": json.dumps(names, default=str)})
+        exported.metadata_props.add(key="tfmini", value=json.dumps(names, default=str))
     else:
         if not (is_node(model) or (isinstance(model, list | tuple) and model)):
             raise ArgumentError(f"to_onnx takes a Network, a node or a list of nodes, not {model!r:.60}")
@@ -48,106 +47,6 @@ def to_onnx(
             raise ArgumentError("give the session that holds the values of the variables: to_onnx(node, path, session)")
         session = session or Session(outputs[0].graph)
         feeds = {session.resolve(key): value for key, value in (feed_dict or {}).items()}
-        exported = _Export(session, feeds).finished([(session.resolve(node).name, node) for node in outputs])
+        exported = Export(session, feeds).finished([(session.resolve(node).name, node) for node in outputs])
     with replacing(path) as file:
         file.write(exported.SerializeToString())
-
-
-class _Export:
-    def __init__(self, session: Session, feeds: dict[Node, Any], scaler: Scaler | None = None) -> None:
-        self.session, self.feeds, self.scaler = session, feeds, scaler
-        self.program, self.inputs = Program(), list[Any]()
-
-    def finished(self, outputs: list[tuple[str, Node]]) -> Any:
-        """The checked model. It holds the stable formulas that tfmini itself would run."""
-        # An input keeps its name if it is an output too.
-        names = [self.program.unique_name(name + "_output" * (node.op.key == "placeholder")) for name, node in outputs]
-        values = self._values([node for _, node in outputs])
-        results = []
-        for name, (_, node) in zip(names, outputs, strict=True):
-            self.program.nodes.append(onnx.helper.make_node("Identity", [values[node].name], [name], name))
-            results.append(_declared(name, node, node.shape))
-        graph = onnx.helper.make_graph(self.program.nodes, "tfmini", self.inputs, results, self.program.initializers)
-        opsets = [onnx.helper.make_opsetid("", OPSET)]
-        model = onnx.helper.make_model(graph, opset_imports=opsets, ir_version=IR_VERSION, producer_name="tfmini")
-        try:
-            onnx.checker.check_model(model, full_check=True)
-        except (onnx.checker.ValidationError, onnx.shape_inference.InferenceError) as error:
-            raise UnsupportedError(f"ONNX does not accept this graph: {error}") from None
-        return model
-
-    def _values(self, outputs: list[Node]) -> dict[Node, Value]:
-        twins = stabilise(outputs, keep=set(self.feeds))
-        keep_all: set[Node] = set()
-
-        def needs(node: Node) -> Sequence[Node]:
-            if node in self.feeds or node.op.family == "random":
-                return ()
-            if self._keeps_all(node):
-                keep_all.add(node)
-                return node.inputs[0].inputs[1:]
-            writes = [one for one in topological_order(node.context.controls) if one.op.writes]
-            return [twins[node]] if node in twins else [*node.inputs, *writes]
-
-        order = topological_order(outputs, needs)
-        stored = [node for node in order if node in self.feeds or isinstance(node, Variable)]
-        fixed = self.session.evaluate(stored, self.feeds)
-        values: dict[Node, Value] = {}
-        for node in order:
-            self.program.subject = node.name
-            if node in fixed or node.op.key == "constant":
-                value = self.program.constant(
-                    np.asarray(fixed[node] if node in fixed else node.attrs["value"]), node.name
-                )
-            elif node.op.key == "placeholder":
-                value = self._input(node)
-            elif node in keep_all:
-                draw = node.inputs[0]
-                sizes = [values[source] for source in draw.inputs[1:]]
-                value = FORMS["broadcast_to"](
-                    self.program, self.program.constant(np.array(True)), *sizes, shape=draw.shape
-                )
-            else:
-                value = values[twins[node]] if node in twins else self._applied(node, values)
-            values[node] = Value(self.program, value.to(node.dtype).name, node.dtype, node.shape)
-        return values
-
-    def _keeps_all(self, node: Node) -> bool:
-        """Whether this is the test of a dropout that is switched off: every random number passes it."""
-        if node.op.key != "greater_equal" or node.inputs[0].op.key != "random_uniform" or node.inputs[1].shape != ():
-            return False
-        draw, rate = node.inputs
-        behind = topological_order(rate, lambda one: () if one in self.feeds else one.needs)
-        if any(one.op.family in ("placeholder", "random") and one not in self.feeds for one in behind):
-            return False
-        return bool(self.session.evaluate(rate, self.feeds)[rate] <= draw.attrs["minval"])
-
-    def _input(self, node: Node) -> Value:
-        value = Value(self.program, self.program.unique_name(node.name), node.dtype)
-        shape = node.shape and tuple(
-            f"{value.name}_{axis}" if dim is None else dim for axis, dim in enumerate(node.shape)
-        )
-        self.inputs.append(_declared(value.name, node, shape))
-        if self.scaler is None:
-            return value
-        offset, spread = (
-            self.program.constant(getattr(self.scaler, part), f"scaler/{part}") for part in ("offset", "spread")
-        )
-        return (value.to(float64) - offset) / spread
-
-    def _applied(self, node: Node, values: dict[Node, Value]) -> Value:
-        try:
-            if node.op.key not in FORMS:
-                mend = "; for dropout, switch it off in feed_dict" * (node.op.key == "random_uniform")
-                raise UnsupportedError(f"its op, {node.op.name}, has no ONNX form{mend}")
-            return FORMS[node.op.key](self.program, *(values[source] for source in node.inputs), **node.attrs)
-        except UnsupportedError as error:
-            raise UnsupportedError(f"cannot export {node}: {error}\n  at {node.origin}") from None
-
-
-def _declared(name: str, node: Node, shape: Shape) -> Any:
-    if shape is None:
-        raise UnsupportedError(
-            f"ONNX must know how many dimensions {node} has; give the placeholders shapes, such as [None, 3]"
-        )
-    return onnx.helper.make_tensor_value_info(name, onnx.helper.np_dtype_to_tensor_dtype(node.dtype), shape)
