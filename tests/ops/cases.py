@@ -218,6 +218,8 @@ CASES |= {
     "segment_sum": case(lambda x, ids: grouping.segment_sum(x, ids, 3), lambda x, _: [x[1], 0 * x[0], x[0] + x[2]],
         A, CLASSES),
     "with_rows": case(grouping.with_rows, lambda x, rows, _: [rows[1], x[1], rows[0]], A, B[:2], CLASSES[:2]),
+    "in_top_k": case(lambda x, c: grouping.in_top_k(x, c, k=2), lambda x, c: x[[0, 1, 2], c] > np.median(x, 1),
+        A, CLASSES, dtype=bool),
     "argsort": case(grouping.argsort, lambda _: [1, 0, 2], CLASSES, dtype=np.int32),
     "first_positions": case(grouping.first_positions, lambda _: [0, 1], CLASSES, dtype=np.int32),
     "distinct_numbers": case(grouping.distinct_numbers, lambda _: [0, 1, 0], CLASSES, dtype=np.int32),

@@ -61,6 +61,8 @@ def test_the_slope_in_the_exponent(tier):
         lambda x: tf.sqrt(x[:, None].T @ x[:, None]),
         lambda x: tf.sqrt(tf.relu(x - 1)),
         lambda x: x * tf.sqrt(x),
+        lambda x: (x * x) ** 0.75,
+        lambda x: tf.sqrt(tf.matmul(x[None], x[None], transpose_b=True)),
     ],
 )
 def test_lengths_have_slope_0_at_0(length, tier):
@@ -68,7 +70,7 @@ def test_lengths_have_slope_0_at_0(length, tier):
 
 
 @on_each_tier
-@pytest.mark.parametrize("length", [tf.norm, lambda x: tf.sqrt(tf.reduce_sum(tf.square(x)))])
+@pytest.mark.parametrize("length", [tf.abs, tf.norm, lambda x: tf.sqrt(tf.reduce_sum(tf.square(x)))])
 def test_a_squared_length_is_smooth_at_0(length, tier):
     assert_close(derivatives(tier, lambda x: length(x) ** 2, [0, 0], order=2), [0, 0, 2])
 

@@ -85,6 +85,8 @@ SPELLINGS = {
         lambda z: exp(z / 2) / (exp(z / 2) + exp(-z / 2)),
         lambda z: 3 * exp(z) / (1 + exp(z)) / 3,
         lambda z: 2 / (1 + exp(-z)) - tf.sigmoid(z),
+        lambda z: 2 / (2 + 2 * exp(-z)),
+        lambda z: exp(z) / (1 + tf.reduce_sum(exp(z[:, None]), 1)),
     ],
     tanh: [
         tf.tanh,
@@ -98,6 +100,8 @@ SPELLINGS = {
         lambda z: 2 / (1 + exp(-2 * z)) - 1,
         lambda z: 1 - 2 / (exp(2 * z) + 1),
         lambda z: tf.sinh(z) / tf.cosh(z),
+        lambda z: ((exp(z) - exp(-z)) / 2) / (0.5 * (exp(z) + exp(-z))),
+        lambda z: tf.reduce_sum([[1], [-1]] * (e := exp(tf.stack([z, -z]))), 0) / tf.reduce_sum(e, 0),
     ],
     softplus: [
         tf.softplus,
@@ -108,6 +112,10 @@ SPELLINGS = {
         lambda z: -log(-tf.sigmoid(z) + 1),
         lambda z: -tf.log1p(-tf.sigmoid(z)),
         lambda z: log(exp(0 * z) + exp(z)),
+        lambda z: log(1 / tf.sigmoid(-z)),
+        lambda z: log(labels(z, 1) / -(tf.sigmoid(z) - 1)),
+        lambda z: -log(tf.stack([tf.sigmoid(z), 1 - tf.sigmoid(z)]))[1],
+        lambda z: (z - log((1 - tf.tanh(z / 2) ** 2) / 4)) / 2,
         lambda z: tf.relu(z) + log(1 + exp(-abs(z))),
         lambda z: log(tf.cosh(z / 2)) + z / 2 + math.log(2),
     ],
@@ -141,7 +149,12 @@ SPELLINGS = {
         lambda z: cross_entropy(tf.sigmoid(z), labels(z, 0)),
         lambda z: -log(labels(z, 0) * tf.sigmoid(z) + labels(z, 1) * (1 - tf.sigmoid(z))),
     ],
-    bell: [lambda z: exp(-z) / (1 + exp(-z)) ** 2, lambda z: exp(z) / tf.square(exp(z) + 1)],
+    bell: [
+        lambda z: exp(-z) / (1 + exp(-z)) ** 2,
+        lambda z: exp(z) / tf.square(exp(z) + 1),
+        lambda z: 0.25 / tf.cosh(z / 2) ** 2,
+        lambda z: 1 / (exp(z / 2) + exp(-z / 2)) ** 2,
+    ],
 }
 
 
@@ -246,3 +259,10 @@ def test_log_sum_exp(spelling, tier):
 def test_a_label_of_0_cancels_a_probability_of_0_but_not_a_nan(term, tier):
     got = derivatives(tier, lambda p: term(tf.constant([0.0, 1, 1, 0]), p), [0, 0.5, 0, np.nan])
     assert_close(got, [[0, math.log(0.5), -np.inf, np.nan], [0, 2, np.inf, np.nan]])
+
+
+@on_each_tier
+def test_a_softmax_with_a_mask(tier):
+    mask = tf.constant([1.0, 0, 1])
+    got = derivatives(tier, lambda z: (mask * exp(z) / tf.reduce_sum(mask * exp(z)))[0], [300, 900, 300])
+    assert_close(got, [0.5, [0.25, 0, -0.25]])

@@ -116,3 +116,45 @@ def test_deep_graphs_are_matched_without_deep_recursion(step):
         p = step(p)
     y = tf.log(p)
     assert stabilise([y]).get(y, y).shape == ()
+
+
+def random_formula(random, letters, depth):
+    """Made of the pieces that the patterns look for, in any order."""
+    if depth == 0:
+        leaf = letters[random.integers(len(letters))]
+        return [leaf, tf.exp(leaf), tf.exp(leaf), tf.exp(-leaf), tf.sigmoid(leaf), tf.softmax(leaf)][random.integers(6)]
+    a, b = (random_formula(random, letters, depth - 1 - (side and random.integers(depth))) for side in (0, 1))
+    return [
+        *[lambda: a + b, lambda: a - b, lambda: a * b, lambda: a / b, lambda: a / (1 + b), lambda: a / (a + b)],
+        *[lambda: 1 + a, lambda: 1 - a, lambda: 1 / a, lambda: a / 2, lambda: -3 * a, lambda: 2 * a, lambda: a**2],
+        *[lambda: tf.log(a), lambda: b * tf.log(a), lambda: tf.sqrt(a), lambda: a.T, lambda: a**0.75],
+        *[
+            lambda: tf.reduce_sum(a, 1, True),
+            lambda: a / tf.reduce_sum(b, 0, True),
+            lambda: tf.reduce_sum(a * b, 0, True),
+        ],
+    ][random.integers(21)]()
+
+
+@pytest.mark.parametrize("seeds", [range(150), pytest.param(range(150, 3000), marks=pytest.mark.slow)])
+def test_twins_never_change_a_value_or_gradient_that_was_right(seeds):
+    with_twins = 0
+    for seed in seeds:
+        tf.reset_default_graph()
+        random = np.random.default_rng(seed)
+        letters = [tf.constant(random.standard_normal((3, 3))) for _ in range(2)]
+        y = random_formula(random, letters, 3)
+        if not stabilise([y]):
+            continue
+        with_twins += 1
+        fetches = [y, *[grad for grad in tf.gradients(y, letters) if grad is not None]]
+        written = {}
+        with np.errstate(all="ignore"):
+            for node in tf.topological_order(fetches):
+                written[node] = np.asarray(node.op.forward(*map(written.get, node.inputs), **node.attrs))
+        got = tf.Session().run(fetches)
+        if np.abs(written[y]).max() < 1e6:
+            for value, node in zip(got, fetches, strict=True):
+                sound = np.isfinite(written[node])
+                np.testing.assert_allclose(value[sound], written[node][sound], 1e-6, 1e-7, err_msg=f"seed {seed}")
+    assert with_twins > len(seeds) / 4

@@ -3,6 +3,8 @@
 import math
 from typing import Any
 
+import numpy as np
+
 from tfmini import ops
 from tfmini.graph import Node
 from tfmini.ops import guards
@@ -26,8 +28,12 @@ def like_node(function: Any) -> Term:
     return Term(lambda source, operand: function(operand, **source.attrs), (node, z))
 
 
-def _is_positive_constant(subject: Node) -> bool:
-    return subject.op.key == "constant" and bool((subject.attrs["value"] > 0).all())
+def constant_between(low: float, high: float) -> Term:
+    def test(subject: Node) -> bool:
+        value = subject.attrs["value"] if subject.op.key == "constant" else math.nan
+        return bool(np.all((low < value) & (value < high)))
+
+    return AnyOf(c, test)()
 
 
 def _may_be_zero(subject: Node) -> bool:
@@ -44,7 +50,11 @@ moved = one_of(
     *["slice", "check_length", "gather", "gather_nd", "boolean_mask", "diag_part", "tile", "broadcast_to"],
 )
 summed, row_sum = one_of("reduce_sum", "reduce_mean"), AnyOf(node, _sums_along_one_axis)
-positive, weight = AnyOf(c, _is_positive_constant)(), AnyOf(y, _may_be_zero, opens=False)()
+joined = AnyOf(node, lambda subject: subject.op.key in ("concat", "stack") and len(subject.inputs) == 2)
+crossed = AnyOf(node, lambda subject: subject.op.key == "matmul" and sum(subject.attrs.values()) == 1)
+product, transpose = one_of("matmul"), one_of("transpose")
+positive, fraction = constant_between(0, math.inf), constant_between(0, 1)
+weight = AnyOf(y, _may_be_zero, opens=False)()
 
 # power(z) is e^z.
 power = Form()
@@ -55,6 +65,7 @@ power.rules = [
     (1 / power(z), -z),
     (square(power(z)), 2 * z),
     (power(z) ** y, z * y),
+    (positive * power(z), z + log(c)),
 ]
 
 SIGMOIDS: list[Rule] = [
@@ -79,8 +90,17 @@ logistic.rules = [
 powers, logarithm = Form(), Form()
 powers.rules = [
     (summed(logarithm(z)), Term(shifting.shifted_sum, (node, z))),
-    (summed(y * logarithm(z)), Term(shifting.shifted_sum, (node, z, y))),
     (moved(powers(x)), Term(shifting.moved_sum, (node, x))),
+    (positive + powers(x), Term(shifting.added_to, (c, x))),
+]
+
+# mixture(x) is the same with weights. They may be negative, so a mixture is never taken for a `logarithm`.
+mixture = Form()
+mixture.rules = [
+    (powers(x), x),
+    (summed(y * logarithm(z)), Term(shifting.shifted_sum, (node, z, y))),
+    (x * logarithm(a) + y * logarithm(b), Term(shifting.shifted_pair, (x, a, y, b))),
+    (moved(mixture(x)), Term(shifting.moved_sum, (node, x))),
 ]
 
 # probabilities(x) is a softmax, and x holds its logits and axis.
@@ -90,12 +110,13 @@ probabilities.rules = [
     (power(z) / row_sum(power(z)), Term(shifting.logits_of, (node, z))),
 ]
 
-# logarithm(z) is anything whose logarithm z is better not computed from its value.
+# logarithm(z) is anything positive whose logarithm z is better not computed from its value.
 logarithm.rules = [
     (power(z), z),  # log e^z = z
     (logistic(z), log_sigmoid(z)),
     (1 + power(z), softplus(z)),  # log(1 + e^z) = softplus(z)
     (cosh(z), z + softplus(-2 * z) - math.log(2)),  # cosh z = e^z (1 + e^−2z) / 2
+    (1 - square(tanh(z)), log_sigmoid(2 * z) + log_sigmoid(-2 * z) + math.log(4)),  # tanh′ z = 4 σ(2z) σ(−2z)
     (probabilities(x), Term(shifting.log_probabilities, (x,))),
     (1 - probabilities(x), Term(shifting.log_complements, (x,))),  # 1 − p is the sum of the other probabilities
     (powers(x), Term(shifting.log_sum, (x,))),  # log Σ e^z = m + log Σ e^(z − m)
@@ -104,12 +125,14 @@ logarithm.rules = [
     (logarithm(a) / logarithm(b), a - b),
     (positive * logarithm(z), z + log(c)),
     (logarithm(z) / positive, z - log(c)),
+    (1 / logarithm(z), -z),
+    (square(logarithm(z)), 2 * z),
     (logarithm(z) ** y, weighted(y, z)),  # log p^y = y log p
     (one_of("reduce_prod")(logarithm(z)), like_node(ops.reduce_sum)),  # log Π p = Σ log p
-    (logarithm(a) + logarithm(b), Term(shifting.log_mixture, (1, a, 1, b))),
-    (x * logarithm(a) + y * logarithm(b), Term(shifting.log_mixture, (x, a, y, b))),
+    (logarithm(a) + logarithm(b), Term(shifting.log_sum, (Term(shifting.shifted_pair, (1, a, 1, b)),))),
     (where(c, logarithm(a), logarithm(b)), where(c, a, b)),
     (moved(logarithm(z)), moved(z)),
+    (joined(logarithm(a), logarithm(b)), joined(a, b)),
 ]
 
 # surprise(_) is made of logarithms, so it is infinite where a probability is 0.
@@ -131,7 +154,8 @@ flat.rules = [
     (pattern, 0)
     for pattern in [
         *[square(z), Term(ops.squared_difference, (a, b)), ramp(z), summed(flat(_)), moved(flat(_))],
-        *[flat(a) + flat(b), flat(_) / y, positive * flat(_), one_of("matmul")(one_of("transpose")(z), z)],
+        *[flat(a) + flat(b), flat(_) / y, positive * flat(_), crossed(z, z)],
+        *[product(transpose(z), z), product(z, transpose(z))],
     ]
 ]
 
@@ -140,23 +164,37 @@ IDENTITIES: list[Rule] = [
     ((power(z) - 1) / (power(z) + 1), tanh(z / 2)),  # tanh z = (e^2z − 1) / (e^2z + 1)
     ((1 - power(z)) / (1 + power(z)), tanh(z / -2)),
     ((power(a) - power(b)) / (power(a) + power(b)), tanh((a - b) / 2)),  # tanh z = (e^z − e^−z) / (e^z + e^−z)
+    (((power(a) - power(b)) / 2) / ((power(a) + power(b)) / 2), tanh((a - b) / 2)),  # tanh z = sinh z / cosh z
     (sinh(z) / cosh(z), tanh(z)),
+    (y / square(cosh(z)), 4 * y * sigmoid(2 * z) * sigmoid(-2 * z)),  # tanh′ z = 1 / cosh² z
+    (y / square(power(a) + power(b)), y * exp(-2 * a - 2 * softplus(b - a))),  # tanh′ z = 4 / (e^z + e^−z)²
     (power(z) / square(1 + power(z)), sigmoid(z) * sigmoid(-z)),  # σ′(z) = e^−z / (1 + e^−z)²
     (y * power(z) / (1 + power(z)), y * sigmoid(z)),
     (y / (1 + power(z)), y * sigmoid(-z)),
+    (y / (positive + power(z)), y / c * sigmoid(log(c) - z)),  # 1 / (c + e^z) = σ(log c − z) / c
     (power(a) / power(b), exp(a - b)),
     (power(z) / row_sum(power(z)), Term(shifting.probabilities, (Term(shifting.logits_of, (node, z)),))),
-    (logarithm(z) / powers(x), Term(shifting.share, (z, x))),  # e^z / Σ e^z = e^(z − m) / Σ e^(z − m)
+    (logarithm(z) / mixture(x), Term(shifting.share, (z, x))),  # e^z / Σ e^z = e^(z − m) / Σ e^(z − m)
+    (y * logarithm(z) / mixture(x), weighted(y, Term(shifting.share, (z, x)))),  # a softmax with a mask
+    (mixture(a) / mixture(b), Term(shifting.quotient, (a, b))),  # a weighted mean
     (log(logarithm(z)), z),
+    (log(mixture(x)), Term(shifting.log_sum, (x,))),
+    (log(y / logarithm(z)), log(y) - z),
+    (log(logarithm(z) / y), z - log(y)),
+    (log(y * logarithm(z)), log(y) + z),
     (ramp(z) + log(1 + exp(-absolute(z))), softplus(z)),  # the two kinks cancel, but not their slopes at 0
     ((x & ramp(z)) - y + log(1 + exp(-absolute(z))), x - y + softplus(z - x - x)),  # −|z| = z − 2 max(z, 0)
     (weight * (x & surprise(_)), weighted(y, x)),  # 0 log 0 = 0
     (sqrt(one_of("reduce_sum")(square(z))), like_node(ops.norm)),  # √Σz² = ‖z‖
     (sqrt(x & flat(_)), root(x)),  # slope 0 at 0, as for |z| = √z²
+    ((x & flat(_)) ** fraction, root(x) ** (2 * c)),
+    (square(absolute(z)), square(z)),  # with no kink
     (square(sqrt(x)), non_negative(x)),  # (√x)² = x
     (square(one_of("norm")(z)), like_node(lambda operand, **axes: ops.reduce_sum(ops.square(operand), **axes))),
     (x * sqrt(x), x**1.5),
 ]
 
 # Each pattern has one of these ops within a few steps of its top, so most nodes need not be looked at.
-TRIGGERS = frozenset(["exp", "expm1", "log", "log1p", "log_softmax", "log_sigmoid", "sqrt", "pow", "sinh", "norm"])
+TRIGGERS = frozenset(
+    ["exp", "expm1", "log", "log1p", "log_softmax", "log_sigmoid", "sqrt", "pow", "sinh", "cosh", "abs", "norm"]
+)

@@ -17,7 +17,12 @@ COMMUTATIVE = (ops.add, ops.multiply)
 a, b = Term("a"), Term("b")
 SPELLINGS: dict[Op, list[Rule]] = {
     ops.negative: [(-1 * a, -a), (0 - a, -a)],
-    ops.subtract: [(a + -b, a - b), (a + -1, a - 1), (Term(ops.expm1, (a,)), symbolic(ops.exp)(a) - 1)],
+    ops.subtract: [
+        (-(b - a), a - b),
+        (a + -b, a - b),
+        (a + -1, a - 1),
+        (Term(ops.expm1, (a,)), symbolic(ops.exp)(a) - 1),
+    ],
     ops.divide: [(Term(ops.reciprocal, (a,)), 1 / a), (a**-1, 1 / a), (a * (1 / b), a / b), (a * 0.5, a / 2)],
     ops.square: [(a * a, Term(ops.square, (a,))), (a**2, Term(ops.square, (a,)))],
     ops.sqrt: [(a**0.5, Term(ops.sqrt, (a,)))],

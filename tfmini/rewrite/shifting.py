@@ -36,8 +36,23 @@ def shifted_sum(reduction: Node, z: Node, weight: Any = 1) -> Sum:
     return Sum(shift if keepdims else ops.squeeze(shift, axis), again(reduction, _term(z, weight, shift)))
 
 
+def shifted_pair(x: Any, a: Node, y: Any, b: Node) -> Sum:
+    """x e^a + y e^b"""
+    shift = shift_for(ops.maximum(_counted(a, x), _counted(b, y)))
+    return Sum(shift, _term(a, x, shift) + _term(b, y, shift))
+
+
 def moved_sum(move: Node, total: Sum) -> Sum:
     return Sum(again(move, total.shift), again(move, total.rest))
+
+
+def added_to(constant: Node, total: Sum) -> Sum:
+    shift = ops.maximum(total.shift, 0)
+    return Sum(shift, constant * ops.exp(-shift) + total.rest * ops.exp(total.shift - shift))
+
+
+def quotient(above: Sum, below: Sum) -> Node:
+    return above.rest * share(above.shift, below)
 
 
 def log_sum(total: Sum) -> Node:
@@ -51,12 +66,6 @@ def share(z: Node, total: Sum) -> Node:
 
 def log_share(z: Node, total: Sum) -> Node:
     return (z - total.shift) - ops.log(total.rest)
-
-
-def log_mixture(x: Any, a: Node, y: Any, b: Node) -> Node:
-    """log(x e^a + y e^b)"""
-    shift = shift_for(ops.maximum(_counted(a, x), _counted(b, y)))
-    return log_sum(Sum(shift, _term(a, x, shift) + _term(b, y, shift)))
 
 
 class Logits(NamedTuple):

@@ -57,7 +57,7 @@ class Form:
 
 @dataclass(eq=False)
 class AnyOf:
-    """Matches a node that passes `test`, by its first input. On the right of a rule, it applies that node's op anew."""
+    """Matches a node that passes `test`, by its first inputs. On a rule's right, it applies that node's op anew."""
 
     letter: Term
     test: Callable[[Node], bool]
@@ -67,9 +67,9 @@ class AnyOf:
         return Term(self, parts)
 
 
-def again(node: Node, first: Node) -> Node:
-    """What `node` would be with another first input."""
-    return node.op(first, *node.inputs[1:], **node.attrs)
+def again(node: Node, *first: Node) -> Node:
+    """What `node` would be with other first inputs."""
+    return node.op(*first, *node.inputs[len(first) :], **node.attrs)
 
 
 def substitute(term: Any, letters: dict[str, Any]) -> Any:
