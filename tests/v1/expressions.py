@@ -123,6 +123,7 @@ tf.nn.sigmoid_cross_entropy_with_logits(labels=y, logits=x)
 tf.nn.softmax_cross_entropy_with_logits(labels=[[0, 1, 0], [1, 0, 0]], logits=x)
 tf.nn.softmax_cross_entropy_with_logits(labels=tf.nn.softmax(2 * x), logits=x)
 tf.nn.softmax_cross_entropy_with_logits_v2(labels=tf.nn.softmax(2 * x), logits=x)
+tf.nn.softmax_cross_entropy_with_logits_v2(labels=tf.one_hot(i[:, None], 3), logits=x)
 tf.nn.sparse_softmax_cross_entropy_with_logits(labels=i, logits=x)
 tf.nn.weighted_cross_entropy_with_logits(logits=x, targets=y, pos_weight=tf.constant(0.5))
 [tf.nn.l2_loss(x), tf.nn.l2_normalize(x, 1), tf.nn.zero_fraction(y)]

@@ -93,8 +93,8 @@ def backpropagation_by_hand(tf, steps=20):
     return _trained(tf, step, [W1, W2, a2], {X: GATES, Y: [[0], [1], [1], [0]]}, steps)
 
 
-def perceptron_with_dropout(tf, steps=20, keep=1.0):
-    """Random numbers differ between the two, so they are compared with every unit kept."""
+def perceptron_with_dropout(tf, steps=20):
+    """Random numbers differ between the two, so every unit is kept; the masks are drawn all the same."""
     rows, labels = _data(32, 10, 3)
     X, Y, keep_prob = tf.placeholder(tf.float32, [None, 10]), tf.placeholder(tf.int64, [None]), tf.placeholder("float")
     layer = X
@@ -109,7 +109,17 @@ def perceptron_with_dropout(tf, steps=20, keep=1.0):
     optimizer = tf.train.RMSPropOptimizer(tf.train.exponential_decay(0.01, count, 10, 0.9, staircase=True))
     clipped = [(tf.clip_by_value(grad, -0.5, 0.5), var) for grad, var in optimizer.compute_gradients(cost)]
     train = optimizer.apply_gradients(clipped, global_step=count)
-    return _trained(tf, train, [b, cost, count], {X: rows, Y: labels, keep_prob: keep}, steps)
+    return _trained(tf, train, [b, cost, count], {X: rows, Y: labels, keep_prob: 1.0}, steps)
+
+
+def mnist_sized_perceptron(tf, steps=20):
+    """784-256-10 on batches of 100, with a tenth of the steps. Matrix products take most of the time."""
+    rows, labels = _data(100, 784, 10)
+    X, Y = tf.placeholder(tf.float32, [None, 784]), tf.placeholder(tf.float32, [None, 10])
+    logits = tf.matmul(tf.nn.relu(tf.matmul(X, _weights(tf, 784, 256))), _weights(tf, 256, 10))
+    cost = tf.reduce_mean(tf.nn.softmax_cross_entropy_with_logits_v2(labels=Y, logits=logits))
+    train = tf.train.GradientDescentOptimizer(0.1).minimize(cost)
+    return _trained(tf, train, [cost], {X: (rows / 30).astype("f"), Y: np.eye(10)[labels]}, steps // 10)
 
 
 def save_and_restore(tf, steps=20):
@@ -185,7 +195,7 @@ def scopes(tf):
 
 PROGRAMS = [
     *(linear_regression, logistic_regression, softmax_regression, logic_gates, xor, backpropagation_by_hand),
-    *(perceptron_with_dropout, save_and_restore, summaries, further_optimisers, scopes),
+    *(perceptron_with_dropout, mnist_sized_perceptron, save_and_restore, summaries, further_optimisers, scopes),
 ]
 
 

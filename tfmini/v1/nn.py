@@ -80,6 +80,8 @@ def softmax_cross_entropy_with_logits_v2(labels: Any, logits: Any, axis: Any = N
     """−Σ y log softmax(z) for each row."""
     labels, logits = node_of(labels), node_of(logits)
     axis = -1 if axis is None else fixed(axis)
+    if len(labels.shape or ()) == 3 and labels.shape[1] == 1 and len(logits.shape or ()) == 2:
+        labels = labels[:, 0]  # what one_hot makes of a column of classes
     return ops.softmax_cross_entropy_with_logits(labels=_like(labels, logits), logits=logits, axis=axis)
 
 
