@@ -84,6 +84,7 @@ def test_variables_have_the_sessions_values_and_dropout_can_be_switched_off(path
     tf.to_onnx(out, path, session, {training: False})
     assert run(path, x=np.array([[1, 1], [4, 1]], "float32"))[0].tolist() == [[-1], [5]]
     assert [one.name for one in onnx.load(path).graph.output] == ["out"]
+    assert tf.Network.from_model(path).predict([4, 1]) == 5
 
 
 def test_a_placeholder_may_be_an_output_too(path):

@@ -125,8 +125,9 @@ def test_activations_are_named_however_they_are_spelled(function, name):
     assert (first.activation, first.net_input, first.output) == (name, z, a)
 
 
-def test_dropout_and_scaling_are_steps_between_layers():
-    x, keep = rows(), tf.placeholder(tf.float32, [])
+@pytest.mark.parametrize("keep_shape", [[], None])
+def test_dropout_and_scaling_are_steps_between_layers(keep_shape):
+    x, keep = rows(), tf.placeholder(tf.float32, keep_shape)
     hidden = tf.tanh(summed((x - [1.0, 2, 3]) / 4))
     dropped = hidden * tf.cast(tf.random_uniform(tf.shape(hidden)) < keep, tf.float32) / keep
     out = (dropped @ tf.var(W2)) * 10
@@ -140,6 +141,11 @@ def test_dropout_and_scaling_are_steps_between_layers():
     trace = as_model(out, session, {keep: 1.0}).trace(ROW * 4 + [1, 2, 3])
     np.testing.assert_allclose(trace.activations[1], HIDDEN @ W2, rtol=1e-5)
     assert all(variable.op.family != "plumbing" for variable in session.snapshot())
+
+
+def test_dropout_at_a_fed_rate_of_no_shape():
+    hidden = tf.dropout(tf.tanh(summed(tf.dropout(rows(), 0.2))), tf.placeholder(tf.float32))
+    assert [[step.kind for step in layer.before] for layer in find_layers(hidden @ W2)] == [["dropout"]] * 2
 
 
 def test_images_are_flattened_and_made_features_are_the_input():

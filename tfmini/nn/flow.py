@@ -33,7 +33,7 @@ def value_inputs(node: Node) -> tuple[Node, ...]:
 class Traits(NamedTuple):
     """What lies behind a node."""
 
-    batch: bool = False  # a placeholder of an open size
+    batch: bool = False  # a placeholder of an open size; one without any shape may well be a rate
     fed: bool = False  # any placeholder but a scalar
     product: bool = False
     variable: bool = False
@@ -69,7 +69,7 @@ class Flow:
             inputs = value_inputs(node)
             fed = node.op.key == "placeholder" and node.shape != ()
             own = Traits(
-                batch=fed and not is_known(node.shape),
+                batch=fed and node.shape is not None and not is_known(node.shape),
                 fed=fed,
                 product=is_product(node),
                 variable=isinstance(node, Variable),
@@ -80,14 +80,10 @@ class Flow:
             best = max(earlier, key=lambda one: (self.traits[one][:2], position[one]), default=None)
             self.last_product[node] = node if own.product else best
 
-    def is_batch(self, node: Node) -> bool:
-        """Whether `node` holds observations. A placeholder without any shape may well be a rate."""
-        return self.traits[node].batch and node.shape is not None
-
     def origin(self, node: Node) -> Node:
         """The placeholder or constant that the data in `node` most likely comes from."""
         leaves = [leaf for leaf in topological_order(node, value_inputs) if not value_inputs(leaf)]
-        return max(leaves, key=lambda leaf: (self.is_batch(leaf), self.traits[leaf].fed, len(leaf.shape or ())))
+        return max(leaves, key=lambda leaf: (*self.traits[leaf][:2], len(leaf.shape or ())))
 
     def downstream(self, start: Node) -> set[Node]:
         """`start`, and the nodes whose values depend on it."""

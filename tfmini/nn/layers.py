@@ -82,7 +82,7 @@ def find_layers(output: Node) -> list[Layer]:
             raise _in_the_way(layer.product, f"it weights {layer.fan_in} values, after {layers[-1].units} units")
         for stretch in stretches:
             for node, side in stretch.sides:
-                if side in data or flow.is_batch(side) or flow.traits[side].product:
+                if side in data or flow.traits[side].batch or flow.traits[side].product:
                     raise _in_the_way(node, f"it brings in {side.name!r} from outside the chain of layers")
         layer, trailing = _with_activation(_with_bias(layer, stretches), stretches)
         layers.append(replace(layer, source=source, before=_steps(leading)))
@@ -114,6 +114,7 @@ def _weighted_sum(flow: Flow, product: Node, stretches: list[Stretch], following
     def likeness_to_input(side: int) -> tuple[bool, ...]:
         node, is_turned = bare[side]
         batch, *evidence = flow.traits[node].likeness_to_data
+        batch = batch or node.shape is None
         return batch, not _NAMED_AS_WEIGHTS.match(node.label or ""), *evidence, not is_turned, side == expect_columns
 
     side = max((0, 1), key=likeness_to_input)

@@ -72,9 +72,13 @@ def _converted(node: Any, inputs: list[Value]) -> Value:
     kind, attrs = node.op_type, attributes(node)
     if node.domain not in ("", "ai.onnx", "ai.onnx.ml"):
         raise refusal(part_of(node))
-    if kind == "Shape" or (kind != "Reshape" and any(value is SIZES for value in inputs)):
+    on_data, on_sizes = any(isinstance(value, Node) for value in inputs), any(value is SIZES for value in inputs)
+    if kind == "Expand" and not on_data and np.ndim(inputs[0]) == 0:
+        return inputs[0]  # a single number broadcasts by itself
+    if kind == "Shape" or (on_sizes and not on_data):
         return SIZES
-    on_data = any(isinstance(value, Node) for value in inputs)
+    if on_sizes and kind != "Reshape":
+        raise refusal(part_of(node), "it computes with the number of observations")
     convert = (_ON_DATA if on_data else _ON_CONSTANTS).get(kind)
     if convert is None and on_data and not attrs and (function := activations.named(kind)):
         convert = ACTIVATIONS[function] if isinstance(function, str) else function
@@ -226,6 +230,7 @@ _ON_CONSTANTS: dict[str, Callable[..., Value]] = {
     "Add": np.add,
     "Sub": np.subtract,
     "Mul": np.multiply,
+    "Div": np.divide,
     "Neg": np.negative,
     "Sqrt": np.sqrt,
     "Max": np.maximum,

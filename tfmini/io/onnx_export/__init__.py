@@ -1,22 +1,14 @@
 """Exporting a network or a forward graph to ONNX, for other engines to run."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-
-from tfmini.errors import ArgumentError, UnsupportedError
-from tfmini.graph import Node, Variable, is_node, topological_order
-from tfmini.graph.dtypes import float64
+from tfmini.errors import ArgumentError
+from tfmini.graph import is_node, topological_order
 from tfmini.graph.order import as_nodes
-from tfmini.graph.shapes import Shape
 from tfmini.io.atomic import FilePath, replacing
 from tfmini.io.model import is_network
-from tfmini.io.onnx_export import arrays, elementwise
-from tfmini.io.onnx_export.program import Program, Value, onnx
-from tfmini.nn.scalers import Scaler
-from tfmini.rewrite import stabilise
 from tfmini.runtime import Session
 
 
