@@ -19,6 +19,8 @@ import time
 from contextlib import closing
 from importlib.util import find_spec
 
+from tqdm import tqdm
+
 from benchmarks import report
 from benchmarks.cases import ENGINES, WORKLOADS, catalogue, takes_part
 from benchmarks.measuring import Bench, Results
@@ -57,7 +59,8 @@ def main(words: list[str]) -> int:
     start = time.perf_counter()
     with closing(Bench(options.rounds or (2 if options.quick else 3))) as bench:
         for name in dict.fromkeys(case.workload for case in plan):
-            table = {case: bench.measure(case, entrants) for case, entrants in plan.items() if case.workload == name}
+            cases = tqdm([case for case in plan if case.workload == name], name, leave=False, disable=None)
+            table = {case: bench.measure(case, plan[case]) for case in cases}
             print(report.workload_table(name, table), flush=True)
             results |= table
     print(report.target_table(results), report.checks(results), sep="\n")

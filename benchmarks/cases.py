@@ -138,7 +138,7 @@ def catalogue(seed: int, quick: bool) -> list[Case]:
             replace(small, epochs=10_000, subject="3-4-4-3/32, 320,000 steps"),
             replace(medium, batches=500, epochs=4, subject="784-256-10/128, 2,000 steps on 200 MB"),
         ],
-        "import": [Case(subject="import")],
+        "import": [Case(subject="in a new process")],
         "picture": [replace(tiny, batches=1, epochs=2000, subject="2-2-1, 2,000 steps")],
         "draw": [Case(subject=figure) for figure in FIGURES],
     }

@@ -11,7 +11,7 @@ from tfmini.ops.activations import ACTIVATIONS
 
 
 def test_the_command_prints_tables_and_targets_without_peers(capsys):
-    words = "-w step forward fit import -e tfmini numpy -s 2-2-1 import --rounds 1"
+    words = "-w step forward fit import -e tfmini numpy -s 2-2-1 process --rounds 1"
     assert main(words.split()) == 0
     printed = capsys.readouterr().out
     assert printed.count("| 2-2-1/4 |") == 3
