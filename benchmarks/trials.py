@@ -15,7 +15,7 @@ class Trial(NamedTuple):
     """Work that is ready to run."""
 
     run: Callable[[], Any]
-    count: int = 1  # of the steps or calls in one run
+    steps: int = 1  # or calls, in one run
     first: Callable[[], Any] | None = None  # stands in for the first run, whose result is compared between engines
 
 

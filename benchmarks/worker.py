@@ -44,7 +44,7 @@ def _best_time(trial: Trial) -> float:
     while (start := time.perf_counter()) < deadline or not times:
         trial.run()
         times.append(time.perf_counter() - start)
-    return min(times) / trial.count
+    return min(times) / trial.steps
 
 
 def _answer(case: Case, result: Any) -> list[float]:

@@ -13,7 +13,7 @@ from benchmarks.cases import Case
 from benchmarks.data import initial_layers, orders
 
 jax.config.update("jax_cpu_enable_async_dispatch", False)  # a thread's hand-over takes longer than a small step
-ACTIVATIONS = {
+ACTIVATIONS: dict[str, Any] = {
     "linear": lambda z: z,
     "leaky_relu": partial(nn.leaky_relu, negative_slope=0.2),
     "softsign": nn.soft_sign,
@@ -24,7 +24,8 @@ LOSSES = {
     "sigmoid_cross_entropy": lambda y, z: jnp.sum(nn.softplus(z) - y * z) / len(y),
     "softmax_cross_entropy": lambda y, z: -jnp.sum(y * nn.log_softmax(z)) / len(y),
 }
-SLOTS = {"sgd": [], "momentum": [0], "adagrad": [0.1], "rmsprop": [1], "adam": [0, 0]}  # their initial values
+# The initial values of each optimiser's slots.
+SLOTS: dict[str, list[float]] = {"sgd": [], "momentum": [0], "adagrad": [0.1], "rmsprop": [1], "adam": [0, 0]}
 put = jax.device_put
 
 

@@ -28,7 +28,7 @@ class Estimator:
             warm_start=True,
         )
         # Weights can be set only after a fit.
-        classes = np.eye(case.sizes[-1], dtype=case.dtype)
+        classes: Array = np.eye(case.sizes[-1], dtype=case.dtype)
         self.mlp.set_params(max_iter=1).fit(np.ones((len(classes), case.sizes[0]), case.dtype), self._labels(classes))
         self.mlp.coefs_, self.mlp.intercepts_ = map(list, zip(*initial_layers(case), strict=True))
         self.predict = self.mlp.predict if case.output == "linear" else self.mlp.predict_proba

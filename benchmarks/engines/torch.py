@@ -37,7 +37,7 @@ put = torch.from_numpy
 
 class Model:
     def __init__(self, case: Case) -> None:
-        self.case = case
+        self.case, self.steps = case, 0
         small = case.scale == "classroom" and case.workload != "million"
         torch.set_num_threads(1 if small else THREADS)  # waking a second thread takes longer than a small op
         self.layers = [(put(W).requires_grad_(), put(b).requires_grad_()) for W, b in initial_layers(case)]
@@ -61,6 +61,9 @@ class Model:
         loss = LOSSES[self.case.loss](self.logits(x, self.case.dropout), y)
         if self.case.l2:
             loss = loss + self.case.l2 * sum(W.square().sum() for W, _ in self.layers)
+        if self.case.optimizer == "adam":  # TensorFlow adds epsilon before the bias correction, and PyTorch after it
+            self.steps += 1
+            self.optimizer.param_groups[0]["eps"] = 1e-8 / (1 - 0.999**self.steps) ** 0.5
         self.optimizer.zero_grad()
         loss.backward()
         self.optimizer.step()
