@@ -96,7 +96,7 @@ def test_functions_are_accurate_over_the_whole_range(compiled, dtype):
         [spread, np.linspace(0, 760, 50_000), np.linspace(0, 2, 5000), [np.inf, np.nan, 1, limits.max]]
     )
     values, x = np.concatenate([size, -size]).astype(dtype), tf.placeholder(dtype, [None])
-    names = ["exp", "tanh", "log", "log1p", "sign"]
+    names = ["exp", "expm1", "tanh", "log", "log1p", "sign"]
     results = tf.Session(tier=compiled).run([getattr(tf, name)(x) for name in names], {x: values})
     with np.errstate(all="ignore"):
         for name, got in zip(names, results, strict=True):

@@ -45,6 +45,8 @@ def to_array(value: Any, dtype: np.dtype | None = None) -> np.ndarray:
         array = np.asarray(value)
     except ValueError:
         raise ShapeError("the rows of this value have different lengths") from None
+    if dtype is not None and dtype.kind == "f" and array.dtype.kind in "fiub":
+        return array.astype(dtype, copy=False)
     if array.dtype.kind == "O" and all(isinstance(item, int | float | np.number | np.bool_) for item in array.flat):
         array = np.array(array.tolist())
     if dtype is None:

@@ -29,21 +29,16 @@ def run_batches(
     samples = [checked_feeds(job.plan.feeds, [*(array[order[0, :size]] for array in data), *fixed]) for size in sizes]
     programs = runner.programs_for(job, samples, max(expected_steps, epochs * batches))
 
+    results: list[list[Any]] = []
     wholes = [program.whole for program in programs if program.whole]
-    if (
-        len(wholes) == 2
-        and len({tuple(getattr(result, "shape", None) for result in whole.results) for whole in wholes}) == 1
-    ):
+    if len(wholes) == 2 and wholes[0].result_shapes == wholes[1].result_shapes:
         from tfmini.runtime.fused import run_epochs
 
-        records = [
-            None if like is None else np.empty((epochs, batches, *like.shape), like.dtype) for like in wholes[0].results
-        ]
-        run_epochs(wholes, data, fixed, order, batch_size, records)
-        return records
-
-    results: list[list[Any]] = []
-    if programs:
+        records, done = run_epochs(wholes, data, fixed, order, batch_size)
+        if done == epochs * batches:
+            return records
+        results = [[None if r is None else r[divmod(step, batches)] for r in records] for step in range(done)]
+    elif programs:
         with suppress(Exception):  # the step that failed has written nothing, and is explained below
             runner.quietly(_loop, [program.run for program in programs], data, fixed, order, batch_size, results)
     _loop([lambda *feeds: runner.run(job, feeds)] * 2, data, fixed, order, batch_size, results)
@@ -54,9 +49,7 @@ def _stacked(values: Sequence[Any], epochs: int, batches: int) -> np.ndarray | N
     if values[0] is None:
         return None
     if values[0].shape != values[-1].shape:
-        raise ShapeError(
-            "a fetch of run_batches must have the same shape for the short last batch; fetch its sum or mean"
-        )
+        raise ShapeError("a fetch of run_batches must not change shape with the batch; fetch its sum or mean")
     return np.array(values).reshape(epochs, batches, *values[0].shape)
 
 

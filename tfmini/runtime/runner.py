@@ -34,13 +34,14 @@ Shapes = tuple[tuple[int, ...], ...]
 class Job:
     """One set of fetches and feeds: its plan, and its programs by the shapes of the feeds."""
 
-    __slots__ = ("dtypes", "fetches", "plan", "programs", "rebuild", "sightings")
+    __slots__ = ("dtypes", "fetches", "find", "plan", "programs", "rebuild", "sightings")
 
     def __init__(self, fetches: list[Node], plan: Plan, rebuild: Callable[[list[Any]], Any]) -> None:
         self.fetches, self.plan, self.rebuild = fetches, plan, rebuild
         self.dtypes = [node.dtype for node in plan.feeds]
         self.programs: dict[Shapes, Program] = {}
         self.sightings: dict[Shapes, int] = {}
+        self.find = _finder(len(self.dtypes))(self.programs, *self.dtypes)
 
     def has_repeated(self, shapes: Shapes) -> bool:
         """Count an interpreted run. Compiling costs about ten of them, which is felt only on a large graph."""
@@ -48,6 +49,26 @@ class Job:
             self.sightings.clear()
         self.sightings[shapes] = self.sightings.get(shapes, 0) + 1
         return self.sightings[shapes] >= (2 if len(self.plan.steps) < 1000 else 10)
+
+
+@cache
+def _finder(count: int) -> Callable[..., Callable[..., tuple[Program, tuple[ndarray, ...]]]]:
+    """Makes `job.find(*feeds)`: the program for these feeds, and they as arrays. A loop would take twice as long."""
+
+    def each(template: str) -> str:
+        return "".join(template.format(at) for at in range(count))
+
+    convert = "x{0} if type(x{0}) is ndarray and x{0}.dtype is dtype{0} else to_array(x{0}, dtype{0})"
+    source = f"""
+def make(programs, {each("dtype{0}, ")}):
+    def find({each("x{0}, ")}):
+        arrays = ({each("x{0}, ")}) = ({each(convert + ", ")})
+        return programs[({each("x{0}.shape, ")})], arrays
+    return find
+"""
+    names: dict[str, Any] = {"ndarray": ndarray, "to_array": to_array}
+    exec(source, names)
+    return names["make"]
 
 
 class Runner:
@@ -69,15 +90,9 @@ class Runner:
         self.quietly(np.seterr, all="ignore")
 
     def run(self, job: Job, values: Collection[Any]) -> list[Any]:
-        """The results of one run, with its writes made. A repeated run takes the first half of this function alone."""
+        """The results of one run, with its writes made. A repeated run goes no further than the `try`."""
         try:
-            arrays, shapes = [], []
-            for value, dtype in zip(values, job.dtypes):  # noqa: B905 (`strict` takes time)
-                if type(value) is not ndarray or value.dtype is not dtype:
-                    value = to_array(value, dtype)
-                arrays.append(value)
-                shapes.append(value.shape)
-            program = job.programs[tuple(shapes)]
+            program, arrays = job.find(*values)
             if program.runs < program.fuse_after:
                 program.runs += 1
                 self.last_tier = program.tier

@@ -24,6 +24,8 @@ class Memory:
         self.bytes = 0
         self._uses: dict[str, int] = {}
         self._buffers: dict[Value, str] = {}
+        self._shaped: dict[tuple[str, tuple[int, ...]], str] = {}
+        self._scalars: dict[Value, str] = {}
         self._free: dict[tuple[int, np.dtype], list[str]] = {}
 
     def new_name(self, wanted: str) -> str:
@@ -54,10 +56,15 @@ class Memory:
         if value.op in VIEWS and value.base in self.passed:
             return self._view(value)
         if value not in self.names:
-            self.names[value] = self._introduce(value)
+            self.names[value] = self._first_mention(value)
         return self.names[value]
 
-    def _introduce(self, value: Value) -> str:
+    def introduce(self, values: Iterable[Value]) -> None:
+        """See that each of these has a name by now."""
+        for value in values:
+            self[value]
+
+    def _first_mention(self, value: Value) -> str:
         if value.op == "state":
             names = ", ".join(ascii(variable.name) for variable in value.detail)
             what = f"the variable {names}" if len(value.detail) == 1 else f"the variables {names}, end to end"
@@ -69,6 +76,14 @@ class Memory:
             return self._constant(value)
         suffix = "T" if value.op == "transpose" else "part" if value.op == "index" else "x".join(map(str, value.shape))
         return self.define(f"{self[value.args[0]]}_{suffix or 'scalar'}", self._view(value))
+
+    def scalar(self, value: Value) -> str:
+        """The expression for a value without dimensions, as one of NumPy's scalars."""
+        if value.op != "constant":
+            return f"{self[value]}[()]"
+        if value not in self._scalars:
+            self._scalars[value] = self.define(f"{self[value]}_scalar", f"{self[value]}[()]")
+        return self._scalars[value]
 
     def _constant(self, value: Value) -> str:
         array = value.detail
@@ -106,13 +121,15 @@ class Memory:
         name = self.names[value] = self.name_for(value)
         free = None if fresh else self._free.get((value.size, value.dtype))
         if free:
-            self._buffers[value] = free.pop()
-            self.lines.append(f"{name} = {self._buffers[value]}.reshape({value.shape})")
+            buffer = self._buffers[value] = free.pop()
+            # NumPy works in place fastest when it is given the very same object, not another view.
+            same = self._shaped.setdefault((buffer, value.shape), name)
+            self.lines.append(f"{name} = {buffer}.reshape({value.shape})" if same == name else f"{name} = {same}")
         else:
             self.lines.append(f"{name} = empty({value.shape}, {value.dtype})")
             self.bytes += value.size * value.dtype.itemsize
             if not fresh:
-                self._buffers[value] = name
+                self._buffers[value] = self._shaped[name, value.shape] = name
 
     def place(self, value: Value, expression: str) -> None:
         """Have `value` computed straight into a part of another array."""

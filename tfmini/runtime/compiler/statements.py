@@ -15,6 +15,8 @@ def statement(value: Value, args: Sequence[str], out: str) -> str:
             return f"{out}[...] = {args[0]}"
         case "store":
             return f"{args[0]}[...] = {args[1]}"
+        case "check":
+            return f"if count_nonzero({args[0]}): raise ValueError"
         case "where":
             return f"{out}[...] = where({listed})"
         case "dot":

@@ -72,6 +72,10 @@ class Symbol(NDArrayOperatorsMixin):
     def reshape(self, *shape: Any) -> Any:
         return np.reshape(self, shape[0] if len(shape) == 1 else shape)
 
+    def assume_none(self) -> None:
+        """Have each run stop here if any element is true, so that the interpreter can say what is wrong."""
+        self.tape.add("check", [self.value], None, (), self.dtype)
+
     def astype(self, dtype: Any) -> "Symbol":
         return Symbol(self.tape, self.tape.cast(self.value, np.dtype(dtype)))
 

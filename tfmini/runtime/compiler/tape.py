@@ -17,7 +17,7 @@ VIEWS: dict[str, Callable[[np.ndarray, Any], np.ndarray]] = {
     "index": lambda array, key: array[(*(slice(*part) if isinstance(part, tuple) else part for part in key), ...)],
 }
 LEAVES = {"feed", "state", "constant"}
-NOT_ELEMENTWISE = {*VIEWS, *LEAVES, "dot", "reduce", "reduceat", "argmax", "concatenate", "call"}
+NOT_ELEMENTWISE = {*VIEWS, *LEAVES, "dot", "reduce", "reduceat", "argmax", "concatenate", "call", "check"}
 _UNCHANGED_BY = {"multiply": 1, "divide": 1, "power": 1, "add": 0, "subtract": 0}
 
 
@@ -154,8 +154,8 @@ class Tape:
         return self.add("concatenate", parts, axis, tuple(shape), parts[0].dtype)
 
     def needed_for(self, outputs: Iterable[Value]) -> list[Value]:
-        """The outputs and the values behind them, in order. The rest is pruned, but for calls, which may fail."""
-        needed = {*outputs, *(value for value in self.values.values() if value.op == "call")}
+        """The outputs and the values behind them, in order. The rest is pruned, but for what may fail."""
+        needed = {*outputs, *(value for value in self.values.values() if value.op in ("call", "check"))}
         for value in reversed(self.values.values()):
             if value in needed:
                 needed.update(value.args)

@@ -14,7 +14,6 @@ from tfmini.runtime.compiler.schedule import Group
 from tfmini.runtime.compiler.statements import expression, statement
 from tfmini.runtime.compiler.tape import Value
 from tfmini.runtime.compiler.tracing import Trace, state
-from tfmini.runtime.interpreter import evaluate
 from tfmini.runtime.store import Store
 
 PIECE = 32_768  # elements that a long elementwise chain works on at a time, so that they stay in the cache
@@ -58,7 +57,7 @@ class Writer:
                 stored = {value.args[1] for value in group.values if value.op == "store"}
                 ordered.append(Group(group.loop, values, [v for v in values if v in stored or v in group.outputs]))
             else:
-                ordered += [Group(None, [value], [value]) for value in values]
+                ordered += [Group(None, [value], [] if value.op == "check" else [value]) for value in values]
         writing = [group for group in ordered if any(value.op == "store" for value in group.values)]
         self.splits_stores = bool(writing) and (
             bool(stores) or not self._fused.issuperset(ordered[ordered.index(writing[0]) :])
@@ -95,7 +94,7 @@ class Writer:
 
     def _write(self, group: Group, dying: list[Value]) -> None:
         memory, value = self.memory, group.values[-1]
-        args = [memory[arg] for arg in group.inputs]
+        memory.introduce(group.inputs)
         if len(group.values) == 1 and value.elementwise and value.size > 1 and group not in self._fused:
             views = {arg.base for arg in value.args if arg is not arg.base}
             memory.release(arg for arg in value.args if arg in dying and arg not in views)  # so that it works in place
@@ -108,24 +107,28 @@ class Writer:
             if group.loop is None:
                 self._write_value(value)
             elif value.shape == ():
-                self._write_scalars(group, args)
+                self._write_scalars(group)
             else:
                 self._write_pieces(group)
             self.numpy_calls += len(self.body) - before
         memory.release(dying)
 
     def _call_kernel(self, group: Group) -> None:
-        name = self.body[-1][0].removesuffix("()") if self.body else ""
+        name = next(reversed(self.kernels), "")
+        call = "if {}(): raise ValueError".format
         is_full = sum(len(other.values) for other in self.kernels.get(name, ())) > _KERNEL_SIZE
-        if name not in self.kernels or is_full:
+        if self.body[-1:] != [(call(name), None)] or is_full:
             self.splits_stores |= is_full
             name = self.memory.new_name("kernel")
             self.kernels[name] = []
-            self.body.append((f"{name}()", None))
+            self.body.append((call(name), None))
         self.kernels[name].append(group)
 
     def _write_value(self, value: Value) -> None:
-        args, out = [self.memory[arg] for arg in value.args], "" if value.op == "store" else self.memory[value]
+        args, out = (
+            [self.memory[arg] for arg in value.args],
+            "" if value.op in ("store", "check") else self.memory[value],
+        )
         if value.op == "concatenate":
             moved = [position for position in range(len(args)) if (value, position) not in self.in_place]
             self.body += [(f"{self._slot(value, position)} = {args[position]}", value.node) for position in moved]
@@ -138,8 +141,8 @@ class Writer:
         else:
             self.body.append((statement(value, args, out), value.node))
 
-    def _write_scalars(self, group: Group, args: list[str]) -> None:
-        names = {arg: f"{name}[()]" for arg, name in zip(group.inputs, args, strict=True)}
+    def _write_scalars(self, group: Group) -> None:
+        names = {arg: self.memory.scalar(arg) for arg in group.inputs}
         reused = {arg for value in group.values for arg in value.args}
         for value in group.values:
             targets = [f"{self.memory[value]}[()]"] if value in group.outputs else []
@@ -224,7 +227,7 @@ def _goes_in_pieces(group: Group) -> bool:
 
 
 def _call(node: Node, shape: tuple[int, ...], *arrays: np.ndarray) -> np.ndarray:
-    result = evaluate(node, arrays)
+    result = np.asarray(node.op.forward(*arrays, **node.attrs), node.dtype)
     if result.shape != shape:
         raise ShapeError(f"{node} has another shape than when this program was compiled")
     return result

@@ -17,6 +17,10 @@ class Whole(NamedTuple):
     feeds: list[np.ndarray]
     results: list[np.ndarray | None]
 
+    @property
+    def result_shapes(self) -> list[tuple[int, ...] | None]:
+        return [None if result is None else result.shape for result in self.results]
+
 
 def run_epochs(
     programs: Sequence[Whole],
@@ -24,9 +28,13 @@ def run_epochs(
     fixed: Sequence[np.ndarray],
     order: np.ndarray,
     batch_size: int,
-    records: Sequence[np.ndarray | None],
-) -> None:
-    """`programs` are for a full batch and for the last one; their feeds are batches of `data`, and then `fixed`."""
+) -> tuple[list[np.ndarray | None], int]:
+    """Returns each result for each epoch and batch, and how many steps were made before any check failed.
+
+    `programs` are for a full batch and for the last one; their feeds are batches of `data`, and then `fixed`.
+    """
+    steps = (len(order), -(-order.shape[1] // batch_size))
+    records = [None if like is None else np.empty(steps + like.shape, like.dtype) for like in programs[0].results]
     for program in programs:
         for buffer, array in zip(program.feeds[len(data) :], fixed, strict=True):
             buffer[...] = array
@@ -42,11 +50,11 @@ def run_epochs(
     kernels = np.array([[program.kernel.entry, program.kernel.table] for program in programs], np.int64)
     inputs = table(data, 1, [[*program.feeds] for program in programs])
     outputs = table(records, 2, [program.results for program in programs])
-    _loop(kernels, inputs, outputs, np.require(order, np.int64, ["C", "W"]), batch_size)
+    return records, _loop(kernels, inputs, outputs, np.require(order, np.int64, ["C", "W"]), batch_size)
 
 
 @numba.njit(nogil=True)
-def _loop(kernels: np.ndarray, inputs: np.ndarray, outputs: np.ndarray, order: np.ndarray, batch_size: int) -> None:
+def _loop(kernels: np.ndarray, inputs: np.ndarray, outputs: np.ndarray, order: np.ndarray, batch_size: int) -> int:
     """A row of `inputs` or `outputs` holds an array's address, the bytes in one entry, and each program's buffer."""
     step, rows = 0, order.shape[1]
     for epoch in range(order.shape[0]):
@@ -56,7 +64,9 @@ def _loop(kernels: np.ndarray, inputs: np.ndarray, outputs: np.ndarray, order: n
                 source, size, target = inputs[at, 0], inputs[at, 1], inputs[at, 2 + is_last]
                 for row in range(rows - start if is_last else batch_size):
                     copy_bytes(target + row * size, source + order[epoch, start + row] * size, size)
-            call_at(kernels[is_last, 0], kernels[is_last, 1])
+            if call_at(kernels[is_last, 0], kernels[is_last, 1]):
+                return step
             for at in range(outputs.shape[0]):
                 copy_bytes(outputs[at, 0] + step * outputs[at, 1], outputs[at, 2 + is_last], outputs[at, 1])
             step += 1
+    return step

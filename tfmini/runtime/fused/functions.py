@@ -1,5 +1,5 @@
-"""exp, tanh, log and log1p as branch-free series. The C library's own take one number at a time, and stop a loop
-from being vectorised. These agree with NumPy's to a few units in the last place, NaN and infinities included."""
+"""Exponentials and logarithms as branch-free series. The C library's own take one number at a time, and stop a
+loop from being vectorised. These agree with NumPy's to a few units in the last place, NaN and infinities included."""
 
 import math
 from functools import cache
@@ -10,7 +10,7 @@ import numpy as np
 
 from tfmini.runtime.fused.machine import fma, recast, select
 
-NAMES = ("exp", "tanh", "log", "log1p")
+NAMES = ("exp", "expm1", "tanh", "log", "log1p")
 _inlined = numba.njit(forceinline=True, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
 
 
@@ -26,7 +26,7 @@ def functions(dtype: np.dtype) -> dict[str, Any]:
     log2_high, log2_low = real(355 / 512), real(-2.12194440054690582768e-4)
     per_log2, root_half = real(1 / math.log(2)), real(math.sqrt(0.5))
     rounder = real(1.5 * 2**digits)  # adding it rounds to a whole number, which lands in the low bits
-    exp_limit, tanh_limit, lift = real((bias + digits + 2) * math.log(2)), real(40), real(2.0 ** (digits + 1))
+    exp_limit, reach, lift = real((bias + digits + 2) * math.log(2)), real(40), real(2.0 ** (digits + 1))
     exp_series = tuple(real(1 / math.factorial(n)) for n in range(7 if is_narrow else 13, 1, -1))
     log_series = tuple(real(2 / n) for n in range(9 if is_narrow else 21, 1, -2))
 
@@ -52,11 +52,19 @@ def functions(dtype: np.dtype) -> dict[str, Any]:
         return (one + p) * recast(whole((half + bias) << digits)) * recast(whole((n - half + bias) << digits))
 
     @_inlined
-    def tanh(x: Any) -> Any:
-        doubled = two * abs(x)
-        n, p = split(select(doubled > tanh_limit, tanh_limit, doubled))
+    def moderate_expm1(x: Any) -> Any:
+        """e^x − 1 without cancellation near 0, for x cut to where the 1 still counts."""
+        n, p = split(select(x > reach, reach, select(x < -reach, -reach, x)))
         scale = recast(whole((n + bias) << digits))
-        grown = fma(scale, p, scale - one)  # e^2x − 1, without cancellation near 0
+        return fma(scale, p, scale - one)
+
+    @_inlined
+    def expm1(x: Any) -> Any:
+        return select(x > reach, exp(x), moderate_expm1(x))
+
+    @_inlined
+    def tanh(x: Any) -> Any:
+        grown = moderate_expm1(two * abs(x))
         return math.copysign(grown / (grown + two), x)
 
     @_inlined
@@ -76,4 +84,4 @@ def functions(dtype: np.dtype) -> dict[str, Any]:
         lost = (x - (rounded - one)) / rounded
         return log(rounded) + select(lost == lost, lost, zero)
 
-    return {"exp": exp, "tanh": tanh, "log": log, "log1p": log1p}
+    return {"exp": exp, "expm1": expm1, "tanh": tanh, "log": log, "log1p": log1p}

@@ -19,14 +19,14 @@ from tfmini.runtime.fused.products import product
 
 
 class Kernel:
-    """Consecutive groups as one function, bound to the arrays that it works on."""
+    """Consecutive groups as one function, bound to its arrays. It returns 1 if a check stopped it, else 0."""
 
     def __init__(self, groups: Sequence[Group], array_of: Callable[[Value], np.ndarray]) -> None:
         self._arrays = [array_of(value) for group in groups for value in (*group.inputs, *group.outputs)]
         pointers = Pointers(self._arrays)
-        body = [line for group in groups for line in loops_for(group, array_of, pointers)] or ["pass"]
+        body = [line for group in groups for line in loops_for(group, array_of, pointers)]
         arguments = pointers.arguments.values()
-        self.source = "\n    ".join([f"def kernel({', '.join(name for name, _ in arguments)}):", *body])
+        self.source = "\n    ".join([f"def kernel({', '.join(name for name, _ in arguments)}):", *body, "return 0"])
         self._code = _compiled(self.source, tuple(dtype for _, dtype in arguments))
         # Numba takes its time over each array argument, so all the addresses go in one table.
         self._table = np.array([self._code.address, *pointers.arguments], np.int64)
@@ -58,10 +58,10 @@ def _compiled(source: str, dtypes: tuple[np.dtype, ...]) -> Any:
             names[f"gemm_{dtype}"] = get_cython_function_address("scipy.linalg.cython_blas", routine)
     exec(source, names)
     pointers = [numba.types.CPointer(numba.uint8 if dtype.kind == "b" else numba.from_dtype(dtype)) for dtype in dtypes]
-    return numba.cfunc(numba.void(*pointers), error_model="numpy", pipeline_class=_WithoutAliasing)(names["kernel"])
+    return numba.cfunc(numba.int64(*pointers), error_model="numpy", pipeline_class=_WithoutAliasing)(names["kernel"])
 
 
 @cache
 def _entry(count: int) -> Any:
     call = machine.table_caller(count)
-    return numba.cfunc(numba.void(numba.int64))(lambda table: call(table))
+    return numba.cfunc(numba.int64(numba.int64))(lambda table: call(table))

@@ -23,7 +23,7 @@ _FORMULAS = {name: f"{{0}} {symbol} {{1}}" for name, symbol in _SYMBOLS.items()}
     "maximum": "select(({0} >= {1}) | ({0} != {0}), {0}, {1})",
     "minimum": "select(({0} <= {1}) | ({0} != {0}), {0}, {1})",
 }
-_ON_FLOATS = {*NAMES, "sqrt", "power", "sin", "cos", "tan", "expm1"}
+_ON_FLOATS = {*NAMES, "sqrt", "power", "sin", "cos", "tan"}
 _ON_FLOATS |= {"floor", "ceil", "rint", "sign", "copysign", "isfinite", "isinf"}
 _WIDE = 32  # a row this long fills the vector registers by itself
 _BLAS_FROM = 2**20  # multiply-adds; from here its threads and its blocking for the cache win
@@ -48,7 +48,7 @@ def _has_formula(value: Value) -> bool:
             return (
                 kind == "u" and value.args[1].op == "constant" and value.args[1].detail.max() < 8 * value.dtype.itemsize
             )
-        case "where" | "store" | "concatenate" | "argmax" | "logical_not":
+        case "where" | "store" | "concatenate" | "argmax" | "check" | "logical_not":
             return True
     return (value.op in _FORMULAS and kind != "b") or (value.op in _ON_FLOATS and kind == "f")
 
@@ -68,6 +68,9 @@ def loops_for(group: Group, array_of: Callable[[Value], np.ndarray], pointers: P
     value = group.values[0]
     if value.elementwise:
         return _elementwise(group, array_of, pointers)
+    if value.op == "check":
+        ranges, (mistakes,) = _common_loops(value.args[0].shape, [array_of(value.args[0])])
+        return _nest(ranges, [f"if {pointers.load(mistakes, *ranges)}: return 1"])
     writers: dict[str, Any] = {"dot": _dot, "reduce": _reduce, "argmax": _argmax, "concatenate": _concatenate}
     return writers[value.op](value, pointers, *map(array_of, (value, *value.args)))
 

@@ -66,27 +66,27 @@ def copy_bytes(_: Any, target: Any, source: Any, count: Any) -> Any:
     return _emitting(types.void, (types.int64,) * 3, emit)
 
 
-def _call(builder: Any, address: Any, arguments: list[Any]) -> None:
-    kind = ir.FunctionType(ir.VoidType(), [argument.type for argument in arguments])
-    builder.call(builder.inttoptr(address, kind.as_pointer()), arguments)
+def _call(builder: Any, address: Any, arguments: list[Any], result: Any = _WORD) -> Any:
+    kind = ir.FunctionType(result, [argument.type for argument in arguments])
+    return builder.call(builder.inttoptr(address, kind.as_pointer()), arguments)
 
 
 @intrinsic
 def call_at(_: Any, address: Any, argument: Any) -> Any:
     return _emitting(
-        types.void, (types.int64,) * 2, lambda builder, address, argument: _call(builder, address, [argument])
+        types.int64, (types.int64,) * 2, lambda builder, address, argument: _call(builder, address, [argument])
     )
 
 
 def table_caller(count: int) -> Any:
     """An intrinsic that takes a table's address, and calls its first entry with the next `count` as arguments."""
 
-    def emit(builder: Any, table: Any) -> None:
+    def emit(builder: Any, table: Any) -> Any:
         entries = builder.inttoptr(table, _WORD.as_pointer())
         function, *addresses = [builder.load(builder.gep(entries, [_WORD(at)])) for at in range(count + 1)]
-        _call(builder, function, [builder.inttoptr(address, _ADDRESS) for address in addresses])
+        return _call(builder, function, [builder.inttoptr(address, _ADDRESS) for address in addresses])
 
-    return intrinsic(lambda _, table: _emitting(types.void, (types.int64,), emit))
+    return intrinsic(lambda _, table: _emitting(types.int64, (types.int64,), emit))
 
 
 @intrinsic
@@ -105,6 +105,6 @@ def gemm(_: Any, routine: Any, a: Any, b: Any, c: Any, sizes: Any) -> Any:
         ]
         number = ir.FloatType() if a.dtype == types.float32 else ir.DoubleType()
         arguments = [*letters, m, n, k, held(number(1)), first, lda, second, ldb, held(number(0)), out, ldc]
-        _call(builder, routine, arguments)
+        _call(builder, routine, arguments, ir.VoidType())
 
     return _emitting(types.void, (types.int64, a, b, c, types.UniTuple(types.int64, 11)), emit)
