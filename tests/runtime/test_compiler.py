@@ -182,9 +182,10 @@ def test_ctrl_c_never_splits_a_step(tier, size):
     try:
         for delay in np.linspace(1e-4, 2e-3, 60):
             with pytest.raises(KeyboardInterrupt):
-                signal.setitimer(signal.ITIMER_REAL, delay)
+                signal.setitimer(signal.ITIMER_REAL, delay, 1)  # again, as Python drops one that lands in a __del__
                 while True:
                     session.run(step)
+            signal.setitimer(signal.ITIMER_REAL, 0)
             assert len(np.unique(np.concatenate(list(session.snapshot().values()), None))) == 1
     finally:
         signal.signal(signal.SIGALRM, usual)
