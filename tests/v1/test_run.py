@@ -16,6 +16,8 @@ y = tf.layers.dense(tf.sigmoid(tf.matmul(x, W)), 1, kernel_initializer=tf.consta
 train = tf.train.AdamOptimizer().minimize(tf.reduce_mean(y, name="Cost"))
 with tf.Session() as session:
     session.run(tf.global_variables_initializer())
+    for step in range(600):
+        tf.argmax(y)
 tf.reset_default_graph()
 """
 

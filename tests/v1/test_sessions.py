@@ -30,6 +30,16 @@ def test_an_optimiser_made_after_the_initialiser_is_named_with_both_lines():
     assert isinstance(caught.value, tfmini.Error)
 
 
+def test_a_program_can_ask_which_variables_have_values():
+    a, _ = tf.Variable(1, name="a"), tf.Variable(2, name="b")
+    questions, session = [tf.report_uninitialized_variables(), tf.is_variable_initialized(a)], tf.Session()
+    assert session.run(questions)[0].tolist() == [b"a", b"b"]
+    session.run(a.initializer)
+    assert [np.asarray(answer).tolist() for answer in session.run(questions)] == [[b"b"], True]
+    with pytest.raises(tf.errors.InvalidArgumentError, match="needs a feed"):
+        session.run(tf.placeholder(tf.float32))
+
+
 def test_a_metric_asks_for_the_local_initialiser():
     _, update = tf.metrics.mean([1.0])
     session = tf.Session()

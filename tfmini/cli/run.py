@@ -5,6 +5,8 @@ import json
 import os
 import sys
 import traceback
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from types import ModuleType, TracebackType
 from typing import Any
@@ -141,9 +143,18 @@ def _draw(sessions: dict[Any, Any], folder: Path, stem: str) -> None:
     sessions.setdefault(get_default_graph(), None)
     graphs = [graph for graph in sessions if pictures.model_outputs(graph)]
     for number, graph in enumerate(graphs, 1):
-        for path in pictures.draw_all(
-            graph, sessions[graph], folder / (f"{stem}-{number}" if len(graphs) > 1 else stem)
-        ):
-            print(f"wrote {path}", file=sys.stderr)
+        name = f"{stem}-{number}" if len(graphs) > 1 else stem
+        _write(folder / f"{name}.svg", partial(pictures.model_svg, graph))
+        _write(folder / f"{name}-neurons.svg", partial(pictures.neurons_svg, graph, sessions[graph]))
     if not graphs:
         print("the program built no graph to draw", file=sys.stderr)
+
+
+def _write(path: Path, picture: Callable[[], str | None]) -> None:
+    """A picture that cannot be made is reported, and leaves the program's exit status as it is."""
+    try:
+        if svg := picture():
+            path.write_text(svg, "utf-8")
+            print(f"wrote {path}", file=sys.stderr)
+    except Error as error:
+        print(f"could not draw {path.name}: {error}", file=sys.stderr)

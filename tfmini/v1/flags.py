@@ -21,9 +21,7 @@ class FlagValues:
         vars(self).update(_parser=parser, _switches=set(), _unread={}, _values={})
 
     def _define(self, name: str, default: Any, help: str | None, **how: Any) -> None:
-        self._parser.add_argument(
-            f"--{name}", f"-{name}", dest=name, default=default, help=(help or "").replace("%", "%%"), **how
-        )
+        self._parser.add_argument(f"--{name}", dest=name, default=default, help=(help or "").replace("%", "%%"), **how)
         self._unread[name] = True
 
     def __call__(self, argv: list[str], known_only: bool = True) -> list[str]:
@@ -60,7 +58,7 @@ FLAGS = FlagValues()
 
 
 def _definer(parse: Callable[[str], Any]) -> Callable[..., None]:
-    def define(name: str, default: Any, help: str | None = None, **_: Any) -> None:
+    def define(name: str, default: Any, help: str | None = None) -> None:
         """Define the flag `--name`."""
         if parse is _truth:
             FLAGS._switches.add(name)

@@ -1,16 +1,18 @@
 """Drawing what a program built: its model, without the machinery that initialises, trains and records it."""
 
 from contextlib import suppress
-from pathlib import Path
+from typing import Any
 from weakref import WeakKeyDictionary
 
 from tfmini import draw
 from tfmini.errors import Error
 from tfmini.graph import Node, Variable, topological_order
 from tfmini.nn.layers import find_layers
+from tfmini.v1.errors import FailedPreconditionError
 from tfmini.v1.framework.graph import Graph
 from tfmini.v1.framework.session import Session
 
+MOST_ALIKE = 8
 _drawn: WeakKeyDictionary[Graph, tuple[list[str], str]] = WeakKeyDictionary()
 
 
@@ -31,12 +33,17 @@ def model_nodes(graph: Graph) -> list[Node]:
 
 
 def model_outputs(graph: Graph) -> list[Node]:
-    """The ends of the model: the nodes in it that no other takes."""
+    """The ends of the model: the nodes in it that no other takes, but for settings such as the learning rate."""
     nodes = model_nodes(graph)
     taken = {source for node in topological_order(nodes) for source in node.needs}
-    settings = {source for node in graph.machinery for source in node.inputs if not source.inputs}
     ends = [node for node in nodes if node not in taken and not (node.op.key == "constant" and "/" in node.name)]
-    return [node for node in ends if node not in settings] or ends
+    used = (source for node in graph.machinery if node.op.family != "plumbing" for source in node.inputs)
+    settings = {source for source in used if not source.inputs or source.shape == ()}
+    alike: dict[Any, list[Node]] = {}
+    for node in [node for node in ends if node not in settings] or ends:
+        alike.setdefault((node.origin, node.op), []).append(node)
+    # A program that calls run(tf.argmax(y)) in its loop adds the same end in every round.
+    return [node for group in alike.values() for node in (group if len(group) <= MOST_ALIKE else group[:1])]
 
 
 def model_svg(graph: Graph) -> str | None:
@@ -48,23 +55,20 @@ def model_svg(graph: Graph) -> str | None:
     return _drawn[graph][1] if outputs else None
 
 
-def draw_all(graph: Graph, session: Session | None, stem: Path) -> list[Path]:
-    """Write the op view as STEM.svg, and the longest chain of layers in the graph, if any, as STEM-neurons.svg."""
-    svg = model_svg(graph)
-    if svg is None:
-        return []
-    pictures = {stem.with_name(f"{stem.name}.svg"): svg}
-    if (output := _deepest_layer(graph)) is not None:
-        with suppress(Error):  # such as weights that were never initialised
-            pictures[stem.with_name(f"{stem.name}-neurons.svg")] = draw.neurons(output, session).svg
-    for path, text in pictures.items():
-        path.write_text(text, "utf-8")
-    return list(pictures)
+def neurons_svg(graph: Graph, session: Session | None) -> str | None:
+    """The neuron view of the longest chain of layers in the model, if it has one, with the session's weights."""
+    output = _deepest_layer(graph)
+    if output is None:
+        return None
+    try:
+        return draw.neurons(output, session).svg
+    except FailedPreconditionError:  # the program never initialised them
+        return draw.neurons(output).svg
 
 
 def _deepest_layer(graph: Graph) -> Node | None:
     best: tuple[int, Node | None] = 0, None
-    for node in model_nodes(graph):
+    for node in topological_order(model_outputs(graph)):
         if node.op.family == "activation" or "matmul" in (node.op.key, *(source.op.key for source in node.inputs)):
             with suppress(Error):
                 layers = find_layers(node)

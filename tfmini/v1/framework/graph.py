@@ -49,6 +49,7 @@ class Graph(engine.Graph):
         self.scope_uses: dict[str, int] = {}
         self.initializers: list[tuple[Origin, set[Node]]] = []
         self.machinery: set[Node] = set()  # the nodes of initialisers, optimisers and summaries
+        self.probes: dict[Node, Node] = {}  # placeholders that the session feeds: whether a variable has a value
         self.finalized = False
         self._collections: dict[Any, list[Any]] = {}
         self._owner: str | None = None

@@ -69,14 +69,21 @@ class Session(runtime.Session):
             raise RunError("Attempted to use a closed Session.")
         try:
             return _run(self, fetches, feed_dict, **more) if more else _run(self, fetches, feed_dict)
-        except DTypeError:
-            if (plainer := self._plainer(feed_dict or {})) is None:
-                raise
-        except (FeedError, ShapeError, OutOfRangeError, RunError, NonFiniteError) as error:
-            if isinstance(error, OpError) or more:
-                raise
-            raise InvalidArgumentError(str(error)) from error.__cause__
-        return self.run(fetches, plainer, **more)
+        except (DTypeError, FeedError, ShapeError, OutOfRangeError, RunError, NonFiniteError) as error:
+            mended = self._plainer(feed_dict or {}) if isinstance(error, DTypeError) else self._probed(feed_dict, error)
+            if mended is None:
+                if isinstance(error, OpError | DTypeError) or more:
+                    raise
+                raise InvalidArgumentError(str(error)) from error.__cause__
+        return self.run(fetches, mended, **more)
+
+    def _probed(self, feed_dict: Any, error: Error) -> dict[Any, Any] | None:
+        """The feeds with the answers to `is_variable_initialized`, if the run may have lacked those."""
+        probes, feed_dict = self.graph.probes, feed_dict or {}
+        if not isinstance(error, FeedError) or not isinstance(feed_dict, Mapping) or probes.keys() <= feed_dict.keys():
+            return None
+        values = self.snapshot()
+        return {**feed_dict, **{probe: variable in values for probe, variable in probes.items()}}
 
     def _plainer(self, feed_dict: Mapping[Any, Any]) -> dict[Any, Any] | None:
         """TensorFlow also takes a tuple of tensors as one key, and numbers as text. None if there is neither."""

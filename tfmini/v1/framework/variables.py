@@ -248,6 +248,26 @@ def local_variables_initializer() -> Operation:
     return variables_initializer(local_variables())
 
 
+@spelled("IsVariableInitialized")
+def is_variable_initialized(variable: Node) -> Node:
+    """Whether the variable has a value when the run begins."""
+    probe = ops.placeholder("bool", [])
+    get_default_graph().probes[probe] = variable
+    return probe
+
+
+def report_uninitialized_variables(var_list: Iterable[Variable] | None = None, name: str | None = None) -> Tensor:
+    """The names of the variables that have no value when the run begins."""
+
+    def build(nodes: list[Node], are_set: list[Node]) -> Node:
+        return ops.boolean_mask(node_of([node.name for node in nodes], "string"), ~node_of(are_set, "bool"))
+
+    variables = global_variables() + local_variables() if var_list is None else list(var_list)
+    with (graph := graph_of(variables)).backstage():
+        are_set = [is_variable_initialized(variable) for variable in variables]
+        return graph.apply("report_uninitialized_variables", name, build, variables, are_set)
+
+
 all_variables, initialize_variables = global_variables, variables_initializer
 initialize_all_variables, initialize_local_variables = global_variables_initializer, local_variables_initializer
 
@@ -256,6 +276,7 @@ initialize_all_variables, initialize_local_variables = global_variables_initiali
 __all__ = [
     "Variable", "all_variables", "assign", "assign_add", "assign_sub", "get_variable", "global_variables",
     "global_variables_initializer", "initialize_all_variables", "initialize_local_variables", "initialize_variables",
-    "local_variables", "local_variables_initializer", "trainable_variables", "variables_initializer",
+    "is_variable_initialized", "local_variables", "local_variables_initializer", "report_uninitialized_variables",
+    "trainable_variables", "variables_initializer",
 ]
 # fmt: on

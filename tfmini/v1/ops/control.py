@@ -84,13 +84,19 @@ def _merged(test: Node, a: Any, b: Any) -> Node:
 
 
 def cond(
-    pred: Any, true_fn: Any = None, false_fn: Any = None, strict: bool = False, name: str | None = None, **older: Any
+    pred: Any,
+    true_fn: Any = None,
+    false_fn: Any = None,
+    strict: bool = False,
+    name: str | None = None,
+    fn1: Any = None,
+    fn2: Any = None,
 ) -> Any:
     """What `true_fn()` builds if `pred` holds in the run, and else what `false_fn()` builds.
 
     The branch not taken changes no variable and cannot fail.
     """
-    branches: Any = true_fn or older.get("fn1"), false_fn or older.get("fn2")
+    branches: Any = true_fn or fn1, false_fn or fn2
     if not all(map(callable, branches)):
         raise ArgumentError("cond takes two functions, such as `lambda: x + 1`, that build its branches")
     graph, outer, results = graph_of([pred]), current_context().guard, []
@@ -132,12 +138,19 @@ def _looped(x: Array, *sources: Array) -> Array:
 
 
 def while_loop(
-    cond: Any, body: Any, loop_vars: Any, shape_invariants: Any = None, *, maximum_iterations: Any = None, **_: Any
+    cond: Any,
+    body: Any,
+    loop_vars: Any,
+    shape_invariants: Any = None,
+    parallel_iterations: int = 10,
+    *,
+    name: str = "while",
+    maximum_iterations: Any = None,
 ) -> Any:
     """Repeat `loop_vars = body(*loop_vars)` while `cond(*loop_vars)` holds. It has no gradient and no effects."""
     starts, nest = _leaves(loop_vars if isinstance(loop_vars, list | tuple) else [loop_vars])
     graph = graph_of(starts)
-    with building(graph=graph), graph.name_scope("while"):
+    with building(graph=graph), graph.name_scope(name):
         scope, starts = current_context().scope, [as_node(convert_to_tensor(start)) for start in starts]
         state = [ops.placeholder(start.dtype, start.shape if shape_invariants is None else None) for start in starts]
         arguments = nest(graph.lifted(state))
@@ -169,11 +182,11 @@ def while_loop(
     return ends[0] if len(ends) == 1 else nest(ends)
 
 
-def map_fn(fn: Callable[[Any], Any], elems: Any, dtype: Any = None, **_: Any) -> Any:
+def map_fn(fn: Callable[[Any], Any], elems: Any, dtype: Any = None, *, name: str | None = None) -> Any:
     """`fn` of each row, stacked. The number of rows must be known before the run."""
     rows = zip(*map(convert_to_tensor, elems), strict=True) if isinstance(elems, tuple) else convert_to_tensor(elems)
     results = [fn(row) for row in rows]
-    return graph_of(results).apply("map", None, ops.stack, results)
+    return graph_of(results).apply("map", name, ops.stack, results)
 
 
 __all__ = ["case", "cond", "gradients", "group", "map_fn", "no_op", "while_loop"]

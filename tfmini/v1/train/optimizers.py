@@ -36,13 +36,27 @@ class Optimizer:
         return [slot.graph.view(slot) for slot in self._engine.slots.values()]  # type: ignore[attr-defined]
 
     def minimize(
-        self, loss: Any, global_step: Any = None, var_list: Any = None, *_: Any, name: str | None = None, **options: Any
+        self,
+        loss: Any,
+        global_step: Any = None,
+        var_list: Any = None,
+        gate_gradients: Any = None,
+        aggregation_method: Any = None,
+        colocate_gradients_with_ops: bool = False,
+        name: str | None = None,
+        grad_loss: Any = None,
     ) -> Operation:
         """An operation that takes one step downhill on `loss`, for `var_list` or else all trainable variables."""
-        return self.apply_gradients(self.compute_gradients(loss, var_list, **options), global_step, name)
+        return self.apply_gradients(self.compute_gradients(loss, var_list, grad_loss=grad_loss), global_step, name)
 
     def compute_gradients(
-        self, loss: Any, var_list: Any = None, *_: Any, grad_loss: Any = None, **__: Any
+        self,
+        loss: Any,
+        var_list: Any = None,
+        gate_gradients: Any = None,
+        aggregation_method: Any = None,
+        colocate_gradients_with_ops: bool = False,
+        grad_loss: Any = None,
     ) -> list[Any]:
         """The first half of `minimize`: a list of (gradient, variable), with None where no gradient arrives."""
         graph = graph_of([loss])
