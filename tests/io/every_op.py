@@ -3,6 +3,7 @@
 import numpy as np
 
 import tfmini as tf
+from tfmini.ops import grouping, spectra
 
 X = np.array([[0.3, -1.2, 0.8], [2.5, 0.4, -0.6], [-0.1, 1e-6, 1.7], [0.9, -2.2, 0.05]])
 CLASSES = np.array([2, 0, 1, 1])
@@ -54,6 +55,10 @@ def portable(x, classes):
         "argwhere": tf.argwhere(x > 0),
         "mask": tf.reduce_sum(tf.boolean_mask(x, x > 0)) + tf.boolean_mask(x, classes > 0),
         "top_k": tf.top_k(x, 2)[0],
+        "in_top_k": grouping.in_top_k(x, classes, k=2),
+        "argsort": grouping.argsort(tf.round(x), axis=0),
+        "segments": grouping.segment_sum(x, classes, 4),
+        "with_rows": grouping.with_rows(x, unit[:2], [3, 0]),
         "range": tf.range(tf.shape(x)[0]),
         "diag": tf.diag(x) + tf.diag_part(square),
         "cross-entropies": tf.sigmoid_cross_entropy(unit, x) + tf.softmax_cross_entropy(tf.softmax(unit), x),
@@ -70,6 +75,7 @@ def linear_algebra(x):
     return {
         "inverse": tf.matrix_inverse(square),
         "solve": tf.matrix_solve(square, tf.transpose(x)),
+        "eigenvalues": spectra.eigenvalues(square),
         "cholesky": tf.cholesky(square),
     }
 

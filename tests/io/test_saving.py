@@ -32,7 +32,8 @@ def test_resumed_training_equals_training_that_never_stopped(path, name):
     first.save(path)
     tf.load(path).save(path)
     resumed = tf.load(path)
-    resumed.fit(X, y, 3, **settings)
+    resumed.fit(X, y, 2, **settings)
+    resumed.fit(X, y, 1, optimizer=kept_files.OPTIMIZERS[name], **settings)
     assert_same_bits(resumed.weights + resumed.biases, whole.weights + whole.biases)
     assert resumed.history.loss == whole.history.loss
 
@@ -53,6 +54,12 @@ def test_names_and_labels_come_back_as_they_were(path, labels):
     assert as_model(path).feature_names == list(X.columns)
     with np.load(path, allow_pickle=False) as plain:
         assert_same_bits([plain["layers/0/weights"]], net.weights)
+
+
+def test_a_saved_schedule_equals_only_its_own_formula(path):
+    kept_files.network(tf.SGD(lambda step: 0.1 / (1 + step))).save(path)
+    assert tf.load(path).progress.optimizer == tf.SGD(lambda t: 0.1 / (1 + t))
+    assert tf.load(path).progress.optimizer != tf.SGD(lambda t: 0.1000000001 / (1 + t))
 
 
 def test_an_untrained_network_still_fits_its_scaler(path):
@@ -78,6 +85,22 @@ def test_a_whole_graph_goes_on_bit_for_bit(path):
         (v.name, v.trainable) for v in session.graph.variables
     ]
     assert_same_bits(kept_files.session_goes_on(back).values(), kept_files.session_goes_on(session).values())
+
+
+@pytest.mark.parametrize("stop", [1, 7])
+def test_a_graph_resumed_on_one_tier_equals_one_that_never_stopped(path, stop):
+    out = tf.dense(tf.dropout(tf.dense(tf.random_normal([4, 2]), 3, "tanh"), 0.25), 1, "sigmoid")
+    tf.group(tf.Adam(0.1).minimize(-tf.reduce_mean(tf.log(out))), name="step")
+    session = tf.Session(tier="numpy")
+    for step in range(12):
+        if step == stop:
+            tf.save(path, session)
+        session.run("step")
+    resumed = tf.load(path)
+    resumed.tier = "numpy"
+    for _ in range(stop, 12):
+        resumed.run("step")
+    assert_same_bits(resumed.run(resumed.graph.variables), session.run(session.graph.variables))
 
 
 def test_gradients_stay_stable(path):

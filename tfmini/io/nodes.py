@@ -15,6 +15,7 @@ from tfmini.graph.graph import Context
 from tfmini.graph.op import constant_node
 from tfmini.graph.shapes import Shape, as_shape, compatible, show
 from tfmini.io.archive import MAX_BYTES
+from tfmini.ops import grouping, spectra, text  # noqa: F401 (a file may name their ops)
 from tfmini.ops.sources import convert, placeholder, variable_node
 from tfmini.rewrite.twins import Candidate
 
@@ -197,6 +198,19 @@ class Formula:
             else:
                 copies[node] = node.op(*(copies[source] for source in node.inputs), name=node.label, **node.attrs)
         return copies[self.nodes[-1]]
+
+    def __eq__(self, other: object) -> bool:
+        """A function equals its saved form, so that an optimiser with the same schedule keeps its memory."""
+
+        def steps(function: Callable[[Node], Any]) -> list[Any]:
+            with np.printoptions(floatmode="unique", threshold=MAX_BYTES):
+                records = self.records(function, self.nodes[0].dtype, self.nodes[0].shape)
+                return [(record["op"], record.get("inputs"), repr(record.get("attrs"))) for record in records]
+
+        return self is other or (callable(other) and steps(self) == steps(other))
+
+    def __hash__(self) -> int:
+        return len(self.nodes)
 
     def __repr__(self) -> str:
         return f"<function of {', '.join(node.op.name for node in self.nodes[1:] if node.inputs) or 'its input alone'}>"

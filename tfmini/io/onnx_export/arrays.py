@@ -172,6 +172,24 @@ def _untile(p: Program, tiles: Value, like: Value, *sizes: Value, multiples: Any
     return _sum(p, p.Reshape(tiles, p.Reshape(grid, [-1])), tuple(range(0, 2 * like.rank, 2)), False)
 
 
+def _scattered(p: Program, whole: Value, rows: Value, indices: Value, **attributes: str) -> Value:
+    return p.ScatterND(whole, p.Unsqueeze(indices.to(int64), [-1]), rows, **attributes)
+
+
+def _segment_sum(p: Program, rows: Value, ids: Value, count: int) -> Value:
+    zeros = _zeros(p, rows, p.Concat([count], p.Shape(rows, start=ids.rank), axis=0))
+    return _scattered(p, zeros, rows, ids, reduction="add")
+
+
+def _in_top_k(p: Program, scores: Value, classes: Value, k: int) -> Value:
+    def count(flags: Value) -> Value:
+        return _sum(p, flags.to(int64), (-1,), False)
+
+    is_own = _one_hot(p, classes, _last_size(p, scores))
+    own, is_finite = _sum(p, p.Where(is_own, scores, 0), (-1,), True), elementwise.FORMS["is_finite"](p, scores)
+    return (count(scores > own) < k) & (count(~is_finite) < 1) & (count(is_own) > 0)
+
+
 FORMS: dict[str, Form] = {
     "matmul": _matmul,
     "softmax": same_as("Softmax"),
@@ -218,6 +236,10 @@ FORMS: dict[str, Form] = {
     "argwhere": lambda p, mask: p.Transpose(p.NonZero(mask)),
     "boolean_mask": _boolean_mask,
     "top_k": lambda p, x, k: p.TopK(x, [k]),
+    "in_top_k": _in_top_k,
+    "argsort": lambda p, x, axis: p.TopK(x, p.Gather(p.Shape(x), [axis]), axis=axis, largest=0),
+    "segment_sum": _segment_sum,
+    "with_rows": _scattered,
     "range": same_as("Range"),
     "diag": lambda p, x: p.Where(_diagonal(p, x), p.Unsqueeze(x, [-1]), 0),
     "diag_part": lambda p, x: _sum(p, p.Where(_diagonal(p, x), x, 0), (-1,), False),
