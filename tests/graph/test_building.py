@@ -143,3 +143,9 @@ def test_a_users_op_does_not_replace_a_built_in_one():
 
     x = tf.constant(5.0)
     assert tf.Session().run([add(x, 1), x + 1]) == [4, 6]
+
+
+def test_a_mask_as_an_index():
+    x = tf.constant([[1.0, -2.0], [-3.0, 4.0]])
+    picks = tf.Session().run([x[x > 0], x[[False, True]], x[:, np.array([True, False])]])
+    assert [pick.tolist() for pick in picks] == [[1, 4], [[-3, 4]], [[1], [-3]]]

@@ -232,4 +232,18 @@ def test_numba_starts_by_itself_only_for_long_jobs():
     while session.last_tier != "numba" and len(tiers) < 10**6:
         session.run(fetches, data)
         tiers.append(session.last_tier)
-    assert_array_equal([tiers[0], tiers[10_000], tiers[-1]], ["interpreter", "numpy", "numba"])
+    assert_array_equal([tiers[0], tiers[10_000], tiers[-1]], ["numpy", "numpy", "numba"])
+
+
+def test_training_resumes_bit_for_bit_in_a_new_session():
+    x, y, loss = network([5, 30, 3])
+    rng = np.random.default_rng(0)
+    step, feeds = tf.Adam(0.01).minimize(loss), {x: rng.normal(size=(50, 5)), y: rng.normal(size=(50, 3))}
+    steady, state = tf.Session(), {}
+    for _ in range(6):
+        resumed = tf.Session()
+        resumed.restore(state)
+        assert resumed.run([loss, step], feeds) == steady.run([loss, step], feeds)
+        state = resumed.snapshot()
+    for variable, value in steady.snapshot().items():
+        assert_array_equal(state[variable], value)

@@ -77,6 +77,8 @@ class Node:
 
     def __getitem__(self, key: Any) -> Node:
         pattern, indices = keys.split(key)
+        if pattern == (*[slice(None)] * (len(pattern) - 1), keys.INPUT) and _is_mask(indices[0]):
+            return OPS["boolean_mask"](self, indices[0], axis=len(pattern) - 1)
         return OPS["slice"](self, *indices, key=pattern)
 
     @property
@@ -137,3 +139,9 @@ def as_node(value: Any) -> Node:
     if not is_node(value):
         raise DTypeError(f"expected a node, but got {value!r:.60}")
     return value if isinstance(value, Node) else value.__node__
+
+
+def _is_mask(index: Any) -> bool:
+    while isinstance(index, list) and index:
+        index = index[0]
+    return (as_node(index) if is_node(index) else np.asarray(index)).dtype.kind == "b"

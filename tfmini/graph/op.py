@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 
 from tfmini.errors import ArgumentError, DTypeError, Error, GraphError
-from tfmini.graph.dtypes import FLOAT, Kind, bool_, float32, to_array
-from tfmini.graph.graph import Graph, building, current_context, get_default_graph
-from tfmini.graph.node import OPS, Node, Variable, as_node, is_node
+from tfmini.graph.dtypes import FLOAT, Kind, bool_
+from tfmini.graph.graph import current_context, get_default_graph
+from tfmini.graph.node import OPS, Node, Variable, is_node
+from tfmini.graph.operands import as_inputs
 from tfmini.graph.origin import caller, located
 from tfmini.graph.shapes import Shape, broadcast, refuse_vector_against_column
 
@@ -42,16 +43,16 @@ class Op:
         self.name = forward.__name__.strip("_")
         self.__doc__ = forward.__doc__
         self.__signature__ = inspect.signature(forward)
-        spec = inspect.getfullargspec(forward)
-        self._most_inputs, self._attr_names = (
-            sys.maxsize if spec.varargs else len(spec.args),
-            [*spec.kwonlyargs, "name"],
-        )
-        self.defaults = forward.__kwdefaults__ or {}
+        parameters = self.__signature__.parameters.values()
+        by_keyword = [item for item in parameters if item.kind is item.KEYWORD_ONLY]
+        self.defaults = {item.name: item.default for item in by_keyword if item.default is not item.empty}
+        self._attr_names = [*(item.name for item in by_keyword), "name"]
+        takes_any_number = any(item.kind is item.VAR_POSITIONAL for item in parameters)
+        self._most_inputs = sys.maxsize if takes_any_number else len(parameters) - len(by_keyword)
         self.built_in = (forward.__module__ or "").startswith("tfmini.")
         # A student's own `sigmoid` must not replace the engine's.
         self.key = self.name if self.built_in else f"user.{self.name}"
-        self._checked_calls: set[tuple[Any, ...]] = set()
+        self._calls: dict[tuple[Any, ...], Sequence[Kind]] = {}
         OPS[self.key] = self
 
     def __repr__(self) -> str:
@@ -63,14 +64,14 @@ class Op:
             if len(arguments) == self._most_inputs + len(extra) and not any(map(is_node, extra.values())):
                 return self(*arguments[: self._most_inputs], **{"name": name} | extra, **attrs)
         attrs = self.defaults | attrs
-        inputs: Sequence[Node] = ()
+        inputs: tuple[Node, ...] = ()
         try:
-            self._check_call(arguments, attrs)
-            inputs = arguments if all(isinstance(item, Node) for item in arguments) else self._as_nodes(arguments)
+            kinds = self._kinds(len(arguments), attrs)
+            inputs = arguments if {Node, Variable}.issuperset(map(type, arguments)) else as_inputs(arguments, kinds)
             if self.writes and not isinstance(inputs[0], Variable):
                 raise GraphError(f"{inputs[0].name!r} is not a variable; tf.var makes one")
             graph = inputs[0].graph if inputs else get_default_graph()
-            dtype = self._result_dtype(inputs, graph, attrs)
+            dtype = self._result_dtype(inputs, kinds, attrs)
             shapes = [node.shape for node in inputs]
             shape = self.shape(*shapes, **attrs)
             if self.pairs_elements(shapes, current_context().forward) and graph.refuses_vector_against_column:
@@ -78,48 +79,26 @@ class Op:
         except Error as error:
             subject = self.name if name is None else f"{self.name} {name!r}"
             raise located(error, subject, caller(), inputs or filter(is_node, arguments)) from None
-        return Node(graph, self, tuple(inputs), attrs, shape, dtype, name)
+        return Node(graph, self, inputs, attrs, shape, dtype, name)
 
     def pairs_elements(self, shapes: Sequence[Shape], forward: Node | None) -> bool:
         """Whether this is a user's elementwise op on unlike shapes; gradients broadcast on purpose."""
         return self.elementwise and len(shapes) > 1 and forward is None and sum(map(bool, set(shapes))) > 1
 
-    def _kind(self, position: int) -> Kind:
-        return self.takes[position] if position < len(self.takes) else self.takes[-1]
-
-    def _check_call(self, arguments: tuple[Any, ...], attrs: dict[str, Any]) -> None:
-        if (call := (len(arguments), *attrs)) not in self._checked_calls:
+    def _kinds(self, count: int, attrs: dict[str, Any]) -> Sequence[Kind]:
+        """What each of so many inputs must be, if the forward can be called with them and these attributes."""
+        if (call := (count, *attrs)) not in self._calls:
             try:
-                self.__signature__.bind(*arguments, **attrs)
+                self.__signature__.bind(*range(count), **attrs)
             except TypeError as error:
                 raise ArgumentError(str(error)) from None
-            self._checked_calls.add(call)
+            self._calls[call] = (self.takes + self.takes[-1:] * count)[:count]
+        return self._calls[call]
 
-    def _as_nodes(self, arguments: tuple[Any, ...]) -> list[Node]:
-        """Plain numbers, lists and arrays become constants, of the dtype of the nodes beside them."""
-        items = [_node_if_any(item) for item in arguments]
-        graph = next((item.graph for item in items if isinstance(item, Node)), None) or get_default_graph()
-        dtype = self._shared_dtype([item for position, item in enumerate(items) if self._kind(position).shared])
-        return [
-            item if isinstance(item, Node) else constant_node(graph, item, dtype if self._kind(at).shared else None)
-            for at, item in enumerate(items)
-        ]
-
-    def _shared_dtype(self, items: list[Any]) -> np.dtype | None:
-        for item in items:
-            if isinstance(item, Node):
-                return item.dtype
-        dtypes = [to_array(item).dtype for item in items]
-        floats = [dtype for dtype in dtypes if dtype.kind == "f"]
-        if floats or FLOAT in self.takes:
-            return np.result_type(*floats) if floats else float32
-        return np.result_type(*dtypes) if dtypes else None
-
-    def _result_dtype(self, inputs: Sequence[Node], graph: Graph, attrs: dict[str, Any]) -> np.dtype:
+    def _result_dtype(self, inputs: Sequence[Node], kinds: Sequence[Kind], attrs: dict[str, Any]) -> np.dtype:
         shared = None
-        for position, node in enumerate(inputs):
-            kind = self._kind(position)
-            if node.graph is not graph:
+        for node, kind in zip(inputs, kinds, strict=True):
+            if node.graph is not inputs[0].graph:
                 raise GraphError("its inputs belong to different graphs")
             if node.dtype.kind not in kind.codes:
                 raise DTypeError(f"it takes {kind.words}, but {node.name!r} is {node.dtype}; convert it with tf.cast")
@@ -151,26 +130,3 @@ def op(**declaration: Any) -> Callable[[Rule], Op]:
     writes:   its result becomes the new value of its first input, a variable.
     """
     return lambda forward: Op(forward, **declaration)
-
-
-def constant_node(graph: Graph, value: Any, dtype: np.dtype | None = None, name: str | None = None) -> Node:
-    is_plain = type(value) in (int, float) and dtype is not None and dtype.kind == "f"
-    array = np.array(value, dtype) if is_plain else to_array(value, dtype).copy()
-    array.setflags(write=False)
-    return Node(graph, OPS["constant"], (), {"value": array}, array.shape, array.dtype, name)
-
-
-def _node_if_any(value: Any) -> Any:
-    """The node that `value` stands for, a list with nodes in it stacked into one, or else `value` itself."""
-    if is_node(value):
-        return as_node(value)
-    if isinstance(value, list | tuple) and holds_nodes(value):
-        with building(controls=()):
-            return OPS["stack"](*value)
-    return value
-
-
-def holds_nodes(value: Any) -> bool:
-    if not isinstance(value, list | tuple):
-        return is_node(value)
-    return not set(map(type, value)) <= {int, float} and any(map(holds_nodes, value))

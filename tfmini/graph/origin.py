@@ -17,7 +17,10 @@ class Origin(NamedTuple):
 
     def __str__(self) -> str:
         code = linecache.getline(self.file, self.line).strip()
-        return f"{os.path.basename(self.file)}, line {self.line}" + (f": {code:.120}" if code else "")
+        # In a notebook, the file is a made-up one, which IPython knows by the number of its cell.
+        shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+        place = " ".join((shell and shell.compile.format_code_name(self.file)) or [os.path.basename(self.file)])
+        return f"{place}, line {self.line}" + (f": {code:.120}" if code else "")
 
 
 def caller() -> Origin:

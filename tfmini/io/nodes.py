@@ -12,7 +12,7 @@ from tfmini.errors import FileError, UnsupportedError
 from tfmini.graph import OPS, Graph, Node, Op, Variable, building, topological_order
 from tfmini.graph.dtypes import as_dtype
 from tfmini.graph.graph import Context
-from tfmini.graph.op import constant_node
+from tfmini.graph.operands import constant_node
 from tfmini.graph.shapes import Shape, as_shape, compatible, show
 from tfmini.io.archive import MAX_BYTES
 from tfmini.ops import grouping, spectra, text  # noqa: F401 (a file may name their ops)

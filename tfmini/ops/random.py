@@ -15,7 +15,7 @@ from numpy import ndarray as Array
 from tfmini.errors import ArgumentError, DTypeError, NonFiniteError, ShapeError
 from tfmini.graph import Graph, Node, Op, building, get_default_graph, op
 from tfmini.graph.dtypes import FLOAT, INDEX, OTHER, as_dtype, float32, float64, int64, to_array, uint64
-from tfmini.graph.op import constant_node, holds_nodes
+from tfmini.graph.operands import constant_node, holds_nodes
 from tfmini.graph.shapes import Shape, as_shape, show
 from tfmini.ops.arithmetic import add
 from tfmini.ops.indexing import gather

@@ -11,7 +11,7 @@ from numpy import ndarray as Array
 from tfmini.errors import DTypeError, ShapeError
 from tfmini.graph import Node, as_node, is_node, op
 from tfmini.graph.dtypes import ANY, INDEX, int32
-from tfmini.graph.op import holds_nodes
+from tfmini.graph.operands import holds_nodes
 from tfmini.graph.shapes import Dim, Shape, axis_of, is_known, show
 from tfmini.ops.sources import convert
 

@@ -7,7 +7,7 @@ import numpy as np
 from tfmini.errors import DTypeError, Error, FeedError, RunError, ShapeError
 from tfmini.graph import OPS, Node, Op, Variable, as_node, building, get_default_graph, is_node, op
 from tfmini.graph.dtypes import as_dtype, float32
-from tfmini.graph.op import constant_node, holds_nodes
+from tfmini.graph.operands import constant_node, holds_nodes
 from tfmini.graph.origin import caller, located
 from tfmini.graph.shapes import as_shape, is_known, show
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from tfmini.errors import ArgumentError
 from tfmini.graph import Node, Variable, is_node, topological_order
-from tfmini.graph.op import constant_node, holds_nodes
+from tfmini.graph.operands import constant_node, holds_nodes
 from tfmini.graph.shapes import is_known
 from tfmini.ops import reshape
 from tfmini.ops.sources import convert

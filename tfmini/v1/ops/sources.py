@@ -9,7 +9,7 @@ from tfmini import ops
 from tfmini.errors import ShapeError
 from tfmini.graph import Node, is_node, op
 from tfmini.graph.dtypes import ANY, text
-from tfmini.graph.op import holds_nodes
+from tfmini.graph.operands import holds_nodes
 from tfmini.graph.shapes import Shape, same
 from tfmini.v1.framework.dtypes import as_array, float32, float64, int32, int64, numpy_dtype
 from tfmini.v1.framework.graph import graph_of, lowered
