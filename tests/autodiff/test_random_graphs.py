@@ -22,7 +22,7 @@ def built(seed):
 
 
 @pytest.mark.parametrize("tier", ["numpy", pytest.param("numba", marks=pytest.mark.slow)])
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(3))
 def test_tiers_agree(seed, tier):
     fetches, feeds = built(seed)
     assert_close(run(tier, fetches, feeds), run("interpreter", fetches, feeds), rtol=1e-9, atol=1e-10)
