@@ -31,15 +31,15 @@ class Panel:
         items: list[Item] = [
             Arrow([(left, top), (left, bottom), (right, bottom)], "product", width=1, head=0),
             Label((left + right) / 2, top - 36, typeset(title, size=15, bold=True)),
-            Label((left + right) / 2, bottom + 32, typeset(xlabel, size=13, wrap=right - left)),
+            Label((left + right) / 2, bottom + 32, typeset(xlabel, size=14, wrap=right - left)),
         ]
         if ylabel:
-            text = typeset(ylabel, size=13, wrap=right - left)
+            text = typeset(ylabel, size=14, wrap=right - left)
             items.append(Label(left - 20 + text.width / 2, top - 5 - text.height / 2, text))
         for value, words in _ticks(self.xs, whole_x):
-            items.append(Label(self.place(value, 0)[0, 0], bottom + 12, typeset(words, size=11)))
+            items.append(Label(self.place(value, 0)[0, 0], bottom + 12, typeset(words, size=12)))
         for value, words in _ticks(self.ys, log_y):
-            text = typeset(number(10**value) if log_y else words, size=11)
+            text = typeset(number(10**value) if log_y else words, size=12)
             items.append(Label(left - 6 - text.width / 2, self.place(0, value)[0, 1], text))
         return items
 

@@ -36,9 +36,9 @@ class Points(NamedTuple):
         return f"$x_{{{column + 1}}}$" if self.rows.shape[1] > 1 else "$x$"
 
 
-def span(values: Array, margin: float = 0.1) -> tuple[float, float]:
-    """The range of the values, with some room around it."""
-    room = margin * np.ptp(values) or 0.5 * max(1, abs(values.max()))
+def span(values: Array, margin: float | None = None) -> tuple[float, float]:
+    """The range of the values, with a `margin` of so much of it on each side: by default, more for a few points."""
+    room = (margin or np.clip(1 / len(values), 0.1, 0.25)) * np.ptp(values) or 0.5 * max(1, abs(values.max()))
     return values.min() - room, values.max() + room
 
 

@@ -59,10 +59,10 @@ def decision_regions(
             ax.contourf(xs, ys, lead, [0, np.inf], colors=[pale(at)])
         if lead.min() < 0 < lead.max():
             ax.contour(xs, ys, lead, [0], colors=INK, linewidths=0.7)
-    size = np.clip(5500 / len(codes), 8, 80)
+    size, (across, up) = np.clip(5500 / len(codes), 8, 80), points.shown.T
     for at, label in enumerate(classes):
         marks: Any = {"marker": _MARKERS[at % len(_MARKERS)], "edgecolors": WHITE, "linewidths": size / 60, "zorder": 3}
-        ax.scatter(*points.shown[codes == at].T, s=size, c=colour(at), label=literal(label), **marks)
+        ax.scatter(across[codes == at], up[codes == at], s=size, c=colour(at), label=literal(label), **marks)
     ax.set(xlim=(xs[0], xs[-1]), ylim=(ys[0], ys[-1]))
     return with_legend(ax)
 

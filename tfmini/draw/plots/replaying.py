@@ -107,7 +107,7 @@ def _weights(model: Model, recorded: list[Parameters]) -> Part:
     peak = Model(model.output, model.session, peaks, feature_names=model.feature_names, classes=model.classes)
     scene = neurons(peak, weights="lines", style="layers").scene
     drawn = Group([item for item in scene.items if getattr(item, "name", "") != "legend"])
-    _shrink(drawn, min(1, (_SIDE + 42) / drawn.bounds.height, 2 * _SIDE / drawn.bounds.width))
+    _shrink(drawn, min(1, (_SIDE + 42) / drawn.bounds.height, 1.7 * _SIDE / drawn.bounds.width))
     drawn.move(-drawn.bounds.centre[0], _SIDE / 2 + 6 - drawn.bounds.centre[1])
     edges = [item for item in leaves(drawn.items) if isinstance(item, Arrow) and item.key]
     still = [item for item in leaves(drawn.items) if not (isinstance(item, Arrow) and item.key)]

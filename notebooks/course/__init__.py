@@ -1,0 +1,7 @@
+"""What the notebooks need besides tfmini: checks for the exercises, sliders, and ways to show errors and source."""
+
+from course.checking import check
+from course.showing import show_error, show_source
+from course.sliders import sliders
+
+__all__ = ["check", "show_error", "show_source", "sliders"]

@@ -1,0 +1,1 @@
+"""The checks: a module for each notebook, whose EXERCISES each return a word of praise or raise `Wrong`."""
