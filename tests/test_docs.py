@@ -1,10 +1,13 @@
 """Every example in the README and the manual runs, and every link in them leads somewhere."""
 
+import inspect
 import re
 import runpy
 from pathlib import Path
 
 import pytest
+
+import tfmini as tf
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -31,3 +34,9 @@ def test_links_lead_somewhere(page):
     prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(encoding="utf-8"), flags=re.DOTALL)
     targets = re.findall(r"(?:\]\(|src=\")(?!https?:|#)([^)\"#]+)", prose)
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_api_page_lists_every_public_name():
+    listed = set(re.findall(r"`(\w+)`", (ROOT / "docs" / "api.md").read_text(encoding="utf-8")))
+    public = {name for name in dir(tf) if not name.startswith("_") and not inspect.ismodule(getattr(tf, name))}
+    assert public - listed == set()

@@ -3,8 +3,6 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from tfmini.autodiff import gradients
 from tfmini.errors import Error
 from tfmini.graph import (
@@ -19,6 +17,7 @@ from tfmini.graph import (
     reset_default_graph,
     topological_order,
 )
+from tfmini.graph.dtypes import bool_ as bool
 from tfmini.graph.dtypes import float32, float64, int32, int64
 from tfmini.graph.queries import ancestors, generations, paths, to_networkx
 from tfmini.nn import *
@@ -36,7 +35,6 @@ if TYPE_CHECKING:
     from tfmini.network.storage import load
 
 __version__ = "0.1.0"
-bool = np.dtype("bool")
 
 # Names that load on first use, to keep `import tfmini` quick: "module" or "module:name".
 _LAZY = {
@@ -63,4 +61,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return sorted({*globals(), *_LAZY})
+    return sorted({*globals(), *_LAZY} - {"Any", "TYPE_CHECKING", "importlib"})
