@@ -37,10 +37,6 @@ class NonFiniteError(Error, FloatingPointError):
     """A computation reached infinity or NaN."""
 
 
-class GradientError(Error, AssertionError):
-    """A gradient disagrees with finite differences."""
-
-
 class DataError(Error, ValueError):
     """A data set cannot be used as it is."""
 
