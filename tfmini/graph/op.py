@@ -83,7 +83,7 @@ class Op:
 
     def pairs_elements(self, shapes: Sequence[Shape], forward: Node | None) -> bool:
         """Whether this is a user's elementwise op on unlike shapes; gradients broadcast on purpose."""
-        return self.elementwise and len(shapes) > 1 and forward is None and sum(map(bool, set(shapes))) > 1
+        return forward is None and self.elementwise and any(shapes) and sum(map(bool, set(shapes))) > 1
 
     def _kinds(self, count: int, attrs: dict[str, Any]) -> Sequence[Kind]:
         """What each of so many inputs must be, if the forward can be called with them and these attributes."""

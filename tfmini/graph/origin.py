@@ -4,6 +4,7 @@ import linecache
 import os
 import sys
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from tfmini.errors import Error
@@ -23,12 +24,15 @@ class Origin(NamedTuple):
         return f"{place}, line {self.line}" + (f": {code:.120}" if code else "")
 
 
+_origin = lru_cache(maxsize=1024)(Origin)  # the nodes that a loop makes can share one
+
+
 def caller() -> Origin:
     """The innermost line on the call stack that is not tfmini's."""
     frame = sys._getframe(1)
     while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
         frame = frame.f_back
-    return Origin(frame.f_code.co_filename, frame.f_lineno)
+    return _origin(frame.f_code.co_filename, frame.f_lineno)
 
 
 def located(error: Error, subject: str, origin: Origin, inputs: Iterable[Any] = ()) -> Error:

@@ -40,7 +40,7 @@ class Symbol(NDArrayOperatorsMixin):
         ):
             raise Untraceable
         # Python's numbers have no dtype of their own: they take that of the array beside them.
-        kinds = [type(item) if type(item) in (int, float) else _like(item).dtype for item in operands]
+        kinds = [type(item) if type(item) in (int, float) else _dtype(item) for item in operands]
         *dtypes, result = ufunc.resolve_dtypes((*kinds, None))
         args = [as_value(self.tape, item, dtype) for item, dtype in zip(operands, dtypes, strict=True)]
         return Symbol(self.tape, self.tape.apply(ufunc.__name__, args, result))
@@ -86,6 +86,10 @@ def as_value(tape: Tape, item: Any, dtype: np.dtype | None = None) -> Value:
     return item.value if dtype is None else tape.cast(item.value, dtype)
 
 
+def _dtype(item: Any) -> np.dtype:
+    return item.dtype if isinstance(item, Symbol) else np.asarray(item).dtype
+
+
 def _like(item: Any) -> np.ndarray:
     """An array with the shape and dtype of `item`, on which NumPy can work out a result's."""
     return np.broadcast_to(np.zeros((), item.dtype), item.shape) if isinstance(item, Symbol) else np.asarray(item)
@@ -101,7 +105,7 @@ def _plain(part: Any) -> Any:
 
 
 def _common(tape: Tape, *items: Any) -> list[Value]:
-    dtype = np.result_type(*(item if type(item) in (int, float) else _like(item).dtype for item in items))
+    dtype = np.result_type(*(item if type(item) in (int, float) else _dtype(item) for item in items))
     return [as_value(tape, item, dtype) for item in items]
 
 

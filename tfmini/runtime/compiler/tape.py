@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from tfmini.graph import Node
+from tfmini.graph.shapes import broadcast
 
 Size = tuple[int, ...]
 
@@ -103,7 +104,7 @@ class Tape:
 
     def apply(self, op: str, args: Sequence[Value], dtype: np.dtype) -> Value:
         """An elementwise primitive. It is computed before any stretching, on as few elements as possible."""
-        shape = np.broadcast_shapes(*(arg.shape for arg in args))
+        shape = _common_shape(args)
         args = [arg.args[0] if arg.op == "broadcast" else arg for arg in args]
         if op in ("add", "multiply") and args[0].op == "constant":
             args.reverse()
@@ -116,7 +117,7 @@ class Tape:
         elif op == "multiply" and args[0].op == "negative" and args[1].op == "constant":
             result = self.apply(op, [args[0].args[0], self.table(np.asarray(-args[1].detail))], dtype)
         else:
-            core = np.broadcast_shapes(*(arg.shape for arg in args))
+            core = _common_shape(args)
             args = [self.view("reshape", arg, ()) if arg.size == 1 else arg for arg in args]
             result = self.add(op, args, None, () if math.prod(core) == 1 else core, dtype)
         return result if result.shape == shape else self.stretch(result, shape)
@@ -160,3 +161,7 @@ class Tape:
             if value in needed:
                 needed.update(value.args)
         return [value for value in self.values.values() if value in needed]
+
+
+def _common_shape(values: Sequence[Value]) -> Size:
+    return cast(Size, broadcast(*[value.shape for value in values]))
