@@ -137,6 +137,7 @@ def test_names_are_not_read_as_mathematics():
         (lambda: tf.plot.l2_fits(*FIVE, [-1]), "l2"),
         (lambda: tf.plot.l2_fits(*FIVE, degree=40), "at most 15"),
         (lambda: tf.plot.activation("softmax"), "mixes its inputs"),
+        (lambda: tf.plot.activation(np.tanh), "tf.tanh"),
         (lambda: tf.plot.activation(lambda z: 3), "node"),
         (lambda: tf.plot.activation(ax=plt.subplots(2)[1]), "one matplotlib Axes"),
     ],

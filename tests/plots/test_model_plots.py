@@ -108,6 +108,7 @@ def test_mistakes_are_named(blobs):
         (lambda: tf.plot.decision_regions(net, frame, labels, columns=("a", "c")), "'a', 'b'"),
         (lambda: tf.plot.decision_regions([3, 2], np.eye(3), [0, 1, 1]), "columns="),
         (lambda: tf.plot.decision_regions(tf.Network([2, 1]), np.eye(2), [0, 1]), "one number"),
+        (lambda: tf.plot.fitted_curve(tf.placeholder(tf.float32, [None, 1]) ** 2, [1], [1]), "give a function"),
         (lambda: tf.plot.fitted_curve(net, frame, labels), "one feature"),
         (lambda: tf.plot.learning_curves(history, "accuracy"), "metrics="),
         (lambda: tf.plot.learning_curves(tf.Network([2, 1])), "call fit"),

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from types import ModuleType
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from tfmini.draw.text import printable
-from tfmini.draw.themes import THEMES, WHITE
+from tfmini.draw.themes import THEMES, WHITE, Paint
 from tfmini.errors import ArgumentError
 from tfmini.extras import require
 
@@ -25,8 +25,19 @@ def library(module: str) -> ModuleType:
 
 
 def colour(index: int) -> str:
-    """The colour of the class, or curve, with this number."""
-    return _COLOURS[index % len(_COLOURS)]
+    """The colour of the class, or curve, with this number. Once all are used, they come round again paler."""
+    turn, place = divmod(index, len(_COLOURS))
+    return faded(_COLOURS[place], 1 / (1 + turn))
+
+
+def faded(shade: str, strength: float) -> str:
+    return Paint(shade, INK, INK).faded(strength).fill or shade
+
+
+def dot_style(count: int) -> dict[str, Any]:
+    """For a scatter of so many points: few are large, and a crowd has no white rims, which would hide it."""
+    size = min(70, max(8, 5500 / count))
+    return {"s": size, "edgecolors": WHITE, "linewidths": size / 60 * (count < 1000), "zorder": 3}
 
 
 def next_colour(ax: Axes) -> str:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy import ndarray as Array
 
-from tfmini.draw.plots.canvas import INK, MARK, PAINTS, literal, prepare, with_legend
+from tfmini.draw.plots.canvas import INK, MARK, PAINTS, faded, literal, prepare, with_legend
 from tfmini.draw.plots.points import read_numbers, read_points
 from tfmini.draw.plots.quadratic import Bowl
 from tfmini.draw.text import number
@@ -84,7 +84,7 @@ def _draw_contours(ax: Axes, bottom: Array, curvature: Array, path: Array) -> No
     if heights.max():
         xs, ys = np.moveaxis(bottom + offsets, -1, 0)
         levels, fill = np.linspace(0, heights.max(), 13), PAINTS["input"]
-        shades = [fill.faded(strength).fill for strength in np.linspace(0.75, 0.05, 12)]
+        shades = [faded(fill.fill or INK, strength) for strength in np.linspace(0.75, 0.05, 12)]
         ax.contourf(xs, ys, heights, levels, colors=shades)
         ax.contour(xs, ys, heights, levels[1:-1], colors=fill.stroke, linewidths=0.6)
     ax.set(xlim=bottom[0] + [-half[0], half[0]], ylim=bottom[1] + [-half[1], half[1]], aspect="equal")

@@ -8,12 +8,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy import ndarray as Array
 
-from tfmini.draw.plots.canvas import INK, literal, next_colour, prepare, with_legend
+from tfmini.draw.plots.canvas import INK, dot_style, literal, next_colour, prepare, with_legend
 from tfmini.draw.plots.points import Points, read_labels, read_numbers, read_points, span
 from tfmini.draw.plots.predictor import Predictor
 from tfmini.draw.plots.quadratic import Bowl
 from tfmini.draw.text import number as shown
-from tfmini.draw.themes import WHITE
 from tfmini.errors import ArgumentError, DataError
 from tfmini.nn import Scaler
 from tfmini.nn.arguments import number, whole_number
@@ -86,6 +85,6 @@ def read_heights(predict: Predictor, y: Any, points: Points, outputs: int) -> Ar
 def _with_points(ax: Axes | None, points: Points, targets: Array, y: Any) -> Axes:
     ax = prepare(ax, points.label(0), "$y$" if getattr(y, "name", None) is None else literal(y.name))
     xs = np.broadcast_to(points.rows, targets.shape)
-    ax.scatter(xs, targets, np.clip(1500 / len(xs), 8, 42), INK, edgecolors=WHITE, linewidths=0.6, zorder=3)
+    ax.scatter(xs, targets, c=INK, **dot_style(len(xs)))
     ax.margins(x=0)
     return ax

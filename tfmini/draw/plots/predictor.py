@@ -8,7 +8,7 @@ import numpy as np
 from numpy import ndarray as Array
 
 from tfmini.draw.plots.points import Points, read_points
-from tfmini.errors import ArgumentError
+from tfmini.errors import ArgumentError, GraphError, UnsupportedError
 from tfmini.graph import Node, Variable, topological_order
 from tfmini.io.model import as_model
 from tfmini.runtime import Session
@@ -21,7 +21,11 @@ class Predictor:
 
     def __init__(self, subject: Any, session: Session | None = None, feed_dict: Mapping[Any, Any] | None = None):
         self.function = subject if inspect.isroutine(subject) else None
-        self.model = None if self.function else as_model(subject, session, feed_dict)
+        try:
+            self.model = None if self.function else as_model(subject, session, feed_dict)
+        except (GraphError, UnsupportedError) as error:
+            hint = "To plot any other model, give a function from rows to predictions, such as model.predict."
+            raise type(error)(f"{error}\n  {hint}") from None
         if model := self.model:
             variables = [node for node in topological_order([model.output]) if isinstance(node, Variable)]
             variables = [variable for variable in variables if variable.op.family != "plumbing"]

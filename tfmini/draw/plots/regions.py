@@ -8,10 +8,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy import ndarray as Array
 
-from tfmini.draw.plots.canvas import INK, colour, literal, prepare, with_legend
+from tfmini.draw.plots.canvas import INK, colour, dot_style, faded, literal, prepare, with_legend
 from tfmini.draw.plots.points import in_order, read_labels
 from tfmini.draw.plots.predictor import Predictor
-from tfmini.draw.themes import WHITE, Paint
 from tfmini.errors import ArgumentError, DataError
 from tfmini.nn.tables import as_array, is_missing
 from tfmini.runtime import Session
@@ -21,7 +20,7 @@ if TYPE_CHECKING:
 
 # Where a single output changes its mind, by its activation.
 THRESHOLDS = {"sigmoid": 0.5, "step": 0.5, "tanh": 0.0, "softsign": 0.0}
-_MARKERS = "os^DvPX"
+_MARKERS = "os^Dv<>"
 
 
 def decision_regions(
@@ -59,17 +58,17 @@ def decision_regions(
             ax.contourf(xs, ys, lead, [0, np.inf], colors=[pale(at)])
         if lead.min() < 0 < lead.max():
             ax.contour(xs, ys, lead, [0], colors=INK, linewidths=0.7)
-    size, (across, up) = np.clip(5500 / len(codes), 8, 80), points.shown.T
+    style, (across, up) = dot_style(len(codes)), points.shown.T
     for at, label in enumerate(classes):
-        marks: Any = {"marker": _MARKERS[at % len(_MARKERS)], "edgecolors": WHITE, "linewidths": size / 60, "zorder": 3}
-        ax.scatter(across[codes == at], up[codes == at], s=size, c=colour(at), label=literal(label), **marks)
+        marker = _MARKERS[at % len(_MARKERS)]
+        ax.scatter(across[codes == at], up[codes == at], c=colour(at), marker=marker, label=literal(label), **style)
     ax.set(xlim=(xs[0], xs[-1]), ylim=(ys[0], ys[-1]))
     return with_legend(ax)
 
 
 def pale(index: int) -> str:
     """The colour of a class's region."""
-    return Paint(colour(index), INK, INK).faded(0.22).fill or WHITE
+    return faded(colour(index), 0.22)
 
 
 def class_scores(outputs: Array, activation: str) -> Array:

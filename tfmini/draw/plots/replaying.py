@@ -54,7 +54,7 @@ def replay(net: Any, history: Any, X: Any, y: Any, *, columns: Any = None) -> Pl
     if not is_network(net) or not hasattr(history, "snapshots"):
         raise ArgumentError("replay takes a Network, the history that its fit returned, and then X and y")
     if not history.snapshots or not history.loss:
-        raise NotRecordedError("this history kept no weights; replay the one from net.fit(X, y, record=40)")
+        raise NotRecordedError("this history kept no weights; replay the one from history = net.fit(X, y, record=40)")
     predict = Predictor(net)
     model, points = predict.model, predict.read(X, columns)
     assert model is not None

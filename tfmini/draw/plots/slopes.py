@@ -28,6 +28,8 @@ def activation(function: str | Callable[..., Node] = "sigmoid", *, reach: float 
 
     function: a name such as "sigmoid", "tanh" or "relu"; an op; or a function from a node to a node.
     """
+    if isinstance(function, np.ufunc):
+        raise ArgumentError(f"np.{function.__name__} has no gradient; use one of tfmini's ops, such as tf.tanh")
     zs = number("reach", reach, positive=True) * np.arange(-400, 401) / 400
     with building(**Context(Graph())._asdict()):
         z = ops.placeholder(np.float32, [None], "z")
@@ -43,6 +45,7 @@ def activation(function: str | Callable[..., Node] = "sigmoid", *, reach: float 
     if values.shape != zs.shape or not np.allclose(session.run(a, {z: zs[-9:]}), values[-9:], 1e-4, equal_nan=True):
         raise ArgumentError(f"{name} mixes its inputs, so it has no curve; plot a function of one number, such as tanh")
 
+    slopes[np.isnan(values)] = np.nan  # where there is no function, there is no slope
     ax = prepare(ax, "$z$", "")
     shade = next_colour(ax)
     ax.axhline(0, color=RULE, linewidth=0.6, zorder=1)
