@@ -7,7 +7,7 @@ from tfmini.draw.svg import to_svg
 from tfmini.draw.themes import Theme
 from tfmini.errors import ArgumentError
 from tfmini.extras import require
-from tfmini.io.atomic import replacing
+from tfmini.io.atomic import FilePath, replacing
 
 ENDINGS = (".svg", ".png", ".pdf", ".tex", ".dot")
 _PIXELS_PER_POINT = 3
@@ -20,8 +20,11 @@ _PAGE = b"""
 """
 
 
-def write(scene: Scene, theme: Theme, path: Path) -> None:
-    content = _render(scene, theme, path)
+def write(scene: Scene, theme: Theme, path: FilePath) -> None:
+    write_file(Path(path), _render(scene, theme, Path(path)))
+
+
+def write_file(path: Path, content: str | bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with replacing(path) as file:
         file.write(content.encode() if isinstance(content, str) else content)

@@ -4,21 +4,20 @@ from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from os import PathLike
-from pathlib import Path
 from typing import Literal, Protocol, Self
 
-from tfmini.draw.export import write
+from tfmini.draw.choices import one_of
 from tfmini.draw.marks import Mark, attach_panels
 from tfmini.draw.placement import SIDES, place_notes
 from tfmini.draw.scene import Group, Label, Scene, Side
-from tfmini.draw.svg import to_svg
+from tfmini.draw.svg import as_image, to_svg
 from tfmini.draw.text import Text, typeset
 from tfmini.draw.themes import theme_named
 from tfmini.draw.worksheet import blank_answers, highlight_answers, widen_answers
-from tfmini.errors import ArgumentError
 
 # Each spread with its cost, in labels that a line runs through: a much larger figure must be much clearer.
 _SPREADS = {1.0: 0, 1.25: 0.9, 1.6: 2.5, 2.1: 6, 2.8: 12}
+_MANY_LABELS = 50  # past this, another attempt is slow, and some label is always crossed
 
 
 class View(Protocol):
@@ -61,7 +60,7 @@ class Figure:
 
     def caption(self, caption: str, side: Side = "below") -> Self:
         """Write `caption` "below", "above", "left" or "right" of the whole figure."""
-        _check_side(side)
+        one_of("side", side, SIDES)
         text = typeset(str(caption), size=16, wrap=560 if side in ("above", "below") else 240)
         return replace(self, captions=(*self.captions, (side, text)))
 
@@ -74,8 +73,7 @@ class Figure:
         return replace(self, sheet="answers")
 
     def _marked(self, target: object, caption: str | None, side: Side | None, callout: bool) -> Self:
-        if side is not None:
-            _check_side(side)
+        one_of("side", side, (*SIDES, None))
         text = None if caption is None else typeset(str(caption), wrap=230)
         return replace(self, marks=(*self.marks, Mark(tuple(self.view.select(target)), text, side, callout)))
 
@@ -83,15 +81,17 @@ class Figure:
     def scene(self) -> Scene:
         """The laid-out picture. Nodes move apart until every label has a clear place, or that stops being worth it."""
         tried: list[tuple[float, Scene]] = []
+        effort = 1.0
         for spread, cost in _SPREADS.items():
-            if any(earlier <= cost for earlier, _ in tried):
+            if any(earlier <= cost * effort for earlier, _ in tried):
                 break
             scene = self.view.scene(spread)
             for mark in self.marks:
                 mark.apply(scene)
             if self.sheet:
                 widen_answers(scene)
-            tried.append((cost + place_notes(scene), scene))
+            effort = max(1, len(scene.notes) / _MANY_LABELS) ** 3
+            tried.append((cost * effort + place_notes(scene), scene))
         _, scene = min(tried, key=lambda attempt: attempt[0])
         for side, text in self.captions:
             label = Label(0, 0, text, align="centre" if side in ("above", "below") else "left")
@@ -110,15 +110,15 @@ class Figure:
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the figure in the format that the ending names: .svg, .png, .pdf, .tex (TikZ) or .dot."""
-        write(self.scene, theme_named(self.theme), Path(path))
+        from tfmini.draw.export import write
+
+        write(self.scene, theme_named(self.theme), path)
 
     def _repr_svg_(self) -> str:
         return self.svg
 
+    def _repr_html_(self) -> str:
+        return as_image(self.svg, self.scene.title)
+
     def __repr__(self) -> str:
         return f"<Figure: {self.scene.title}>"
-
-
-def _check_side(side: Side) -> None:
-    if side not in SIDES:
-        raise ArgumentError(f"side must be one of {', '.join(map(repr, SIDES))}, not {side!r}")

@@ -5,9 +5,9 @@ Every common platform has one of each, so one table (widths.json, in thousandths
 """
 
 import json
+import os
 import unicodedata
 from functools import cache
-from pathlib import Path
 from typing import Literal
 
 Face = Literal["sans", "bold", "serif", "italic", "heavy"]
@@ -22,7 +22,8 @@ BORROWED = {"∈": 0.8, "ℝ": 0.8, "⋅": 0.33, "∇": 0.72, "⊙": 0.85, "⊤"
 
 @cache
 def _table(face: Face) -> dict[str, float]:
-    groups = json.loads(Path(__file__).with_name("widths.json").read_text(encoding="utf-8"))[face]
+    with open(os.path.join(os.path.dirname(__file__), "widths.json"), encoding="utf-8") as file:  # pathlib loads slowly
+        groups = json.load(file)[face]
     return BORROWED | {character: int(width) / 1000 for width, group in groups.items() for character in group}
 
 

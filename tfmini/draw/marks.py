@@ -32,6 +32,8 @@ class Mark:
             scene.items += frames
             for arrow in arrows:
                 arrow.role, arrow.opacity, arrow.width = "mark", 1, max(arrow.width, min(3, 2 * arrow.width))
+            # Arrows can share a lane, where the red one must lie on top.
+            scene.items.sort(key=lambda item: isinstance(item, Arrow) and item.curved and item.role == "mark")
         if self.text is None:
             return
         text = replace(self.text, width=self.text.width + 8)  # a caption that brushes a node reads as its name

@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cache
 from itertools import count, pairwise
 
 from tfmini.draw.scene import Arrow, Bounds, Box, Circle, Item, Label, Leaf, Note, Point, Scene, Side, leaves
@@ -11,6 +12,7 @@ from tfmini.draw.text import Text
 SIDES: tuple[Side, ...] = ("above", "below", "right", "left")
 _CELL = 80
 _CLEARANCE = 1.0
+_SEARCH = 5000  # spots, shared among the labels of a figure
 Segment = tuple[Point, Point]
 
 
@@ -29,10 +31,11 @@ def along(
     arrow: Arrow, text: Text, shares: Sequence[float] = (0.5, 0.35, 0.65, 0.2, 0.8), below: bool = False, gap: float = 2
 ) -> Iterator[Point]:
     """Spots for `text` next to `arrow`, at `shares` of its length: above it first, unless `below`."""
+    at = cache(arrow.at)
     for further in (0, 8, 18, 30):
         for sign in (-1, 1) if below else (1, -1):
             for share in shares:
-                (x, y), (dx, dy) = arrow.at(share)
+                (x, y), (dx, dy) = at(share)
                 nx, ny = (dy, -dx) if dx >= 0 else (-dy, dx)
                 reach = (abs(nx) * text.width + abs(ny) * text.height + arrow.width) / 2 + gap + further
                 yield x + sign * nx * reach, y + sign * ny * reach
@@ -43,10 +46,13 @@ def place_notes(scene: Scene) -> int:
     if not scene.notes:
         return 0
     obstacles, crowding = _Obstacles(scene.items), 0
+    patience = max(9, _SEARCH // len(scene.notes))
     for note in scene.notes:
-        (x, y), trouble, strayed_from = obstacles.choose(note)
-        label = Label(x, y, note.text, note.role, note.align, backed=note.on_lines or trouble > 0, prompt=note.prompt)
+        (x, y), trouble, strayed_from = obstacles.choose(note, patience)
+        label = Label(x, y, note.text, note.role, note.align, backed=trouble > 0, prompt=note.prompt)
         placed: list[Leaf] = [label]
+        if note.on_lines:
+            placed = [Box(x, y, note.text.width, note.text.height, note.role, note.text, line=1, corner=6)]
         if note.leader:
             placed.append(_leader(label.bounds, note.leader, note.role))
         elif strayed_from:
@@ -88,11 +94,16 @@ class _Obstacles:
             for cell in _cells((left, top, right, bottom), size):
                 grid[cell].append(((a, b), width / 2))
 
-    def choose(self, note: Note) -> tuple[Point, int, Point | None]:
-        """A spot, how bad it is, and the spot that was wanted if this one is far from it."""
+    def choose(self, note: Note, patience: int) -> tuple[Point, int, Point | None]:
+        """A spot, how bad it is, and the spot that was wanted if this one is far from it.
+
+        After `patience` spots, one that a line crosses is good enough.
+        """
         width, height = note.text.width + 2 * _CLEARANCE, note.text.height + 2 * _CLEARANCE
         wanted = crossed = None
-        for spot in note.spots:
+        for tried, spot in enumerate(note.spots):
+            if crossed and tried >= patience:
+                break
             wanted = wanted or spot
             bounds = Bounds.at(*spot, width, height)
             if not self.blocked(bounds):

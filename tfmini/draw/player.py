@@ -1,6 +1,5 @@
 """A sequence of pictures with buttons, keys and a slider, in HTML that needs no network and no kernel."""
 
-import base64
 import json
 import zlib
 from collections.abc import Iterable
@@ -10,7 +9,9 @@ from html import escape
 from os import PathLike
 from pathlib import Path
 
+from tfmini.draw.export import write_file
 from tfmini.draw.fonts import SANS
+from tfmini.draw.svg import as_image
 from tfmini.draw.text import printable
 from tfmini.errors import ArgumentError
 
@@ -24,6 +25,9 @@ class Frame:
 
     def _repr_svg_(self) -> str:
         return self.svg
+
+    def _repr_html_(self) -> str:
+        return as_image(self.svg, self.caption)
 
 
 class Player:
@@ -52,11 +56,11 @@ class Player:
         """Write "run.html" as one page that works offline, or "run.svg" as run-01.svg, run-02.svg and so on."""
         path = Path(path)
         if path.suffix.lower() == ".html":
-            path.write_text(self.html, encoding="utf-8")
+            write_file(path, self.html)
         elif path.suffix.lower() == ".svg":
             digits = max(2, len(str(len(self.frames))))
             for count, frame in enumerate(self.frames, 1):
-                path.with_stem(f"{path.stem}-{count:0{digits}}").write_text(frame.svg, encoding="utf-8")
+                write_file(path.with_stem(f"{path.stem}-{count:0{digits}}"), frame.svg)
         else:
             raise ArgumentError(f"a player is saved as .html, or as .svg for one file a frame; not as {path.name!r}")
 
@@ -69,12 +73,10 @@ class Player:
         data = json.dumps(show, separators=(",", ":")).replace("<", "\\u003c")
         name = f"tfmini-player-{zlib.crc32(data.encode()):08x}"
         script = Path(__file__).with_name("player.js").read_text(encoding="utf-8")
-        # Jupyter's sanitiser drops inline SVG, but keeps an image.
-        still = base64.b64encode(self.frames[-1].svg.encode()).decode()
         return (
             f'<div class="tfmini-player {name}" role="group" aria-label="{escape(self.title)}" '
             f'style="background:#fff;color:#344C5E;font:15px {SANS};width:fit-content;max-width:100%">'
-            f'<img alt="{escape(self.title)}" style="max-width:100%" src="data:image/svg+xml;base64,{still}"></div>\n'
+            f"{as_image(self.frames[-1].svg, self.title)}</div>\n"
             f'<script>{{\n{script}\nstart("{name}", {data});\n}}</script>\n'
         )
 

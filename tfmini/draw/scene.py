@@ -225,7 +225,7 @@ def leaves(items: Iterable[Item]) -> Iterator[Leaf]:
 class Note:
     """A label that has yet to find its place: the first of `spots` that is clear.
 
-    A line joins it to the shape `leader`, if given. `on_lines` says that it is meant to sit on lines, on white.
+    A line joins it to the shape `leader`, if given. `on_lines` makes it a tag, which sits on a line.
     `prompt` is as for a label.
     """
 

@@ -1,5 +1,6 @@
 """The SVG writer. It uses no ids, styles or markers, so any number of figures can share a page."""
 
+from base64 import b64encode
 from html import escape
 
 from tfmini.draw.fonts import SANS, SERIF, Face
@@ -31,6 +32,12 @@ def to_svg(scene: Scene, theme: Theme) -> str:
             "</svg>\n",
         ]
     )
+
+
+def as_image(svg: str, words: str) -> str:
+    """HTML for a notebook. Unlike inline SVG, an image shrinks to fit, and shows where the notebook is not trusted."""
+    source = f"data:image/svg+xml;base64,{b64encode(svg.encode()).decode()}"
+    return f'<img alt="{escape(printable(words))}" style="max-width:100%" src="{source}">'
 
 
 def _item(item: Item, theme: Theme) -> str:

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from tfmini.errors import ArgumentError
+from tfmini.draw.choices import one_of
 
 WHITE, BLACK = "#FFFFFF", "#000000"
 
@@ -45,6 +45,8 @@ _ROLES = {
     "scope": (Paint("#F5F8F8", "#A5ADAD", "#344C5E"), Paint("#F4F4F4", BLACK, BLACK)),
     "unused": (Paint("#F2F2F2", "#B5B5B5", "#8C8C8C"), Paint(WHITE, "#767676", "#555555")),
     "blank": (Paint(WHITE, "#344C5E", "#344C5E"), Paint(WHITE, BLACK, BLACK)),
+    "blank gradient": (Paint("#F6EEFA", "#7B4B94", "#7B4B94"), Paint("#E6F2FA", "#004C7A", "#004C7A")),
+    "weight": (Paint(WHITE, "#9AB803", "#344C5E"), Paint(WHITE, "#333333", BLACK)),
     "positive": (Paint("#D06930", "#D06930", WHITE), Paint("#D55E00", "#D55E00", BLACK)),
     "negative": (Paint("#2F6C99", "#2F6C99", WHITE), Paint("#004C7A", "#004C7A", WHITE)),
     "edge": (_ink("#9AB803"), _ink("#333333")),
@@ -61,6 +63,5 @@ THEMES = {
 
 
 def theme_named(name: str) -> Theme:
-    if name not in THEMES:
-        raise ArgumentError(f"there is no theme {name!r}; choose {' or '.join(map(repr, THEMES))}")
+    one_of("theme", name, THEMES)
     return THEMES[name]

@@ -1,12 +1,26 @@
 """Worksheets and answer keys. Both have the same layout; the answers are the labels that have a prompt."""
 
+from collections.abc import Iterator
 from dataclasses import replace
+from itertools import pairwise
 
-from tfmini.draw.scene import Box, Circle, Group, Item, Label, Scene, leaves
-from tfmini.draw.text import typeset
+from tfmini.draw.scene import Bounds, Box, Circle, Group, Item, Label, Scene, leaves
+from tfmini.draw.text import Text, typeset
 from tfmini.errors import ArgumentError
 
-_HANDWRITING = 38  # the narrowest box that a number can be written in
+_BOX_WIDTH, _BOX_HEIGHT, _BOX_GAP = 40, 20, 3  # the least that a number can be written in
+
+
+def writable(text: Text, prompt: str) -> Text:
+    """`text` with the room for a box to write in, after each line of `prompt`."""
+    width = max(text.width, _taken(prompt, text.size) + _BOX_WIDTH)
+    rows = len(text.lines) if "\n" in prompt else 1
+    more = max(0, _BOX_HEIGHT + _BOX_GAP - text.height / rows)
+    lines = tuple(
+        replace(line, baseline=line.baseline + more * (min(row, rows - 1) + 0.5) / text.size)
+        for row, line in enumerate(text.lines)
+    )
+    return replace(text, lines=lines, width=width, height=text.height + rows * more)
 
 
 def widen_answers(scene: Scene) -> None:
@@ -15,8 +29,7 @@ def widen_answers(scene: Scene) -> None:
         raise ArgumentError("this figure shows no computed values to blank: draw it with inputs=...")
     for note in scene.notes:
         if note.prompt is not None:
-            least = typeset(note.prompt, size=note.text.size).width + 4 * bool(note.prompt) + _HANDWRITING
-            note.text = replace(note.text, width=max(note.text.width, least))
+            note.text = writable(note.text, note.prompt)
 
 
 def highlight_answers(items: list[Item]) -> None:
@@ -32,7 +45,22 @@ def blank_answers(items: list[Item]) -> None:
         elif isinstance(item, Circle) and item.strength is not None:
             item.role, item.strength = "blank", None  # the fill would give the answer away
         elif isinstance(item, Label) and item.prompt is not None:
-            prompt = typeset(item.prompt, size=item.text.size)
-            used = prompt.width + 4 * bool(item.prompt)
-            box = Box(item.x + used / 2, item.y, item.text.width - used, item.text.height, "blank", line=0.75, corner=2)
-            items[index] = Group([Label(item.bounds.left + prompt.width / 2, item.y, prompt), box], "blank")
+            items[index] = Group(list(_boxes(item, item.prompt)), "blank")
+
+
+def _boxes(label: Label, prompt: str) -> Iterator[Item]:
+    """A box for each line of `prompt`, after its words. An empty line makes the box before it taller."""
+    bounds, size, rows = label.bounds, label.text.size, prompt.split("\n")
+    pitch, left = bounds.height / len(rows), bounds.left + _taken(prompt, size)
+    starts = [at for at, words in enumerate(rows) if words or at == 0]
+    for start, stop in pairwise([*starts, len(rows)]):
+        box = Bounds(left, bounds.top + start * pitch, bounds.right, bounds.top + stop * pitch)
+        if rows[start]:
+            words = typeset(type(prompt)(rows[start]), size=size)
+            yield Label(left - 4 - words.width / 2, box.centre[1], words)
+        role = "blank gradient" if label.role == "gradient" else "blank"
+        yield Box(*box.centre, box.width, box.height - _BOX_GAP, role, line=1, corner=2)
+
+
+def _taken(prompt: str, size: float) -> float:
+    return typeset(prompt, size=size).width + 4 * bool(prompt)

@@ -28,9 +28,10 @@ def test_gradients_add_up_where_a_node_is_used_twice():
 def test_local_derivatives_of_arrays():
     X, W = tf.var(np.eye(2), name="X"), tf.var(np.zeros((2, 2)), name="W")
     notes = labels(tf.draw.graph(tf.reduce_mean(tf.sigmoid(X @ W)), gradients=True), "note")
-    assert notes[-3:] == ["∂out/∂X = Wᵀ\n∂out/∂W = Xᵀ", "∂out/∂matmul = 0.25 each", "∂out/∂sigmoid = 0.25 each"]
+    assert notes[-3] == "∂matmul/∂X = Wᵀ\n∂matmul/∂W = Xᵀ"
+    assert notes[-2:] == ["∂sigmoid/∂matmul = 0.25 each", "∂reduce_mean/∂sigmoid = 0.25 each"]
     jacobian = labels(tf.draw.graph(tf.softmax(tf.var([0.0, 0.0], name="z")), gradients=True), "note")[-1]
-    assert jacobian.split() == ["∂out/∂z", "=", "[0.25,", "−0.25]", "[−0.25,", "0.25]"]
+    assert jacobian.split() == ["∂softmax/∂z", "=", "[0.25,", "−0.25]", "[−0.25,", "0.25]"]
 
 
 def test_the_gradient_of_a_source_is_the_engines_stable_one():
@@ -62,7 +63,11 @@ def test_the_worksheet_keeps_what_is_given_and_the_layout_of_its_key(expression)
     assert labels(sheet, "note") + labels(sheet, "gradient") == ["−2", "5", "−4", "1"]
     assert "12" not in "".join(str(item.text) for item in leaves(sheet.scene.items) if isinstance(item, Label))
     boxes = [item for item in leaves(sheet.scene.items) if isinstance(item, Box)]
-    assert len(boxes) == len(labels(key, "mark")) == 8 and min(box.width for box in boxes) > 30
+    # Two values, four gradients, and a box for each of the four local derivatives.
+    assert sorted(box.role for box in boxes) == ["blank"] * 6 + ["blank gradient"] * 4
+    assert len("\n".join(labels(key, "mark")).splitlines()) == 10
+    assert all(box.width >= 39.9 and box.height >= 19.9 for box in boxes)
+    assert {"q\n+", "f\n×"} < {str(item.text) for item in leaves(sheet.scene.items) if isinstance(item, Circle)}
     places = [[(c.x, c.y) for c in leaves(one.scene.items) if isinstance(c, Circle)] for one in (sheet, key)]
     assert places[0] == places[1]
 

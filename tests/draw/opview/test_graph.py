@@ -83,7 +83,7 @@ def test_without_the_wheel_the_dot_program_is_used_or_asked_for(monkeypatch, tmp
     def pipe(graph, format, quiet):
         return pygraphviz.AGraph(string=graph.source).draw(format=format, prog="dot")
 
-    monkeypatch.setattr("graphviz.Digraph.pipe", pipe)
+    monkeypatch.setattr("graphviz.Source.pipe", pipe)
     assert tf.draw.graph(y).svg == expected
 
 

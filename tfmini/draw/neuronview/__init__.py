@@ -4,10 +4,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
+from tfmini.draw.choices import any_of, one_of
 from tfmini.draw.figure import Figure
 from tfmini.draw.neuronview import reading
 from tfmini.draw.neuronview.annotations import ANNOTATIONS
-from tfmini.draw.neuronview.basic import BasicView
 from tfmini.draw.neuronview.diagram import Column, Diagram
 from tfmini.draw.neuronview.view import NeuronView
 from tfmini.errors import ArgumentError
@@ -72,10 +72,10 @@ def neurons(
     "layer 2", "weights 1", "bias 1", "x1", "y1", "layer 2 unit 3", a feature or class name, a node of the graph,
     a pair (from, to) for edges, or a list of these.
     """
-    _check("notation", notation, NOTATIONS)
-    _check("weights", weights, WEIGHTS)
-    _check("labels", labels, (*LABELS, None))
-    _check("style", style, (*STYLES, None))
+    one_of("notation", notation, NOTATIONS)
+    one_of("weights", weights, WEIGHTS)
+    one_of("labels", labels, (*LABELS, None))
+    one_of("style", style, (*STYLES, None))
     if not isinstance(session, Session | None):
         raise ArgumentError(f"expected a Session after the model, not {session!r:.60}; an observation goes in inputs=")
     if isinstance(inputs, Mapping) and any(map(is_node, inputs)):
@@ -97,7 +97,7 @@ def neurons(
     if values is None:
         extra = ["fill"] if weights == "lines" else ["sums"] if lone and weights == "numbers" else []
         values = [] if inputs is None else ["inputs", "activations", *extra]
-    shown = _choices("values", values, VALUES)
+    shown = any_of("values", values, VALUES)
     with_numbers = bool(shown) or weights in ("numbers", "lines")
     if bias or (bias is None and (with_numbers or weights == "symbols")):
         reading.add_bias_nodes(columns)
@@ -117,22 +117,14 @@ def neurons(
         labels=labels or ("activations" if notation == "square" or (lone and not with_numbers) else None),
         weights=None if weights == "none" else weights,
         values=shown,
-        annotate=_choices("annotate", annotate or (), ANNOTATIONS),
+        annotate=any_of("annotate", annotate or (), ANNOTATIONS),
         decimals=whole_number("decimals", decimals, 0),
     )
-    return Figure(BasicView(diagram) if style == "basic" else NeuronView(diagram), theme)
+    if style == "basic":
+        from tfmini.draw.neuronview.basic import BasicView
 
-
-def _check(argument: str, value: object, choices: tuple[str | None, ...]) -> None:
-    if not isinstance(value, str | None) or value not in choices:
-        raise ArgumentError(f"{argument} takes {', '.join(repr(one) for one in choices if one)}, not {value!r:.60}")
-
-
-def _choices(argument: str, given: Iterable[str], choices: tuple[str, ...]) -> frozenset[str]:
-    listed = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-    for value in listed:
-        _check(argument, value, choices)
-    return frozenset(map(str, listed))
+        return Figure(BasicView(diagram), theme)
+    return Figure(NeuronView(diagram), theme)
 
 
 def _gaps(columns: list[Column]) -> list[int]:

@@ -2,10 +2,12 @@
 
 import textwrap
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import chain
 
+from tfmini.draw.fonts import advance
 from tfmini.draw.neuronview import symbols
-from tfmini.draw.neuronview.diagram import Diagram
+from tfmini.draw.neuronview.diagram import BIAS, Diagram
 from tfmini.draw.neuronview.layout import Layout
 from tfmini.draw.placement import beside
 from tfmini.draw.scene import Group, Label, Note, Point, Scene
@@ -31,7 +33,7 @@ def annotate(scene: Scene, diagram: Diagram, layout: Layout) -> None:
         y = max((left + right) / 2 - 38 - abs(left - right) / 8 * (abs(left - right) > 40), min(left, right) - 20)
         write("W" + symbols.raised(diagram, at), _drifting(x, y, 0, -5))
     for at in range(diagram.last + 1):
-        _footer(scene, diagram, layout, at)
+        _heading(scene, diagram, layout, at)
     if "shapes" in diagram.annotate:
         text = typeset("\n".join(_shapes(diagram)), size=16)
         scene.panels.append(("right", Group([Label(0, 0, text, align="left")], "shapes")))
@@ -39,7 +41,8 @@ def annotate(scene: Scene, diagram: Diagram, layout: Layout) -> None:
 
 def end_name(name: str, stub_end: Point, direction: int) -> Note:
     """A feature's name before its arrow (`direction` −1), or a class's after its arrow (1)."""
-    text = typeset(Name("\n".join(textwrap.wrap(name, 24, max_lines=3, placeholder="…"))))
+    letters = 12 if advance(name, "sans") > 0.9 * len(name) else 24  # Chinese and Japanese are twice as wide
+    text = typeset(Name("\n".join(textwrap.wrap(name, letters, max_lines=3, placeholder="…"))))
     return Note(text, _drifting(stub_end[0] + direction * (text.width / 2 + 7), stub_end[1], 6 * direction, 0))
 
 
@@ -54,8 +57,11 @@ def _at_corner(x: float, y: float, outwards: int) -> Iterator[Point]:
     yield from _drifting(x - 38, y, 2, 5 * outwards, steps=14)
 
 
-def _footer(scene: Scene, diagram: Diagram, layout: Layout, at: int) -> None:
-    """Under a column: how many units it has, their function, and what is done to their values on the way out."""
+def _heading(scene: Scene, diagram: Diagram, layout: Layout, at: int) -> None:
+    """How many units a column has, their function, and what is done to their values on the way out.
+
+    It stands under the column; or over it where there are +1 nodes, which it would seem to name.
+    """
     column, lines = diagram.columns[at], []
     if column.folded or "sizes" in diagram.annotate:
         count = f"${column.letter}$" if column.letter else f"{column.size:,}"
@@ -67,10 +73,11 @@ def _footer(scene: Scene, diagram: Diagram, layout: Layout, at: int) -> None:
     lines += [f"then {step}" for step in column.afterwards]
     if lines:
         text = typeset(*[part for line in lines for part in ("\n", line)][1:])
-        x, y = layout.xs[at], layout.column(at).bottom + text.height / 2 + 6
-        scene.notes.append(
-            Note(text, chain(_drifting(x, y, 0, 4, steps=9), beside(layout.column(at), text, ["below"])))
-        )
+        text, bounds = replace(text, width=text.width + 10), layout.column(at)
+        is_over = any(BIAS in one.rows for one in diagram.columns)
+        sign, end = (-1, bounds.top) if is_over else (1, bounds.bottom)
+        spots = _drifting(layout.xs[at], end + sign * (text.height / 2 + 6), 0, 4 * sign, steps=24 if is_over else 9)
+        scene.notes.append(Note(text, chain(spots, beside(bounds, text, ["above" if is_over else "below"]))))
 
 
 def _shapes(diagram: Diagram) -> Iterator[str]:

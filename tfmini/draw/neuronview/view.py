@@ -72,16 +72,18 @@ class NeuronView:
                     scene.notes.append(end_name(names[unit.place], far, direction))
 
     def _add_edges(self, scene: Scene, layout: Layout, at: int) -> None:
-        diagram, arrows = self.diagram, []
-        for edge in diagram.edges(at):
-            arrow = Arrow(edge_ends(diagram, layout, *edge), width=self._line, key=edge, ends=edge)
-            if diagram.weights == "lines":
-                shading.weigh(arrow, diagram.columns[at].weight(edge[0].place, edge[1].place), self._largest_weight)
-            elif diagram.weights:
-                scene.notes.append(workings.weight_note(diagram, arrow, *edge))
-            arrows.append(arrow)
-        arrows.sort(key=lambda arrow: arrow.width)  # strong weights on top
-        scene.items.append(Group([*arrows], f"weights {at}"))
+        diagram = self.diagram
+        arrows = {
+            edge: Arrow(edge_ends(diagram, layout, *edge), width=self._line, key=edge, ends=edge)
+            for edge in diagram.edges(at)
+        }
+        if diagram.weights == "lines":
+            for (source, target), arrow in arrows.items():
+                shading.weigh(arrow, diagram.columns[at].weight(source.place, target.place), self._largest_weight)
+        elif diagram.weights:
+            scene.notes += workings.weight_notes(diagram, arrows, at)
+        strongest_last = sorted(arrows.values(), key=lambda arrow: arrow.width)
+        scene.items.append(Group([*strongest_last], f"weights {at}"))
 
     def _add_column(self, scene: Scene, layout: Layout, at: int) -> None:
         items: list[Item] = []

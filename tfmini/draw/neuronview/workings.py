@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
 
+import numpy as np
+
 from tfmini.draw.neuronview import symbols
 from tfmini.draw.neuronview.diagram import BIAS, Diagram, Unit
 from tfmini.draw.neuronview.layout import Layout
@@ -11,26 +13,42 @@ from tfmini.draw.placement import along, beside
 from tfmini.draw.scene import Arrow, Bounds, Group, Item, Label, Note, Point, Scene
 from tfmini.draw.text import Text, typeset
 
-_TERMS_A_LINE = 5
+_TERMS_A_LINE = 4
+_ROOM_ENOUGH = 16  # between a tag and the next edge
 
 
-def weight_note(diagram: Diagram, arrow: Arrow, source: Unit, target: Unit) -> Note:
-    """Above its edge where edges do not cross; otherwise on it, where the edges of the gap are evenly spaced."""
-    sources, targets = diagram.fan(target.column)
-    fewer = min(sources, targets)
-    if diagram.weights == "symbols":
-        text = typeset(f"${symbols.of_edge(diagram, source, target)}$", size=16 if fewer == 1 else 14)
-    else:
-        weight = diagram.columns[target.column].weight(source.place, target.place)
-        text = typeset(symbols.rounded(weight, diagram.decimals), size=14 if fewer < 3 else 12)
-    if fewer == 1:
-        return Note(
-            text,
-            _above(arrow, text, (0.67, 0.55, 0.4) if targets > 1 or diagram.is_slide_sized else (0.35, 0.25, 0.45)),
-        )
-    text = replace(text, width=text.width + 6)  # or the line would read as a minus sign
-    even = 1 / (targets + 1) if targets <= sources else sources / (sources + 1)
-    return Note(text, (arrow.at(even + shift)[0] for shift in (0, 0.05, -0.05, 0.1, -0.1)), on_lines=True)
+def weight_notes(diagram: Diagram, arrows: dict[tuple[Unit, Unit], Arrow], at: int) -> list[Note]:
+    """The weights of one gap. Each stands above its edge if edges do not cross, and otherwise on it, as a tag."""
+    sources, targets = diagram.fan(at)
+    fewer, texts = min(sources, targets), []
+    for source, target in arrows:
+        if diagram.weights == "symbols":
+            texts.append(typeset(f"${symbols.of_edge(diagram, source, target)}$", size=16 if fewer == 1 else 14))
+        else:
+            weight = diagram.columns[at].weight(source.place, target.place)
+            texts.append(typeset(symbols.rounded(weight, diagram.decimals), size=14 if fewer < 3 else 12))
+    if fewer > 1:
+        return list(_tags([*arrows.values()], [replace(text, width=text.width + 8) for text in texts]))
+    shares = (0.67, 0.55, 0.4) if targets > 1 or diagram.is_slide_sized else (0.35, 0.25, 0.45)
+    return [Note(text, _above(arrow, text, shares)) for arrow, text in zip(arrows.values(), texts, strict=True)]
+
+
+def _tags(arrows: list[Arrow], texts: list[Text]) -> Iterator[Note]:
+    """Each tag goes where its edge is furthest from the other edges and tags. Those with the least room go first."""
+    starts, ends = (np.array([arrow.points[end] for arrow in arrows]) for end in (0, -1))
+    shares = np.linspace(0.15, 0.85, 36)[:, None]
+    spots = starts[:, None] + (ends - starts)[:, None] * shares  # [edge, share, x or y]
+    sizes = np.array([(text.width, text.height) for text in texts])
+    slopes = abs((ends - starts)[:, 1] / (ends - starts)[:, 0])
+    reaches = (sizes[:, 1:] + sizes[:, :1] * slopes) / 2  # [tag, edge]: how near that edge may pass the tag's centre
+    gaps = abs(spots[:, None, :, 1] - spots[:, :, 1]) - reaches[..., None]
+    gaps[np.diag_indices(len(arrows))] = _ROOM_ENOUGH
+    room = gaps.min(axis=1)
+    for at in np.argsort(room.max(axis=1), kind="stable"):
+        choices = spots[at, np.argsort(-room[at].round(), kind="stable")]
+        yield Note(texts[at], [(x, y) for x, y in choices.tolist()], "weight", on_lines=True)
+        apart = (abs(spots - choices[0]) - (sizes + sizes[at])[:, None] / 2).max(axis=2)
+        room = np.minimum(room, np.where(apart < 2, -np.inf, apart / 2 - 4))
 
 
 def _above(arrow: Arrow, text: Text, shares: tuple[float, ...]) -> Iterator[Point]:

@@ -11,6 +11,7 @@ from tfmini.draw.opview.glyphs import is_plain_number, name_of, shortened
 from tfmini.draw.opview.layout import Room
 from tfmini.draw.opview.wording import array_text, factor, shape_text
 from tfmini.draw.text import Name, Text, typeset
+from tfmini.draw.worksheet import writable
 from tfmini.graph import Node
 from tfmini.graph.shapes import Shape
 
@@ -26,20 +27,25 @@ class Annotations:
     gradients: dict[Link, Text] = field(default_factory=dict)
     under: dict[Vertex, Text] = field(default_factory=dict)
     prompts: dict[Vertex, str] = field(default_factory=dict)  # what a worksheet keeps of the text under a node
+    has_values: bool = False
     is_sum: bool = False  # whether the gradients are those of a sum of several numbers
 
     @property
     def room(self) -> Room:
+        """With gradients, enough for a worksheet's boxes."""
         links: dict[Link, tuple[float, float]] = {}
         for texts, gap in ((self.over, 4), (self.gradients, BACK_OFFSET + 4)):
             for link, text in texts.items():
+                text = writable(text, "") if self.gradients else text
                 width, height = links.get(link, (_NARROWEST, 0))
-                links[link] = max(width, text.width + 8), height + text.height + gap
-        return Room(links, max((text.height + 4 for text in self.under.values()), default=0))
+                links[link] = max(width, text.width + (18 if self.gradients else 2)), height + text.height + gap
+        heights = (writable(text, self.prompts[vertex]).height + 4 for vertex, text in self.under.items())
+        return Room(links, max(heights, default=0), apart=bool(self.gradients))
 
 
 def annotate(diagram: Diagram, shapes: dict[Node, Shape], values: Values, backprop: Backprop | None) -> Annotations:
-    result = Annotations(is_sum=sum(values[node].size for node in diagram.outputs if node in values) > 1)
+    is_sum = sum(values[node].size for node in diagram.outputs if node in values) > 1
+    result = Annotations(has_values=bool(values), is_sum=is_sum)
     for link in diagram.links:
         node, lines = link.node, []
         if link.is_control or link.user in diagram.unused or not _carries_one_value(link, diagram):
@@ -56,8 +62,7 @@ def annotate(diagram: Diagram, shapes: dict[Node, Shape], values: Values, backpr
     for vertex in diagram.members:
         if backprop and isinstance(vertex, Node) and (facts := _derivatives(vertex, diagram, backprop)):
             answers = [(prompt, ("\n" if "\n" in answer else " ") + answer) for prompt, answer in facts]
-            text = _text("\n".join(prompt + answer for prompt, answer in answers), 12)
-            result.under[vertex] = replace(text, width=text.width + 12)  # or it would read on from a label beside it
+            result.under[vertex] = _text("\n".join(prompt + answer for prompt, answer in answers), 12)
             result.prompts[vertex] = Name("\n".join(prompt + "\n" * answer.count("\n") for prompt, answer in answers))
     return result
 
@@ -73,7 +78,8 @@ def _carries_one_value(link: Link, diagram: Diagram) -> bool:
 
 
 def _text(words: str, size: float) -> Text:
-    return replace(typeset(Name(words), size=size))
+    text = typeset(Name(words), size=size)
+    return replace(text, width=text.width + 6)  # or it would read on from a label beside it
 
 
 def _derivatives(node: Node, diagram: Diagram, backprop: Backprop) -> list[tuple[str, str]]:
@@ -84,9 +90,10 @@ def _derivatives(node: Node, diagram: Diagram, backprop: Backprop) -> list[tuple
         facts.append(("total:", summed(arriving, backprop.totals[node])))
     links = [link for link in diagram.into[node] if link in backprop.shares]
     names = [shortened(name_of(link.node), 14) for link in links]
+    own = shortened(name_of(node), 14)
     for link, name in zip(links, names, strict=True):
         source = f"(input {link.position + 1})" if names.count(name) > 1 else name
-        facts.append((f"∂{shortened(node.label or 'out', 14)}/∂{source} =", _local(node, link, backprop)))
+        facts.append((f"∂{'out' if own in names else own}/∂{source} =", _local(node, link, backprop)))
     return facts
 
 
@@ -100,7 +107,9 @@ def _local(node: Node, link: Link, backprop: Backprop) -> str:
     if link in backprop.local:
         slope = backprop.local[link]
         is_uniform = slope.size > 1 and (node.op.elementwise or node.op.family == "reduction") and np.ptp(slope) == 0
-        return f"{array_text(slope.ravel()[0])} each" if is_uniform else array_text(slope)
+        if is_uniform:
+            return f"{array_text(slope.ravel()[0])} each"
+        return f"{array_text(slope.T)}ᵀ" if slope.size > 1 and slope.shape[1:] == (1,) else array_text(slope)
     if node.op.key == "matmul":
         other = 1 - link.position
         is_turned = node.attrs["transpose_" + "ab"[other]]

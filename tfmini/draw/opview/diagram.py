@@ -1,5 +1,6 @@
 """Choosing what to draw: a vertex for each node or collapsed scope, and the links between them."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -75,7 +76,7 @@ class Diagram:
     ) -> None:
         self.outputs, self.losses, self.unused = list(dict.fromkeys(outputs)), set(losses), set(unused)
         self.nodes = topological_order([*losses, *outputs, *unused], drawn_needs)
-        self.scopes = {node: APART if node in self.unused else node.scope for node in self.nodes}
+        self.scopes = _unnumbered({node: APART if node in self.unused else node.scope for node in self.nodes})
         backward = {node for node in self.nodes if node.forward is not None}
         sizes = Counter(scope[:depth] for scope in self.scopes.values() for depth in range(1, len(scope) + 1))
         del sizes[APART], sizes[APART[:1]]
@@ -90,6 +91,8 @@ class Diagram:
             self.members[vertex] = self.members.pop(vertex, [])
             self.members[vertex].append(node)
         self._refuse_past(MOST_VERTICES, len(self.members), "nodes", sizes)
+        # The open scopes that hold each vertex, outermost first.
+        self.frames = {vertex: self._frames_around(vertex) for vertex in self.members}
         self.links = self._links()
         self._refuse_past(MOST_LINKS, len(self.links), "arrows", sizes)
         self.into: dict[Vertex | None, list[Link]] = defaultdict(list)
@@ -98,8 +101,7 @@ class Diagram:
             self.into[link.end].append(link)
             self.out_of[link.start].append(link)
 
-    def frames_around(self, vertex: Vertex) -> list[Scope]:
-        """The open scopes that hold `vertex`, outermost first."""
+    def _frames_around(self, vertex: Vertex) -> list[Scope]:
         scope = self.scopes[vertex] if isinstance(vertex, Node) else vertex[:-1]
         return [APART] if scope == APART else [scope[:depth] for depth in range(1, len(scope) + 1)]
 
@@ -139,6 +141,8 @@ class Diagram:
 
     def _vertex(self, node: Node, collapsed: set[Scope]) -> Vertex:
         scope = self.scopes[node]
+        if not (scope and collapsed):
+            return node
         return next((scope[:depth] for depth in range(1, len(scope) + 1) if scope[:depth] in collapsed), node)
 
     def _links(self) -> list[Link]:
@@ -182,6 +186,14 @@ class Diagram:
         else:
             advice = 'Build its parts inside `with tf.name_scope("part"):`, and collapse=True draws each as one box'
         raise GraphError(f"this picture would have {count:,} {things}, and the limit is {limit:,}. {advice}")
+
+
+def _unnumbered(scopes: dict[Node, Scope]) -> dict[Node, Scope]:
+    """A cell that is run twice makes "gradients_1". The only such scope in a picture goes without its number."""
+    found = {name for scope in set(scopes.values()) for name in scope if re.fullmatch(r"gradients(_\d+)?", name)}
+    if len(found) != 1:
+        return scopes
+    return {node: tuple("gradients" if name in found else name for name in scope) for node, scope in scopes.items()}
 
 
 def _enclosing(scopes: Iterable[Scope]) -> set[Scope]:

@@ -17,6 +17,7 @@ DIAMETER, BOX_WIDTH, BOX_HEIGHT = 64.7, 113, 48
 _NUMBER_DIAMETER = 44
 _SIZE, _SMALLEST = 12, 10
 _LONGEST_NAME = 80
+_SIGNS = {"add": "+", "subtract": "−", "multiply": "×", "divide": "÷"}
 _ROLES = {
     "variable": "input",
     "constant": "input",
@@ -47,8 +48,8 @@ def shortened(name: str, length: int = _LONGEST_NAME) -> str:
     return name if len(name) <= length else f"{name[: length - length // 3 - 1]}…{name[-(length // 3) :]}"
 
 
-def glyph(vertex: Vertex, diagram: Diagram) -> Glyph:
-    """The shape for `vertex`, centred on the origin."""
+def glyph(vertex: Vertex, diagram: Diagram, with_op: bool) -> Glyph:
+    """The shape for `vertex`, centred on the origin. `with_op` puts the op under a name, so numbers can be followed."""
     if not isinstance(vertex, Node):
         return _collapsed(vertex, diagram)
     name, unused = shortened(name_of(vertex)), vertex in diagram.unused
@@ -57,6 +58,8 @@ def glyph(vertex: Vertex, diagram: Diagram) -> Glyph:
         width, height = max(BOX_WIDTH, text.width + 20), max(BOX_HEIGHT, text.height + 16)
         return Box(0, 0, width, height, "unused" if unused else "placeholder", text, vertex, 2.28, DOTTED)
     under = "var" if vertex.op.key == "var" and vertex.label else ""
+    if with_op and vertex.inputs and vertex.label not in (None, vertex.op.name):
+        under = _SIGNS.get(vertex.op.key) or _wrapped(vertex.op.name, 12)
     if vertex.op.key == "constant" and not is_plain_number(vertex):
         name, under = name if vertex.label else "const", _brief(vertex.attrs["value"])
     text, diameter = _in_circle(name, under, _NUMBER_DIAMETER if is_plain_number(vertex) else DIAMETER)

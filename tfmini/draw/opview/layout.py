@@ -18,6 +18,7 @@ class Room:
 
     links: dict[Link, tuple[float, float]] = field(default_factory=dict)
     under: float = 0
+    apart: bool = False  # whether links that carry the same value differ, and so cannot share a lane
 
 
 @dataclass

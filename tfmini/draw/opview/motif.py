@@ -58,7 +58,7 @@ def place_chain(
     widest, tallest = map(max, zip((0, 0), *room.links.values(), strict=True))
     wider = max(0, widest - _FREE_LABEL_WIDTH) + 60 * (spread - 1)
     taller = 1 + max(0, tallest + room.under - 40) / 130 + 0.3 * (spread - 1)
-    framed = any(diagram.frames_around(node) for node in diagram.nodes)
+    framed = any(diagram.frames[node] for node in diagram.nodes)
     shift = 0.0
     for layer in layers:
         for part, node in layer.items():
@@ -68,7 +68,7 @@ def place_chain(
             glyph = glyphs[node]
             if part == "input":
                 x -= max(0, glyph.bounds.width - BOX_WIDTH) / 2
-                if depth := len(set(diagram.frames_around(layer["weights"])) - set(diagram.frames_around(node))):
+                if depth := len(set(diagram.frames[layer["weights"]]) - set(diagram.frames[node])):
                     x = _PLACES["weights"][0] - DIAMETER / 2 - (depth + 1) * FRAME_MARGIN - glyph.bounds.width / 2
             elif glyph.bounds.width > DIAMETER + 10:
                 return None
@@ -96,13 +96,13 @@ def _frames(diagram: Diagram, glyphs: dict[Vertex, Glyph], under: float) -> dict
         left, top, right, bottom = glyph.bounds
         notes = under * bool(diagram.into[vertex])
         bounds = Bounds(left, top - notes, right, bottom + notes)
-        for scope in reversed(diagram.frames_around(vertex)):
+        for scope in reversed(diagram.frames[vertex]):
             left, top, right, bottom = bounds.grown(FRAME_MARGIN)
             bounds = Bounds(left, top - title_of(scope).height, right, bottom)
             contents.setdefault(scope, []).append(bounds)
     frames = {scope: Bounds.around(parts) for scope, parts in contents.items()}
     for scope, frame in frames.items():
-        outside = [glyph.bounds for vertex, glyph in glyphs.items() if scope not in diagram.frames_around(vertex)]
+        outside = [glyph.bounds for vertex, glyph in glyphs.items() if scope not in diagram.frames[vertex]]
         if any(map(frame.meets, outside)) or title_of(scope).width > frame.width - 2 * FRAME_MARGIN:
             return None
     for one, other in combinations(sorted(frames, key=len), 2):

@@ -2,108 +2,122 @@
 
 import json
 import math
-from bisect import bisect
+from collections.abc import Iterator
 from typing import Any
 
-import graphviz
-
-from tfmini.draw.opview.diagram import APART, Diagram, Link, Scope, Vertex
-from tfmini.draw.opview.glyphs import DIAMETER, Glyph
-from tfmini.draw.opview.layout import EXIT_LENGTH, FRAME_MARGIN, GAP, Layout, Room, exit_route, straight, title_of
-from tfmini.draw.placement import cuts
-from tfmini.draw.scene import Bounds, Box, Circle, Point
+from tfmini.draw.opview.diagram import APART, Diagram, Scope, Vertex
+from tfmini.draw.opview.glyphs import Glyph
+from tfmini.draw.opview.layout import FRAME_MARGIN, Layout, Room, title_of
+from tfmini.draw.opview.routing import NEAR, route_links
+from tfmini.draw.scene import Bounds
 from tfmini.errors import MissingExtraError
+from tfmini.graph import topological_order
 
-_CLEARANCE = 9  # between a straight arrow and the nodes that it passes
-_PARTING = 0.3  # the slope at which two arrows between the same glyphs leave each other
+Lengths = dict[Vertex, dict[Vertex, int]]
+_MANY_LINKS = 150
+_LEVEL = 200  # the weight of a link that should come out level; Graphviz gives 128 to keeping a frame small
 
 
 def place_in_ranks(diagram: Diagram, glyphs: dict[Vertex, Glyph], room: Room, spread: float) -> Layout:
     names = {vertex: f"v{index}" for index, vertex in enumerate(glyphs)}
-    scopes = dict.fromkeys(scope for vertex in glyphs for scope in diagram.frames_around(vertex))
+    scopes = dict.fromkeys(scope for vertex in glyphs for scope in diagram.frames[vertex])
     clusters = {scope: f"cluster{index}" for index, scope in enumerate(scopes)}
-    placed = _run_dot(_source(diagram, glyphs, names, clusters, room, spread))
-    objects = {item["name"]: item for item in placed["objects"]}
+    # Edge labels make Graphviz halve the gap and put a rank of labels in the middle.
+    across, along = (26 + room.under) * spread, (30 + min(room.under, 80) / 2 if room.links else 50) * spread**1.5
+    source = [
+        f"digraph {{ rankdir=LR newrank=true splines=none labeljust=l nodesep={across / 72} ranksep={along / 72}",
+        "mclimit=0.1 nslimit=2" * (len(diagram.links) > _MANY_LINKS),
+        'node [label="" fixedsize=true shape=box width=0.02 height=0.02]',
+        *_nodes(diagram, glyphs, names, clusters, room),
+        *_edges(diagram, names, clusters, room),
+        "}",
+    ]
+    objects = {item["name"]: item for item in _run_dot("\n".join(source))["objects"]}
     for vertex, glyph in glyphs.items():
-        glyph.x, glyph.y = _point(objects[names[vertex]]["pos"])
+        x, y = map(float, objects[names[vertex]]["pos"].split(","))
+        glyph.x, glyph.y = x, -y
     frames = {}
     for scope, name in clusters.items():
         left, bottom, right, top = map(float, objects[name]["bb"].split(","))
         frames[scope] = Bounds(left, -top, right, -bottom)
-
-    splines = {int(edge["id"]): edge.get("pos") for edge in placed.get("edges", ())}
-    between: dict[frozenset[Vertex | None], list[Link]] = {}
-    for link in diagram.links:
-        between.setdefault(frozenset(link[:2]), []).append(link)
-    field = _Field(list(glyphs.values()))
-    routes = {}
-    for index, link in enumerate(diagram.links):
-        start, spline = glyphs[link.start], splines[index]
-        if link.end is None:
-            route = exit_route(start, max(EXIT_LENGTH, room.links.get(link, (0, 0))[0] + 14))
-            is_clear = len(diagram.out_of[link.start]) == 1 and field.is_clear(route, start)
-        else:
-            end, twins = glyphs[link.end], between[frozenset(link[:2])]
-            route, bulge = straight(start, end), 0.0
-            if len(twins) == 2:
-                bulge = max(16, 3 + room.links.get(link, (0, 0))[1] / 2)
-            is_clear = len(twins) <= 2 and field.is_clear(route, start, end, margin=bulge)
-            if frames and is_clear:
-                own = {*diagram.frames_around(link.start), *diagram.frames_around(link.end)}
-                is_clear = not any(
-                    cuts((route[0], route[1]), _CLEARANCE, frames[scope]) for scope in frames.keys() - own
-                )
-            if bulge:
-                route = _bowed(start, end, bulge if link is twins[0] or link.start != twins[0].start else -bulge)
-        routes[link] = route if is_clear or spline is None else _curve(spline)
-    return Layout(glyphs, routes, frames)
+    return Layout(glyphs, route_links(diagram, glyphs, frames, room), frames)
 
 
-def _source(
-    diagram: Diagram,
-    glyphs: dict[Vertex, Glyph],
-    names: dict[Vertex, str],
-    clusters: dict[Scope, str],
-    room: Room,
-    spread: float,
-) -> graphviz.Digraph:
-    """All names are generated, so the many nodes and edges are written as they are, without the cost of quoting."""
-    # Edge labels make Graphviz halve the gap and put a rank of labels in the middle.
-    across, along = (26 + room.under) * spread, (30 if room.links else 50) * spread**1.5
-    root = graphviz.Digraph(
-        graph_attr={"rankdir": "LR", "nodesep": _inches(across), "ranksep": _inches(along), "labeljust": "l"},
-        node_attr={"label": "", "fixedsize": "true", "shape": "circle"},
-        edge_attr={"arrowsize": "1.5"},
-    )
-    if len(diagram.links) > 150:  # bound the search, which can take minutes on a tangle
-        root.attr(mclimit="0.2", nslimit="1")
-    graphs: dict[Scope | None, graphviz.Digraph] = {None: root}
-    parents: dict[Scope, Scope | None] = {}
-    for scope, name in clusters.items():
-        title = title_of(scope)
-        margin = FRAME_MARGIN + (0 if scope == APART else min(room.under, 36))
-        attributes = {"label": _space(title.width + 8, title.height - 6), "margin": f"{margin:.0f}"}
-        graphs[scope] = graphviz.Digraph(name, graph_attr=attributes)
+def _lengths(diagram: Diagram) -> Lengths:
+    """For each vertex in turn, its earlier neighbours, and how many columns before it each must stand.
+
+    Collapsed scopes can form a ring, so a neighbour that comes earlier may be a user.
+    """
+    last, vertex_of = {vertex: nodes[-1] for vertex, nodes in diagram.members.items()}, diagram.vertex_of
+    order = topological_order(last.values(), lambda node: [last[link.start] for link in diagram.into[vertex_of[node]]])
+    lengths: Lengths = {}
+    depths: dict[Vertex, int] = {}  # the columns that its frame has before a vertex
+    for vertex in map(vertex_of.__getitem__, order):
+        neighbours = [link.start for link in diagram.into[vertex]] + [link.end for link in diagram.out_of[vertex]]
+        frames = diagram.frames[vertex]
+        is_inside = {
+            other: diagram.frames[other][: len(frames)] == frames
+            for other in neighbours
+            if other is not None and other in lengths
+        }
+        depths[vertex] = max((depths[other] + 1 for other in is_inside if is_inside[other]), default=0)
+        # A frame starts after what feeds it, so that the two can stand level.
+        lengths[vertex] = {other: 1 if is_inside[other] else min(NEAR, 1 + depths[vertex]) for other in is_inside}
+    return lengths
+
+
+def _ranks(diagram: Diagram, lengths: Lengths) -> tuple[dict[Vertex, int], set[Vertex]]:
+    """The column of each vertex, as a rule just before its first use; and those that could stand no further left."""
+    earliest: dict[Vertex, int] = {}
+    for vertex, before in lengths.items():
+        earliest[vertex] = max((earliest[other] + length for other, length in before.items()), default=0)
+    ranks: dict[Vertex, int] = {}
+    for vertex in reversed(lengths):
+        rank = ranks.setdefault(vertex, earliest[vertex])
+        for other, length in lengths[vertex].items():
+            ranks[other] = min(ranks.get(other, rank), rank - length)
+    for vertex, before in lengths.items():  # what branches off a computation stays near it
+        if any(lengths[other] and diagram.frames[other] == diagram.frames[vertex] for other in before):
+            ranks[vertex] = max(ranks[other] + length for other, length in before.items())
+    return ranks, {vertex for vertex in ranks if ranks[vertex] == earliest[vertex]}
+
+
+def _nodes(
+    diagram: Diagram, glyphs: dict[Vertex, Glyph], names: dict[Vertex, str], clusters: dict[Scope, str], room: Room
+) -> Iterator[str]:
     for vertex, glyph in glyphs.items():
-        around = [None, *diagram.frames_around(vertex)]
-        parents |= dict(zip(around[1:], around, strict=False))  # type: ignore[arg-type]
-        form, bounds = "box" if isinstance(glyph, Box) else "circle", glyph.bounds
-        size = f"width={_inches(bounds.width)} height={_inches(bounds.height)}"
-        graphs[around[-1]].body.append(f"{names[vertex]} [shape={form} {size}]\n")
-    for scope in sorted(parents, key=len, reverse=True):
-        graphs[parents[scope]].subgraph(graphs[scope])
+        size = f"width={glyph.bounds.width / 72:.3f} height={glyph.bounds.height / 72:.3f}"
+        yield _within([clusters[scope] for scope in diagram.frames[vertex]], f"{names[vertex]} [{size}]")
+    for scope in clusters:
+        around = [clusters[scope[:depth]] for depth in range(1, len(scope) + 1) if scope[:depth] in clusters]
+        title, margin = title_of(scope), FRAME_MARGIN + (0 if scope == APART else min(room.under, 36))
+        yield _within(around, f"label={_space(title.width + 8, title.height - 6)} margin={margin:.0f}")
+
+
+def _within(clusters: list[str], statement: str) -> str:
+    return "".join(f"subgraph {name} {{" for name in clusters) + statement + "}" * len(clusters)
+
+
+def _edges(diagram: Diagram, names: dict[Vertex, str], clusters: dict[Scope, str], room: Room) -> Iterator[str]:
+    """Only the short links. Graphviz would make a node for every column that a link passes, and take minutes."""
+    lengths = _lengths(diagram)
+    ranks, main_line = _ranks(diagram, lengths)
     for index, link in enumerate(diagram.links):
         label = f"label={_space(*room.links[link])}" if link in room.links else ""
         if link.end is None:
-            root.node(f"exit{index}", width="0.02", height="0.02")
-        end = f"exit{index}" if link.end is None else names[link.end]
-        root.body.append(f"{names[link.start]} -> {end} [id={index} weight={_weight(link, diagram)} {label}]\n")
-    return root
-
-
-def _weight(link: Link, diagram: Diagram) -> int:
-    """Heavy links come out short and level: those along the main line, rather than from a leaf beside it."""
-    return 4 if link.end is None else 2 if diagram.into[link.start] and not link.is_control else 1
+            yield f"{names[link.start]} -> exit{index} [weight={2 * _LEVEL} {label}]"
+            continue
+        left, right = sorted((link.start, link.end), key=ranks.__getitem__)
+        span = ranks[right] - ranks[left]
+        if span == lengths[right][left]:
+            is_minor = link.is_control or link.is_shape_only or not (diagram.into[left] or span > 1)
+            weight = 1 if is_minor else _LEVEL if left in main_line else _LEVEL // 4
+            # Graphviz would keep the link out of the frame until its last column.
+            stops = [f"stop{index}_{count}" for count in range(1, span)]
+            yield _within([clusters[scope] for scope in diagram.frames[right]], " ".join(stops)) * bool(stops)
+            yield f"{' -> '.join([names[left], *stops, names[right]])} [weight={weight} {label}]"
+        elif span <= NEAR and len(diagram.links) <= _MANY_LINKS:
+            yield f"{names[left]} -> {names[right]} [minlen={span} {label}]"
 
 
 def _space(width: float, height: float) -> str:
@@ -112,63 +126,17 @@ def _space(width: float, height: float) -> str:
     return f'<<table border="0" cellspacing="0" cellpadding="0" fixedsize="true" {size}><tr><td></td></tr></table>>'
 
 
-def _inches(points: float) -> str:
-    return f"{points / 72:.3f}"
-
-
-def _run_dot(graph: graphviz.Digraph) -> Any:
+def _run_dot(source: str) -> Any:
     try:
         import pygraphviz
     except ImportError as wheel_error:  # its bundled libraries do not load everywhere
+        import graphviz
+
         try:
-            return json.loads(graph.pipe(format="json0", quiet=True))
+            return json.loads(graphviz.Source(source).pipe(format="json0", quiet=True))
         except graphviz.ExecutableNotFound:
             raise MissingExtraError(
                 f"placing this graph needs Graphviz, but pygraphviz cannot be loaded ({wheel_error}) and there is no "
                 "`dot` program. Install Graphviz with your system's package manager, as in: apt install graphviz"
             ) from wheel_error
-    return json.loads(pygraphviz.AGraph(string=graph.source).draw(format="json0", prog="dot"))
-
-
-def _point(text: str) -> Point:
-    x, y = text.split(",")[-2:]
-    return float(x), -float(y)
-
-
-def _curve(spline: str) -> list[Point]:
-    """Graphviz gives the arrow's tip, then a curve that ends where the head starts."""
-    (tip_x, tip_y), *points = map(_point, spline.split())
-    x, y = points[-1]
-    share = 1 - GAP / max(math.hypot(tip_x - x, tip_y - y), 2 * GAP)
-    return [*points, (x, y), (x, y), (x + share * (tip_x - x), y + share * (tip_y - y))]
-
-
-def _bowed(start: Glyph, end: Glyph, bulge: float) -> list[Point]:
-    """An arc that passes `bulge` to the left of the straight line, for one of two arrows between the same glyphs."""
-    dx, dy = end.x - start.x, end.y - start.y
-    length, side = math.hypot(dx, dy), math.copysign(_PARTING, bulge)
-    ax, ay = start.towards(start.x + dx + side * dy, start.y + dy - side * dx)
-    bx, by = end.towards(end.x - dx + side * dy, end.y - dy - side * dx, GAP)
-    lift = 4 / 3 * (bulge - side * DIAMETER / 2) / length  # the ends already stand off the line
-    controls = [(ax + part * (bx - ax) + lift * dy, ay + part * (by - ay) - lift * dx) for part in (1 / 3, 2 / 3)]
-    return [(ax, ay), *controls, (bx, by)]
-
-
-class _Field:
-    """The glyphs from left to right, to find those that a line passes."""
-
-    def __init__(self, glyphs: list[Glyph]) -> None:
-        self.glyphs = sorted(glyphs, key=lambda glyph: glyph.x)
-        self.xs = [glyph.x for glyph in self.glyphs]
-        self.reach = max(glyph.bounds.width for glyph in glyphs) / 2 + _CLEARANCE
-
-    def is_clear(self, line: list[Point], *ends: Glyph, margin: float = 0) -> bool:
-        (ax, ay), (bx, by) = line
-        dx, dy = bx - ax, by - ay
-        for glyph in self.glyphs[bisect(self.xs, min(ax, bx) - self.reach) : bisect(self.xs, max(ax, bx) + self.reach)]:
-            share = min(1, max(0, ((glyph.x - ax) * dx + (glyph.y - ay) * dy) / (dx * dx + dy * dy or 1)))
-            radius = glyph.radius if isinstance(glyph, Circle) else math.hypot(glyph.width, glyph.height) / 2
-            near = math.hypot(ax + share * dx - glyph.x, ay + share * dy - glyph.y) < radius + _CLEARANCE + margin
-            if near and not any(glyph is end for end in ends):
-                return False
-        return True
+    return json.loads(pygraphviz.AGraph(string=source).draw(format="json0", prog="dot"))

@@ -64,7 +64,7 @@ def steps(
 
     annotations = annotate(diagram, {}, values, backprop)
     room = annotations.room
-    view = _Ringed(diagram, annotations, replace(room, under=room.under + _SUM_HEIGHT))
+    view = _Ringed(diagram, annotations, replace(room, under=room.under + _SUM_HEIGHT, apart=True))
     stage = _Stage(view)
     scenes = [stage.at(moment) for moment in moments]
     page = Bounds.around([stage.scene.bounds, *(scene.bounds for scene in scenes)])

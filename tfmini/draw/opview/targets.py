@@ -34,7 +34,7 @@ def edges(start: object, end: object, diagram: Diagram) -> list[Link]:
 
 
 def _inside(vertex: Vertex, diagram: Diagram) -> set[Vertex]:
-    return {other for other in diagram.members if other == vertex or vertex in diagram.frames_around(other)}
+    return {other for other in diagram.members if other == vertex or vertex in diagram.frames[other]}
 
 
 def _vertex(target: object, diagram: Diagram) -> Vertex:
@@ -44,7 +44,7 @@ def _vertex(target: object, diagram: Diagram) -> Vertex:
         return diagram.vertex_of[as_node(target)]
     if not isinstance(target, str):
         raise ArgumentError(f"cannot mark {target!r:.60}: give a node, a name, a pair (from, to), or a list of these")
-    scopes = {scope for vertex in diagram.members for scope in diagram.frames_around(vertex)} | diagram.collapsed
+    scopes = {scope for vertex in diagram.members for scope in diagram.frames[vertex]} | diagram.collapsed
     full_names: dict[str, Vertex] = {path_of(scope): scope for scope in scopes}
     full_names |= {node.name: vertex for node, vertex in diagram.vertex_of.items()}
     shown = [vertex for vertex in diagram.members if name_of(vertex) == target]

@@ -1,7 +1,7 @@
 """The op view: a diagram, laid out and turned into a scene."""
 
 import math
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -44,21 +44,22 @@ class OpView:
         scene.items += [*arrows.values(), *back.values()]
         scene.items += [Group([shape], _full_name(vertex)) for vertex, shape in layout.glyphs.items()]
 
+        shares = _label_shares({link: layout.routes[link] for link in self.room.links})
         for link, text in self.annotations.over.items():
             is_given = not link.node.inputs or link.node.op.family == "random"
-            scene.notes.append(Note(text, along(arrows[link], text, _SHARES), prompt=None if is_given else ""))
+            scene.notes.append(Note(text, along(arrows[link], text, shares[link]), prompt=None if is_given else ""))
         for link, text in self.annotations.gradients.items():
-            spots = along(back[link], text, _SHARES, below=True)
+            spots = along(back[link], text, shares[link], below=True)
             scene.notes.append(Note(text, spots, "gradient", prompt=None if link.end is None else ""))
         for vertex, text in self.annotations.under.items():
             spots = beside(layout.glyphs[vertex].bounds, text, ("below", "above"), gap=9)
-            scene.notes.append(Note(text, spots, prompt=self.annotations.prompts[vertex]))
+            scene.notes.append(Note(text, spots, align="left", prompt=self.annotations.prompts[vertex]))
         if legend := self._legend():
             scene.panels.append(("below", Group(legend, "legend")))
         return scene
 
     def _layout(self, spread: float) -> Layout:
-        glyphs = {vertex: glyph(vertex, self.diagram) for vertex in self.diagram.members}
+        glyphs = {vertex: glyph(vertex, self.diagram, self.annotations.has_values) for vertex in self.diagram.members}
         layers = find_chain(self.diagram)
         if layers and (layout := place_chain(self.diagram, layers, glyphs, self.room, spread)):
             return layout
@@ -122,6 +123,17 @@ def _arrow(link: Link, route: list[Point], diagram: Diagram) -> Arrow:
     if link.is_control:
         return replace(arrow, **_CONTROL)
     return replace(arrow, **_SHAPE_ONLY) if link.is_shape_only else arrow
+
+
+def _label_shares(routes: dict[Link, list[Point]]) -> dict[Link, Sequence[float]]:
+    """Where along each arrow its label should stand: halfway, or before the crossing if another arrow crosses it."""
+    shares: dict[Link, Sequence[float]] = dict.fromkeys(routes, _SHARES)
+    straight = sorted(((*route, link) for link, route in routes.items() if len(route) == 2), key=lambda one: one[0])
+    for at, (start, end, link) in enumerate(straight):
+        for other_start, other_end, other in straight[at + 1 : at + 5]:
+            if other_start[0] < end[0] and (start[1] - other_start[1]) * (end[1] - other_end[1]) < 0:
+                shares[link] = shares[other] = sorted(_SHARES)
+    return shares
 
 
 def _running_back(arrow: Arrow, link: Link) -> Arrow:

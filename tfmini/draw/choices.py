@@ -1,0 +1,18 @@
+"""Checks of the arguments that take one of a few words."""
+
+from collections.abc import Collection, Iterable
+
+from tfmini.errors import ArgumentError
+
+
+def one_of(argument: str, value: object, choices: Collection[str | None]) -> None:
+    if not isinstance(value, str | None) or value not in choices:
+        raise ArgumentError(f"{argument} takes {', '.join(repr(one) for one in choices if one)}, not {value!r:.60}")
+
+
+def any_of(argument: str, given: Iterable[str], choices: Collection[str]) -> frozenset[str]:
+    """One of the words, or a list of them."""
+    listed = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    for value in listed:
+        one_of(argument, value, choices)
+    return frozenset(map(str, listed))
