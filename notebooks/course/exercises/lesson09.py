@@ -32,7 +32,7 @@ def read_or_pass(function: Any) -> str:
         }
         result = function(probabilities, threshold)
         compare(f"At the threshold {threshold}, the result", result, np.where(sure, best, -1), slips)
-    return "Try it on net.predict(X_test): how many must be passed on before no mistake is left?"
+    return "Try it on the validation rows: how many must be passed on before no mistake is left?"
 
 
 def tiny_network(train: Any) -> str:
