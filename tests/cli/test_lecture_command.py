@@ -32,6 +32,7 @@ def linked(folder):
 def test_it_prints_the_lectures_results(bare):
     done, _ = bare
     assert (done.returncode, done.stderr) == (0, "")
+    assert re.search(r"Total +9", done.stdout)
     assert "z = -10, a = 4.5398e-05" in done.stdout
     assert re.findall(r"\d XOR \d = \d", done.stdout) == ["0 XOR 0 = 0", "0 XOR 1 = 1", "1 XOR 0 = 1", "1 XOR 1 = 0"]
 
@@ -66,10 +67,23 @@ def test_the_code_on_the_page_makes_the_figure_over_it(bare):
 
 def test_the_manuals_neurons_are_todays(bare):
     _, folder = bare
-    for name in ("neuron-worked.svg", "network-activations-and-weights.svg"):
-        assert (DOCS / "figures" / name).read_bytes() == (folder / name).read_bytes(), (
-            "run: tfmini lecture docs/figures"
-        )
+    for name in ("neuron-worked.svg", "network-activations-and-weights.svg", "op-graph.svg", "notes-weights.svg"):
+        is_same = (DOCS / "figures" / name).read_bytes() == (folder / name).read_bytes()
+        assert is_same, "run: tfmini lecture docs/figures --only docs/figures/*"
+
+
+def test_the_manual_keeps_only_the_pictures_that_it_shows():
+    pages = "".join(path.read_text(encoding="utf-8") for path in (*DOCS.glob("*.md"), DOCS.parent / "README.md"))
+    shown = set(re.findall(r"figures/([\w-]+\.\w+)", pages))
+    assert shown == {path.name for path in (DOCS / "figures").iterdir()}
+
+
+@pytest.mark.slow
+def test_only_writes_the_figures_named(tmp_path, capsys):
+    assert main(["lecture", str(tmp_path), "--only", "neuron", "elsewhere/op-graph.svg"]) == 0
+    assert {path.name for path in tmp_path.iterdir()} == {"neuron.svg", "op-graph.svg"}
+    assert main(["lecture", str(tmp_path), "--only", "neurone"]) == 1
+    assert "'neurone'" in capsys.readouterr().err
 
 
 def test_a_file_is_not_taken_for_the_folder(tmp_path, capsys):
@@ -84,4 +98,4 @@ def test_with_extras_it_adds_plots_and_formats(tmp_path):
     assert main(["lecture", str(tmp_path), "--also", "png", "pdf", "tex", "dot"]) == 0
     assert {"sigmoid.svg", "cost-raw.png", "regularization.pdf", "network.tex", "op-graph.dot"} <= linked(tmp_path)
     assert all((tmp_path / name).stat().st_size for name in linked(tmp_path))
-    assert {path.name for path in (DOCS / "figures").iterdir()} >= {path.name for path in tmp_path.glob("*.svg")}
+    assert {path.name for path in (DOCS / "figures").iterdir()} <= linked(tmp_path)

@@ -1,3 +1,4 @@
+import base64
 import math
 import re
 
@@ -7,6 +8,8 @@ import pytest
 
 import tfmini as tf
 from tests.draw.pictures import centres, elements, numbers, words, worked_neuron
+from tfmini.draw.placement import cuts
+from tfmini.draw.scene import Arrow, Box, leaves
 
 neurons = tf.draw.neurons
 THREE, FOUR = (141, 218, 295), (105, 178, 251, 325)
@@ -217,3 +220,24 @@ def test_a_worksheet_hides_what_its_key_shows():
 def test_bad_options_name_the_cause(options, cause):
     with pytest.raises(tf.Error, match=cause):
         neurons([3, 300, 200], **options)
+
+
+@pytest.mark.parametrize("weights", ["symbols", "numbers"])
+@pytest.mark.parametrize("sizes", [[2, 2, 1], [2, 3, 2], [3, 2]])
+def test_each_tag_lies_on_one_edge_and_no_other(sizes, weights):
+    items = list(leaves(tf.draw.neurons(tf.Network(sizes, seed=0), weights=weights).scene.items))
+    edges = [tuple(item.points) for item in items if isinstance(item, Arrow)]
+    under = [[edge for edge in edges if cuts(edge, 0, tag.bounds)] for tag in items if isinstance(tag, Box)]
+    assert all(len(found) == 1 for found in under) and len({found[0] for found in under}) == len(under) >= 6
+
+
+def test_a_layers_function_is_not_written_under_the_bias_node():
+    figure = tf.draw.neurons(tf.Network([2, 2, 1], activation="tanh"), inputs=[1, 0], notation="square")
+    (name,) = (text for text in elements(figure, "text") if text.text == "tanh")
+    assert float(name.get("y")) < min(y for _, y in centres(figure))
+
+
+def test_a_notebook_gets_an_image_that_survives_its_sanitiser():
+    figure = tf.draw.neurons([2, 1])
+    assert figure._repr_html_().startswith('<img alt="A neuron"')
+    assert base64.b64encode(figure.svg.encode()).decode() in figure._repr_html_()

@@ -44,9 +44,26 @@ def test_letters_slant_and_digits_do_not():
 
 def test_a_fraction_has_a_bar_between_its_parts():
     row = formula(r"\frac{1}{1+e}")
-    (_, bar, length), over, under = row.rules[0], row.runs[0], row.runs[-1]
+    ((left, bar), (right, _)), over, under = row.rules[0], row.runs[0], row.runs[-1]
     assert over.y < bar < under.y
-    assert length > under.end - row.runs[1].x
+    assert left < row.runs[1].x and under.end < right
+
+
+def test_a_matrix_has_its_entries_in_lines_and_columns_between_brackets():
+    row = formula(r"\begin{bmatrix} a & b \\ c & d \end{bmatrix}")
+    (a, b, c, d), (opening, closing) = sorted(row.runs), row.rules
+    assert a.y == b.y < c.y == d.y and max(a.end, c.end) < min(b.x, d.x)
+    assert opening[1][0] < a.x and d.end < closing[1][0] and opening[1][1] < a.y - 0.5 and d.y < opening[2][1]
+    with pytest.raises(tf.Error, match="missing"):
+        formula(r"\begin{bmatrix} a")
+
+
+@pytest.mark.parametrize("notation", ["round", "square"])
+@pytest.mark.parametrize("sizes", [[2, 2, 1], [20, 30, 3]])
+def test_a_networks_equations_can_be_its_caption(sizes, notation):
+    network = tf.Network(sizes, activation="tanh", output="softmax" if sizes[-1] > 1 else "sigmoid")
+    for line in tf.equations(network, notation=notation, backward=True).lines:
+        assert not {"$", "\\"} & set(str(typeset(f"${line}$")))
 
 
 @pytest.mark.parametrize(

@@ -27,7 +27,7 @@ class Cell(NamedTuple):
 
 
 def heading(script: Path) -> str:
-    return ast.get_docstring(ast.parse(script.read_text(encoding="utf-8"))) or script.stem
+    return (ast.get_docstring(ast.parse(script.read_text(encoding="utf-8"))) or script.stem).rstrip(".")
 
 
 def run_cells(script: Path) -> Iterator[Cell]:

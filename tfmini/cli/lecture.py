@@ -44,6 +44,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         choices=["png", "pdf", "tex", "dot"],
         help="formats to write each diagram in, besides SVG",
     )
+    parser.add_argument("--only", nargs="+", type=Path, metavar="NAME", help="write just these figures, and no page")
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -51,24 +52,37 @@ def run(arguments: argparse.Namespace) -> None:
     if folder.exists() and not folder.is_dir():
         raise ArgumentError(f"{folder} is a file; give a folder to write the figures to")
     folder.mkdir(parents=True, exist_ok=True)
-    contents, sections, count = [], [], 0
-    for script in SCRIPTS:
-        title = escape(heading(script).rstrip("."))
+    chapters = {script: _run(script) for script in SCRIPTS}
+    cells = [cell for chapter in chapters.values() if not isinstance(chapter, str) for cell in chapter]
+    if arguments.only:
+        named = {cell.name: cell for cell in cells}
+        for path in arguments.only:
+            if path.stem not in named:
+                raise ArgumentError(f"no figure is called {path.stem!r}; without --only, index.html lists them all")
+            _save(named[path.stem], folder, arguments.also)
+        return
+    contents, sections = [], []
+    for script, chapter in chapters.items():
+        title = escape(heading(script))
         contents.append(f'<li><a href="#{script.stem}">{title}</a></li>')
         sections.append(f'<h2 id="{script.stem}">{title}</h2>')
-        try:
-            cells = list(run_cells(script))
-        except MissingExtraError as error:
-            print(notice := f"{title} left out: {error}")
-            sections.append(f"<p>{escape(notice)}</p>")
-            continue
-        for cell in cells:
-            print(cell.printed, end="")
-            sections.append(_entry(cell, _save(cell, folder, arguments.also)))
-            count += cell.name is not None
+        if isinstance(chapter, str):
+            sections.append(f"<p>{escape(chapter)}</p>")
+        else:
+            print(*(cell.printed for cell in chapter), sep="", end="")
+            sections += [_entry(cell, _save(cell, folder, arguments.also)) for cell in chapter]
     page = _PAGE.format(contents="".join(contents), sections="\n".join(sections))
     (folder / "index.html").write_text(page, encoding="utf-8")
-    print(f"Wrote {count} figures. Open {folder / 'index.html'}")
+    print(f"Wrote {sum(cell.name is not None for cell in cells)} figures. Open {folder / 'index.html'}")
+
+
+def _run(script: Path) -> list[Cell] | str:
+    """The script's cells, or a notice of the library that it lacks."""
+    try:
+        return list(run_cells(script))
+    except MissingExtraError as error:
+        print(notice := f"{heading(script)} left out: {error}")
+        return notice
 
 
 def _save(cell: Cell, folder: Path, also: list[str]) -> list[str]:

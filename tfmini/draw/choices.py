@@ -1,4 +1,4 @@
-"""Checks of the arguments that take one of a few words."""
+"""Checks of the arguments that all pictures share."""
 
 from collections.abc import Collection, Iterable
 

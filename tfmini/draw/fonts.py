@@ -34,7 +34,7 @@ def advance(text: str, face: Face) -> float:
 
 
 def _estimate(character: str, table: dict[str, float]) -> float:
-    if unicodedata.combining(character):
+    if unicodedata.combining(character) or unicodedata.category(character) == "Cf":
         return 0.0
     unaccented = unicodedata.normalize("NFD", character)[0]
     return table.get(unaccented, 1.3 if unicodedata.category(character) == "So" else 1.05)

@@ -1,8 +1,9 @@
-"""Typesetting of the part of TeX that captions need: scripts, Greek, accents, fractions and roots."""
+"""Typesetting of the part of TeX that captions need: scripts, Greek, accents, fractions, roots and matrices."""
 
 import re
 import unicodedata
 from dataclasses import dataclass, field
+from itertools import zip_longest
 from typing import NamedTuple
 
 from tfmini.draw.fonts import BORROWED, Face, advance
@@ -14,10 +15,10 @@ _GREEK = (
 )
 _SIGNS = (
     "times cdot approx neq leq geq ll gg in to leftarrow equiv sim pm div odot mid "
-    "partial nabla sum prod int infty top ldots prime ell"
+    "partial nabla sum prod int infty top ldots vdots prime ell"
 )
 SYMBOLS = dict(zip(_GREEK.split(), "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ", strict=True)) | dict(
-    zip(_SIGNS.split(), "×·≈≠≤≥≪≫∈→←≡~±÷⊙|∂∇∑∏∫∞⊤…′ℓ", strict=True)
+    zip(_SIGNS.split(), "×·≈≠≤≥≪≫∈→←≡~±÷⊙|∂∇∑∏∫∞⊤…⋮′ℓ", strict=True)
 )
 _SYNONYMS = {"le": "leq", "ge": "geq", "ne": "neq", "rightarrow": "to", "gets": "leftarrow", "dots": "ldots"}
 _SYNONYMS |= {"cdots": "ldots", "varepsilon": "epsilon", "varphi": "phi"}
@@ -27,7 +28,8 @@ _ACCENTS = {"hat": ("\u0302", "ˆ"), "tilde": ("\u0303", "˜"), "dot": ("\u0307"
 _SPACES = {",": " ", ";": " ", " ": " ", "quad": "    ", "!": "", "left": "", "right": ""}
 _BLACKBOARD = dict(zip("RNZQC", "ℝℕℤℚℂ", strict=True))
 _RELATIONS, _OPERATORS = "=<>≈≠≤≥≪≫∈→←≡~", "+−×·±÷⊙"
-TOKEN = re.compile(r"\\text\{[^{}]*\}|\\[A-Za-z]+|\\.|\S")
+TOKEN = re.compile(r"\\text\{[^{}]*\}|\\(?:begin|end)\{[a-z]*\}|\\[A-Za-z]+|\\.|\S")
+_CELL_ENDS = ("&", "\\\\", r"\end{bmatrix}")
 _SCRIPT = 0.7
 
 
@@ -47,10 +49,10 @@ class Run(NamedTuple):
 
 @dataclass
 class Row:
-    """Runs along one baseline, with the rules (x, y, length) of fractions, roots and bars."""
+    """Runs along one baseline, with the corners of the rules of fractions, roots, bars and matrices."""
 
     runs: list[Run] = field(default_factory=list)
-    rules: list[tuple[float, float, float]] = field(default_factory=list)
+    rules: list[list[tuple[float, float]]] = field(default_factory=list)
     width: float = 0.0
 
     def write(self, text: str, face: Face) -> "Row":
@@ -65,7 +67,7 @@ class Row:
 
     def put(self, other: "Row", x: float, y: float = 0.0, scale: float = 1.0) -> None:
         self.runs += [Run(r.text, r.face, x + r.x * scale, y + r.y * scale, r.scale * scale) for r in other.runs]
-        self.rules += [(x + left * scale, y + top * scale, length * scale) for left, top, length in other.rules]
+        self.rules += [[(x + left * scale, y + top * scale) for left, top in rule] for rule in other.rules]
         self.width = max(self.width, x + other.width * scale)
 
 
@@ -82,13 +84,17 @@ class _Parser:
     def error(self, problem: str) -> Exception:
         return ArgumentError(f"cannot typeset ${self.source}$: {problem}. Write \\$ for a dollar sign.")
 
-    def row(self, face: Face | None, spaced: bool, closed: bool) -> Row:
+    def until(self, ends: tuple[str, ...], face: Face | None, spaced: bool) -> Row:
         row = Row()
-        while self.tokens and self.tokens[-1] != "}":
+        while self.tokens and self.tokens[-1] not in ends:
             if self.tokens[-1] in "^_":
                 self.scripts(row, face)
             else:
                 self.atom(row, face, spaced)
+        return row
+
+    def row(self, face: Face | None, spaced: bool, closed: bool) -> Row:
+        row = self.until(("}",), face, spaced)
         if closed != bool(self.tokens):
             raise self.error("its braces do not match")
         del self.tokens[-1:]
@@ -139,6 +145,17 @@ class _Parser:
         else:
             row.put(self.construct(name, face, spaced), row.width)
 
+    def cells(self, face: Face | None) -> list[list[Row]]:
+        """The entries of a matrix, line by line."""
+        lines: list[list[Row]] = [[]]
+        while True:
+            lines[-1].append(self.until(_CELL_ENDS, face, spaced=True))
+            if not self.tokens:
+                raise self.error(r"\end{bmatrix} is missing")
+            if (token := self.tokens.pop()) == _CELL_ENDS[-1]:
+                return lines
+            lines += [[]] if token != "&" else []
+
     def construct(self, name: str, face: Face | None, spaced: bool) -> Row:
         """A command that takes arguments."""
         row = Row()
@@ -154,13 +171,16 @@ class _Parser:
             length = 0.85 * max(over.width, under.width) + 0.2
             for part, y in ((over, -0.55), (under, 0.62)):
                 row.put(part, 0.05 + (length - 0.85 * part.width) / 2, y, 0.85)
-            return Row(row.runs, [*row.rules, (0.05, -0.27, length)], length + 0.1)
+            return Row(row.runs, [*row.rules, [(0.05, -0.27), (0.05 + length, -0.27)]], length + 0.1)
         if name in ("sqrt", "bar", "overline"):
             inner = self.argument(face, spaced)
             x = row.write("√" * (name == "sqrt"), "serif").width
             row.put(inner, x)
-            row.rules.append((x, -0.89, inner.width) if x else (0.08, -0.6 - _tall(inner), inner.width))
+            left, top = (x, -0.89) if x else (0.08, -0.6 - _tall(inner))
+            row.rules.append([(left, top), (left + inner.width, top)])
             return row
+        if name == "begin{bmatrix}":
+            return _matrix(self.cells(face))
         raise self.error(f"\\{name} is not among the commands that figures know")
 
 
@@ -173,6 +193,21 @@ def _character(row: Row, character: str, face: Face | None, spaced: bool) -> Non
         row.write(character, face or "italic")
     else:
         row.write(character + " " * (spaced and character in ",;:"), "heavy" if face == "heavy" else "serif")
+
+
+def _matrix(lines: list[list[Row]]) -> Row:
+    pitch = 1.5 if any(run.y < 0 for line in lines for cell in line for run in cell.runs) else 1.15
+    row, x, half = Row(), 0.35, pitch * len(lines) / 2
+    for column in zip_longest(*lines, fillvalue=Row()):
+        width = max(cell.width for cell in column)
+        for at, cell in enumerate(column):
+            row.put(cell, x + (width - cell.width) / 2, pitch * (at + 0.5) - half)
+        x += width + 0.7
+    top, bottom, right = -half - 0.27, half - 0.27, x - 0.45
+    for side, end in ((0.1, 0.3), (right, right - 0.2)):
+        row.rules.append([(end, top), (side, top), (side, bottom), (end, bottom)])
+    row.width = right + 0.15
+    return row
 
 
 def _tall(row: Row) -> float:

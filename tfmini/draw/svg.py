@@ -75,7 +75,7 @@ def _arrow(arrow: Arrow, colour: str) -> str:
 
 
 def _text(label: Label, colour: str) -> str:
-    """One <text> a line, followed by the line's fraction bars."""
+    """One <text> a line, followed by the line's rules."""
     size, markup = label.text.size, []
     for line, x, y in label.lines():
         runs = line.row.runs
@@ -89,8 +89,8 @@ def _text(label: Label, colour: str) -> str:
             markup.append(f"<text {anchor} {common}{_FACES[runs[0].face]}>{escape(runs[0].text, False)}</text>")
         elif runs:
             markup.append(f'<text x="{_n(x)}" {common}>{_spans(line, x, y, size)}</text>')
-        for left, top, length in line.row.rules:
-            ends = [(x + size * left, y + size * top), (x + size * (left + length), y + size * top)]
+        for rule in line.row.rules:
+            ends = [(x + size * left, y + size * top) for left, top in rule]
             markup.append(_arrow(Arrow(ends, width=size / 20, head=0), colour))
     return "".join(markup)
 

@@ -10,7 +10,7 @@ from tfmini.draw.mathtext import Row, formula
 # As in Pandoc, "$5 or $6" is not mathematics: the dollars must hug a formula, and no digit may follow.
 _FORMULA = re.compile(r"(?<!\\)\$(?!\s)((?:\\.|[^$\\\n])+)(?<!\s)\$(?!\d)")
 _UNPRINTABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]")
-_LEADING = 0.05
+_LEADING, _FORMULA_LEADING = 0.05, 0.25
 
 
 class Name(str):
@@ -60,10 +60,12 @@ def typeset(*parts: str, size: float = 14, bold: bool = False, wrap: float = flo
                 row.put(formula(source), row.width)
             else:
                 row.write(source, face)
-        baseline = top + max([ASCENT, *(ASCENT * run.scale - run.y for run in row.runs)])
-        top = baseline + max([DESCENT, *(DESCENT * run.scale + run.y for run in row.runs)]) + _LEADING
+        rules = [y for rule in row.rules for _, y in rule]
+        baseline = top + max([ASCENT, *(ASCENT * run.scale - run.y for run in row.runs), *(-y for y in rules)])
+        top = baseline + max([DESCENT, *(DESCENT * run.scale + run.y for run in row.runs), *rules])
+        top += (leading := _FORMULA_LEADING if any(is_formula for _, is_formula in pieces) else _LEADING)
         lines.append(Line(row, tuple(pieces), baseline))
-    return Text(tuple(lines), size, bold, size * max(line.row.width for line in lines), size * (top - _LEADING))
+    return Text(tuple(lines), size, bold, size * max(line.row.width for line in lines), size * (top - leading))
 
 
 def fitted(*parts: str, diameter: float, size: float, bold: bool = False, wrap: float = float("inf")) -> Text:

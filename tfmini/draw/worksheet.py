@@ -1,10 +1,10 @@
 """Worksheets and answer keys. Both have the same layout; the answers are the labels that have a prompt."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import pairwise
 
-from tfmini.draw.scene import Bounds, Box, Circle, Group, Item, Label, Scene, leaves
+from tfmini.draw.scene import Bounds, Box, Circle, Group, Item, Label, Point, Scene, leaves
 from tfmini.draw.text import Text, typeset
 from tfmini.errors import ArgumentError
 
@@ -29,7 +29,13 @@ def widen_answers(scene: Scene) -> None:
         raise ArgumentError("this figure shows no computed values to blank: draw it with inputs=...")
     for note in scene.notes:
         if note.prompt is not None:
-            note.text = writable(note.text, note.prompt)
+            text = writable(note.text, note.prompt)
+            note.text, note.spots = text, _nudged(note.spots, (text.height - note.text.height) / 2)
+
+
+def _nudged(spots: Iterable[Point], dy: float) -> Iterator[Point]:
+    """Each spot, then a little above and below it, for a label that has grown."""
+    return ((x, y + shift) for x, y in spots for shift in (0, -dy, dy))
 
 
 def highlight_answers(items: list[Item]) -> None:

@@ -96,3 +96,9 @@ def test_ops_of_every_kind_go_forward_and_back(build, collapse):
     figure = tf.draw.graph(outputs, shapes="letters", gradients=True, collapse=collapse)
     assert labels(figure, "gradient") and "[1, 2]" in figure.worksheet().svg
     assert tf.draw.steps(outputs, collapse=collapse).frames[-1].caption.startswith("The gradient")
+
+
+def test_the_only_gradients_of_a_picture_go_without_their_number(expression):
+    variables = tf.topological_order(expression)[:2]
+    first, second = (tf.gradients(expression, variables) for _ in range(2))
+    assert ">gradients<" in tf.draw.graph(second).svg and ">gradients_1<" in tf.draw.graph([first, second]).svg

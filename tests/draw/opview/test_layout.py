@@ -6,6 +6,7 @@ import pytest
 
 import tfmini as tf
 from tfmini.draw.scene import Arrow, Box, Circle, leaves
+from tfmini.graph import building
 
 OPTIONS = [{}, {"shapes": "letters"}, {"gradients": True}, {"collapse": True, "gradients": True}]
 
@@ -37,6 +38,41 @@ def test_edges_join_their_nodes_and_pass_through_no_other(random_graph, seed, ca
         for key, glyph in glyphs.items():
             assert frame.bounds.meets(glyph.bounds) == (getattr(key, "scope", key)[: len(frame.key)] == frame.key)
     assert capfd.readouterr() == ("", "")
+
+
+def edges(figure):
+    return [item for item in figure.scene.items if isinstance(item, Arrow) and item.role in ("edge", "mark")]
+
+
+def unrolled(steps):
+    state, W = tf.placeholder(tf.float32, [None, 2]), tf.var(np.eye(2, dtype="float32"), name="W")
+    for _ in range(steps):
+        state = tf.tanh(state @ W)
+    return state, W
+
+
+def test_an_unrolled_loop_is_level_and_its_weights_arrive_by_one_lane():
+    state, W = unrolled(150)
+    figure = tf.draw.graph(state)
+    from_W = [arrow for arrow in edges(figure) if arrow.ends[0] is W]
+    assert len(from_W) == 150 and len({arrow.points[3][1] for arrow in from_W[3:]}) == 1
+    assert figure.scene.page.height < 250
+
+
+def test_a_marked_arrow_lies_over_those_that_share_its_lane():
+    state, W = unrolled(8)
+    marked = edges(tf.draw.graph(state).mark((W, "matmul_5")))
+    assert [arrow.role for arrow in marked].index("mark") == len(marked) - 1
+
+
+def test_collapsed_scopes_may_form_a_ring():
+    with tf.name_scope("part"):
+        first = tf.var(1.0) + 1
+    between = tf.tanh(tf.sin(tf.exp(first)))
+    with building(scope=first.scope):
+        last = between * first
+    arrows = edges(tf.draw.graph(last, collapse=True))
+    assert len(arrows) == 5 and sum(arrow.points[-1][0] < arrow.points[0][0] for arrow in arrows) == 1
 
 
 def test_the_same_graph_gives_the_same_bytes(random_graph):

@@ -74,3 +74,12 @@ tf.draw.graph(layer, shapes="numbers")
 u, v, w = tf.var(3.0, name="u"), tf.var(-1.0, name="v"), tf.var(4.0, name="w")
 f = tf.multiply(tf.add(u, v, name="q"), w, name="f")
 tf.draw.graph(f, gradients=True)
+
+# %% backpropagation-worksheet: As a worksheet: white boxes forward, purple boxes back
+tf.draw.graph(f, gradients=True).worksheet()
+
+# %% backpropagation-answer-key: Its answer key
+tf.draw.graph(f, gradients=True).answer_key()
+
+# %% gradients: The gradients are a graph too
+tf.draw.graph(tf.gradients(a, [W, b]))

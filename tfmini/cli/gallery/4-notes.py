@@ -17,6 +17,17 @@ tf.draw.neurons(net, notation="square", annotate=["functions"])
 # %% notes-weights: Its weights and biases by name
 tf.draw.neurons(net, notation="square", weights="symbols")
 
+# %% notes-equations: Its equations, unit by unit
+lines = tf.equations(net, notation="square", form="units").lines
+tf.draw.neurons(net, notation="square").caption("\n".join(f"${line}$" for line in lines), "right")
+
+# %% notes-backpropagation: Forward and back, in matrix form
+lines = tf.equations(net, notation="square", form="matrix", backward=True).lines
+tf.draw.neurons(net, notation="square").caption("\n".join(f"${line}$" for line in lines), "right")
+
+# %%
+print(tf.summary(net))
+
 # %%
 inputs, labels = tf.datasets.logic_gate("xor")
 history = net.fit(inputs, labels, epochs=1000, optimizer=tf.Adam(0.05), verbose=False)

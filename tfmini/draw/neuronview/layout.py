@@ -55,7 +55,7 @@ def _pitch_needed(diagram: Diagram) -> float:
     """Between rows: room for a value over each circle, and for the labels of all the edges that fan out of one."""
     fan = max(min(diagram.fan(at)) for at in range(1, diagram.last + 1))
     for_weights = (fan * (24 if diagram.weights == "symbols" else 18) + 58) * (diagram.labels_weights and fan > 1)
-    return max(for_weights, 88 * bool(diagram.values & {"inputs", "activations"} and not diagram.is_slide_sized))
+    return max(for_weights, 92 * bool(diagram.values & {"inputs", "activations"} and not diagram.is_slide_sized))
 
 
 def edge_ends(diagram: Diagram, layout: Layout, source: Unit, target: Unit) -> list[Point]:

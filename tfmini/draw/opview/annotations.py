@@ -7,7 +7,7 @@ import numpy as np
 
 from tfmini.draw.opview.backprop import Backprop, Values
 from tfmini.draw.opview.diagram import Diagram, Link, Vertex
-from tfmini.draw.opview.glyphs import is_plain_number, name_of, shortened
+from tfmini.draw.opview.glyphs import is_plain_number, mention
 from tfmini.draw.opview.layout import Room
 from tfmini.draw.opview.wording import array_text, factor, shape_text
 from tfmini.draw.text import Name, Text, typeset
@@ -89,8 +89,8 @@ def _derivatives(node: Node, diagram: Diagram, backprop: Backprop) -> list[tuple
     if len(arriving) > 1:
         facts.append(("total:", summed(arriving, backprop.totals[node])))
     links = [link for link in diagram.into[node] if link in backprop.shares]
-    names = [shortened(name_of(link.node), 14) for link in links]
-    own = shortened(name_of(node), 14)
+    names = [mention(link.node, 14) for link in links]
+    own = mention(node, 14)
     for link, name in zip(links, names, strict=True):
         source = f"(input {link.position + 1})" if names.count(name) > 1 else name
         facts.append((f"∂{'out' if own in names else own}/∂{source} =", _local(node, link, backprop)))
@@ -113,5 +113,5 @@ def _local(node: Node, link: Link, backprop: Backprop) -> str:
     if node.op.key == "matmul":
         other = 1 - link.position
         is_turned = node.attrs["transpose_" + "ab"[other]]
-        return shortened(name_of(node.inputs[other]), 14) + "ᵀ" * (not is_turned)
+        return mention(node.inputs[other], 14) + "ᵀ" * (not is_turned)
     return f"{shape_text((backprop.totals[node].size, backprop.totals[link.node].size))} Jacobian"

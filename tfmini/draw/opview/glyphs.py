@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from functools import lru_cache
 
 import numpy as np
@@ -37,6 +38,12 @@ def name_of(vertex: Vertex) -> str:
     if not isinstance(vertex, Node):
         return vertex[-1]
     return array_text(vertex.attrs["value"]) if is_plain_number(vertex) else vertex.label or vertex.op.name
+
+
+def mention(vertex: Vertex, length: int) -> str:
+    """Its name for a sentence. A mark after one that runs right to left keeps it from pulling in the next number."""
+    name = shortened(name_of(vertex), length)
+    return name + "\u200e" * any(unicodedata.bidirectional(character) in ("R", "AL") for character in name)
 
 
 def is_plain_number(node: Node) -> bool:
@@ -85,7 +92,7 @@ def _in_circle(name: str, under: str, diameter: float) -> tuple[Text, float]:
     def set_in(letters: int) -> str:
         return "\n".join(filter(None, [_wrapped(name, letters), under])) or " "
 
-    widths = [len(name)] + list(range(18, 6, -1)) * (len(name) > 11 or not name.isalnum())
+    widths = [len(name)] + list(range(18, 3, -1)) * (len(name) > 11 or len(_words(name)) > 1)
     choices = [set_in(letters) for letters in widths]
     whole = fitted(Name(choices[0]), diameter=diameter, size=_SIZE, bold=True)
     if whole.size >= _SMALLEST and _reach(whole) <= diameter:
@@ -111,7 +118,7 @@ def _bold(words: str) -> Text:
 
 
 def _words(name: str) -> list[str]:
-    return [word for word in re.split(r"(?<=[ _/-])|(?<=[a-z])(?=[A-Z])", name) if word]
+    return [word for word in re.split(r"(?<=[ _/\u2e80-\u9fff-])|(?<=[a-z])(?=[A-Z])", name) if word]
 
 
 def _wrapped(name: str, letters: int) -> str:

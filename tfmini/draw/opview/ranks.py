@@ -23,12 +23,12 @@ def place_in_ranks(diagram: Diagram, glyphs: dict[Vertex, Glyph], room: Room, sp
     scopes = dict.fromkeys(scope for vertex in glyphs for scope in diagram.frames[vertex])
     clusters = {scope: f"cluster{index}" for index, scope in enumerate(scopes)}
     # Edge labels make Graphviz halve the gap and put a rank of labels in the middle.
-    across, along = (26 + room.under) * spread, (30 + min(room.under, 80) / 2 if room.links else 50) * spread**1.5
+    across, along = 26 * spread, (30 + min(room.under, 80) / 2 if room.links else 50) * spread**1.5
     source = [
         f"digraph {{ rankdir=LR newrank=true splines=none labeljust=l nodesep={across / 72} ranksep={along / 72}",
         "mclimit=0.1 nslimit=2" * (len(diagram.links) > _MANY_LINKS),
         'node [label="" fixedsize=true shape=box width=0.02 height=0.02]',
-        *_nodes(diagram, glyphs, names, clusters, room),
+        *_nodes(diagram, glyphs, names, clusters, room.under * spread),
         *_edges(diagram, names, clusters, room),
         "}",
     ]
@@ -83,14 +83,14 @@ def _ranks(diagram: Diagram, lengths: Lengths) -> tuple[dict[Vertex, int], set[V
 
 
 def _nodes(
-    diagram: Diagram, glyphs: dict[Vertex, Glyph], names: dict[Vertex, str], clusters: dict[Scope, str], room: Room
+    diagram: Diagram, glyphs: dict[Vertex, Glyph], names: dict[Vertex, str], clusters: dict[Scope, str], under: float
 ) -> Iterator[str]:
     for vertex, glyph in glyphs.items():
-        size = f"width={glyph.bounds.width / 72:.3f} height={glyph.bounds.height / 72:.3f}"
+        size = f"width={glyph.bounds.width / 72:.3f} height={(glyph.bounds.height + under) / 72:.3f}"
         yield _within([clusters[scope] for scope in diagram.frames[vertex]], f"{names[vertex]} [{size}]")
     for scope in clusters:
         around = [clusters[scope[:depth]] for depth in range(1, len(scope) + 1) if scope[:depth] in clusters]
-        title, margin = title_of(scope), FRAME_MARGIN + (0 if scope == APART else min(room.under, 36))
+        title, margin = title_of(scope), FRAME_MARGIN + (0 if scope == APART else min(under, 36) / 2)
         yield _within(around, f"label={_space(title.width + 8, title.height - 6)} margin={margin:.0f}")
 
 

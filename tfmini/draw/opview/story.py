@@ -7,7 +7,7 @@ import numpy as np
 
 from tfmini.draw.opview.backprop import Backprop, Values
 from tfmini.draw.opview.diagram import Diagram, Link, Vertex
-from tfmini.draw.opview.glyphs import is_plain_number, name_of, shortened
+from tfmini.draw.opview.glyphs import is_plain_number, mention
 from tfmini.draw.opview.wording import array_text, equation, factor, listed, worked
 from tfmini.graph import Node
 
@@ -94,7 +94,7 @@ def _used(links: list[Link], diagram: Diagram) -> list[Link]:
 
 
 def _name(vertex: Vertex) -> str:
-    return shortened(name_of(vertex), 30)
+    return mention(vertex, 30)
 
 
 def _inline(array: np.ndarray) -> str:

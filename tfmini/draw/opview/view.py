@@ -8,7 +8,7 @@ from typing import Any
 from tfmini.draw.opview import targets
 from tfmini.draw.opview.annotations import BACK_OFFSET, Annotations
 from tfmini.draw.opview.diagram import APART, Diagram, Link, Scope, Vertex, path_of
-from tfmini.draw.opview.glyphs import glyph, name_of, shortened
+from tfmini.draw.opview.glyphs import glyph, mention
 from tfmini.draw.opview.layout import FRAME_MARGIN, Layout, Room, title_of
 from tfmini.draw.opview.motif import find_chain, place_chain
 from tfmini.draw.opview.wording import listed
@@ -95,7 +95,7 @@ def _full_name(vertex: Vertex) -> str:
 
 
 def _names(vertices: list[Vertex] | list[Node]) -> str:
-    return listed(shortened(name_of(vertex), 40) for vertex in vertices)
+    return listed(mention(vertex, 40) for vertex in vertices)
 
 
 def _description(diagram: Diagram) -> str:
