@@ -6,7 +6,7 @@ from functools import cached_property
 from os import PathLike
 from typing import Literal, Protocol, Self
 
-from tfmini.draw.choices import one_of
+from tfmini.draw.arguments import one_of
 from tfmini.draw.marks import Mark, attach_panels
 from tfmini.draw.placement import SIDES, place_notes
 from tfmini.draw.scene import Group, Label, Scene, Side

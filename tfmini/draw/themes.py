@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from tfmini.draw.choices import one_of
+from tfmini.draw.arguments import one_of
 
 WHITE, BLACK = "#FFFFFF", "#000000"
 

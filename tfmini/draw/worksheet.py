@@ -69,4 +69,4 @@ def _boxes(label: Label, prompt: str) -> Iterator[Item]:
 
 
 def _taken(prompt: str, size: float) -> float:
-    return typeset(prompt, size=size).width + 4 * bool(prompt)
+    return typeset(prompt, size=size).width + 10 * bool(prompt)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
-from tfmini.draw.choices import any_of, one_of
+from tfmini.draw.arguments import any_of, check_sources, one_of
 from tfmini.draw.figure import Figure
 from tfmini.draw.neuronview import reading
 from tfmini.draw.neuronview.annotations import ANNOTATIONS
@@ -76,8 +76,7 @@ def neurons(
     one_of("weights", weights, WEIGHTS)
     one_of("labels", labels, (*LABELS, None))
     one_of("style", style, (*STYLES, None))
-    if not isinstance(session, Session | None):
-        raise ArgumentError(f"expected a Session after the model, not {session!r:.60}; an observation goes in inputs=")
+    check_sources(session, feed_dict)
     if isinstance(inputs, Mapping) and any(map(is_node, inputs)):
         feed_dict, inputs = {**(feed_dict or {}), **inputs}, None
     model = as_model(model, session, feed_dict)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tfmini.draw.arguments import check_sources
 from tfmini.draw.opview.diagram import drawn_needs, is_drawn
 from tfmini.errors import ArgumentError, GraphError, ShapeError
 from tfmini.graph import Graph, Node, as_node, is_node, topological_order
@@ -31,10 +32,7 @@ class Subject(NamedTuple):
 
 
 def read_subject(given: Any, session: Session | None, feed_dict: Mapping[Any, Any] | None, inputs: Any) -> Subject:
-    if session is not None and not isinstance(session, Session):
-        raise ArgumentError(f"expected a Session after the outputs, not {session!r:.60}; feeds go in feed_dict=")
-    if not isinstance(feed_dict, Mapping | None):
-        raise ArgumentError(f"feed_dict maps nodes to values, but it is {feed_dict!r:.60}; one input goes in inputs=")
+    check_sources(session, feed_dict)
     outputs = _outputs(given, session)
     if outputs is not None and isinstance(inputs, Mapping):
         feed_dict, inputs = {**(feed_dict or {}), **inputs}, None

@@ -128,9 +128,10 @@ def _arrow(link: Link, route: list[Point], diagram: Diagram) -> Arrow:
 def _label_shares(routes: dict[Link, list[Point]]) -> dict[Link, Sequence[float]]:
     """Where along each arrow its label should stand: halfway, or before the crossing if another arrow crosses it."""
     shares: dict[Link, Sequence[float]] = dict.fromkeys(routes, _SHARES)
-    straight = sorted(((*route, link) for link, route in routes.items() if len(route) == 2), key=lambda one: one[0])
-    for at, (start, end, link) in enumerate(straight):
-        for other_start, other_end, other in straight[at + 1 : at + 5]:
+    straight = sorted((link for link, route in routes.items() if len(route) == 2), key=routes.__getitem__)
+    for at, link in enumerate(straight):
+        for other in straight[at + 1 : at + 5]:
+            (start, end), (other_start, other_end) = routes[link], routes[other]
             if other_start[0] < end[0] and (start[1] - other_start[1]) * (end[1] - other_end[1]) < 0:
                 shares[link] = shares[other] = sorted(_SHARES)
     return shares

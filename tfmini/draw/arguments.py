@@ -1,8 +1,17 @@
 """Checks of the arguments that all pictures share."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 
 from tfmini.errors import ArgumentError
+from tfmini.runtime import Session
+
+
+def check_sources(session: object, feed_dict: object) -> None:
+    """Both are easily given an observation by mistake."""
+    if not isinstance(session, Session | None):
+        raise ArgumentError(f"expected a Session, not {session!r:.60}; values go in inputs= or feed_dict=")
+    if not isinstance(feed_dict, Mapping | None):
+        raise ArgumentError(f"feed_dict maps nodes to values, but it is {feed_dict!r:.60}; one input goes in inputs=")
 
 
 def one_of(argument: str, value: object, choices: Collection[str | None]) -> None:
