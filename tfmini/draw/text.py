@@ -9,7 +9,8 @@ from tfmini.draw.mathtext import Row, formula
 
 # As in Pandoc, "$5 or $6" is not mathematics: the dollars must hug a formula, and no digit may follow.
 _FORMULA = re.compile(r"(?<!\\)\$(?!\s)((?:\\.|[^$\\\n])+)(?<!\s)\$(?!\d)")
-_UNPRINTABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]")
+_CONTROLS = [*range(10), *range(11, 32), *range(0x7F, 0xA0), 0x2028, 0x2029, *range(0xD800, 0xE000), 0xFFFE, 0xFFFF]
+_UNPRINTABLE = dict.fromkeys(_CONTROLS, " ")
 _LEADING, _FORMULA_LEADING = 0.05, 0.25
 
 
@@ -42,7 +43,7 @@ class Text:
 
 def printable(text: str) -> str:
     """`text` with spaces for the control characters, which XML cannot hold."""
-    return _UNPRINTABLE.sub(" ", text)
+    return text if text.isprintable() else text.translate(_UNPRINTABLE)
 
 
 @lru_cache(maxsize=4096, typed=True)
