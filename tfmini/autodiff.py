@@ -29,6 +29,9 @@ def gradients(ys: Node | Iterable[Node], xs: Node | Iterable[Node], grad_ys: Any
     with name_scope("gradients", ys[0].graph), building(graph=ys[0].graph):
         written = _backpropagate(ys, weights, xs, twins={})
         stabilise_gradients(ys, xs, written, partial(_backpropagate, ys, weights))
+    for x, gradient in zip(xs, written, strict=True):
+        if gradient is not None:
+            x.graph.derivatives.setdefault(gradient, []).append(x)
     return written
 
 

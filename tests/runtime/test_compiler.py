@@ -232,7 +232,7 @@ def test_numba_starts_by_itself_only_for_long_jobs():
     while session.last_tier != "numba" and len(tiers) < 10**6:
         session.run(fetches, data)
         tiers.append(session.last_tier)
-    assert_array_equal([tiers[0], tiers[10_000], tiers[-1]], ["numpy", "numpy", "numba"])
+    assert_array_equal([tiers[0], tiers[10_000], tiers[-1]], ["interpreter", "numpy", "numba"])
 
 
 def test_training_resumes_bit_for_bit_in_a_new_session():
@@ -247,3 +247,16 @@ def test_training_resumes_bit_for_bit_in_a_new_session():
         state = resumed.snapshot()
     for variable, value in steady.snapshot().items():
         assert_array_equal(state[variable], value)
+
+
+@pytest.mark.parametrize("activation", ["sigmoid", "tanh", "relu", "leaky_relu", "elu", "softplus", "softmax"])
+@pytest.mark.parametrize("seed", range(8))
+def test_numpy_code_and_the_interpreter_agree_to_the_last_bit(activation, seed):
+    rng = np.random.default_rng(seed)
+    (rows, *sizes), dtype = rng.choice([1, 2, 3, 10, 33, 300], 4).tolist(), ["float32", "float64"][seed % 2]
+    x, y = tf.placeholder(dtype, [None, sizes[0]]), tf.placeholder(dtype, [None, sizes[2]])
+    tf.set_random_seed(seed)
+    logits = tf.dense(tf.dropout(tf.dense(x, sizes[1], activation), 0.2), sizes[2])
+    losses = [loss(y, logits) for loss in (tf.squared_error, tf.sigmoid_cross_entropy, tf.softmax_cross_entropy)]
+    fetches = [tf.softmax(logits), *losses, tf.Adam().minimize(sum(losses) + tf.l2_penalty(logits, 0.01))]
+    agree("numpy", fetches, {x: rng.normal(size=(rows, sizes[0])), y: rng.random((rows, sizes[2]))}, rtol=0)

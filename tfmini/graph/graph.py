@@ -29,6 +29,7 @@ class Graph:
         self.nodes: dict[str, Node] = {}
         self.variables: list[Variable] = []
         self.random_op_count = 0
+        self.derivatives: dict[Node, list[Node]] = {}  # for each result of `gradients`, the xs that it is taken by
         self.twins: dict[Any, Any] = {}  # what tfmini.rewrite has worked out about these nodes
         self._name_uses: dict[str, int] = {}
 

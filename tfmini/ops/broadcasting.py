@@ -15,6 +15,7 @@ from tfmini.ops.shaping import Axes, sized
 from tfmini.ops.sources import constant, convert
 
 LONG_SUM = 512  # up to here, adding float32 numbers one by one is right to five digits
+SMALL_SUM = 10_000  # elements; beyond it, BLAS would start threads
 
 
 def _stretched(x: Shape, *_: Shape, shape: Shape) -> Shape:
@@ -77,10 +78,15 @@ def may_be_stretched(source: Node, others: Iterable[Node]) -> bool:
 
 
 def total(x: Array, axis: Axes, keepdims: bool) -> Array:
-    """np.sum, in the `accumulator`'s dtype."""
-    if wide := accumulator(x, axis):
+    """np.sum, in the `accumulator`'s dtype. On a small array, a product with ones takes a quarter of the time."""
+    wide, n = accumulator(x, axis), count(x, axis)
+    axes = range(x.ndim) if axis is None else sorted(one % x.ndim for one in axis)
+    is_last, is_first = (list(axes) == list(range(start, start + len(axes))) for start in (x.ndim - len(axes), 0))
+    if x.dtype.kind != "f" or n < 2 or not 0 < x.size <= SMALL_SUM or not (is_last or is_first):
         return np.sum(x, axis, wide, keepdims=keepdims)
-    return np.sum(x, axis, keepdims=keepdims)
+    x, ones = x.astype(wide or x.dtype), np.ones(n, wide or x.dtype)
+    sums = np.dot(x.reshape(-1, n), ones[:, None]) if is_last else np.dot(ones[None], x.reshape(n, -1))
+    return sums.reshape([1 if at in axes else size for at, size in enumerate(x.shape) if keepdims or at not in axes])
 
 
 def accumulator(x: Array, axis: Axes) -> type | None:

@@ -10,6 +10,7 @@ from tfmini.graph import Node, op
 from tfmini.graph.dtypes import FLOAT, INDEX
 from tfmini.graph.shapes import Shape, compatible, same, show
 from tfmini.ops.activations import log_softmax, sigmoid, softmax, softplus
+from tfmini.ops.broadcasting import total
 from tfmini.ops.indexing import in_range, one_hot_like
 from tfmini.ops.reductions import reduce_sum, reduced_shape
 from tfmini.ops.shaping import expand_dims, whole_number
@@ -68,9 +69,9 @@ def _sigmoid_cross_entropy(labels: Array, logits: Array) -> Array:
 )
 def _softmax_cross_entropy(labels: Array, logits: Array, *, axis: int) -> Array:
     shifted = logits - np.max(logits, axis, keepdims=True)
-    sums = np.sum(np.exp(shifted), axis, keepdims=True)
+    sums = total(np.exp(shifted), (axis,), True)
     # Where a label is 0, anything finite must stand in for a surprise that may be infinite.
-    return np.sum(labels * np.where(labels == 0, sums, np.log(sums) - shifted), axis)
+    return total(labels * np.where(labels == 0, sums, np.log(sums) - shifted), (axis,), False)
 
 
 def _one_class_a_row(labels: Shape, logits: Shape) -> Shape:
@@ -88,7 +89,7 @@ def _one_class_a_row(labels: Shape, logits: Shape) -> Shape:
 )
 def _sparse_softmax_cross_entropy(labels: Array, logits: Array) -> Array:
     chosen = one_hot_like.forward(in_range(labels, logits.shape[-1], "class"), logits)
-    return -np.sum(np.where(chosen, log_softmax.forward(logits), 0), -1)
+    return -total(np.where(chosen, log_softmax.forward(logits), 0), (-1,), False)
 
 
 def sigmoid_cross_entropy_with_logits(*, labels: Any, logits: Any, name: str | None = None) -> Node:

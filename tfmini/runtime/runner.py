@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 TIERS = ("auto", "interpreter", "numpy", "numba")
 MOST_PROGRAMS, MOST_BYTES = 256, 512 * 2**20
-_LARGE_PLAN = 3000  # steps
+_LARGE_PLAN = 1000  # steps
 _FAST_EXTRA = ("numba", "scipy")
 Shapes = tuple[tuple[int, ...], ...]
 
@@ -43,15 +43,6 @@ class Job:
         self.programs: dict[Shapes, Program] = {}
         self.sightings: dict[Shapes, int] = {}
         self.find = _finder(len(self.dtypes))(self.programs, *self.dtypes)
-
-    @property
-    def is_update(self) -> bool:
-        """Whether this moves variables on from where they are, as training does.
-
-        Such a run will be repeated. Compiled from its first step, it rounds alike wherever it is resumed.
-        """
-        moved = self.plan.writes.keys() & self.plan.reads
-        return len(self.plan.steps) < _LARGE_PLAN and any(variable.dtype.kind == "f" for variable in moved)
 
     def has_repeated(self, shapes: Shapes) -> bool:
         """Count an interpreted run. Compiling costs about ten of them, which is felt only on a large graph."""
@@ -119,9 +110,8 @@ class Runner:
     def _run_slowly(self, job: Job, arrays: Sequence[ndarray]) -> list[Any]:
         computed, shapes = self.interpret(job.plan, arrays), _shapes(arrays)
         program = job.programs.get(shapes)
-        at_once = job.is_update if self.tier == "auto" else self.tier != "interpreter"
-        if at_once and program is None and job.plan.writes.keys() <= self.store.arrays.keys():
-            self._compile(job, computed, "numba" if self.tier == "numba" else "numpy")
+        if self.tier in ("numpy", "numba") and program is None and job.plan.writes.keys() <= self.store.arrays.keys():
+            self._compile(job, computed, self.tier)
             return self.run(job, arrays)
         results = self._finish(job.plan, computed)
         if self.tier == "auto" and (program.runs >= program.fuse_after if program else job.has_repeated(shapes)):

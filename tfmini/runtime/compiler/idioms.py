@@ -1,4 +1,4 @@
-"""The same values by the calls that NumPy does fastest. On small arrays, the choice of call is most of the cost."""
+"""The same values, to the last bit, by the calls that NumPy does fastest."""
 
 import numpy as np
 
@@ -23,8 +23,8 @@ def _respelt(tape: Tape, value: Value, args: list[Value]) -> Value:
         return tape.table(value.detail)
     if value.op in VIEWS:
         return tape.view(value.op, args[0], value.detail)
-    if value.op == "reduce" and (result := _reduction(tape, value, args[0])):
-        return result
+    if value.op == "reduce" and value.detail in ("maximum", "minimum") and value.shape[1] == 1 < value.size:
+        return _row_extremes(tape, value, args[0])
     if value.elementwise and value.op not in ("copy", "where") and 1 < value.size <= SMALL:
         args = [_operand(tape, arg, value) for arg in args]
     return tape.add(value.op, args, value.detail, value.shape, value.dtype)
@@ -34,37 +34,12 @@ def _operand(tape: Tape, arg: Value, user: Value) -> Value:
     """A ufunc that broadcasts takes longer than a stretching copy and a ufunc that does not."""
     if arg.shape == () and user.op not in ("maximum", "minimum"):  # these two have no fast loop for a scalar
         return arg
-    if arg.op == "constant":
-        return tape.table(np.ascontiguousarray(np.broadcast_to(arg.detail, user.shape)))
     stretched = tape.stretch(arg, user.shape)
     return stretched if stretched.contiguous else tape.copy(stretched)
 
 
-def _reduction(tape: Tape, value: Value, block: Value) -> Value | None:
-    outer, n, inner = block.shape
-    if value.detail in ("maximum", "minimum") and inner == 1 < outer:
-        starts = tape.table(np.arange(outer) * n)
-        rows = tape.add("reduceat", [tape.view("reshape", block, -1), starts], value.detail, (outer,), value.dtype)
-        return tape.view("reshape", rows, value.shape)
-    if value.detail != "add" or value.dtype not in (np.float32, np.float64) or 1 not in (outer, inner):
-        return None
-    if block.dtype != value.dtype and block.size > SMALL:
-        # Short sums keep their digits in the narrow dtype, and leave little to be widened.
-        short = max(length for length in range(1, 129) if n % length == 0)
-        if block.dtype != np.float32 or inner > 1 or short < 8:
-            return None
-        partial = _sum_by_product(tape, tape.view("reshape", block, (-1, short, 1)))
-        block = tape.view("reshape", partial, (outer, -1, 1))
-    return _sum_by_product(tape, tape.cast(block, value.dtype))
-
-
-def _sum_by_product(tape: Tape, block: Value) -> Value:
-    """A sum is a product with ones."""
-    outer, n, inner = block.shape
-    terms = block.args[0] if block.op == "reshape" else block
-    if terms.op == "multiply" and all(item.size == n for item in (block, terms, *terms.args)):
-        return tape.dot(tape.view("reshape", terms.args[0], (1, n)), tape.view("reshape", terms.args[1], (n, 1)))
-    ones = tape.table(np.ones(n, block.dtype))
-    if inner == 1:
-        return tape.dot(tape.view("reshape", block, (outer, n)), tape.view("reshape", ones, (n, 1)))
-    return tape.dot(tape.view("reshape", ones, (1, n)), tape.view("reshape", block, (n, inner)))
+def _row_extremes(tape: Tape, value: Value, block: Value) -> Value:
+    """`reduce` starts afresh on each short row; `reduceat` goes through them all at once."""
+    rows, n, _ = block.shape
+    args = [tape.view("reshape", block, -1), tape.table(np.arange(rows) * n)]
+    return tape.view("reshape", tape.add("reduceat", args, value.detail, (rows,), value.dtype), value.shape)

@@ -34,8 +34,8 @@ def statement(value: Value, args: Sequence[str], out: str) -> str:
 
 def expression(value: Value, args: Sequence[str]) -> str:
     """An elementwise primitive on NumPy's scalars, whose operators are several times quicker than a call."""
-    if value.op in OPERATORS or value.op == "power":
-        return f"{args[0]} {OPERATORS.get(value.op, '**')} {args[1]}"
+    if value.op in OPERATORS:
+        return f"{args[0]} {OPERATORS[value.op]} {args[1]}"
     if value.op == "where":
         return f"{args[1]} if {args[0]} else {args[2]}"
     if value.op == "copy":

@@ -91,6 +91,8 @@ class Tape:
         return value
 
     def copy(self, source: Value) -> Value:
+        if source.op == "broadcast" and source.args[0].op == "constant":
+            return self.table(np.broadcast_to(source.args[0].detail, source.shape).copy())
         return self.add(
             "copy", [source.args[0] if source.op == "broadcast" else source], None, source.shape, source.dtype
         )
