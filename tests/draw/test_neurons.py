@@ -241,3 +241,11 @@ def test_a_notebook_gets_an_image_that_survives_its_sanitiser():
     figure = tf.draw.neurons([2, 1])
     assert figure._repr_html_().startswith('<img alt="A neuron"')
     assert base64.b64encode(figure.svg.encode()).decode() in figure._repr_html_()
+
+
+def test_values_that_dropout_changes_are_shown_before_and_after():
+    x = tf.placeholder(tf.float32, [None, 1])
+    hidden = tf.dropout(tf.relu(x @ tf.var([[3.0] * 6])), 0.5, seed=0)
+    said = words(tf.draw.neurons(hidden @ tf.var([[1.0]] * 6), inputs=[1]))
+    kept, dropped = said.count("3.0 → 6.0"), said.count("3.0 → 0.0")
+    assert kept + dropped == 6 and f"{6 * kept}.0" in said

@@ -102,3 +102,12 @@ def test_the_only_gradients_of_a_picture_go_without_their_number(expression):
     variables = tf.topological_order(expression)[:2]
     first, second = (tf.gradients(expression, variables) for _ in range(2))
     assert ">gradients<" in tf.draw.graph(second).svg and ">gradients_1<" in tf.draw.graph([first, second]).svg
+
+
+def test_each_exit_of_a_gradient_graph_names_its_variable(neuron):
+    by_W, by_b = tf.gradients(neuron.a, [neuron.W, neuron.b])
+    items = tf.draw.graph([by_W, by_b]).scene.items
+    tips = {item.ends[0]: item.points[-1] for item in items if isinstance(item, Arrow) and item.ends[1] is None}
+    heights = {str(item.text): item.y for item in items if isinstance(item, Label) and item.role == "gradient"}
+    assert heights == {"∂/∂W": tips[by_W][1], "∂/∂b": tips[by_b][1]}
+    assert labels(tf.draw.graph([by_W, by_b], collapse=True), "gradient") == ["∂/∂W\n∂/∂b"]

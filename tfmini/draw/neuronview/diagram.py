@@ -39,6 +39,13 @@ class Column:
     def folded(self) -> bool:
         return None in self.rows
 
+    @property
+    def changed_values(self) -> np.ndarray | None:
+        """The values as the next layer receives them, if scaling or dropout has changed them."""
+        if not self.afterwards or self.values is None or self.passed_on is None:
+            return None
+        return None if np.array_equal(self.values, self.passed_on, equal_nan=True) else self.passed_on
+
     def weight(self, source: int, target: int) -> float:
         assert self.weights is not None
         return float(

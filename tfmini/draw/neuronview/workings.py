@@ -14,11 +14,12 @@ from tfmini.draw.scene import Arrow, Bounds, Group, Item, Label, Note, Point, Sc
 from tfmini.draw.text import Text, typeset
 
 _TERMS_A_LINE = 4
+_MOST_UNTAGGED = 4  # in a wider fan, a number between two edges could belong to either
 _ROOM_ENOUGH = 16  # between a tag and the next edge
 
 
 def weight_notes(diagram: Diagram, arrows: dict[tuple[Unit, Unit], Arrow], at: int) -> list[Note]:
-    """The weights of one gap. Each stands above its edge if edges do not cross, and otherwise on it, as a tag."""
+    """The weights of one gap. Each stands above its edge if there are few and none cross, or else on it, as a tag."""
     sources, targets = diagram.fan(at)
     fewer, texts = min(sources, targets), []
     for source, target in arrows:
@@ -27,7 +28,7 @@ def weight_notes(diagram: Diagram, arrows: dict[tuple[Unit, Unit], Arrow], at: i
         else:
             weight = diagram.columns[at].weight(source.place, target.place)
             texts.append(typeset(symbols.rounded(weight, diagram.decimals), size=14 if fewer < 3 else 12))
-    if fewer > 1:
+    if fewer > 1 or max(sources, targets) > _MOST_UNTAGGED:
         return list(_tags([*arrows.values()], [replace(text, width=text.width + 8) for text in texts]))
     shares = (0.67, 0.55, 0.4) if targets > 1 or diagram.is_slide_sized else (0.35, 0.25, 0.45)
     return [Note(text, _above(arrow, text, shares)) for arrow, text in zip(arrows.values(), texts, strict=True)]
@@ -67,8 +68,8 @@ def write_values(scene: Scene, diagram: Diagram, layout: Layout) -> None:
                 continue
             value = 1.0 if unit.place == BIAS else float(column.values[unit.place])
             words = (symbols.signal if given else symbols.output)(value, diagram.decimals)
-            if "scaling" in column.afterwards and unit.place != BIAS and column.passed_on is not None:
-                words += " → " + symbols.signal(float(column.passed_on[unit.place]), diagram.decimals)
+            if unit.place != BIAS and (changed := column.changed_values) is not None:
+                words += " → " + symbols.signal(float(changed[unit.place]), diagram.decimals)
             text = typeset(words)
             (x, y), radius = layout.centres[unit], layout.radius
             spots = beside(

@@ -7,7 +7,7 @@ import numpy as np
 
 from tfmini.draw.opview.backprop import Backprop, Values
 from tfmini.draw.opview.diagram import Diagram, Link, Vertex
-from tfmini.draw.opview.glyphs import is_plain_number, mention
+from tfmini.draw.opview.glyphs import is_plain_number, mention, shortened
 from tfmini.draw.opview.layout import Room
 from tfmini.draw.opview.wording import array_text, factor, shape_text
 from tfmini.draw.text import Name, Text, typeset
@@ -16,6 +16,7 @@ from tfmini.graph import Node
 from tfmini.graph.shapes import Shape
 
 BACK_OFFSET = 8  # from an arrow to the one that runs back beside it
+_MOST_EXITS = 6
 _NARROWEST = 50  # a worksheet's box fits in this
 
 
@@ -27,6 +28,7 @@ class Annotations:
     gradients: dict[Link, Text] = field(default_factory=dict)
     under: dict[Vertex, Text] = field(default_factory=dict)
     prompts: dict[Vertex, str] = field(default_factory=dict)  # what a worksheet keeps of the text under a node
+    exits: dict[Link, Text] = field(default_factory=dict)  # after an arrow out: whose gradient it is
     has_values: bool = False
     is_sum: bool = False  # whether the gradients are those of a sum of several numbers
 
@@ -48,6 +50,8 @@ def annotate(diagram: Diagram, shapes: dict[Node, Shape], values: Values, backpr
     result = Annotations(has_values=bool(values), is_sum=is_sum)
     for link in diagram.links:
         node, lines = link.node, []
+        if link.end is None and (by := _gradients_leaving(link.start, diagram)):
+            result.exits[link] = _text(by, 14)
         if link.is_control or link.user in diagram.unused or not _carries_one_value(link, diagram):
             continue
         if node in shapes and not is_plain_number(node):
@@ -65,6 +69,15 @@ def annotate(diagram: Diagram, shapes: dict[Node, Shape], values: Values, backpr
             result.under[vertex] = _text("\n".join(prompt + answer for prompt, answer in answers), 12)
             result.prompts[vertex] = Name("\n".join(prompt + "\n" * answer.count("\n") for prompt, answer in answers))
     return result
+
+
+def _gradients_leaving(vertex: Vertex, diagram: Diagram) -> str:
+    """A line ∂/∂x for each x that `tf.gradients` gave one of this vertex's outputs for."""
+    outputs = [node for node in diagram.outputs if diagram.vertex_of[node] == vertex]
+    xs = dict.fromkeys(x for node in outputs for x in node.graph.derivatives.get(node, ()))
+    # A layer's W is one of several, so it goes by its whole name.
+    lines = [f"∂/∂({shortened(x.name, 30)})" if x.scope else f"∂/∂{mention(x, 30)}" for x in xs]
+    return "\n".join(lines if len(lines) <= _MOST_EXITS else [*lines[: _MOST_EXITS - 1], "…"])
 
 
 def _carries_one_value(link: Link, diagram: Diagram) -> bool:

@@ -48,6 +48,9 @@ class OpView:
         for link, text in self.annotations.over.items():
             is_given = not link.node.inputs or link.node.op.family == "random"
             scene.notes.append(Note(text, along(arrows[link], text, shares[link]), prompt=None if is_given else ""))
+        for link, text in self.annotations.exits.items():
+            tip = Bounds.at(*arrows[link].points[-1], 0, 0)
+            scene.notes.append(Note(text, beside(tip, text, ("right", "above", "below")), "gradient", align="left"))
         for link, text in self.annotations.gradients.items():
             spots = along(back[link], text, shares[link], below=True)
             scene.notes.append(Note(text, spots, "gradient", prompt=None if link.end is None else ""))
