@@ -6,13 +6,12 @@ import contextvars
 import math
 from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cache
-from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy import ndarray
 
-from tfmini.errors import ArgumentError, Error
+from tfmini.errors import ArgumentError, Error, MissingExtraError
 from tfmini.extras import require
 from tfmini.graph import Node, Variable
 from tfmini.graph.dtypes import to_array
@@ -28,7 +27,6 @@ if TYPE_CHECKING:
 TIERS = ("auto", "interpreter", "numpy", "numba")
 MOST_PROGRAMS, MOST_BYTES = 256, 512 * 2**20
 _LARGE_PLAN = 1000  # steps
-_FAST_EXTRA = ("numba", "scipy")
 Shapes = tuple[tuple[int, ...], ...]
 
 
@@ -114,8 +112,12 @@ class Runner:
             self._compile(job, computed, self.tier)
             return self.run(job, arrays)
         results = self._finish(job.plan, computed)
-        if self.tier == "auto" and (program.runs >= program.fuse_after if program else job.has_repeated(shapes)):
-            self._compile(job, computed, "numba" if program else "numpy")
+        if self.tier == "auto" and program is None and job.has_repeated(shapes):
+            self._compile(job, computed, "numpy")
+        elif program is not None and program.runs >= program.fuse_after:
+            program.fuse_after = math.inf
+            if _can_fuse():
+                self._compile(job, computed, "numba")
         return results
 
     def _finish(self, plan: Plan, computed: Values) -> list[Any]:
@@ -147,7 +149,7 @@ class Runner:
             return [job.programs[_shapes(arrays)] for arrays in samples]
 
         programs = on("numba" if self.tier == "numba" else "numpy")
-        if steps >= sum(program.fuse_after for program in set(programs)):
+        if steps >= sum(program.fuse_after for program in set(programs)) and _can_fuse():
             programs = on("numba")
         self.last_tier = programs[0].tier
         return programs
@@ -164,12 +166,12 @@ class Runner:
 
     def _compile(self, job: Job, example: Values, tier: str) -> None:
         program = self.build(job.plan, example, tier)
-        if self.tier != "auto" or not _can_fuse():
+        if self.tier != "auto":
             program.fuse_after = math.inf
         shapes = _shapes([example[node] for node in job.plan.feeds])
         self._kept.pop((job, shapes), None)
         self._kept[job, shapes], job.programs[shapes] = program.bytes, program
-        while len(self._kept) > MOST_PROGRAMS or (len(self._kept) > 4 and sum(self._kept.values()) > MOST_BYTES):
+        while len(self._kept) > MOST_PROGRAMS or (len(self._kept) > 2 and sum(self._kept.values()) > MOST_BYTES):
             self._forget(*next(iter(self._kept)))
 
     def forget_all(self) -> None:
@@ -185,14 +187,17 @@ class Runner:
 def checked_tier(tier: str) -> str:
     if tier not in TIERS:
         raise ArgumentError(f"there is no tier {tier!r}; choose from {', '.join(TIERS)}")
-    for module in _FAST_EXTRA if tier == "numba" else ():
+    for module in ("numba", "scipy") if tier == "numba" else ():
         require(module, "fast", 'tier="numba"')
     return tier
 
 
 @cache
 def _can_fuse() -> bool:
-    return all(map(find_spec, _FAST_EXTRA))
+    try:
+        return bool(checked_tier("numba"))
+    except MissingExtraError:
+        return False
 
 
 def _shapes(arrays: Sequence[ndarray]) -> Shapes:
