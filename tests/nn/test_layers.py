@@ -173,7 +173,6 @@ def skip_from_input():
     [
         residual,
         skip_from_input,
-        lambda: tf.add(*(tf.var(1.0) * tf.placeholder(tf.float32, []) for _ in "12"), name="culprit") + tf.var(0.0),
         lambda: tf.concat([summed(), summed()], 1, name="culprit"),
         lambda: tf.reduce_mean(tf.square(summed()), name="culprit"),
         lambda: tf.square(tf.subtract(summed(), rows(4), name="culprit")),

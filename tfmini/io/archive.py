@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from tfmini.errors import Error, FileError, UnsupportedError
+from tfmini.errors import ArgumentError, Error, FileError, UnsupportedError
 from tfmini.graph.dtypes import as_dtype
-from tfmini.io.atomic import FilePath, accessing, replacing
+from tfmini.io.atomic import FilePath, reading, replacing
 
 VERSION = 1
 MAX_BYTES = 2**31  # of all arrays together, and of any one value that a graph declares
@@ -21,8 +21,15 @@ MAX_HEADER_BYTES = 2**27
 _HEADER = "tfmini"
 
 
+def is_onnx_path(path: Any) -> bool:
+    """Whether this is a path that ends in .onnx."""
+    return isinstance(path, str | os.PathLike) and os.fspath(path).lower().endswith(".onnx")
+
+
 def write_archive(path: FilePath, kind: str, content: dict[str, Any]) -> None:
     """Write `content` atomically: nested dicts, lists and tuples of arrays, numbers, text, bytes, dtypes and slices."""
+    if is_onnx_path(path):
+        raise ArgumentError(f"{os.fspath(path)!r} would not be an ONNX model: write that with to_onnx, or end in .npz")
     arrays: dict[str, np.ndarray] = {}
     header = {"version": VERSION, "kind": kind, "content": _encoded(content, "", arrays)}
     arrays[_HEADER] = np.frombuffer(json.dumps(header, separators=(",", ":")).encode(), np.uint8)
@@ -36,10 +43,11 @@ def write_archive(path: FilePath, kind: str, content: dict[str, Any]) -> None:
 @contextmanager
 def read_archive(path: FilePath, *kinds: str) -> Iterator[tuple[str, dict[str, Any]]]:
     """A file's kind and content. If the `with` block cannot make sense of them, its error names the file too."""
-    with accessing(path), open(path, "rb") as file, blaming(path):
+    with reading(path) as file, blaming(path):
         starts_as_zip = file.read(2) == b"PK"
         if not zipfile.is_zipfile(file):
-            raise FileError("it is cut short" if starts_as_zip else "it is not a .npz file")
+            mend = "; tf.Network.from_model reads ONNX models" * is_onnx_path(path)
+            raise FileError("it is cut short" if starts_as_zip else f"it is not a .npz file{mend}")
         with zipfile.ZipFile(file) as archive:
             sizes = {member.filename.removesuffix(".npy"): member.file_size for member in archive.infolist()}
             if _HEADER not in sizes:

@@ -14,7 +14,7 @@ FilePath = str | os.PathLike[str]
 
 
 @contextmanager
-def accessing(path: FilePath) -> Iterator[None]:
+def _accessing(path: FilePath) -> Iterator[None]:
     """Let the system's errors name the file that the user gave."""
     if not isinstance(path, str | os.PathLike):
         raise ArgumentError(f"expected the path of a file, but got {path!r:.60}")
@@ -26,10 +26,17 @@ def accessing(path: FilePath) -> Iterator[None]:
 
 
 @contextmanager
+def reading(path: FilePath) -> Iterator[BinaryIO]:
+    """The file at `path`, where ~ is the home folder."""
+    with _accessing(path), open(os.path.expanduser(path), "rb") as file:
+        yield file
+
+
+@contextmanager
 def replacing(path: FilePath) -> Iterator[BinaryIO]:
     """A new file, which takes the place of `path` only once all of it is on the disk."""
-    with accessing(path):
-        target = Path(os.path.realpath(path))
+    with _accessing(path):
+        target = Path(os.path.realpath(os.path.expanduser(path)))
         if target.exists() and not target.is_file():
             raise OSError(errno.EINVAL, "This is a folder or a device, not a file")
         if target.exists() and not os.access(target, os.W_OK):

@@ -42,11 +42,16 @@ class Model:
         feature_names: Sequence[Any] | None = None,
         classes: Any = None,
     ) -> None:
-        self.output, self.layers = as_node(output), find_layers(output)
-        self.input = self.layers[0].source
+        output, self.layers = as_node(output), find_layers(output)
+        self.stand_ins = self.layers[0].stand_ins
+        self.input, self.output = self.layers[0].source, self.stand_ins.get(output, output)
         self.sizes = [self.layers[0].fan_in, *(layer.units for layer in self.layers)]
-        self.session = session or Session(self.output.graph, tier="interpreter")
-        self.feeds = {self.session.resolve(key): value for key, value in (feed_dict or {}).items()}
+        self.session, self.feeds = session_and_feeds(output, session, feed_dict)
+        if separate := [node for node, stand_in in self.stand_ins.items() if stand_in is self.input]:
+            feature_names = feature_names or _telling_labels(separate)
+            if any(node in self.feeds for node in separate):
+                values = np.broadcast_arrays(*map(np.ravel, self._run(separate, self.feeds)))
+                self.feeds[self.input] = np.stack(values, 1)
         self.scaler, self.classes = scaler, classes
         self.feature_names = None if feature_names is None else [str(name) for name in feature_names]
 
@@ -124,6 +129,25 @@ class Model:
         return scratch.run(fetches, feeds)
 
 
+def session_and_feeds(
+    node: Node, session: Session | None, feed_dict: Mapping[Any, Any] | None
+) -> tuple[Session, dict[Node, Any]]:
+    """The session that was given with `node`, or else a new one, and the feeds by their nodes."""
+    if not isinstance(session, Session | None):
+        raise ArgumentError(f"expected a Session, not {session!r:.60}; feeds go in feed_dict=")
+    if not isinstance(feed_dict, Mapping | None):
+        raise ArgumentError(f"feed_dict maps nodes to values, but it is {feed_dict!r:.60}")
+    session = session or Session(node.graph, tier="interpreter")
+    return session, {session.resolve(key): value for key, value in (feed_dict or {}).items()}
+
+
+def _telling_labels(inputs: list[Node]) -> list[str] | None:
+    """The names of separate inputs, unless they only say x1, x2, ..., as every picture and equation does anyway."""
+    labels = [node.label or "" for node in inputs]
+    are_plain = all(label.lower().replace("_", "") == f"x{at}" for at, label in enumerate(labels, 1))
+    return labels if all(labels) and not are_plain else None
+
+
 def is_network(subject: Any) -> bool:
     """A Network is known by its attributes: `outputs`, `session`, `scaler`, `feature_names` and `classes`."""
     return isinstance(getattr(subject, "session", None), Session) and hasattr(subject, "outputs")
@@ -142,7 +166,7 @@ def as_model(subject: Any, session: Session | None = None, feed_dict: Mapping[An
         return Model(subject.outputs, subject.session, scaler=subject.scaler, **names)
     if isinstance(subject, list | tuple | np.ndarray):
         return from_blueprint(_from_sizes(subject))
-    if isinstance(subject, str | os.PathLike) and not os.fspath(subject).lower().endswith(".onnx"):
+    if isinstance(subject, str | os.PathLike):
         from tfmini.io.saved import read_model
 
         return read_model(subject)

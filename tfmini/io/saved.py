@@ -8,9 +8,10 @@ import numpy as np
 from tfmini.errors import FileError, GraphError
 from tfmini.graph import Node
 from tfmini.graph.shapes import show
-from tfmini.io.archive import read_archive
+from tfmini.io.archive import is_onnx_path, read_archive
 from tfmini.io.atomic import FilePath
 from tfmini.io.blueprint import Blueprint, scaler_of
+from tfmini.io.foreign import read_blueprint
 from tfmini.io.model import Model, from_blueprint
 from tfmini.io.nodes import Formula
 from tfmini.io.sessions import session_from
@@ -65,7 +66,9 @@ def _names(names: Any, count: int) -> list[str] | None:
 
 
 def read_model(path: FilePath) -> Model:
-    """The network in a file that `net.save` or `tf.save` wrote."""
+    """The network in a file that `net.save` or `tf.save` wrote, or in an ONNX file."""
+    if is_onnx_path(path):
+        return from_blueprint(read_blueprint(path))
     with read_archive(path, "network", "graph") as (kind, content):
         if kind == "network":
             return from_blueprint(blueprint_from(content))
@@ -81,12 +84,16 @@ def _network_output(session: Session) -> Node:
             candidates = {node: None}
         elif node.forward is None and any(source in candidates for source in value_inputs(node)):
             candidates[node] = None
+    squared = {node.inputs[0] for node in candidates if node.op.key in ("square", "pow", "abs")}
+    residuals = {node for node in squared if node.op.key == "subtract"}
     ranks: dict[Node, tuple[int, ...]] = {}
-    for node in list(candidates)[:50]:
+    for node in [node for node in candidates if node not in residuals][:50]:
         with suppress(GraphError):
-            last = find_layers(node)[-1]
+            *hidden, last = find_layers(node)
             is_activation = last.activation in ("sigmoid", "step") or node.op.family == "activation"
-            ranks[node] = (last.output is node, is_activation or last.activation == "linear", is_activation, len(ranks))
+            is_usual = is_activation or last.activation == "linear"
+            is_whole = last.output is last.stand_ins.get(node, node)
+            ranks[node] = (is_whole, is_usual, len(hidden), is_activation, len(ranks))
     if not ranks:
         if candidates:
             find_layers(next(iter(candidates)))  # says what is in the way

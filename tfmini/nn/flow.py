@@ -1,6 +1,7 @@
 """How data flows through a graph: the questions that recognising layers rests on."""
 
 import math
+import re
 from collections.abc import Callable
 from typing import Literal, NamedTuple
 
@@ -121,7 +122,7 @@ class Flow:
         masks = all(node.op.key in ("multiply", "divide", "where", "identity") for node in nodes)
         if masks and any(self.traits[side].random for _, side in sides):
             return "dropout"
-        if len(nodes) > 1:
+        if len(nodes) > 1 or _reorders_values(last):
             return "function"
         if key in _REARRANGING or (key == "cast" and last.dtype.kind == "f" and last.inputs[0].dtype.kind != "b"):
             return "rearranging"
@@ -129,6 +130,16 @@ class Flow:
         if key == "negative" or by_one_side or (key == "divide" and sides == [(last, last.inputs[1])]):
             return "scaling"
         return "function"
+
+
+def _reorders_values(node: Node) -> bool:
+    """Whether this transpose changes the order of one observation's values, such as the pixels of an image."""
+    if node.op.key not in ("transpose", "matrix_transpose") or (rank := len(shape := node.inputs[0].shape or ())) < 3:
+        return False
+    last_two = (*range(rank - 2), -1, -2)
+    order = last_two if node.op.key == "matrix_transpose" else node.attrs["perm"] or range(rank)[::-1]
+    long = [axis % rank for axis in order if shape[axis] != 1]
+    return long != sorted(long)
 
 
 def is_product(node: Node) -> bool:
@@ -140,13 +151,22 @@ def is_product(node: Node) -> bool:
     return node.op.key == "matmul"
 
 
+def is_named_as_weights(node: Node) -> bool:
+    """Whether its author called it W, w1, weights or the like."""
+    return bool(re.match(r"(w|weights?|kernel)(?![a-z])", node.label or "", re.IGNORECASE))
+
+
+def is_number(node: Node) -> bool:
+    """Whether it is a plain number in a formula, such as the 2 in 2 * x."""
+    return node.op.key == "constant" and node.shape == () and node.label is None
+
+
 def _is_one_weight(node: Node) -> bool:
     return isinstance(node, Variable) and node.trainable and all(dim == 1 for dim in node.shape or ())
 
 
 def _is_one_wide(node: Node) -> bool:
-    is_number = node.op.key == "constant" and node.shape == () and node.label is None
-    return not is_number and all(dim == 1 or not isinstance(dim, int) for dim in node.shape or ())
+    return not is_number(node) and all(dim == 1 or not isinstance(dim, int) for dim in node.shape or ())
 
 
 def _is_summed_vector(weights: Node, total: Node) -> bool:

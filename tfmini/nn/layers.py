@@ -1,8 +1,8 @@
 """Recognising the layers of neurons in a graph, however it was written."""
 
 import math
-import re
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -10,9 +10,8 @@ import numpy as np
 from tfmini.errors import GraphError
 from tfmini.graph import Node, Variable, as_node, topological_order
 from tfmini.graph.shapes import is_known, show
-from tfmini.nn.flow import Flow, Stretch, function_name, value_inputs
-
-_NAMED_AS_WEIGHTS = re.compile(r"(w|weights?|kernel)(?![a-z])", re.IGNORECASE)
+from tfmini.nn.flow import Flow, Stretch, function_name, is_named_as_weights, value_inputs
+from tfmini.nn.spelled_out import in_matrix_form
 
 
 class Step(NamedTuple):
@@ -41,6 +40,8 @@ class Layer:
     units: int
     columns: bool  # observations stand in columns, as in b + WᵀX
     transposed: bool  # `weights` is stored as [units × fan_in]
+    # If the neurons were spelled out term by term: for each of the author's nodes, the one that stands for it here.
+    stand_ins: Mapping[Node, Node] = field(default_factory=dict, compare=False)
 
     @property
     def subtracts_bias(self) -> bool:
@@ -58,7 +59,8 @@ class Layer:
 
 def find_layers(output: Node) -> list[Layer]:
     """The layers that lead to `output`, first to last. For any other graph, the error names the node in the way."""
-    flow, end = Flow(as_node(output)), as_node(output)
+    stand_ins = in_matrix_form(output := as_node(output))
+    flow = Flow(end := stand_ins.get(output, output))
     found: list[tuple[Layer, list[Stretch]]] = []
     while (product := flow.last_product[end]) is not None:
         stretches = flow.stretches(product, end)
@@ -85,7 +87,7 @@ def find_layers(output: Node) -> list[Layer]:
                 if side in data or flow.traits[side].batch or flow.traits[side].product:
                     raise _in_the_way(node, f"it brings in {side.name!r} from outside the chain of layers")
         layer, trailing = _with_activation(_with_bias(layer, stretches), stretches)
-        layers.append(replace(layer, source=source, before=_steps(leading)))
+        layers.append(replace(layer, source=source, before=_steps(leading), stand_ins=stand_ins))
         source, leading = layer.output, trailing
     return [*layers[:-1], replace(layers[-1], after=_steps(leading))]
 
@@ -115,7 +117,7 @@ def _weighted_sum(flow: Flow, product: Node, stretches: list[Stretch], following
         node, is_turned = bare[side]
         batch, *evidence = flow.traits[node].likeness_to_data
         batch = batch or node.shape is None
-        return batch, not _NAMED_AS_WEIGHTS.match(node.label or ""), *evidence, not is_turned, side == expect_columns
+        return batch, not is_named_as_weights(node), *evidence, not is_turned, side == expect_columns
 
     side = max((0, 1), key=likeness_to_input)
     (weights, is_turned), x = bare[1 - side], factors[side]

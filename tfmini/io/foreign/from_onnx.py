@@ -10,7 +10,7 @@ from tfmini.errors import ArgumentError, FileError, GraphError
 from tfmini.graph import Node, building, topological_order
 from tfmini.graph.graph import Context, Graph
 from tfmini.io.archive import blaming
-from tfmini.io.atomic import accessing
+from tfmini.io.atomic import reading
 from tfmini.io.blueprint import Assembly, Blueprint, refusal
 from tfmini.io.foreign.onnx_graph import attributes, onnx, rebuilt
 from tfmini.io.model import Model
@@ -45,10 +45,10 @@ def read(source: Any) -> Blueprint:
 def _load(path: Any) -> Any:
     if not isinstance(path, str | os.PathLike):
         raise ArgumentError(f"expected an ONNX model or the path of one, but got {type(path).__name__}")
-    with accessing(path), open(path, "rb") as file, blaming(path):
+    with reading(path) as file, blaming(path):
         if file.read(2) == b"PK":
             raise FileError("it is a zip archive, not an ONNX model; tfmini's own files are read with tf.load")
-        model = onnx.load(os.fspath(path), format="protobuf")
+        model = onnx.load(file.name, format="protobuf")
         onnx.checker.check_model(model)
     return model
 
