@@ -56,13 +56,21 @@ def noisy_curve(n: int = 30, noise: float = 0.1, seed: int | None = 0) -> Data:
 
 def split(X: Any, y: Any, held_out: float = 0.25, seed: int | None = 0) -> tuple[tuple[Any, Any], tuple[Any, Any]]:
     """Hold a random share of the rows out: `(X_train, y_train), (X_test, y_test) = split(X, y)`. Frames stay frames."""
-    if len(X) != len(y):
-        raise DataError(f"X has {len(X)} rows, but y has {len(y)}")
-    count = round(len(X) * number("held_out", held_out, below=1, positive=True))
-    if not 0 < count < len(X):
-        raise DataError(f"holding out {held_out} of {len(X)} rows leaves one part empty")
-    test, train = np.split(_generator(seed).permutation(len(X)), [count])
+    if (rows := _row_count(X, "X")) != _row_count(y, "y"):
+        raise DataError(f"X has {rows} rows, but y has {_row_count(y, 'y')}")
+    count = round(rows * number("held_out", held_out, below=1, positive=True))
+    if not 0 < count < rows:
+        raise DataError(f"holding out {held_out} of {rows} rows leaves one part empty")
+    test, train = np.split(_generator(seed).permutation(rows), [count])
     return (_rows(X, train), _rows(y, train)), (_rows(X, test), _rows(y, test))
+
+
+def _row_count(data: Any, title: str) -> int:
+    if isinstance(data, list | tuple | range):
+        return len(data)
+    if not getattr(data, "shape", None):
+        raise DataError(f"{title} must be a list, an array or a data frame, not {data!r:.60}")
+    return data.shape[0]
 
 
 def _rows(data: Any, rows: Array) -> Any:

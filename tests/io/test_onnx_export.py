@@ -120,3 +120,20 @@ def test_what_has_no_form_is_refused_by_name(path, build, words):
     with pytest.raises(UnsupportedError, match=words):
         tf.to_onnx(build(tf.placeholder(tf.float32, [2, 2])), path, tf.Session())
     assert not path.exists()
+
+
+@pytest.mark.parametrize(("offset", "dtype"), [(1000, np.float32), (1.7e9, np.float64)])
+def test_the_input_is_wide_enough_for_the_scaler(path, offset, dtype):
+    X = offset + np.random.default_rng(0).normal(0, 100, (20, 2))
+    net = tf.Network([2, 3, 1], scale="standard", seed=0)
+    net.fit(X, X[:, 0] > offset, epochs=1, verbose=False)
+    net.to_onnx(path)
+    np.testing.assert_allclose(run(path, Inputs=X.astype(dtype))[0], net.predict(X), atol=1e-5)
+
+
+def test_pixels_in_another_order_are_not_read_back_as_a_plain_network(path):
+    images = tf.placeholder(tf.float32, [None, 2, 3])
+    flat = tf.reshape(tf.transpose(images, [0, 2, 1], name="turned"), [-1, 6])
+    tf.to_onnx(flat @ np.ones((6, 2), np.float32), path)
+    with pytest.raises(UnsupportedError, match="turned"):
+        tf.Network.from_model(path)

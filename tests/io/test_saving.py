@@ -172,7 +172,7 @@ def test_a_users_optimiser_is_found_by_its_class(path):
 
 def test_what_a_file_cannot_hold_is_refused(path):
     with pytest.raises(UnsupportedError, match="more than its input"):
-        tf.Network([1, 1], output=lambda z: z * tf.var(1.0)).save(path)
+        kept_files.network(tf.SGD(lambda step: tf.var(0.1))).save(path)
     with pytest.raises(ArgumentError, match=r"net\.save"):
         tf.save(path, tf.Network([1, 1]))
     with pytest.raises(ArgumentError):
@@ -211,3 +211,14 @@ def test_the_files_of_every_version_still_work(version):
         for name, values in got.items():
             tolerance = 1e-5 if values.dtype == "float32" else 1e-8
             np.testing.assert_allclose(values, expected[name], tolerance, tolerance, err_msg=name)
+
+
+def test_paths_as_people_write_them(tmp_path, monkeypatch):
+    for home in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(home, str(tmp_path))
+    net = tf.Network([2, 1])
+    net.save("~/net")
+    assert_same_bits(tf.load("~/net").weights, net.weights)
+    with pytest.raises(ArgumentError, match="to_onnx"):
+        net.save(tmp_path / "net.onnx")
+    assert [file.name for file in tmp_path.iterdir()] == ["net"]

@@ -1,3 +1,4 @@
+import enum
 import tracemalloc
 
 import numpy as np
@@ -186,3 +187,58 @@ def test_large_data_is_copied_once_by_fit_and_never_by_predict():
     assert peaks[1] < 0.2
     (W1, W2), (b1, b2) = net.weights, net.biases
     np.testing.assert_allclose(result, np.maximum((big - big.mean(0)) / big.std(0) @ W1 + b1, 0) @ W2 + b2, atol=1e-4)
+
+
+def test_columns_that_are_named_by_numbers_are_matched_by_name_too():
+    numbered, expected = pd.DataFrame(X), fitted(X, y).predict(X)
+    net = fitted(numbered, y)
+    for later in (numbered[[2, 0, 1]], pd.DataFrame(np.c_[X, y]), FRAME, X):
+        np.testing.assert_array_equal(net.predict(later), expected)
+    turned = fitted(numbered[[2, 0, 1]], y)
+    np.testing.assert_array_equal(turned.predict(numbered), turned.predict(X[:, [2, 0, 1]]))
+    with pytest.raises(tf.Error, match=r"lacks the columns \['0'\]"):
+        net.predict(pd.DataFrame(X, columns=[1, 2, 3]))
+    hot = pd.DataFrame(np.eye(3)[y])
+    net = fitted(X, hot[[2, 0, 1]])
+    assert net.evaluate(X, hot) == net.evaluate(X, y)
+
+
+def test_dicts_and_records_are_matched_by_name():
+    net, turned = fitted(FRAME, y), FRAME[["c", "a", "b"]]
+    for later in (turned.to_dict("list"), turned.to_dict("records"), turned.to_records(), pd.Series(list(X))):
+        np.testing.assert_array_equal(net.predict(later), net.predict(X))
+    np.testing.assert_array_equal(net.predict(turned.iloc[0].to_dict()), net.predict(X[0]))
+    with pytest.raises(tf.Error, match="2 values of 'a', but 1 of 'b'"):
+        net.predict({"a": [1, 2], "b": [1], "c": [1, 2]})
+
+
+def test_every_kind_of_date_counts_the_same_seconds():
+    days = pd.Series(pd.date_range("2024-03-01", periods=3))
+    scaler = tf.Scaler("unit").fit(days)
+    for same in (days.dt.date, list(days.dt.to_pydatetime()), days.dt.tz_localize("UTC"), days.astype("M8[ms]")):
+        assert scaler.transform(same).tolist() == [0, 0.5, 1]
+
+
+def test_one_sigmoid_output_takes_two_classes_in_any_form():
+    two = y % 2
+    expected = fitted(X, two, (3, 1), "sigmoid").predict(X)
+    for labels in (np.eye(2)[two], pd.get_dummies(NAMES[two]), two + 0.5):
+        np.testing.assert_array_equal(fitted(X, labels, (3, 1), "sigmoid").predict(X), expected)
+    assert fitted(X, pd.get_dummies(NAMES[two]), (3, 1), "sigmoid").classes.tolist() == ["ant", "bee"]
+
+
+def test_members_of_an_enum_are_labels(tmp_path):
+    kinds = np.array(list(enum.Enum("Kind", "PLANT ANIMAL MINERAL")))
+    net = fitted(X, list(kinds[y]))
+    assert net.classify(X).tolist() == kinds[fitted(X, y).classify(X)].tolist()
+    with pytest.raises(tf.Error, match=r"net.classes = net.classes.astype\(str\)"):
+        net.save(tmp_path / "net.npz")
+
+
+def test_values_past_all_floats_are_refused():
+    with pytest.raises(tf.Error, match="row 0, column 1"):
+        fitted(X, y).predict([[1, 10**400, 1]])
+    with pytest.raises(tf.Error, match="no label in row 2"):
+        fitted(X, changed(y, 2, np.inf))
+    with pytest.raises(tf.Error, match="column 0 of X spans"):
+        tf.Scaler("unit").fit([-1.7e308, 1.7e308])

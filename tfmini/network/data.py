@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from enum import Enum
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ from numpy import ndarray as Array
 
 from tfmini.errors import DataError
 from tfmini.nn import Scaler
-from tfmini.nn.tables import Table, as_array, as_table, column_names, is_missing
+from tfmini.nn.tables import Table, as_array, as_table, is_missing
 
 if TYPE_CHECKING:
     from tfmini.network.network import Network
@@ -79,9 +80,10 @@ def _targets(net: Network, y: Any, title: str, rows: int, classes: Array | None)
         classes, codes = _encoded(labels, title, max(outputs, 2), classes)
         return (codes[:, None] == (np.arange(outputs) if outputs > 1 else 1)).astype(net.dtype), classes, False
 
-    names = column_names(y) if outputs > 1 else None
-    wanted = None if classes is None else [str(label) for label in classes.tolist()]
-    table = as_table(y, title, outputs, wanted if set(names or ()) == set(wanted or ()) else None)
+    width = 2 if net.output == "sigmoid" and outputs == 1 and _are_one_hot_pairs(given) else outputs
+    names = [str(name) for name in getattr(y, "columns", ())] if width > 1 else []
+    wanted = [] if classes is None else [str(label) for label in classes.tolist()]
+    table = as_table(y, title, width, wanted if set(names) == set(wanted) else None)
     values = narrowed(table, net.dtype)
     if net.output in ("sigmoid", "softmax") and (outside := (values < 0) | (values > 1)).any():
         table.refuse(outside, f'a {net.output} output lies between 0 and 1; for other numbers, use output="linear"')
@@ -94,7 +96,13 @@ def _targets(net: Network, y: Any, title: str, rows: int, classes: Array | None)
         )
     if classes is None and names:
         classes = _plain(np.array(list(y.columns), object))
-    return values, classes, net.output == "sigmoid" and outputs > 1 and bool(uneven.any())
+    multilabel = net.output == "sigmoid" and outputs > 1 and bool(uneven.any())
+    return np.ascontiguousarray(values[:, -outputs:]), classes, multilabel
+
+
+def _are_one_hot_pairs(y: Array) -> bool:
+    """Whether y has a column for each of two classes. One sigmoid output stands for the second."""
+    return y.shape[1:] == (2,) and y.dtype.kind in "fiub" and np.allclose(y.sum(1), 1)
 
 
 def _are_labels(net: Network, column: Array, title: str, classes: Array | None) -> bool:
@@ -107,7 +115,9 @@ def _are_labels(net: Network, column: Array, title: str, classes: Array | None) 
         if column.dtype.kind in "US":
             raise DataError(f'{title} holds labels such as {column[0].item()!r}; for two classes, use output="sigmoid"')
         return False
-    return not has_fractions or (classes is not None and bool(np.isin(column, classes).all()))
+    if not has_fractions or (classes is not None and np.isin(column, classes).all()):
+        return True
+    return bool(column.min() < 0 or column.max() > 1) and len(np.unique(column)) == 2  # no probabilities, then
 
 
 def _has_fractions(values: Array) -> bool:
@@ -120,20 +130,18 @@ def _plain(labels: Array) -> Array:
         return labels
     kinds = set(map(type, items := labels.tolist()))
     alike = any(all(issubclass(kind, base) for kind in kinds) for base in (str, (int, float, np.number, np.bool_)))
-    return np.array(items) if alike else labels
+    return np.array(items) if alike and not any(issubclass(kind, Enum) for kind in kinds) else labels
 
 
 def _encoded(labels: Array, title: str, count: int, classes: Array | None) -> tuple[Array, Array]:
     """The classes, and each label's place among them."""
     labels = _plain(labels)
     missing = np.array([is_missing(label) for label in labels]) if labels.dtype == object else labels != labels
+    if labels.dtype.kind == "f":
+        missing |= np.isinf(labels)
     if missing.any():
         raise DataError(f"{title} has no label in row {missing.argmax()}; drop such rows first")
-    try:
-        found, codes = np.unique(labels, return_inverse=True)
-    except TypeError:
-        kinds = " and ".join(sorted({type(label).__name__ for label in labels}))
-        raise DataError(f"{title} mixes labels of the types {kinds}; convert them to one") from None
+    found, codes = _distinct(labels, title)
     if classes is None:
         classes = _classes(found, title, count)
     places = {label: place for place, label in enumerate(classes.tolist())}
@@ -144,6 +152,20 @@ def _encoded(labels: Array, title: str, count: int, classes: Array | None) -> tu
             f"which is not among the network's classes, {classes.tolist()!r:.200}"
         )
     return classes, codes
+
+
+def _distinct(labels: Array, title: str) -> tuple[Array, Array]:
+    """The different labels, sorted, and each label's place among them."""
+    try:
+        return np.unique(labels, return_inverse=True)
+    except TypeError:
+        if len(kinds := sorted({type(label).__name__ for label in labels})) > 1:
+            raise DataError(f"{title} mixes labels of the types {' and '.join(kinds)}; convert them to one") from None
+    if not isinstance(labels[0], Enum):
+        raise DataError(f"{title} holds labels such as {labels[0]!r:.60}, which have no order; convert them to text")
+    members = list(type(labels[0]))
+    places, codes = np.unique([members.index(label) for label in labels], return_inverse=True)
+    return np.array(members, object)[places], codes
 
 
 def _classes(found: Array, title: str, count: int) -> Array:

@@ -1,5 +1,6 @@
 """What training leaves behind: a record to read, and the state from which it goes on."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from numpy import ndarray as Array
@@ -42,6 +43,9 @@ class History:
                 'fit records more if it is given metrics=["accuracy"] or validation_data=(X, y)'
             )
         return self.series[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.series)
 
     def __getattr__(self, name: str) -> list[float]:
         if name.startswith("_") or name == "series":  # asked by pickle and copy, before there are any series

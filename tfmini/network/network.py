@@ -3,24 +3,27 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
 from numpy import ndarray as Array
 
-from tfmini.errors import ArgumentError, ShapeError
+from tfmini.errors import ArgumentError, NonFiniteError, ShapeError
 from tfmini.graph import Graph, Node
 from tfmini.graph.dtypes import as_dtype, float32, float64
+from tfmini.graph.shapes import show
 from tfmini.network import settings
 from tfmini.network.data import Encoding, narrowed_block, read_examples
 from tfmini.network.history import History, Progress
-from tfmini.network.objective import Measures, Metric, Recipe, Scorer, Trainer
+from tfmini.network.objective import Measures, Recipe, Scorer, Trainer
+from tfmini.network.settings import Metric
 from tfmini.network.training import Job, Training
 from tfmini.nn import Adam, Optimizer, Scaler, dense
 from tfmini.nn.arguments import number, whole_number
 from tfmini.nn.dense import Activation
-from tfmini.nn.tables import BLOCK, as_table
+from tfmini.nn.tables import BLOCK, as_array, as_table
 from tfmini.ops import placeholder
 from tfmini.runtime import Session
 
@@ -50,10 +53,11 @@ class Network:
         tier: str = "auto",
     ) -> None:
         self.sizes = settings.sizes(sizes)
-        self.activations = settings.activations(activation, output, self.sizes)
-        self.output, self.tier, self.dtype = self.activations[-1], tier, as_dtype(dtype)
+        self.tier, self.dtype = tier, as_dtype(dtype)
         if self.dtype not in (float32, float64):
             raise ArgumentError(f"a network computes in tf.float32 or tf.float64, not in {self.dtype}")
+        self.activations = settings.activations(activation, output, self.sizes, self.dtype)
+        self.output = self.activations[-1]
         self.scale = None if scale is None else Scaler(scale).kind
         self.seed = int.from_bytes(os.urandom(4)) if seed is None else whole_number("seed", seed, 0)
 
@@ -64,7 +68,6 @@ class Network:
                 self.outputs = dense(self.outputs, units, function, name)
         self.parameters = [self.graph[f"{name}/{part}"] for name in names for part in "Wb"]
         self.session = Session(self.graph, tier)
-        self.session.run(self.parameters)
         self.rows_at_a_time = max(256, BLOCK // max(self.sizes))
 
         self.scaler: Scaler | None = None
@@ -84,8 +87,8 @@ class Network:
     def __reduce__(self) -> tuple[Any, ...]:
         """Copies and pickles hold the settings and the values; the graph and its programs are made anew."""
         arguments = (self.sizes, self.activations[:-1], self.output, self.scale, self.seed, self.dtype, self.tier)
-        names = ("weights", "biases", "history", "progress", *Encoding._fields)
-        return type(self), arguments, (None, {name: getattr(self, name) for name in names})
+        values = {name: getattr(self, name) for name in ("weights", "biases", "progress", *Encoding._fields)}
+        return type(self), arguments, (None, values | {"history": deepcopy(self.history)})
 
     @property
     def weights(self) -> list[Array]:
@@ -163,7 +166,7 @@ class Network:
             shuffle,
             validation,
             None if patience is None else whole_number("patience", patience),
-            record and whole_number("record", record, 2),
+            whole_number("record", record, 2) if record else 0,
         )
         if self._trainer is None or self._trainer.recipe != recipe:
             self._trainer = Trainer(self, recipe)
@@ -175,15 +178,16 @@ class Network:
         """The output layer for each row of X, [n × outputs]. A flat list is one row, or the values of a sole input."""
         table = as_table(X, "X", self.sizes[0], self.feature_names)
         rows, step = len(table.values), self.rows_at_a_time
+
+        def outputs(start: int) -> Array:
+            block = narrowed_block(table, slice(start, start + step), self.dtype, self.scaler)
+            return self.session.run(self.outputs, {self.inputs: block})
+
         if rows <= step:
-            return self.session.run(
-                self.outputs, {self.inputs: narrowed_block(table, slice(0, rows), self.dtype, self.scaler)}
-            )
+            return outputs(0)
         result = np.empty((rows, self.sizes[-1]), self.dtype)
         for start in range(0, rows, step):
-            block = slice(start, start + step)
-            feeds = {self.inputs: narrowed_block(table, block, self.dtype, self.scaler)}
-            result[block] = self.session.run(self.outputs, feeds)
+            result[start : start + step] = outputs(start)
         return result
 
     def classify(self, X: Any) -> Array:
@@ -194,6 +198,8 @@ class Network:
         if not self.classifies:
             raise ArgumentError('this network gives one number: use predict, or for two classes output="sigmoid"')
         outputs = self.predict(X)
+        if (undefined := np.isnan(outputs)).any():
+            raise NonFiniteError(f"row {undefined.any(1).argmax()} of X has no class: the network's output is NaN")
         if self.multilabel:
             return (outputs > 0.5).astype(int)
         codes = outputs.argmax(1) if self.sizes[-1] > 1 else (outputs[:, 0] > 0.5).astype(int)
@@ -238,6 +244,10 @@ class Network:
         return self._scorer
 
     def _set(self, variables: Sequence[Node], values: Sequence[Any]) -> None:
-        if len(values) != len(variables):
-            raise ShapeError(f"give a list of {len(variables)} arrays, one for each layer; this has {len(values)}")
+        if not isinstance(values, Sized) or len(values) != len(variables):
+            raise ShapeError(f"give a list of {len(variables)} arrays, one for each layer, not {values!r:.60}")
+        for variable, value in zip(variables, values, strict=True):
+            if (shape := as_array(value, variable.name).shape) != variable.shape:
+                turn = "; its transpose would fit" if shape[::-1] == variable.shape else ""
+                raise ShapeError(f"{variable.name} has the shape {show(variable.shape)}, not {show(shape)}{turn}")
         self.session.restore(dict(zip(variables, values, strict=True)))

@@ -12,13 +12,13 @@ from numpy import ndarray as Array
 from tfmini import nn, ops
 from tfmini.errors import ArgumentError
 from tfmini.graph import Graph, Node, Variable, name_scope, topological_order
+from tfmini.network.settings import Metric, built_by
 from tfmini.runtime import Session
 
 if TYPE_CHECKING:
     from tfmini.network.data import Examples
     from tfmini.network.network import Network
 
-Metric = str | Callable[[Node, Node], Node]
 LOSSES: dict[Any, Callable[[Node, Node], Node]] = {
     "sigmoid": nn.sigmoid_cross_entropy,
     "softmax": nn.softmax_cross_entropy,
@@ -118,5 +118,6 @@ def _scored(
         name = metric if isinstance(metric, str) else getattr(metric, "__name__", "metric").strip("<>")
         name = f"{name}_{len(scores)}" if name in scores else name
         with name_scope(name):
-            scores[name] = ops.reduce_mean(ops.cast(known.get(metric, metric)(y, a), y.dtype))
+            measured = built_by(known.get(metric, metric), f"the metric {name!r}", y, a)
+            scores[name] = ops.reduce_mean(ops.cast(measured, y.dtype))
     return x, y, scores

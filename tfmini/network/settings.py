@@ -6,12 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from tfmini.errors import ArgumentError
-from tfmini.graph import Node, is_node
-from tfmini.network.objective import Metric
+from tfmini.errors import ArgumentError, Error
+from tfmini.graph import Graph, Node, Variable, as_node, building, is_node, topological_order
+from tfmini.graph.graph import Context
+from tfmini.graph.shapes import compatible, show
 from tfmini.nn import Optimizer
 from tfmini.nn.arguments import number, whole_number
+from tfmini.ops import placeholder
 from tfmini.ops.activations import ACTIVATIONS
+
+Metric = str | Callable[[Node, Node], Node]
 
 
 def sizes(given: Any) -> list[int]:
@@ -21,19 +25,46 @@ def sizes(given: Any) -> list[int]:
     return [whole_number("each size", size) for size in listed]
 
 
-def activations(hidden: Any, output: Any, sizes: Sequence[int]) -> list[str | Callable[[Node], Node]]:
+def activations(hidden: Any, output: Any, sizes: Sequence[int], dtype: np.dtype) -> list[str | Callable[[Node], Node]]:
     names: dict[Any, str] = {None: "linear"} | {function: name for name, function in ACTIVATIONS.items()}
     functions = [*_for_hidden_layers("activation", hidden, sizes), output]
     functions = [names.get(item, item) if item is None or callable(item) else item for item in functions]
     for place, function in enumerate(functions, 2):
-        if isinstance(function, np.ufunc):
-            raise ArgumentError(f"np.{function.__name__} works on arrays; an activation takes a node, as tf.tanh does")
-        if function not in list(ACTIVATIONS) and not callable(function):
+        if callable(function):
+            _check_activation(function, sizes[place - 1], dtype)
+        elif not isinstance(function, str) or function not in ACTIVATIONS:
             role = "output" if place == len(sizes) else "activation"
             raise ArgumentError(f"there is no {role} {function!r}; choose from {', '.join(ACTIVATIONS)}")
     if functions[-1] == "softmax" and sizes[-1] == 1:
         raise ArgumentError('softmax over one unit is always 1: use output="sigmoid", or one unit for each class')
     return functions
+
+
+def built_by(function: Callable[..., Any], title: str, *nodes: Node) -> Node:
+    """What a user's function makes of nodes. One that was written for arrays fails, or gives a number."""
+    advice = "it is given nodes, and must build on them with tfmini's ops, such as tf.maximum or tf.equal"
+    try:
+        result = function(*nodes)
+    except Error:
+        raise
+    except Exception as error:
+        raise ArgumentError(f"{title} fails ({error!s:.200}); {advice}") from error
+    if not is_node(result):
+        raise ArgumentError(f"{title} gives {result!r:.60}; {advice}")
+    return as_node(result)
+
+
+def _check_activation(function: Callable[[Node], Any], units: int, dtype: np.dtype) -> None:
+    title = f"the activation {getattr(function, '__name__', function)!r}"
+    with building(**Context(Graph())._asdict()):
+        a = built_by(function, title, z := placeholder(dtype, ["n", units]))
+    if not compatible(a.shape, z.shape):
+        raise ArgumentError(f"{title} turns {show(z.shape)} into {show(a.shape)}; it must give one value for each unit")
+    if any(isinstance(node, Variable) for node in topological_order(a)):
+        raise ArgumentError(
+            f"{title} has variables or random numbers of its own, and a Network keeps only weights and biases; "
+            "build such a network with tf.dense, or for dropout, use fit(..., dropout=0.5)"
+        )
 
 
 def dropout(given: Any, sizes: Sequence[int]) -> tuple[float, ...]:

@@ -2,6 +2,7 @@
 
 import importlib.util
 from collections.abc import Iterator
+from copy import copy
 from dataclasses import fields
 from typing import Any
 
@@ -16,19 +17,25 @@ from tfmini.io.foreign import read_blueprint
 from tfmini.io.nodes import Formula
 from tfmini.io.saved import blueprint_content, blueprint_from
 from tfmini.io.sessions import session_from
+from tfmini.network.data import Encoding
 from tfmini.network.history import History, Progress
 from tfmini.network.network import Network
 from tfmini.nn import CosineDecay, ExponentialDecay, InverseTimeDecay, Optimizer, PiecewiseConstant
 from tfmini.nn.arguments import whole_number
 
 _SCHEDULES = {kind.__name__: kind for kind in (CosineDecay, ExponentialDecay, InverseTimeDecay, PiecewiseConstant)}
-_ENCODING = ("scaler", "feature_names", "classes", "multilabel")
+_PLAIN = (str, bytes, bool, int, float, tuple)
 
 
 def save(net: Network, path: FilePath) -> None:
     """What `net.save` does."""
+    if net.classes is not None and not isinstance(label := net.classes[0], np.generic) and type(label) not in _PLAIN:
+        raise UnsupportedError(
+            f"a file holds only numbers and text, and this network has classes such as {label!r:.60}; "
+            "write net.classes = net.classes.astype(str) first"
+        )
     activations: list[Any] = net.activations
-    plan = Blueprint(net.weights, [*net.biases], activations, **{name: getattr(net, name) for name in _ENCODING})
+    plan = Blueprint(net.weights, [*net.biases], activations, **net._encoding._asdict())
     progress = net.progress
     training = {
         "seed": net.seed,
@@ -55,7 +62,7 @@ def load(path: FilePath) -> Any:
 
 def from_model(model: Any) -> Network:
     """What `Network.from_model` does."""
-    return _network(read_blueprint(model))
+    return copy(model) if isinstance(model, Network) else _network(read_blueprint(model))
 
 
 def _network(plan: Blueprint, **settings: Any) -> Network:
@@ -63,7 +70,7 @@ def _network(plan: Blueprint, **settings: Any) -> Network:
     net = Network(plan.sizes, plan.activations[:-1], plan.activations[-1], dtype=plan.weights[0].dtype, **settings)
     net.weights = plan.weights
     net.biases = [np.zeros(units) if b is None else b for b, units in zip(plan.biases, plan.sizes[1:], strict=True)]
-    for name in _ENCODING:
+    for name in Encoding._fields:
         setattr(net, name, getattr(plan, name))
     return net
 

@@ -68,7 +68,8 @@ class Training:
         if job.validation or job.patience:
             self.follows_weights = self.batches <= FEW_BATCHES and self.batches * self.size <= FEW_NUMBERS
             self.longest = min(self.longest, MOST_NUMBERS // self.size if self.follows_weights else self.batches)
-        self.recorded = np.unique(np.linspace(0, job.epochs, min(job.record, job.epochs + 1)).round().astype(int))
+        evenly = np.linspace(0, float(job.epochs), min(job.record, job.epochs + 1))
+        self.recorded = np.unique(evenly.round().astype(int))
         self.order = (-1, np.empty(0))  # the latest single epoch and its order, kept while it runs in pieces
 
         names = [*trainer.scores, *(f"val_{name}" for name in trainer.scores if job.validation)]
@@ -135,7 +136,9 @@ class Training:
     def _next_rows(self) -> Array:
         """The rows of the next chunk: some whole epochs, or a piece of one."""
         job, (epoch, batch) = self.job, divmod(self.done.steps, self.batches)
-        steps = min(self._steps_in_a_moment(), self.longest, self.last_step - self.done.steps)
+        moment = self._steps_in_a_moment()
+        growing = max(1, moment // 16, 3 * self.done.steps)  # so that an early Ctrl-C does not lose all that was done
+        steps = min(moment, growing, self.longest, self.last_step - self.done.steps)
         if job.record:
             steps = min(steps, int(self.recorded[self.recorded > epoch][0] - epoch) * self.batches)
         if job.patience:  # all that runs past the stop is wasted

@@ -16,13 +16,20 @@ Activation = str | Callable[[Node], Node] | None
 
 
 def dense(
-    x: Any, units: int, activation: Activation = None, name: str = "dense", *, weights: Any = None, biases: Any = zeros
+    x: Any,
+    units: int,
+    activation: Activation = None,
+    name: str | None = None,
+    *,
+    weights: Any = None,
+    biases: Any = zeros,
 ) -> Node:
     """A layer of `units` neurons on the rows of x: [n × m] gives [n × units]. Returns its output node.
 
     Its variables are `name/W`, [m × units], and `name/b`, [units]. They start at `weights` and `biases`: an array,
     a number, or a function of (shape, dtype) such as `tf.he_normal`. The default weights suit the activation.
     """
+    name = "dense" if name is None else name
     x, units = convert(x, None if is_node(x) or hasattr(x, "dtype") else float32), whole_number("units", units)
     if x.dtype.kind != "f" or x.shape is None or len(x.shape) != 2 or not isinstance(x.shape[1], int):
         problem = ShapeError("it takes rows of floats of a known width, such as tf.placeholder(tf.float32, [None, 3])")

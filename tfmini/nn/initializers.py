@@ -73,7 +73,7 @@ def initial_value(start: Any, shape: tuple[int, ...], dtype: np.dtype) -> Node:
         raise ArgumentError(f"an initial value is an array, a number or a function such as tf.he_normal, not {start!r}")
     with building(listed=False, controls=(), guard=None):
         given = start(shape, dtype=dtype) if callable(start) else start
-        value = convert(np.full(shape, given) if isinstance(given, int | float) else given, dtype)
+        value = convert(np.full(shape, given) if isinstance(given, int | float | np.number) else given, dtype)
     if value.shape != shape:
         turn = "; its transpose would fit" if value.shape == shape[::-1] else ""
         problem = ShapeError(f"it has shape {show(value.shape)}, where the layer needs {show(shape)}{turn}")

@@ -1,12 +1,12 @@
 """Bringing features to one scale, which turns the long ellipses of a cost into circles."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Self
 
 import numpy as np
 from numpy import ndarray as Array
 
-from tfmini.errors import ArgumentError, RunError
+from tfmini.errors import ArgumentError, DataError, RunError
 from tfmini.graph import as_node, is_node
 from tfmini.graph.dtypes import float32, float64
 from tfmini.nn.tables import Table, as_table
@@ -44,6 +44,8 @@ class Scaler:
         lows, highs = zip(*((block.min(1), block.max(1)) for block in _by_columns(table)), strict=True)
         low, high = np.min(lows, 0), np.max(highs, 0)
         half = high / 2 - low / 2
+        if (too_wide := half > np.finfo(float64).max / 2).any():
+            raise DataError(f"column {too_wide.argmax()} of {table.title} spans more than a float64 can hold")
         constant = half <= np.spacing(np.abs(low))  # what differs only by rounding must not be blown up
         half[constant] = 1
         if self.kind == "standard":
@@ -73,7 +75,7 @@ class Scaler:
             dtype = as_node(X).dtype
             return cast(formula(cast(X, float64)), dtype if dtype.kind == "f" else float32)
         result = formula(as_table(X, "X", len(self.offset), self.feature_names).values)
-        return result.ravel() if np.ndim(X) < 2 else result
+        return result.ravel() if not isinstance(X, Mapping) and np.ndim(X) < 2 and 1 in result.shape else result
 
 
 def _mean_and_deviation(table: Table, middle: Array, half: Array) -> tuple[Array, Array]:

@@ -1,6 +1,7 @@
 """Reading data as people hold it (lists, arrays, data frames) into a table of numbers, or saying what is in the way."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from datetime import date, timedelta
 from decimal import Decimal
 from numbers import Real
 from typing import Any, NamedTuple, NoReturn
@@ -38,18 +39,15 @@ class Table(NamedTuple):
 def as_table(data: Any, title: str = "X", width: int | None = None, names: Sequence[str] | None = None) -> Table:
     """`data` as rows of numbers. A flat list is one column, or one row if `width` is more than 1.
 
-    If `names` are given and the data has names too, its columns are picked by them.
+    If `names` are given and the data has names too, as a frame or a dict has, its columns are picked by them.
     """
     own = None
-    if type(data) is not np.ndarray:
+    if type(data) is not np.ndarray or data.dtype.names:
         if isinstance(data, Table):
             return data
-        if hasattr(data, "to_frame") and hasattr(data, "index"):  # a series: one column, or one row of a frame
-            is_row = width not in (None, 1) or (names is not None and names[0] in data.index)
-            data = data.to_frame().T if is_row and (len(data) == width or names) else data.to_frame()
-        if (own := column_names(data)) and names and own != list(names):
-            data, own = _picked(data, own, names, title), list(names)
-        data = _frame_values(data, own, title) if hasattr(data, "columns") else as_array(data, title)
+        if hasattr(data, "to_frame") and hasattr(data, "index"):
+            data = _series_as_table(data, width, names)
+        data, own = _values_and_names(data, names, title)
     if data.ndim < 2:
         if data.size and width not in (None, 1, data.size):
             raise DataError(f"{title} is a flat list of {data.size} values, and each row needs {width}")
@@ -63,8 +61,13 @@ def as_table(data: Any, title: str = "X", width: int | None = None, names: Seque
 
 def column_names(data: Any) -> list[str] | None:
     """A frame's column names, unless they are only the numbers 0, 1, 2, ..."""
-    columns = list(getattr(data, "columns", ()))
-    return None if columns == list(range(len(columns))) else [str(column) for column in columns]
+    names = [str(column) for column in getattr(data, "columns", ())]
+    return None if only_count(names) else names
+
+
+def only_count(names: Sequence[str]) -> bool:
+    """Whether these are the names 0, 1, 2, ... that a frame has when nobody gave it any."""
+    return all(name == str(at) for at, name in enumerate(names))
 
 
 def as_array(data: Any, title: str) -> Array:
@@ -85,20 +88,56 @@ def as_array(data: Any, title: str) -> Array:
     return np.array(data, object) if array.dtype.kind == "U" and isinstance(data, list | tuple) else array
 
 
-def _picked(frame: Any, own: list[str], names: Sequence[str], title: str) -> Any:
-    columns = dict(zip(own, frame.columns, strict=True))
-    if missing := [name for name in names if name not in columns]:
-        raise DataError(f"{title} lacks the columns {missing!r:.200} that were there in training; it has {own!r:.200}")
-    return frame[[columns[name] for name in names]]
+def _series_as_table(series: Any, width: int | None, names: Sequence[str] | None) -> Any:
+    """A series is one column, or one row of a frame, or holds a whole row in each place."""
+    if series.dtype == object and len(series) and np.ndim(series.iloc[0]):
+        return series.tolist()
+    if width in (None, 1):
+        return series.to_frame().T if names and names[0] in series.index else series.to_frame()
+    is_row = len(series) == width or (names and not only_count(list(map(str, series.index))))
+    return series.to_frame().T if is_row else np.asarray(series)
 
 
-def _frame_values(frame: Any, names: list[str] | None, title: str) -> Array:
-    if not hasattr(frame, "items") or len(set(frame.dtypes)) < 2:
-        return np.asarray(frame)
-    values = np.empty(frame.shape)
-    for at, (_, column) in enumerate(frame.items()):
-        values[:, at] = _numbers(np.asarray(column), at, names, title)
-    return values
+def _values_and_names(data: Any, names: Sequence[str] | None, title: str) -> tuple[Array, list[str] | None]:
+    if isinstance(data, list | tuple) and data and all(isinstance(row, Mapping) for row in data):
+        data = {key: [row.get(key) for row in data] for key in data[0]}
+    is_frame = hasattr(data, "columns")
+    if not (keys := _keys(data)):
+        return as_array(data, title), None
+    own = [str(key) for key in keys]
+    if names and own != list(names) and _go_by_name(own, names, title):
+        by_name = dict(zip(own, keys, strict=True))
+        own, keys = list(names), [by_name[name] for name in names]
+        data = data[keys] if is_frame else data
+    if is_frame and (not hasattr(data, "items") or len(set(data.dtypes)) < 2):
+        return np.asarray(data), own
+    columns = [column for _, column in data.items()] if is_frame else [data[key] for key in keys]
+    values = np.empty((np.size(columns[0]), len(columns)))
+    for at, column in enumerate(columns):
+        if (column := as_array([column] if np.isscalar(column) else column, title).ravel()).size != len(values):
+            raise DataError(f"{title} has {len(values)} values of {own[0]!r}, but {column.size} of {own[at]!r}")
+        values[:, at] = _numbers(column, at, own, title)
+    return values, own
+
+
+def _keys(data: Any) -> list[Any]:
+    """What the columns of a frame, an array of records or a dict are called."""
+    if hasattr(data, "columns"):
+        return list(data.columns)
+    if hasattr(data, "dtype"):
+        return list(getattr(data.dtype, "names", None) or ())
+    return list(data) if isinstance(data, Mapping) else []
+
+
+def _go_by_name(own: list[str], names: Sequence[str], title: str) -> bool:
+    """Columns go by position only where one side has names, and the other merely counts them."""
+    present = set(own)
+    if not (missing := [name for name in names if name not in present]):
+        return True
+    counted, other = (own, names) if only_count(own) else (names, own)
+    if only_count(counted) and not any(name.isdigit() for name in other):
+        return False
+    raise DataError(f"{title} lacks the columns {missing!r:.200} that were there in training; it has {own!r:.200}")
 
 
 def _numbers(column: Array, at: int, names: list[str] | None, title: str) -> Array:
@@ -109,12 +148,17 @@ def _numbers(column: Array, at: int, names: list[str] | None, title: str) -> Arr
         return (column - np.zeros((), column.dtype)) / np.timedelta64(1, "s")
     items = column.tolist()
     for row, item in enumerate(items):
-        if hasattr(item, "timestamp") and not is_missing(item):
+        if getattr(item, "tzinfo", None) is not None:
             items[row] = item.timestamp()
+        elif isinstance(item, date | timedelta | np.datetime64 | np.timedelta64) and not is_missing(item):
+            kind = "M8[us]" if isinstance(item, date | np.datetime64) else "m8[us]"
+            items[row] = _numbers(np.array([item], kind), at, names, title)[0]
         elif not isinstance(item, Real | np.bool_ | Decimal):
             advice = "only numbers will do: convert or drop that column (pandas.get_dummies encodes categories)"
             advice = "fill in or drop missing values first" if is_missing(item) else advice
             raise DataError(f"{title} has {item!r:.60} in {_place(row, at, names)}; {advice}")
+        elif isinstance(item, int) and item.bit_length() > 1023:
+            raise DataError(f"{title} has a number in {_place(row, at, names)} that is too large for any float")
     return np.array(items, np.float64)
 
 
@@ -124,7 +168,7 @@ def is_missing(item: Any) -> bool:
 
 
 def _place(row: int, column: int, names: list[str] | None) -> str:
-    return f"row {row}, column {repr(names[column]) if names else column}"
+    return f"row {row}, column {repr(names[column]) if names and not only_count(names) else column}"
 
 
 def _misfit(shape: tuple[int, ...], title: str, width: int | None, names: list[str] | None) -> str:

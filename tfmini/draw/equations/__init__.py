@@ -7,6 +7,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
+from tfmini.draw.arguments import one_of
 from tfmini.draw.equations.graphs import Block, graph_blocks
 from tfmini.draw.equations.layers import Layers
 from tfmini.draw.equations.table import summary
@@ -20,12 +21,6 @@ from tfmini.nn.arguments import whole_number
 from tfmini.runtime import Session
 
 __all__ = ["Equations", "equations", "summary"]
-
-_CHOICES = {
-    "notation": ("round", "square"),
-    "form": ("units", "matrix", "both", "graph", None),
-    "weights": ("symbols", "numbers"),
-}
 
 
 @dataclass(frozen=True, repr=False)
@@ -47,7 +42,7 @@ class Equations:
 
     def save(self, path: FilePath) -> None:
         """Write a .tex document that compiles to one cropped page."""
-        if Path(path).suffix.lower() != ".tex":
+        if Path(str(path)).suffix.lower() != ".tex":
             raise ArgumentError(f"equations are saved as LaTeX, so the name must end in .tex: {str(path)!r}")
         # pdfLaTeX stops at a character that it has no glyph for, so each such one is shown as its number.
         fallbacks = [
@@ -98,10 +93,9 @@ def equations(
     weights    "symbols", or "numbers" for their values; those of a node come from `session` and `feed_dict`
     max_units  wider layers are written for a unit j, with sums
     """
-    for name, value in {"notation": notation, "form": form, "weights": weights}.items():
-        if not isinstance(value, str | None) or value not in _CHOICES[name]:
-            choices = ", ".join(repr(one) for one in _CHOICES[name] if one)
-            raise ArgumentError(f"{name} takes {choices}, not {value!r:.60}")
+    one_of("notation", notation, ("round", "square"))
+    one_of("form", form, ("units", "matrix", "both", "graph", None))
+    one_of("weights", weights, ("symbols", "numbers"))
     are_several = isinstance(model, Graph) or (isinstance(model, list | tuple) and any(map(is_node, model)))
     if are_several and (form not in ("graph", None) or weights == "numbers"):
         raise ArgumentError("the equations of layers are those of one output node; several nodes are written op by op")

@@ -15,6 +15,7 @@ from tfmini.graph import Graph, Node, building, topological_order
 from tfmini.graph.graph import Context
 from tfmini.io.model import Model
 from tfmini.nn.layers import Step
+from tfmini.nn.tables import only_count
 from tfmini.ops import placeholder
 from tfmini.ops.activations import ACTIVATIONS
 
@@ -84,7 +85,7 @@ class Layers:
     def names(self) -> Block:
         """What the inputs are called."""
         names = self.model.feature_names or ()
-        fitting = enumerate(names, 1) if len(names) <= self.max_units else ()
+        fitting = enumerate(names, 1) if len(names) <= self.max_units and not only_count(names) else ()
         return [f"{self.value(0, unit, 0)} &= {text(name)}" for unit, name in fitting]
 
     def forward_by_unit(self) -> Block:

@@ -8,7 +8,7 @@ from tfmini.errors import ArgumentError
 from tfmini.graph import is_node, topological_order
 from tfmini.graph.order import as_nodes
 from tfmini.io.atomic import FilePath, replacing
-from tfmini.io.model import is_network
+from tfmini.io.model import is_network, session_and_feeds
 from tfmini.runtime import Session
 
 
@@ -37,8 +37,7 @@ def to_onnx(
         outputs = as_nodes(model)
         if session is None and any(node.op.key == "var" for node in topological_order(outputs)):
             raise ArgumentError("give the session that holds the values of the variables: to_onnx(node, path, session)")
-        session = session or Session(outputs[0].graph)
-        feeds = {session.resolve(key): value for key, value in (feed_dict or {}).items()}
+        session, feeds = session_and_feeds(outputs[0], session, feed_dict)
         exported = Export(session, feeds).finished([(session.resolve(node).name, node) for node in outputs])
     with replacing(path) as file:
         file.write(exported.SerializeToString())

@@ -7,7 +7,7 @@ import numpy as np
 
 from tfmini.errors import UnsupportedError
 from tfmini.graph import Node, Variable, topological_order
-from tfmini.graph.dtypes import float64
+from tfmini.graph.dtypes import float32, float64
 from tfmini.graph.shapes import Shape
 from tfmini.io.onnx_export import arrays, elementwise
 from tfmini.io.onnx_export.program import Program, Value, onnx
@@ -34,7 +34,7 @@ class Export:
         results = []
         for name, (_, node) in zip(names, outputs, strict=True):
             self.program.nodes.append(onnx.helper.make_node("Identity", [values[node].name], [name], name))
-            results.append(_declared(name, node, node.shape))
+            results.append(_declared(name, node, node.shape, node.dtype))
         graph = onnx.helper.make_graph(self.program.nodes, "tfmini", self.inputs, results, self.program.initializers)
         opsets = [onnx.helper.make_opsetid("", OPSET)]
         model = onnx.helper.make_model(graph, opset_imports=opsets, ir_version=IR_VERSION, producer_name="tfmini")
@@ -91,11 +91,12 @@ class Export:
         return bool(self.session.evaluate(rate, self.feeds)[rate] <= draw.attrs["minval"])
 
     def _input(self, node: Node) -> Value:
-        value = Value(self.program, self.program.unique_name(node.name), node.dtype)
+        dtype = float64 if self.scaler and _needs_float64(self.scaler) else node.dtype
+        value = Value(self.program, self.program.unique_name(node.name), dtype)
         shape = node.shape and tuple(
             f"{value.name}_{axis}" if dim is None else dim for axis, dim in enumerate(node.shape)
         )
-        self.inputs.append(_declared(value.name, node, shape))
+        self.inputs.append(_declared(value.name, node, shape, dtype))
         if self.scaler is None:
             return value
         offset, spread = (
@@ -113,9 +114,16 @@ class Export:
             raise UnsupportedError(f"cannot export {node}: {error}\n  at {node.origin}") from None
 
 
-def _declared(name: str, node: Node, shape: Shape) -> Any:
+@np.errstate(all="ignore")
+def _needs_float64(scaler: Scaler) -> bool:
+    """Whether float32 would blur the inputs before they are scaled, as it does timestamps."""
+    spread = np.abs(scaler.spread)
+    return not (np.spacing((np.abs(scaler.offset) + spread).astype(float32)) < spread / 1000).all()
+
+
+def _declared(name: str, node: Node, shape: Shape, dtype: np.dtype) -> Any:
     if shape is None:
         raise UnsupportedError(
             f"ONNX must know how many dimensions {node} has; give the placeholders shapes, such as [None, 3]"
         )
-    return onnx.helper.make_tensor_value_info(name, onnx.helper.np_dtype_to_tensor_dtype(node.dtype), shape)
+    return onnx.helper.make_tensor_value_info(name, onnx.helper.np_dtype_to_tensor_dtype(dtype), shape)
