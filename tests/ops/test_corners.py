@@ -62,6 +62,15 @@ def test_the_slope_in_the_exponent(tier):
         lambda x: tf.sqrt(tf.relu(x - 1)),
         lambda x: x * tf.sqrt(x),
         lambda x: (x * x) ** 0.75,
+        lambda x: tf.sqrt(tf.add_n([tf.square(part) for part in x])),
+        lambda x: tf.sqrt(tf.add_n([tf.reduce_sum(part**2) for part in (x, 2 * x, 3 * x)])),
+        lambda x: tf.sqrt(sum(tf.reduce_sum(part**2) for part in (x, 2 * x, 3 * x))),
+        lambda x: tf.reduce_sum(abs(x) ** 3) ** (1 / 3),
+        lambda x: tf.sqrt(tf.reduce_sum(x * x) * tf.reduce_sum(x * x)),
+        lambda x: tf.sqrt(x**4),
+        lambda x: tf.sqrt(x) ** 3,
+        lambda x: x**2 * tf.sqrt(x),
+        lambda x: x**3 * x**0.5,
         lambda x: tf.sqrt(tf.matmul(x[None], x[None], transpose_b=True)),
     ],
 )
@@ -75,8 +84,32 @@ def test_a_squared_length_is_smooth_at_0(length, tier):
     assert_close(derivatives(tier, lambda x: length(x) ** 2, [0, 0], order=2), [0, 0, 2])
 
 
+LENGTHS = [
+    tf.norm,
+    lambda x: tf.sqrt(tf.reduce_sum(x * x)),
+    lambda x: tf.sqrt(x[0] ** 2 + x[1] ** 2),
+    lambda x: tf.sqrt(sum(part * part for part in x)),
+    lambda x: tf.add_n([tf.square(part) for part in x]) ** 0.5,
+    lambda x: tf.sqrt(2 * tf.reduce_mean(tf.squared_difference(x, 0))),
+    lambda x: tf.sqrt(tf.reduce_sum(4 * x[None] ** 2, 1, keepdims=True) / 4)[0, 0],
+]
+
+
 @on_each_tier
-@pytest.mark.parametrize("length", [tf.norm, lambda x: tf.sqrt(tf.reduce_sum(x * x))])
+@pytest.mark.parametrize("length", LENGTHS)
+def test_a_length_curves_also_along_a_side_of_0(length, tier):
+    assert_close(derivatives(tier, length, [0, 4], order=2), [4, [0, 1], [0.25, 0]])
+
+
+@on_each_tier
+def test_other_norms_at_0_and_out_of_range(tier):
+    got = derivatives(tier, lambda x: tf.norm(x, 3, axis=1), [[1e30, 0], [0, -1e-30]])
+    assert_close(got, [[1e30, 1e-30], [[1, 0], [0, -1]]], atol=0)
+    assert_close(derivatives(tier, lambda x: tf.norm(x) ** 4, [0, 0], order=2), [0, 0, 0])
+
+
+@on_each_tier
+@pytest.mark.parametrize("length", LENGTHS)
 @pytest.mark.parametrize("scale", [1e-30, 1e30])
 def test_lengths_whose_squares_are_out_of_range(length, scale, tier):
     assert_close(derivatives(tier, length, [3 * scale, 4 * scale]), [5 * scale, [0.6, 0.8]], atol=0)
@@ -91,6 +124,8 @@ def test_clipping_a_zero_vector_changes_nothing(tier):
 def test_products_with_zeros(tier):
     got = derivatives(tier, lambda x: tf.reduce_prod(x, 1), [[2, 0, 3], [0, 0, 5]], order=3)
     assert_close(got, [0, [[0, 6, 0], [0, 0, 0]], [[3, 5, 2], [5, 5, 0]], 2])
+    got = derivatives(tier, lambda x: tf.reduce_prod(x, 1), [[1e30, 1e30, 0, 0], [1e30, 1e30, 1e-30, 1e-30]])
+    assert_close(got, [[0, 1], [[0, 0, 0, 0], [1e-30, 1e-30, 1e30, 1e30]]], atol=0)
 
 
 @on_each_tier
@@ -103,6 +138,7 @@ def test_the_determinant_of_a_singular_matrix(tier):
 def test_quotients_near_the_ends_of_the_range(scale, tier):
     assert_close(derivatives(tier, lambda b: 3 * scale / b, scale), [3, -3 / scale], atol=0)
     assert_close(derivatives(tier, lambda b: tf.log(1 / b), scale), [-np.log(scale), -1 / scale], atol=0)
+    assert_close(derivatives(tier, lambda b: 3 * scale * b**-1, scale), [3, -3 / scale], atol=0)
     assert_close(derivatives(tier, lambda b: 0 / b, scale), [0, 0], atol=0)
 
 
@@ -113,6 +149,20 @@ def test_long_sums(rows, tier):
     fetches = [tf.reduce_mean(x, 0), tf.reduce_sum(x), tf.cumsum(x)[-1], tf.gradients((x + bias) * x, bias)[0]]
     got = run(tier, fetches, {x: np.full((rows, 2), 0.1, np.float32)})
     assert_close(got, [0.1, rows / 5, rows / 10, rows / 10], rtol=1e-5)
+
+
+@on_each_tier
+def test_long_sums_inside_other_ops(tier):
+    rows = 100_000
+    x, w = tf.placeholder(shape=[None, 2]), tf.var([[1.0], [1.0]])
+    picked = tf.gather(w, np.zeros(rows, int)) * x
+    fetches = [*tf.gradients(x @ w, w), tf.gradients(picked, w)[0][0], tf.softmax(tf.concat([x, 1 + x[:1]], 0), 0)[0]]
+    got = run(tier, fetches, {x: np.full((rows, 2), 0.1, np.float32)})
+    assert_close(got, [rows / 10, rows / 5, 1 / (rows + np.e)], rtol=3e-5, atol=0)
+
+
+def test_a_long_add_n():
+    assert_close([run("interpreter", tf.add_n([tf.constant(0.1)] * 20_000))], [2000], rtol=1e-6)
 
 
 @on_each_tier
@@ -154,6 +204,8 @@ def test_tails(function, values, slopes, tier):
         lambda x: tf.clip_by_value(x, 0, 1),
         lambda x: tf.clip_by_norm(x, 1.0),
         lambda x: tf.sqrt(x * x),
+        lambda x: x**0,
+        lambda x: 1**x,
         lambda x: tf.square(tf.sqrt(x)) * x,
         lambda x: tf.where(x < 0, 0, x * x),
         lambda x: tf.sigmoid_cross_entropy_with_logits(labels=[0, 0], logits=x),
@@ -198,6 +250,7 @@ def test_integer_means_are_exact(dtype, values, mean, tier):
         (lambda n: tf.one_hot(n, 3), 1, 3, "class 3 is not in 0 to 2"),
         (lambda n: tf.sparse_softmax_cross_entropy_with_logits(labels=n, logits=[0.0, 1]), 1, -1, "class -1"),
         (lambda n: tf.cast(1 / n, tf.int32), 1, 0, "no NaN or infinity"),
+        (lambda n: tf.cast(n / n, tf.bool), 1, 0, "neither true nor false"),
         (lambda n: tf.matrix_inverse(tf.cast([[n]], tf.float32)), 1, 0, "Singular"),
         (lambda n: tf.split(tf.range(n), 2), 4, 5, "has 5 places"),
         (lambda n: tf.range(0, 3, n), 1, 0, "step of 0"),

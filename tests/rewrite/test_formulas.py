@@ -40,6 +40,15 @@ def surprise_at_0(z):
     return softplus(z)
 
 
+def log_softplus(z):
+    with localcontext(prec=300):
+        return EXACT.log(softplus(z))
+
+
+def sech(z):
+    return 2 / (EXACT.exp(z) + EXACT.exp(-z))
+
+
 def bell(z):
     return sigmoid(z) * sigmoid(-z)
 
@@ -86,6 +95,8 @@ SPELLINGS = {
         lambda z: 3 * exp(z) / (1 + exp(z)) / 3,
         lambda z: 2 / (1 + exp(-z)) - tf.sigmoid(z),
         lambda z: 2 / (2 + 2 * exp(-z)),
+        lambda z: exp(z) / (1 + exp(2 * z / 2)),
+        lambda z: 2 * exp(z) / tf.add_n([exp(z), exp(z), 2 * exp(0 * z)]),
         lambda z: exp(z) / (1 + tf.reduce_sum(exp(z[:, None]), 1)),
     ],
     tanh: [
@@ -100,6 +111,10 @@ SPELLINGS = {
         lambda z: 2 / (1 + exp(-2 * z)) - 1,
         lambda z: 1 - 2 / (exp(2 * z) + 1),
         lambda z: tf.sinh(z) / tf.cosh(z),
+        lambda z: (exp(2 * z) - 1) / (exp(z + z) + 1),
+        lambda z: (1 - exp(-z * 2)) / (1 + exp(-(2 * z))),
+        lambda z: 4 * (exp(z) - exp(-z)) / (exp(z) + exp(-z)) / 4,
+        lambda z: (3 * exp(2 * z) - 3) / (3 * exp(2 * z) + 3),
         lambda z: ((exp(z) - exp(-z)) / 2) / (0.5 * (exp(z) + exp(-z))),
         lambda z: tf.reduce_sum([[1], [-1]] * (e := exp(tf.stack([z, -z]))), 0) / tf.reduce_sum(e, 0),
     ],
@@ -108,6 +123,9 @@ SPELLINGS = {
         lambda z: log(1 + exp(z)),
         lambda z: log(exp(z) + ONES),
         lambda z: tf.log1p(exp(z)),
+        lambda z: log(2 + exp(z + math.log(2))) - math.log(2),
+        lambda z: -log((1 - tf.tanh(z / 2)) / 2),
+        lambda z: math.log(2) - log(1 - tf.tanh(z / 2)),
         lambda z: -log(1 - tf.sigmoid(z)),
         lambda z: -log(-tf.sigmoid(z) + 1),
         lambda z: -tf.log1p(-tf.sigmoid(z)),
@@ -138,6 +156,7 @@ SPELLINGS = {
         lambda z: tf.sigmoid_cross_entropy_with_logits(labels=labels(z, 0.25), logits=z),
         lambda z: cross_entropy(tf.sigmoid(z), labels(z, 0.25)),
         lambda z: cross_entropy(1 / (1 + exp(-z)), 0.25),
+        lambda z: cross_entropy(tf.where(z >= 0, 1 / (1 + exp(-z)), exp(z) / (1 + exp(z))), 0.25),
         lambda z: cross_entropy(tf.squeeze(tf.sigmoid(z[:, None])), labels(z, 0.25)),
         lambda z: -log(tf.sigmoid(z)) * 0.25 - log(tf.ones_like(z) - tf.sigmoid(z)) * 0.75,
         lambda z: -log(tf.sigmoid(z) ** 0.25 * (1 - tf.sigmoid(z)) ** 0.75),
@@ -149,6 +168,8 @@ SPELLINGS = {
         lambda z: cross_entropy(tf.sigmoid(z), labels(z, 0)),
         lambda z: -log(labels(z, 0) * tf.sigmoid(z) + labels(z, 1) * (1 - tf.sigmoid(z))),
     ],
+    log_softplus: [lambda z: log(tf.softplus(z)), lambda z: log(log(1 + exp(z)))],
+    sech: [lambda z: 1 / tf.cosh(z), lambda z: tf.cosh(z) ** -1, lambda z: 2 / (exp(z) + exp(-z))],
     bell: [
         lambda z: exp(-z) / (1 + exp(-z)) ** 2,
         lambda z: exp(z) / tf.square(exp(z) + 1),
@@ -169,6 +190,17 @@ SPELLINGS = {
 )
 def test_value_and_two_derivatives_at_any_logit(function, spelling, tier):
     assert_close(derivatives(tier, spelling, LOGITS, order=2), exact(function), atol=2e-6)
+
+
+@on_each_tier
+def test_a_slope_that_is_constant_only_in_the_stable_form(tier):
+    assert_close(derivatives(tier, lambda z: log(exp(z)), LOGITS, order=2), [LOGITS, 1, 0])
+
+
+@on_each_tier
+def test_the_inverse_of_softplus_at_both_ends(tier):
+    got = derivatives(tier, lambda z: log(tf.expm1(z)), [1e-10, 500])
+    assert_close(got, [[math.log(1e-10), 500], [1e10, 1]])
 
 
 @on_each_tier
@@ -199,6 +231,8 @@ SOFTMAXES = [
     lambda z: exp(z) / tf.reshape(tf.reduce_sum(exp(z), [1]), [-1, 1]),
     lambda z: exp(z) * (1 / tf.reduce_sum(exp(z), 1)[:, None]),
     lambda z: exp(z) / tf.tile(tf.reduce_sum(exp(z), 1, True), [1, 3]),
+    lambda z: exp(z) / (exp(z) @ np.ones((3, 1), np.float32)),
+    lambda z: exp(z) / (exp(z[:, :1]) + exp(z[:, 1:2]) + exp(z[:, 2:])),
     lambda z: (e := exp(z - tf.reduce_max(z, 1, True))) / tf.reduce_sum(e, 1, True),
 ]
 LOSSES = [

@@ -9,7 +9,7 @@ from numpy import ndarray as Array
 from tfmini.errors import ArgumentError
 from tfmini.graph import Node, Op, op
 from tfmini.ops.arithmetic import exp
-from tfmini.ops.broadcasting import total
+from tfmini.ops.broadcasting import total_along
 from tfmini.ops.guards import sign
 from tfmini.ops.logic import identity
 from tfmini.ops.rectifiers import elu, leaky_slope, relu6, selu, softsign
@@ -54,7 +54,7 @@ def softplus(z: Array) -> Array:
 def softmax(z: Array, *, axis: int = -1) -> Array:
     """e^z scaled to sum to 1 along `axis`: the last one by default, and 0 for observations in columns."""
     powers = np.exp(z - np.max(z, axis, keepdims=True))
-    return powers / total(powers, (axis,), keepdims=True)
+    return powers / total_along(powers, axis)
 
 
 @op(
@@ -65,7 +65,7 @@ def softmax(z: Array, *, axis: int = -1) -> Array:
 def log_softmax(z: Array, *, axis: int = -1) -> Array:
     """log(softmax(z)), finite also where softmax rounds to 0."""
     shifted = z - np.max(z, axis, keepdims=True)
-    return shifted - np.log(total(np.exp(shifted), (axis,), keepdims=True))
+    return shifted - np.log(total_along(np.exp(shifted), axis))
 
 
 ACTIVATIONS: dict[str, Callable[..., Node]] = {"linear": identity} | {
@@ -77,6 +77,6 @@ def activation(z: Any, function: str | Callable[..., Node] = "sigmoid", name: st
     """a = f(z), where f is an op or the name of one, such as "sigmoid", "tanh", "relu", "softmax" or "linear"."""
     if callable(function):
         return function(z, name=name) if isinstance(function, Op) else function(z)
-    if function not in ACTIVATIONS:
+    if not isinstance(function, str) or function not in ACTIVATIONS:
         raise ArgumentError(f"there is no activation {function!r}; choose from {', '.join(ACTIVATIONS)}")
     return ACTIVATIONS[function](z, name=name)

@@ -89,6 +89,11 @@ def total(x: Array, axis: Axes, keepdims: bool) -> Array:
     return sums.reshape([1 if at in axes else size for at, size in enumerate(x.shape) if keepdims or at not in axes])
 
 
+def total_along(x: Array, axis: int) -> Array:
+    """The `total` along an axis, which is kept, in the dtype of x."""
+    return total(x, (axis,), True).astype(x.dtype)
+
+
 def accumulator(x: Array, axis: Axes) -> type | None:
     """A long sum of narrow floats is kept in float64, where small terms still count."""
     narrow = x.dtype.kind == "f" and x.dtype != float64

@@ -10,7 +10,7 @@ from tfmini.graph import Node, op
 from tfmini.graph.dtypes import FLOAT, INDEX
 from tfmini.graph.shapes import Shape, compatible, same, show
 from tfmini.ops.activations import log_softmax, sigmoid, softmax, softplus
-from tfmini.ops.broadcasting import total
+from tfmini.ops.broadcasting import total, total_along
 from tfmini.ops.indexing import in_range, one_hot_like
 from tfmini.ops.reductions import reduce_sum, reduced_shape
 from tfmini.ops.shaping import expand_dims, whole_number
@@ -69,7 +69,7 @@ def _sigmoid_cross_entropy(labels: Array, logits: Array) -> Array:
 )
 def _softmax_cross_entropy(labels: Array, logits: Array, *, axis: int) -> Array:
     shifted = logits - np.max(logits, axis, keepdims=True)
-    sums = total(np.exp(shifted), (axis,), True)
+    sums = total_along(np.exp(shifted), axis)
     # Where a label is 0, anything finite must stand in for a surprise that may be infinite.
     return total(labels * np.where(labels == 0, sums, np.log(sums) - shifted), (axis,), False)
 

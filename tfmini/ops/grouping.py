@@ -10,7 +10,7 @@ from tfmini.errors import ShapeError
 from tfmini.graph import Node, op
 from tfmini.graph.dtypes import ANY, INDEX, NUMBER, bool_, int32
 from tfmini.graph.shapes import Shape, compatible, same, show
-from tfmini.ops.broadcasting import zeros_like
+from tfmini.ops.broadcasting import accumulator, zeros_like
 from tfmini.ops.indexing import gather, in_range
 from tfmini.ops.reductions import reduced_shape, unchanged_shape
 
@@ -30,8 +30,8 @@ def _segments_shape(rows: Shape, ids: Shape, count: int) -> Shape:
     gradient=[lambda grad, out, rows, ids, count: gather(grad, ids), None],
 )
 def _segment_sum(rows: Array, ids: Array, *, count: int) -> Array:
-    sums = np.zeros((count, *rows.shape[ids.ndim :]), rows.dtype)
-    np.add.at(sums, in_range(ids, count, "segment"), rows)
+    sums = np.zeros((count, *rows.shape[ids.ndim :]), accumulator(rows, None) or rows.dtype)
+    np.add.at(sums, in_range(ids, count, "segment"), rows.astype(sums.dtype))
     return sums
 
 

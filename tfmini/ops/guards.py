@@ -52,7 +52,7 @@ def ratio(a: Array, b: Array) -> Array:
     return a / np.where((a == 0) & (b == 0), 1, b)
 
 
-@op(notation=r"\sqrt{#1}", gradient=lambda grad, out, x: grad * ratio(step(out), 2 * out))
+@op(notation=r"\sqrt{#1}", gradient=lambda grad, out, x: weighted(ratio(step(out), 2 * out), grad))
 def root(x: Array) -> Array:
     """√x, with slope 0 at 0."""
     return np.sqrt(x)

@@ -9,6 +9,7 @@ from tfmini.errors import OutOfRangeError, ShapeError
 from tfmini.graph import Node, keys, op
 from tfmini.graph.dtypes import ANY, CONDITION, FLOAT, INDEX, NUMBER, OTHER, as_dtype, float32, int32, int64
 from tfmini.graph.shapes import Dim, Shape, as_shape, axis_of, broadcast, compatible, show
+from tfmini.ops.broadcasting import accumulator
 from tfmini.ops.guards import any_mistake
 from tfmini.ops.joining import unstack
 from tfmini.ops.shaping import along, whole_number
@@ -73,10 +74,11 @@ def _slice(x: Array, *indices: Array, key: keys.Pattern) -> Array:
     ],
 )
 def _unslice(part: Array, like: Array, *indices: Array, key: keys.Pattern) -> Array:
-    whole = np.zeros(like.shape, part.dtype)
-    if any(index.ndim for index in indices):
-        np.add.at(whole, keys.join(key, indices), part)  # an index may repeat
+    if any(index.ndim for index in indices):  # an index may repeat, so this is a sum
+        whole = np.zeros(like.shape, accumulator(part, None) or part.dtype)
+        np.add.at(whole, keys.join(key, indices), part.astype(whole.dtype))
     else:
+        whole = np.zeros(like.shape, part.dtype)
         whole[keys.join(key, indices)] = part
     return whole
 

@@ -185,7 +185,9 @@ def pad(x: Any, paddings: Any, mode: str = "constant", constant_values: Any = 0,
 
     They hold `constant_values`, or x's mirror image: without its edge in mode "reflect", with it in mode "symmetric".
     """
-    margins: Any = tuple(as_axes(pair, "a padding") for pair in fixed(paddings))
+    if not np.iterable(paddings := fixed(paddings)):
+        raise ArgumentError(f"pad needs a pair [before, after] for each axis, not {paddings!r}")
+    margins: Any = tuple(as_axes(pair, "a padding") for pair in paddings)
     if mode.lower() == "constant":
         return _pad(x, constant_values, paddings=margins, name=name)
     if mode.lower() not in ("reflect", "symmetric"):

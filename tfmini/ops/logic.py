@@ -103,6 +103,8 @@ def where(condition: Array, a: Array, b: Array) -> Array:
 def _cast(x: Array, *, dtype: np.dtype) -> Array:
     if x.dtype.kind == "f" and dtype.kind in "iu" and any_mistake(~np.isfinite(x)):
         raise NonFiniteError(f"{dtype} has no NaN or infinity")
+    if x.dtype.kind == "f" and dtype.kind == "b" and any_mistake(np.isnan(x)):
+        raise NonFiniteError("NaN is neither true nor false")
     return x.astype(dtype)
 
 

@@ -5,9 +5,11 @@ from numpy import ndarray as Array
 
 from tfmini.errors import ShapeError
 from tfmini.graph import Node, op
-from tfmini.graph.dtypes import NUMBER
+from tfmini.graph.dtypes import NUMBER, float32
 from tfmini.graph.shapes import Shape, broadcast, differ, show
 from tfmini.ops.broadcasting import sum_like
+
+LONG_PRODUCT = 4096  # up to this many terms, BLAS is right to about five digits in float32
 
 
 def _product_shape(a: Shape, b: Shape, transpose_a: bool, transpose_b: bool) -> Shape:
@@ -45,12 +47,17 @@ def _right_gradient(grad: Node, out: Node, a: Node, b: Node, transpose_a: bool, 
     return _over_batch(matmul(a, grad, transpose_a=not transpose_a), b, a)
 
 
+def _product(a: Array, b: Array) -> Array:
+    """A long product is added up by halves, so that its small terms still count."""
+    if a.dtype == float32 and (half := a.shape[-1] // 2) > LONG_PRODUCT // 2:
+        return _product(a[..., :half], b[..., :half, :]) + _product(a[..., half:], b[..., half:, :])
+    return np.matmul(a, b) if a.ndim > 2 or b.ndim > 2 else np.dot(a, b)
+
+
 @op(takes=NUMBER, family="product", notation="#1 #2", shape=_product_shape, gradient=[_left_gradient, _right_gradient])
 def matmul(a: Array, b: Array, *, transpose_a: bool = False, transpose_b: bool = False) -> Array:
     """The matrix product: [n × m] by [m × h] gives [n × h]. Either matrix may be transposed first.
 
     Axes before the last two make a batch of matrices, and broadcast.
     """
-    if a.ndim > 2 or b.ndim > 2:
-        return np.matmul(np.swapaxes(a, -1, -2) if transpose_a else a, np.swapaxes(b, -1, -2) if transpose_b else b)
-    return np.dot(a.T if transpose_a else a, b.T if transpose_b else b)
+    return _product(np.swapaxes(a, -1, -2) if transpose_a else a, np.swapaxes(b, -1, -2) if transpose_b else b)

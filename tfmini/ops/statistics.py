@@ -10,12 +10,12 @@ from numpy import ndarray as Array
 
 from tfmini.errors import ArgumentError
 from tfmini.graph import Node, op
-from tfmini.graph.dtypes import NUMBER
+from tfmini.graph.dtypes import NUMBER, float64
 from tfmini.graph.shapes import Shape, same
 from tfmini.ops.arithmetic import exp, square
-from tfmini.ops.broadcasting import accumulator, total, zeros_like
-from tfmini.ops.guards import ratio, shift_for
-from tfmini.ops.logic import equal, identity, stop_gradient, where
+from tfmini.ops.broadcasting import LONG_SUM, accumulator, total, zeros_like
+from tfmini.ops.guards import ratio, shift_for, step
+from tfmini.ops.logic import cast, equal, identity, stop_gradient, where
 from tfmini.ops.piecewise import abs, maximum
 from tfmini.ops.reductions import REDUCTION, kept, reduce_max, reduce_mean, reduce_sum, reduced_shape, unchanged_shape
 from tfmini.ops.shaping import Axes, along, as_axes, reshape, shape_of, squeeze, whole_number
@@ -30,7 +30,8 @@ def _sum_shape(*terms: Shape) -> Shape:
 
 @op(takes=NUMBER, family="sum", shape=_sum_shape, gradient=lambda grad, out, *terms: [grad] * len(terms))
 def _add_n(*terms: Array) -> Array:
-    return reduce(operator.add, terms)
+    long = len(terms) > LONG_SUM and terms[0].dtype.kind == "f"
+    return reduce(operator.add, terms[1:], terms[0].astype(np.float64) if long else terms[0])
 
 
 def add_n(values: Sequence[Any], name: str | None = None) -> Node:
@@ -89,12 +90,12 @@ def _product_of_others(x: Node, axis: int) -> Node:
 
 
 def _product_gradient(grad: Node, out: Node, x: Node, axis: Axes, keepdims: bool) -> Node:
-    grad = kept(grad, axis, keepdims)
+    wide, grad = cast(x, float64), cast(kept(grad, axis, keepdims), float64)  # a part of a product may be huge
     if axis is None:
-        return grad * reshape(_product_of_others(reshape(x, [-1]), 0), shape_of(x))
-    for one in axis:
-        grad, x = grad * _product_of_others(x, one), reduce_prod(x, one, keepdims=True)
-    return grad
+        grad = grad * reshape(_product_of_others(reshape(wide, [-1]), 0), shape_of(x))
+    for one in axis or ():
+        grad, wide = grad * _product_of_others(wide, one), reduce_prod(wide, one, keepdims=True)
+    return cast(grad, x.dtype)
 
 
 @op(**REDUCTION, notation=r"\prod #1", gradient=_product_gradient)
@@ -124,12 +125,18 @@ def reduce_logsumexp(x: Any, axis: Any = None, keepdims: bool = False, name: str
     return _reduce_logsumexp(x, axis=as_axes(axis), keepdims=keepdims, name=name)
 
 
-@op(
-    family="reduction",
-    shape=reduced_shape,
-    notation=r"\| #1 \|",
-    gradient=lambda grad, out, x, axis, keepdims: kept(grad, axis, keepdims) * ratio(x, kept(out, axis, keepdims)),
-)
+def unit_for(largest: Node) -> Node:
+    """What to divide by, so that no power overflows or vanishes. It cancels in the end, so it has no gradient."""
+    largest = shift_for(largest)
+    return where(largest > 0, largest, 1)
+
+
+def _norm_gradient(grad: Node, out: Node, x: Node, axis: Axes, keepdims: bool) -> Node:
+    grad = grad * step(out)  # as for abs, the higher derivatives at 0 are 0 too
+    return kept(grad, axis, keepdims) * ratio(x, kept(out, axis, keepdims))
+
+
+@op(family="reduction", shape=reduced_shape, notation=r"\| #1 \|", gradient=_norm_gradient)
 def _norm(x: Array, *, axis: Axes, keepdims: bool) -> Array:
     largest = np.max(np.abs(x), axis, keepdims=True, initial=0)
     unit = np.where(np.isfinite(largest) & (largest > 0), largest, 1)  # so that no square overflows or vanishes
@@ -139,14 +146,16 @@ def _norm(x: Array, *, axis: Axes, keepdims: bool) -> Array:
 
 def norm(x: Any, ord: Any = 2, axis: Any = None, keepdims: bool = False, name: str | None = None) -> Node:
     """(Σ |x|^ord)^(1/ord) over `axis`: by default the Euclidean length of all elements. Its gradient at 0 is 0."""
-    if ord in (2, "euclidean", "fro"):
+    if ord in (None, 2, "euclidean", "fro"):
         return _norm(x, axis=as_axes(axis), keepdims=keepdims, name=name)
-    if isinstance(ord, str) or not ord > 0:
+    if not isinstance(ord, int | float | np.number) or not ord > 0:
         raise ArgumentError(f"the order of a norm is a positive number, np.inf or 'euclidean', not {ord!r}")
     if ord in (1, np.inf):
         return (reduce_sum if ord == 1 else reduce_max)(abs(x), axis, keepdims, name)
-    powers = reduce_sum(abs(x) ** ord, axis, keepdims)
-    return where(equal(powers, 0), 0, powers ** (1 / ord), name=name)
+    sizes = abs(x)
+    unit = unit_for(reduce_max(sizes, axis, keepdims=True))
+    powers = reduce_sum((sizes / unit) ** ord, axis, keepdims)
+    return where(equal(powers, 0), 0, (unit if keepdims else squeeze(unit, axis)) * powers ** (1 / ord), name=name)
 
 
 def clip_by_norm(x: Any, clip_norm: Any, axes: Any = None, name: str | None = None) -> Node:

@@ -1,6 +1,8 @@
 """The identities that turn a formula as it is printed into one that is right at any logit. The first that fits wins."""
 
 import math
+import operator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,7 +10,7 @@ import numpy as np
 from tfmini import ops
 from tfmini.graph import Node
 from tfmini.ops import guards
-from tfmini.rewrite import shifting
+from tfmini.rewrite import lengths, shifting
 from tfmini.rewrite.terms import AnyOf, Form, Rule, Term, symbolic
 
 a, b, c, x, y, z, node, _ = map(Term, ["a", "b", "c", "x", "y", "z", "node", "_"])
@@ -19,8 +21,8 @@ log_sigmoid, weighted = symbolic(ops.log_sigmoid), symbolic(guards.weighted)
 root, non_negative = symbolic(guards.root), symbolic(guards.non_negative)
 
 
-def one_of(*keys: str) -> AnyOf:
-    return AnyOf(node, lambda subject: subject.op.key in keys and subject.dtype.kind == "f")
+def one_of(*keys: str, test: Callable[[Node], bool] = lambda subject: True) -> AnyOf:
+    return AnyOf(node, keys, lambda subject: subject.dtype.kind == "f" and test(subject))
 
 
 def like_node(function: Any) -> Term:
@@ -30,31 +32,31 @@ def like_node(function: Any) -> Term:
 
 def constant_between(low: float, high: float) -> Term:
     def test(subject: Node) -> bool:
-        value = subject.attrs["value"] if subject.op.key == "constant" else math.nan
-        return bool(np.all((low < value) & (value < high)))
+        value = subject.attrs["value"]
+        return low < value.item() < high if value.size == 1 else bool(np.all((low < value) & (value < high)))
 
-    return AnyOf(c, test)()
-
-
-def _may_be_zero(subject: Node) -> bool:
-    return subject.op.key != "constant" or not subject.attrs["value"].all()
+    return AnyOf(c, ["constant"], test)()
 
 
-def _sums_along_one_axis(subject: Node) -> bool:
-    return subject.op.key == "reduce_sum" and subject.attrs["keepdims"] and len(subject.attrs["axis"] or ()) == 1
+def may_hold(number: float, letter: Term) -> Term:
+    def test(subject: Node) -> bool:
+        return subject.op.key != "constant" or number in subject.attrs["value"]
+
+    return AnyOf(letter, None, test, opens=False)()
 
 
 # Ops that only move elements about: an elementwise function may come before them or after.
 moved = one_of(
-    *["identity", "stop_gradient", "cast", "transpose", "matrix_transpose", "reshape", "squeeze", "expand_dims"],
+    *["stop_gradient", "cast", "transpose", "matrix_transpose", "reshape", "squeeze", "expand_dims"],
     *["slice", "check_length", "gather", "gather_nd", "boolean_mask", "diag_part", "tile", "broadcast_to"],
 )
-summed, row_sum = one_of("reduce_sum", "reduce_mean"), AnyOf(node, _sums_along_one_axis)
-joined = AnyOf(node, lambda subject: subject.op.key in ("concat", "stack") and len(subject.inputs) == 2)
-crossed = AnyOf(node, lambda subject: subject.op.key == "matmul" and sum(subject.attrs.values()) == 1)
-product, transpose = one_of("matmul"), one_of("transpose")
+summed, product, transpose = one_of("reduce_sum", "reduce_mean"), one_of("matmul"), one_of("transpose")
+row_sum = one_of("reduce_sum", test=lambda total: total.attrs["keepdims"] and len(total.attrs["axis"] or ()) == 1)
+joined = one_of("concat", "stack", test=lambda subject: len(subject.inputs) == 2)
+crossed = one_of("matmul", test=lambda subject: sum(subject.attrs.values()) == 1)
+by_rows = one_of("matmul", test=lambda subject: not subject.attrs["transpose_a"])
 positive, fraction = constant_between(0, math.inf), constant_between(0, 1)
-weight = AnyOf(y, _may_be_zero, opens=False)()
+weight = may_hold(0, y)
 
 # power(z) is e^z.
 power = Form()
@@ -83,6 +85,9 @@ logistic.rules = [
     (1 - logistic(z), -z),  # 1 − σ(z) = σ(−z)
     ((1 + tanh(z)) / 2, 2 * z),  # σ(2z) = (1 + tanh z) / 2
     (0.5 + tanh(z) / 2, 2 * z),
+    ((1 - tanh(z)) / 2, -2 * z),
+    (0.5 - tanh(z) / 2, -2 * z),
+    (where(c, logistic(a), logistic(b)), where(c, a, b)),
     (moved(logistic(z)), moved(z)),
 ]
 
@@ -90,8 +95,11 @@ logistic.rules = [
 powers, logarithm = Form(), Form()
 powers.rules = [
     (summed(logarithm(z)), Term(shifting.shifted_sum, (node, z))),
+    (by_rows(power(z), positive), Term(shifting.shifted_product, (node, z, c))),
     (moved(powers(x)), Term(shifting.moved_sum, (node, x))),
-    (positive + powers(x), Term(shifting.added_to, (c, x))),
+    (positive + powers(x), Term(shifting.plus, (x, log(c)))),
+    (powers(x) + logarithm(z), Term(shifting.plus, (x, z))),
+    (logarithm(a) + logarithm(b), Term(shifting.shifted_pair, (1, a, 1, b))),
 ]
 
 # mixture(x) is the same with weights. They may be negative, so a mixture is never taken for a `logarithm`.
@@ -100,6 +108,12 @@ mixture.rules = [
     (powers(x), x),
     (summed(y * logarithm(z)), Term(shifting.shifted_sum, (node, z, y))),
     (x * logarithm(a) + y * logarithm(b), Term(shifting.shifted_pair, (x, a, y, b))),
+    (power(a) - power(b), Term(shifting.shifted_difference, (a, b))),
+    (power(a) - positive, Term(shifting.shifted_difference, (a, log(c)))),
+    (power(a) - 1, Term(shifting.shifted_difference, (a, 0))),
+    (positive - power(b), Term(shifting.shifted_difference, (log(c), b))),
+    (by_rows(power(z), y), Term(shifting.shifted_product, (node, z, y))),
+    (y * mixture(x), Term(shifting.times, (y, x))),
     (moved(mixture(x)), Term(shifting.moved_sum, (node, x))),
 ]
 
@@ -115,6 +129,9 @@ logarithm.rules = [
     (power(z), z),  # log e^z = z
     (logistic(z), log_sigmoid(z)),
     (1 + power(z), softplus(z)),  # log(1 + e^z) = softplus(z)
+    (positive + power(z), log(c) + softplus(z - log(c))),
+    (1 + tanh(z), log_sigmoid(2 * z) + math.log(2)),  # 1 + tanh z = 2 σ(2z)
+    (1 - tanh(z), log_sigmoid(-2 * z) + math.log(2)),
     (cosh(z), z + softplus(-2 * z) - math.log(2)),  # cosh z = e^z (1 + e^−2z) / 2
     (1 - square(tanh(z)), log_sigmoid(2 * z) + log_sigmoid(-2 * z) + math.log(4)),  # tanh′ z = 4 σ(2z) σ(−2z)
     (probabilities(x), Term(shifting.log_probabilities, (x,))),
@@ -129,7 +146,6 @@ logarithm.rules = [
     (square(logarithm(z)), 2 * z),
     (logarithm(z) ** y, weighted(y, z)),  # log p^y = y log p
     (one_of("reduce_prod")(logarithm(z)), like_node(ops.reduce_sum)),  # log Π p = Σ log p
-    (logarithm(a) + logarithm(b), Term(shifting.log_sum, (Term(shifting.shifted_pair, (1, a, 1, b)),))),
     (where(c, logarithm(a), logarithm(b)), where(c, a, b)),
     (moved(logarithm(z)), moved(z)),
     (joined(logarithm(a), logarithm(b)), joined(a, b)),
@@ -148,6 +164,28 @@ surprise.rules = [
 # ramp(z) is max(z, 0), with either slope at 0.
 ramp = Form([(relu(z), z), (maximum(z, 0), z), (maximum(0, z), z)])
 
+# squares(x) is a² + b² + …, element by element, and x lists a, b, ….
+squares = Form()
+squares.rules = [
+    (square(absolute(z)), Term(lengths.side, (z,))),
+    (square(z), Term(lengths.side, (z,))),
+    (Term(ops.squared_difference, (a, b)), Term(lengths.side, (a - b,))),
+    (squares(a) + squares(b), Term(operator.add, (a, b))),
+    (positive * squares(x), Term(lengths.weighted_sides, (c, x))),
+]
+
+# length(z) is made of squares, and z is its root.
+length = Form()
+length.rules = [
+    (one_of("reduce_sum")(square(absolute(z))), like_node(ops.norm)),
+    (one_of("reduce_sum")(square(z)), like_node(ops.norm)),  # √Σz² = ‖z‖
+    (summed(squares(x)), Term(lengths.hypotenuse, (x, node))),
+    (squares(x), Term(lengths.hypotenuse, (x,))),
+    (positive * length(z), sqrt(c) * z),
+    (length(z) / positive, z / sqrt(c)),
+    (moved(length(z)), moved(z)),
+]
+
 # flat(_) does not change where it is 0, as a sum of squares does not.
 flat = Form()
 flat.rules = [
@@ -155,11 +193,12 @@ flat.rules = [
     for pattern in [
         *[square(z), Term(ops.squared_difference, (a, b)), ramp(z), summed(flat(_)), moved(flat(_))],
         *[flat(a) + flat(b), flat(_) / y, positive * flat(_), crossed(z, z)],
-        *[product(transpose(z), z), product(z, transpose(z))],
+        *[product(transpose(z), z), product(z, transpose(z)), z ** constant_between(2, math.inf), flat(a) * flat(b)],
     ]
 ]
 
-IDENTITIES: list[Rule] = [
+IDENTITIES = Form()
+IDENTITIES.rules = [
     *[(pattern, sigmoid(logit)) for pattern, logit in SIGMOIDS],
     ((power(z) - 1) / (power(z) + 1), tanh(z / 2)),  # tanh z = (e^2z − 1) / (e^2z + 1)
     ((1 - power(z)) / (1 + power(z)), tanh(z / -2)),
@@ -170,14 +209,21 @@ IDENTITIES: list[Rule] = [
     (y / square(power(a) + power(b)), y * exp(-2 * a - 2 * softplus(b - a))),  # tanh′ z = 4 / (e^z + e^−z)²
     (power(z) / square(1 + power(z)), sigmoid(z) * sigmoid(-z)),  # σ′(z) = e^−z / (1 + e^−z)²
     (y * power(z) / (1 + power(z)), y * sigmoid(z)),
-    (y / (1 + power(z)), y * sigmoid(-z)),
-    (y / (positive + power(z)), y / c * sigmoid(log(c) - z)),  # 1 / (c + e^z) = σ(log c − z) / c
-    (power(a) / power(b), exp(a - b)),
     (power(z) / row_sum(power(z)), Term(shifting.probabilities, (Term(shifting.logits_of, (node, z)),))),
     (logarithm(z) / mixture(x), Term(shifting.share, (z, x))),  # e^z / Σ e^z = e^(z − m) / Σ e^(z − m)
     (y * logarithm(z) / mixture(x), weighted(y, Term(shifting.share, (z, x)))),  # a softmax with a mask
     (mixture(a) / mixture(b), Term(shifting.quotient, (a, b))),  # a weighted mean
+    (mixture(x) / logarithm(z), Term(shifting.over, (x, z))),
+    (power(a) / logarithm(b), exp(a - b)),
+    (y / (1 + power(z)), y * sigmoid(-z)),
+    (y / (positive + power(z)), y / c * sigmoid(log(c) - z)),  # 1 / (c + e^z) = σ(log c − z) / c
+    (y / (power(a) + power(b)), y * exp(-a - softplus(b - a))),
+    (y / cosh(z), 2 * y * exp((log_sigmoid(2 * z) + log_sigmoid(-2 * z)) / 2)),  # 1 / cosh² z = 4 σ(2z) σ(−2z)
     (log(logarithm(z)), z),
+    (log(softplus(z)), Term(shifting.log_softplus, (z,))),
+    (log(log(1 + power(z))), Term(shifting.log_softplus, (z,))),
+    (log(logarithm(z) / mixture(x)), Term(shifting.log_share, (z, x))),
+    (log(mixture(a) / mixture(b)), Term(shifting.log_quotient, (a, b))),
     (log(mixture(x)), Term(shifting.log_sum, (x,))),
     (log(y / logarithm(z)), log(y) - z),
     (log(logarithm(z) / y), z - log(y)),
@@ -185,13 +231,18 @@ IDENTITIES: list[Rule] = [
     (ramp(z) + log(1 + exp(-absolute(z))), softplus(z)),  # the two kinks cancel, but not their slopes at 0
     ((x & ramp(z)) - y + log(1 + exp(-absolute(z))), x - y + softplus(z - x - x)),  # −|z| = z − 2 max(z, 0)
     (weight * (x & surprise(_)), weighted(y, x)),  # 0 log 0 = 0
-    (sqrt(one_of("reduce_sum")(square(z))), like_node(ops.norm)),  # √Σz² = ‖z‖
+    (sqrt(length(z)), z),
     (sqrt(x & flat(_)), root(x)),  # slope 0 at 0, as for |z| = √z²
     ((x & flat(_)) ** fraction, root(x) ** (2 * c)),
     (square(absolute(z)), square(z)),  # with no kink
     (square(sqrt(x)), non_negative(x)),  # (√x)² = x
     (square(one_of("norm")(z)), like_node(lambda operand, **axes: ops.reduce_sum(ops.square(operand), **axes))),
+    (sqrt(x) ** positive, non_negative(x) ** (c / 2)),
     (x * sqrt(x), x**1.5),
+    (square(x) * sqrt(x), x**2.5),
+    (x**positive * sqrt(x), non_negative(x) ** (c + 0.5)),
+    (x**-1, 1 / x),  # whose gradient does not go through x⁻²
+    (may_hold(1, x) ** weight, x**y + weighted(0, x) + weighted(0, y)),  # NumPy takes NaN⁰ and 1^NaN for 1
 ]
 
 # Each pattern has one of these ops within a few steps of its top, so most nodes need not be looked at.

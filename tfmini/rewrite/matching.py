@@ -8,30 +8,13 @@ import numpy as np
 from tfmini import ops
 from tfmini.graph import Node, Op
 from tfmini.ops.broadcasting import may_be_stretched
-from tfmini.rewrite.terms import BOTH, Form, Rule, Term, substitute, symbolic
+from tfmini.rewrite.outlines import outline, rules_for
+from tfmini.rewrite.spellings import COMMUTATIVE, FILLERS, SPELLINGS, passes_on, split
+from tfmini.rewrite.terms import BOTH, Form, Term, substitute
 
 MAX_NESTING = 16  # of readings within readings, and of identities: a formula is short, but a graph may be of any depth
 MAX_COMPARED = 500  # nodes, in telling whether two subexpressions are the same
-COMMUTATIVE = (ops.add, ops.multiply)
 
-a, b = Term("a"), Term("b")
-SPELLINGS: dict[Op, list[Rule]] = {
-    ops.negative: [(-1 * a, -a), (0 - a, -a)],
-    ops.subtract: [
-        (-(b - a), a - b),
-        (a + -b, a - b),
-        (a + -1, a - 1),
-        (Term(ops.expm1, (a,)), symbolic(ops.exp)(a) - 1),
-    ],
-    ops.divide: [(Term(ops.reciprocal, (a,)), 1 / a), (a**-1, 1 / a), (a * (1 / b), a / b), (a * 0.5, a / 2)],
-    ops.square: [(a * a, Term(ops.square, (a,))), (a**2, Term(ops.square, (a,)))],
-    ops.sqrt: [(a**0.5, Term(ops.sqrt, (a,)))],
-    ops.log: [(Term(ops.log1p, (a,)), Term(ops.log, (1 + a,)))],
-}
-
-
-# For each op, the ops of the nodes that may turn out to be it.
-DISGUISES = {op: {op, ops.identity, *(rule[0].head for rule in rules)} for op, rules in SPELLINGS.items()}
 Inside = tuple[Any, ...]
 
 
@@ -54,11 +37,10 @@ class Matcher:
         self._readings: dict[tuple[Op | Form, Any], list[tuple[Sequence[Any], Inside]]] = {}
         self._nesting = 0
 
-    def replacements(self, rules: Sequence[Rule], subject: Any) -> Iterator[tuple[Any, Inside]]:
+    def replacements(self, form: Form, subject: Any) -> Iterator[tuple[Any, Inside]]:
         """For each rule that fits: the term to put in the subject's place, and the subjects that it goes round."""
-        head = _split(subject)[0]
-        for pattern, replacement in rules:
-            if _may_be(pattern.head, head) and (found := next(self._match(pattern, subject, Match({})), None)):
+        for pattern, replacement in rules_for(form, outline(subject)):
+            if found := next(self._match(pattern, subject, Match({})), None):
                 term = substitute(replacement, found.letters)
                 yield Term(_stretched, (term, *found.arrays)) if found.arrays else term, found.inside
 
@@ -75,7 +57,7 @@ class Matcher:
                 yield found.through(*compared)
         elif head is BOTH:
             yield from self._match_each(pattern.parts, (subject, subject), found)
-        elif isinstance(subject, Node) and head.test(subject):
+        elif isinstance(subject, Node) and head.admits(subject.op) and head.test(subject):
             found = found.naming(head.letter.head, subject)
             yield from self._match_each(pattern.parts, subject.inputs, found.through(subject) if head.opens else found)
 
@@ -88,20 +70,21 @@ class Matcher:
 
     def _read(self, head: Op | Form, subject: Any) -> list[tuple[Sequence[Any], Inside]]:
         """The ways of reading `subject` as head(parts), worked out once."""
-        if not _may_be(head, _split(subject)[0]) or self._nesting >= MAX_NESTING:
+        if self._nesting >= MAX_NESTING:
             return []
         if (head, subject) not in self._readings:
             self._nesting += 1
+            source, passed = _past_identities(subject)
             if isinstance(head, Form):
-                first = next(self.replacements(head.rules, subject), None)
-                self._readings[head, subject] = [] if first is None else [([first[0]], first[1])]
+                first = next(self.replacements(head, source), None)
+                self._readings[head, subject] = [] if first is None else [([first[0]], passed + first[1])]
             else:
-                self._readings[head, subject] = list(self._spell_out(head, *_past_identities(subject)))
+                self._readings[head, subject] = list(self._spell_out(head, source, passed))
             self._nesting -= 1
         return self._readings[head, subject]
 
     def _spell_out(self, op: Op, subject: Any, inside: Inside) -> Iterator[tuple[Sequence[Any], Inside]]:
-        head, parts = _split(subject)
+        head, parts = split(subject)
         orders = [parts, parts[::-1]] if head in COMMUTATIVE else [parts]
         if head is op:
             yield from ((order, (*inside, subject)) for order in orders)
@@ -112,20 +95,10 @@ class Matcher:
                         yield substitute(usual, way.letters).parts, way.inside
 
 
-def _may_be(wanted: Any, head: Any) -> bool:
-    return head is wanted or not isinstance(wanted, Op) or head in DISGUISES.get(wanted, (ops.identity,))
-
-
-def _split(subject: Any) -> tuple[Any, tuple[Any, ...]]:
-    if isinstance(subject, Node):
-        return subject.op, subject.inputs
-    return (subject.head, subject.parts) if isinstance(subject, Term) else (subject, ())
-
-
 def _past_identities(subject: Any) -> tuple[Any, Inside]:
     passed: Inside = ()
-    while isinstance(subject, Node) and subject.op is ops.identity and len(passed) < MAX_NESTING:
-        subject, passed = subject.inputs[0], (*passed, subject)
+    while isinstance(subject, Node) and (source := passes_on(subject)) is not None and len(passed) < MAX_NESTING:
+        subject, passed = source, (*passed, subject, *(other for other in subject.inputs if other is not source))
     return subject, passed
 
 
@@ -136,7 +109,7 @@ def _match_number(number: float, subject: Any, found: Match) -> Iterator[Match]:
             yield found
         return
     source, passed = _past_identities(subject)
-    if source.op.key in ("broadcast_like", "broadcast_to", "cast"):
+    if source.op.key in FILLERS:
         source, passed = source.inputs[0], (*passed, source)
     if source.op.key == "constant" and source.dtype.kind in "fiu":
         value = source.attrs["value"]
@@ -159,13 +132,13 @@ def _same(first: Any, second: Any) -> list[Any] | None:
         pair = pending.pop()
         if pair[0] is pair[1]:
             continue
-        (head, parts), (other_head, other_parts) = map(_split, pair)
+        (head, parts), (other_head, other_parts) = map(split, pair)
         if head != other_head or len(parts) != len(other_parts) or len(compared) > MAX_COMPARED:
             return None
         nodes = [item for item in pair if isinstance(item, Node)]
         if nodes and not _same_settings(nodes[0], nodes[-1]):
             return None
-        if head in COMMUTATIVE and _split(parts[0])[0] != _split(other_parts[0])[0]:
+        if head in COMMUTATIVE and split(parts[0])[0] != split(other_parts[0])[0]:
             other_parts = other_parts[::-1]
         compared += pair
         pending += zip(parts, other_parts, strict=True)

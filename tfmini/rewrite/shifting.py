@@ -7,6 +7,7 @@ import numpy as np
 
 from tfmini import ops
 from tfmini.graph import Node
+from tfmini.ops.broadcasting import broadcast_like
 from tfmini.ops.guards import shift_for, weighted
 from tfmini.rewrite.terms import again
 
@@ -46,9 +47,37 @@ def moved_sum(move: Node, total: Sum) -> Sum:
     return Sum(again(move, total.shift), again(move, total.rest))
 
 
-def added_to(constant: Node, total: Sum) -> Sum:
-    shift = ops.maximum(total.shift, 0)
-    return Sum(shift, constant * ops.exp(-shift) + total.rest * ops.exp(total.shift - shift))
+def shifted_difference(a: Any, b: Any) -> Sum:
+    """e^a − e^b"""
+    shift = shift_for(ops.maximum(a, b))
+    return Sum(shift, ops.expm1(a - shift) - ops.expm1(b - shift))
+
+
+def shifted_product(product: Node, z: Node, weights: Node) -> Sum:
+    """The matrix product of e^z and `weights`."""
+    shift = shift_for(ops.reduce_max(z, -1, keepdims=True))
+    rest = again(product, ops.exp(z - shift), weights)
+    return Sum(broadcast_like(shift, rest), rest)
+
+
+def plus(total: Sum, z: Node) -> Sum:
+    """total + e^z"""
+    shift = shift_for(ops.maximum(total.shift, z))
+    return Sum(shift, total.rest * ops.exp(total.shift - shift) + ops.exp(z - shift))
+
+
+def times(weight: Any, total: Sum) -> Sum:
+    rest = weight * total.rest
+    return Sum(broadcast_like(total.shift, rest), rest)
+
+
+def over(total: Sum, z: Node) -> Node:
+    """total / e^z"""
+    return total.rest * ops.exp(total.shift - z)
+
+
+def log_quotient(above: Sum, below: Sum) -> Node:
+    return (above.shift - below.shift) + ops.log(above.rest / below.rest)
 
 
 def quotient(above: Sum, below: Sum) -> Node:
@@ -66,6 +95,11 @@ def share(z: Node, total: Sum) -> Node:
 
 def log_share(z: Node, total: Sum) -> Node:
     return (z - total.shift) - ops.log(total.rest)
+
+
+def log_softplus(z: Node) -> Node:
+    """Far to the left, log(1 + e^z) is e^z to the last digit."""
+    return ops.where(z < -40, z, ops.log(ops.softplus(ops.maximum(z, -40))))
 
 
 class Logits(NamedTuple):

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from typing import Any
 
 from tfmini import ops
-from tfmini.graph import Node
+from tfmini.graph import Node, Op
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(eq=False, slots=True)
 class Term:
     """`head` applied to `parts`, which are terms, numbers or nodes.
 
@@ -57,14 +57,18 @@ class Form:
 
 @dataclass(eq=False)
 class AnyOf:
-    """Matches a node that passes `test`, by its first inputs. On a rule's right, it applies that node's op anew."""
+    """Matches a node of certain ops, by its first inputs. On a rule's right, it applies that node's op anew."""
 
     letter: Term
+    keys: Collection[str] | None  # None for any op
     test: Callable[[Node], bool]
     opens: bool = True  # whether the replacement goes round the node, rather than using it
 
     def __call__(self, *parts: Any) -> Term:
         return Term(self, parts)
+
+    def admits(self, op: Op) -> bool:
+        return self.keys is None or op.key in self.keys
 
 
 def again(node: Node, *first: Node) -> Node:
@@ -86,4 +90,9 @@ def substitute(term: Any, letters: dict[str, Any]) -> Any:
 
 def build(term: Any) -> Any:
     """The node for a term without letters."""
-    return term.head(*map(build, term.parts)) if isinstance(term, Term) else term
+    if not isinstance(term, Term):
+        return term
+    parts = [build(part) for part in term.parts]
+    if isinstance(term.head, Op) and all(isinstance(part, int | float) for part in parts):
+        return float(term.head.forward(*parts))  # a number takes the dtype of the node beside it; a constant would not
+    return term.head(*parts)

@@ -6,13 +6,13 @@ from functools import cached_property
 from typing import Any
 
 from tfmini.graph import Node, building, current_context, topological_order
-from tfmini.ops import identity
+from tfmini.ops import identity, zeros_like
 from tfmini.rewrite.identities import IDENTITIES, TRIGGERS
 from tfmini.rewrite.matching import Matcher
-from tfmini.rewrite.terms import build
+from tfmini.rewrite.terms import Term, build
 
 REACH = 6  # how many steps a pattern's top can lie from its nearest trigger
-TOPS = frozenset(["add", "multiply", "divide", "reciprocal", "pow", "square", "sqrt", "log", "log1p"])
+TOPS = frozenset(["add", "add_n", "multiply", "divide", "reciprocal", "pow", "square", "sqrt", "log", "log1p"])
 Twins = dict[Node, Node]
 Gradients = list[Node | None]
 
@@ -66,9 +66,10 @@ def stabilise_gradients(
             inside = frozenset(steps).union(*(candidate.inside for candidate in chosen.values()))
             with building(listed=False):
                 stable = differentiate(list(pairs), {node: candidate.twin for node, candidate in chosen.items()})
-            for gradient, twin in zip(pairs.values(), stable, strict=True):
-                if twin is not None and gradient.forward is not None:
-                    gradient.graph.twins.setdefault(gradient, []).append(Candidate(gradient, twin, inside))
+            for (x, gradient), twin in zip(pairs.items(), stable, strict=True):
+                if gradient.forward is not None:
+                    term = Term(zeros_like, (x,)) if twin is None else twin
+                    gradient.graph.twins.setdefault(gradient, []).append(Candidate(gradient, term, inside))
 
 
 def _choose(outputs: Sequence[Node], keep: Collection[Node]) -> dict[Node, Candidate]:
