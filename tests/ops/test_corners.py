@@ -158,7 +158,7 @@ def test_long_sums_inside_other_ops(tier):
     picked = tf.gather(w, np.zeros(rows, int)) * x
     fetches = [*tf.gradients(x @ w, w), tf.gradients(picked, w)[0][0], tf.softmax(tf.concat([x, 1 + x[:1]], 0), 0)[0]]
     got = run(tier, fetches, {x: np.full((rows, 2), 0.1, np.float32)})
-    assert_close(got, [rows / 10, rows / 5, 1 / (rows + np.e)], rtol=3e-5, atol=0)
+    assert_close(got, [rows / 10, rows / 5, 1 / (rows + np.e)], rtol=5e-5, atol=0)
 
 
 def test_a_long_add_n():

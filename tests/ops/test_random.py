@@ -75,3 +75,10 @@ def test_a_seed_repeats_on_every_tier_but_runs_and_ops_differ(draw, tier):
 def test_without_a_seed_sessions_differ():
     numbers = tf.random_normal([5])
     assert not np.array_equal(tf.Session().run(numbers), tf.Session().run(numbers))
+
+
+@on_each_tier
+def test_a_large_draw_is_the_same_however_it_is_divided_up(tier, monkeypatch):
+    in_blocks = run(tier, tf.random_normal([300, 301], seed=1))
+    monkeypatch.setattr("tfmini.ops.random._BLOCK", 10**6)
+    assert_close([in_blocks], [run(tier, tf.random_normal([300, 301], seed=1))])

@@ -24,6 +24,7 @@ from tfmini.ops.shaping import sized, whole_number
 from tfmini.ops.sources import convert, variable_node
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+_BLOCK = 2**16  # numbers made at a time, so that the steps of making them stay in the processor's cache
 
 
 @op(family="plumbing")
@@ -55,17 +56,27 @@ def _new_key(graph: Graph, seed: int | None) -> Node:
 
 def _unit(key: Array, shape: Any, dtype: np.dtype, draw: int = 0) -> Array:
     """Numbers spread evenly over [0, 1), from SplitMix64. Each `draw` of one key gives new ones."""
-    size, digits = math.prod(shape), np.finfo(dtype).nmant + 1
-    bits = np.arange(draw * size, (draw + 1) * size, dtype=uint64).reshape(shape) * _GOLDEN + key
+    first, end = draw * math.prod(shape), (draw + 1) * math.prod(shape)
+    if end - first <= _BLOCK:
+        return _mixed(key, np.arange(first, end, dtype=uint64).reshape(shape), dtype)
+    counters = (np.arange(start, min(start + _BLOCK, end), dtype=uint64) for start in range(first, end, _BLOCK))
+    return np.concatenate([_mixed(key, block, dtype) for block in counters]).reshape(shape)
+
+
+def _mixed(key: Array, counters: Array, dtype: np.dtype) -> Array:
+    bits, digits = counters * _GOLDEN + key, np.finfo(dtype).nmant + 1
     bits = (bits ^ (bits >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> 27)) * np.uint64(0x94D049BB133111EB)
     return (bits >> (64 - digits)).astype(dtype) * 2.0**-digits
 
 
-def _normal(key: Array, shape: Any, dtype: np.dtype, draw: int = 0) -> Array:
-    """Box and Muller's transform."""
-    radius = np.sqrt(-2 * np.log(1 - _unit(key, shape, dtype, 2 * draw)))
-    return radius * np.cos(2 * math.pi * _unit(key, shape, dtype, 2 * draw + 1))
+def _normal(key: Array, shape: Any, dtype: np.dtype) -> Array:
+    return _box_muller(_unit(key, shape, dtype, 0), _unit(key, shape, dtype, 1))
+
+
+def _box_muller(first: Array, second: Array) -> Array:
+    """A normal number from two uniform ones."""
+    return np.sqrt(-2 * np.log(1 - first)) * np.cos(2 * math.pi * second)
 
 
 RANDOM: dict[str, Any] = {"takes": INDEX, "family": "random", "returns": lambda _, dtype, **__: dtype}
@@ -91,11 +102,11 @@ def _random_normal(key: Array, *sizes: Array, shape: Any, dtype: np.dtype, mean:
 @op(**RANDOM, shape=lambda *_, shape, **__: as_shape(shape))
 def _truncated_normal(key: Array, *sizes: Array, shape: Any, dtype: np.dtype, mean: float, stddev: float) -> Array:
     shape = sizes[0].tolist() if sizes else shape
-    numbers, draw = _normal(key, shape, dtype), 0
-    while np.any(far := np.abs(numbers) > 2):
-        draw += 1
-        numbers = np.where(far, _normal(key, shape, dtype, draw), numbers)
-    return mean + stddev * numbers
+    numbers, draw = np.ravel(_normal(key, shape, dtype)), 0
+    while (far := np.flatnonzero(np.abs(numbers) > 2).astype(uint64)).size:
+        draw += 2
+        numbers[far] = _box_muller(*(_mixed(key, far + one * numbers.size, dtype) for one in (draw, draw + 1)))
+    return mean + stddev * numbers.reshape(shape)
 
 
 def _draw(kind: Op, shape: Any, dtype: Any, seed: int | None, name: str | None, **settings: Any) -> Node:

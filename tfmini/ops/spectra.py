@@ -1,5 +1,6 @@
 """The eigenvalues and eigenvectors of symmetric matrices, and the cross product."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -8,11 +9,7 @@ from numpy import ndarray as Array
 from tfmini.errors import ShapeError
 from tfmini.graph import Node, op
 from tfmini.graph.shapes import Shape, differ, show
-from tfmini.ops.indexing import gather
-from tfmini.ops.linalg import matrix_transpose
-from tfmini.ops.logic import equal, where
-from tfmini.ops.matrices import matmul
-from tfmini.ops.shaping import expand_dims
+from tfmini.ops import cast, equal, expand_dims, gather, matmul, matrix_transpose, random_normal, reshape, where
 
 
 def _symmetric(x: Shape) -> Shape:
@@ -46,11 +43,20 @@ def eigenvectors(x: Array) -> Array:
     return np.linalg.eigh(x).eigenvectors
 
 
+def random_orthogonal(shape: list[int], dtype: np.dtype, seed: int | None) -> Node:
+    """A random matrix with orthonormal rows or columns. All axes but the last count as rows."""
+    rows, columns = math.prod(shape[:-1]), shape[-1]
+    noise = random_normal([max(rows, columns), min(rows, columns)], dtype="float64", seed=seed)
+    gram = matmul(noise, noise, transpose_a=True)
+    axes = eigenvectors(gram)  # noise × gram^(−1/2) is the nearest orthogonal matrix
+    tall = matmul(matmul(noise, axes) * expand_dims(eigenvalues(gram) ** -0.5, 0), axes, transpose_b=True)
+    return cast(reshape(tall if rows >= columns else matrix_transpose(tall), shape), dtype)
+
+
 def cross(a: Node, b: Any) -> Node:
     """The cross product of vectors of 3 elements, along the last axis."""
     if a.shape and a.shape[-1] not in (3, None):
         raise ShapeError(f"a cross product takes vectors of 3 elements, not {show(a.shape)}")
     after, before = [1, 2, 0], [2, 0, 1]
-    return gather(a, after, axis=-1) * gather(b, before, axis=-1) - gather(a, before, axis=-1) * gather(
-        b, after, axis=-1
-    )
+    ahead = gather(a, after, axis=-1) * gather(b, before, axis=-1)
+    return ahead - gather(a, before, axis=-1) * gather(b, after, axis=-1)

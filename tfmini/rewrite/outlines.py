@@ -18,6 +18,8 @@ def outline(subject: Any, depth: int = DEPTH) -> Outline:
     head, parts = split(subject)
     if not isinstance(head, Op) or (isinstance(subject, Node) and passes_on(subject) is not None):
         return None
+    if isinstance(subject, Node) and subject.forward is not None:
+        return (OPS["placeholder"],)  # a gradient has twins of its own, so it is taken as it is
     if head.key == "constant":
         value = subject.attrs["value"]
         return head, _telling(value.item(0)) if value.size else None
@@ -61,6 +63,8 @@ def _might_fit(pattern: Any, top: Outline) -> bool:
 
 
 def _all_might_fit(patterns: Sequence[Any], outlines: Sequence[Outline]) -> bool:
+    if len(patterns) == 2 and patterns[0] is patterns[1] and len({top[0] for top in outlines if top}) > 1:
+        return False  # a * a
     return all(map(_might_fit, patterns, outlines))
 
 
