@@ -90,3 +90,10 @@ def test_labels_keep_clear_by_the_figures_own_measure(seed):
     assert not any(a.meets(b) for a, b in itertools.combinations(labels, 2))
     for label, circle in itertools.product(labels, (item for item in items if isinstance(item, Circle))):
         assert math.dist(label.nearest(circle.x, circle.y), (circle.x, circle.y)) >= circle.radius
+
+
+def test_a_weight_of_a_neuron_spelled_out_on_scalars_can_be_marked():
+    x1, x2, w1, w2 = tf.placeholder(shape=[]), tf.placeholder(shape=[]), tf.var(2.0), tf.var(3.0)
+    figure = tf.draw.neurons(tf.sigmoid(w1 * x1 + w2 * x2 + tf.var(1.0)))
+    plain = figure.svg
+    assert figure.mark(w1).svg != plain

@@ -62,7 +62,7 @@ def test_a_matrix_has_its_entries_in_lines_and_columns_between_brackets():
 @pytest.mark.parametrize("sizes", [[2, 2, 1], [20, 30, 3]])
 def test_a_networks_equations_can_be_its_caption(sizes, notation):
     network = tf.Network(sizes, activation="tanh", output="softmax" if sizes[-1] > 1 else "sigmoid")
-    for line in tf.equations(network, notation=notation, backward=True).lines:
+    for line in tf.equations(network, notation=notation, gradients=True).lines:
         assert not {"$", "\\"} & set(str(typeset(f"${line}$")))
 
 

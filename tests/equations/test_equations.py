@@ -66,12 +66,12 @@ def test_the_notes_equations():
 
 
 def test_the_slides_count_from_one_and_the_first_weights_give_the_second_layer():
-    lines = tf.equations([3, 4, 2], form="matrix", backward=True).lines
+    lines = tf.equations([3, 4, 2], form="matrix", gradients=True).lines
     assert lines[0] == "a^{(1)} = X"
     assert lines[1].startswith(r"z^{(2)} = a^{(1)} W^{(1)} + b^{(1)}, \quad a^{(2)} = \sigma(z^{(2)})")
     assert lines[-1].startswith(r"\frac{\partial J}{\partial W^{(1)}} = a^{(1)T} \delta^{(2)}")
     assert r"\frac{\partial J}{\partial a^{(2)}} = \delta^{(3)} W^{(2)T}" in lines
-    square = tf.equations([3, 4, 2], notation="square", backward=True).latex
+    square = tf.equations([3, 4, 2], notation="square", gradients=True).latex
     assert r"W^{[1]}} &= a^{[0]} \delta^{[1]T}" in square and r"a^{[1]}} &= W^{[2]} \delta^{[2]}" in square
 
 
@@ -83,7 +83,7 @@ def test_the_equations_of_the_units_compute_the_network_and_its_gradients(activa
     for layer, (W, b) in enumerate(zip(net.weights, net.biases, strict=True), 1):
         values |= {f"W{i + 1}{j + 1}L{layer}": w for (i, j), w in np.ndenumerate(W)}
         values |= {f"b{j + 1}L{layer}": one for j, one in enumerate(b)}
-    lines = tf.equations(net, form="units", backward=True).lines
+    lines = tf.equations(net, form="units", gradients=True).lines
     found = evaluated([line.replace("{i", "{2").replace("_i", "_2") for line in lines], **values)
     assert found["a1L4"] == pytest.approx(net.predict([0.3, -0.8]).item())
     dW, db = net.session.run(tf.gradients(net.outputs, net.parameters[:2]), {net.inputs: [[0.3, -0.8]]})
@@ -100,7 +100,7 @@ def test_a_single_neuron_with_its_numbers():
 
 
 def test_wide_layers_are_sums_and_softmax_is_written_out():
-    latex = tf.equations(tf.Network([784, 300, 10], output="softmax"), backward=True).latex
+    latex = tf.equations(tf.Network([784, 300, 10], output="softmax"), gradients=True).latex
     assert r"z_j^{(2)} &= b_j^{(1)} + \sum_{i=1}^{784} W_{ij}^{(1)} x_i" in latex
     assert r"a_j^{(3)} = \frac{e^{z_j^{(3)}}}{\sum_k e^{z_k^{(3)}}}, \quad j = 1, \ldots, 10" in latex
     assert r"\odot [z^{(2)} > 0]" in latex
@@ -132,7 +132,7 @@ def test_formulas_read_as_written_give_the_graphs_values_and_gradients(seed):
     y = tf.add(random_formula(random.Random(seed), [p, q], 4), p * q, name="y")
     value, *slopes = tf.Session().run([y, *tf.gradients(y, [p, q])], {p: 0.7, q: -0.4})
     assert evaluated(tf.equations(y).lines, p=0.7, q=-0.4)["y"] == pytest.approx(value)
-    found = evaluated(tf.equations(y, backward=True).lines, p=0.7, q=-0.4)
+    found = evaluated(tf.equations(y, gradients=True).lines, p=0.7, q=-0.4)
     assert [found["Dp"], found["Dq"]] == pytest.approx(slopes)
 
 
@@ -168,7 +168,7 @@ def test_no_two_nodes_share_a_symbol_and_the_graph_does_not_grow():
     parts = [tf.placeholder(tf.float32, [], name) for name in ("x1", "x_1", None, "v1", "x1")]
     total = tf.add_n(parts)
     size = len(total.graph.nodes)
-    symbols = re.split(" [=+] ", tf.equations(total, backward=True).lines[0])
+    symbols = re.split(" [=+] ", tf.equations(total, gradients=True).lines[0])
     assert len(set(symbols)) == 6 and len(total.graph.nodes) == size
 
 
@@ -184,7 +184,7 @@ def test_errors():
     with pytest.raises(GraphError, match="'total'"):
         tf.equations(total, form="matrix")
     with pytest.raises(GraphError, match="no gradient"):
-        tf.equations(total > 0, backward=True)
+        tf.equations(total > 0, gradients=True)
     with pytest.raises(ArgumentError, match="'round', 'square'"):
         tf.equations(total, notation="curly")
 
@@ -194,7 +194,7 @@ def samples():
     x = tf.placeholder(tf.float32, [None, 3], NAMES[0])
     found = every_op.portable(x, tf.placeholder(tf.int64, [None])) | every_op.linear_algebra(x) | every_op.random(x)
     for start in range(0, len(found), 15):
-        yield tf.equations(list(found.values())[start : start + 15], backward=True)
+        yield tf.equations(list(found.values())[start : start + 15], gradients=True)
     for name in NAMES:
         x = tf.dense(x, 3, "relu", name) + tf.var(1e-9, name=name)
     yield tf.equations(tf.Adam().minimize(tf.reduce_sum(x)))
@@ -202,7 +202,7 @@ def samples():
     net = tf.Network([5, 12, 2, 3], ["selu", lambda z: tf.maximum(z, z / 9)], tf.log_softmax, "unit")
     net.fit(pd.DataFrame(np.eye(5), columns=NAMES), [0, 1, 2, 1, 0], 1, verbose=False)
     for notation, weights in (("round", "symbols"), ("square", "numbers")):
-        yield tf.equations(net, notation=notation, weights=weights, backward=True)
+        yield tf.equations(net, notation=notation, weights=weights, gradients=True)
 
 
 def test_names_stay_text_and_commands_are_those_that_browsers_know():

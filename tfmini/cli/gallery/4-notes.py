@@ -22,7 +22,7 @@ lines = tf.equations(net, notation="square", form="units").lines
 tf.draw.neurons(net, notation="square").caption("\n".join(f"${line}$" for line in lines), "right")
 
 # %% notes-backpropagation: Forward and back, in matrix form
-lines = tf.equations(net, notation="square", form="matrix", backward=True).lines
+lines = tf.equations(net, notation="square", form="matrix", gradients=True).lines
 tf.draw.neurons(net, notation="square").caption("\n".join(f"${line}$" for line in lines), "right")
 
 # %%

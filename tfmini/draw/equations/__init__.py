@@ -76,7 +76,7 @@ def equations(
     *,
     notation: str = "round",
     form: str | None = None,
-    backward: bool = False,
+    gradients: bool = False,
     weights: str = "symbols",
     feed_dict: Mapping[Any, Any] | None = None,
     max_units: int = 8,
@@ -89,7 +89,7 @@ def equations(
                "square": observations in columns, a = g(b + Wᵀa), layers counted from [0]
     form       "units" (a line for each neuron), "matrix" (a line for each layer), "both", or "graph" (op by op, in
                the names that the nodes were given). By default "both" for layers of neurons, and "graph" otherwise
-    backward   add the equations of backpropagation
+    gradients  add the equations of backpropagation
     weights    "symbols", or "numbers" for their values; those of a node come from `session` and `feed_dict`
     max_units  wider layers are written for a unit j, with sums
     """
@@ -102,21 +102,21 @@ def equations(
     if form == "graph" and weights == "numbers":
         raise ArgumentError('weights="numbers" writes the weights of layers, which form="graph" does not look for')
     if are_several or (form == "graph" and is_node(model)):
-        return Equations(graph_blocks(as_nodes(model), backward))
+        return Equations(graph_blocks(as_nodes(model), gradients))
     try:
         found = as_model(model, session, feed_dict)
     except GraphError:
         if form is not None or weights == "numbers" or not is_node(model):
             raise
-        return Equations(graph_blocks(as_nodes(model), backward))
+        return Equations(graph_blocks(as_nodes(model), gradients))
     if form == "graph":
-        return Equations(graph_blocks([found.output], backward))
+        return Equations(graph_blocks([found.output], gradients))
 
     layers = Layers(found, notation, weights == "numbers", whole_number("max_units", max_units, 2))
     parts = [
         (layers.forward_by_unit, form != "matrix"),
         (layers.forward_by_layer, form != "units"),
-        (layers.backward_by_unit, backward and form != "matrix"),
-        (layers.backward_by_layer, backward and form != "units"),
+        (layers.backward_by_unit, gradients and form != "matrix"),
+        (layers.backward_by_layer, gradients and form != "units"),
     ]
     return Equations([block for block in (layers.names(), *(write() for write, wanted in parts if wanted)) if block])

@@ -72,7 +72,7 @@ def _chain_rule(order: list[Node], outputs: list[Node], writer: Writer, terms: d
             for source, share in writer.pulled_back(node, total, ChainMap(known, unnamed)).items():
                 shares.setdefault(source, []).append(share)
     if not lines:
-        raise GraphError(f"no gradient flows back from {outputs!r:.200}; backward=True needs a float, such as a loss")
+        raise GraphError(f"no gradient flows back from {outputs!r:.200}; gradients=True needs a float, such as a loss")
     return lines
 
 

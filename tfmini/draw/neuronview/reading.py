@@ -91,4 +91,5 @@ def parts_of(model: Model) -> dict[Node, tuple[str, int]]:
         parts |= dict.fromkeys([layer.net_input, layer.output], ("layer", at))
         if layer.bias is not None:
             parts[layer.bias] = ("bias", at)
-    return parts | {model.output: ("layer", len(model.layers))}
+    parts[model.output] = ("layer", len(model.layers))
+    return parts | {node: parts[twin] for node, twin in model.stand_ins.items() if twin in parts}
