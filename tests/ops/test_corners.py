@@ -166,6 +166,14 @@ def test_a_long_add_n():
 
 
 @on_each_tier
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_mean_whose_sum_is_out_of_range(dtype, tier):
+    x, big = tf.placeholder(dtype, [3, 2, 2]), np.finfo(dtype).max * 0.9
+    means = [tf.reduce_mean(x, axis) for axis in (None, 0, 1, 2)]
+    assert_close(run(tier, means, {x: np.full((3, 2, 2), big)}), [big] * 4)
+
+
+@on_each_tier
 def test_moments_of_awkward_columns(tier):
     x = tf.placeholder(shape=[None, 2])
     got = run(tier, tf.moments(x, [0]), {x: [[0.1, 1e6 + row] for row in range(7)]})

@@ -77,15 +77,15 @@ def may_be_stretched(source: Node, others: Iterable[Node]) -> bool:
     return False
 
 
-def total(x: Array, axis: Axes, keepdims: bool) -> Array:
-    """np.sum, in the `accumulator`'s dtype. On a small array, a product with ones takes a quarter of the time."""
+def total(x: Array, axis: Axes, keepdims: bool, factor: float = 1) -> Array:
+    """np.sum(x × factor), in the `accumulator`'s dtype. On a small array, a product takes a quarter of the time."""
     wide, n = accumulator(x, axis), count(x, axis)
     axes = range(x.ndim) if axis is None else sorted(one % x.ndim for one in axis)
     is_last, is_first = (list(axes) == list(range(start, start + len(axes))) for start in (x.ndim - len(axes), 0))
     if x.dtype.kind != "f" or n < 2 or not 0 < x.size <= SMALL_SUM or not (is_last or is_first):
-        return np.sum(x, axis, wide, keepdims=keepdims)
-    x, ones = x.astype(wide or x.dtype), np.ones(n, wide or x.dtype)
-    sums = np.dot(x.reshape(-1, n), ones[:, None]) if is_last else np.dot(ones[None], x.reshape(n, -1))
+        return np.sum(x if factor == 1 else x * factor, axis, wide, keepdims=keepdims)
+    x, each = x.astype(wide or x.dtype), np.full(n, factor, wide or x.dtype)
+    sums = np.dot(x.reshape(-1, n), each[:, None]) if is_last else np.dot(each[None], x.reshape(n, -1))
     return sums.reshape([1 if at in axes else size for at, size in enumerate(x.shape) if keepdims or at not in axes])
 
 
