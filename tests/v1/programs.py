@@ -159,6 +159,8 @@ def summaries(tf, steps=20):
 
 def further_optimisers(tf, steps=20):
     optimizers = [tf.train.AdadeltaOptimizer(1.0), tf.train.FtrlOptimizer(0.5, -0.5, 0.1, 0.2, 0.1)]
+    optimizers += [tf.train.ProximalGradientDescentOptimizer(0.1, 0.2, 0.3)]
+    optimizers += [tf.train.ProximalAdagradOptimizer(0.1, 0.5, l1_regularization_strength=0.2)]
     weights = [tf.Variable([1.0, -2.0, 0.01]) for _ in optimizers]
     train = [each.minimize(tf.nn.l2_loss(w - [3, 1, 0])) for each, w in zip(optimizers, weights, strict=True)]
     averages = tf.train.ExponentialMovingAverage(0.9)

@@ -65,7 +65,26 @@ if __name__ == "__main__":
     assert result.returncode == 3
 
 
-@pytest.mark.parametrize("line", ["tf.nn.conv2d(1, 2)", "from tensorflow.contrib import rnn"])
+USES_OF_IMPORTS = [
+    "from tensorflow.contrib import rnn; rnn.BasicLSTMCell(3)",
+    "from tensorflow.keras.layers import Dense; Dense(3)",
+]
+
+
+def test_what_is_imported_and_never_used_does_no_harm(run):
+    program = """
+from tensorflow.contrib import rnn, layers
+from tensorflow.python import debug
+from tensorflow.keras.layers import Dense
+import tensorflow.contrib.eager as tfe
+print(layers.fully_connected.__name__)
+class Mine(Dense): pass
+"""
+    result = run("p.py", program)
+    assert result.stdout == "fully_connected\n" and result.stderr.startswith("p.py, line 7: ")
+
+
+@pytest.mark.parametrize("line", ["tf.nn.conv2d(1, 2)", *USES_OF_IMPORTS])
 def test_a_name_out_of_scope_is_one_line(run, line):
     result = run("p.py", f"import tensorflow as tf\n{line}")
     assert result.returncode == 1 and len(result.stderr.splitlines()) == 1

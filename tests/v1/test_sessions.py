@@ -186,8 +186,8 @@ def test_a_name_out_of_scope_says_so_in_one_line(name, topic):
 
 
 def test_an_option_that_would_change_the_result_is_refused():
-    with pytest.raises(NotImplementedError, match="noise_shape"):
-        tf.nn.dropout([1.0], 0.5, noise_shape=[1])
+    with pytest.raises(NotImplementedError, match="adjoint"):
+        tf.matrix_inverse([[1.0]], adjoint=True)
 
 
 def test_plain_tfmini_is_left_as_it_was():

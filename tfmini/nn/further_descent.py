@@ -43,3 +43,23 @@ class Ftrl(Optimizer):
             yield assign(squares, next_squares)
             yield assign(pull, next_pull)
             yield assign(w, (clip_by_value(next_pull, -self.l1, self.l1) - next_pull) / (stiffness + 2 * self.l2))
+
+
+@dataclass(frozen=True)
+class Proximal(Optimizer):
+    """A step, and then the shrinking that L1 and L2 penalties ask for. With an accumulator, the step is Adagrad's."""
+
+    initial_accumulator_value: float | None = None
+    l1: float = 0.0
+    l2: float = 0.0
+
+    def changes(self, pairs: Pairs, rate: Node) -> Iterator[Node]:
+        for g, w in pairs:
+            size = rate
+            if self.initial_accumulator_value is not None:
+                squares = self.slot(w, "squares", self.initial_accumulator_value)
+                next_squares = squares + square(g)
+                size = rate / sqrt(next_squares)
+                yield assign(squares, next_squares)
+            moved = w - size * g
+            yield assign(w, (moved - clip_by_value(moved, -size * self.l1, size * self.l1)) / (1 + size * self.l2))

@@ -36,12 +36,12 @@ def weighted_cross_entropy(labels: Node, logits: Node, positive_weight: Any) -> 
 
 
 def sampled_logits(
-    weights: Node, biases: Node, labels: Node, inputs: Node, samples: int, classes: int, seed: int | None
-) -> tuple[Node, Node, Node]:
-    """The logits of each row's true classes, those of a few classes drawn for the whole batch, and which were drawn.
+    weights: Node, biases: Node, labels: Node, inputs: Node, samples: int, classes: int, distinct: bool, seed: Any
+) -> tuple[Node, Node]:
+    """The logits of each row's true classes, and those of a few classes drawn for the whole batch.
 
     Class k is drawn with a chance that falls like 1 / (k + 1), as a word's does with its rank. Each logit is lowered
-    by the log of how often its class is expected in the draw.
+    by the log of how often its class is expected in the draw. With `distinct`, a row ignores draws of its own classes.
     """
     span = math.log(classes + 1)
     drawn = ops.cast(ops.expm1(ops.random_uniform([samples], 0, span, float64, seed)), int64)
@@ -53,4 +53,18 @@ def sampled_logits(
 
     true = ops.reduce_sum(ops.expand_dims(inputs, 1) * ops.gather(weights, labels), 2) + offset(labels)
     false = ops.matmul(inputs, ops.gather(weights, drawn), transpose_b=True) + ops.expand_dims(offset(drawn), 0)
-    return true, false, drawn
+    if distinct:
+        false = ops.where(ops.reduce_any(ops.equal(ops.expand_dims(labels, 2), drawn), 1), -math.inf, false)
+    return true, false
+
+
+def noise_contrastive(true: Node, false: Node) -> Node:
+    """For each row, the loss of telling its true classes from classes drawn at random."""
+    shares = ops.ones_like(true) / ops.cast(ops.shape(true)[1], true.dtype)
+    missed = ops.sigmoid_cross_entropy_with_logits(labels=shares, logits=true)
+    return ops.reduce_sum(missed, 1) + ops.reduce_sum(ops.softplus(false), 1)
+
+
+def sampled_softmax(true: Node, false: Node) -> Node:
+    """For each row, the softmax cross-entropy among its true classes and others drawn at random."""
+    return ops.reduce_logsumexp(ops.concat([true, false], 1), 1) - ops.reduce_mean(true, 1)

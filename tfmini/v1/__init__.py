@@ -6,7 +6,7 @@ import sys as _sys
 from tfmini.ops.text import as_bytes as _as_bytes
 from tfmini.v1 import contrib, errors, flags, initializers, input_data, layers, losses, metrics, nn, summary, train
 from tfmini.v1.errors import OpError
-from tfmini.v1.framework import dtypes
+from tfmini.v1.framework import dtypes as _dtypes
 from tfmini.v1.framework.dtypes import *
 from tfmini.v1.framework.graph import *
 from tfmini.v1.framework.namespaces import missing as _missing
@@ -23,6 +23,8 @@ from tfmini.v1.ops.arithmetic import *
 from tfmini.v1.ops.arrays import *
 from tfmini.v1.ops.control import *
 from tfmini.v1.ops.effects import *
+from tfmini.v1.ops.effects import decode_image as _decode_image
+from tfmini.v1.ops.grouping import *
 from tfmini.v1.ops.matrices import *
 from tfmini.v1.ops.random import *
 from tfmini.v1.ops.random import _categorical
@@ -36,7 +38,8 @@ zeros_initializer, ones_initializer = initializers.zeros, initializers.ones
 constant_initializer, variance_scaling_initializer = initializers.constant, initializers.variance_scaling
 random_normal_initializer, random_uniform_initializer = initializers.random_normal, initializers.random_uniform
 glorot_normal_initializer, glorot_uniform_initializer = initializers.glorot_normal, initializers.glorot_uniform
-truncated_normal_initializer = initializers.truncated_normal
+truncated_normal_initializer, orthogonal_initializer = initializers.truncated_normal, initializers.orthogonal
+uniform_unit_scaling_initializer = initializers.uniform_unit_scaling
 scalar_summary, histogram_summary = summary.scalar, summary.histogram
 merge_summary, merge_all_summaries, Summary = summary.merge, summary.merge_all, summary.Summary
 
@@ -55,11 +58,15 @@ disable_eager_execution = disable_resource_variables = disable_v2_behavior
 math = _namespace(
     "tf.math",
     *(nn.softmax, nn.log_softmax, nn.softplus, nn.softsign, nn.top_k, nn.in_top_k, nn.l2_normalize),
+    *(unsorted_segment_sum, unsorted_segment_mean, invert_permutation),
+    segment_sum=segment_sum,
+    segment_mean=segment_mean,
     **{name: getattr(_arithmetic, name) for name in _arithmetic.__all__},
 )
 linalg = _namespace(
     "tf.linalg",
-    *(matmul, tensordot, norm, eye, trace, cholesky, cross, diag, diag_part, global_norm, nn.l2_normalize),
+    *(matmul, tensordot, norm, eye, trace, cholesky, cross, diag_part, global_norm, nn.l2_normalize, einsum, svd, qr),
+    diag=matrix_diag,
     matrix_transpose=matrix_transpose,
     transpose=matrix_transpose,
     inv=matrix_inverse,
@@ -80,6 +87,8 @@ random = _namespace(
     set_seed=set_random_seed,
 )
 debugging = _namespace("tf.debugging", Assert, assert_equal, check_numerics, is_nan, is_inf, is_finite)
+dtypes = _namespace("tf.dtypes", cast, **{name: getattr(_dtypes, name) for name in _dtypes.__all__})
+image = _namespace("tf.image", **dict.fromkeys(["decode_png", "decode_jpeg", "decode_image"], _decode_image))
 app = _namespace("tf.app", flags.run, flags=flags)
 io = _namespace("tf.io", gfile=gfile)
 version = _namespace("tf.version", VERSION=VERSION)
@@ -94,6 +103,6 @@ compat = _namespace(
 )
 python = _python_modules(_sys.modules[__name__])
 
-_OWN_MODULES = ("framework", "ops", "system", "pictures", "inner_modules")
+_OWN_MODULES = ("framework", "ops", "system", "pictures", "inner_modules", "vocabulary")
 __all__ = [name for name in dir() if name[0] != "_" and name not in _OWN_MODULES]
 __getattr__ = _missing("tf")

@@ -1,17 +1,26 @@
 """Letting `tensorflow`, and the modules under it that courses import, stand for this layer in one process."""
 
 import sys
+from functools import reduce
 from importlib.machinery import ModuleSpec
 from types import ModuleType
-from typing import Any
+from typing import Any, NoReturn, cast
 
 from tfmini import v1
-from tfmini.errors import RunError, UnsupportedError
-from tfmini.v1.framework.namespaces import why_missing
+from tfmini.errors import RunError
+from tfmini.v1.framework.namespaces import MissingNameError, missing, why_missing
 
 
-class _MissingModuleError(UnsupportedError, ModuleNotFoundError):
-    pass
+class _Absent(ModuleType):
+    """What importing a part that this layer lacks gives. Programs import more than they use, so only use fails."""
+
+    def __getattr__(self, name: str) -> NoReturn:
+        missing(self.__name__)(name)
+
+    def __call__(self, *_: Any, **__: Any) -> NoReturn:
+        raise MissingNameError(why_missing(self.__name__))
+
+    __mro_entries__ = __call__
 
 
 class _Importer:
@@ -21,21 +30,18 @@ class _Importer:
         top, *parts = name.split(".")
         if top != "tensorflow":
             return None
-        module: Any = v1
-        for part in parts:
-            module = getattr(module, part, None)
-            if not isinstance(module, ModuleType):
-                raise _MissingModuleError(why_missing(name))
-        return ModuleSpec(name, self, loader_state=module, is_package=True)  # type: ignore[arg-type]
+        source = reduce(lambda module, part: getattr(module, part, None), parts, cast(Any, v1))
+        is_module = isinstance(source, ModuleType | None)
+        return ModuleSpec(name, self, loader_state=source, is_package=True) if is_module else None  # type: ignore[arg-type]
 
-    def create_module(self, spec: ModuleSpec) -> None:
-        return None
+    def create_module(self, spec: ModuleSpec) -> ModuleType | None:
+        return None if spec.loader_state else _Absent(spec.name)
 
     def exec_module(self, module: ModuleType) -> None:
-        source = module.__spec__.loader_state  # type: ignore[union-attr]
-        public = vars(source).get("__all__") or [name for name in vars(source) if name[0] != "_"]
-        special = [name for name in ("__version__", "__getattr__") if name in vars(source)]
-        vars(module).update({name: getattr(source, name) for name in [*public, *special]})
+        if source := module.__spec__.loader_state:  # type: ignore[union-attr]
+            public = vars(source).get("__all__") or [name for name in vars(source) if name[0] != "_"]
+            special = [name for name in ("__version__", "__getattr__") if name in vars(source)]
+            vars(module).update({name: getattr(source, name) for name in [*public, *special]})
 
 
 def install() -> None:

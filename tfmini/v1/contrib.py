@@ -20,8 +20,9 @@ from tfmini.v1.framework.scopes import (
 )
 from tfmini.v1.framework.tensor import Tensor
 from tfmini.v1.inner_modules import learn as learn
+from tfmini.v1.inner_modules import tensorboard as tensorboard
 from tfmini.v1.ops.arithmetic import add_n
-from tfmini.v1.ops.arrays import identity
+from tfmini.v1.ops.arrays import identity, one_hot
 from tfmini.v1.train import get_or_create_global_step
 
 _defaults: list[dict[Any, dict[str, Any]]] = [{}]
@@ -108,17 +109,20 @@ def fully_connected(
     biases_initializer: Any = initializers.zeros,
     biases_regularizer: Any = None,
     reuse: Any = None,
-    *,
+    variables_collections: list[str] | None = None,
+    outputs_collections: Any = None,
     trainable: bool = True,
     scope: Any = None,
 ) -> Tensor:
     """A dense layer, by default with relu, whose variables are "weights" and "biases"."""
-    keys = "name", "initializer", "regularizer", "trainable"
-    kernel = dict(zip(keys, ("weights", weights_initializer, weights_regularizer, trainable), strict=True))
-    bias = dict(zip(keys, ("biases", biases_initializer, biases_regularizer, trainable), strict=True))
+    options: Any = {"trainable": trainable, "collections": [GraphKeys.GLOBAL_VARIABLES, *(variables_collections or ())]}
+    kernel = core.variable_options(weights_initializer, weights_regularizer, name="weights", **options)
+    bias = core.variable_options(biases_initializer, biases_regularizer, name="biases", **options)
     with core.layer_scope(scope, "fully_connected", reuse):
         z = core.affine(inputs, num_outputs, kernel, bias if biases_initializer and not normalizer_fn else None)
-        return core.activated(normalizer_fn(z, **normalizer_params or {}) if normalizer_fn else z, activation_fn)
+        outputs = core.activated(normalizer_fn(z, **normalizer_params or {}) if normalizer_fn else z, activation_fn)
+    add_to_collections(outputs_collections, outputs)
+    return outputs
 
 
 @_add_arg_scope
@@ -171,8 +175,21 @@ def flatten(inputs: Any, *, scope: Any = None) -> Tensor:
     return core.flatten(inputs, scope)
 
 
+def one_hot_encoding(labels: Any, num_classes: int, on_value: Any = 1.0, off_value: Any = 0.0) -> Tensor:
+    """An older spelling of `tf.one_hot`."""
+    return one_hot(labels, num_classes, on_value, off_value)
+
+
 _LAYERS = (
-    *(fully_connected, batch_norm, dropout, flatten, xavier_initializer, variance_scaling_initializer),
+    *(
+        fully_connected,
+        batch_norm,
+        dropout,
+        flatten,
+        one_hot_encoding,
+        xavier_initializer,
+        variance_scaling_initializer,
+    ),
     *(l1_regularizer, l2_regularizer, l1_l2_regularizer, apply_regularization),
 )
 _SCOPES = {"arg_scope": _arg_scope, "add_arg_scope": _add_arg_scope}

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from tfmini.errors import ArgumentError
-from tfmini.v1.framework.namespaces import missing
+from tfmini.v1.framework.namespaces import missing, refuse_options
 
 
 def _truth(text: str) -> bool:
@@ -38,7 +38,11 @@ class FlagValues:
             self(sys.argv)
         return dict(self._values)
 
+    _parse_flags = flag_values_dict
+
     def __getattr__(self, name: str) -> Any:
+        if name.endswith("__flags"):  # how programs for TensorFlow 1.4 list them; a class puts its name in front
+            return self.flag_values_dict()
         if name in self._unread:
             self(sys.argv)
         if name not in self._values:
@@ -58,8 +62,11 @@ FLAGS = FlagValues()
 
 
 def _definer(parse: Callable[[str], Any]) -> Callable[..., None]:
-    def define(name: str, default: Any, help: str | None = None) -> None:
-        """Define the flag `--name`."""
+    def define(name: str = "", default: Any = None, help: str | None = None, **older: Any) -> None:
+        """Define the flag `--name`. The older keywords are `flag_name`, `default_value` and `docstring`."""
+        name, default = older.pop("flag_name", name), older.pop("default_value", default)
+        help = older.pop("docstring", help)
+        refuse_options("flags", **older)
         if parse is _truth:
             FLAGS._switches.add(name)
         FLAGS._define(name, float(default) if parse is float and default is not None else default, help, type=parse)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from tfmini import nn, ops
+from tfmini.ops import spectra
 from tfmini.v1.framework.dtypes import float32, numpy_dtype
 from tfmini.v1.framework.graph import get_default_graph
 from tfmini.v1.framework.namespaces import missing
@@ -97,6 +98,20 @@ class variance_scaling(Initializer):
         super().__init__(
             partial(nn.variance_scaling, scale=scale, mode=mode, distribution=distribution, seed=seed), dtype
         )
+
+
+class orthogonal(Initializer):
+    """A random matrix whose rows or columns, whichever are fewer, are perpendicular and of length `gain`."""
+
+    def __init__(self, gain: float = 1.0, seed: int | None = None, dtype: Any = float32) -> None:
+        super().__init__(lambda shape, dtype: spectra.random_orthogonal(shape, dtype, seed) * gain, dtype)
+
+
+class uniform_unit_scaling(variance_scaling):
+    """Uniform numbers of variance factor² / inputs."""
+
+    def __init__(self, factor: float = 1.0, seed: int | None = None, dtype: Any = float32) -> None:
+        super().__init__(factor**2, "fan_in", "uniform", seed, dtype)
 
 
 def _scaled(scale: float, mode: str, distribution: str) -> type:

@@ -3,8 +3,14 @@
 from types import ModuleType
 from typing import Any
 
-from tfmini.v1 import errors, flags, input_data, nn, system, train
+from tfmini.v1 import errors, flags, initializers, input_data, nn, system, train
 from tfmini.v1.framework.namespaces import namespace
+from tfmini.v1.framework.shapes import TensorShape
+from tfmini.v1.ops.control import smart_cond
+from tfmini.v1.summary import writer
+from tfmini.v1.train import averages
+from tfmini.v1.train.checkpoints import print_tensors_in_checkpoint_file
+from tfmini.v1.vocabulary import VocabularyProcessor
 
 
 def _tree(dotted: str, content: Any) -> Any:
@@ -17,9 +23,17 @@ def python_modules(tf: ModuleType) -> ModuleType:
     """`tensorflow.python`, which spreads the public names over many modules; here each of those has them all."""
     families = "array_ops math_ops variables variable_scope init_ops random_ops state_ops control_flow_ops clip_ops"
     content = {
-        "framework": dict.fromkeys(["ops", "dtypes", "constant_op", "tensor_shape"], tf) | {"errors": errors},
+        "framework": {
+            **dict.fromkeys(["ops", "dtypes", "constant_op"], tf),
+            "errors": errors,
+            "tensor_shape": {"TensorShape": TensorShape, "Dimension": tf.Dimension, "scalar": lambda: TensorShape([])},
+            "tensor_util": {"constant_value": tf.get_static_value, "is_tensor": tf.is_tensor},
+        },
+        "layers": {"utils": {"smart_cond": smart_cond, "constant_value": tf.get_static_value}, "core": tf.layers},
+        "tools": {"inspect_checkpoint": {"print_tensors_in_checkpoint_file": print_tensors_in_checkpoint_file}},
+        "pywrap_tensorflow": {"NewCheckpointReader": train.NewCheckpointReader},
         "ops": dict.fromkeys(families.split(), tf) | dict.fromkeys(["nn", "nn_ops"], nn),
-        "training": dict.fromkeys(["saver", "training"], train),
+        "training": dict.fromkeys(["saver", "training"], train) | {"moving_averages": averages},
         "platform": {"gfile": system.gfile, "tf_logging": system.logging, "flags": flags},
         "client": {"device_lib": {"list_local_devices": list}},
         "util": {"deprecation": {}},  # imported only to silence warnings
@@ -28,6 +42,22 @@ def python_modules(tf: ModuleType) -> ModuleType:
 
 
 examples = _tree("tf.examples", {"tutorials": {"mnist": {"input_data": input_data}}})
-learn = _tree("tf.contrib.learn", {"python": {"learn": {"datasets": {"mnist": input_data}}}})
-# Keras is out of scope, but books on TensorFlow 1 fetch their digits through it.
-keras = _tree("tf.keras", {"datasets": {"mnist": {"load_data": input_data.load_data}}})
+learn = _tree(
+    "tf.contrib.learn",
+    {
+        "python": {"learn": {"datasets": {"mnist": input_data}}},
+        "datasets": {"mnist": input_data},
+        "preprocessing": {"VocabularyProcessor": VocabularyProcessor},
+    },
+)
+_projector = {"ProjectorConfig": writer.new_projector_config, "visualize_embeddings": writer.visualize_embeddings}
+tensorboard = _tree("tf.contrib.tensorboard", {"plugins": {"projector": _projector}})
+# Keras is out of scope, but books on TensorFlow 1 take their digits and their initialisers from it.
+_SCALED = [f"{author}_{kind}" for author in ("glorot", "he", "lecun") for kind in ("normal", "uniform")]
+keras = _tree(
+    "tf.keras",
+    {
+        "datasets": {"mnist": {"load_data": input_data.load_data}},
+        "initializers": {name: getattr(initializers, name) for name in _SCALED},
+    },
+)

@@ -33,6 +33,12 @@ def _width(inputs: Tensor, layer: str, axis: int = -1) -> int:
     return inputs.shape[axis].value
 
 
+def variable_options(initializer: Any, regularizer: Any, trainable: bool, **more: Any) -> dict[str, Any]:
+    """The arguments of `get_variable` for one of a layer's variables. An initialiser may be given by its name."""
+    start = getattr(initializers, initializer) if isinstance(initializer, str) else initializer
+    return {"initializer": start, "regularizer": regularizer, "trainable": trainable, **more}
+
+
 def affine(inputs: Any, units: int, kernel: dict[str, Any], bias: dict[str, Any] | None) -> Tensor:
     """inputs @ kernel + bias, where each dict holds the arguments of `get_variable`."""
     inputs = convert_to_tensor(inputs)
@@ -66,11 +72,10 @@ def dense(
 ) -> Tensor:
     """activation(inputs @ kernel + bias), with the variables "dense/kernel" and "dense/bias"."""
     refuse_options("dense", activity_regularizer=activity_regularizer)
-    keys = "name", "initializer", "regularizer", "constraint", "trainable"
-    kernel = dict(
-        zip(keys, ("kernel", kernel_initializer, kernel_regularizer, kernel_constraint, trainable), strict=True)
+    kernel = variable_options(
+        kernel_initializer, kernel_regularizer, trainable, name="kernel", constraint=kernel_constraint
     )
-    bias = dict(zip(keys, ("bias", bias_initializer, bias_regularizer, bias_constraint, trainable), strict=True))
+    bias = variable_options(bias_initializer, bias_regularizer, trainable, name="bias", constraint=bias_constraint)
     with graph_of([inputs]).as_default(), layer_scope(name, "dense", reuse):
         return activated(affine(inputs, units, kernel, bias if use_bias else None), activation)
 
@@ -103,8 +108,7 @@ def dropout(
     inputs: Any, rate: Any = 0.5, noise_shape: Any = None, seed: Any = None, training: Any = False, name: Any = None
 ) -> Tensor:
     """The inputs with elements dropped at `rate` where `training` is true, and unchanged otherwise."""
-    refuse_options("dropout", noise_shape=noise_shape)
-    return dropped(inputs, rate, None, training, seed, name)
+    return dropped(inputs, rate, None, noise_shape, training, seed, name)
 
 
 def flatten(inputs: Any, name: str | None = None) -> Tensor:
@@ -169,17 +173,12 @@ def batch_normalization(
 
     The operations that move those averages are in the collection UPDATE_OPS; run them with each training step.
     """
-    learnt = {
-        "gamma": (scale, gamma_initializer, gamma_regularizer),
-        "beta": (center, beta_initializer, beta_regularizer),
-    }
     parameters = {
-        key: {"initializer": start, "regularizer": penalty, "trainable": trainable}
-        for key, (is_wanted, start, penalty) in learnt.items()
-        if is_wanted
+        **({"gamma": variable_options(gamma_initializer, gamma_regularizer, trainable)} if scale else {}),
+        **({"beta": variable_options(beta_initializer, beta_regularizer, trainable)} if center else {}),
+        "moving_mean": variable_options(moving_mean_initializer, lambda _: None, False),
+        "moving_variance": variable_options(moving_variance_initializer, lambda _: None, False),
     }
-    for key, start in (("moving_mean", moving_mean_initializer), ("moving_variance", moving_variance_initializer)):
-        parameters[key] = {"initializer": start, "trainable": False, "regularizer": lambda _: None}
     with graph_of([inputs]).as_default() as graph, layer_scope(name, "batch_normalization", reuse):
         outputs, steps = normalized(inputs, axis, momentum, epsilon, training, parameters)
     graph.get_collection_ref(GraphKeys.UPDATE_OPS).extend(steps if trainable else [])

@@ -13,7 +13,7 @@ from tfmini.ops.entropies import residual
 from tfmini.v1.framework.graph import GraphKeys, graph_of
 from tfmini.v1.framework.namespaces import missing
 from tfmini.v1.framework.scopes import add_to_collection, get_collection
-from tfmini.v1.framework.spelling import node_of
+from tfmini.v1.framework.spelling import cast_like, node_of
 from tfmini.v1.framework.tensor import Tensor
 from tfmini.v1.ops.arithmetic import add_n
 
@@ -98,8 +98,7 @@ def log_loss(labels: Any, predictions: Any, weights: Any = 1.0, epsilon: float =
 
 
 def _smoothed(labels: Any, logits: Node, smoothing: Any, classes: Any) -> Node:
-    labels = node_of(labels)
-    labels = labels if labels.dtype == logits.dtype else ops.cast(labels, logits.dtype)
+    labels = cast_like(labels, logits)
     return labels * (1 - smoothing) + smoothing / classes() if is_node(smoothing) or smoothing else labels
 
 

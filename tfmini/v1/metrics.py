@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from tfmini import ops
 from tfmini.graph import Node
 from tfmini.graph.dtypes import float32
@@ -10,11 +12,12 @@ from tfmini.graph.shapes import same
 from tfmini.ops.broadcasting import broadcast_like
 from tfmini.ops.guards import ratio
 from tfmini.v1.framework.graph import GraphKeys, graph_of
-from tfmini.v1.framework.namespaces import missing
+from tfmini.v1.framework.namespaces import missing, refuse_options
 from tfmini.v1.framework.scopes import variable_scope
 from tfmini.v1.framework.spelling import node_of
 from tfmini.v1.framework.tensor import Tensor
 from tfmini.v1.framework.variables import Variable
+from tfmini.v1.ops.arrays import reshape
 
 Metric = tuple[Tensor, Tensor]
 _TOTALS = [GraphKeys.LOCAL_VARIABLES, GraphKeys.METRIC_VARIABLES]
@@ -26,6 +29,7 @@ def _streaming(
     *inputs: Any,
     weights: Any = None,
     finish: Callable[[Node, Node], Node] = ratio,
+    width: tuple[int, ...] = (),
     metrics_collections: Any = None,
     updates_collections: Any = None,
     name: str | None = None,
@@ -35,12 +39,13 @@ def _streaming(
     def update(total: Node, count: Node, weights: Any, *values: Any) -> Node:
         shares = [ops.cast(share, float32) for share in parts(*map(node_of, values))]
         shares[1] = broadcast_like(shares[1], shares[0])
-        sums = [ops.reduce_sum(share if weights is None else share * ops.cast(weights, float32)) for share in shares]
+        shares = [share if weights is None else share * ops.cast(weights, float32) for share in shares]
+        sums = [ops.reduce_sum(share, 0 if width else None) for share in shares]
         return finish(ops.assign_add(total, sums[0]), ops.assign_add(count, sums[1]))
 
     graph = graph_of(inputs)
     with graph.as_default(), variable_scope(name, kind):
-        totals = [Variable(0.0, False, _TOTALS, name=key) for key in ("total", "count")]
+        totals = [Variable(np.zeros(width, float32), False, _TOTALS, name=key) for key in ("total", "count")]
         value, step = (
             graph.apply("value", None, finish, *totals),
             graph.apply("update_op", None, update, *totals, weights, *inputs),
@@ -98,5 +103,26 @@ true_positives = _counter("true_positives", lambda y, p: y & p)
 true_negatives = _counter("true_negatives", lambda y, p: ~y & ~p)
 false_positives = _counter("false_positives", lambda y, p: ~y & p)
 false_negatives = _counter("false_negatives", lambda y, p: y & ~p)
+
+
+def auc(labels: Any, predictions: Any, weights: Any = None, num_thresholds: int = 200, **options: Any) -> Metric:
+    """The area under the ROC curve of probabilities, which is sampled at `num_thresholds` evenly spaced cuts."""
+    refuse_options("auc", curve=None if options.pop("curve", "ROC") == "ROC" else True)
+    weights = None if weights is None else reshape(weights, [-1, 1])
+    cuts = np.r_[-1e-7, np.linspace(0, 1, num_thresholds)[1:-1], 1 + 1e-7]
+
+    def shares(y: Node, p: Node) -> tuple[Node, Node]:
+        y, p = (ops.reshape(item, [-1, 1]) for item in _paired(ops.cast(y, "bool"), p, float32))
+        is_above = ops.cast(p > cuts[None], float32)
+        return is_above * y, is_above * (1 - y)
+
+    return _streaming("auc", shares, labels, predictions, weights=weights, finish=_area, width=cuts.shape, **options)
+
+
+def _area(true: Node, false: Node) -> Node:
+    """From the counts of positives above each cut, of which the first lets all through."""
+    hits, alarms = (true + 1e-6) / (true[0] + 1e-6), false / (false[0] + 1e-6)
+    return ops.reduce_sum((alarms[:-1] - alarms[1:]) * (hits[:-1] + hits[1:]) / 2)
+
 
 __getattr__ = missing("tf.metrics")

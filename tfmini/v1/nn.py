@@ -1,5 +1,6 @@
 """`tf.nn`: activations, cross-entropies and the other parts of a network."""
 
+from collections.abc import Callable
 from typing import Any
 
 from tfmini import nn, ops
@@ -8,15 +9,28 @@ from tfmini.graph import Node
 from tfmini.nn import normalization, penalties
 from tfmini.ops import grouping
 from tfmini.v1.framework.graph import graph_of
-from tfmini.v1.framework.namespaces import missing, refuse_options
-from tfmini.v1.framework.spelling import fixed, node_of, same_as, scalar, spelled
+from tfmini.v1.framework.namespaces import missing
+from tfmini.v1.framework.spelling import cast_like, fixed, node_of, same_as, scalar, sizes_of, spelled
 from tfmini.v1.ops.arithmetic import sigmoid as sigmoid
 from tfmini.v1.ops.arithmetic import tanh as tanh
 
-relu, relu6 = same_as("Relu", ops.relu, "features"), same_as("Relu6", ops.relu6, "features")
+relu6 = same_as("Relu6", ops.relu6, "features")
 elu, selu = same_as("Elu", ops.elu, "features"), same_as("Selu", ops.selu, "features")
 softplus, softsign = same_as("Softplus", ops.softplus, "features"), same_as("Softsign", ops.softsign, "features")
 bias_add = same_as("BiasAdd", ops.add, "value bias")
+
+
+@spelled("Relu")
+def relu(features: Any) -> Node:
+    """max(0, features), also of integers."""
+    z = node_of(features)
+    return ops.relu(z) if z.dtype.kind == "f" else ops.maximum(z, 0)
+
+
+@spelled("CRelu")
+def crelu(features: Any, axis: Any = -1) -> Node:
+    """relu(z) and relu(−z), side by side."""
+    return ops.relu(ops.concat([features, ops.negative(features)], fixed(axis)))
 
 
 @spelled("LeakyRelu")
@@ -64,15 +78,11 @@ def _by_keyword(unnamed: tuple[Any, ...], labels: Any, logits: Any) -> tuple[Nod
     return node_of(labels), node_of(logits)
 
 
-def _like(labels: Node, logits: Node) -> Node:
-    return labels if labels.dtype == logits.dtype else ops.cast(labels, logits.dtype)
-
-
 @spelled("logistic_loss")
 def sigmoid_cross_entropy_with_logits(*unnamed: Any, labels: Any = None, logits: Any = None) -> Node:
     """−y log σ(z) − (1 − y) log(1 − σ(z)) for each element."""
     labels, logits = _by_keyword(unnamed, labels, logits)
-    return ops.sigmoid_cross_entropy_with_logits(labels=_like(labels, logits), logits=logits)
+    return ops.sigmoid_cross_entropy_with_logits(labels=cast_like(labels, logits), logits=logits)
 
 
 @spelled("softmax_cross_entropy_with_logits")
@@ -82,7 +92,7 @@ def softmax_cross_entropy_with_logits_v2(labels: Any, logits: Any, axis: Any = N
     axis = -1 if axis is None else fixed(axis)
     if len(labels.shape or ()) == 3 and labels.shape[1] == 1 and len(logits.shape or ()) == 2:
         labels = labels[:, 0]  # what one_hot makes of a column of classes
-    return ops.softmax_cross_entropy_with_logits(labels=_like(labels, logits), logits=logits, axis=axis)
+    return ops.softmax_cross_entropy_with_logits(labels=cast_like(labels, logits), logits=logits, axis=axis)
 
 
 @spelled("softmax_cross_entropy_with_logits_sg")
@@ -104,7 +114,7 @@ def sparse_softmax_cross_entropy_with_logits(*unnamed: Any, labels: Any = None, 
 def weighted_cross_entropy_with_logits(labels: Any, logits: Any, pos_weight: Any) -> Node:
     """The sigmoid cross-entropy, with the term for label 1 counted `pos_weight` times."""
     logits = node_of(logits)
-    return penalties.weighted_cross_entropy(_like(node_of(labels), logits), logits, pos_weight)
+    return penalties.weighted_cross_entropy(cast_like(labels, logits), logits, pos_weight)
 
 
 @spelled("L2Loss")
@@ -136,26 +146,27 @@ def dropout(
     x: Any, keep_prob: Any = None, noise_shape: Any = None, seed: Any = None, name: Any = None, rate: Any = None
 ) -> Any:
     """x with each element kept with probability `keep_prob` (or dropped with `rate`), and scaled to keep the mean."""
-    refuse_options("dropout", noise_shape=noise_shape)
     if (keep_prob is None) == (rate is None):
         raise ArgumentError("dropout takes either keep_prob or rate")
+    return dropped(x, rate, keep_prob, noise_shape, True, seed, name)
 
-    return dropped(x, rate, keep_prob, True, seed, name)
 
+def dropped(x: Any, rate: Any, keep_prob: Any, noise_shape: Any, training: Any, seed: Any, name: str | None) -> Any:
+    def build(x: Any, rate: Any, keep_prob: Any, noise_shape: Any, training: Any) -> Node:
+        x, rate = node_of(x), 1 - scalar(keep_prob) if rate is None else scalar(rate)
+        settings = rate, scalar(training), seed, name or "dropout"
+        if noise_shape is None:
+            return nn.dropout(x, *settings)
+        sizes = [ops.shape(x)[at] if size is None else size for at, size in enumerate(sizes_of(noise_shape))]
+        return x * nn.dropout(ops.ones(sizes, x.dtype), *settings)
 
-def dropped(x: Any, rate: Any, keep_prob: Any, training: Any, seed: Any, name: str | None) -> Any:
-    def build(x: Any, rate: Any, keep_prob: Any, training: Any) -> Node:
-        rate = 1 - scalar(keep_prob) if rate is None else scalar(rate)
-        return nn.dropout(x, rate, scalar(training), seed, name or "dropout")
-
-    return graph_of([x]).call(build, x, rate, keep_prob, training)
+    return graph_of([x]).call(build, x, rate, keep_prob, noise_shape, training)
 
 
 @spelled("embedding_lookup")
-def embedding_lookup(params: Any, ids: Any, *, max_norm: Any = None) -> Node:
+def embedding_lookup(params: Any, ids: Any) -> Node:
     """The rows of `params` at `ids`."""
-    refuse_options("embedding_lookup", max_norm=max_norm)
-    if isinstance(params, list):  # of shards, and not of rows
+    if isinstance(params, list) and isinstance(params[0], Node):  # of shards, and not of rows
         if len(params) > 1:
             raise UnsupportedError("tfmini.v1's embedding_lookup takes one table, not a list of shards")
         params = params[0]
@@ -180,24 +191,32 @@ def zero_fraction(value: Any) -> Node:
     return ops.reduce_mean(ops.cast(ops.equal(value, 0), "float32"))
 
 
-@spelled("nce_loss")
-def nce_loss(
-    weights: Any, biases: Any, labels: Any, inputs: Any, num_sampled: int, num_classes: int, num_true: int = 1
-) -> Node:
-    """For each row, the loss of telling its true classes from `num_sampled` classes drawn at random."""
-    true, false, _ = penalties.sampled_logits(weights, biases, labels, inputs, num_sampled, num_classes, None)
-    missed = ops.sigmoid_cross_entropy_with_logits(labels=ops.ones_like(true) / num_true, logits=true)
-    return ops.reduce_sum(missed, 1) + ops.reduce_sum(ops.softplus(false), 1)
+def _sampled(kind: str, loss: Callable[[Node, Node], Node], removes_hits: bool) -> Callable[..., Any]:
+    def sampled(
+        weights: Any,
+        biases: Any,
+        labels: Any,
+        inputs: Any,
+        num_sampled: int,
+        num_classes: int,
+        num_true: int = 1,
+        *,
+        remove_accidental_hits: bool = removes_hits,
+        seed: Any = None,
+    ) -> Node:
+        labels, inputs = node_of(labels), node_of(inputs)
+        if inputs.dtype.kind in "iu":  # the order before TensorFlow 1.0
+            labels, inputs = inputs, labels
+        rows, sizes = (ops.reshape(labels, [-1, num_true]), inputs), (num_sampled, num_classes)
+        return loss(
+            *penalties.sampled_logits(node_of(weights), node_of(biases), *rows, *sizes, remove_accidental_hits, seed)
+        )
+
+    sampled.__name__, sampled.__doc__ = kind, loss.__doc__
+    return spelled(kind)(sampled)
 
 
-@spelled("sampled_softmax_loss")
-def sampled_softmax_loss(
-    weights: Any, biases: Any, labels: Any, inputs: Any, num_sampled: int, num_classes: int, *, seed: Any = None
-) -> Node:
-    """For each row, the softmax cross-entropy among its true class and `num_sampled` others drawn at random."""
-    true, false, drawn = penalties.sampled_logits(weights, biases, labels, inputs, num_sampled, num_classes, seed)
-    others = ops.where(ops.equal(ops.cast(labels, drawn.dtype), ops.expand_dims(drawn, 0)), -float("inf"), false)
-    return -ops.log_softmax(ops.concat([true, others], 1))[:, 0]
-
+nce_loss = _sampled("nce_loss", penalties.noise_contrastive, removes_hits=False)
+sampled_softmax_loss = _sampled("sampled_softmax_loss", penalties.sampled_softmax, removes_hits=True)
 
 __getattr__ = missing("tf.nn")

@@ -153,6 +153,10 @@ class Graph(engine.Graph):
 
     graph_def = property(as_graph_def)
 
+    def is_feedable(self, tensor: Tensor) -> bool:
+        """Always true: any tensor can be fed."""
+        return True
+
     def finalize(self) -> None:
         """Refuse new operations from now on."""
         self.finalized = True

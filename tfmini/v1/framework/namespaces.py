@@ -13,7 +13,7 @@ _OUT_OF_SCOPE = {
     "convolutions": r"conv(\dd|olution|_)|pool|lrn$|local_response",
     "estimators": r"estimator|feature_column|\.learn\b|tensor_forest|factorization",
     "tf.data": r"\.data\b",
-    "queues": r"queue|reader|coordinator|input_producer|\.(shuffle_)?batch(_join)?$|python_io|decode_|parse_",
+    "queues": r"queue|reader|coordinator|input_producer|\.(shuffle_)?batch(_join)?$|python_io|decode_csv|\bparse_",
     "clusters": r"cluster|\.server|replica|distribute|supervisor|monitored|hook|\.tpu",
     "eager execution": r"eager|gradienttape|\.function$|v2_behavior",
 }

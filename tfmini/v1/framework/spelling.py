@@ -2,7 +2,8 @@
 
 import functools
 import inspect
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Container, Iterator
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,12 @@ from tfmini.errors import ArgumentError
 from tfmini.graph import Node, Variable, is_node, topological_order
 from tfmini.graph.operands import constant_node, holds_nodes
 from tfmini.graph.shapes import is_known
-from tfmini.ops import reshape
+from tfmini.ops import cast, reshape
 from tfmini.ops.sources import convert
 from tfmini.runtime import Session
 from tfmini.v1.framework.dtypes import as_array, numpy_dtype
 from tfmini.v1.framework.graph import get_default_graph, graph_of
+from tfmini.v1.framework.namespaces import refuse_options
 
 Function = Callable[..., Any]
 
@@ -25,6 +27,18 @@ _RENAMED = {
     "targets": "labels",
     "num_split": "num_or_size_splits",
 }
+# Keywords that only tell TensorFlow how to work, and others that tfmini takes at their usual value alone.
+_HINTS = {"use_locking", "validate_indices", "partition_strategy", "optimize", "a_is_sparse", "b_is_sparse"}
+_USUAL: dict[str, Any] = {"data_format": "NHWC", "adjoint": False, "conjugate": False}
+_USUAL |= dict.fromkeys(["max_norm", "batch_shape", "sampled_values"])
+
+
+def _keywords(kwargs: dict[str, Any], function: str, known: Container[str]) -> Iterator[tuple[str, Any]]:
+    for key, value in kwargs.items():
+        if key not in known and key in _USUAL:
+            refuse_options(function, **{key: None if value is _USUAL[key] or value == _USUAL[key] else True})
+        elif key in known or key not in _HINTS:
+            yield key if key in known else _RENAMED.get(key, key), value
 
 
 def spelled(kind: str) -> Callable[[Function], Function]:
@@ -42,7 +56,7 @@ def spelled(kind: str) -> Callable[[Function], Function]:
         def spelling(*args: Any, name: str | None = None, **kwargs: Any) -> Any:
             if len(args) == positions + 1 and not is_open and isinstance(args[-1], str | None):
                 args, name = args[:-1], args[-1]
-            kwargs = {key if key in signature.parameters else _RENAMED.get(key, key): kwargs[key] for key in kwargs}
+            kwargs = dict(_keywords(kwargs, function.__name__, signature.parameters))
             return graph_of((*args, *kwargs.values())).apply(kind, name, function, *args, **kwargs)
 
         return spelling
@@ -61,6 +75,7 @@ def same_as(kind: str, engine_op: Function, parameters: str = "x") -> Function:
     function.__signature__ = signature  # type: ignore[attr-defined]
     function.__name__ = function.__qualname__ = getattr(engine_op, "name", None) or engine_op.__name__
     function.__doc__ = engine_op.__doc__
+    function.__module__ = sys._getframe(1).f_globals["__name__"]  # for pickle, as in a grid search over activations
     return spelled(kind)(function)
 
 
@@ -70,6 +85,12 @@ def node_of(value: Any, dtype: Any = None) -> Node:
         return convert(value, None if dtype is None else numpy_dtype(dtype))
     array = as_array(value, dtype)
     return constant_node(get_default_graph(), array, array.dtype)
+
+
+def cast_like(value: Any, other: Node) -> Node:
+    """`value` as a node of the other's dtype."""
+    node = node_of(value)
+    return node if node.dtype == other.dtype else cast(node, other.dtype)
 
 
 def scalar(value: Any) -> Any:

@@ -15,6 +15,7 @@ from tfmini.graph import Node, as_node, building, topological_order
 from tfmini.graph import Variable as VariableNode
 from tfmini.graph.origin import caller
 from tfmini.nn import glorot_uniform
+from tfmini.ops.grouping import with_rows
 from tfmini.v1.framework.dtypes import as_dtype
 from tfmini.v1.framework.graph import GraphKeys, get_default_graph, graph_of
 from tfmini.v1.framework.namespaces import refuse_options
@@ -25,19 +26,19 @@ from tfmini.v1.framework.tensor import Operation, Tensor, session_for
 
 
 @spelled("Assign")
-def assign(ref: Node, value: Any, validate_shape: Any = None, use_locking: Any = None) -> Node:
+def assign(ref: Node, value: Any, validate_shape: Any = None) -> Node:
     """Set a variable to `value`, and give the new value."""
     return ops.assign(ref, node_of(value, ref.dtype))
 
 
 @spelled("AssignAdd")
-def assign_add(ref: Node, value: Any, use_locking: Any = None) -> Node:
+def assign_add(ref: Node, value: Any) -> Node:
     """Add `value` to a variable, and give the new value."""
     return ops.assign_add(ref, value)
 
 
 @spelled("AssignSub")
-def assign_sub(ref: Node, value: Any, use_locking: Any = None) -> Node:
+def assign_sub(ref: Node, value: Any) -> Node:
     """Subtract `value` from a variable, and give the new value."""
     return ops.assign_sub(ref, value)
 
@@ -119,6 +120,18 @@ class Variable(Tensor):
 
     value = initialized_value = read_value
     assign, assign_add, assign_sub = assign, assign_add, assign_sub
+
+    def __getitem__(self, key: Any) -> Tensor:
+        """A part of the variable, which can also `assign` to that part."""
+
+        def build(whole: Any, key: Any, value: Any) -> Node:
+            places = ops.reshape(ops.range(ops.size(whole)), whole.shape)[key]
+            changed = with_rows(ops.reshape(whole, [-1]), node_of(value, whole.dtype), places)
+            return ops.assign(whole, ops.reshape(changed, whole.shape))
+
+        part = super().__getitem__(key)
+        part.assign = lambda val, name=None: self.graph.apply("Assign", name, build, self, key, val)
+        return part
 
     def eval(self, session: Any = None, feed_dict: Any = None) -> Any:  # type: ignore[override]
         """Its value in `session`, or in the default one."""

@@ -31,6 +31,7 @@ round = rint = same_as("Round", ops.round)
 abs, sign = same_as("Abs", ops.abs), same_as("Sign", ops.sign)
 floor, ceil = same_as("Floor", ops.floor), same_as("Ceil", ops.ceil)
 square, reciprocal = same_as("Square", ops.square), same_as("Reciprocal", ops.reciprocal)
+inv = reciprocal
 sqrt, rsqrt = same_as("Sqrt", ops.sqrt), same_as("Rsqrt", ops.rsqrt)
 exp, expm1 = same_as("Exp", ops.exp), same_as("Expm1", ops.expm1)
 log, log1p = same_as("Log", ops.log), same_as("Log1p", ops.log1p)
@@ -141,20 +142,6 @@ def global_norm(t_list: Any) -> Node:
     return nn.clip_by_global_norm(t_list, 1.0)[1]
 
 
-@spelled("UnsortedSegmentSum")
-def unsorted_segment_sum(data: Any, segment_ids: Any, num_segments: Any) -> Node:
-    """Row i is the sum of those rows of `data` whose id is i."""
-    return grouping.segment_sum(data, segment_ids, fixed(num_segments, "number of segments"))
-
-
-@spelled("UnsortedSegmentMean")
-def unsorted_segment_mean(data: Any, segment_ids: Any, num_segments: Any) -> Node:
-    """Row i is the mean of those rows of `data` whose id is i, or 0 if there are none."""
-    count = fixed(num_segments, "number of segments")
-    sums, sizes = (grouping.segment_sum(rows, segment_ids, count) for rows in (data, ops.ones_like(data)))
-    return sums / ops.maximum(sizes, 1)
-
-
 @spelled("Bincount")
 def bincount(arr: Any, *, minlength: Any = 0) -> Node:
     """How often 0, 1, 2, ... appear in `arr`."""
@@ -176,12 +163,11 @@ __all__ = [
     "abs", "accumulate_n", "acos", "add", "add_n", "arg_max", "arg_min", "argmax", "argmin", "asin", "atan", "bincount",
     "ceil", "clip_by_global_norm", "clip_by_norm", "clip_by_value", "confusion_matrix", "cos", "cosh", "count_nonzero",
     "cumsum", "div", "div_no_nan", "divide", "divide_no_nan", "equal", "erf", "exp", "expm1", "floor", "floor_div",
-    "floordiv", "floormod", "global_norm", "greater", "greater_equal", "is_finite", "is_inf", "is_nan", "less",
+    "floordiv", "floormod", "global_norm", "greater", "greater_equal", "inv", "is_finite", "is_inf", "is_nan", "less",
     "less_equal", "log", "log1p", "log_sigmoid", "logical_and", "logical_not", "logical_or", "logical_xor", "maximum",
     "minimum", "mod", "mul", "multiply", "neg", "negative", "not_equal", "pow", "realdiv", "reciprocal", "reduce_all",
     "reduce_any", "reduce_logsumexp", "reduce_max", "reduce_mean", "reduce_min", "reduce_prod", "reduce_std",
     "reduce_sum", "reduce_variance", "rint", "round", "rsqrt", "scalar_mul", "sigmoid", "sign", "sin", "sinh", "sqrt",
-    "square", "squared_difference", "sub", "subtract", "tan", "tanh", "truediv", "truncatediv", "unsorted_segment_mean",
-    "unsorted_segment_sum", "xlogy",
+    "square", "squared_difference", "sub", "subtract", "tan", "tanh", "truediv", "truncatediv", "xlogy",
 ]
 # fmt: on

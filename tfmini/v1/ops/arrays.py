@@ -1,14 +1,13 @@
 """Reshaping, joining, slicing and picking."""
 
 import builtins
-from typing import Any, NamedTuple
+from typing import Any
 
 from tfmini import ops
-from tfmini.errors import ArgumentError, UnsupportedError
+from tfmini.errors import ArgumentError
 from tfmini.graph import Node, is_node
 from tfmini.graph.dtypes import float32, int32
 from tfmini.graph.shapes import axis_of, same
-from tfmini.ops import grouping
 from tfmini.v1.framework.dtypes import numpy_dtype
 from tfmini.v1.framework.shapes import static_shape
 from tfmini.v1.framework.spelling import Function, fixed, known_value, node_of, same_as, sizes_of, spelled
@@ -94,6 +93,8 @@ def unstack(value: Any, num: int | None = None, axis: int = 0) -> list[Node]:
 @spelled("split")
 def split(value: Any, num_or_size_splits: Any, axis: Any = 0, num: Any = None) -> list[Node]:
     """The value cut along `axis` into a number of equal pieces, or into pieces of given sizes."""
+    if isinstance(value, int):  # the order before TensorFlow 1.0
+        value, axis = axis, value
     return ops.split(value, fixed(num_or_size_splits, "sizes of the pieces"), fixed(axis))
 
 
@@ -188,72 +189,33 @@ def one_hot(
     return ops.where(hits, node_of(on, dtype), node_of(off, dtype))
 
 
-@spelled("sort")
-def sort(values: Any, axis: int = -1, direction: str = "ASCENDING") -> Node:
-    """The values in order along their last axis, whose size must be known."""
-    x = node_of(values)
-    if not x.shape or axis_of(axis, len(x.shape)) != len(x.shape) - 1 or not isinstance(x.shape[-1], int):
-        raise UnsupportedError(f"tfmini.v1 sorts only along a last axis of known size, not axis {axis} of {x}")
-    falling = ops.top_k(x, x.shape[-1]).values
-    return falling if direction == "DESCENDING" else falling[..., ::-1]
+@spelled("meshgrid")
+def meshgrid(*args: Any, indexing: str = "xy") -> list[Node]:
+    """Each vector stretched over the grid that they span; with "xy", the first runs along the columns."""
+    axes = [1, 0, *range(2, len(args))] if indexing == "xy" and len(args) > 1 else range(len(args))
+    lines = [
+        ops.reshape(x, [-1 if at == axis else 1 for at in range(len(args))]) for x, axis in zip(args, axes, strict=True)
+    ]
+    return [ops.broadcast_to(line, sizes_of([ops.size(args[axis]) for axis in axes])) for line in lines]
 
 
-@spelled("argsort")
-def argsort(values: Any, axis: Any = -1, direction: str = "ASCENDING", stable: bool = False) -> Node:
-    """The positions that put the values in order along `axis`."""
-    return grouping.argsort(-node_of(values) if direction == "DESCENDING" else values, axis=fixed(axis))
+@spelled("SequenceMask")
+def sequence_mask(lengths: Any, maxlen: Any = None, dtype: Any = "bool") -> Node:
+    """For each length, a row that is true in so many places and then false."""
+    lengths = ops.cast(lengths, int32)
+    places = ops.range(ops.reduce_max(lengths) if maxlen is None else maxlen, dtype=int32)
+    mask = ops.expand_dims(places, 0) < ops.expand_dims(lengths, -1)
+    return ops.cast(mask[0] if lengths.shape == () else mask, numpy_dtype(dtype))
 
 
-class Unique(NamedTuple):
-    y: Any
-    idx: Any
-
-
-class UniqueWithCounts(NamedTuple):
-    y: Any
-    idx: Any
-    count: Any
-
-
-@spelled("Unique")
-def unique(x: Any) -> Unique:
-    """The distinct elements of a vector in order of appearance, and each element's position among them."""
-    x = node_of(x)
-    return Unique(ops.gather(x, grouping.first_positions(x)), grouping.distinct_numbers(x))
-
-
-@spelled("UniqueWithCounts")
-def unique_with_counts(x: Any) -> UniqueWithCounts:
-    """As `unique`, with how often each distinct element appears."""
-    distinct, positions = unique.__wrapped__(x)  # type: ignore[attr-defined]
-    return UniqueWithCounts(distinct, positions, grouping.bincount(positions))
-
-
-@spelled("ScatterUpdate")
-def scatter_update(ref: Node, indices: Any, updates: Any, use_locking: bool = True) -> Node:
-    """Set a variable's rows at `indices`, and give its new value."""
-    return ops.assign(ref, grouping.with_rows(ref, updates, indices))
-
-
-def _scatter(kind: str, assign: Function) -> Function:
-    def scatter(ref: Any, indices: Any, updates: Any, use_locking: bool = False) -> Node:
-        """Change a variable's rows at `indices` by `updates`, and give its new value."""
-        rows = ops.broadcasting.broadcast_like(node_of(updates, ref.dtype), ops.gather(ref, indices))
-        return assign(ref, grouping.segment_sum(rows, indices, ref.shape[0]))
-
-    return spelled(kind)(scatter)
-
-
-scatter_add, scatter_sub = _scatter("ScatterAdd", ops.assign_add), _scatter("ScatterSub", ops.assign_sub)
 pack, unpack, select, reverse_v2 = stack, unstack, where, reverse
 
 
 # fmt: off
 __all__ = [
-    "Unique", "UniqueWithCounts", "argsort", "boolean_mask", "broadcast_to", "concat", "ensure_shape", "expand_dims",
-    "gather", "gather_nd", "identity", "one_hot", "pack", "pad", "rank", "reshape", "reverse", "reverse_v2",
-    "scatter_add", "scatter_sub", "scatter_update", "select", "shape", "size", "slice", "sort", "split", "squeeze",
-    "stack", "stop_gradient", "strided_slice", "tile", "transpose", "unique", "unique_with_counts", "unpack", "unstack",
-    "where", "where_v2",
+    "boolean_mask", "broadcast_to", "concat", "ensure_shape", "expand_dims", "gather", "gather_nd", "identity",
+    "meshgrid", "one_hot", "pack", "pad", "rank", "reshape", "reverse", "reverse_v2", "select", "sequence_mask",
+    "shape", "size", "slice", "split", "squeeze", "stack", "stop_gradient", "strided_slice", "tile", "transpose",
+    "unpack", "unstack", "where", "where_v2",
 ]
 # fmt: on

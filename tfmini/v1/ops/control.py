@@ -1,15 +1,16 @@
 """Gradients, branches and loops."""
 
 from collections.abc import Callable
-from typing import Any, NoReturn
+from itertools import accumulate
+from typing import Any
 
 import numpy as np
 from numpy import ndarray as Array
 
 from tfmini import autodiff, ops
 from tfmini.errors import ArgumentError, GraphError, UnsupportedError
-from tfmini.graph import Node, Variable, as_node, building, current_context, op, topological_order
-from tfmini.graph.dtypes import ANY, CONDITION, OTHER
+from tfmini.graph import Node, Variable, as_node, building, current_context, is_node, op, topological_order
+from tfmini.graph.dtypes import ANY, CONDITION
 from tfmini.graph.shapes import Shape, is_known
 from tfmini.runtime.fetches import flatten, rebuilder
 from tfmini.runtime.interpreter import interpret
@@ -18,7 +19,8 @@ from tfmini.v1.framework.graph import graph_of
 from tfmini.v1.framework.namespaces import refuse_options
 from tfmini.v1.framework.spelling import node_of, scalar, spelled
 from tfmini.v1.framework.tensor import flat
-from tfmini.v1.ops.effects import Assert, call_python
+from tfmini.v1.ops.arrays import reshape, stack
+from tfmini.v1.ops.effects import Assert, call_python, underivable
 from tfmini.v1.ops.sources import convert_to_tensor
 
 
@@ -47,6 +49,17 @@ def gradients(
     if unconnected_gradients == "zero":
         return [graph.call(ops.zeros_like, x) if grad is None else grad for grad, x in zip(grads, xs, strict=True)]
     return grads
+
+
+def hessians(ys: Any, xs: Any, name: str = "hessians") -> list[Any]:
+    """For each x of a known shape, the second derivatives of the sum of `ys`, in the shape x.shape + x.shape."""
+
+    def hessian(x: Any) -> Any:
+        slopes = reshape(gradients(ys, x, unconnected_gradients="zero")[0], [x.shape.num_elements()])
+        rows = [gradients(slope, x, unconnected_gradients="zero")[0] for slope in slopes]
+        return reshape(rows, x.shape + x.shape, name=name)
+
+    return list(map(hessian, flat(xs)))
 
 
 @spelled("group_deps")
@@ -112,6 +125,11 @@ def cond(
     return merged[0] if len(merged) == 1 and not strict else nest(merged)
 
 
+def smart_cond(pred: Any, true_fn: Any = None, false_fn: Any = None, name: str | None = None) -> Any:
+    """As `cond`, but for a plain bool only one branch is built."""
+    return cond(pred, true_fn, false_fn, name=name) if is_node(pred) else (true_fn if pred else false_fn)()
+
+
 def case(
     pred_fn_pairs: Any, default: Any = None, exclusive: bool = False, strict: bool = False, name: str = "case"
 ) -> Any:
@@ -125,16 +143,6 @@ def case(
     with graph_of([test]).control_dependencies(checks):
         otherwise = (lambda: case(rest, default or rest[-1][1], strict=strict)) if rest else default or build
         return cond(test, build, otherwise, strict, name)
-
-
-def _no_gradient(grad: Node, out: Node, *_: Any, **__: Any) -> NoReturn:
-    raise UnsupportedError(f"tfmini.v1 has no gradient through a while_loop (at {out.origin}); unroll it with `for`")
-
-
-@op(takes=[ANY, OTHER], family="shape", shape=lambda x, *_: x, gradient=_no_gradient)
-def _looped(x: Array, *sources: Array) -> Array:
-    """A result of a loop. It takes the loop's inputs so that a gradient is refused, and not silently lost."""
-    return x
 
 
 def while_loop(
@@ -178,15 +186,36 @@ def while_loop(
 
         inputs = [np.inf if maximum_iterations is None else maximum_iterations, *starts, *outside]
         ends = call_python(loop, inputs, [(node.dtype, node.shape) for node in state])
-        ends = graph.lifted([_looped(end, *starts, *outside) for end in ends])
+        ends = graph.lifted(
+            [underivable(end, *starts, *outside, what="a while_loop; unroll it with `for`") for end in ends]
+        )
     return ends[0] if len(ends) == 1 else nest(ends)
+
+
+def _rows(elems: Any) -> list[Any]:
+    return list(
+        zip(*map(convert_to_tensor, elems), strict=True) if isinstance(elems, tuple) else convert_to_tensor(elems)
+    )
 
 
 def map_fn(fn: Callable[[Any], Any], elems: Any, dtype: Any = None, *, name: str | None = None) -> Any:
     """`fn` of each row, stacked. The number of rows must be known before the run."""
-    rows = zip(*map(convert_to_tensor, elems), strict=True) if isinstance(elems, tuple) else convert_to_tensor(elems)
-    results = [fn(row) for row in rows]
-    return graph_of(results).apply("map", name, ops.stack, results)
+    return stack([fn(row) for row in _rows(elems)], name=name or "map")
 
 
-__all__ = ["case", "cond", "gradients", "group", "map_fn", "no_op", "while_loop"]
+def _running(fn: Callable[[Any, Any], Any], elems: Any, initializer: Any) -> list[Any]:
+    start = None if initializer is None else convert_to_tensor(initializer)
+    return list(accumulate(_rows(elems), fn, initial=start))[start is not None :]
+
+
+def scan(fn: Callable[[Any, Any], Any], elems: Any, initializer: Any = None, *, name: str | None = None) -> Any:
+    """`total = fn(total, row)` after each row, stacked. The number of rows must be known before the run."""
+    return stack(_running(fn, elems, initializer), name=name or "scan")
+
+
+def foldl(fn: Callable[[Any, Any], Any], elems: Any, initializer: Any = None) -> Any:
+    """The last total of `scan`."""
+    return _running(fn, elems, initializer)[-1]
+
+
+__all__ = ["case", "cond", "foldl", "gradients", "group", "hessians", "map_fn", "no_op", "scan", "while_loop"]

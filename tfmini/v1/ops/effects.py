@@ -1,17 +1,19 @@
 """Ops that call Python: to print, to check, or to compute what the graph cannot."""
 
 import builtins
+import io
 import sys
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy import ndarray as Array
 
 from tfmini import ops
-from tfmini.errors import NonFiniteError, RunError
+from tfmini.errors import NonFiniteError, RunError, UnsupportedError
+from tfmini.extras import require
 from tfmini.graph import Node, building, current_context, op
-from tfmini.graph.dtypes import OTHER, text
+from tfmini.graph.dtypes import ANY, OTHER, text
 from tfmini.v1.framework.dtypes import numpy_dtype
 from tfmini.v1.framework.graph import graph_of
 from tfmini.v1.framework.spelling import node_of, spelled
@@ -39,6 +41,16 @@ def call_python(function: Callable[..., Any], inputs: Iterable[Any], results: It
     return nodes or [ops.group(called)]
 
 
+def _no_gradient(grad: Node, out: Node, *_: Any, what: str) -> NoReturn:
+    raise UnsupportedError(f"tfmini.v1 has no gradient through {what} (at {out.origin})")
+
+
+@op(takes=[ANY, OTHER], family="shape", shape=lambda x, *_, what: x, gradient=_no_gradient)
+def underivable(x: Array, *sources: Array, what: str) -> Array:
+    """A result that Python made from `sources`. Taking them makes a gradient be refused, and not silently lost."""
+    return x
+
+
 @spelled("PyFunc")
 def py_func(func: Callable[..., Any], inp: Iterable[Any], Tout: Any, stateful: bool = True) -> Any:
     """What a Python function gives for the arrays of `inp` in each run. No gradient passes."""
@@ -50,6 +62,19 @@ def py_func(func: Callable[..., Any], inp: Iterable[Any], Tout: Any, stateful: b
 
     outputs = call_python(call, inp, [(numpy_dtype(dtype), None) for dtype in dtypes])
     return outputs if dtypes is Tout and dtypes else outputs[0]
+
+
+@spelled("DecodePng")
+def decode_image(contents: Any, channels: int = 0) -> Node:
+    """The bytes of a picture's file as [height, width, channels]. Programs use it to put a plot in a summary."""
+    pillow = require("PIL.Image", "v1", "Decoding a picture")
+
+    def decode(data: Array) -> list[Array]:
+        picture = pillow.open(io.BytesIO(data.item()))
+        mode = picture.mode if picture.mode in ("L", "LA", "RGBA") else "RGB"
+        return [np.atleast_3d(picture.convert([mode, "L", "LA", "RGB", "RGBA"][channels]))]
+
+    return call_python(decode, [contents], [(np.dtype("uint8"), (None, None, channels or None))])[0]
 
 
 def _when_run(effect: Callable[..., Any], inputs: Iterable[Any]) -> Node:
@@ -114,9 +139,23 @@ def check_numerics(tensor: Any, message: str) -> Node:
     return _after(_when_run(check, [tensor]), tensor)
 
 
-def assert_equal(x: Any, y: Any, data: Any = None, summarize: Any = None, message: str = "", name: Any = None) -> Any:
-    """An operation that fails unless x and y are equal."""
-    return Assert(graph_of([x, y]).call(ops.equal, x, y), data or [message or "not equal:", x, y], name=name)
+def _assertion(compare: Any) -> Callable[..., Any]:
+    def check(x: Any, y: Any, data: Any = None, summarize: Any = None, message: str = "", name: Any = None) -> Any:
+        """An operation that fails unless all elements of x and y compare as its name says."""
+        return Assert(
+            graph_of([x, y]).call(compare, x, y), data or [message or f"not {compare.name}:", x, y], name=name
+        )
+
+    return check
 
 
-__all__ = ["Assert", "Print", "assert_equal", "check_numerics", "print", "py_func"]
+assert_equal, assert_less, assert_greater = map(_assertion, (ops.equal, ops.less, ops.greater))
+assert_less_equal, assert_greater_equal = map(_assertion, (ops.less_equal, ops.greater_equal))
+verify_tensor_all_finite = check_numerics
+
+# fmt: off
+__all__ = [
+    "Assert", "Print", "assert_equal", "assert_greater", "assert_greater_equal", "assert_less", "assert_less_equal",
+    "check_numerics", "print", "py_func", "verify_tensor_all_finite",
+]
+# fmt: on

@@ -1,15 +1,20 @@
 """`tf.linalg`: products and factorisations of matrices."""
 
+from functools import partial
 from typing import Any
+
+import numpy as np
 
 from tfmini import ops
 from tfmini.errors import UnsupportedError
 from tfmini.graph import Node
-from tfmini.ops import spectra
+from tfmini.ops import contraction, spectra
 from tfmini.v1.framework.spelling import fixed, node_of, same_as, spelled
+from tfmini.v1.ops.effects import call_python, underivable
 
-diag = matrix_diag = same_as("Diag", ops.diag, "diagonal")
-diag_part = matrix_diag_part = same_as("DiagPart", ops.diag_part, "input")
+einsum = spelled("einsum")(contraction.einsum)
+matrix_diag = same_as("MatrixDiag", ops.diag, "diagonal")
+diag_part = matrix_diag_part = batch_matrix_diag_part = same_as("DiagPart", ops.diag_part, "input")
 trace = same_as("Trace", ops.trace)
 matrix_transpose = same_as("matrix_transpose", ops.matrix_transpose, "a")
 matrix_inverse = same_as("MatrixInverse", ops.matrix_inverse, "input")
@@ -28,8 +33,6 @@ def matmul(
     transpose_b: bool = False,
     adjoint_a: bool = False,
     adjoint_b: bool = False,
-    a_is_sparse: bool = False,
-    b_is_sparse: bool = False,
 ) -> Node:
     """The matrix product. Either matrix may be transposed first."""
     return ops.matmul(a, b, transpose_a=bool(transpose_a or adjoint_a), transpose_b=bool(transpose_b or adjoint_b))
@@ -57,10 +60,45 @@ def cross(a: Any, b: Any) -> Node:
     return spectra.cross(a, node_of(b, a.dtype))
 
 
+@spelled("Diag")
+def diag(diagonal: Any) -> Node:
+    """The square matrix with a vector on its diagonal."""
+    if len((vector := node_of(diagonal)).shape or ()) > 1:
+        raise UnsupportedError("tfmini.v1's diag takes a vector; for one matrix a row, use tf.matrix_diag")
+    return ops.diag(vector)
+
+
+def _factors(what: str, x: Node, factorise: Any, shapes: list[str], full: bool) -> list[Node]:
+    """In `shapes`, m and n are the sizes of x, k is the smaller, and M and N are k unless the factors are `full`."""
+    *batch, m, n = x.shape or (None, None)
+    k = min(m, n) if isinstance(m, int) and isinstance(n, int) else None
+    sizes = {"m": m, "n": n, "k": k, "M": m if full else k, "N": n if full else k}
+    results = [(x.dtype, x.shape and (*batch, *map(sizes.get, shape))) for shape in shapes]
+    return [underivable(factor, x, what=what) for factor in call_python(factorise, [x], results)]
+
+
+@spelled("Svd")
+def svd(tensor: Any, full_matrices: bool = False, compute_uv: bool = True) -> Any:
+    """The singular values s, and u and v such that tensor = u @ diag(s) @ vᵀ. It has no gradient."""
+    factorise = partial(np.linalg.svd, full_matrices=full_matrices)
+    u, s, vt = _factors("svd", node_of(tensor), factorise, ["mM", "k", "Nn"], full_matrices)
+    return (s, u, ops.matrix_transpose(vt)) if compute_uv else s
+
+
+@spelled("Qr")
+def qr(input: Any, full_matrices: bool = False) -> list[Node]:
+    """An orthogonal q and an upper triangular r such that input = q @ r. It has no gradient."""
+    factorise = partial(np.linalg.qr, mode="complete" if full_matrices else "reduced")
+    return _factors("qr", node_of(input), factorise, ["mM", "Mn"], full_matrices)
+
+
+batch_matmul = matmul
+
+
 # fmt: off
 __all__ = [
-    "cholesky", "cross", "diag", "diag_part", "matmul", "matrix_determinant", "matrix_diag", "matrix_diag_part",
-    "matrix_inverse", "matrix_solve", "matrix_transpose", "norm", "self_adjoint_eig", "self_adjoint_eigvals",
-    "tensordot", "trace",
+    "batch_matmul", "batch_matrix_diag_part", "cholesky", "cross", "diag", "diag_part", "einsum", "matmul",
+    "matrix_determinant", "matrix_diag", "matrix_diag_part", "matrix_inverse", "matrix_solve", "matrix_transpose",
+    "norm", "qr", "self_adjoint_eig", "self_adjoint_eigvals", "svd", "tensordot", "trace",
 ]
 # fmt: on

@@ -10,7 +10,7 @@ from tfmini.errors import ShapeError
 from tfmini.graph import Node, is_node, op
 from tfmini.graph.dtypes import ANY, text
 from tfmini.graph.operands import holds_nodes
-from tfmini.graph.shapes import Shape, same
+from tfmini.graph.shapes import Shape, is_known, same
 from tfmini.v1.framework.dtypes import as_array, float32, float64, int32, int64, numpy_dtype
 from tfmini.v1.framework.graph import graph_of, lowered
 from tfmini.v1.framework.shapes import static_shape
@@ -81,18 +81,17 @@ def ones(shape: Any, dtype: Any = float32) -> Node:
     return ops.ones(sizes_of(shape), numpy_dtype(dtype))
 
 
-@spelled("zeros_like")
-def zeros_like(tensor: Any, dtype: Any = None, *, optimize: bool = True) -> Node:
-    """Zeros in the shape of `tensor`."""
-    like = node_of(tensor)
-    return ops.broadcasting.broadcast_like(_zero(like.dtype if dtype is None else dtype), like)
+def _filled_like(kind: str, element: Any) -> Any:
+    def filled(tensor: Any, dtype: Any = None) -> Node:
+        """Zeros or ones in the shape of `tensor`. If that is known, the tensor itself is not needed in a run."""
+        like = node_of(tensor)
+        value = element(numpy_dtype(like.dtype if dtype is None else dtype))
+        return ops.fill(like.shape, value) if is_known(like.shape) else ops.broadcasting.broadcast_like(value, like)
+
+    return spelled(kind)(filled)
 
 
-@spelled("ones_like")
-def ones_like(tensor: Any, dtype: Any = None, *, optimize: bool = True) -> Node:
-    """Ones in the shape of `tensor`."""
-    like = node_of(tensor)
-    return ops.broadcasting.broadcast_like(np.ones((), like.dtype if dtype is None else numpy_dtype(dtype)), like)
+zeros_like, ones_like = _filled_like("zeros_like", _zero), _filled_like("ones_like", lambda dtype: np.ones((), dtype))
 
 
 @spelled("Fill")

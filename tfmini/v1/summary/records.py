@@ -1,9 +1,11 @@
 """Summary ops. Their values are plain Python objects, so that a program runs without TensorBoard's libraries."""
 
 import math
+import operator
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -17,7 +19,7 @@ from tfmini.v1.framework.spelling import node_of
 from tfmini.v1.framework.tensor import Repeated, Tensor, flat
 
 __all__ = ["Summary", "histogram", "image", "merge", "merge_all", "scalar", "text"]
-BUCKETS = 30
+_SHARES = np.arange(1, 31) / 30  # of a histogram's range, at which its buckets end
 
 
 @dataclass
@@ -39,6 +41,16 @@ class Summary:
     def __init__(self, value: Iterable[Any] = ()) -> None:
         self.value = Repeated(Value, value)
 
+    def SerializeToString(self) -> "Summary":
+        """A copy, which stands for TensorFlow's bytes: `add_summary` and `ParseFromString` take it."""
+        return Summary(self.value)
+
+    def __add__(self, other: "Summary | bytes") -> "Summary":
+        """The entries of both, as joining TensorFlow's bytes gives. A sum may start from empty bytes."""
+        return Summary([*self.value, *(() if other == b"" else other.value)])  # type: ignore[union-attr]
+
+    __radd__ = __add__
+
     def ParseFromString(self, summary: "Summary") -> None:
         """Take the entries of a summary that a run gave."""
         self.value = Repeated(Value, summary.value)
@@ -53,15 +65,16 @@ class Summary:
 
 
 def _histogram(values: Array, tag: str) -> Value:
-    flat = values.astype(float).ravel()
-    low, high = (flat.min().item(), flat.max().item()) if flat.size else (0.0, 0.0)
-    if not math.isfinite(width := (high - low) / BUCKETS):
+    flat = np.sort(values, None).astype(float)  # a NaN comes last
+    low, high = (flat.item(0), flat.item(-1)) if flat.size else (0.0, 0.0)
+    if not math.isfinite(high - low):
         raise NonFiniteError(f"Nan or infinity in summary histogram for: {tag}")
-    *counts, topmost = np.bincount(((flat - low) / (width or 1)).astype(np.intp), minlength=BUCKETS + 1).tolist()
-    counts[-1] += topmost
-    kept = [at for at, count in enumerate(counts) if count or any(counts[at + 1 : at + 2])]  # empty ones merge
-    totals = {"min": low, "max": high, "num": flat.size, "sum": flat.sum(), "sum_squares": flat.dot(flat)}
-    buckets = {"bucket_limit": [low + width * (at + 1) for at in kept], "bucket": [counts[at] for at in kept]}
+    limits = _SHARES * (high - low) + low
+    ends = [*flat.searchsorted(limits[:-1]).tolist(), flat.size]
+    counts = list(map(operator.sub, ends, [0, *ends]))
+    kept = list(map(operator.or_, counts, [*counts[1:], 0]))  # empty buckets merge
+    totals = {"min": low, "max": high, "num": flat.size, "sum": float(flat.sum()), "sum_squares": float(flat.dot(flat))}
+    buckets = {"bucket_limit": list(compress(limits.tolist(), kept)), "bucket": list(compress(counts, kept))}
     return Value(tag, histo=totals | buckets)
 
 

@@ -1,4 +1,4 @@
-"""Event files, written with TensorBoard's own record writer and messages."""
+"""Event files, made of TensorBoard's own messages."""
 
 import io
 import itertools
@@ -7,6 +7,7 @@ import socket
 import time
 import warnings
 import weakref
+from collections.abc import Iterator
 from pathlib import Path
 from types import ModuleType
 from typing import Any, Self
@@ -52,31 +53,37 @@ class FileWriter:
     ) -> None:
         self._logdir, self._suffix = os.fspath(logdir), filename_suffix or ""
         Path(self._logdir).mkdir(parents=True, exist_ok=True)
-        self._records: Any = None
+        self._file: Any = None
         try:
             self._new_event = _library("tensorboard.compat.proto.event_pb2").Event
-            self._new_records = _library("tensorboard.summary.writer.record_writer").RecordWriter
+            self._crc = _library("google_crc32c").value  # TensorBoard's own, in Python, takes longer than a step
         except MissingExtraError as error:
             _warn(f"no summaries will be written to {self._logdir}. {error}")
-            self._new_records = None
+            self._new_event = None
         self.reopen()
         if graph or graph_def:
             self.add_graph(graph or graph_def)
 
     def reopen(self) -> None:
         """After `close`, go on in a new event file."""
-        if self._new_records and not self._records:
+        if self._new_event and not self._file:
             name = f"events.out.tfevents.{int(time.time())}.{socket.gethostname()}.{os.getpid()}.{next(_file_numbers)}"
             # Unbuffered, so that TensorBoard is up to date and nothing is lost by a program that never closes it.
-            self._records = self._new_records(open(Path(self._logdir, name + self._suffix), "xb", buffering=0))  # noqa: SIM115
-            self._close = weakref.finalize(self, self._records.close)
+            self._file = open(Path(self._logdir, name + self._suffix), "xb", buffering=0)  # noqa: SIM115
+            self._close = weakref.finalize(self, self._file.close)
             self._write(file_version="brain.Event:2")
 
     def _write(self, step: Any = None, **content: Any) -> None:
         self.reopen()
-        if self._records:
+        if self._file:
             event = self._new_event(wall_time=time.time(), step=0 if step is None else int(step), **content)
-            self._records.write(event.SerializeToString())
+            data = event.SerializeToString()
+            self._file.write(self._checked(len(data).to_bytes(8, "little")) + self._checked(data))
+
+    def _checked(self, data: bytes) -> bytes:
+        """Half of a TFRecord: the bytes, and their rotated and shifted checksum."""
+        crc = self._crc(data)
+        return data + (((crc >> 15 | crc << 17) + 0xA282EAD8) % 2**32).to_bytes(4, "little")
 
     def add_summary(self, summary: Summary, global_step: Any = None) -> None:
         """Record what running a summary gave, as of a step."""
@@ -85,13 +92,13 @@ class FileWriter:
             raise DTypeError(
                 f"add_summary takes what session.run gave for a summary, and a number; not {stranger!r:.80}"
             )
-        if self._new_records:
+        if self._new_event:
             self._write(global_step, summary={"value": [_message(value) for value in summary.value]})
 
     def add_graph(self, graph: Graph | GraphDef, global_step: Any = None) -> None:
         """Record a graph for TensorBoard, and draw its model as graph.svg."""
         graph = graph.graph if isinstance(graph, GraphDef) else graph
-        if self._new_records:
+        if self._new_event:
             nodes = [vars(step.node_def) for step in graph.get_operations()]
             definition = _library("tensorboard.compat.proto.graph_pb2").GraphDef(node=nodes)
             self._write(global_step, graph_def=definition.SerializeToString())
@@ -114,15 +121,38 @@ class FileWriter:
 
     def close(self) -> None:
         """Close the event file."""
-        if self._records:
+        if self._file:
             self._close()
-            self._records = None
+            self._file = None
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def summary_iterator(path: Any) -> Iterator[Any]:
+    """The events in a file, as TensorBoard's messages. A last one that is only half written is left out."""
+    parse = _library("tensorboard.compat.proto.event_pb2").Event.FromString
+    with open(path, "rb") as file:
+        while len(head := file.read(12)) == 12:
+            size = int.from_bytes(head[:8], "little")
+            if size + 4 > os.path.getsize(path) - file.tell():
+                return
+            yield parse(file.read(size + 4)[:-4])
+
+
+def new_projector_config() -> Any:
+    """`projector.ProjectorConfig`: which variables are embeddings, and where their labels and pictures are."""
+    return _library("tensorboard.plugins.projector.projector_config_pb2").ProjectorConfig()
+
+
+def visualize_embeddings(summary_writer: FileWriter, config: Any) -> None:
+    """Write the settings of TensorBoard's projector."""
+    Path(summary_writer.get_logdir(), "projector_config.pbtxt").write_text(str(config), "utf-8")
+    if not all(embedding.tensor_path for embedding in config.embeddings):
+        _warn("TensorBoard cannot read tfmini's checkpoints; give each embedding a tensor_path, to a TSV file")
 
 
 def _message(value: Value) -> dict[str, Any]:

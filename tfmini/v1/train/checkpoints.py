@@ -37,13 +37,16 @@ class CheckpointState(NamedTuple):
     model_checkpoint_path: str
     all_model_checkpoint_paths: list[str]
 
+    def __str__(self) -> str:
+        newest, *kept = (json.dumps(path, ensure_ascii=False) for path in [self[0], *self[1]])
+        return "".join([f"model_checkpoint_path: {newest}\n", *(f"all_model_checkpoint_paths: {p}\n" for p in kept)])
+
 
 def write_state(state_file: Path, prefixes: list[str]) -> None:
     """The paths are relative, so that the folder can be moved."""
-    names = [json.dumps(os.path.relpath(prefix, state_file.parent), ensure_ascii=False) for prefix in prefixes]
-    lines = [f"model_checkpoint_path: {names[-1]}\n", *(f"all_model_checkpoint_paths: {name}\n" for name in names)]
+    names = [os.path.relpath(prefix, state_file.parent) for prefix in prefixes]
     with replacing(state_file) as file:
-        file.write("".join(lines).encode())
+        file.write(str(CheckpointState(names[-1], names)).encode())
 
 
 def get_checkpoint_state(checkpoint_dir: Any, latest_filename: str | None = None) -> CheckpointState | None:
@@ -117,3 +120,14 @@ def list_variables(ckpt_dir_or_file: Any) -> list[tuple[str, list[int]]]:
 def load_variable(ckpt_dir_or_file: Any, name: str) -> Any:
     """The value of one variable in a checkpoint."""
     return load_checkpoint(ckpt_dir_or_file).get_tensor(name.removesuffix(":0"))
+
+
+def print_tensors_in_checkpoint_file(
+    file_name: Any, tensor_name: str | None, all_tensors: bool = False, all_tensor_names: bool = False
+) -> None:
+    """Print one variable of a checkpoint, or all; without a name, only their names and shapes."""
+    reader = load_checkpoint(file_name)
+    shapes = reader.get_variable_to_shape_map()
+    for name in [tensor_name] if tensor_name and not all_tensors else sorted(shapes):
+        print("tensor_name: ", name)
+        print(reader.get_tensor(name) if tensor_name or all_tensors else shapes[name])

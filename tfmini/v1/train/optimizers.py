@@ -1,17 +1,18 @@
 """The engine's optimisers, with TensorFlow's arguments and its collections."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from numbers import Real
 from typing import Any
 
 from tfmini import nn, ops
-from tfmini.graph import as_node, building
-from tfmini.nn import further_descent, normalization
+from tfmini.graph import as_node
+from tfmini.nn import further_descent
 from tfmini.v1.framework.graph import GraphKeys, graph_of, lowered
 from tfmini.v1.framework.namespaces import refuse_options
 from tfmini.v1.framework.spelling import fixed
-from tfmini.v1.framework.tensor import Operation, Tensor, flat
-from tfmini.v1.framework.variables import Variable, trainable_variables
+from tfmini.v1.framework.tensor import Operation, flat
+from tfmini.v1.framework.variables import Variable
 
 
 class Optimizer:
@@ -187,66 +188,34 @@ class FtrlOptimizer(Optimizer):
         )
 
 
-class ExponentialMovingAverage:
-    """Keeps, for variables and tensors, averages that follow them: average ← decay × average + (1 − decay) × value."""
+class ProximalGradientDescentOptimizer(Optimizer):
+    """Gradient descent whose L1 penalty sets weights to exactly 0."""
 
     def __init__(
-        self, decay: Any, num_updates: Any = None, zero_debias: bool = False, name: str = "ExponentialMovingAverage"
+        self,
+        learning_rate: Any,
+        l1_regularization_strength: float = 0.0,
+        l2_regularization_strength: float = 0.0,
+        use_locking: bool = False,
+        name: str = "ProximalGradientDescent",
     ) -> None:
-        refuse_options("ExponentialMovingAverage", zero_debias=zero_debias or None)
-        self._decay, self._num_updates, self.name = decay, num_updates, name
-        self._averages: dict[Tensor, Variable] = {}
+        penalties = {"l1": l1_regularization_strength, "l2": l2_regularization_strength}
+        super().__init__(further_descent.Proximal, name, learning_rate, **penalties)
 
-    def apply(self, var_list: Iterable[Tensor] | None = None) -> Operation:
-        """An operation that moves the averages. A variable's starts where it does, and a tensor's at 0."""
-        values = trainable_variables() if var_list is None else list(var_list)
-        graph = graph_of(values)
-        for value in values:
-            if value not in self._averages:
-                with building(graph=graph, listed=False, controls=(), guard=None):
-                    start = (
-                        value if isinstance(value, Variable) else ops.zeros(value.shape.as_list(), value.dtype.dtype)
-                    )
-                name = f"{graph.unique_name(f'{value.op.name}/{self.name}')}/"
-                self._averages[value] = Variable(graph.lifted(start), trainable=False, name=name)
-                self._averages[value].maker = "the moving average"
-                graph.add_to_collections([GraphKeys.MOVING_AVERAGE_VARIABLES] * (start is value), value)
 
-        def steps(decay: Any, count: Any, pairs: Any) -> Any:
-            decay = ops.cast(decay, "float32")
-            if count is not None:
-                count = ops.cast(count, "float32")
-                decay = ops.minimum(decay, (1 + count) / (10 + count))
-            return ops.group([normalization.follow(*pair, ops.cast(decay, pair[0].dtype)) for pair in pairs])  # type: ignore[call-arg]
+class ProximalAdagradOptimizer(ProximalGradientDescentOptimizer):
+    """The same, with Adagrad's steps."""
 
-        with graph.backstage():
-            return graph.apply(
-                self.name, None, steps, self._decay, self._num_updates, [(self._averages[v], v) for v in values]
-            )
-
-    def average(self, var: Tensor) -> Variable | None:
-        """The variable that holds the average of `var`."""
-        return self._averages.get(var)
-
-    def average_name(self, var: Tensor) -> str:
-        """The name of that variable in checkpoints."""
-        return self._averages[var].op.name if var in self._averages else f"{var.op.name}/{self.name}"
-
-    def variables_to_restore(self, moving_avg_variables: Any = None) -> dict[str, Any]:
-        """For a Saver that loads the trainable variables from their averages, and the others as usual."""
-        graph = graph_of(())
-        averaged = moving_avg_variables or trainable_variables() + graph.get_collection(
-            GraphKeys.MOVING_AVERAGE_VARIABLES
-        )
-        plain = {
-            item.op.name: item for item in graph.get_collection(GraphKeys.GLOBAL_VARIABLES) if item not in averaged
-        }
-        return plain | {self.average_name(variable): variable for variable in averaged}
+    def __init__(self, learning_rate: Any, initial_accumulator_value: float = 0.1, *args: Any, **kwargs: Any) -> None:
+        kwargs.setdefault("name", "ProximalAdagrad")
+        super().__init__(learning_rate, *args, **kwargs)
+        self._engine = replace(self._engine, initial_accumulator_value=initial_accumulator_value)  # type: ignore[call-arg]
 
 
 # fmt: off
 __all__ = [
-    "AdadeltaOptimizer", "AdagradOptimizer", "AdamOptimizer", "ExponentialMovingAverage", "FtrlOptimizer",
-    "GradientDescentOptimizer", "MomentumOptimizer", "Optimizer", "RMSPropOptimizer",
+    "AdadeltaOptimizer", "AdagradOptimizer", "AdamOptimizer", "FtrlOptimizer", "GradientDescentOptimizer",
+    "MomentumOptimizer", "Optimizer", "ProximalAdagradOptimizer", "ProximalGradientDescentOptimizer",
+    "RMSPropOptimizer",
 ]
 # fmt: on

@@ -22,6 +22,12 @@ from tfmini.v1.framework.variables import Variable, global_variables
 from tfmini.v1.train.checkpoints import NewCheckpointReader, checkpoint_exists, reading, write_state
 
 
+class SaverDef:
+    """TensorFlow's formats, for `write_version`. tfmini always writes its own."""
+
+    V1, V2 = 1, 2
+
+
 class Saver:
     """Saves and restores variables by name: all the global ones so far, a list of them, or a dict by other names."""
 
@@ -39,6 +45,7 @@ class Saver:
         write_version: Any = None,
         save_relative_paths: bool = True,
         restore_sequentially: bool = False,
+        filename: Any = None,
     ) -> None:
         variables = global_variables() if var_list is None else var_list
         self._pairs = list(variables.items() if isinstance(variables, dict) else ((v.op.name, v) for v in variables))
@@ -179,4 +186,4 @@ def import_meta_graph(meta_graph_or_file: Any, clear_devices: bool = False, impo
     return saver
 
 
-__all__ = ["Saver", "export_meta_graph", "import_meta_graph", "write_graph"]
+__all__ = ["Saver", "SaverDef", "export_meta_graph", "import_meta_graph", "write_graph"]

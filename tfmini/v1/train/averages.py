@@ -1,0 +1,77 @@
+"""Averages that follow variables through training."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from tfmini import ops
+from tfmini.graph import building
+from tfmini.nn import normalization
+from tfmini.v1.framework.graph import GraphKeys, graph_of
+from tfmini.v1.framework.namespaces import refuse_options
+from tfmini.v1.framework.spelling import spelled
+from tfmini.v1.framework.tensor import Operation, Tensor
+from tfmini.v1.framework.variables import Variable, trainable_variables
+
+
+@spelled("AssignMovingAvg")
+def assign_moving_average(variable: Any, value: Any, decay: Any, zero_debias: bool = True) -> Any:
+    """variable ← decay × variable + (1 − decay) × value. It needs `zero_debias=False`."""
+    refuse_options("assign_moving_average", **{"zero_debias=True": zero_debias or None})
+    return normalization.follow(variable, value, decay)
+
+
+class ExponentialMovingAverage:
+    """Keeps, for variables and tensors, averages that follow them: average ← decay × average + (1 − decay) × value."""
+
+    def __init__(
+        self, decay: Any, num_updates: Any = None, zero_debias: bool = False, name: str = "ExponentialMovingAverage"
+    ) -> None:
+        refuse_options("ExponentialMovingAverage", zero_debias=zero_debias or None)
+        self._decay, self._num_updates, self.name = decay, num_updates, name
+        self._averages: dict[Tensor, Variable] = {}
+
+    def apply(self, var_list: Iterable[Tensor] | None = None) -> Operation:
+        """An operation that moves the averages. A variable's starts where it does, and a tensor's at 0."""
+        values = trainable_variables() if var_list is None else list(var_list)
+        graph = graph_of(values)
+        for value in values:
+            if value not in self._averages:
+                with building(graph=graph, listed=False, controls=(), guard=None):
+                    start = (
+                        value if isinstance(value, Variable) else ops.zeros(value.shape.as_list(), value.dtype.dtype)
+                    )
+                name = f"{graph.unique_name(f'{value.op.name}/{self.name}')}/"
+                self._averages[value] = Variable(graph.lifted(start), trainable=False, name=name)
+                self._averages[value].maker = "the moving average"
+                graph.add_to_collections([GraphKeys.MOVING_AVERAGE_VARIABLES] * (start is value), value)
+
+        def steps(decay: Any, count: Any, pairs: Any) -> Any:
+            decay = ops.cast(decay, "float32")
+            if count is not None:
+                count = ops.cast(count, "float32")
+                decay = ops.minimum(decay, (1 + count) / (10 + count))
+            return ops.group([normalization.follow(*pair, ops.cast(decay, pair[0].dtype)) for pair in pairs])  # type: ignore[call-arg]
+
+        with graph.backstage():
+            return graph.apply(
+                self.name, None, steps, self._decay, self._num_updates, [(self._averages[v], v) for v in values]
+            )
+
+    def average(self, var: Tensor) -> Variable | None:
+        """The variable that holds the average of `var`."""
+        return self._averages.get(var)
+
+    def average_name(self, var: Tensor) -> str:
+        """The name of that variable in checkpoints."""
+        return self._averages[var].op.name if var in self._averages else f"{var.op.name}/{self.name}"
+
+    def variables_to_restore(self, moving_avg_variables: Any = None) -> dict[str, Any]:
+        """For a Saver that loads the trainable variables from their averages, and the others as usual."""
+        graph = graph_of(())
+        averaged = moving_avg_variables or trainable_variables() + graph.get_collection(
+            GraphKeys.MOVING_AVERAGE_VARIABLES
+        )
+        plain = {
+            item.op.name: item for item in graph.get_collection(GraphKeys.GLOBAL_VARIABLES) if item not in averaged
+        }
+        return plain | {self.average_name(variable): variable for variable in averaged}
