@@ -169,6 +169,16 @@ def further_optimisers(tf, steps=20):
     return _trained(tf, train, [*weights, averages.average(weights[1])], {}, steps)
 
 
+def embeddings(tf, steps=20):
+    """Words, some of them twice, looked up in a table of 10,000 × 64, with a tenth of the steps."""
+    table, words = _weights(tf, 10000, 64), tf.placeholder(tf.int32, [None, 3])
+    context = tf.reduce_mean(tf.nn.embedding_lookup(table, words[:, 1:]), 1)
+    cost = tf.reduce_mean(tf.nn.softplus(-tf.reduce_sum(context * tf.gather(table, words[:, 0]), 1)))
+    train = tf.train.GradientDescentOptimizer(0.5).minimize(cost)
+    feeds = {words: np.random.default_rng(0).integers(0, 50, (64, 3))}
+    return _trained(tf, train, [table[:51, 0], cost], feeds, steps // 10)
+
+
 def scopes(tf):
     """Returns names, where the others return numbers."""
 
@@ -197,7 +207,8 @@ def scopes(tf):
 
 PROGRAMS = [
     *(linear_regression, logistic_regression, softmax_regression, logic_gates, xor, backpropagation_by_hand),
-    *(perceptron_with_dropout, mnist_sized_perceptron, save_and_restore, summaries, further_optimisers, scopes),
+    *(perceptron_with_dropout, mnist_sized_perceptron, save_and_restore, summaries, further_optimisers),
+    *(embeddings, scopes),
 ]
 
 

@@ -3,12 +3,15 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy import ndarray as Array
 
 from tfmini import ops
 from tfmini.errors import UnsupportedError
-from tfmini.graph import Node
+from tfmini.graph import Node, op
+from tfmini.graph.dtypes import INDEX, NUMBER
 from tfmini.graph.shapes import axis_of
 from tfmini.ops import grouping
+from tfmini.ops.indexing import in_range
 from tfmini.v1.framework.spelling import Function, fixed, node_of, sizes_of, spelled
 
 
@@ -59,16 +62,24 @@ def scatter_update(ref: Node, indices: Any, updates: Any) -> Node:
     return ops.assign(ref, grouping.with_rows(ref, updates, indices))
 
 
-def _scatter(kind: str, assign: Function) -> Function:
-    def scatter(ref: Any, indices: Any, updates: Any) -> Node:
-        """Change a variable's rows at `indices` by `updates`, and give its new value."""
-        rows = ops.broadcasting.broadcast_like(node_of(updates, ref.dtype), ops.gather(ref, indices))
-        return assign(ref, grouping.segment_sum(rows, indices, ref.shape[0]))
+@op(takes=[NUMBER, NUMBER, INDEX], family="state", shape=lambda table, *_: table, writes=True)
+def assign_add_rows(table: Array, rows: Array, indices: Array) -> Array:
+    """Add to a variable's rows at `indices`, which may repeat."""
+    result = np.array(table)
+    np.add.at(result, in_range(indices, len(table), "index"), rows)
+    return result
 
-    return spelled(kind)(scatter)
+
+@spelled("ScatterAdd")
+def scatter_add(ref: Node, indices: Any, updates: Any) -> Node:
+    """Add `updates` to a variable's rows at `indices`, and give its new value."""
+    return assign_add_rows(ref, updates, indices)
 
 
-scatter_add, scatter_sub = _scatter("ScatterAdd", ops.assign_add), _scatter("ScatterSub", ops.assign_sub)
+@spelled("ScatterSub")
+def scatter_sub(ref: Node, indices: Any, updates: Any) -> Node:
+    """Subtract `updates` from a variable's rows at `indices`, and give its new value."""
+    return assign_add_rows(ref, -node_of(updates, ref.dtype), indices)
 
 
 @spelled("UnsortedSegmentSum")

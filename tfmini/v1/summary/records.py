@@ -73,7 +73,13 @@ def _histogram(values: Array, tag: str) -> Value:
     ends = [*flat.searchsorted(limits[:-1]).tolist(), flat.size]
     counts = list(map(operator.sub, ends, [0, *ends]))
     kept = list(map(operator.or_, counts, [*counts[1:], 0]))  # empty buckets merge
-    totals = {"min": low, "max": high, "num": flat.size, "sum": float(flat.sum()), "sum_squares": float(flat.dot(flat))}
+    totals = {
+        "min": low,
+        "max": high,
+        "num": flat.size,
+        "sum": float(np.add.reduce(flat)),
+        "sum_squares": float(flat.dot(flat)),
+    }
     buckets = {"bucket_limit": list(compress(limits.tolist(), kept)), "bucket": list(compress(counts, kept))}
     return Value(tag, histo=totals | buckets)
 
@@ -107,7 +113,7 @@ def _summary(x: Array, *, kind: str, tag: str, most: int) -> Any:
 
 @op(takes=dtypes.OTHER, returns=dtypes.text, family="plumbing", shape=lambda *_: ())
 def _merge_summaries(*summaries: Array) -> Any:
-    return Summary(value for summary in summaries for value in np.asarray(summary).item().value)
+    return Summary([value for summary in summaries for value in np.asarray(summary).item().value])
 
 
 def _summarise(kind: str, name: str, tensor: Any, collections: Any, family: str | None, most: int = 0) -> Tensor:
