@@ -2,7 +2,6 @@
 
 import itertools
 import math
-import shutil
 
 import pytest
 
@@ -24,23 +23,6 @@ _MEASURE = """() => {
     };
 }"""
 _SLACK = 0.75  # Chromium rounds a font's ascent and descent
-
-
-@pytest.fixture(scope="session")
-def chromium():
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        yield browser
-        browser.close()
-
-
-@pytest.fixture
-def page(chromium):
-    page = chromium.new_page()
-    yield page
-    page.close()
 
 
 @pytest.fixture

@@ -1,7 +1,6 @@
 """The replay shows each recorded epoch as it was."""
 
 import re
-import shutil
 from xml.etree import ElementTree
 
 import numpy as np
@@ -76,9 +75,7 @@ def test_mistakes_are_named():
 
 
 @pytest.mark.browser
-def test_in_a_browser_the_slider_shows_each_epochs_regions(tmp_path):
-    from playwright.sync_api import sync_playwright
-
+def test_in_a_browser_the_slider_shows_each_epochs_regions(page, tmp_path):
     net, history, X, y = trained([2, 6, 3], *tf.datasets.blobs(30, noise=0.3), output="softmax")
     tf.plot.replay(net, history, X, y).save(tmp_path / "replay.html")
     under_dots = """() => {
@@ -87,13 +84,11 @@ def test_in_a_browser_the_slider_shows_each_epochs_regions(tmp_path):
             [...dots.getAttribute("d").matchAll(/M(\\d+) (\\d+)/g)].map(([, x, y]) =>
                 areas.find(area => area.isPointInFill(new DOMPoint(x, y)))?.getAttribute("fill")).sort());
     }"""
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-        noise = []
-        page.on("console", noise.append)
-        page.on("pageerror", noise.append)
-        page.goto((tmp_path / "replay.html").as_uri())
-        for frame, (net.weights, net.biases) in enumerate(history.snapshots.values()):
-            page.locator("input").fill(str(frame))
-            assert page.evaluate(under_dots) == [sorted(map(pale, net.classify(X[y == code]))) for code in range(3)]
-        assert not noise
+    noise = []
+    page.on("console", noise.append)
+    page.on("pageerror", noise.append)
+    page.goto((tmp_path / "replay.html").as_uri())
+    for frame, (net.weights, net.biases) in enumerate(history.snapshots.values()):
+        page.locator("input").fill(str(frame))
+        assert page.evaluate(under_dots) == [sorted(map(pale, net.classify(X[y == code]))) for code in range(3)]
+    assert not noise

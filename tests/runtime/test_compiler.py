@@ -260,3 +260,12 @@ def test_numpy_code_and_the_interpreter_agree_to_the_last_bit(activation, seed):
     losses = [loss(y, logits) for loss in (tf.squared_error, tf.sigmoid_cross_entropy, tf.softmax_cross_entropy)]
     fetches = [tf.softmax(logits), *losses, tf.Adam().minimize(sum(losses) + tf.l2_penalty(logits, 0.01))]
     agree("numpy", fetches, {x: rng.normal(size=(rows, sizes[0])), y: rng.random((rows, sizes[2]))}, rtol=0)
+
+
+def test_large_feeds_are_read_afresh_in_runs_and_in_batches(compiled):
+    x, session = tf.placeholder(shape=[None, 400]), tf.Session(tier=compiled)
+    total, rows = tf.reduce_sum(x[:, 1:] * 2), np.random.default_rng(0).integers(9, size=(600, 400)).astype("f")
+    for block in (rows[:300], rows[::2], np.asfortranarray(rows[300:])):
+        assert session.run([total], {x: block}) == [2 * block[:, 1:].sum()]
+    (totals,) = session.run_batches([total], {x: rows}, [range(600)], 300)
+    assert totals.tolist() == [[2 * rows[:300, 1:].sum(), 2 * rows[300:, 1:].sum()]]

@@ -52,6 +52,8 @@ class Program:
             results = [array_of(result) if result else None for result in writer.results]
             if all(result is None or result.flags.c_contiguous for result in results):
                 self.whole = fused.Whole(*kernels.values(), [array_of(feed) for feed in traced.feeds], results)
+                if self.whole.gains_in_place:
+                    self.run = self.whole.run_in_place
 
     def _execute(self, given: dict[str, Any]) -> dict[str, Any]:
         names: dict[str, Any] = {}

@@ -1,7 +1,7 @@
 """Whole epochs in one call: gather a batch, run the kernel, keep its results."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numba
 import numpy as np
@@ -16,6 +16,18 @@ class Whole(NamedTuple):
     kernel: Kernel
     feeds: list[np.ndarray]
     results: list[np.ndarray | None]
+
+    @property
+    def gains_in_place(self) -> bool:
+        """Whether its feeds are large enough to be read where they lie, and no result is one of them."""
+        results = [result for result in self.results if result is not None]
+        is_large = sum(feed.nbytes for feed in self.feeds) > 2**18
+        return is_large and not any(np.may_share_memory(result, feed) for result in results for feed in self.feeds)
+
+    def run_in_place(self, *feeds: np.ndarray) -> list[Any]:
+        if self.kernel.call_on(self.feeds, feeds):
+            raise ValueError("a check failed")
+        return [None if result is None else result.copy()[()] for result in self.results]
 
     @property
     def result_shapes(self) -> list[tuple[int, ...] | None]:

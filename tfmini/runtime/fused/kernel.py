@@ -35,6 +35,17 @@ class Kernel:
         self.call = partial(entry.ctypes, self.table)
         self.call.owner = self  # type: ignore[attr-defined]  # the call holds only addresses
 
+    def call_on(self, buffers: Sequence[np.ndarray], arrays: Sequence[np.ndarray]) -> int:
+        """Call it once with `arrays` in place of `buffers` that it only reads, which saves copying them in."""
+        usual, held = self._table.copy(), [np.require(array, requirements=["C", "A"]) for array in arrays]
+        try:
+            for buffer, array in zip(buffers, held, strict=True):
+                start = buffer.ctypes.data
+                self._table[(start <= usual) & (usual < start + buffer.nbytes)] += array.ctypes.data - start
+            return self.call()
+        finally:
+            self._table[:] = usual
+
 
 class _WithoutAliasing(Compiler):
     """Tells LLVM that the pointers do not overlap, which lets it keep values in registers."""
