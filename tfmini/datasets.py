@@ -17,7 +17,7 @@ _GATES = {"and": "0001", "or": "0111", "xor": "0110", "nand": "1110", "nor": "10
 def logic_gate(name: str = "xor") -> Data:
     """The four rows of a truth table: and, or, xor, nand, nor or xnor."""
     if (table := _GATES.get(str(name).lower())) is None:
-        raise ArgumentError(f"there is no gate {name!r}; choose from {', '.join(_GATES)}")
+        raise ArgumentError.unknown("gate", name, _GATES)
     return np.array([[0, 0], [0, 1], [1, 0], [1, 1]], np.float32), np.array([int(bit) for bit in table])
 
 

@@ -1,5 +1,8 @@
 """Every error that tfmini raises on purpose: each is an `Error`, and also the fitting built-in."""
 
+from collections.abc import Iterable
+from typing import Self
+
 
 class Error(Exception):
     """The base of all tfmini's errors."""
@@ -7,6 +10,11 @@ class Error(Exception):
 
 class ArgumentError(Error, ValueError):
     """An argument has a value that makes no sense."""
+
+    @classmethod
+    def unknown(cls, what: str, given: object, choices: Iterable[str]) -> Self:
+        """The error for a name that is not among the choices."""
+        return cls(f"there is no {what} {given!r}; choose from {', '.join(choices)}")
 
 
 class ShapeError(Error, ValueError):

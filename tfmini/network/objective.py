@@ -114,7 +114,7 @@ def _scored(
     known: dict[Any, Any] = {"accuracy": accuracy, "mse": nn.mean_squared_error, "mae": lambda y, a: abs(a - y)}
     for metric in measures.metrics:
         if not callable(metric) and metric not in list(known):
-            raise ArgumentError(f"there is no metric {metric!r}; choose from {', '.join(known)}, or give a function")
+            raise ArgumentError.unknown("metric", metric, [*known, "or give a function"])
         name = metric if isinstance(metric, str) else getattr(metric, "__name__", "metric").strip("<>")
         name = f"{name}_{len(scores)}" if name in scores else name
         with name_scope(name):

@@ -34,7 +34,7 @@ def activations(hidden: Any, output: Any, sizes: Sequence[int], dtype: np.dtype)
             _check_activation(function, sizes[place - 1], dtype)
         elif not isinstance(function, str) or function not in ACTIVATIONS:
             role = "output" if place == len(sizes) else "activation"
-            raise ArgumentError(f"there is no {role} {function!r}; choose from {', '.join(ACTIVATIONS)}")
+            raise ArgumentError.unknown(role, function, ACTIVATIONS)
     if functions[-1] == "softmax" and sizes[-1] == 1:
         raise ArgumentError('softmax over one unit is always 1: use output="sigmoid", or one unit for each class')
     return functions

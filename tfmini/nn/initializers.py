@@ -37,7 +37,7 @@ def variance_scaling(
     *copies, inputs, outputs = shape if len(shape) > 1 else [math.prod(shape)] * 2
     fans = {"fan_in": inputs, "fan_out": outputs, "fan_avg": (inputs + outputs) / 2}
     if mode not in fans:
-        raise ArgumentError(f"there is no mode {mode!r}; choose from {', '.join(fans)}")
+        raise ArgumentError.unknown("mode", mode, fans)
     deviation = math.sqrt(scale / max(1, fans[mode] * math.prod(copies)))
     if distribution == "uniform":
         return random_uniform(shape, -math.sqrt(3) * deviation, math.sqrt(3) * deviation, dtype, seed)
@@ -45,7 +45,7 @@ def variance_scaling(
         return random_normal(shape, 0, deviation, dtype, seed)
     if distribution == "truncated_normal":
         return truncated_normal(shape, 0, deviation / _TRUNCATED_DEVIATION, dtype, seed)
-    raise ArgumentError(f"there is no distribution {distribution!r}; choose from truncated_normal, normal, uniform")
+    raise ArgumentError.unknown("distribution", distribution, ["truncated_normal", "normal", "uniform"])
 
 
 def glorot_uniform(shape: Sequence[int], dtype: Any = float32, *, seed: int | None = None) -> Node:

@@ -30,7 +30,7 @@ class Scaler:
 
     def __init__(self, kind: str = "standard") -> None:
         if not isinstance(kind, str) or kind not in KINDS:
-            raise ArgumentError(f"there is no scale {kind!r}; choose from {', '.join(KINDS)}")
+            raise ArgumentError.unknown("scale", kind, KINDS)
         self.kind = kind
         self.feature_names: list[str] | None = None
 

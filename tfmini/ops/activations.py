@@ -78,5 +78,5 @@ def activation(z: Any, function: str | Callable[..., Node] = "sigmoid", name: st
     if callable(function):
         return function(z, name=name) if isinstance(function, Op) else function(z)
     if not isinstance(function, str) or function not in ACTIVATIONS:
-        raise ArgumentError(f"there is no activation {function!r}; choose from {', '.join(ACTIVATIONS)}")
+        raise ArgumentError.unknown("activation", function, ACTIVATIONS)
     return ACTIVATIONS[function](z, name=name)

@@ -186,7 +186,7 @@ class Runner:
 
 def checked_tier(tier: str) -> str:
     if tier not in TIERS:
-        raise ArgumentError(f"there is no tier {tier!r}; choose from {', '.join(TIERS)}")
+        raise ArgumentError.unknown("tier", tier, TIERS)
     for module in ("numba", "scipy") if tier == "numba" else ():
         require(module, "fast", 'tier="numba"')
     return tier

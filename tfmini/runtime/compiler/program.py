@@ -1,6 +1,5 @@
 """A Program is a plan compiled for one set of feed shapes."""
 
-import importlib
 from collections.abc import Callable, Hashable
 from typing import Any
 
@@ -28,7 +27,8 @@ class Program:
     def __init__(self, plan: Plan, example: Values, store: Store, tier: str) -> None:
         traced = pack_updates(trace(plan, example), store)
         if tier == "numba":
-            fused = importlib.import_module("tfmini.runtime.fused")
+            from tfmini.runtime import fused  # it loads Numba
+
             groups = schedule(traced, fused.loop_of)
             writer = Writer(traced, groups, store, fused.can_fuse)
         else:
@@ -51,7 +51,9 @@ class Program:
         if len(kernels) == 1 and not writer.numpy_calls and not writer.memory.passed:
             results = [array_of(result) if result else None for result in writer.results]
             if all(result is None or result.flags.c_contiguous for result in results):
-                self.whole = fused.Whole(*kernels.values(), [array_of(feed) for feed in traced.feeds], results)
+                self.whole = fused.Whole(
+                    next(iter(kernels.values())), [array_of(feed) for feed in traced.feeds], results
+                )
                 if self.whole.gains_in_place:
                     self.run = self.whole.run_in_place
 

@@ -125,10 +125,8 @@ class Writer:
         self.kernels[name].append(group)
 
     def _write_value(self, value: Value) -> None:
-        args, out = (
-            [self.memory[arg] for arg in value.args],
-            "" if value.op in ("store", "check") else self.memory[value],
-        )
+        args = [self.memory[arg] for arg in value.args]
+        out = "" if value.op in ("store", "check") else self.memory[value]
         if value.op == "concatenate":
             moved = [position for position in range(len(args)) if (value, position) not in self.in_place]
             self.body += [(f"{self._slot(value, position)} = {args[position]}", value.node) for position in moved]
@@ -193,27 +191,17 @@ class Writer:
         lines = [f"def run({', '.join(self.parameters)}):"]
         section = ""
         for code, node in self.body:
-            is_backward = node is not None and node.forward is not None
-            now = (
-                section
-                if node is None
-                else "backward"
-                if is_backward
-                else "forward"
-                if section in ("", "forward")
-                else "using the gradients"
-            )
+            if node is None:
+                lines.append(f"    {code}")
+                continue
+            if node.forward is not None:
+                now, remark = "backward", f"through {node.forward.name!a}"
+            else:
+                now, remark = "forward" if section in ("", "forward") else "using the gradients", ascii(node.name)
             if now != section:
                 lines.append(f"    # {now}")
                 section = now
-            remark = (
-                ""
-                if node is None
-                else f"through {node.forward.name!a}"
-                if node.forward is not None
-                else ascii(node.name)
-            )
-            lines.append(f"    {code:<64}  # {remark}" if remark else f"    {code}")
+            lines.append(f"    {code:<64}  # {remark}")
         code = "\n".join(line.partition("#")[0] for line in [*self.memory.lines, *lines])
         used = sorted(set(re.findall(r"(?<![.\w])[a-z]\w*", code)) & vars(np).keys())
         heading = "# Made once. A call's last argument receives its result, and a buffer is used again once it is free."

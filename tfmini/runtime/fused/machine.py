@@ -1,6 +1,7 @@
 """Single machine instructions, and calls by address, that Numba has no spelling for."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from llvmlite import ir
@@ -28,22 +29,20 @@ def accumulate(_: Any, total: Any, term: Any) -> Any:
     return _emitting(total, (total, total), lambda builder, a, b: builder.fadd(a, b, flags=["reassoc"]))
 
 
-@intrinsic
-def multiply_add(_: Any, a: Any, b: Any, total: Any) -> Any:
-    """a × b + total, in one instruction where there is one, and in any order as `accumulate`."""
-    flags = ["contract", "reassoc"]
-    return _emitting(
-        a, (a, a, a), lambda builder, a, b, c: builder.fadd(builder.fmul(a, b, flags=flags), c, flags=flags)
-    )
+def emit_fma(builder: Any, a: Any, b: Any, c: Any, flags: tuple[str, ...] = ("contract",)) -> Any:
+    return builder.fadd(builder.fmul(a, b, flags=flags), c, flags=flags)
 
 
 @intrinsic
 def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
     """a × b + c, in one instruction where there is one."""
-    flags = ["contract"]
-    return _emitting(
-        a, (a, a, a), lambda builder, a, b, c: builder.fadd(builder.fmul(a, b, flags=flags), c, flags=flags)
-    )
+    return _emitting(a, (a, a, a), emit_fma)
+
+
+@intrinsic
+def multiply_add(_: Any, a: Any, b: Any, total: Any) -> Any:
+    """As `fma`, for a sum whose terms may be taken in any order."""
+    return _emitting(a, (a, a, a), partial(emit_fma, flags=("contract", "reassoc")))
 
 
 @intrinsic

@@ -10,6 +10,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from tfmini.runtime.fused.machine import emit_fma
+
 _INDEX, _LANE = ir.IntType(64), ir.IntType(32)
 
 
@@ -61,15 +63,11 @@ class _Tiles:
                     for own, totals in zip(rows, sums, strict=True):
                         left = self._spread(self.builder.load(self._at(a, own, depth)), vector)
                         for total, right in zip(totals, rights, strict=True):
-                            self._add_product(total, left, right)
+                            self.builder.store(emit_fma(self.builder, left, right, self.builder.load(total)), total)
                 for own, totals in zip(rows, sums, strict=True):
                     for total, shift in zip(totals, shifts, strict=True):
                         place = self._at(out, own, column, shift, vector)
                         self.builder.store(self.builder.load(total), place, align=self.itemsize)
-
-    def _add_product(self, total: Any, left: Any, right: Any) -> None:
-        term = self.builder.fmul(left, right, flags=["contract"])
-        self.builder.store(self.builder.fadd(self.builder.load(total), term, flags=["contract"]), total)
 
     def _packed(self, b: Any, k: int, column: Any, width: int) -> Any:
         """Some columns of a transposed matrix, copied so that each row is one vector."""
