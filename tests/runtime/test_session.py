@@ -1,5 +1,7 @@
 """A run's semantics, which are the same on every tier. Runs are repeated, so that "auto" compiles them."""
 
+import gc
+import tracemalloc
 from collections import namedtuple
 from concurrent.futures import ThreadPoolExecutor
 
@@ -207,3 +209,17 @@ def test_threads(tier, shared):
         results = list(pool.map(work, range(4)))
     assert [means for means, _ in results] == [{40 * number**2} for number in range(4)]
     assert {session.run(count) for _, session in results} == {400 if shared else 100}
+
+
+def test_close_frees_the_variables_of_a_trained_session():
+    step = tf.Adam().minimize(tf.reduce_sum(tf.dense(tf.ones([1, 500]), 500)))
+    session = tf.Session(tier="numpy")
+    tracemalloc.start()
+    try:
+        session.run(step)
+        session.close()
+        gc.collect()
+        arrays = tracemalloc.take_snapshot().filter_traces([tracemalloc.DomainFilter(True, np.lib.tracemalloc_domain)])
+    finally:
+        tracemalloc.stop()
+    assert sum(trace.size for trace in arrays.traces) < 500 * 500 * 4

@@ -68,7 +68,7 @@ class Session:
             self._closed = True
             self._runner.forget_all()
             self._jobs.clear()
-            self._store.arrays.clear()
+            self._store.clear()
 
     def run(self, fetches: Any, feed_dict: Feeds = None, *, check_finite: bool = False) -> Any:
         """The values of `fetches`: a node or its name, or lists, tuples and dicts of them.

@@ -60,5 +60,9 @@ class Store:
             self._flats[variables] = flat
         return self._flats[variables]
 
+    def clear(self) -> None:
+        self.arrays.clear()
+        self._flats.clear()
+
     def array_of(self, variables: tuple[Variable, ...]) -> np.ndarray:
         return self.arrays[variables[0]] if len(variables) == 1 else self._flats[variables]
