@@ -35,6 +35,7 @@ def serve(engine: str) -> None:
             reply["answer"] = _answer(case, result)
         if WORKLOADS[case.workload].repeats:
             reply["hot"] = _best_time(trial)
+            _wait_until_idle()
         print(json.dumps(reply), file=replies, flush=True)
 
 
@@ -45,6 +46,15 @@ def _best_time(trial: Trial) -> float:
         trial.run()
         times.append(time.perf_counter() - start)
     return min(times) / trial.steps
+
+
+def _wait_until_idle() -> None:
+    """A library's threads spin for a while after their last work, which would take a core from the next engine."""
+    for _ in range(100):
+        used = time.process_time()
+        time.sleep(0.01)
+        if time.process_time() - used < 0.001:
+            return
 
 
 def _answer(case: Case, result: Any) -> list[float]:
