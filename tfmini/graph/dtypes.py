@@ -41,12 +41,14 @@ def as_dtype(dtype: Any) -> np.dtype:
 
 def to_array(value: Any, dtype: np.dtype | None = None) -> np.ndarray:
     """`value` as an array, which may share its memory. Arrays keep their dtype; Python's numbers take 32 bits."""
+    if type(value) is float and dtype is not None and dtype.kind == "f":
+        return np.array(value, dtype)
     try:
         array = np.asarray(value)
     except ValueError:
         raise ShapeError("the rows of this value have different lengths") from None
     if dtype is not None and dtype.kind == "f" and array.dtype.kind in "fiub":
-        return array.astype(dtype, copy=False)
+        return array if array.dtype == dtype else array.astype(dtype)
     if array.dtype.kind == "O" and all(isinstance(item, int | float | np.number | np.bool_) for item in array.flat):
         array = np.array(array.tolist())
     if dtype is None:

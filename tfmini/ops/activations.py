@@ -10,7 +10,7 @@ from tfmini.errors import ArgumentError
 from tfmini.graph import Node, Op, op
 from tfmini.ops.arithmetic import exp
 from tfmini.ops.broadcasting import total_along
-from tfmini.ops.guards import sign
+from tfmini.ops.guards import step
 from tfmini.ops.logic import identity
 from tfmini.ops.rectifiers import elu, leaky_slope, relu6, selu, softsign
 from tfmini.ops.reductions import reduce_sum, unchanged_shape
@@ -28,7 +28,7 @@ def tanh(z: Array) -> Array:
     return np.tanh(z)
 
 
-@op(family="activation", gradient=lambda grad, a, z: grad * sign(a))
+@op(family="activation", gradient=lambda grad, a, z: grad * step(z))
 def relu(z: Array) -> Array:
     """max(0, z), with slope 0 at 0."""
     return np.maximum(z, 0)

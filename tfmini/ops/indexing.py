@@ -1,5 +1,6 @@
 """Picking elements by position."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,9 +8,9 @@ from numpy import ndarray as Array
 
 from tfmini.errors import OutOfRangeError, ShapeError
 from tfmini.graph import Node, keys, op
-from tfmini.graph.dtypes import ANY, CONDITION, FLOAT, INDEX, NUMBER, OTHER, as_dtype, float32, int32, int64
+from tfmini.graph.dtypes import ANY, CONDITION, FLOAT, INDEX, NUMBER, OTHER, as_dtype, float32, float64, int32, int64
 from tfmini.graph.shapes import Dim, Shape, as_shape, axis_of, broadcast, compatible, show
-from tfmini.ops.broadcasting import accumulator
+from tfmini.ops.broadcasting import LONG_SUM
 from tfmini.ops.guards import any_mistake
 from tfmini.ops.joining import unstack
 from tfmini.ops.shaping import along, whole_number
@@ -75,10 +76,11 @@ def _slice(x: Array, *indices: Array, key: keys.Pattern) -> Array:
 )
 def _unslice(part: Array, like: Array, *indices: Array, key: keys.Pattern) -> Array:
     if any(index.ndim for index in indices):  # an index may repeat, so this is a sum
-        whole = np.zeros(like.shape, accumulator(part, None) or part.dtype)
+        is_long = part.dtype.kind == "f" and math.prod(np.broadcast_shapes(*map(np.shape, indices))) > LONG_SUM
+        whole = np.zeros(like.shape, float64 if is_long else part.dtype, like=like)
         np.add.at(whole, keys.join(key, indices), part.astype(whole.dtype))
     else:
-        whole = np.zeros(like.shape, part.dtype)
+        whole = np.zeros(like.shape, part.dtype, like=like)
         whole[keys.join(key, indices)] = part
     return whole
 
@@ -88,7 +90,7 @@ def _gathered(x: Shape, indices: Shape, axis: int) -> Shape:
 
 
 def in_range(indices: Array, size: int, what: str) -> Array:
-    if any_mistake(outside := (indices < 0) | (indices >= size)):
+    if any_mistake(outside := indices.astype(np.uint64) >= size):  # a negative index becomes a huge one
         raise OutOfRangeError(f"{what} {np.asarray(indices)[outside][0]} is not in 0 to {size - 1}")
     return indices
 

@@ -6,8 +6,9 @@ from numpy import ndarray as Array
 from tfmini.errors import ShapeError
 from tfmini.graph import Node, op
 from tfmini.graph.dtypes import NUMBER, float32
-from tfmini.graph.shapes import Shape, broadcast, differ, show
+from tfmini.graph.shapes import Shape, broadcast, differ, is_known, show
 from tfmini.ops.broadcasting import sum_like
+from tfmini.ops.shaping import reshape
 
 LONG_PRODUCT = 4096  # up to this many terms, BLAS is right to about five digits in float32
 
@@ -42,6 +43,12 @@ def _left_gradient(grad: Node, out: Node, a: Node, b: Node, transpose_a: bool, t
 
 
 def _right_gradient(grad: Node, out: Node, a: Node, b: Node, transpose_a: bool, transpose_b: bool) -> Node:
+    if len(a.shape or ()) > 2 == len(b.shape or ()) and is_known(b.shape) and all(b.shape or ()) and not transpose_a:
+        a, grad = (
+            reshape(x, [-1, size])
+            for x, size in zip((grad, a) if transpose_b else (a, grad), b.shape or (), strict=True)
+        )
+        return matmul(a, grad, transpose_a=True)
     if transpose_b:
         return _over_batch(matmul(grad, a, transpose_a=True, transpose_b=transpose_a), b, a)
     return _over_batch(matmul(a, grad, transpose_a=not transpose_a), b, a)
@@ -51,6 +58,8 @@ def _product(a: Array, b: Array) -> Array:
     """A long product is added up by halves, so that its small terms still count."""
     if a.dtype == float32 and (half := a.shape[-1] // 2) > LONG_PRODUCT // 2:
         return _product(a[..., :half], b[..., :half, :]) + _product(a[..., half:], b[..., half:, :])
+    if a.ndim > 2 and b.ndim == 2 and a.size:  # one tall product is quicker than a batch of them
+        return np.dot(a.reshape(-1, len(b)), b).reshape(*a.shape[:-1], b.shape[1])
     return np.matmul(a, b) if a.ndim > 2 or b.ndim > 2 else np.dot(a, b)
 
 

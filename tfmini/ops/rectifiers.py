@@ -4,7 +4,7 @@ import numpy as np
 from numpy import ndarray as Array
 
 from tfmini.graph import Node, op
-from tfmini.ops.guards import sign, step
+from tfmini.ops.guards import step
 from tfmini.ops.piecewise import abs, maximum, minimum
 
 _SELU_SCALE, _SELU_ALPHA = 1.0507009873554805, 1.6732632423543772  # from Klambauer et al., 2017
@@ -12,7 +12,7 @@ _SELU_SCALE, _SELU_ALPHA = 1.0507009873554805, 1.6732632423543772  # from Klamba
 
 def leaky_slope(z: Node, alpha: float) -> Node:
     """1 where z is positive, and alpha elsewhere."""
-    return maximum(sign(z), alpha) if 0 <= alpha <= 1 else alpha + (1 - alpha) * step(z)
+    return maximum(step(z), alpha) if 0 <= alpha <= 1 else alpha + (1 - alpha) * step(z)
 
 
 @op(family="activation", gradient=lambda grad, a, z: grad * (minimum(a, 0) + 1))
@@ -31,7 +31,7 @@ def selu(z: Array) -> Array:
     return _SELU_SCALE * (np.maximum(z, 0) + _SELU_ALPHA * np.expm1(np.minimum(z, 0)))
 
 
-@op(family="activation", gradient=lambda grad, a, z: grad * step(z) * step(6 - z))
+@op(family="activation", gradient=lambda grad, a, z: grad * step(a * (6 - a)))
 def relu6(z: Array) -> Array:
     """A relu that stops at 6, with slope 0 at both corners."""
     return np.minimum(np.maximum(z, 0), 6)

@@ -11,7 +11,8 @@ import numpy as np
 from tfmini.errors import ArgumentError, OutOfRangeError, ShapeError
 from tfmini.graph.dtypes import to_array
 from tfmini.runtime.feeds import checked_feeds
-from tfmini.runtime.runner import Job, Runner
+from tfmini.runtime.job import Job
+from tfmini.runtime.runner import Runner
 
 _BLOCK_BYTES = 2**18  # of rows gathered at a time
 
@@ -41,7 +42,7 @@ def run_batches(
     elif programs:
         with suppress(Exception):  # the step that failed has written nothing, and is explained below
             runner.quietly(_loop, [program.run for program in programs], data, fixed, order, batch_size, results)
-    _loop([lambda *feeds: runner.run(job, feeds)] * 2, data, fixed, order, batch_size, results)
+    _loop([lambda *feeds: job.run(feeds)] * 2, data, fixed, order, batch_size, results)
     return [_stacked(column, epochs, batches) for column in zip(*results, strict=True)]
 
 

@@ -28,4 +28,6 @@ def initialise(variables: Sequence[Variable], runner: Runner) -> None:
         if isinstance(variable, Variable) and variable not in store.arrays:
             plan = make_plan([variable.initial], [])
             values = runner.interpret(plan, [])
-            store.write({target: values[node] for target, node in (plan.writes | {variable: plan.results[0]}).items()})
+            store.write(
+                {target: values[node].copy() for target, node in (plan.writes | {variable: plan.results[0]}).items()}
+            )

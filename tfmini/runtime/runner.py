@@ -13,11 +13,11 @@ from numpy import ndarray
 
 from tfmini.errors import ArgumentError, Error, MissingExtraError
 from tfmini.extras import require
-from tfmini.graph import Node, Variable
-from tfmini.graph.dtypes import to_array
+from tfmini.graph import Variable
 from tfmini.runtime.feeds import checked_feeds
 from tfmini.runtime.finite import require_finite
 from tfmini.runtime.interpreter import Values, interpret
+from tfmini.runtime.job import Job, Shapes
 from tfmini.runtime.plan import Plan
 from tfmini.runtime.store import Store
 
@@ -26,48 +26,6 @@ if TYPE_CHECKING:
 
 TIERS = ("auto", "interpreter", "numpy", "numba")
 MOST_PROGRAMS, MOST_BYTES = 256, 512 * 2**20
-_LARGE_PLAN = 1000  # steps
-Shapes = tuple[tuple[int, ...], ...]
-
-
-class Job:
-    """One set of fetches and feeds: its plan, and its programs by the shapes of the feeds."""
-
-    __slots__ = ("dtypes", "fetches", "find", "plan", "programs", "rebuild", "sightings")
-
-    def __init__(self, fetches: list[Node], plan: Plan, rebuild: Callable[[list[Any]], Any]) -> None:
-        self.fetches, self.plan, self.rebuild = fetches, plan, rebuild
-        self.dtypes = [node.dtype for node in plan.feeds]
-        self.programs: dict[Shapes, Program] = {}
-        self.sightings: dict[Shapes, int] = {}
-        self.find = _finder(len(self.dtypes))(self.programs, *self.dtypes)
-
-    def has_repeated(self, shapes: Shapes) -> bool:
-        """Count an interpreted run. Compiling costs about ten of them, which is felt only on a large graph."""
-        if len(self.sightings) > 16 * MOST_PROGRAMS:
-            self.sightings.clear()
-        self.sightings[shapes] = self.sightings.get(shapes, 0) + 1
-        return self.sightings[shapes] >= (2 if len(self.plan.steps) < _LARGE_PLAN else 10)
-
-
-@cache
-def _finder(count: int) -> Callable[..., Callable[..., tuple[Program, tuple[ndarray, ...]]]]:
-    """Makes `job.find(*feeds)`: the program for these feeds, and they as arrays. A loop would take twice as long."""
-
-    def each(template: str) -> str:
-        return "".join(template.format(at) for at in range(count))
-
-    convert = "x{0} if type(x{0}) is ndarray and x{0}.dtype is dtype{0} else to_array(x{0}, dtype{0})"
-    source = f"""
-def make(programs, {each("dtype{0}, ")}):
-    def find({each("x{0}, ")}):
-        arrays = ({each("x{0}, ")}) = ({each(convert + ", ")})
-        return programs[({each("x{0}.shape, ")})], arrays
-    return find
-"""
-    names: dict[str, Any] = {"ndarray": ndarray, "to_array": to_array}
-    exec(source, names)
-    return names["make"]
 
 
 class Runner:
@@ -88,41 +46,36 @@ class Runner:
         self.quietly = contextvars.Context().run
         self.quietly(np.seterr, all="ignore")
 
-    def run(self, job: Job, values: Collection[Any]) -> list[Any]:
-        """The results of one run, with its writes made. A repeated run goes no further than the `try`."""
-        try:
-            program, arrays = job.find(*values)
-            if program.runs < program.fuse_after:
-                program.runs += 1
-                self.last_tier = program.tier
-                return self.quietly(program.run, *arrays)
-        except Exception:
-            pass  # A program that fails has written nothing. The interpreter will say what is wrong, and where.
-        return self._run_slowly(job, checked_feeds(job.plan.feeds, values))
+    def switch_to(self, program: Program) -> None:
+        """Variables may have changed since this program last ran."""
+        self.quietly(program.refresh)
+        self.store.reader, self.last_tier = program, program.tier
 
     def run_checking(self, job: Job, values: Collection[Any]) -> list[Any]:
         computed = self.interpret(job.plan, checked_feeds(job.plan.feeds, values))
         require_finite(job.plan, computed)
         return self._finish(job.plan, computed)
 
-    def _run_slowly(self, job: Job, arrays: Sequence[ndarray]) -> list[Any]:
+    def run_slowly(self, job: Job, values: Collection[Any]) -> list[Any]:
+        """Interpret a run, and compile it if its time has come."""
+        arrays = checked_feeds(job.plan.feeds, values)
         computed, shapes = self.interpret(job.plan, arrays), _shapes(arrays)
         program = job.programs.get(shapes)
         if self.tier in ("numpy", "numba") and program is None and job.plan.writes.keys() <= self.store.arrays.keys():
             self._compile(job, computed, self.tier)
-            return self.run(job, arrays)
+            return job.run(arrays)
         results = self._finish(job.plan, computed)
         if self.tier == "auto" and program is None and job.has_repeated(shapes):
             self._compile(job, computed, "numpy")
-        elif program is not None and program.runs >= program.fuse_after:
-            program.fuse_after = math.inf
+        elif program is not None and program.runs_until_fusing <= 0:
+            program.runs_until_fusing = math.inf
             if _can_fuse():
                 self._compile(job, computed, "numba")
         return results
 
     def _finish(self, plan: Plan, computed: Values) -> list[Any]:
         results = [None if node.op.key == "group" else computed[node].copy()[()] for node in plan.results]
-        self.store.write({variable: computed[node] for variable, node in plan.writes.items()})
+        self.store.write({variable: computed[node].copy() for variable, node in plan.writes.items()})
         self.last_tier = "interpreter"
         return results
 
@@ -149,9 +102,10 @@ class Runner:
             return [job.programs[_shapes(arrays)] for arrays in samples]
 
         programs = on("numba" if self.tier == "numba" else "numpy")
-        if steps >= sum(program.fuse_after for program in set(programs)) and _can_fuse():
+        if steps >= sum(program.runs_until_fusing for program in set(programs)) and _can_fuse():
             programs = on("numba")
-        self.last_tier = programs[0].tier
+        for program in programs:
+            self.switch_to(program)
         return programs
 
     def build(self, plan: Plan, example: Values, tier: str) -> Program:
@@ -167,7 +121,7 @@ class Runner:
     def _compile(self, job: Job, example: Values, tier: str) -> None:
         program = self.build(job.plan, example, tier)
         if self.tier != "auto":
-            program.fuse_after = math.inf
+            program.runs_until_fusing = math.inf
         shapes = _shapes([example[node] for node in job.plan.feeds])
         self._kept.pop((job, shapes), None)
         self._kept[job, shapes], job.programs[shapes] = program.bytes, program
@@ -182,6 +136,7 @@ class Runner:
         job.programs.pop(shapes, None)
         job.sightings.pop(shapes, None)
         del self._kept[job, shapes]
+        self.store.reader = None
 
 
 def checked_tier(tier: str) -> str:

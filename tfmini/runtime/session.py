@@ -13,8 +13,9 @@ from tfmini.runtime.feeds import checked_feeds
 from tfmini.runtime.fetches import flatten, rebuilder
 from tfmini.runtime.finite import first_non_finite
 from tfmini.runtime.initial import initialise
+from tfmini.runtime.job import Job
 from tfmini.runtime.plan import make_plan
-from tfmini.runtime.runner import Job, Runner, checked_tier
+from tfmini.runtime.runner import Runner, checked_tier
 from tfmini.runtime.store import Store
 
 MOST_JOBS = 256
@@ -86,9 +87,7 @@ class Session:
                 values = feeds.values()
             except (KeyError, TypeError, AttributeError):
                 job, values = self._job(fetches, feeds), feeds.values()
-            return job.rebuild(
-                self._runner.run_checking(job, values) if check_finite else self._runner.run(job, values)
-            )
+            return job.rebuild(self._runner.run_checking(job, values) if check_finite else job.run(values))
 
     def run_batches(
         self,
@@ -183,5 +182,5 @@ class Session:
             nodes, fed = [self.resolve(leaf) for leaf in leaves], [self.resolve(item) for item in feeds]
             if len(self._jobs) >= MOST_JOBS:
                 del self._jobs[next(iter(self._jobs))]
-            self._jobs[key] = Job(nodes, make_plan(nodes, fed), rebuilder(outline))
+            self._jobs[key] = Job(nodes, make_plan(nodes, fed), rebuilder(outline), self._runner)
         return self._jobs[key]

@@ -30,18 +30,19 @@ class Store:
     def __init__(self) -> None:
         self.arrays: dict[Variable, np.ndarray] = {}
         self.moves = 0  # how often arrays have been replaced, which leaves earlier programs stale
+        self.reader: object = None  # the program that ran last, unless variables have been set since
         self._flats: dict[tuple[Variable, ...], np.ndarray] = {}
 
     def write(self, values: Mapping[Variable, np.ndarray]) -> None:
-        """Set several variables at once."""
-        copies = [value.copy() for value in values.values()]  # one may be a view of another variable
+        """Set several variables at once, to values of which none is a view of a variable."""
+        self.reader = None
         new = {
             variable: aligned(value.shape, variable.dtype)
             for variable, value in values.items()
             if variable not in self.arrays
         }
         targets: list[Any] = [new[variable] if variable in new else self.arrays[variable] for variable in values]
-        deque(map(operator.setitem, targets, repeat(...), copies), 0)  # one call, which Ctrl-C cannot split
+        deque(map(operator.setitem, targets, repeat(...), values.values()), 0)  # one call, which Ctrl-C cannot split
         self.arrays |= new
 
     def pack(self, variables: tuple[Variable, ...]) -> np.ndarray | None:

@@ -1,6 +1,7 @@
 """The compiler: from a plan and the shapes of one run to straight-line NumPy.
 
 tracing   calls each op's forward with symbols, which record primitives on a tape; constants fold on the way
+indexing  turns x[key], and its reverse in gradients, into primitives
 tape      merges repeated work and drops what changes nothing
 packing   joins the like updates of many variables into one update of a flat array
 idioms    respells primitives as the calls that NumPy does fastest

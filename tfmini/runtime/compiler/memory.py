@@ -11,7 +11,17 @@ import numpy as np
 from tfmini.runtime.compiler.tape import VIEWS, Value
 from tfmini.runtime.store import Store, aligned
 
-_RESERVED = {*dir(builtins), *keyword.kwlist, *vars(np), "run", "start"}
+_RESERVED = {*dir(builtins), *keyword.kwlist, *vars(np), "run", "refresh", "start"}
+
+
+def indexed(array: str, key: Iterable[Any]) -> str:
+    """The source of a view: array[key]."""
+
+    def spelt(part: Any) -> str:
+        ends = part if isinstance(part, tuple) else [str(part)]
+        return ":".join("" if end is None else str(end) for end in ends).removesuffix(":")
+
+    return f"{array}[{', '.join([*map(spelt, key), '...'])}]"
 
 
 class Memory:
@@ -102,11 +112,7 @@ class Memory:
         if value.op == "transpose":
             return f"{source}.T" if value.detail == (1, 0) else f"{source}.transpose{value.detail}"
         if value.op == "index":
-            parts = (
-                ":".join("" if n is None else str(n) for n in p).removesuffix(":") if isinstance(p, tuple) else str(p)
-                for p in value.detail
-            )
-            return f"{source}[{', '.join([*parts, '...'])}]"
+            return indexed(source, value.detail)
         return f"{source}.reshape({value.shape})" if value.op == "reshape" else f"broadcast_to({source}, {value.shape})"
 
     def define(self, wanted: str, expression: str) -> str:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from tfmini.runtime.compiler.idioms import SMALL
 from tfmini.runtime.compiler.tape import Value
 from tfmini.runtime.compiler.tracing import Trace
 from tfmini.runtime.store import Store
@@ -13,7 +14,7 @@ def pack_updates(trace: Trace, store: Store) -> Trace:
     """Replace each family of like stores by one store to a flat array, of which the variables become views."""
     families: dict[Any, list[Value]] = {}
     for target, value in trace.stores.items():
-        if target.dtype.kind == "f" and target.size and value.base.elementwise:
+        if target.dtype.kind == "f" and 0 < target.size <= SMALL and value.base.elementwise:
             families.setdefault((target.dtype, _formula(target, trace.stores)), []).append(target)
 
     packer, stores = _Packer(trace, store), dict(trace.stores)

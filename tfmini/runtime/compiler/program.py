@@ -37,8 +37,9 @@ class Program:
             writer = Writer(traced, groups, store, None)
 
         self.tier, self.source, self.bytes = tier, writer.source(), writer.memory.bytes
-        self.runs, self.fuse_after = 0, _runs_that_repay_fusing(groups) if tier == "numpy" else float("inf")
+        self.runs_until_fusing = _runs_that_repay_fusing(groups) if tier == "numpy" else float("inf")
         names = self._execute(writer.memory.given)
+        self.refresh: Callable[[], None] = names.get("refresh", lambda: None)
         self.run: Callable[..., list[Any]] = uninterrupted(names["run"]) if writer.splits_stores else names["run"]
 
         def array_of(value: Value) -> np.ndarray:
@@ -55,7 +56,7 @@ class Program:
                     next(iter(kernels.values())), [array_of(feed) for feed in traced.feeds], results
                 )
                 if self.whole.gains_in_place:
-                    self.run = self.whole.run_in_place
+                    self.run = self.whole.run_in_place()
 
     def _execute(self, given: dict[str, Any]) -> dict[str, Any]:
         names: dict[str, Any] = {}
@@ -69,6 +70,8 @@ class Program:
 def _loop_of(value: Value) -> Hashable:
     """NumPy gains from grouping at the two extremes: scalars, and arrays too long for the cache."""
     if value.op == "power" and value.dtype.kind != "f":  # it can fail, so it must come before any store
+        return None
+    if value.op == "copy" and value.shape == ():  # a scalar is slower to convert than an array
         return None
     return value.size if value.shape == () or (value.size > SMALL and is_flat(value)) else None
 

@@ -50,7 +50,7 @@ def schedule(trace: Trace, loop_of: Callable[[Value], Hashable]) -> list[Group]:
         if at == len(groups):
             groups.append(Group(loop))
         groups[at].values.append(value)
-        if set(uses.get(value, ())) - {at}:
+        if set(uses.get(value, ())) - {at} or value.op == "take":  # kept even if unused, as it may fail
             groups[at].outputs.append(value)
         if value.op == "store":
             stored |= dict.fromkeys(value.args[0].detail, (at, value.args[0]))

@@ -19,8 +19,15 @@ def statement(value: Value, args: Sequence[str], out: str) -> str:
             return f"if count_nonzero({args[0]}): raise ValueError"
         case "where":
             return f"{out}[...] = where({listed})"
+        case "putmask":
+            return f"{out}[...] = {args[2]}; putmask({out}, {args[0]}, {args[1]})"
         case "dot":
-            return f"{args[0]}.dot({args[1]}, {out})" if value.size < _CLEARING_COSTS else f"matmul({listed}, {out})"
+            is_small = value.size < _CLEARING_COSTS and len(value.shape) == 2
+            return f"{args[0]}.dot({args[1]}, {out})" if is_small else f"matmul({listed}, {out})"
+        case "take":
+            return f"{args[0]}.take({args[1]}, 1, {out})"
+        case "add_at":
+            return f"{out}.fill(0); add.at({out}, {listed})"
         case "reduce":
             return f"{value.detail}.reduce({args[0]}, 1, {value.dtype}, {out})"
         case "reduceat":
@@ -38,6 +45,4 @@ def expression(value: Value, args: Sequence[str]) -> str:
         return f"{args[0]} {OPERATORS[value.op]} {args[1]}"
     if value.op == "where":
         return f"{args[1]} if {args[0]} else {args[2]}"
-    if value.op == "copy":
-        return f"{value.dtype}({args[0]})" if value.dtype.kind in "fb" else f"{args[0]}.astype({value.dtype})"
     return f"-{args[0]}" if value.op == "negative" else f"{value.op}({', '.join(args)})"

@@ -1,5 +1,6 @@
 """Symbols stand in for arrays while an op's forward is traced. If it asks too much of them, it is just called."""
 
+import operator
 from collections.abc import Callable
 from functools import partial
 from typing import Any, NoReturn
@@ -8,11 +9,8 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
-from tfmini.runtime.compiler.tape import Tape, Value
-
-
-class Untraceable(BaseException):
-    """The forward needs real numbers. Not an Exception, so that a user's `except Exception` does not swallow it."""
+from tfmini.runtime.compiler.indexing import WHOLE, added_to_zeros, among_zeros, pick
+from tfmini.runtime.compiler.tape import Tape, Untraceable, Value
 
 
 class Symbol(NDArrayOperatorsMixin):
@@ -30,7 +28,7 @@ class Symbol(NDArrayOperatorsMixin):
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: Any, **options: Any) -> "Symbol":
         if ufunc is np.matmul and method == "__call__" and not options:
-            return Symbol(self.tape, _dot(self.tape, *operands))
+            return Symbol(self.tape, _matmul(self.tape, *operands))
         if (
             method != "__call__"
             or options
@@ -48,22 +46,30 @@ class Symbol(NDArrayOperatorsMixin):
     def __array_function__(self, function: Any, _: Any, args: Any, kwargs: Any) -> Any:
         if function in (np.zeros_like, np.ones_like, np.full_like, np.shape, np.ndim, np.size):
             return function(_like(args[0]), *args[1:], **kwargs)
+        if function is np.zeros:
+            return Zeros(self.tape, *args, **kwargs)
         if function not in _FUNCTIONS:
             raise Untraceable
         return Symbol(self.tape, _FUNCTIONS[function](self.tape, *args, **kwargs))
 
     def __getattr__(self, name: str) -> Any:
-        if name not in ("sum", "mean", "max", "min", "prod", "any", "all", "argmax", "dot", "squeeze", "clip"):
+        if name not in ("sum", "mean", "max", "min", "prod", "any", "all", "argmax", "dot", "squeeze", "clip", "take"):
             raise AttributeError(name)
         return partial(getattr(np, name), self)
 
     def __getitem__(self, key: Any) -> "Symbol":
-        parts = key if isinstance(key, tuple) else (key,)
-        if any(part is ... for part in parts):
-            at = [part is ... for part in parts].index(True)
-            spare = self.ndim - sum(part is not None for part in parts) + 1
-            parts = (*parts[:at], *[slice(None)] * spare, *parts[at + 1 :])
-        return Symbol(self.tape, self.tape.view("index", self.value, tuple(map(_plain, parts))))
+        return Symbol(self.tape, pick(self.tape, self.value, self._spelt_out(key)))
+
+    def _spelt_out(self, key: Any) -> list[Any]:
+        parts = [
+            part if part is ... else _index(self.tape, part) for part in (key if isinstance(key, tuple) else (key,))
+        ]
+        if ... in parts:
+            at, spare = parts.index(...), self.ndim - sum(part is not None for part in parts) + 1
+            if not spare and any(isinstance(part, Value) for part in parts):
+                raise Untraceable  # it would still part the indices on its two sides
+            parts[at : at + 1] = [WHOLE] * spare
+        return parts
 
     @property
     def T(self) -> Any:
@@ -78,6 +84,27 @@ class Symbol(NDArrayOperatorsMixin):
 
     def astype(self, dtype: Any) -> "Symbol":
         return Symbol(self.tape, self.tape.cast(self.value, np.dtype(dtype)))
+
+
+class Zeros(Symbol):
+    """np.zeros(..., like=symbol). It has no value until its one write, so no view can have missed that."""
+
+    def __init__(self, tape: Tape, shape: tuple[int, ...], dtype: Any = float) -> None:
+        self.tape, self.shape, self.dtype, self.ndim = tape, shape, np.dtype(dtype), len(shape)
+
+    def __setitem__(self, key: Any, part: Any) -> None:
+        self._write(among_zeros, key, part)
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: Any, **options: Any) -> Symbol:
+        if (ufunc, method) != (np.add, "at") or operands[0] is not self:
+            return super().__array_ufunc__(ufunc, method, *operands, **options)
+        self._write(added_to_zeros, *operands[1:])
+        return self
+
+    def _write(self, how: Callable[..., Value], key: Any, part: Any) -> None:
+        if hasattr(self, "value") or _dtype(part) != self.dtype:
+            raise Untraceable
+        super().__init__(self.tape, how(self.tape, self.shape, self._spelt_out(key), as_value(self.tape, part)))
 
 
 def as_value(tape: Tape, item: Any, dtype: np.dtype | None = None) -> Value:
@@ -95,12 +122,14 @@ def _like(item: Any) -> np.ndarray:
     return np.broadcast_to(np.zeros((), item.dtype), item.shape) if isinstance(item, Symbol) else np.asarray(item)
 
 
-def _plain(part: Any) -> Any:
-    """One part of an index key, in a form that can be hashed and printed."""
+def _index(tape: Tape, part: Any) -> Any:
+    """One part of a key, in a form that can be hashed and printed."""
     if isinstance(part, slice):
-        return tuple(map(_plain, (part.start, part.stop, part.step)))
-    if part is not None and (np.asarray(part).ndim or np.asarray(part).dtype.kind not in "iu"):
+        return tuple(None if end is None else operator.index(end) for end in (part.start, part.stop, part.step))
+    if part is not None and _dtype(part).kind not in "iu":
         raise Untraceable
+    if isinstance(part, Symbol) or np.ndim(part):
+        return as_value(tape, part)
     return None if part is None else int(part)
 
 
@@ -112,7 +141,31 @@ def _common(tape: Tape, *items: Any) -> list[Value]:
 def _dot(tape: Tape, a: Any, b: Any) -> Value:
     if np.ndim(a) != 2 or np.ndim(b) != 2:
         raise Untraceable
+    return _matmul(tape, a, b)
+
+
+def _matmul(tape: Tape, a: Any, b: Any) -> Value:
+    if min(np.ndim(a), np.ndim(b)) < 2:
+        raise Untraceable
     return tape.dot(*_common(tape, a, b))
+
+
+def _take(tape: Tape, x: Symbol, indices: Any, axis: int) -> Value:
+    return pick(tape, x.value, [*[WHOLE] * normalize_axis_index(axis, x.ndim), _index(tape, indices)])
+
+
+def _pad(tape: Tape, x: Symbol, margins: Any, *, constant_values: Any = 0) -> Value:
+    if constant_values != 0 or np.shape(margins) != (x.ndim, 2):
+        raise Untraceable
+    key = [(int(before), int(before + n), None) for n, (before, _) in zip(x.shape, margins, strict=True)]
+    return among_zeros(tape, tuple(np.add(x.shape, np.sum(margins, 1)).tolist()), key, x.value)
+
+
+def _tile(tape: Tape, x: Symbol, multiples: Any) -> Value:
+    pairs = list(zip(map(int, multiples), x.shape, strict=True))
+    once = tape.view("reshape", x.value, [size for n in x.shape for size in (1, n)])
+    grid = tape.stretch(once, tuple(size for pair in pairs for size in pair))
+    return tape.view("reshape", tape.contiguous(grid), [times * n for times, n in pairs])
 
 
 def _where(tape: Tape, condition: Any, a: Any, b: Any) -> Value:
@@ -173,6 +226,9 @@ def _reshaping(function: Callable[..., np.ndarray]) -> Callable[..., Value]:
 _FUNCTIONS: dict[Any, Callable[..., Value]] = {
     np.dot: _dot,
     np.where: _where,
+    np.take: _take,
+    np.pad: _pad,
+    np.tile: _tile,
     np.clip: lambda tape, x, low, high: as_value(tape, np.minimum(np.maximum(x, low), high)),
     np.sum: partial(_reduce, np.add),
     np.prod: partial(_reduce, np.multiply),

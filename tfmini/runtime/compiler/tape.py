@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Sequence
+from itertools import accumulate, pairwise
 from typing import Any, cast
 
 import numpy as np
@@ -11,14 +12,27 @@ from tfmini.graph.shapes import broadcast
 
 Size = tuple[int, ...]
 
+
+class Untraceable(BaseException):
+    """A forward needs real numbers. Not an Exception, so that a user's `except Exception` does not swallow it."""
+
+
+def index_view(array: np.ndarray, key: Iterable[Any]) -> np.ndarray:
+    """array[key], where slices are spelt (start, stop, step), which can be hashed."""
+    return array[(*(slice(*part) if isinstance(part, tuple) else part for part in key), ...)]
+
+
 VIEWS: dict[str, Callable[[np.ndarray, Any], np.ndarray]] = {
     "transpose": np.transpose,
     "reshape": np.reshape,
     "broadcast": np.broadcast_to,
-    "index": lambda array, key: array[(*(slice(*part) if isinstance(part, tuple) else part for part in key), ...)],
+    "index": index_view,
 }
 LEAVES = {"feed", "state", "constant"}
-NOT_ELEMENTWISE = {*VIEWS, *LEAVES, "dot", "reduce", "reduceat", "argmax", "concatenate", "call", "check"}
+_MAY_FAIL = {"call", "check", "take"}
+_IDIOMS = {"reduceat", "add_at", "putmask"}  # only in NumPy's spelling
+NOT_ELEMENTWISE = {*VIEWS, *LEAVES, *_MAY_FAIL, *_IDIOMS, "dot", "reduce", "argmax", "assemble", "scatter"}
+_SIGN_RULES = {"negative", "absolute", "multiply", "add", "subtract"}
 _UNCHANGED_BY = {"multiply": 1, "divide": 1, "power": 1, "add": 0, "subtract": 0}
 
 
@@ -97,6 +111,9 @@ class Tape:
             "copy", [source.args[0] if source.op == "broadcast" else source], None, source.shape, source.dtype
         )
 
+    def contiguous(self, source: Value) -> Value:
+        return source if source.contiguous else self.copy(source)
+
     def cast(self, source: Value, dtype: np.dtype) -> Value:
         if source.dtype == dtype:
             return source
@@ -114,23 +131,42 @@ class Tape:
             result = args[0]
         elif op == "square" or (op == "power" and args[1].equals(2)):
             result = self.apply("multiply", [args[0], args[0]], dtype)
-        elif op == "negative" and args[0].op == "negative":
-            result = args[0].args[0]
-        elif op == "multiply" and args[0].op == "negative" and args[1].op == "constant":
-            result = self.apply(op, [args[0].args[0], self.table(np.asarray(-args[1].detail))], dtype)
+        elif op == "add" and _fit_together(*args):
+            result = self.assemble(args[0].args + args[1].args, args[0].detail + args[1].detail, args[0].shape)
+        elif op in _SIGN_RULES and (simpler := self._without_negation(op, args, dtype)):
+            result = simpler
         else:
             core = _common_shape(args)
             args = [self.view("reshape", arg, ()) if arg.size == 1 else arg for arg in args]
             result = self.add(op, args, None, () if math.prod(core) == 1 else core, dtype)
         return result if result.shape == shape else self.stretch(result, shape)
 
+    def _without_negation(self, op: str, args: Sequence[Value], dtype: np.dtype) -> Value | None:
+        """The same bits with one negation fewer, if there is one that can go."""
+        first, last = (
+            arg.args[0] if arg.op == "negative" and dtype.kind == "f" else None for arg in (args[0], args[-1])
+        )
+        if op == "negative":
+            return first  # −(−a) = a
+        if op == "absolute":
+            return first and self.apply(op, [first], dtype)  # |−a| = |a|
+        if op == "multiply":  # (−a) c = a (−c)
+            opposite = self.table(np.asarray(-args[1].detail)) if first and args[1].op == "constant" else None
+            return first and opposite and self.apply(op, [first, opposite], dtype)
+        if last:  # a ± (−b) = a ∓ b
+            return self.apply("subtract" if op == "add" else "add", [args[0], last], dtype)
+        return self.apply("subtract", [args[1], first], dtype) if first and op == "add" else None  # −a + b = b − a
+
     def stretch(self, source: Value, shape: Size) -> Value:
         return self.view("reshape" if source.size == math.prod(shape) else "broadcast", source, shape)
 
     def dot(self, a: Value, b: Value) -> Value:
-        """The product of two matrices, each laid out as BLAS wants it."""
-        a, b = (x if x.layout is None or x.layout.flags.forc else self.copy(x) for x in (a, b))
-        return self.add("dot", [a, b], None, (a.shape[0], b.shape[1]), a.dtype)
+        """The product of two matrices, or of two batches of them, each laid out as BLAS wants it."""
+        a, b = (
+            x if x.layout is None or x.layout[(0,) * (len(x.shape) - 2)].flags.forc else self.copy(x) for x in (a, b)
+        )
+        batch = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
+        return self.add("dot", [a, b], None, (*batch, a.shape[-2], b.shape[-1]), a.dtype)
 
     def reduce(self, function: str, source: Value, axes: Sequence[int], dtype: np.dtype) -> Value:
         """A reduction that keeps its axes. The primitive itself takes [outer, n, inner] to [outer, inner]."""
@@ -149,20 +185,39 @@ class Tape:
     def blocks(self, source: Value, first: int, last: int) -> Value:
         """`source` as a contiguous [outer, n, inner], where n covers the axes from `first` to `last`."""
         shape = (math.prod(source.shape[:first]), -1, math.prod(source.shape[last + 1 :]))
-        return self.view("reshape", source if source.contiguous else self.copy(source), shape)
+        return self.view("reshape", self.contiguous(source), shape)
+
+    def take(self, block: Value, positions: Value) -> Value:
+        """block[:, positions] of a contiguous [outer, n, inner], with the positions as a vector."""
+        args = [block, self.view("reshape", positions, -1)]
+        return self.add("take", args, None, (block.shape[0], positions.size, block.shape[2]), block.dtype)
+
+    def assemble(self, parts: Sequence[Value], keys: Sequence[Any], shape: Size) -> Value:
+        """Zeros, with each part at its key. Parts do not overlap."""
+        return self.add("assemble", parts, tuple(keys), shape, parts[0].dtype)
 
     def concatenate(self, parts: Sequence[Value], axis: int) -> Value:
-        shape = list(parts[0].shape)
-        shape[axis] = sum(part.shape[axis] for part in parts)
-        return self.add("concatenate", parts, axis, tuple(shape), parts[0].dtype)
+        edges, shape = [0, *accumulate(part.shape[axis] for part in parts)], parts[0].shape
+        keys = [(*[(None, None, None)] * axis, (start, stop, None)) for start, stop in pairwise(edges)]
+        return self.assemble(parts, keys, (*shape[:axis], edges[-1], *shape[axis + 1 :]))
 
     def needed_for(self, outputs: Iterable[Value]) -> list[Value]:
         """The outputs and the values behind them, in order. The rest is pruned, but for what may fail."""
-        needed = {*outputs, *(value for value in self.values.values() if value.op in ("call", "check"))}
+        needed = {*outputs, *(value for value in self.values.values() if value.op in _MAY_FAIL)}
         for value in reversed(self.values.values()):
             if value in needed:
                 needed.update(value.args)
         return [value for value in self.values.values() if value in needed]
+
+
+def _fit_together(a: Value, b: Value) -> bool:
+    """Whether each has zeros where the other has parts, as the gradients of an array's slices do."""
+    if a.op != "assemble" or b.op != "assemble" or a.shape != b.shape:
+        return False
+    taken = np.zeros(a.shape, bool)
+    for key in a.detail:
+        index_view(taken, key)[...] = True
+    return not any(index_view(taken, key).any() for key in b.detail)
 
 
 def _common_shape(values: Sequence[Value]) -> Size:

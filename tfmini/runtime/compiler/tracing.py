@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tfmini.graph import Node, Variable
-from tfmini.runtime.compiler.symbols import Symbol, Untraceable, as_value
-from tfmini.runtime.compiler.tape import Tape, Value
+from tfmini.runtime.compiler.symbols import Symbol, as_value
+from tfmini.runtime.compiler.tape import Tape, Untraceable, Value
 from tfmini.runtime.interpreter import Values
 from tfmini.runtime.plan import Plan
 
@@ -66,6 +66,9 @@ def _trace_node(tape: Tape, node: Node, arguments: list[Any], example: np.ndarra
         return example
     if not is_source and all(item.size and item.dtype != object for item in (*symbols, example)):
         result = _attempt(node, arguments)
+        if result is None and symbols and isinstance(arguments[0], np.ndarray) and arguments[0].size:
+            arguments = [Symbol(tape, as_value(tape, arguments[0])), *arguments[1:]]  # no array takes a symbol as index
+            result = _attempt(node, arguments)
         if result is not None and result.shape == example.shape:
             # A user's forward that draws its own random numbers gives another trace each time.
             again = result if node.op.built_in else _attempt(node, arguments)

@@ -8,11 +8,11 @@ import numpy as np
 
 from tfmini.errors import ShapeError
 from tfmini.graph import Node
-from tfmini.runtime.compiler.idioms import SMALL
-from tfmini.runtime.compiler.memory import Memory
+from tfmini.runtime.compiler.idioms import SMALL, WITHOUT_SCALAR_LOOP
+from tfmini.runtime.compiler.memory import Memory, indexed
 from tfmini.runtime.compiler.schedule import Group
 from tfmini.runtime.compiler.statements import expression, statement
-from tfmini.runtime.compiler.tape import Value
+from tfmini.runtime.compiler.tape import Value, index_view
 from tfmini.runtime.compiler.tracing import Trace, state
 from tfmini.runtime.store import Store
 
@@ -31,6 +31,8 @@ class Writer:
         self.numpy_calls = 0
         self._fused = {group for group in groups if fused and fused(group)}
         groups = self._unrolled(groups)
+        self._written = {variable for target in trace.stores for variable in target.detail}
+        self._refreshing: list[str] = []
         self.parameters = self._take_feeds(trace.feeds)
         self._place_parts(groups)
 
@@ -79,22 +81,26 @@ class Writer:
     def _place_parts(self, groups: list[Group]) -> None:
         """Joining costs nothing when each part is computed where it belongs."""
         self.in_place: set[tuple[Value, int]] = set()
-        computed = {value for group in groups for value in group.outputs if value.op != "concatenate"}
-        for whole in (group.values[0] for group in groups if group.values[0].op == "concatenate"):
+        computed = {value for group in groups for value in group.outputs if value.op != "assemble"}
+        for whole in (group.values[0] for group in groups if group.values[0].op == "assemble"):
             self.memory.allocate(whole, fresh=True)
-            for position, part in enumerate(whole.args):
-                if whole.detail == 0 and part.base in computed and part.contiguous and part.size == part.base.size:
+            if sum(part.size for part in whole.args) < whole.size:
+                self.memory.lines.append(f"{self.memory[whole]}[...] = 0")
+            layout = np.empty(whole.shape, bool)
+            for position, (part, key) in enumerate(zip(whole.args, whole.detail, strict=True)):
+                is_all_of_it = part.contiguous and part.size == part.base.size
+                if part.base in computed and is_all_of_it and index_view(layout, key).flags.c_contiguous:
                     computed.remove(part.base)
-                    self.memory.place(part.base, self._slot(whole, position))
+                    self.memory.place(part.base, indexed(self.memory[whole], key))
                     self.in_place.add((whole, position))
-
-    def _slot(self, whole: Value, position: int) -> str:
-        lengths = [part.shape[whole.detail] for part in whole.args[: position + 1]]
-        return f"{self.memory[whole]}[{':, ' * whole.detail}{sum(lengths[:-1])}:{sum(lengths)}]"
 
     def _write(self, group: Group, dying: list[Value]) -> None:
         memory, value = self.memory, group.values[-1]
         memory.introduce(group.inputs)
+        if self._only_copies_a_variable(group):
+            memory.allocate(value, fresh=True)
+            self._refreshing.append(statement(value, [memory[value.args[0]]], memory[value]))
+            return
         if len(group.values) == 1 and value.elementwise and value.size > 1 and group not in self._fused:
             views = {arg.base for arg in value.args if arg is not arg.base}
             memory.release(arg for arg in value.args if arg in dying and arg not in views)  # so that it works in place
@@ -113,6 +119,12 @@ class Writer:
             self.numpy_calls += len(self.body) - before
         memory.release(dying)
 
+    def _only_copies_a_variable(self, group: Group) -> bool:
+        """Such as a bias, stretched over the batch. While the variable stays as it is, the copy does too."""
+        value = group.values[0]
+        source = value.args[0].base if value.op == "copy" and len(group.values) == 1 else value
+        return source.op == "state" and group not in self._fused and self._written.isdisjoint(source.detail)
+
     def _call_kernel(self, group: Group) -> None:
         name = next(reversed(self.kernels), "")
         call = "if {}(): raise ValueError".format
@@ -127,9 +139,11 @@ class Writer:
     def _write_value(self, value: Value) -> None:
         args = [self.memory[arg] for arg in value.args]
         out = "" if value.op in ("store", "check") else self.memory[value]
-        if value.op == "concatenate":
-            moved = [position for position in range(len(args)) if (value, position) not in self.in_place]
-            self.body += [(f"{self._slot(value, position)} = {args[position]}", value.node) for position in moved]
+        if value.op == "assemble":
+            for position, (arg, key) in enumerate(zip(args, value.detail, strict=True)):
+                if (value, position) not in self.in_place:
+                    slot = self.memory.define(f"{out}_part", indexed(out, key))
+                    self.body.append((f"{slot}[...] = {arg}", value.node))
         elif value.op == "call":
             node = value.detail
             forward = self.memory.give(
@@ -176,19 +190,26 @@ class Writer:
                 spare = next((item for item in reversed(free) if item[0] == value.dtype), None)
                 if spare:
                     free.remove(spare)
-                names[value] = scratch[value] = spare[1] if spare else self._new_scratch(value)
+                names[value] = scratch[value] = (
+                    spare[1] if spare else self._piece_of(f"empty(({PIECE},), {value.dtype})", value.size)
+                )
             args = [names[arg] for arg in value.args]
+            if value.op in WITHOUT_SCALAR_LOOP and value.args[1].op == "constant" and value.args[1].shape == ():
+                args[1] = self._piece_of(f"full({PIECE}, {args[1]})", value.size)
             if value.op != "store" or args[0] != args[1]:
                 self.body.append(("    " + statement(value, args, names.get(value, "")), value.node))
 
-    def _new_scratch(self, value: Value) -> str:
-        buffer = self.memory.define("scratch", f"empty(({PIECE},), {value.dtype})")
+    def _piece_of(self, array: str, size: int) -> str:
+        buffer = self.memory.define("scratch", array)
         name = self.memory.new_name("piece")
-        self.body.append((f"    {name} = {buffer}[: {value.size} - start]", None))
+        self.body.append((f"    {name} = {buffer}[: {size} - start]", None))
         return name
 
     def source(self) -> str:
         lines = [f"def run({', '.join(self.parameters)}):"]
+        if self._refreshing:
+            steps = [f"    {line}" for line in self._refreshing]
+            lines[:0] = ["def refresh():  # called before a run, if variables have changed", *steps, "", ""]
         section = ""
         for code, node in self.body:
             if node is None:
@@ -211,7 +232,8 @@ class Writer:
 
 
 def _goes_in_pieces(group: Group) -> bool:
-    return group.loop is not None and group.values[0].size > SMALL and len(group.values) > 1
+    first = group.values[0]
+    return group.loop is not None and first.size > SMALL and (len(group.values) > 1 or first.op in WITHOUT_SCALAR_LOOP)
 
 
 def _call(node: Node, shape: tuple[int, ...], *arrays: np.ndarray) -> np.ndarray:

@@ -1,6 +1,6 @@
 """Whole epochs in one call: gather a batch, run the kernel, keep its results."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numba
@@ -21,13 +21,18 @@ class Whole(NamedTuple):
     def gains_in_place(self) -> bool:
         """Whether its feeds are large enough to be read where they lie, and no result is one of them."""
         results = [result for result in self.results if result is not None]
-        is_large = sum(feed.nbytes for feed in self.feeds) > 2**18
+        is_large = sum(feed.nbytes for feed in self.feeds) > 2**17
         return is_large and not any(np.may_share_memory(result, feed) for result in results for feed in self.feeds)
 
-    def run_in_place(self, *feeds: np.ndarray) -> list[Any]:
-        if self.kernel.call_on(self.feeds, feeds):
-            raise ValueError("a check failed")
-        return [None if result is None else result.copy()[()] for result in self.results]
+    def run_in_place(self) -> Callable[..., list[Any]]:
+        call = self.kernel.reading_in_place(self.feeds)
+
+        def run(*feeds: np.ndarray) -> list[Any]:
+            if call(*feeds):
+                raise ValueError("a check failed")
+            return [None if result is None else result.copy()[()] for result in self.results]
+
+        return run
 
     @property
     def result_shapes(self) -> list[tuple[int, ...] | None]:

@@ -26,7 +26,8 @@ class Kernel:
         pointers = Pointers(self._arrays)
         body = [line for group in groups for line in loops_for(group, array_of, pointers)]
         arguments = pointers.arguments.values()
-        self.source = "\n    ".join([f"def kernel({', '.join(name for name, _ in arguments)}):", *body, "return 0"])
+        heading = f"def kernel({', '.join(name for name, _ in arguments)}):"
+        self.source = "\n    ".join([heading, *body, "return 0"])
         self._code = _compiled(self.source, tuple(dtype for _, dtype in arguments))
         # Numba takes its time over each array argument, so all the addresses go in one table.
         self._table = np.array([self._code.address, *pointers.arguments], np.int64)
@@ -35,16 +36,24 @@ class Kernel:
         self.call = partial(entry.ctypes, self.table)
         self.call.owner = self  # type: ignore[attr-defined]  # the call holds only addresses
 
-    def call_on(self, buffers: Sequence[np.ndarray], arrays: Sequence[np.ndarray]) -> int:
-        """Call it once with `arrays` in place of `buffers` that it only reads, which saves copying them in."""
-        usual, held = self._table.copy(), [np.require(array, requirements=["C", "A"]) for array in arrays]
-        try:
-            for buffer, array in zip(buffers, held, strict=True):
-                start = buffer.ctypes.data
-                self._table[(start <= usual) & (usual < start + buffer.nbytes)] += array.ctypes.data - start
-            return self.call()
-        finally:
-            self._table[:] = usual
+    def reading_in_place(self, buffers: Sequence[np.ndarray]) -> Callable[..., int]:
+        """A call that takes arrays in place of `buffers`, which the kernel only reads. That saves copying them in."""
+        table, usual, entry = self._table.copy(), self._table.tolist(), self.call.func
+        slots = [
+            (slot, at, address - buffer.ctypes.data)
+            for at, buffer in enumerate(buffers)
+            for slot, address in enumerate(usual)
+            if 0 <= address - buffer.ctypes.data < buffer.nbytes
+        ]
+        table_address = table.ctypes.data
+
+        def call(*arrays: np.ndarray) -> int:
+            held = [array if array.flags.c_contiguous and array.flags.aligned else array.copy() for array in arrays]
+            for slot, at, offset in slots:
+                table[slot] = held[at].ctypes.data + offset
+            return entry(table_address)
+
+        return call
 
 
 class _WithoutAliasing(Compiler):

@@ -7,7 +7,7 @@ import numpy as np
 
 from tfmini.runtime.compiler.schedule import Group, is_flat
 from tfmini.runtime.compiler.statements import OPERATORS
-from tfmini.runtime.compiler.tape import Value
+from tfmini.runtime.compiler.tape import Value, index_view
 from tfmini.runtime.fused.functions import NAMES
 from tfmini.runtime.fused.pointers import Pointers
 
@@ -26,7 +26,7 @@ _FORMULAS = {name: f"{{0}} {symbol} {{1}}" for name, symbol in _SYMBOLS.items()}
 _ON_FLOATS = {*NAMES, "sqrt", "power", "sin", "cos", "tan"}
 _ON_FLOATS |= {"floor", "ceil", "rint", "sign", "copysign", "isfinite", "isinf"}
 _WIDE = 32  # a row this long fills the vector registers by itself
-_BLAS_FROM = 2**20  # multiply-adds; from here its threads and its blocking for the cache win
+_BLAS_FROM = 2**21  # multiply-adds; from here its threads and its blocking for the cache win
 _DEEPEST_PANEL = 512  # rows of a transposed matrix that are copied to the stack
 
 
@@ -38,7 +38,7 @@ def _has_formula(value: Value) -> bool:
     match value.op:
         case "copy":
             return kind != "f" or value.dtype.kind in "fb"
-        case "dot":
+        case "dot" | "scatter":
             return kind == "f"
         case "reduce":
             return kind == value.dtype.kind
@@ -48,7 +48,7 @@ def _has_formula(value: Value) -> bool:
             return (
                 kind == "u" and value.args[1].op == "constant" and value.args[1].detail.max() < 8 * value.dtype.itemsize
             )
-        case "where" | "store" | "concatenate" | "argmax" | "check" | "logical_not":
+        case "where" | "store" | "assemble" | "take" | "argmax" | "check" | "logical_not":
             return True
     return (value.op in _FORMULAS and kind != "b") or (value.op in _ON_FLOATS and kind == "f")
 
@@ -71,13 +71,13 @@ def loops_for(group: Group, array_of: Callable[[Value], np.ndarray], pointers: P
     if value.op == "check":
         ranges, (mistakes,) = _common_loops(value.args[0].shape, [array_of(value.args[0])])
         return _nest(ranges, [f"if {pointers.load(mistakes, *ranges)}: return 1"])
-    writers: dict[str, Any] = {"dot": _dot, "reduce": _reduce, "argmax": _argmax, "concatenate": _concatenate}
-    return writers[value.op](value, pointers, *map(array_of, (value, *value.args)))
+    return _WRITERS[value.op](value, pointers, *map(array_of, (value, *value.args)))
 
 
 def _nest(ranges: dict[str, Any], body: Sequence[str]) -> list[str]:
     for index, count in reversed(ranges.items()):
-        body = [f"for {index} in range({count}):", *(f"    {line}" for line in body)]
+        if count != 1:  # `Pointers` leaves out the index of such an axis
+            body = [f"for {index} in range({count}):", *(f"    {line}" for line in body)]
     return list(body)
 
 
@@ -125,14 +125,33 @@ def _elementwise(group: Group, array_of: Callable[[Value], np.ndarray], pointers
     )
 
 
-def _concatenate(value: Value, pointers: Pointers, out: np.ndarray, *parts: np.ndarray) -> list[str]:
+def _assemble(value: Value, pointers: Pointers, out: np.ndarray, *parts: np.ndarray) -> list[str]:
     lines = []
-    ends = np.cumsum([part.shape[value.detail] for part in parts])
-    for slot, part in zip(np.split(out, ends[:-1], value.detail), parts, strict=True):
+    for key, part in zip(value.detail, parts, strict=True):
+        slot = index_view(out, key)
         if slot.ctypes.data != part.ctypes.data:  # else it was computed in place
             ranges, (target, source) = _common_loops(slot.shape, [slot, part])
             lines += _nest(ranges, [f"{pointers.at(target, *ranges)} = {pointers.at(source, *ranges)}"])
     return lines
+
+
+def _at_each_position(pointers: Pointers, positions: np.ndarray, n: int, body: list[str]) -> list[str]:
+    """A loop in which `row` is the k-th position. As in NumPy, a negative one counts from the end."""
+    found = [f"row = {pointers.at(positions, 'k')}", f"if (row < {-n}) | (row >= {n}): return 1"]
+    return _nest({"k": len(positions)}, [*found, f"row = select(row < 0, row + {n}, row)", *body])
+
+
+def _take(value: Value, pointers: Pointers, out: np.ndarray, block: np.ndarray, positions: np.ndarray) -> list[str]:
+    outer, n, inner = block.shape
+    move = f"{pointers.at(out, 'i', 'k', 'j')} = {pointers.at(block, 'i', 'row', 'j')}"
+    return _nest({"i": outer}, _at_each_position(pointers, positions, n, _nest({"j": inner}, [move])))
+
+
+def _scatter(value: Value, pointers: Pointers, out: np.ndarray, terms: np.ndarray, positions: np.ndarray) -> list[str]:
+    outer, n, inner = out.shape
+    clear = _nest({"i": out.size}, [f"{pointers.at(out.reshape(-1), 'i')} = 0"])
+    add = f"{pointers.at(out, 'i', 'row', 'j')} += {pointers.at(terms, 'i', 'k', 'j')}"
+    return clear + _nest({"i": outer}, _at_each_position(pointers, positions, n, _nest({"j": inner}, [add])))
 
 
 def _reduce(value: Value, pointers: Pointers, out: np.ndarray, block: np.ndarray) -> list[str]:
@@ -164,27 +183,37 @@ def _argmax(value: Value, pointers: Pointers, out: np.ndarray, block: np.ndarray
         f"    {place} = k",
     ]
     start = [f"{best} = {pointers.at(block, 'i', '0', 'j')}", f"{place} = 0"]
-    return _nest({"i": outer, "j": inner}, [*start, *_nest({"k": n}, search)])
+    return _nest({"i": outer, "j": inner}, [*start, *_nest({"k": f"1, {n}"}, search)])
 
 
 def _dot(value: Value, pointers: Pointers, out: np.ndarray, a: np.ndarray, b: np.ndarray) -> list[str]:
-    if out.shape[1] == 1 and not a.flags.c_contiguous:  # as a row, the result fills the vector registers
-        a, b, out = b.T, a.T, out.T
-    (m, k), n = a.shape, b.shape[1]
-    if a.flags.c_contiguous and b.flags.f_contiguous and min(m, n) == 1 and k >= 8:
-        total = pointers.new_local()
-        term = f"{total} = multiply_add({pointers.at(a, 'i', 'k')}, {pointers.at(b, 'k', 'j')}, {total})"
-        body = [f"{total} = {value.dtype}(0)", *_nest({"k": k}, [term]), f"{pointers.at(out, 'i', 'j')} = {total}"]
-        return _nest({"i": m, "j": n}, body)
-    (left, right, result), offsets = zip(*map(pointers.locate, (a, b, out)), strict=True)
+    batch = {f"b{axis}": count for axis, count in enumerate(out.shape[:-2])}
+    a, b = (np.broadcast_to(x, out.shape[:-2] + x.shape[-2:]) for x in (a, b))
+    first = (0,) * len(batch)
+    if out.shape[-1] == 1 and not a[first].flags.c_contiguous:  # as a row, the result fills the vector registers
+        a, b, out = b.mT, a.mT, out.mT
+    (m, k), n = a.shape[-2:], b.shape[-1]
+    if a[first].flags.c_contiguous and b[first].flags.f_contiguous and min(m, n) == 1 and k >= 8:
+        total, factors = pointers.new_local(), (pointers.at(a, *batch, "i", "k"), pointers.at(b, *batch, "k", "j"))
+        fold = _nest({"k": k}, [f"{total} = multiply_add({', '.join(factors)}, {total})"])
+        body = [f"{total} = {value.dtype}(0)", *fold, f"{pointers.at(out, *batch, 'i', 'j')} = {total}"]
+        return _nest(batch | {"i": m, "j": n}, body)
+    left, right, result = (pointers.towards(x, *batch) for x in (a, b, out))
+    a, b, out = a[first], b[first], out[first]
     if m * k * n < _BLAS_FROM and (b.flags.c_contiguous or k <= _DEEPEST_PANEL):
-        layouts = [
-            (at, *(step // x.itemsize for step in x.strides)) for x, at in zip((a, b, out), offsets, strict=True)
-        ]
-        geometry = " ".join(str(number) for numbers in [(m, k, n), *layouts] for number in numbers)
-        return [f"product({left}, {right}, {result}, {geometry!r})"]
+        numbers = [m, k, n, *(step // x.itemsize for x in (a, b, out) for step in x.strides)]
+        return _nest(batch, [f"product({left}, {right}, {result}, {' '.join(map(str, numbers))!r})"])
     # BLAS reads by columns, so to it these are the transposes: ask for outᵀ = bᵀ aᵀ.
     letters = [ord("N" if x.flags.c_contiguous else "T") for x in (b, a)]
-    lead_a, lead_b, lead_out = (x.shape[x.flags.c_contiguous] for x in (a, b, out))
-    sizes = (*letters, n, m, k, offsets[1], lead_b, offsets[0], lead_a, offsets[2], lead_out)
-    return [f"gemm(gemm_{value.dtype}, {right}, {left}, {result}, {sizes})"]
+    sizes = (*letters, n, m, k, *(x.shape[x.flags.c_contiguous] for x in (b, a, out)))
+    return _nest(batch, [f"gemm(gemm_{value.dtype}, {right}, {left}, {result}, {sizes})"])
+
+
+_WRITERS: dict[str, Callable[..., list[str]]] = {
+    "dot": _dot,
+    "reduce": _reduce,
+    "argmax": _argmax,
+    "assemble": _assemble,
+    "take": _take,
+    "scatter": _scatter,
+}

@@ -58,6 +58,13 @@ def recast(_: Any, x: Any) -> Any:
 
 
 @intrinsic
+def advanced(_: Any, pointer: Any, elements: Any) -> Any:
+    return _emitting(
+        pointer, (pointer, types.int64), lambda builder, at, count: builder.gep(at, [count], inbounds=True)
+    )
+
+
+@intrinsic
 def copy_bytes(_: Any, target: Any, source: Any, count: Any) -> Any:
     def emit(builder: Any, target: Any, source: Any, count: Any) -> None:
         cgutils.raw_memcpy(builder, builder.inttoptr(target, _ADDRESS), builder.inttoptr(source, _ADDRESS), count, 1)
@@ -90,7 +97,7 @@ def table_caller(count: int) -> Any:
 
 @intrinsic
 def gemm(_: Any, routine: Any, a: Any, b: Any, c: Any, sizes: Any) -> Any:
-    """BLAS's c = a b. `sizes` is two transpose letters, m, n, k, and each matrix's offset and leading dimension."""
+    """BLAS's c = a b. `sizes` is two transpose letters, m, n, k, and each matrix's leading dimension."""
 
     def emit(builder: Any, routine: Any, a_at: Any, b_at: Any, c_at: Any, packed: Any) -> None:
         def held(value: Any) -> Any:  # Fortran takes everything by address
@@ -98,12 +105,9 @@ def gemm(_: Any, routine: Any, a: Any, b: Any, c: Any, sizes: Any) -> Any:
 
         numbers = cgutils.unpack_tuple(builder, packed)
         letters = [held(builder.trunc(number, ir.IntType(8))) for number in numbers[:2]]
-        m, n, k, _, lda, _, ldb, _, ldc = [held(builder.trunc(number, ir.IntType(32))) for number in numbers[2:]]
-        first, second, out = [
-            builder.gep(at, [offset]) for at, offset in zip((a_at, b_at, c_at), numbers[5::2], strict=True)
-        ]
+        m, n, k, lda, ldb, ldc = [held(builder.trunc(number, ir.IntType(32))) for number in numbers[2:]]
         number = ir.FloatType() if a.dtype == types.float32 else ir.DoubleType()
-        arguments = [*letters, m, n, k, held(number(1)), first, lda, second, ldb, held(number(0)), out, ldc]
+        arguments = [*letters, m, n, k, held(number(1)), a_at, lda, b_at, ldb, held(number(0)), c_at, ldc]
         _call(builder, routine, arguments, ir.VoidType())
 
-    return _emitting(types.void, (types.int64, a, b, c, types.UniTuple(types.int64, 11)), emit)
+    return _emitting(types.void, (types.int64, a, b, c, types.UniTuple(types.int64, 8)), emit)

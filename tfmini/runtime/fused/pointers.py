@@ -19,7 +19,7 @@ class Pointers:
         self.arguments: dict[int, tuple[str, np.dtype]] = {}
         self._locals = 0
 
-    def locate(self, array: np.ndarray) -> tuple[str, int]:
+    def _locate(self, array: np.ndarray) -> tuple[str, int]:
         """The pointer into whose memory `array` lies, and how many elements in."""
         address = array.ctypes.data
         start = self._starts[bisect_right(self._starts, address) - 1]
@@ -27,14 +27,22 @@ class Pointers:
         return name, (address - start) // array.itemsize
 
     def at(self, array: np.ndarray, *indices: str) -> str:
-        name, offset = self.locate(array)
+        return "{}[{}]".format(*self._place(array, indices))
+
+    def towards(self, array: np.ndarray, *indices: str) -> str:
+        """A pointer to array[indices], where these may be the first few."""
+        name, place = self._place(array, indices)
+        return name if place == "0" else f"advanced({name}, {place})"
+
+    def _place(self, array: np.ndarray, indices: Sequence[str]) -> tuple[str, str]:
+        name, offset = self._locate(array)
         steps = [
             stride // array.itemsize * (count > 1) for stride, count in zip(array.strides, array.shape, strict=True)
         ]
         terms = [
-            index if step == 1 else f"{index} * {step}" for index, step in zip(indices, steps, strict=True) if step
+            index if step == 1 else f"{index} * {step}" for index, step in zip(indices, steps, strict=False) if step
         ]
-        return f"{name}[{' + '.join([*terms, str(offset)] if offset or not terms else terms)}]"
+        return name, " + ".join([*terms, str(offset)] if offset or not terms else terms)
 
     def load(self, array: np.ndarray, *indices: str) -> str:
         """As `at`, for reading: booleans are stored as bytes."""

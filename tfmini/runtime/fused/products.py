@@ -13,12 +13,12 @@ from numba.extending import intrinsic
 from tfmini.runtime.fused.machine import emit_fma
 
 _INDEX, _LANE = ir.IntType(64), ir.IntType(32)
+_UNROLLED = 2  # the longest loop that LLVM may write out
 
 
 class Matrix(NamedTuple):
     """Where a matrix's elements lie behind a pointer."""
 
-    offset: int
     row_step: int
     column_step: int
 
@@ -33,11 +33,22 @@ def _register_bytes() -> int:
 def product(_: Any, a: Any, b: Any, out: Any, geometry: Any) -> Any:
     """out = a b. `geometry` is text, so as to be a constant: m, k, n, and the `Matrix` of each of the three."""
     m, k, n, *rest = map(int, geometry.literal_value.split())
-    layouts = [Matrix(*rest[at : at + 3]) for at in (0, 3, 6)]
+    layouts = [Matrix(*rest[at : at + 2]) for at in (0, 2, 4)]
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
-        tiles = _Tiles(builder, context.get_value_type(a.dtype), a.dtype.bitwidth // 8)
-        tiles.multiply(m, k, n, *zip(values[:3], layouts, strict=True))
+        # A function for each geometry, so that the steps of an unrolled recurrence share their code.
+        kind = ir.FunctionType(ir.VoidType(), [value.type for value in values[:3]])
+        name = f"product {a.dtype} {geometry.literal_value}"
+        function = cgutils.get_or_insert_function(builder.module, kind, name)
+        if function.is_declaration:
+            function.linkage = "internal"
+            for argument in function.args:
+                argument.add_attribute("noalias")  # `a` and `b` may overlap, which is harmless as they are only read
+            own = ir.IRBuilder(function.append_basic_block())
+            tiles = _Tiles(own, context.get_value_type(a.dtype), a.dtype.bitwidth // 8)
+            tiles.multiply(m, k, n, *zip(function.args, layouts, strict=True))
+            own.ret_void()
+        builder.call(function, values[:3])
 
     return types.void(a, b, out, geometry), emit
 
@@ -71,7 +82,7 @@ class _Tiles:
 
     def _packed(self, b: Any, k: int, column: Any, width: int) -> Any:
         """Some columns of a transposed matrix, copied so that each row is one vector."""
-        panel = cgutils.alloca_once(self.builder, self.number, size=k * width), Matrix(0, width, 1)
+        panel = cgutils.alloca_once(self.builder, self.number, size=k * width), Matrix(width, 1)
         with self._loop(k) as depth:
             for at in range(width):
                 element = self.builder.load(self._at(b, depth, self.builder.add(column, _INDEX(at))))
@@ -90,10 +101,17 @@ class _Tiles:
     def _loop(self, count: int) -> Iterator[Any]:
         with cgutils.for_range(self.builder, _INDEX(count)) as loop:
             yield loop.index
+            last = self.builder.block
+        if count > _UNROLLED:
+            # The body is a tile already, and unrolling it would double the compile time. LLVM's note names itself.
+            module = self.builder.module
+            note = ir.MDValue(module, [], str(len(module.metadata)))
+            note.operands = (note, module.add_metadata(["llvm.loop.unroll.disable"]))
+            last.terminator.set_metadata("llvm.loop", note)
 
     def _at(self, matrix: Any, row: Any, column: Any, shift: int = 0, kind: Any = None) -> Any:
         pointer, layout = matrix
-        for index, step in ((_INDEX(1), layout.offset + shift), (row, layout.row_step), (column, layout.column_step)):
+        for index, step in ((_INDEX(1), shift), (row, layout.row_step), (column, layout.column_step)):
             pointer = self.builder.gep(pointer, [self.builder.mul(index, _INDEX(step))], inbounds=True)
         return pointer if kind is None else self.builder.bitcast(pointer, kind.as_pointer())
 
