@@ -26,16 +26,18 @@ def functions(dtype: np.dtype) -> dict[str, Any]:
     log2_high, log2_low = real(355 / 512), real(-2.12194440054690582768e-4)
     per_log2, root_half = real(1 / math.log(2)), real(math.sqrt(0.5))
     rounder = real(1.5 * 2**digits)  # adding it rounds to a whole number, which lands in the low bits
+    # Beyond `exp_limit`, e^x is 0 or infinite; beyond `reach`, it and 1 no longer count beside each other.
     exp_limit, reach, lift = real((bias + digits + 2) * math.log(2)), real(40), real(2.0 ** (digits + 1))
     exp_series = tuple(real(1 / math.factorial(n)) for n in range(7 if is_narrow else 13, 1, -1))
     log_series = tuple(real(2 / n) for n in range(9 if is_narrow else 21, 1, -2))
 
     @_inlined
     def polynomial(x: Any, coefficients: Any) -> Any:
-        total = coefficients[0]
-        for at in range(1, len(coefficients)):
-            total = fma(total, x, coefficients[at])
-        return total
+        """Odd and even powers are summed apart, so that the processor can work on both at once."""
+        odd, even = coefficients[0], coefficients[1]
+        for at in range(2, len(coefficients), 2):
+            odd, even = fma(odd, x * x, coefficients[at]), fma(even, x * x, coefficients[at + 1])
+        return fma(odd, x, even)
 
     @_inlined
     def split(x: Any) -> Any:
@@ -46,25 +48,24 @@ def functions(dtype: np.dtype) -> dict[str, Any]:
         return whole(recast(shifted) - recast(rounder)), fma(rest * rest, polynomial(rest, exp_series), rest)
 
     @_inlined
-    def exp(x: Any) -> Any:
-        n, p = split(select(x > exp_limit, exp_limit, select(x < -exp_limit, -exp_limit, x)))
-        half = n >> 1  # 2^n itself may be out of range where the result is not
-        return (one + p) * recast(whole((half + bias) << digits)) * recast(whole((n - half + bias) << digits))
+    def power_of_two(n: Any) -> Any:
+        return recast(whole((n + bias) << digits))
 
     @_inlined
-    def moderate_expm1(x: Any) -> Any:
-        """e^x − 1 without cancellation near 0, for x cut to where the 1 still counts."""
-        n, p = split(select(x > reach, reach, select(x < -reach, -reach, x)))
-        scale = recast(whole((n + bias) << digits))
-        return fma(scale, p, scale - one)
+    def exp(x: Any) -> Any:
+        n, p = split(select(x > exp_limit, exp_limit, select(x < -exp_limit, -exp_limit, x)))
+        return (one + p) * power_of_two(n >> 1) * power_of_two(n - (n >> 1))  # 2^n itself may be out of range
 
     @_inlined
     def expm1(x: Any) -> Any:
-        return select(x > reach, exp(x), moderate_expm1(x))
+        n, p = split(select(x > exp_limit, exp_limit, select(x < -reach, -reach, x)))
+        low, high = power_of_two(n >> 1), power_of_two(n - (n >> 1))
+        return select(x > reach, (one + p) * low * high, fma(low * high, p, low * high - one))
 
     @_inlined
     def tanh(x: Any) -> Any:
-        grown = moderate_expm1(two * abs(x))
+        n, p = split(select(two * abs(x) > reach, reach, two * abs(x)))
+        grown = fma(power_of_two(n), p, power_of_two(n) - one)  # e^2|x| − 1, without cancellation near 0
         return math.copysign(grown / (grown + two), x)
 
     @_inlined
