@@ -16,6 +16,19 @@ def run(tier, fetches, feeds=None):
     return session.run(fetches, feeds)
 
 
+def agree(tier, fetches, feeds=None, runs=3, rtol=1e-4):
+    """Some runs on this tier give the interpreter's results, and leave the variables as it does."""
+    plain, fast = tf.Session(tier="interpreter"), tf.Session(tier=tier)
+    fast.run(tf.get_default_graph().variables)
+    for _ in range(runs):
+        for want, got in zip(plain.run(fetches, feeds), fast.run(fetches, feeds), strict=True):
+            if want is not None:
+                np.testing.assert_allclose(got, want, rtol, rtol / 10, strict=True)
+        assert fast.last_tier == tier
+    for variable, want in plain.snapshot().items():
+        np.testing.assert_allclose(fast.snapshot()[variable], want, rtol, rtol / 10, strict=True)
+
+
 def derivatives(tier, function, at, order=1, dtype=tf.float32):
     """[f(x), d sum(f)/dx, ...] at a fed x, so that nothing can be worked out in advance."""
     x = tf.placeholder(dtype, np.shape(at))

@@ -8,19 +8,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import tfmini as tf
+from tests.tiers import agree, run
 from tfmini.runtime import runner
-
-
-def agree(tier, fetches, feeds=None, runs=3, rtol=1e-4):
-    plain, fast = tf.Session(tier="interpreter"), tf.Session(tier=tier)
-    fast.run(tf.get_default_graph().variables)
-    for _ in range(runs):
-        for want, got in zip(plain.run(fetches, feeds), fast.run(fetches, feeds), strict=True):
-            if want is not None:
-                assert_allclose(got, want, rtol, rtol / 10, strict=True)
-        assert fast.last_tier == tier
-    for variable, want in plain.snapshot().items():
-        assert_allclose(fast.snapshot()[variable], want, rtol, rtol / 10, strict=True)
 
 
 def network(sizes, dtype=tf.float32):
@@ -102,6 +91,71 @@ def test_functions_are_accurate_over_the_whole_range(compiled, dtype):
         for name, got in zip(names, results, strict=True):
             want = getattr(np, name)(values.astype(np.longdouble)).astype(dtype)
             assert_allclose(got, want, 4 * limits.eps, 2 * limits.smallest_subnormal, err_msg=name)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64, np.int32])
+def test_operators_agree_on_every_pair_of_special_values(compiled, dtype):
+    specials = [-7, -2, -1, 1, 2, 7, -(2**31), 2**31 - 1]
+    specials += [] if dtype is np.int32 else [0.0, -0.0, 0.1, -2.5, 1e-40, 1e38, np.inf, -np.inf, np.nan]
+    a, b = tf.placeholder(dtype, [None]), tf.placeholder(dtype, [None])
+    fetches = [a // b, a % b, a + -b, a - -b, -a + b, abs(-a), -a * 3, tf.equal(a > 0, b > 0), tf.where(a < b, a, -b)]
+    if dtype is not np.int32:
+        fetches += [tf.asin(a), tf.acos(a), tf.atan(a), tf.sinh(a), tf.cosh(a), tf.norm(tf.stack([a, b]), axis=0)]
+    pairs = np.array(np.meshgrid(specials, specials), dtype).reshape(2, -1)
+    agree(compiled, fetches, {a: pairs[0], b: pairs[1]}, runs=1, rtol=0 if compiled == "numpy" else 1e-6)
+
+
+@pytest.mark.parametrize(("left", "right"), [((3,), (3,)), ((2, 3), (3,)), ((2, 1), (1, 3)), ((4,), ()), ((), (4,))])
+def test_batches_of_products_and_their_gradients(compiled, left, right):
+    rng, feeds, fetches, wanted = np.random.default_rng(2), {}, [], []
+    for (m, k, n), (turn_a, turn_b) in zip(
+        [(5, 9, 1), (1, 9, 4), (7, 3, 18), (2, 2, 2)], np.ndindex(2, 2), strict=True
+    ):
+        A, B = rng.integers(-3, 4, (*left, m, k)), rng.integers(-3, 4, (*right, k, n))
+        given = [A.mT if turn_a else A, B.mT if turn_b else B]
+        a, b = (tf.placeholder(shape=array.shape) for array in given)
+        product = tf.matmul(a, b, transpose_a=bool(turn_a), transpose_b=bool(turn_b))
+        weights = rng.integers(-3, 4, product.shape)
+        feeds |= dict(zip([a, b], given, strict=True))
+        fetches += [product, *tf.gradients(product, [a, b], weights.astype("f"))]
+        dA, dB = summed_to(weights @ B.mT, A.shape), summed_to(A.mT @ weights, B.shape)
+        wanted += [A @ B, dA.mT if turn_a else dA, dB.mT if turn_b else dB]
+    for got, want in zip(run(compiled, fetches, feeds), wanted, strict=True):
+        assert_array_equal(got, want.astype("f"), strict=True)
+    assert "called as it is" not in tf.Session().source(fetches, feeds)
+
+
+def summed_to(array, shape):
+    array = array.sum(tuple(range(array.ndim - len(shape))))
+    return array.sum(tuple(axis for axis, size in enumerate(shape) if size == 1), keepdims=True)
+
+
+def test_a_forward_pass_sees_every_change_of_its_variables(tier):
+    x, b, session = tf.placeholder(shape=[None, 2]), tf.var([0.0, 10.0]), tf.Session(tier=tier)
+    y, up, rows = x + b, tf.assign_add(b, [1.0, 1.0]), np.zeros((3, 2), "f")
+    changes = [
+        lambda: session.run(up),
+        lambda: session.run(up, check_finite=True),
+        lambda: session.restore({b: session.run(b) + 1}),
+        lambda: session.run_batches([up], {x: rows}, [[0, 1, 2]], 3),
+    ]
+    for done, change in enumerate(4 * changes):
+        for _ in range(3):
+            assert session.run(y, {x: rows}).tolist() == 3 * [[done, done + 10]]
+        change()
+        assert session.run_batches([y], {x: rows}, [[0, 1, 2]], 3)[0][0, 0, 2, 0] == done + 1
+        session.run(y, {x: rows})
+        change()
+        session.restore({b: session.run(y, {x: rows})[0] - 1})
+
+
+def test_a_bad_feed_of_a_repeated_run_names_the_users_line(tier):
+    x, session = tf.placeholder(shape=[2]), tf.Session(tier=tier)
+    y = x + 1
+    for _ in range(3):
+        session.run(y, {x: [1, 2]})
+    with pytest.raises(ValueError, match=r"at test_compiler.py, line \d+: session.run"):
+        session.run(y, {x: [1, 2, 3]})
 
 
 def test_programs_follow_variables_that_packing_has_moved(compiled):

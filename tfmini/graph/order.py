@@ -14,21 +14,17 @@ def topological_order(
 
     This is a depth-first search with a stack of its own, so that a chain may be of any length.
     """
-    order: list[Node] = []
-    seen: set[Node] = set()
-    stack: list[tuple[Node | None, Iterable[Node]]] = [(None, iter(as_nodes(outputs)))]
+    order: dict[Node, None] = {}
+    opened: set[Node] = set()
+    stack = as_nodes(outputs)[::-1]
     while stack:
-        node, remaining = stack[-1]
-        for needed in remaining:
-            if needed not in seen:
-                seen.add(needed)
-                stack.append((needed, iter(needs(needed))))
-                break
+        node = stack[-1]
+        if node in opened:  # all that it needs has been on top of it, and is done
+            order[stack.pop()] = None
         else:
-            stack.pop()
-            if node is not None:
-                order.append(node)
-    return order
+            opened.add(node)
+            stack += [needed for needed in needs(node) if needed not in opened][::-1]
+    return list(order)
 
 
 def as_nodes(outputs: Node | Iterable[Node] | Graph) -> list[Node]:

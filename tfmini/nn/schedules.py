@@ -12,7 +12,7 @@ from itertools import pairwise
 from tfmini.errors import ArgumentError
 from tfmini.graph import Node
 from tfmini.nn.arguments import number
-from tfmini.ops import cos, minimum, ones_like, where
+from tfmini.ops import cos, floor, minimum, ones_like, where
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class _PeriodicDecay(_Decay):
         number("decay_rate", self.decay_rate)
 
     def _periods(self, step: Node) -> Node:
-        return step // self.decay_steps if self.staircase else step / self.decay_steps
+        return floor(step / self.decay_steps) if self.staircase else step / self.decay_steps
 
 
 class ExponentialDecay(_PeriodicDecay):

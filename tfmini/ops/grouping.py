@@ -30,7 +30,7 @@ def _segments_shape(rows: Shape, ids: Shape, count: int) -> Shape:
     gradient=[lambda grad, out, rows, ids, count: gather(grad, ids), None],
 )
 def _segment_sum(rows: Array, ids: Array, *, count: int) -> Array:
-    sums = np.zeros((count, *rows.shape[ids.ndim :]), accumulator(rows, None) or rows.dtype)
+    sums = np.zeros((count, *rows.shape[ids.ndim :]), accumulator(rows, None) or rows.dtype, like=rows)
     np.add.at(sums, in_range(ids, count, "segment"), rows.astype(sums.dtype))
     return sums
 

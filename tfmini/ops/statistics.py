@@ -138,7 +138,7 @@ def _norm_gradient(grad: Node, out: Node, x: Node, axis: Axes, keepdims: bool) -
 
 @op(family="reduction", shape=reduced_shape, notation=r"\| #1 \|", gradient=_norm_gradient)
 def _norm(x: Array, *, axis: Axes, keepdims: bool) -> Array:
-    largest = np.max(np.abs(x), axis, keepdims=True, initial=0)
+    largest = np.max(np.abs(x), axis, keepdims=True, initial=-np.inf)
     unit = np.where(np.isfinite(largest) & (largest > 0), largest, 1)  # so that no square overflows or vanishes
     result = unit * np.sqrt(total(np.square(x / unit), axis, True))
     return result if keepdims else np.squeeze(result, axis)

@@ -12,19 +12,17 @@ from tfmini.runtime.plan import Plan
 def first_non_finite(plan: Plan, values: Values) -> Node | None:
     """The first node with an inf or NaN that reaches a result or a variable; one that a `where` drops is harmless."""
     tainted = {node for node in (*plan.results, *plan.writes.values()) if not _is_finite(values[node])}
-    for node, inputs in reversed(plan.steps):
+    for node, inputs in reversed(plan.steps.items()):
         if node in tainted:
             tainted.update(source for source in inputs if not _is_finite(values[source]))
-    return next(
-        (node for node in (*plan.feeds, *plan.reads, *(step.node for step in plan.steps)) if node in tainted), None
-    )
+    return next((node for node in (*plan.feeds, *plan.reads, *plan.steps) if node in tainted), None)
 
 
 def require_finite(plan: Plan, values: Values) -> None:
     node = first_non_finite(plan, values)
     if node is None:
         return
-    inputs = next((step.inputs for step in plan.steps if step.node is node), ())
+    inputs = plan.steps.get(node, ())
     ranges = [
         f"{source.name!r}, from {values[source].min():g} to {values[source].max():g}"
         for source in inputs

@@ -16,7 +16,7 @@ Values = dict[Node, np.ndarray]
 def interpret(plan: Plan, values: Values, on_outer_product: Callable[[Error], None]) -> Values:
     """Given the values of the plan's feeds and variables, add the value of every other node."""
     with np.errstate(all="ignore"):
-        for node, inputs in plan.steps:
+        for node, inputs in plan.steps.items():
             arrays = [values[source] for source in inputs]
             if node.context.guard is not None and not values[node.context.guard]:
                 values[node] = _without_effect(node, arrays)

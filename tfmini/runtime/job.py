@@ -68,5 +68,6 @@ class Job:
 def _binder(count: int) -> Callable[..., Any]:
     templates = {"dtypes": "dtype{0}, ", "feeds": "x{0}, ", "shapes": "x{0}.shape, ", "conversions": _CONVERSION}
     names: dict[str, Any] = {"ndarray": ndarray, "to_array": to_array}
-    exec(_RUN.format(**{key: "".join(map(each.format, range(count))) for key, each in templates.items()}), names)
+    source = _RUN.format(**{key: "".join(map(each.format, range(count))) for key, each in templates.items()})
+    exec(compile(source, f"{__file__} (spelt out)", "exec"), names)  # named so that errors point past it, at the user
     return names["bind"]

@@ -7,16 +7,14 @@ from tfmini.errors import FeedError, GraphError
 from tfmini.graph import Node, Variable, topological_order
 from tfmini.rewrite import stabilise
 
-
-class Step(NamedTuple):
-    node: Node
-    inputs: tuple[Node, ...]  # the nodes whose values it takes: not always node.inputs, as a write may come between
+# Each node in turn, with the nodes whose values it takes: not always node.inputs, as a write may come between.
+Steps = dict[Node, tuple[Node, ...]]
 
 
 class Plan(NamedTuple):
     feeds: Sequence[Node]
     reads: list[Variable]
-    steps: list[Step]
+    steps: Steps
     writes: dict[Variable, Node]
     results: list[Node]
 
@@ -34,21 +32,21 @@ def make_plan(fetches: Sequence[Node], feeds: Sequence[Node]) -> Plan:
         raise FeedError("\n  ".join([f"this run needs {'a feed' if len(lines) == 1 else 'feeds'} for", *lines]))
 
     stand_ins: dict[Node, Node] = {}
-    steps = []
+    steps: Steps = {}
     for node in order:
         if node in twins and node not in fed:
             stand_ins[node] = stand_ins.get(twins[node], twins[node])
         elif not isinstance(node, Variable):
-            steps.append(Step(node, tuple(map(stand_ins.get, node.inputs, node.inputs)) if stand_ins else node.inputs))
-    writes = _order_writes(steps, stand_ins) if any(step.node.op.writes for step in steps) else {}
+            steps[node] = tuple(map(stand_ins.get, node.inputs, node.inputs)) if stand_ins else node.inputs
+    writes = _order_writes(steps, stand_ins) if any(node.op.writes for node in steps) else {}
 
     results = [writes.get(node, node) if isinstance(node, Variable) else stand_ins.get(node, node) for node in fetches]
-    used = {*results, *(source for step in steps for source in step.inputs)}
+    used = {*results, *(source for inputs in steps.values() for source in inputs)}
     reads = [node for node in order if isinstance(node, Variable) and node in used]
     return Plan(feeds, reads, steps, writes, results)
 
 
-def _order_writes(steps: list[Step], stand_ins: dict[Node, Node]) -> dict[Variable, Node]:
+def _order_writes(steps: Steps, stand_ins: dict[Node, Node]) -> dict[Variable, Node]:
     """Point each read of a variable at the write that is ordered before it, if any. Returns the last writes."""
     history: dict[Variable, list[tuple[int, Node]]] = {}
     # Sets of writes, as bit masks: all those behind a node, and those behind it through a control dependency.
@@ -60,7 +58,7 @@ def _order_writes(steps: list[Step], stand_ins: dict[Node, Node]) -> dict[Variab
         earlier = history.get(source, ()) if isinstance(source, Variable) else ()
         return next((write for mask, write in reversed(earlier) if mask & among), source)
 
-    for position, (node, inputs) in enumerate(steps):
+    for node, inputs in steps.items():
         before = seen = 0
         for source in inputs:
             before, seen = before | behind.get(source, 0), seen | visible.get(source, 0)
@@ -85,5 +83,5 @@ def _order_writes(steps: list[Step], stand_ins: dict[Node, Node]) -> dict[Variab
             earlier.append((bit, node))
             before, bit = before | bit, bit << 1
         behind[node], visible[node] = before, seen
-        steps[position] = Step(node, inputs)
+        steps[node] = inputs
     return {variable: earlier[-1][1] for variable, earlier in history.items()}

@@ -3,6 +3,7 @@
 tracing   calls each op's forward with symbols, which record primitives on a tape; constants fold on the way
 indexing  turns x[key], and its reverse in gradients, into primitives
 tape      merges repeated work and drops what changes nothing
+rows      keeps the update of a large table to the rows that were looked up
 packing   joins the like updates of many variables into one update of a flat array
 idioms    respells primitives as the calls that NumPy does fastest
 schedule  prunes, and groups elementwise work that can share a loop

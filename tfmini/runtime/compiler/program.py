@@ -7,6 +7,7 @@ import numpy as np
 
 from tfmini.runtime.compiler.idioms import SMALL, respell
 from tfmini.runtime.compiler.packing import pack_updates
+from tfmini.runtime.compiler.rows import update_by_rows
 from tfmini.runtime.compiler.schedule import Group, is_flat, schedule
 from tfmini.runtime.compiler.tape import Value
 from tfmini.runtime.compiler.tracing import trace
@@ -25,7 +26,7 @@ class Program:
     """`run(*feeds)` writes the variables and returns the results. `example` is an interpreted run of the plan."""
 
     def __init__(self, plan: Plan, example: Values, store: Store, tier: str) -> None:
-        traced = pack_updates(trace(plan, example), store)
+        traced = pack_updates(update_by_rows(trace(plan, example)), store)
         if tier == "numba":
             from tfmini.runtime import fused  # it loads Numba
 

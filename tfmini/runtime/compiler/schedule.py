@@ -27,7 +27,8 @@ def is_flat(value: Value) -> bool:
 def schedule(trace: Trace, loop_of: Callable[[Value], Hashable]) -> list[Group]:
     """Working back from the stores, put each value as late as it can go: if possible, in its first user's loop."""
     tape, tape.node = trace.tape, None
-    stores = [tape.add("store", pair, None, pair[0].shape, pair[0].dtype) for pair in trace.stores.items()]
+    writes = [("put", new.args) if new.op == "new_rows" else ("store", (old, new)) for old, new in trace.stores.items()]
+    stores = [tape.add(op, args, None, args[0].shape, args[0].dtype) for op, args in writes]
     results = [result for result in trace.results if isinstance(result, Value)]
     groups: list[Group] = []  # the last to run comes first
     # For each value, the groups that use it, and whether they do so only element by element.
@@ -38,7 +39,7 @@ def schedule(trace: Trace, loop_of: Callable[[Value], Hashable]) -> list[Group]:
         if value.base is not value or value.op in LEAVES:
             continue
         followers = dict(uses.get(value, {}))
-        for arg in value.args if value.op != "store" else ():
+        for arg in () if value.writes else value.args:
             for variable in arg.base.detail if arg.base.op == "state" else ():
                 if variable in stored:  # a variable must be read before it is written
                     at, target = stored[variable]
@@ -52,8 +53,8 @@ def schedule(trace: Trace, loop_of: Callable[[Value], Hashable]) -> list[Group]:
         groups[at].values.append(value)
         if set(uses.get(value, ())) - {at} or value.op == "take":  # kept even if unused, as it may fail
             groups[at].outputs.append(value)
-        if value.op == "store":
-            stored |= dict.fromkeys(value.args[0].detail, (at, value.args[0]))
+        if value.writes:
+            stored |= dict.fromkeys(value.args[0].base.detail, (at, value.args[0]))
         for arg in value.args:
             mine = uses.setdefault(arg.base, {})
             mine[at] = mine.get(at, True) and arg is arg.base and arg.shape == value.shape

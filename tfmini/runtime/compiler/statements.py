@@ -26,6 +26,10 @@ def statement(value: Value, args: Sequence[str], out: str) -> str:
             return f"{args[0]}.dot({args[1]}, {out})" if is_small else f"matmul({listed}, {out})"
         case "take":
             return f"{args[0]}.take({args[1]}, 1, {out})"
+        case "put":
+            return f"{args[0]}[:, {args[2]}] = {args[1]}"
+        case "mark":
+            return f"{out}[:, {args[1]}] = {args[0]}"
         case "add_at":
             return f"{out}.fill(0); add.at({out}, {listed})"
         case "reduce":

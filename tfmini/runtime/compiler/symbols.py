@@ -80,7 +80,7 @@ class Symbol(NDArrayOperatorsMixin):
 
     def assume_none(self) -> None:
         """Have each run stop here if any element is true, so that the interpreter can say what is wrong."""
-        self.tape.add("check", [self.value], None, (), self.dtype)
+        self.tape.check(self.value)
 
     def astype(self, dtype: Any) -> "Symbol":
         return Symbol(self.tape, self.tape.cast(self.value, np.dtype(dtype)))

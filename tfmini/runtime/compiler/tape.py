@@ -31,7 +31,8 @@ VIEWS: dict[str, Callable[[np.ndarray, Any], np.ndarray]] = {
 LEAVES = {"feed", "state", "constant"}
 _MAY_FAIL = {"call", "check", "take"}
 _IDIOMS = {"reduceat", "add_at", "putmask"}  # only in NumPy's spelling
-NOT_ELEMENTWISE = {*VIEWS, *LEAVES, *_MAY_FAIL, *_IDIOMS, "dot", "reduce", "argmax", "assemble", "scatter"}
+_BY_ROWS = {"scatter", "mark", "new_rows", "put"}
+NOT_ELEMENTWISE = {*VIEWS, *LEAVES, *_MAY_FAIL, *_IDIOMS, *_BY_ROWS, "dot", "reduce", "argmax", "assemble"}
 _SIGN_RULES = {"negative", "absolute", "multiply", "add", "subtract"}
 _UNCHANGED_BY = {"multiply": 1, "divide": 1, "power": 1, "add": 0, "subtract": 0}
 
@@ -51,6 +52,11 @@ class Value:
     @property
     def elementwise(self) -> bool:
         return self.op not in NOT_ELEMENTWISE
+
+    @property
+    def writes(self) -> bool:
+        """Whether this changes a variable, its first argument: all of it, or some rows."""
+        return self.op in ("store", "put")
 
     @property
     def contiguous(self) -> bool:
@@ -186,6 +192,10 @@ class Tape:
         """`source` as a contiguous [outer, n, inner], where n covers the axes from `first` to `last`."""
         shape = (math.prod(source.shape[:first]), -1, math.prod(source.shape[last + 1 :]))
         return self.view("reshape", self.contiguous(source), shape)
+
+    def check(self, mistakes: Value) -> None:
+        """Have each run stop, with nothing written, if any of these is true."""
+        self.add("check", [mistakes], None, (), mistakes.dtype)
 
     def take(self, block: Value, positions: Value) -> Value:
         """block[:, positions] of a contiguous [outer, n, inner], with the positions as a vector."""

@@ -29,7 +29,7 @@ def trace(plan: Plan, example: Values) -> Trace:
         known[node] = Symbol(tape, value)
 
     with np.errstate(all="ignore"):
-        for node, inputs in plan.steps:
+        for node, inputs in plan.steps.items():
             tape.node = node
             arguments = [known[source] for source in inputs]
             known[node] = _trace_node(tape, node, arguments, example[node])

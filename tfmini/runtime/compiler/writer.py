@@ -53,14 +53,14 @@ class Writer:
             if group in self._fused or _goes_in_pieces(group):
                 ordered.append(group)
                 continue
-            stores += [Group(None, [value]) for value in group.values if value.op == "store"]
-            values = [value for value in group.values if value.op != "store"]
+            stores += [Group(None, [value]) for value in group.values if value.writes]
+            values = [value for value in group.values if not value.writes]
             if group.loop is not None and values and values[0].shape == ():
                 stored = {value.args[1] for value in group.values if value.op == "store"}
                 ordered.append(Group(group.loop, values, [v for v in values if v in stored or v in group.outputs]))
             else:
                 ordered += [Group(None, [value], [] if value.op == "check" else [value]) for value in values]
-        writing = [group for group in ordered if any(value.op == "store" for value in group.values)]
+        writing = [group for group in ordered if any(value.writes for value in group.values)]
         self.splits_stores = bool(writing) and (
             bool(stores) or not self._fused.issuperset(ordered[ordered.index(writing[0]) :])
         )
@@ -138,7 +138,7 @@ class Writer:
 
     def _write_value(self, value: Value) -> None:
         args = [self.memory[arg] for arg in value.args]
-        out = "" if value.op in ("store", "check") else self.memory[value]
+        out = "" if value.writes or value.op == "check" else self.memory[value]
         if value.op == "assemble":
             for position, (arg, key) in enumerate(zip(args, value.detail, strict=True)):
                 if (value, position) not in self.in_place:

@@ -6,60 +6,22 @@ from typing import Any
 import numpy as np
 
 from tfmini.runtime.compiler.schedule import Group, is_flat
-from tfmini.runtime.compiler.statements import OPERATORS
 from tfmini.runtime.compiler.tape import Value, index_view
-from tfmini.runtime.fused.functions import NAMES
+from tfmini.runtime.fused.formulas import formula, is_supported
 from tfmini.runtime.fused.pointers import Pointers
 
-_ORDERINGS = {"less": "<", "less_equal": "<=", "greater": ">", "greater_equal": ">=", "equal": "==", "not_equal": "!="}
-_SYMBOLS = OPERATORS | _ORDERINGS | {"logical_and": "&", "logical_or": "|", "bitwise_xor": "^", "right_shift": ">>"}
-_FORMULAS = {name: f"{{0}} {symbol} {{1}}" for name, symbol in _SYMBOLS.items()} | {
-    "copy": "{0}",
-    "where": "select({0}, {1}, {2})",
-    "negative": "-{0}",
-    "absolute": "abs({0})",
-    "logical_not": "not {0}",
-    "isnan": "{0} != {0}",
-    "maximum": "select(({0} >= {1}) | ({0} != {0}), {0}, {1})",
-    "minimum": "select(({0} <= {1}) | ({0} != {0}), {0}, {1})",
-}
-_ON_FLOATS = {*NAMES, "sqrt", "power", "sin", "cos", "tan"}
-_ON_FLOATS |= {"floor", "ceil", "rint", "sign", "copysign", "isfinite", "isinf"}
 _WIDE = 32  # a row this long fills the vector registers by itself
 _BLAS_FROM = 2**21  # multiply-adds; from here its threads and its blocking for the cache win
 _DEEPEST_PANEL = 512  # rows of a transposed matrix that are copied to the stack
 
 
-def _has_formula(value: Value) -> bool:
-    """Corners where a loop would differ from NumPy, such as a NaN cast to an integer, are left to NumPy."""
-    if any(item.dtype.kind not in "fiub" or item.dtype.char in "eg" or not item.size for item in (value, *value.args)):
-        return False
-    kind = value.args[0].dtype.kind
-    match value.op:
-        case "copy":
-            return kind != "f" or value.dtype.kind in "fb"
-        case "dot" | "scatter":
-            return kind == "f"
-        case "reduce":
-            return kind == value.dtype.kind
-        case "logical_and" | "logical_or":
-            return kind == "b"
-        case "right_shift":
-            return (
-                kind == "u" and value.args[1].op == "constant" and value.args[1].detail.max() < 8 * value.dtype.itemsize
-            )
-        case "where" | "store" | "assemble" | "take" | "argmax" | "check" | "logical_not":
-            return True
-    return (value.op in _FORMULAS and kind != "b") or (value.op in _ON_FLOATS and kind == "f")
-
-
 def can_fuse(group: Group) -> bool:
-    return group.values[0].op != "call" and _has_formula(group.values[0])
+    return group.values[0].op != "call" and is_supported(group.values[0])
 
 
 def loop_of(value: Value) -> Hashable:
     """Broadcasting over short rows does not vectorise well, so it gets a loop apart from the flat work."""
-    if not _has_formula(value):
+    if not is_supported(value):
         return None
     return value.shape, value.shape[-1:] >= (_WIDE,) or is_flat(value)
 
@@ -71,7 +33,7 @@ def loops_for(group: Group, array_of: Callable[[Value], np.ndarray], pointers: P
     if value.op == "check":
         ranges, (mistakes,) = _common_loops(value.args[0].shape, [array_of(value.args[0])])
         return _nest(ranges, [f"if {pointers.load(mistakes, *ranges)}: return 1"])
-    return _WRITERS[value.op](value, pointers, *map(array_of, (value, *value.args)))
+    return _WRITERS[value.op](value, pointers, *map(array_of, value.args if value.writes else (value, *value.args)))
 
 
 def _nest(ranges: dict[str, Any], body: Sequence[str]) -> list[str]:
@@ -79,15 +41,6 @@ def _nest(ranges: dict[str, Any], body: Sequence[str]) -> list[str]:
         if count != 1:  # `Pointers` leaves out the index of such an axis
             body = [f"for {index} in range({count}):", *(f"    {line}" for line in body)]
     return list(body)
-
-
-def _formula(op: str, args: Sequence[str], dtype: np.dtype) -> str:
-    if op in NAMES:
-        return f"{op}_{dtype}({args[0]})"
-    code = _FORMULAS[op].format(*args) if op in _FORMULAS else f"np.{op}({', '.join(args)})"
-    if dtype.kind == "b":
-        return f"{code} != 0" if op == "copy" else code
-    return f"{dtype}({code})" if op == "copy" or dtype.kind != "f" else code  # Numba widens integers
 
 
 def _common_loops(shape: tuple[int, ...], arrays: list[np.ndarray]) -> tuple[dict[str, int], list[np.ndarray]]:
@@ -117,7 +70,7 @@ def _elementwise(group: Group, array_of: Callable[[Value], np.ndarray], pointers
         if value in inputs:
             code = pointers.load(places[value], *ranges)
         else:
-            code = _formula(value.op, [names[arg] for arg in value.args], value.dtype)
+            code = formula(value.op, [names[arg] for arg in value.args], value.dtype)
         names[value] = pointers.new_local()
         body.append(f"{names[value]} = {code}")
     return _nest(
@@ -147,11 +100,16 @@ def _take(value: Value, pointers: Pointers, out: np.ndarray, block: np.ndarray, 
     return _nest({"i": outer}, _at_each_position(pointers, positions, n, _nest({"j": inner}, [move])))
 
 
-def _scatter(value: Value, pointers: Pointers, out: np.ndarray, terms: np.ndarray, positions: np.ndarray) -> list[str]:
+def _put(value: Value, pointers: Pointers, out: np.ndarray, rows: np.ndarray, positions: np.ndarray) -> list[str]:
     outer, n, inner = out.shape
+    sign = "+=" if value.op == "scatter" else "="
+    move = f"{pointers.at(out, 'i', 'row', 'j')} {sign} {pointers.at(rows, 'i', 'k', 'j')}"
+    return _nest({"i": outer}, _at_each_position(pointers, positions, n, _nest({"j": inner}, [move])))
+
+
+def _scatter(value: Value, pointers: Pointers, out: np.ndarray, terms: np.ndarray, positions: np.ndarray) -> list[str]:
     clear = _nest({"i": out.size}, [f"{pointers.at(out.reshape(-1), 'i')} = 0"])
-    add = f"{pointers.at(out, 'i', 'row', 'j')} += {pointers.at(terms, 'i', 'k', 'j')}"
-    return clear + _nest({"i": outer}, _at_each_position(pointers, positions, n, _nest({"j": inner}, [add])))
+    return clear + _put(value, pointers, out, terms, positions)
 
 
 def _reduce(value: Value, pointers: Pointers, out: np.ndarray, block: np.ndarray) -> list[str]:
@@ -159,10 +117,10 @@ def _reduce(value: Value, pointers: Pointers, out: np.ndarray, block: np.ndarray
     total, term = pointers.new_local(), pointers.new_local()
 
     def element(*indices: str) -> str:
-        return _formula("copy", [pointers.load(block, *indices)], value.dtype)
+        return formula("copy", [pointers.load(block, *indices)], value.dtype)
 
     is_sum = value.detail == "add" and value.dtype.kind == "f"
-    step = f"accumulate({total}, {term})" if is_sum else _formula(value.detail, [total, term], value.dtype)
+    step = f"accumulate({total}, {term})" if is_sum else formula(value.detail, [total, term], value.dtype)
     first = f"{value.dtype}(0)" if is_sum else element("i", "0", "j")
     along: dict[str, Any] = {"k": n if is_sum else f"1, {n}"}
     if inner == 1:
@@ -216,4 +174,6 @@ _WRITERS: dict[str, Callable[..., list[str]]] = {
     "assemble": _assemble,
     "take": _take,
     "scatter": _scatter,
+    "mark": _put,
+    "put": _put,
 }

@@ -9,6 +9,8 @@ from tfmini import ops
 from tfmini.errors import UnsupportedError
 from tfmini.graph import Node, op
 from tfmini.graph.dtypes import INDEX, NUMBER
+from tfmini.graph.keys import INPUT
+from tfmini.graph.node import OPS
 from tfmini.graph.shapes import axis_of
 from tfmini.ops import grouping
 from tfmini.ops.indexing import in_range
@@ -65,9 +67,7 @@ def scatter_update(ref: Node, indices: Any, updates: Any) -> Node:
 @op(takes=[NUMBER, NUMBER, INDEX], family="state", shape=lambda table, *_: table, writes=True)
 def assign_add_rows(table: Array, rows: Array, indices: Array) -> Array:
     """Add to a variable's rows at `indices`, which may repeat."""
-    result = np.array(table)
-    np.add.at(result, in_range(indices, len(table), "index"), rows)
-    return result
+    return table + OPS["unslice"].forward(rows, table, in_range(indices, len(table), "index"), key=(INPUT,))
 
 
 @spelled("ScatterAdd")

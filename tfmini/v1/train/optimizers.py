@@ -1,20 +1,18 @@
 """The engine's optimisers, with TensorFlow's arguments and its collections."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 from numbers import Real
 from typing import Any
 
 from tfmini import nn, ops
-from tfmini.graph import Node, as_node, keys
+from tfmini.graph import as_node
 from tfmini.nn import further_descent
-from tfmini.nn.optimizer import Pairs
 from tfmini.v1.framework.graph import GraphKeys, graph_of, lowered
 from tfmini.v1.framework.namespaces import refuse_options
 from tfmini.v1.framework.spelling import fixed
 from tfmini.v1.framework.tensor import Operation, flat
 from tfmini.v1.framework.variables import Variable
-from tfmini.v1.ops.grouping import assign_add_rows
 
 
 class Optimizer:
@@ -91,39 +89,11 @@ def _numbers(**settings: Any) -> dict[str, Any]:
     return {name: fixed(lowered(value), name) for name, value in settings.items()}
 
 
-def _looked_up(grad: Node) -> list[Node]:
-    """The terms of a gradient that comes from looking up rows, and from nothing else."""
-    terms, waiting = [], [grad]
-    while waiting:
-        node = waiting.pop()
-        is_lookup = node.op.key == "unslice" and node.forward is not None and node.forward.op.key == "gather"
-        if is_lookup and node.attrs["key"] == (keys.INPUT,) and node.shape == grad.shape:
-            terms.append(node)
-        elif node.op.key in ("add", "add_n"):
-            waiting += node.inputs
-        else:
-            return []
-    return terms
-
-
-class _RowDescent(nn.SGD):
-    """Steps a table of embeddings by the rows that were looked up, without building its gradient of mostly zeros."""
-
-    def changes(self, pairs: Pairs, rate: Node) -> Iterator[Node]:
-        for g, w in pairs:
-            if g.shape == w.shape and (terms := _looked_up(g)):
-                rows = [ops.reshape(term.inputs[0], [-1, *(w.shape or ())[1:]]) for term in terms]
-                indices = [ops.cast(ops.reshape(term.inputs[2], [-1]), "int64") for term in terms]
-                yield assign_add_rows(w, -rate * ops.concat(rows, 0), ops.concat(indices, 0))
-            else:
-                yield from super().changes([(g, w)], rate)
-
-
 class GradientDescentOptimizer(Optimizer):
     """w ← w − learning_rate × g"""
 
     def __init__(self, learning_rate: Any, use_locking: bool = False, name: str = "GradientDescent") -> None:
-        super().__init__(_RowDescent, name, learning_rate)
+        super().__init__(nn.SGD, name, learning_rate)
 
 
 class MomentumOptimizer(Optimizer):
