@@ -46,6 +46,8 @@ class Case:
 
     @property
     def scale(self) -> str:
+        if self.subject == GRAPHS[-1]:
+            return "large"
         parameters = sum((before + 1) * after for before, after in pairwise(self.sizes))
         return "classroom" if parameters <= 10_000 else "medium" if parameters <= 500_000 else "large"
 
@@ -70,6 +72,7 @@ WORKLOADS = {
     "step": Workload("`Session.run`, a training step with its loss", (*_STEPPERS, "numpy"), fused=True),
     "forward": Workload("`Session.run`, a forward pass", (*_STEPPERS, "numpy"), fused=True),
     "ragged": Workload("`Session.run`, a training step with 16 changing batch sizes", _STEPPERS),
+    "graph": Workload("`Session.run`, a step of descent on other graphs", ("jax", "tensorflow"), fused=True),
     "fit": Workload("`Network.fit`, for each step", (*PEERS, "numpy"), fused=True),
     "row": Workload("`Network.predict` of one row", (*_STEPPERS, "sklearn"), fused=True),
     "million": Workload("`Network.predict` of a million rows", (*_STEPPERS, "sklearn"), fused=True, alone=True),
@@ -108,6 +111,18 @@ VARIANTS = [
     Case(activation="softsign", optimizer="momentum"),
 ]
 FIGURES = ("worked neuron", "annotated 3-4-4-3", "op graph of a neuron", "300-node graph", "784-256-10 network")
+GRAPHS: tuple[str, ...] = (
+    "line",
+    "logistic by hand",
+    "hinge",
+    "k-means",
+    "batch norm",
+    "recurrent",
+    "LSTM",
+    "attention",
+    "next letter",
+)
+GRAPHS += ("ratings", "large tables")
 SHORT_CHAIN, LONG_CHAIN = "10000 ops", "100000 ops"
 
 
@@ -126,6 +141,7 @@ def catalogue(seed: int, quick: bool) -> list[Case]:
         "step": networks,
         "forward": networks,
         "ragged": [replace(case, batch=64, batches=16) for case in few[:2]],
+        "graph": [Case(subject=graph) for graph in (GRAPHS[-2:-1] if quick else GRAPHS)],
         # A Network's loss follows from its output layer, and is never the mean squared error.
         "fit": [replace(case, epochs=epochs[case.scale], loss=case.loss.removeprefix("mean_")) for case in networks],
         "row": [replace(case, batch=1) for case in few],

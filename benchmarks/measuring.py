@@ -15,7 +15,8 @@ from typing import Any
 from benchmarks.cases import WORKLOADS, Case
 
 PATIENCE = 2  # seconds; a process that takes longer is not started again for another round
-TOLERANCE, DROPOUT_TOLERANCE = 0.002, 0.2
+TOLERANCE, KINK_TOLERANCE, DROPOUT_TOLERANCE = 0.002, 0.02, 0.2
+KINKED = ("relu", "leaky_relu", "relu6", "selu")
 MODULES = {"tfmini-numba": "tfmini", "jax-scan": "jax", "sklearn": "sklearn.neural_network"}
 _WITHOUT_NUMBA = "import sys; sys.modules.update(numba=None, scipy=None)\n"
 _SERVE = "from benchmarks.worker import serve; serve({engine!r})"
@@ -123,7 +124,9 @@ class Bench:
 def check(case: Case, results: dict[str, Result]) -> None:
     """Note a problem with each answer that differs from the first engine's. NaN differs even from itself."""
     answered = [(engine, result) for engine, result in results.items() if result.answer]
-    tolerance = DROPOUT_TOLERANCE if case.dropout and case.trains else TOLERANCE
+    tolerance = KINK_TOLERANCE if case.workload == "fit" and case.activation in KINKED else TOLERANCE
+    if case.dropout and case.trains:
+        tolerance = DROPOUT_TOLERANCE
     for _, result in answered:
         name, reference = answered[0]
         margin = tolerance * max(map(abs, reference.answer))

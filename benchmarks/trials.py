@@ -9,6 +9,7 @@ import numpy as np
 from numpy import ndarray as Array
 
 from benchmarks.cases import Case
+from benchmarks.graphs import graph_of
 
 
 class Trial(NamedTuple):
@@ -32,6 +33,11 @@ def step(engine: ModuleType, case: Case, x: Array, y: Array) -> Trial:
     trial = _each(model.step, batches)
     # The noise of dropout averages out only over many steps.
     return trial._replace(first=lambda: [trial.run() for _ in range(32 if case.dropout else 2)])
+
+
+def graph(engine: ModuleType, case: Case, x: Array, y: Array) -> Trial:
+    feeds, weights, loss = graph_of(case)
+    return _each(engine.descent(case, feeds, weights, loss), [[*map(engine.put, feeds)]] * case.batches)
 
 
 def forward(engine: ModuleType, case: Case, x: Array, y: Array) -> Trial:
@@ -94,7 +100,7 @@ def _unanswered(function: Callable[[], Any]) -> Trial:
     return Trial(run)
 
 
-TRIALS = {trial.__name__: trial for trial in (expression, step, forward, fit, build, first, chain, draw)} | {
+TRIALS = {trial.__name__: trial for trial in (expression, step, graph, forward, fit, build, first, chain, draw)} | {
     "ragged": step,
     "row": predict,
     "million": predict,

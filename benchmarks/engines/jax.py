@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from types import SimpleNamespace
 from typing import Any
 
 import jax
@@ -11,6 +12,7 @@ from jax import Array, nn
 
 from benchmarks.cases import Case
 from benchmarks.data import initial_layers, orders
+from benchmarks.graphs import RATE
 
 jax.config.update("jax_cpu_enable_async_dispatch", False)  # a thread's hand-over takes longer than a small step
 ACTIVATIONS: dict[str, Any] = {
@@ -26,6 +28,16 @@ LOSSES = {
 }
 # The initial values of each optimiser's slots.
 SLOTS: dict[str, list[float]] = {"sgd": [], "momentum": [0], "adagrad": [0.1], "rmsprop": [1], "adam": [0, 0]}
+OPS = SimpleNamespace(
+    **vars(nn) | vars(jnp) | {"concat": jnp.concatenate},
+    reduce_mean=jnp.mean,
+    reduce_sum=jnp.sum,
+    reduce_min=jnp.min,
+    gather=lambda table, rows: table[rows],
+    sparse_softmax_cross_entropy_with_logits=lambda labels, logits: (
+        -nn.log_softmax(logits)[jnp.arange(len(labels)), labels]
+    ),
+)
 put = jax.device_put
 
 
@@ -110,6 +122,23 @@ class Estimator(Model):
 
     def predict(self, x: np.ndarray) -> np.ndarray:
         return np.asarray(self.outputs(self.parameters, x))
+
+
+def descent(case: Case, feeds: list[Any], weights: list[Any], loss: Callable[..., Array]) -> Callable[..., Any]:
+    jax.config.update("jax_enable_x64", False)
+    state = put(weights)
+
+    @partial(jax.jit, donate_argnums=0)
+    def descend(weights: list[Array], *feeds: Array) -> tuple[list[Array], Array]:
+        cost, gradients = jax.value_and_grad(lambda weights: loss(OPS, *feeds, *weights))(weights)
+        return [w - RATE * g for w, g in zip(weights, gradients, strict=True)], cost
+
+    def step(*feeds: Array) -> Any:
+        nonlocal state
+        state, cost = descend(state, *feeds)
+        return np.asarray(cost)
+
+    return step
 
 
 def expression(case: Case) -> Callable[[Array, Array], Any]:

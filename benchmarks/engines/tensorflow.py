@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from numpy import ndarray as Array
 
 from benchmarks.cases import Case
 from benchmarks.data import initial_layers, orders
+from benchmarks.graphs import RATE
 
 LOSSES = {
     "squared_error": lambda y, z: tf.nn.l2_loss(z - y) / tf.cast(tf.shape(y)[0], y.dtype),
@@ -74,6 +76,16 @@ class Estimator(Model):
             np.mean([self.step(x.take(rows, 0), y.take(rows, 0)) for rows in epoch])
             for epoch in orders(self.case, shuffle)
         ]
+
+
+def descent(case: Case, feeds: list[Array], weights: list[Array], loss: Callable[..., Any]) -> Callable[..., Any]:
+    with tf.Graph().as_default():
+        inputs = [tf.placeholder(feed.dtype, [None, *feed.shape[1:]]) for feed in feeds]
+        ops = SimpleNamespace(**vars(tf.nn) | vars(tf))
+        cost = loss(ops, *inputs, *(tf.Variable(value, use_resource=False) for value in weights))
+        fetches, session = [cost, tf.train.GradientDescentOptimizer(RATE).minimize(cost)], _session(case)
+        session.run(tf.global_variables_initializer())
+    return lambda *values: session.run(fetches, dict(zip(inputs, values, strict=False)))[0]
 
 
 def expression(case: Case) -> Callable[[Array, Array], Any]:

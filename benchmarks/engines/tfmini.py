@@ -10,6 +10,7 @@ from numpy import ndarray as Array
 import tfmini as tf
 from benchmarks.cases import FIGURES, WORKLOADS, Case
 from benchmarks.data import initial_layers
+from benchmarks.graphs import RATE
 
 OPTIMIZERS = {"sgd": tf.SGD, "momentum": tf.Momentum, "adagrad": tf.Adagrad, "rmsprop": tf.RMSProp, "adam": tf.Adam}
 put = np.asarray
@@ -60,6 +61,14 @@ class Estimator:
 
     def draw(self) -> str:
         return tf.draw.neurons(self.net, inputs=[0.0, 1.0]).svg
+
+
+def descent(case: Case, feeds: list[Array], weights: list[Array], loss: Callable[..., Any]) -> Callable[..., Any]:
+    with tf.Graph().as_default() as graph:
+        inputs = [tf.placeholder(feed.dtype, [None, *feed.shape[1:]]) for feed in feeds]
+        cost = loss(tf, *inputs, *map(tf.var, weights))
+        fetches, session = [cost, tf.SGD(RATE).minimize(cost)], tf.Session(graph, _tier(case))
+    return lambda *values: session.run(fetches, dict(zip(inputs, values, strict=False)))[0]
 
 
 def expression(case: Case) -> Callable[[Array, Array], Any]:

@@ -29,7 +29,7 @@ OPTIMIZERS: dict[str, Callable[..., optim.Optimizer]] = {
     "sgd": partial(optim.SGD, fused=True),
     "momentum": partial(optim.SGD, momentum=0.9, fused=True),
     "adagrad": partial(optim.Adagrad, initial_accumulator_value=0.1, fused=True),
-    "rmsprop": partial(optim.RMSprop, alpha=0.9),
+    "rmsprop": partial(optim.RMSprop, alpha=0.9, eps=0),
     "adam": partial(optim.Adam, fused=True),
 }
 put = torch.from_numpy
@@ -64,6 +64,8 @@ class Model:
         if self.case.optimizer == "adam":  # TensorFlow adds epsilon before the bias correction, and PyTorch after it
             self.steps += 1
             self.optimizer.param_groups[0]["eps"] = 1e-8 / (1 - 0.999**self.steps) ** 0.5
+        if self.case.optimizer == "rmsprop":  # and it has epsilon under the root, as if the squares were fed with it
+            torch._foreach_add_([slots["square_avg"] for slots in self.optimizer.state.values()], 1e-10 * 0.1 / 0.9)
         self.optimizer.zero_grad()
         loss.backward()
         self.optimizer.step()

@@ -62,7 +62,7 @@ def test_the_tour_quotes_only_lines_that_its_listings_have():
     from tfmini.runtime.interpreter import interpret
 
     for function, quotes in {
-        tf.topological_order: ["stack", "order.append", "seen"],
+        tf.topological_order: ["stack", "order[", "opened"],
         interpret: ["arrays = ", "values[node] = evaluate("],
         _backpropagate: ["seed_for(y, ", "reversed(order)", "reduce(add, ", "_chain_rule", "twins"],
     }.items():
