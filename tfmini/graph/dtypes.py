@@ -62,11 +62,15 @@ def to_array(value: Any, dtype: np.dtype | None = None) -> np.ndarray:
         raise DTypeError(f"expected {'text' if dtype == text else 'numbers'}, but found {stranger!r:.60}")
     if dtype.kind == "f":
         return array.astype(dtype)
-    with np.errstate(invalid="ignore"):
-        converted = array.astype(dtype)
-    if (lost := converted != array).any():
+    converted = _quietly_as(array, dtype) if array.dtype.kind == "f" else array.astype(dtype)
+    if np.count_nonzero(lost := converted != array):
         raise DTypeError(f"{array[lost][0]} does not fit in {dtype}")
     return converted
+
+
+@np.errstate(invalid="ignore")
+def _quietly_as(array: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    return array.astype(dtype)
 
 
 def _default_dtype(value: Any, array: np.ndarray) -> np.dtype:

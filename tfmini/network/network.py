@@ -68,7 +68,7 @@ class Network:
                 self.outputs = dense(self.outputs, units, function, name)
         self.parameters = [self.graph[f"{name}/{part}"] for name in names for part in "Wb"]
         self.session = Session(self.graph, tier)
-        self.rows_at_a_time = max(256, BLOCK // max(self.sizes))
+        self.rows_at_a_time = max(256, BLOCK // 2 // max(self.sizes))  # so that a layer or two fit in the cache
 
         self.scaler: Scaler | None = None
         self.feature_names: list[str] | None = None

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tfmini.runtime.compiler.tape import VIEWS, Tape, Value
+from tfmini.runtime.compiler.tape import VIEWS, Size, Tape, Value
 from tfmini.runtime.compiler.tracing import Trace
 
 SMALL = 40_000  # elements: several such arrays fit in a core's cache together
@@ -29,7 +29,7 @@ def _respelt(tape: Tape, value: Value, args: list[Value]) -> Value:
     if value.op == "scatter":
         return _flat_scatter(tape, value, *args)
     if value.op == "where" and 1 < value.size <= SMALL:
-        mask, chosen = tape.contiguous(tape.stretch(args[0], value.shape)), _operand(tape, args[1], value)
+        mask, chosen = _stretched(tape, args[0], value.shape), _operand(tape, args[1], value)
         return tape.add("putmask", [mask, chosen, args[2]], None, value.shape, value.dtype)
     if value.elementwise and value.op != "copy" and 1 < value.size <= SMALL:
         args = [_operand(tape, arg, value) for arg in args]
@@ -40,7 +40,18 @@ def _operand(tape: Tape, arg: Value, user: Value) -> Value:
     """A ufunc that broadcasts takes longer than a stretching copy and a ufunc that does not."""
     if arg.shape == () and user.op not in WITHOUT_SCALAR_LOOP:
         return arg
-    return tape.contiguous(tape.stretch(arg, user.shape))
+    return _stretched(tape, arg, user.shape)
+
+
+def _stretched(tape: Tape, source: Value, shape: Size) -> Value:
+    """`source` written out in this shape. A copy starts afresh on each short row, where `take` does not."""
+    view = tape.stretch(source, shape)
+    if view.op == "broadcast" and view.layout is not None and source.contiguous and source.base.op != "constant":
+        row = len(np.nditer(view.layout, ["external_loop"], order="C").value)
+        if row <= 6 and view.size >= 64 * row:
+            places = np.broadcast_to(np.arange(source.size).reshape(source.shape), shape)
+            return tape.add("spread", [source, tape.table(places.copy())], None, shape, source.dtype)
+    return tape.contiguous(view)
 
 
 def _flat_scatter(tape: Tape, value: Value, terms: Value, positions: Value) -> Value:

@@ -26,6 +26,8 @@ def statement(value: Value, args: Sequence[str], out: str) -> str:
             return f"{args[0]}.dot({args[1]}, {out})" if is_small else f"matmul({listed}, {out})"
         case "take":
             return f"{args[0]}.take({args[1]}, 1, {out})"
+        case "spread":
+            return f"{args[0]}.take({args[1]}, None, {out}, 'clip')"
         case "put":
             return f"{args[0]}[:, {args[2]}] = {args[1]}"
         case "mark":

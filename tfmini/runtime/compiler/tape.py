@@ -30,7 +30,7 @@ VIEWS: dict[str, Callable[[np.ndarray, Any], np.ndarray]] = {
 }
 LEAVES = {"feed", "state", "constant"}
 _MAY_FAIL = {"call", "check", "take"}
-_IDIOMS = {"reduceat", "add_at", "putmask"}  # only in NumPy's spelling
+_IDIOMS = {"reduceat", "add_at", "putmask", "spread"}  # only in NumPy's spelling
 _BY_ROWS = {"scatter", "mark", "new_rows", "put"}
 NOT_ELEMENTWISE = {*VIEWS, *LEAVES, *_MAY_FAIL, *_IDIOMS, *_BY_ROWS, "dot", "reduce", "argmax", "assemble"}
 _SIGN_RULES = {"negative", "absolute", "multiply", "add", "subtract"}

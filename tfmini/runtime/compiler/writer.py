@@ -99,7 +99,7 @@ class Writer:
         memory.introduce(group.inputs)
         if self._only_copies_a_variable(group):
             memory.allocate(value, fresh=True)
-            self._refreshing.append(statement(value, [memory[value.args[0]]], memory[value]))
+            self._refreshing.append(statement(value, [memory[arg] for arg in value.args], memory[value]))
             return
         if len(group.values) == 1 and value.elementwise and value.size > 1 and group not in self._fused:
             views = {arg.base for arg in value.args if arg is not arg.base}
@@ -122,7 +122,7 @@ class Writer:
     def _only_copies_a_variable(self, group: Group) -> bool:
         """Such as a bias, stretched over the batch. While the variable stays as it is, the copy does too."""
         value = group.values[0]
-        source = value.args[0].base if value.op == "copy" and len(group.values) == 1 else value
+        source = value.args[0].base if value.op in ("copy", "spread") and len(group.values) == 1 else value
         return source.op == "state" and group not in self._fused and self._written.isdisjoint(source.detail)
 
     def _call_kernel(self, group: Group) -> None:
