@@ -18,7 +18,7 @@ PATIENCE = 2  # seconds; a process that takes longer is not started again for an
 TOLERANCE, KINK_TOLERANCE, DROPOUT_TOLERANCE = 0.002, 0.02, 0.2
 KINKED = ("relu", "leaky_relu", "relu6", "selu")
 MODULES = {"tfmini-numba": "tfmini", "jax-scan": "jax", "sklearn": "sklearn.neural_network"}
-_WITHOUT_NUMBA = "import sys; sys.modules.update(numba=None, scipy=None)\n"
+_WITHOUT_NUMBA = "import sys; sys.modules.update(numba=None)\n"
 _SERVE = "from benchmarks.worker import serve; serve({engine!r})"
 _IMPORT = """import time; start = time.perf_counter(); import {module}; cold = time.perf_counter() - start
 import json; from benchmarks.worker import peak_memory; print(json.dumps(dict(cold=cold, peak=peak_memory())))"""

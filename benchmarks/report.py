@@ -16,7 +16,7 @@ LEGEND = """A case is layers/batch: tanh, squared error, Adam and float32, unles
 Times are hot, with the cold time in brackets: building, compiling and the whole first run.
 Memory is the process's peak, and after + what the work added to it.
 × is the best peer's time over ours, for tfmini and then for tfmini-numba."""
-PACKAGES = ("tfmini", "numpy", "numba", "scipy", "jax", "torch", "tensorflow", "scikit-learn")
+PACKAGES = ("tfmini", "numpy", "numba", "jax", "torch", "tensorflow", "scikit-learn")
 
 
 def workload_table(name: str, results: Results) -> str:

@@ -142,8 +142,8 @@ class Runner:
 def checked_tier(tier: str) -> str:
     if tier not in TIERS:
         raise ArgumentError.unknown("tier", tier, TIERS)
-    for module in ("numba", "scipy") if tier == "numba" else ():
-        require(module, "fast", 'tier="numba"')
+    if tier == "numba":
+        require("numba", "fast", 'tier="numba"')
     return tier
 
 

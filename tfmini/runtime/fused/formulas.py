@@ -26,6 +26,8 @@ _ON_FLOATS = {*NAMES, "sqrt", "power", "sin", "cos", "tan", "arcsin", "arccos", 
 _ON_FLOATS |= {"floor", "ceil", "rint", "sign", "copysign", "isfinite", "isinf"}
 _ON_ANYTHING = {"where", "equal", "not_equal", "logical_not", "argmax", "check"}
 _ON_ANYTHING |= {"store", "assemble", "take", "mark", "put"}
+_BLAS_FROM = 2**21  # multiply-adds; from here its threads and its blocking for the cache win
+_DEEPEST_PANEL = 512  # rows of a transposed matrix that are copied to the stack
 
 
 def is_supported(value: Value) -> bool:
@@ -36,7 +38,9 @@ def is_supported(value: Value) -> bool:
     match value.op:
         case "copy":
             return kind != "f" or value.dtype.kind in "fb"
-        case "dot" | "scatter":
+        case "dot":
+            return kind == "f" and _is_small_product(*value.args)
+        case "scatter":
             return kind == "f"
         case "reduce":
             return kind in (value.dtype.kind, "b")
@@ -49,6 +53,12 @@ def is_supported(value: Value) -> bool:
         case op if op in _ON_ANYTHING:
             return True
     return (value.op in _FORMULAS and kind != "b") or (value.op in _ON_FLOATS and kind == "f")
+
+
+def _is_small_product(a: Value, b: Value) -> bool:
+    """The others are left to NumPy's BLAS and its threads. Numba would bring a second BLAS, which competes with it."""
+    (m, k), n = a.shape[-2:], b.shape[-1]
+    return m * k * n < _BLAS_FROM and (b.contiguous or k <= _DEEPEST_PANEL or min(m, n) == 1)
 
 
 def formula(op: str, args: Sequence[str], dtype: np.dtype) -> str:

@@ -7,8 +7,8 @@ from typing import Any
 import numba
 import numpy as np
 from numba.core.compiler import Compiler
-from numba.extending import get_cython_function_address
 
+from tfmini.graph.dtypes import float32, float64
 from tfmini.runtime.compiler.schedule import Group
 from tfmini.runtime.compiler.tape import Value
 from tfmini.runtime.fused import machine
@@ -72,10 +72,8 @@ def _compiled(source: str, dtypes: tuple[np.dtype, ...]) -> Any:
         **vars(machine),
         **{str(np.dtype(code)): np.dtype(code).type for code in "bhiqBHIQfd"},
     }
-    for dtype, routine in ((np.dtype("float32"), "sgemm"), (np.dtype("float64"), "dgemm")):
+    for dtype in (float32, float64):
         names |= {f"{name}_{dtype}": function for name, function in functions(dtype).items()}
-        if f"gemm_{dtype}" in source:
-            names[f"gemm_{dtype}"] = get_cython_function_address("scipy.linalg.cython_blas", routine)
     exec(source, names)
     pointers = [numba.types.CPointer(numba.uint8 if dtype.kind == "b" else numba.from_dtype(dtype)) for dtype in dtypes]
     return numba.cfunc(numba.int64(*pointers), error_model="numpy", pipeline_class=_WithoutAliasing)(names["kernel"])

@@ -11,8 +11,6 @@ from tfmini.runtime.fused.formulas import formula, is_supported
 from tfmini.runtime.fused.pointers import Pointers
 
 _WIDE = 32  # a row this long fills the vector registers by itself
-_BLAS_FROM = 2**21  # multiply-adds; from here its threads and its blocking for the cache win
-_DEEPEST_PANEL = 512  # rows of a transposed matrix that are copied to the stack
 
 
 def can_fuse(group: Group) -> bool:
@@ -157,14 +155,8 @@ def _dot(value: Value, pointers: Pointers, out: np.ndarray, a: np.ndarray, b: np
         body = [f"{total} = {value.dtype}(0)", *fold, f"{pointers.at(out, *batch, 'i', 'j')} = {total}"]
         return _nest(batch | {"i": m, "j": n}, body)
     left, right, result = (pointers.towards(x, *batch) for x in (a, b, out))
-    a, b, out = a[first], b[first], out[first]
-    if m * k * n < _BLAS_FROM and (b.flags.c_contiguous or k <= _DEEPEST_PANEL):
-        numbers = [m, k, n, *(step // x.itemsize for x in (a, b, out) for step in x.strides)]
-        return _nest(batch, [f"product({left}, {right}, {result}, {' '.join(map(str, numbers))!r})"])
-    # BLAS reads by columns, so to it these are the transposes: ask for outᵀ = bᵀ aᵀ.
-    letters = [ord("N" if x.flags.c_contiguous else "T") for x in (b, a)]
-    sizes = (*letters, n, m, k, *(x.shape[x.flags.c_contiguous] for x in (b, a, out)))
-    return _nest(batch, [f"gemm(gemm_{value.dtype}, {right}, {left}, {result}, {sizes})"])
+    numbers = [m, k, n, *(step // x.itemsize for x in (a, b, out) for step in x.strides[-2:])]
+    return _nest(batch, [f"product({left}, {right}, {result}, {' '.join(map(str, numbers))!r})"])
 
 
 _WRITERS: dict[str, Callable[..., list[str]]] = {

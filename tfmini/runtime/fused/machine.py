@@ -72,8 +72,8 @@ def copy_bytes(_: Any, target: Any, source: Any, count: Any) -> Any:
     return _emitting(types.void, (types.int64,) * 3, emit)
 
 
-def _call(builder: Any, address: Any, arguments: list[Any], result: Any = _WORD) -> Any:
-    kind = ir.FunctionType(result, [argument.type for argument in arguments])
+def _call(builder: Any, address: Any, arguments: list[Any]) -> Any:
+    kind = ir.FunctionType(_WORD, [argument.type for argument in arguments])
     return builder.call(builder.inttoptr(address, kind.as_pointer()), arguments)
 
 
@@ -93,21 +93,3 @@ def table_caller(count: int) -> Any:
         return _call(builder, function, [builder.inttoptr(address, _ADDRESS) for address in addresses])
 
     return intrinsic(lambda _, table: _emitting(types.int64, (types.int64,), emit))
-
-
-@intrinsic
-def gemm(_: Any, routine: Any, a: Any, b: Any, c: Any, sizes: Any) -> Any:
-    """BLAS's c = a b. `sizes` is two transpose letters, m, n, k, and each matrix's leading dimension."""
-
-    def emit(builder: Any, routine: Any, a_at: Any, b_at: Any, c_at: Any, packed: Any) -> None:
-        def held(value: Any) -> Any:  # Fortran takes everything by address
-            return cgutils.alloca_once_value(builder, value)
-
-        numbers = cgutils.unpack_tuple(builder, packed)
-        letters = [held(builder.trunc(number, ir.IntType(8))) for number in numbers[:2]]
-        m, n, k, lda, ldb, ldc = [held(builder.trunc(number, ir.IntType(32))) for number in numbers[2:]]
-        number = ir.FloatType() if a.dtype == types.float32 else ir.DoubleType()
-        arguments = [*letters, m, n, k, held(number(1)), a_at, lda, b_at, ldb, held(number(0)), c_at, ldc]
-        _call(builder, routine, arguments, ir.VoidType())
-
-    return _emitting(types.void, (types.int64, a, b, c, types.UniTuple(types.int64, 8)), emit)
