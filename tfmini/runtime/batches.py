@@ -3,7 +3,8 @@
 import operator
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from itertools import repeat
+from functools import cache, partial
+from itertools import islice, pairwise
 from typing import Any
 
 import numpy as np
@@ -13,8 +14,9 @@ from tfmini.graph.dtypes import to_array
 from tfmini.runtime.feeds import checked_feeds
 from tfmini.runtime.job import Job
 from tfmini.runtime.runner import Runner
+from tfmini.runtime.store import aligned
 
-_BLOCK_BYTES = 2**18  # of rows gathered at a time
+_BLOCK_STEPS, _BLOCK_BYTES = 64, 2**17  # rows are gathered until either is reached
 
 
 def run_batches(
@@ -77,15 +79,22 @@ def _loop(
     results: list[list[Any]],
 ) -> None:
     """Call steps[0] on each batch but an epoch's last, and steps[1] on that. It goes on from the `results` so far."""
-    rows = order.shape[1]
-    starts = range(0, rows, batch_size)
-    per_block = max(1, _BLOCK_BYTES // max(1, batch_size * sum(array[:1].nbytes for array in data)))
-    flat, total = order.reshape(-1), len(order) * len(starts)
-    while len(results) < total:
-        epochs, batches = np.divmod(np.arange(len(results), min(len(results) + per_block, total) + 1), len(starts))
-        edges = epochs * rows + batches * batch_size
-        cuts = (edges - edges[0]).tolist()
-        slices = list(map(slice, cuts, cuts[1:]))
-        columns = [map(array.take(flat[edges[0] : edges[-1]], 0).__getitem__, slices) for array in data]
-        chosen = map(steps.__getitem__, (batches[1:] == 0).tolist())
-        results.extend(map(operator.call, chosen, *columns, *map(repeat, fixed)))
+    rows, flat = order.shape[1], order.reshape(-1)
+    per_epoch = -(-rows // batch_size)
+    if len(results) == len(order) * per_epoch:
+        return
+    per_block = min(_BLOCK_STEPS, -(-_BLOCK_BYTES // max(1, batch_size * sum(array[:1].nbytes for array in data))))
+    blocks = [aligned((min(per_block * batch_size, flat.size), *array.shape[1:]), array.dtype) for array in data]
+
+    @cache  # the same stretches of the blocks come again and again
+    def step_on(start: int, stop: int, is_last: bool) -> Callable[[], list[Any]]:
+        return partial(steps[is_last], *(block[start:stop] for block in blocks), *fixed)
+
+    epochs, batches = np.divmod(np.arange(len(results), len(order) * per_epoch + 1), per_epoch)
+    edges = epochs * rows + batches * batch_size
+    origins = edges[:-1:per_block].repeat(per_block)[: len(edges) - 1]
+    calls = map(step_on, (edges[:-1] - origins).tolist(), (edges[1:] - origins).tolist(), (batches[1:] == 0).tolist())
+    for start, stop in pairwise([*edges[:-1:per_block].tolist(), flat.size]):
+        for array, block in zip(data, blocks, strict=True):
+            array.take(flat[start:stop], 0, block[: stop - start], "clip")  # they are checked, and "raise" copies twice
+        results.extend(map(operator.call, islice(calls, per_block)))
