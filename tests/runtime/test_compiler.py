@@ -130,6 +130,19 @@ def summed_to(array, shape):
     return array.sum(tuple(axis for axis, size in enumerate(shape) if size == 1), keepdims=True)
 
 
+@pytest.mark.parametrize("shape", [(20_000, 3), (700, 64), (700, 65), (3, 20_000), (600, 1), (2, 300, 40)])
+def test_long_sums_keep_their_small_terms_along_every_axis(compiled, shape):
+    values = np.random.default_rng(3).uniform(1, 2, shape).astype("f")
+    values.flat[0] = 2**12
+    x, axes = tf.placeholder(shape=shape), [None, 0, -1, (0, 1)]
+    fetches = [tf.reduce_sum(x, axis) for axis in axes] + [tf.reduce_sum(tf.transpose(x), 0)]
+    for got, axis in zip(run(compiled, fetches, {x: values}), [*axes, -1], strict=True):
+        want = values.sum(axis, float)
+        is_long = values.size // want.size > 512
+        assert_allclose(got, want if got.shape == want.shape else want.T, 1e-7 if is_long else 1e-5)
+    agree(compiled, fetches[:-1], {x: values}, runs=1, rtol=0 if compiled == "numpy" else 1e-5)
+
+
 def test_a_forward_pass_sees_every_change_of_its_variables(tier):
     x, b, session = tf.placeholder(shape=[None, 2]), tf.var([0.0, 10.0]), tf.Session(tier=tier)
     y, up, rows = x + b, tf.assign_add(b, [1.0, 1.0]), np.zeros((3, 2), "f")

@@ -15,7 +15,9 @@ from tfmini.ops.shaping import Axes, sized
 from tfmini.ops.sources import constant, convert
 
 LONG_SUM = 512  # up to here, adding float32 numbers one by one is right to five digits
-SMALL_SUM = 10_000  # elements; beyond it, BLAS would start threads
+# np.sum is slow to start, and starts afresh on each row, so a product wins on small arrays and on short rows.
+SMALL_SUM, SHORT_ROW = 10_000, 64
+MOST_COPIED = 2**22  # elements; a product needs a copy of them
 
 
 def _stretched(x: Shape, *_: Shape, shape: Shape) -> Shape:
@@ -78,11 +80,14 @@ def may_be_stretched(source: Node, others: Iterable[Node]) -> bool:
 
 
 def total(x: Array, axis: Axes, keepdims: bool, factor: float = 1) -> Array:
-    """np.sum(x × factor), in the `accumulator`'s dtype. On a small array, a product takes a quarter of the time."""
+    """np.sum(x × factor), in the `accumulator`'s dtype. Where it is quicker, as a matrix product."""
     wide, n = accumulator(x, axis), count(x, axis)
     axes = range(x.ndim) if axis is None else sorted(one % x.ndim for one in axis)
     is_last, is_first = (list(axes) == list(range(start, start + len(axes))) for start in (x.ndim - len(axes), 0))
-    if x.dtype.kind != "f" or n < 2 or not 0 < x.size <= SMALL_SUM or not (is_last or is_first):
+    is_quicker = n > 1 and 0 < x.size <= (
+        MOST_COPIED if 1 < (n if is_last else x.size // n) <= SHORT_ROW else SMALL_SUM
+    )
+    if x.dtype.kind != "f" or not is_quicker or not (is_last or is_first):
         return np.sum(x if factor == 1 else x * factor, axis, wide, keepdims=keepdims)
     x, each = x.astype(wide or x.dtype), np.full(n, factor, wide or x.dtype)
     sums = np.dot(x.reshape(-1, n), each[:, None]) if is_last else np.dot(each[None], x.reshape(n, -1))

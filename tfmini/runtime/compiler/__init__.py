@@ -5,7 +5,7 @@ indexing  turns x[key], and its reverse in gradients, into primitives
 tape      merges repeated work and drops what changes nothing
 rows      keeps the update of a large table to the rows that were looked up
 packing   joins the like updates of many variables into one update of a flat array
-idioms    respells primitives as the calls that NumPy does fastest
+idioms    respells primitives as each tier does them fastest
 schedule  prunes, and groups elementwise work that can share a loop
 writer    gives values their buffers, and prints the source
 """

@@ -1,4 +1,6 @@
-"""The same values, to the last bit, by the calls that NumPy does fastest."""
+"""The same values, spelt as each tier does them fastest."""
+
+from collections.abc import Callable
 
 import numpy as np
 
@@ -9,21 +11,45 @@ SMALL = 40_000  # elements: several such arrays fit in a core's cache together
 WITHOUT_SCALAR_LOOP = ("maximum", "minimum")  # against a scalar, they take three times as long as against an array
 
 
-def respell(trace: Trace) -> Trace:
+Rule = Callable[[Tape, Value, list[Value]], Value | None]
+
+
+def respell(trace: Trace, rule: Rule) -> Trace:
+    """The trace on a new tape, where `rule` may give another spelling for each value from its new arguments."""
     tape, new = Tape(), dict[object, Value]()
     results = [result for result in trace.results if isinstance(result, Value)]
     for value in trace.tape.needed_for([*trace.feeds, *trace.stores, *trace.stores.values(), *results]):
-        tape.node = value.node
-        new[value] = _respelt(tape, value, [new[arg] for arg in value.args])
+        tape.node, args = value.node, [new[arg] for arg in value.args]
+        if value.op == "constant":
+            new[value] = tape.table(value.detail)
+        elif value.op in VIEWS:
+            new[value] = tape.view(value.op, args[0], value.detail)
+        else:
+            new[value] = rule(tape, value, args) or tape.add(value.op, args, value.detail, value.shape, value.dtype)
     stores = {new[target]: new[value] for target, value in trace.stores.items()}
     return Trace(tape, [new[feed] for feed in trace.feeds], stores, [new.get(item, item) for item in trace.results])
 
 
-def _respelt(tape: Tape, value: Value, args: list[Value]) -> Value:
-    if value.op == "constant":
-        return tape.table(value.detail)
-    if value.op in VIEWS:
-        return tape.view(value.op, args[0], value.detail)
+def for_loops(tape: Tape, value: Value, args: list[Value]) -> Value | None:
+    """A long sum that was spelt as a product of widened numbers and ones: a loop widens them as it adds."""
+    if value.op != "dot" or len(value.shape) != 2:
+        return None
+    for axis, (ones, terms) in enumerate([args, args[::-1]]):
+        wide = terms.base
+        if ones.op == "constant" and value.shape[axis] == 1 and wide.op == "copy" and (ones.detail == 1).all():
+            narrow = wide.args[0]
+            if (
+                narrow.dtype.kind == "f"
+                and narrow.dtype < wide.dtype
+                and terms.contiguous
+                and terms.size == wide.size == narrow.size
+            ):
+                return tape.reduce("add", tape.view("reshape", narrow, terms.shape), [axis], value.dtype)
+    return None
+
+
+def for_numpy(tape: Tape, value: Value, args: list[Value]) -> Value | None:
+    """The same value, to the last bit, by the calls that NumPy does fastest."""
     if value.op == "reduce" and value.detail in ("maximum", "minimum") and value.shape[1] == 1 < value.size:
         return _row_extremes(tape, value, args[0])
     if value.op == "scatter":
@@ -32,8 +58,8 @@ def _respelt(tape: Tape, value: Value, args: list[Value]) -> Value:
         mask, chosen = _stretched(tape, args[0], value.shape), _operand(tape, args[1], value)
         return tape.add("putmask", [mask, chosen, args[2]], None, value.shape, value.dtype)
     if value.elementwise and value.op != "copy" and 1 < value.size <= SMALL:
-        args = [_operand(tape, arg, value) for arg in args]
-    return tape.add(value.op, args, value.detail, value.shape, value.dtype)
+        return tape.add(value.op, [_operand(tape, arg, value) for arg in args], None, value.shape, value.dtype)
+    return None
 
 
 def _operand(tape: Tape, arg: Value, user: Value) -> Value:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from tfmini.runtime.compiler.idioms import SMALL, respell
+from tfmini.runtime.compiler.idioms import SMALL, for_loops, for_numpy, respell
 from tfmini.runtime.compiler.packing import pack_updates
 from tfmini.runtime.compiler.rows import update_by_rows
 from tfmini.runtime.compiler.schedule import Group, is_flat, schedule
@@ -30,10 +30,11 @@ class Program:
         if tier == "numba":
             from tfmini.runtime import fused  # it loads Numba
 
+            traced = respell(traced, for_loops)
             groups = schedule(traced, fused.loop_of)
             writer = Writer(traced, groups, store, fused.can_fuse)
         else:
-            traced = respell(traced)
+            traced = respell(traced, for_numpy)
             groups = schedule(traced, _loop_of)
             writer = Writer(traced, groups, store, None)
 

@@ -22,8 +22,9 @@ def statement(value: Value, args: Sequence[str], out: str) -> str:
         case "putmask":
             return f"{out}[...] = {args[2]}; putmask({out}, {args[0]}, {args[1]})"
         case "dot":
-            is_small = value.size < _CLEARING_COSTS and len(value.shape) == 2
-            return f"{args[0]}.dot({args[1]}, {out})" if is_small else f"matmul({listed}, {out})"
+            # `matmul` leaves an outer product to a slow loop of its own.
+            by_dot = len(value.shape) == 2 and (value.size < _CLEARING_COSTS or value.args[0].shape[1] == 1)
+            return f"{args[0]}.dot({args[1]}, {out})" if by_dot else f"matmul({listed}, {out})"
         case "take":
             return f"{args[0]}.take({args[1]}, 1, {out})"
         case "spread":
@@ -40,6 +41,8 @@ def statement(value: Value, args: Sequence[str], out: str) -> str:
             return f"{value.detail}.reduceat({listed}, out={out})"
         case "argmax":
             return f"{args[0]}.argmax(1, {out})"
+        case "multiply" if value.args[0] is value.args[1]:
+            return f"square({args[0]}, {out})"
         case "maximum" | "minimum":
             return f"{value.op}({listed}, out={out})"
     return f"{value.op}({listed}, {out})"

@@ -58,7 +58,8 @@ def is_supported(value: Value) -> bool:
 def _is_small_product(a: Value, b: Value) -> bool:
     """The others are left to NumPy's BLAS and its threads. Numba would bring a second BLAS, which competes with it."""
     (m, k), n = a.shape[-2:], b.shape[-1]
-    return m * k * n < _BLAS_FROM and (b.contiguous or k <= _DEEPEST_PANEL or min(m, n) == 1)
+    work = max(m * n, 8 * max(m, n)) * k  # a matrix by a vector waits for memory
+    return work < _BLAS_FROM and (b.contiguous or k <= _DEEPEST_PANEL or min(m, n) == 1)
 
 
 def formula(op: str, args: Sequence[str], dtype: np.dtype) -> str:
