@@ -1,5 +1,6 @@
 """Compiled programs against the interpreter, on the cases that the compiler's own passes make risky."""
 
+import cProfile
 import signal
 import sys
 
@@ -227,6 +228,20 @@ def test_names_stay_text_in_source(name):
     with tf.name_scope(name):
         y = tf.add(x, v * v, name=name)
     agree("numpy", [y, *tf.gradients(y, v)], {x: [3, 4]})
+
+
+def test_compiling_takes_work_in_proportion_to_the_variables():
+    def calls(count):
+        with tf.Graph().as_default():
+            y = x = tf.placeholder(shape=[])
+            for _ in range(count):
+                y = tf.tanh(y * tf.var(0.5))
+            step, profile = tf.Adam().minimize(y), cProfile.Profile()
+            profile.runcall(tf.Session(tier="numpy").run, step, {x: 1})
+        return sum(entry.callcount for entry in profile.getstats())
+
+    calls(1)  # the compiler's imports
+    assert calls(200) < 4.1 * calls(50)
 
 
 def test_compiled_programs_are_bounded(monkeypatch):

@@ -73,8 +73,8 @@ def stabilise_gradients(
 
 
 def _choose(outputs: Sequence[Node], keep: Collection[Node]) -> dict[Node, Candidate]:
-    _find_candidates(outputs)
-    if not outputs or not any((known := outputs[0].graph.twins).values()):
+    _find_candidates(order := topological_order(outputs))
+    if not outputs or not any(map((known := outputs[0].graph.twins).get, order)):
         return {}
     kept, chosen = set(keep), {}
 
@@ -89,10 +89,10 @@ def _choose(outputs: Sequence[Node], keep: Collection[Node]) -> dict[Node, Candi
     return chosen
 
 
-def _find_candidates(outputs: Sequence[Node]) -> None:
+def _find_candidates(order: Sequence[Node]) -> None:
     """Match each node once in its life, so that all plans and gradients share its twins."""
     reach: dict[Node, int] = {}
-    for node in topological_order(outputs):
+    for node in order:
         if node.context.forward is not None:
             continue
         if node.op.key in TRIGGERS:

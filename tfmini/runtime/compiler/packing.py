@@ -13,9 +13,10 @@ _DEEPEST = 24  # of any formula worth packing; it also bounds the recursion
 def pack_updates(trace: Trace, store: Store) -> Trace:
     """Replace each family of like stores by one store to a flat array, of which the variables become views."""
     families: dict[Any, list[Value]] = {}
+    stored = {_bare(value) for value in trace.stores.values()}
     for target, value in trace.stores.items():
         if target.dtype.kind == "f" and 0 < target.size <= SMALL and value.base.elementwise:
-            families.setdefault((target.dtype, _formula(target, trace.stores)), []).append(target)
+            families.setdefault((target.dtype, _formula(target, _bare(value), stored)), []).append(target)
 
     packer, stores = _Packer(trace, store), dict(trace.stores)
     for targets in families.values():
@@ -25,17 +26,15 @@ def pack_updates(trace: Trace, store: Store) -> Trace:
     return trace._replace(stores=stores)
 
 
-def _formula(target: Value, stores: dict[Value, Value]) -> Any:
+def _formula(target: Value, root: Value, stored: set[Value]) -> Any:
     """How a variable's next value depends on its present one. Like updates have equal formulas."""
-    root = _bare(stores[target])
     if target.detail[0].trainable and target in map(_bare, root.args):
         return root.op
-    others = {_bare(value) for value in stores.values()} - {root}
 
     def describe(value: Value, depth: int) -> Any:
         if value is target:
             return "itself"
-        if not value.elementwise or value in others or depth == 0:
+        if not value.elementwise or (value in stored and value is not root) or depth == 0:
             return None
         parts = [describe(_bare(arg), depth - 1) for arg in value.args]
         return (value.op, *parts, *(arg for arg in value.args if arg.op == "constant")) if any(parts) else None

@@ -56,8 +56,8 @@ class Writer:
             stores += [Group(None, [value]) for value in group.values if value.writes]
             values = [value for value in group.values if not value.writes]
             if group.loop is not None and values and values[0].shape == ():
-                stored = {value.args[1] for value in group.values if value.op == "store"}
-                ordered.append(Group(group.loop, values, [v for v in values if v in stored or v in group.outputs]))
+                kept = {*group.outputs, *(value.args[1] for value in group.values if value.op == "store")}
+                ordered.append(Group(group.loop, values, [value for value in values if value in kept]))
             else:
                 ordered += [Group(None, [value], [] if value.op == "check" else [value]) for value in values]
         writing = [group for group in ordered if any(value.writes for value in group.values)]
@@ -155,9 +155,9 @@ class Writer:
 
     def _write_scalars(self, group: Group) -> None:
         names = {arg: self.memory.scalar(arg) for arg in group.inputs}
-        reused = {arg for value in group.values for arg in value.args}
+        reused, outputs = {arg for value in group.values for arg in value.args}, set(group.outputs)
         for value in group.values:
-            targets = [f"{self.memory[value]}[()]"] if value in group.outputs else []
+            targets = [f"{self.memory[value]}[()]"] if value in outputs else []
             if value in reused:
                 targets.append(names.setdefault(value, self.memory.name_for(value)))
             self.body.append(

@@ -63,9 +63,10 @@ def _elementwise(group: Group, array_of: Callable[[Value], np.ndarray], pointers
     places = dict(zip(touched, arrays, strict=True))
 
     names: dict[Value, str] = {}
+    own = set(group.values)
     body = []
     for value in [*inputs, *(value for value in group.values if value.op != "store")]:
-        if value in inputs:
+        if value not in own:
             code = pointers.load(places[value], *ranges)
         else:
             code = formula(value.op, [names[arg] for arg in value.args], value.dtype)
