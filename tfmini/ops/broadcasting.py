@@ -84,9 +84,8 @@ def total(x: Array, axis: Axes, keepdims: bool, factor: float = 1) -> Array:
     wide, n = accumulator(x, axis), count(x, axis)
     axes = range(x.ndim) if axis is None else sorted(one % x.ndim for one in axis)
     is_last, is_first = (list(axes) == list(range(start, start + len(axes))) for start in (x.ndim - len(axes), 0))
-    is_quicker = n > 1 and 0 < x.size <= (
-        MOST_COPIED if 1 < (n if is_last else x.size // n) <= SHORT_ROW else SMALL_SUM
-    )
+    has_short_rows = n > 1 and 1 < (n if is_last else x.size // n) <= SHORT_ROW
+    is_quicker = n > 1 and 0 < x.size <= (MOST_COPIED if has_short_rows else SMALL_SUM)
     if x.dtype.kind != "f" or not is_quicker or not (is_last or is_first):
         return np.sum(x if factor == 1 else x * factor, axis, wide, keepdims=keepdims)
     x, each = x.astype(wide or x.dtype), np.full(n, factor, wide or x.dtype)

@@ -19,7 +19,7 @@ def sign(x: Array) -> Array:
 @op(notation="[#1 > 0]", gradient=lambda grad, out, x: grad * 0)
 def step(x: Array) -> Array:
     """1 where x is positive, and 0 elsewhere."""
-    return np.ceil(np.minimum(np.maximum(x, 0), 1))  # unlike x > 0, this keeps a NaN
+    return np.ceil(np.minimum(np.maximum(x, 0), 1))  # unlike x > 0, this keeps a NaN; np.sign is far slower
 
 
 @op(family="logic", gradient=[lambda grad, out, share, a, b, tie: if_larger(grad, a, b, tie=tie), None, None])

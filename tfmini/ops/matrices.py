@@ -6,7 +6,7 @@ from numpy import ndarray as Array
 from tfmini.errors import ShapeError
 from tfmini.graph import Node, op
 from tfmini.graph.dtypes import NUMBER, float32
-from tfmini.graph.shapes import Shape, broadcast, differ, is_known, show
+from tfmini.graph.shapes import Shape, broadcast, differ, show
 from tfmini.ops.broadcasting import sum_like
 from tfmini.ops.shaping import reshape
 
@@ -43,12 +43,11 @@ def _left_gradient(grad: Node, out: Node, a: Node, b: Node, transpose_a: bool, t
 
 
 def _right_gradient(grad: Node, out: Node, a: Node, b: Node, transpose_a: bool, transpose_b: bool) -> Node:
-    if len(a.shape or ()) > 2 == len(b.shape or ()) and is_known(b.shape) and all(b.shape or ()) and not transpose_a:
-        a, grad = (
-            reshape(x, [-1, size])
-            for x, size in zip((grad, a) if transpose_b else (a, grad), b.shape or (), strict=True)
-        )
-        return matmul(a, grad, transpose_a=True)
+    sizes = [size for size in b.shape or () if isinstance(size, int) and size]
+    if len(a.shape or ()) > 2 and len(b.shape or ()) == len(sizes) == 2 and not transpose_a:
+        # The sum over a batch is one product, of its matrices stacked on top of each other.
+        left, right = (grad, a) if transpose_b else (a, grad)
+        return matmul(reshape(left, [-1, sizes[0]]), reshape(right, [-1, sizes[1]]), transpose_a=True)
     if transpose_b:
         return _over_batch(matmul(grad, a, transpose_a=True, transpose_b=transpose_a), b, a)
     return _over_batch(matmul(a, grad, transpose_a=not transpose_a), b, a)

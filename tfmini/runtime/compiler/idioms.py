@@ -9,8 +9,6 @@ from tfmini.runtime.compiler.tracing import Trace
 
 SMALL = 40_000  # elements: several such arrays fit in a core's cache together
 WITHOUT_SCALAR_LOOP = ("maximum", "minimum")  # against a scalar, they take three times as long as against an array
-
-
 Rule = Callable[[Tape, Value, list[Value]], Value | None]
 
 
@@ -35,15 +33,10 @@ def for_loops(tape: Tape, value: Value, args: list[Value]) -> Value | None:
     if value.op != "dot" or len(value.shape) != 2:
         return None
     for axis, (ones, terms) in enumerate([args, args[::-1]]):
-        wide = terms.base
-        if ones.op == "constant" and value.shape[axis] == 1 and wide.op == "copy" and (ones.detail == 1).all():
-            narrow = wide.args[0]
-            if (
-                narrow.dtype.kind == "f"
-                and narrow.dtype < wide.dtype
-                and terms.contiguous
-                and terms.size == wide.size == narrow.size
-            ):
+        is_sum = ones.op == "constant" and value.shape[axis] == 1 and (ones.detail == 1).all()
+        if is_sum and terms.contiguous and terms.base.op == "copy":
+            narrow = terms.base.args[0]
+            if narrow.dtype == np.float32 != value.dtype and terms.size == terms.base.size == narrow.size:
                 return tape.reduce("add", tape.view("reshape", narrow, terms.shape), [axis], value.dtype)
     return None
 
@@ -82,14 +75,12 @@ def _stretched(tape: Tape, source: Value, shape: Size) -> Value:
 
 def _flat_scatter(tape: Tape, value: Value, terms: Value, positions: Value) -> Value:
     """`add.at` has a fast loop only for vectors, so each term is given its own place."""
-    (outer, n, inner), whole = value.shape, positions.dtype
-    places = positions
+    (outer, n, inner), places = value.shape, positions
     if value.size > n:
         starts = tape.take(tape.table(np.arange(n).reshape(1, n, 1) * inner), positions)
         offsets = tape.table(np.arange(outer)[:, None, None] * n * inner + np.arange(inner))
-        places = tape.add(
-            "add", [tape.contiguous(tape.stretch(x, terms.shape)) for x in (starts, offsets)], None, terms.shape, whole
-        )
+        summands = [tape.contiguous(tape.stretch(part, terms.shape)) for part in (starts, offsets)]
+        places = tape.add("add", summands, None, terms.shape, positions.dtype)
     args = [tape.view("reshape", x, -1) for x in (places, terms)]
     return tape.view("reshape", tape.add("add_at", args, None, (value.size,), value.dtype), value.shape)
 

@@ -31,6 +31,7 @@ VIEWS: dict[str, Callable[[np.ndarray, Any], np.ndarray]] = {
 LEAVES = {"feed", "state", "constant"}
 _MAY_FAIL = {"call", "check", "take"}
 _IDIOMS = {"reduceat", "add_at", "putmask", "spread"}  # only in NumPy's spelling
+# The reverses of `take`: rows added to zeros, set in a scratch array, and set in a variable (its value, and the write).
 _BY_ROWS = {"scatter", "mark", "new_rows", "put"}
 NOT_ELEMENTWISE = {*VIEWS, *LEAVES, *_MAY_FAIL, *_IDIOMS, *_BY_ROWS, "dot", "reduce", "argmax", "assemble"}
 _SIGN_RULES = {"negative", "absolute", "multiply", "add", "subtract"}
@@ -168,9 +169,7 @@ class Tape:
 
     def dot(self, a: Value, b: Value) -> Value:
         """The product of two matrices, or of two batches of them, each laid out as BLAS wants it."""
-        a, b = (
-            x if x.layout is None or x.layout[(0,) * (len(x.shape) - 2)].flags.forc else self.copy(x) for x in (a, b)
-        )
+        a, b = (x if _suits_blas(x) else self.copy(x) for x in (a, b))
         batch = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
         return self.add("dot", [a, b], None, (*batch, a.shape[-2], b.shape[-1]), a.dtype)
 
@@ -218,6 +217,10 @@ class Tape:
             if value in needed:
                 needed.update(value.args)
         return [value for value in self.values.values() if value in needed]
+
+
+def _suits_blas(matrices: Value) -> bool:
+    return matrices.layout is None or matrices.layout[(0,) * (len(matrices.shape) - 2)].flags.forc
 
 
 def _fit_together(a: Value, b: Value) -> bool:
