@@ -51,6 +51,13 @@ def test_random_keys_and_their_gradients(compiled, seed):
         assert session.last_tier == compiled
 
 
+@pytest.mark.parametrize(("dtype", "count"), [(np.float16, 500), (np.float32, 100_000)])
+def test_the_gradient_of_a_row_that_is_looked_up_often_keeps_its_small_terms(tier, dtype, count):
+    table, terms = tf.var(np.zeros(2, dtype)), tf.placeholder(dtype, [count])
+    (slope,) = run(tier, tf.gradients(tf.gather(table, [0] * count), table, terms), {terms: np.full(count, 0.1, dtype)})
+    assert slope.tolist() == [dtype(count * float(dtype(0.1))), 0]
+
+
 def test_the_usual_lookups_compile_whole(compiled):
     table, rows = tf.var(np.arange(24.0).reshape(4, 6)), tf.placeholder(tf.int32, [3])
     left, right = tf.split(tf.gather(table, rows), 2, 1)

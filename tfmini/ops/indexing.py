@@ -1,6 +1,5 @@
 """Picking elements by position."""
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,9 +7,9 @@ from numpy import ndarray as Array
 
 from tfmini.errors import OutOfRangeError, ShapeError
 from tfmini.graph import Node, keys, op
-from tfmini.graph.dtypes import ANY, CONDITION, FLOAT, INDEX, NUMBER, OTHER, as_dtype, float32, float64, int32, int64
+from tfmini.graph.dtypes import ANY, CONDITION, FLOAT, INDEX, NUMBER, OTHER, as_dtype, float32, int32, int64
 from tfmini.graph.shapes import Dim, Shape, as_shape, axis_of, broadcast, compatible, show
-from tfmini.ops.broadcasting import LONG_SUM
+from tfmini.ops.broadcasting import accumulator
 from tfmini.ops.guards import any_mistake
 from tfmini.ops.joining import unstack
 from tfmini.ops.shaping import along, whole_number
@@ -76,8 +75,8 @@ def _slice(x: Array, *indices: Array, key: keys.Pattern) -> Array:
 )
 def _unslice(part: Array, like: Array, *indices: Array, key: keys.Pattern) -> Array:
     if any(index.ndim for index in indices):  # an index may repeat, so this is a sum
-        is_long = part.dtype.kind == "f" and math.prod(np.broadcast_shapes(*map(np.shape, indices))) > LONG_SUM
-        whole = np.zeros(like.shape, float64 if is_long else part.dtype, like=like)
+        terms = np.broadcast_to(np.zeros((), part.dtype), np.broadcast_shapes(*map(np.shape, indices)))  # of one sum
+        whole = np.zeros(like.shape, accumulator(terms, None) or part.dtype, like=like)
         np.add.at(whole, keys.join(key, indices), part.astype(whole.dtype))
     else:
         whole = np.zeros(like.shape, part.dtype, like=like)
