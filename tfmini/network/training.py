@@ -6,7 +6,6 @@ tried, which finds the very step that diverges, or the very epoch at which to st
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -19,6 +18,7 @@ from tfmini.network.history import History, Progress
 from tfmini.network.reporting import divergence, progress_bar
 from tfmini.network.shuffling import shuffled
 from tfmini.network.stopping import Best
+from tfmini.runtime.finite import is_finite
 
 if TYPE_CHECKING:
     from tfmini.network.data import Examples
@@ -102,7 +102,7 @@ class Training:
         scores, weights = fetched[: len(trainer.scores)], fetched[len(trainer.scores) :]
         steps, state = scores[0].size, trainer.session.snapshot()
 
-        if not all(map(_is_finite, (scores[0], *state.values()))):
+        if not all(map(is_finite, (scores[0], *state.values()))):
             trainer.session.restore(done.state)
             if steps == 1:
                 raise self._divergence(order[0])
@@ -192,8 +192,3 @@ class Training:
         node = trainer.session.first_non_finite([trainer.scores["loss"], trainer.step], feeds)
         rate = trainer.recipe.optimizer.learning_rate
         return divergence(steps + 1, steps // self.batches + 1, node, self.job.examples, rate)
-
-
-def _is_finite(values: Array) -> bool:
-    """The sum of squares is several times quicker to find, and settles it unless it overflows."""
-    return math.isfinite(np.vdot(values, values)) or bool(np.isfinite(values).all())

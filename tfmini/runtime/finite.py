@@ -1,5 +1,7 @@
 """Finding where infinity or NaN first arises in a run."""
 
+import math
+
 import numpy as np
 
 from tfmini.errors import NonFiniteError
@@ -11,10 +13,10 @@ from tfmini.runtime.plan import Plan
 
 def first_non_finite(plan: Plan, values: Values) -> Node | None:
     """The first node with an inf or NaN that reaches a result or a variable; one that a `where` drops is harmless."""
-    tainted = {node for node in (*plan.results, *plan.writes.values()) if not _is_finite(values[node])}
+    tainted = {node for node in (*plan.results, *plan.writes.values()) if not is_finite(values[node])}
     for node, inputs in reversed(plan.steps.items()):
         if node in tainted:
-            tainted.update(source for source in inputs if not _is_finite(values[source]))
+            tainted.update(source for source in inputs if not is_finite(values[source]))
     return next((node for node in (*plan.feeds, *plan.reads, *plan.steps) if node in tainted), None)
 
 
@@ -33,5 +35,6 @@ def require_finite(plan: Plan, values: Values) -> None:
     raise located(NonFiniteError(f"this is where {what} first arises"), subject, node.origin, ranges)
 
 
-def _is_finite(array: np.ndarray) -> bool:
-    return array.dtype.kind != "f" or bool(np.isfinite(array).all())
+def is_finite(array: np.ndarray) -> bool:
+    """The sum of squares is quicker to find, and settles it unless it overflows."""
+    return array.dtype.kind != "f" or math.isfinite(np.vdot(array, array)) or bool(np.isfinite(array).all())

@@ -1,6 +1,6 @@
 """Holding Ctrl-C back while variables are half written."""
 
-import _signal as signal  # `signal` itself tries each handler as an enum, which takes 15 µs a run
+import _signal as signal  # `signal` itself tries each handler as an enum, which takes 20 µs a run
 import threading
 from collections.abc import Callable
 from typing import Any

@@ -7,9 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from tfmini.runtime.compiler.tape import Size, Tape, Untraceable, Value, index_view
+from tfmini.runtime.compiler.tape import WHOLE, Size, Tape, Untraceable, Value, index_view
 
-WHOLE = (None, None, None)
 _POSITION = np.dtype(np.intp)
 Key = Sequence[Any]  # of None, whole numbers, (start, stop, step) for slices, and values
 

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
-from tfmini.runtime.compiler.indexing import WHOLE, added_to_zeros, among_zeros, pick
-from tfmini.runtime.compiler.tape import Tape, Untraceable, Value
+from tfmini.runtime.compiler.indexing import added_to_zeros, among_zeros, pick
+from tfmini.runtime.compiler.tape import WHOLE, Tape, Untraceable, Value
 
 
 class Symbol(NDArrayOperatorsMixin):

@@ -11,6 +11,7 @@ from tfmini.graph import Node
 from tfmini.graph.shapes import broadcast
 
 Size = tuple[int, ...]
+WHOLE = (None, None, None)  # the slice `:` in a key
 
 
 class Untraceable(BaseException):
@@ -207,7 +208,7 @@ class Tape:
 
     def concatenate(self, parts: Sequence[Value], axis: int) -> Value:
         edges, shape = [0, *accumulate(part.shape[axis] for part in parts)], parts[0].shape
-        keys = [(*[(None, None, None)] * axis, (start, stop, None)) for start, stop in pairwise(edges)]
+        keys = [(*[WHOLE] * axis, (start, stop, None)) for start, stop in pairwise(edges)]
         return self.assemble(parts, keys, (*shape[:axis], edges[-1], *shape[axis + 1 :]))
 
     def needed_for(self, outputs: Iterable[Value]) -> list[Value]:

@@ -103,7 +103,7 @@ class _Tiles:
             yield loop.index
             last = self.builder.block
         if count > _UNROLLED:
-            # The body is a tile already, and unrolling it would double the compile time. LLVM's note names itself.
+            # The body is a tile already, and unrolling it would only lengthen the compile. LLVM's note names itself.
             module = self.builder.module
             note = ir.MDValue(module, [], str(len(module.metadata)))
             note.operands = (note, module.add_metadata(["llvm.loop.unroll.disable"]))
