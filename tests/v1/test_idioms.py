@@ -126,6 +126,14 @@ def test_a_contrib_layer_joins_collections():
     assert tf.get_collection("v") == tf.global_variables() and tf.get_collection("o") == [outputs]
 
 
+@pytest.mark.parametrize(("penalty", "by_rows"), [(0, True), (1, False)])
+def test_descent_steps_a_table_by_its_rows_only_where_that_is_the_whole_gradient(started, penalty, by_rows):
+    table = tf.Variable(np.ones((9000, 8)))
+    loss = tf.reduce_sum(tf.gather(table, [0, 0, 2])) + (tf.nn.l2_loss(table) if penalty else 0)
+    step = tf.train.GradientDescentOptimizer(0.25).minimize(loss)
+    assert ("for start in" not in started().source(step)) == by_rows
+
+
 def test_two_steps_of_descent_on_a_table_both_count(started):
     plain, penalised = tf.Variable([1.0, 2.0, 3.0]), tf.Variable([1.0, 2.0, 3.0])
     loss = sum(tf.reduce_sum(tf.gather(table, [0, 0, 2])) for table in (plain, penalised)) + tf.nn.l2_loss(penalised)

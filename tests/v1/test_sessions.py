@@ -110,6 +110,8 @@ def test_fetching_and_feeding_by_name_and_operations_give_none():
 def test_feeds_may_be_numbers_as_text_or_grouped_in_tuples():
     a, b = tf.placeholder(tf.float32), tf.placeholder(tf.int32)
     assert tf.Session().run([a, b], {(a, b): ("1.5", 2.0)}) == [1.5, 2]
+    with pytest.raises(TypeError, match="cat"):
+        tf.Session().run(a, {a: ["1", "cat"]})
     with pytest.raises(TypeError, match="found 'cat'"):
         tf.Session().run(a, {a: ["cat", "1"]})
 
