@@ -6,8 +6,8 @@ and `predict`, and chooses its own tier elsewhere. numpy is the floor: the matri
 Answers: all start from the same weights and data. The mean loss in each quarter of their first run (or a sample of the
 outputs) must agree with the first engine's to 0.2% of the largest, or the command fails. That run is not shuffled.
 Each library draws its own dropout masks, so there the margin is 20%: other masks move the loss by up to about 10%,
-and no masks by 35% or more. A `fit` through an activation with a kink has 2%: sooner or later, rounding puts some unit
-on the other side of it, and changing the inputs' last bit then moves the loss by about 1%. The optimisers are set to
+and no masks by 35% or more. A `fit` through an activation with a kink has 0.5%: rounding can put a unit on the other
+side of it, which has parted two engines by 0.24%. The optimisers are set to
 TensorFlow 1's formulas. scikit-learn sits out what it lacks.
 
 A part in seconds: python -m benchmarks -w step fit -e tfmini jax -s 3-4-4-3 softplus

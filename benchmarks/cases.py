@@ -46,7 +46,7 @@ class Case:
 
     @property
     def scale(self) -> str:
-        if self.subject == GRAPHS[-1]:
+        if self.subject == LARGE_GRAPH:
             return "large"
         parameters = sum((before + 1) * after for before, after in pairwise(self.sizes))
         return "classroom" if parameters <= 10_000 else "medium" if parameters <= 500_000 else "large"
@@ -111,7 +111,8 @@ VARIANTS = [
     Case(activation="softsign", optimizer="momentum"),
 ]
 FIGURES = ("worked neuron", "annotated 3-4-4-3", "op graph of a neuron", "300-node graph", "784-256-10 network")
-GRAPHS: tuple[str, ...] = (
+LARGE_GRAPH = "large tables"
+GRAPHS = (
     "line",
     "logistic by hand",
     "hinge",
@@ -121,8 +122,9 @@ GRAPHS: tuple[str, ...] = (
     "LSTM",
     "attention",
     "next letter",
+    "ratings",
+    LARGE_GRAPH,
 )
-GRAPHS += ("ratings", "large tables")
 SHORT_CHAIN, LONG_CHAIN = "10000 ops", "100000 ops"
 
 
@@ -141,7 +143,7 @@ def catalogue(seed: int, quick: bool) -> list[Case]:
         "step": networks,
         "forward": networks,
         "ragged": [replace(case, batch=64, batches=16) for case in few[:2]],
-        "graph": [Case(subject=graph) for graph in (GRAPHS[-2:-1] if quick else GRAPHS)],
+        "graph": [Case(subject=graph) for graph in (["ratings"] if quick else GRAPHS)],
         # A Network's loss follows from its output layer, and is never the mean squared error.
         "fit": [replace(case, epochs=epochs[case.scale], loss=case.loss.removeprefix("mean_")) for case in networks],
         "row": [replace(case, batch=1) for case in few],

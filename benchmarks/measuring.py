@@ -15,7 +15,7 @@ from typing import Any
 from benchmarks.cases import WORKLOADS, Case
 
 PATIENCE = 2  # seconds; a process that takes longer is not started again for another round
-TOLERANCE, KINK_TOLERANCE, DROPOUT_TOLERANCE = 0.002, 0.02, 0.2
+TOLERANCE, KINK_TOLERANCE, DROPOUT_TOLERANCE = 0.002, 0.005, 0.2
 KINKED = ("relu", "leaky_relu", "relu6", "selu")
 MODULES = {"tfmini-numba": "tfmini", "jax-scan": "jax", "sklearn": "sklearn.neural_network"}
 _WITHOUT_NUMBA = "import sys; sys.modules.update(numba=None)\n"
