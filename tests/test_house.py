@@ -15,12 +15,14 @@ ROWS = [
     {"extras"},
     {"graph"},
     {"ops"},
-    {"rewrite"},
+    {"arguments", "formula"},
     {"autodiff"},
     {"runtime"},
-    {"nn", "datasets"},
-    {"draw", "io"},
+    {"layers"},
+    {"train", "datasets"},
+    {"io"},
     {"network"},
+    {"draw"},
     {"v1", "cli", "__init__", "__main__"},
 ]
 ROW_OF = {name: row for row, names in enumerate(ROWS) for name in names}

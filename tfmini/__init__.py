@@ -20,10 +20,13 @@ from tfmini.graph import (
 from tfmini.graph.dtypes import bool_ as bool
 from tfmini.graph.dtypes import float32, float64, int32, int64
 from tfmini.graph.queries import ancestors, generations, paths, to_networkx
-from tfmini.nn import *
+from tfmini.layers.dense import dense
+from tfmini.layers.dropout import dropout
+from tfmini.layers.initializers import glorot_uniform, he_normal, variance_scaling
 from tfmini.ops import *
 from tfmini.runtime import Session
 from tfmini.runtime.checking import check_gradients
+from tfmini.train import *
 
 if TYPE_CHECKING:
     from tfmini import datasets, draw

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy import ndarray as Array
 
+from tfmini.arguments import number, whole_number
 from tfmini.errors import ArgumentError, DataError
-from tfmini.nn.arguments import number, whole_number
 
 __all__ = ["blobs", "circles", "logic_gate", "moons", "noisy_curve", "spirals", "split"]
 Data = tuple[Array, Array]

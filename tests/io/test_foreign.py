@@ -10,7 +10,7 @@ from sklearn.pipeline import make_pipeline
 
 import tfmini as tf
 from tfmini.errors import ArgumentError, FileError, UnsupportedError
-from tfmini.io.model import as_model
+from tfmini.io.chain import as_chain
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 rng = np.random.default_rng(0)
@@ -58,7 +58,7 @@ def test_sklearn_with_several_labels_a_row():
 
 def test_a_model_is_drawn_directly_with_its_values_and_names():
     model = make_pipeline(preprocessing.StandardScaler(), mlp()).fit(FRAME, TWO)
-    found = as_model(model)
+    found = as_chain(model)
     assert (found.sizes, found.class_names) == ([3, 4, 5, 1], ["yes"])
     assert found.trace(FRAME.iloc[2, ::-1]).activations[-1] == pytest.approx(model.predict_proba(FRAME)[2, 1:])
     assert "depth" in tf.draw.neurons(model).svg
@@ -79,7 +79,7 @@ def test_what_is_no_model():
     with pytest.raises(ArgumentError, match="fit"):
         tf.Network.from_model(mlp())
     with pytest.raises(ArgumentError, match="dict"):
-        as_model({})
+        as_chain({})
 
 
 def onnx_model(text, **constants):
@@ -129,7 +129,7 @@ def test_a_damaged_onnx_file_is_named(tmp_path):
     for content in (path.read_bytes()[:60], b"", b"text"):
         path.write_bytes(content)
         with pytest.raises(FileError, match=r"model\.onnx"):
-            as_model(path)
+            as_chain(path)
 
 
 @pytest.mark.peers

@@ -38,7 +38,7 @@ def test_every_op_and_its_gradient_agree_with_onnxruntime(path, dtype):
 
 
 def test_only_the_documented_ops_have_no_form():
-    engine = {key: op for key, op in OPS.items() if op.forward.__module__.startswith(("tfmini.ops", "tfmini.nn"))}
+    engine = {key: op for key, op in OPS.items() if op.forward.__module__.startswith(("tfmini.ops", "tfmini.train"))}
     pure = {key for key, op in engine.items() if op.family not in ("random", "plumbing", "state")}
     lacking = {"matrix_inverse", "matrix_solve", "cholesky", "cofactors", "lower_half", "carry"}
     lacking |= {"eigenvalues", "eigenvectors", "join", "bincount", "first_positions", "distinct_numbers"}

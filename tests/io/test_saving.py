@@ -9,7 +9,7 @@ from tests.io import every_op, kept_files
 from tfmini.errors import ArgumentError, FileError, UnsupportedError
 from tfmini.graph import OPS, building
 from tfmini.io.archive import VERSION
-from tfmini.io.model import as_model
+from tfmini.io.chain import as_chain
 
 
 @pytest.fixture
@@ -51,7 +51,7 @@ def test_names_and_labels_come_back_as_they_were(path, labels):
     assert_same_bits([back.classes, back.classify(X)], [net.classes, net.classify(X)])
     assert_same_bits([back.predict(X.iloc[:, ::-1])], [net.predict(X)])
     assert back.history == net.history
-    assert as_model(path).feature_names == list(X.columns)
+    assert as_chain(path).feature_names == list(X.columns)
     with np.load(path, allow_pickle=False) as plain:
         assert_same_bits([plain["layers/0/weights"]], net.weights)
 
@@ -193,9 +193,9 @@ def test_the_network_in_a_training_graph_is_found(path, output, loss):
     a = output(tf.dense(tf.dense(x, 4, "tanh"), 2))
     tf.Adam().minimize(loss(y, a) + tf.l2_penalty(a, 0.1))
     tf.save(path, session := tf.Session())
-    model = as_model(path)
+    model = as_chain(path)
     assert (model.sizes, model.output.name) == ([3, 4, 2], a.name)
-    assert_same_bits(model.weights, as_model(a, session).weights)
+    assert_same_bits(model.weights, as_chain(a, session).weights)
 
 
 @pytest.mark.parametrize("version", range(1, VERSION + 1))

@@ -8,8 +8,8 @@ from sklearn import datasets
 from sklearn.neural_network import MLPClassifier
 
 import tfmini as tf
-from tfmini.network import training
-from tfmini.network.shuffling import shuffled
+from tfmini.train import training
+from tfmini.train.shuffling import shuffled
 
 (X, y), HELD_OUT = tf.datasets.split(*tf.datasets.blobs(100, noise=1.5), 0.3)
 

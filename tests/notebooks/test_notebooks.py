@@ -58,7 +58,7 @@ def test_the_tour_quotes_only_lines_that_its_listings_have():
     from course import show_source
 
     import tfmini as tf
-    from tfmini.autodiff import _backpropagate
+    from tfmini.autodiff.reverse import _backpropagate
     from tfmini.runtime.interpreter import interpret
 
     for function, quotes in {

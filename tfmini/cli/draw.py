@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 import tfmini as tf
+from tfmini.arguments import whole_number
 from tfmini.errors import ArgumentError
-from tfmini.nn.arguments import whole_number
 
 _LISTS = ("inputs", "values", "annotate", "features", "classes", "letters")
 _FOR_BOTH = ("inputs", "theme")

@@ -3,6 +3,7 @@
 from tfmini.graph.graph import (
     Graph,
     building,
+    building_apart,
     control_dependencies,
     current_context,
     get_default_graph,
@@ -12,6 +13,7 @@ from tfmini.graph.graph import (
 from tfmini.graph.node import Node, Variable, as_node, is_node
 from tfmini.graph.op import OPS, Op, op
 from tfmini.graph.order import topological_order
+from tfmini.graph.substitute import substitute
 
 __all__ = [
     "OPS",
@@ -21,6 +23,7 @@ __all__ = [
     "Variable",
     "as_node",
     "building",
+    "building_apart",
     "control_dependencies",
     "current_context",
     "get_default_graph",
@@ -28,5 +31,6 @@ __all__ = [
     "name_scope",
     "op",
     "reset_default_graph",
+    "substitute",
     "topological_order",
 ]

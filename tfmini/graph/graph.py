@@ -30,7 +30,8 @@ class Graph:
         self.variables: list[Variable] = []
         self.random_op_count = 0
         self.derivatives: dict[Node, list[Node]] = {}  # for each result of `gradients`, the xs that it is taken by
-        self.twins: dict[Any, Any] = {}  # what tfmini.rewrite has worked out about these nodes
+        self.twins: dict[Any, Any] = {}  # what tfmini.autodiff.rewrites has worked out about these nodes
+        self.layer_calls: dict[Node, Any] = {}  # for each output of a layer, the call that made it
         self._name_uses: dict[str, int] = {}
 
     @contextmanager
@@ -88,6 +89,11 @@ class building:
 
     def __exit__(self, *_: object) -> None:
         _context.reset(self._token)
+
+
+def building_apart(graph: Graph) -> building:
+    """Make nodes in `graph`, whatever the enclosing `with` blocks say."""
+    return building(**Context(graph)._asdict())
 
 
 def get_default_graph() -> Graph:

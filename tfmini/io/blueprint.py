@@ -9,8 +9,8 @@ import numpy as np
 from tfmini.errors import UnsupportedError
 from tfmini.graph import Node
 from tfmini.graph.dtypes import float32, float64
-from tfmini.nn.scalers import Scaler
 from tfmini.ops.activations import ACTIVATIONS
+from tfmini.train.scalers import Scaler
 
 Activation = str | Callable[[Node], Node]
 

@@ -4,11 +4,13 @@ import math
 import typing
 from collections.abc import Callable, Iterable, Sequence
 from types import UnionType
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
+from tfmini.autodiff.rewrites.twins import Candidate
 from tfmini.errors import FileError, UnsupportedError
+from tfmini.formula import Formula
 from tfmini.graph import OPS, Graph, Node, Op, Variable, building, topological_order
 from tfmini.graph.dtypes import as_dtype
 from tfmini.graph.graph import Context
@@ -16,8 +18,7 @@ from tfmini.graph.operands import constant_node
 from tfmini.graph.shapes import Shape, as_shape, compatible, show
 from tfmini.io.archive import MAX_BYTES
 from tfmini.ops import grouping, spectra, text  # noqa: F401 (a file may name their ops)
-from tfmini.ops.sources import convert, placeholder, variable_node
-from tfmini.rewrite.twins import Candidate
+from tfmini.ops.sources import placeholder, variable_node
 
 Record = dict[str, Any]
 
@@ -165,52 +166,15 @@ def _fits(value: Any, annotation: Any) -> bool:
     return kind is Any or not isinstance(kind, type) or isinstance(value, kind)
 
 
-class Formula:
-    """A function from node to node, such as an activation or a schedule, kept as the nodes that it makes."""
+def formula_records(formula: Formula) -> list[Record]:
+    """A function's nodes: its inputs come first, and its result last."""
+    return to_records(all_nodes([*formula.arguments, formula.result]))
 
-    def __init__(self, nodes: list[Node]) -> None:
-        self.nodes = nodes  # in topological order, from the input to the result
 
-    @classmethod
-    def from_records(cls, records: list[Record]) -> Self:
-        """The function that `records` gave."""
-        nodes = from_records(records, Graph())
-        if [node for node in nodes if node.op.key in ("placeholder", "var", "stream")] != [nodes[0]]:
-            raise FileError("a saved function takes one input, and has no variables or random numbers of its own")
-        return cls(nodes)
-
-    @staticmethod
-    def records(function: Callable[[Node], Any], dtype: np.dtype, shape: Shape) -> list[Record]:
-        """What `function` does to a node of this dtype and shape: the input comes first, and the result last."""
-        with building(**Context(Graph())._asdict()):
-            argument = placeholder(dtype, shape)
-            result = convert(function(argument))
-        nodes = all_nodes([argument, result])
-        if state := [node for node in nodes[1:] if isinstance(node, Variable) or node.op.key == "placeholder"]:
-            raise UnsupportedError(f"{function!r} cannot be saved: it depends on more than its input ({state[0]})")
-        return to_records(nodes)
-
-    def __call__(self, argument: Node) -> Node:
-        copies = {self.nodes[0]: argument}
-        for node in self.nodes[1:]:
-            if node.op.key == "constant":
-                copies[node] = constant_node(argument.graph, node.attrs["value"], node.dtype, node.label)
-            else:
-                copies[node] = node.op(*(copies[source] for source in node.inputs), name=node.label, **node.attrs)
-        return copies[self.nodes[-1]]
-
-    def __eq__(self, other: object) -> bool:
-        """A function equals its saved form, so that an optimiser with the same schedule keeps its memory."""
-
-        def steps(function: Callable[[Node], Any]) -> list[Any]:
-            with np.printoptions(floatmode="unique", threshold=MAX_BYTES):
-                records = self.records(function, self.nodes[0].dtype, self.nodes[0].shape)
-                return [(record["op"], record.get("inputs"), repr(record.get("attrs"))) for record in records]
-
-        return self is other or (callable(other) and steps(self) == steps(other))
-
-    def __hash__(self) -> int:
-        return len(self.nodes)
-
-    def __repr__(self) -> str:
-        return f"<function of {', '.join(node.op.name for node in self.nodes[1:] if node.inputs) or 'its input alone'}>"
+def formula_from(records: list[Record]) -> Formula:
+    """The function that `formula_records` gave."""
+    nodes = from_records(records, Graph())
+    arguments = [node for node in nodes if node.op.key == "placeholder"]
+    if not arguments or arguments != nodes[: len(arguments)] or any(isinstance(node, Variable) for node in nodes):
+        raise FileError("a saved function takes its inputs first, and has no variables or random numbers of its own")
+    return Formula(arguments, nodes[-1])

@@ -6,17 +6,18 @@ from typing import Any
 import numpy as np
 
 from tfmini.errors import FileError, GraphError
+from tfmini.formula import Formula
 from tfmini.graph import Node
 from tfmini.graph.shapes import show
 from tfmini.io.archive import is_onnx_path, read_archive
 from tfmini.io.atomic import FilePath
 from tfmini.io.blueprint import Blueprint, scaler_of
+from tfmini.io.chain import Chain, from_blueprint
 from tfmini.io.foreign import read_blueprint
-from tfmini.io.model import Model, from_blueprint
-from tfmini.io.nodes import Formula
+from tfmini.io.nodes import formula_from, formula_records
 from tfmini.io.sessions import session_from
-from tfmini.nn.flow import is_product, value_inputs
-from tfmini.nn.layers import find_layers
+from tfmini.layers.recognise.flow import is_product, value_inputs
+from tfmini.layers.recognise.neurons import find_layers
 from tfmini.ops.activations import ACTIVATIONS
 from tfmini.runtime import Session
 
@@ -25,7 +26,11 @@ def blueprint_content(plan: Blueprint) -> dict[str, Any]:
     """What a file says of this network."""
     layers = []
     for W, b, function in zip(plan.weights, plan.biases, plan.activations, strict=True):
-        saved = function if isinstance(function, str) else Formula.records(function, W.dtype, ("n", W.shape[1]))
+        saved = (
+            function
+            if isinstance(function, str)
+            else formula_records(Formula.of(function, (W.dtype, ("n", W.shape[1]))))
+        )
         layers.append({"weights": W, "biases": b, "activation": saved})
     scaler = plan.scaler and {key: getattr(plan.scaler, key) for key in ("kind", "offset", "spread", "feature_names")}
     names = {"feature_names": plan.feature_names, "classes": plan.classes, "multilabel": plan.multilabel}
@@ -44,7 +49,7 @@ def blueprint_from(content: dict[str, Any]) -> Blueprint:
         fan_in = plan.sizes[-1] if plan.weights else len(W)
         plan.weights.append(_of_shape(W, (fan_in, W.shape[1]), f"the weights of layer {number}"))
         plan.biases.append(_of_shape(layer["biases"], W.shape[1:], f"the biases of layer {number}"))
-        plan.activations.append(function if isinstance(function, str) else Formula.from_records(function))
+        plan.activations.append(function if isinstance(function, str) else formula_from(function))
     inputs, outputs = plan.sizes[0], plan.sizes[-1]
     plan.feature_names = _names(content["feature_names"], inputs)
     if content["classes"] is not None:
@@ -65,7 +70,7 @@ def _names(names: Any, count: int) -> list[str] | None:
     return None if names is None else list(map(str, _of_shape(np.array(names, object), (count,), "the feature names")))
 
 
-def read_model(path: FilePath) -> Model:
+def read_chain(path: FilePath) -> Chain:
     """The network in a file that `net.save` or `tf.save` wrote, or in an ONNX file."""
     if is_onnx_path(path):
         return from_blueprint(read_blueprint(path))
@@ -73,7 +78,7 @@ def read_model(path: FilePath) -> Model:
         if kind == "network":
             return from_blueprint(blueprint_from(content))
         session = session_from(content)
-    return Model(_network_output(session), session)
+    return Chain(_network_output(session), session)
 
 
 def _network_output(session: Session) -> Node:

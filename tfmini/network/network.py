@@ -10,22 +10,21 @@ from typing import Any
 import numpy as np
 from numpy import ndarray as Array
 
+from tfmini.arguments import number, whole_number
 from tfmini.errors import ArgumentError, NonFiniteError, ShapeError
 from tfmini.graph import Graph, Node
 from tfmini.graph.dtypes import as_dtype, float32, float64
 from tfmini.graph.shapes import show
-from tfmini.network import settings
-from tfmini.network.data import Encoding, narrowed_block, read_examples
-from tfmini.network.history import History, Progress
-from tfmini.network.objective import Measures, Recipe, Scorer, Trainer
-from tfmini.network.settings import Metric
-from tfmini.network.training import Job, Training
-from tfmini.nn import Adam, Optimizer, Scaler, dense
-from tfmini.nn.arguments import number, whole_number
-from tfmini.nn.dense import Activation
-from tfmini.nn.tables import BLOCK, as_array, as_table
+from tfmini.layers.dense import Activation, dense
 from tfmini.ops import placeholder
 from tfmini.runtime import Session
+from tfmini.train import Adam, Optimizer, Scaler, settings
+from tfmini.train.data import Encoding, narrowed_block, read_examples
+from tfmini.train.history import History, Progress
+from tfmini.train.objective import Measures, Recipe, Scorer, Trainer
+from tfmini.train.settings import Metric
+from tfmini.train.tables import BLOCK, as_array, as_table
+from tfmini.train.training import Job, Training
 
 
 class Network:

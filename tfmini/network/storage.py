@@ -8,20 +8,21 @@ from typing import Any
 
 import numpy as np
 
+from tfmini.arguments import whole_number
 from tfmini.errors import FileError, UnsupportedError
+from tfmini.formula import Formula
 from tfmini.graph.dtypes import float64
 from tfmini.io.archive import read_archive, write_archive
 from tfmini.io.atomic import FilePath
 from tfmini.io.blueprint import Blueprint
 from tfmini.io.foreign import read_blueprint
-from tfmini.io.nodes import Formula
+from tfmini.io.nodes import formula_from, formula_records
 from tfmini.io.saved import blueprint_content, blueprint_from
 from tfmini.io.sessions import session_from
-from tfmini.network.data import Encoding
-from tfmini.network.history import History, Progress
 from tfmini.network.network import Network
-from tfmini.nn import CosineDecay, ExponentialDecay, InverseTimeDecay, Optimizer, PiecewiseConstant
-from tfmini.nn.arguments import whole_number
+from tfmini.train import CosineDecay, ExponentialDecay, InverseTimeDecay, Optimizer, PiecewiseConstant
+from tfmini.train.data import Encoding
+from tfmini.train.history import History, Progress
 
 _SCHEDULES = {kind.__name__: kind for kind in (CosineDecay, ExponentialDecay, InverseTimeDecay, PiecewiseConstant)}
 _PLAIN = (str, bytes, bool, int, float, tuple)
@@ -104,7 +105,7 @@ def _subclasses(kind: Any) -> Iterator[type]:
 def _described(item: Any) -> Any:
     """An optimiser or a schedule as its class and settings, and any other schedule as the nodes that it makes."""
     if not isinstance(item, Optimizer) and type(item) not in _SCHEDULES.values():
-        return {"formula": Formula.records(item, float64, ())} if callable(item) else item
+        return {"formula": formula_records(Formula.of(item, (float64, ())))} if callable(item) else item
     if hidden := vars(item).keys() - {field.name for field in fields(item)}:
         raise UnsupportedError(f"{item} cannot be saved: declare {min(hidden)!r} as a field of a frozen dataclass")
     settings = {field.name: _described(getattr(item, field.name)) for field in fields(item) if field.init}
@@ -113,7 +114,7 @@ def _described(item: Any) -> Any:
 
 def _rebuilt(saved: Any, classes: dict[str, Any]) -> Any:
     if "formula" in saved and classes is _SCHEDULES:
-        return Formula.from_records(saved["formula"])
+        return formula_from(saved["formula"])
     if saved["class"] not in classes:
         mend = "define that class first" if saved["class"].startswith("user.") else "that takes a newer tfmini"
         raise FileError(f"it was trained with {saved['class'].removeprefix('user.')!r:.80}; {mend}")

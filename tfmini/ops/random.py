@@ -7,6 +7,7 @@ saved, restored and rolled back like any other variable, and every way of runnin
 import math
 import os
 import zlib
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -52,6 +53,11 @@ def _new_key(graph: Graph, seed: int | None) -> Node:
             words = repr((None if graph.seed is None else whole_number(graph.seed, "a seed"), own)).encode()
             start = constant_node(graph, np.uint64(zlib.crc32(words) << 32 | zlib.crc32(words[::-1])))
         return _next_key(variable_node(_stream, start, None, trainable=False))
+
+
+def new_keys(nodes: Iterable[Node], graph: Graph) -> dict[Node, Node]:
+    """For each key among `nodes`, one that follows from the seed of `graph`, for a copy that is made there."""
+    return {node: _new_key(graph, None) for node in nodes if node.op is _next_key}
 
 
 def _unit(key: Array, shape: Any, dtype: np.dtype, draw: int = 0) -> Array:

@@ -8,10 +8,10 @@ import numpy as np
 from numpy import ndarray as Array
 
 from tfmini.autodiff import gradients
+from tfmini.autodiff.rewrites import stabilise
 from tfmini.graph import Graph, Node, building, topological_order
 from tfmini.graph.graph import Context
 from tfmini.ops import placeholder, where
-from tfmini.rewrite import stabilise
 
 Values = dict[Node, Array]
 MOST_ELEMENTS = 32  # a larger input is moved in a few random directions, and not element by element

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import NamedTuple, cast
 
+from tfmini.autodiff.rewrites import stabilise
 from tfmini.errors import FeedError, GraphError
 from tfmini.graph import Node, Variable, topological_order
-from tfmini.rewrite import stabilise
 
 # Each node in turn, with the nodes whose values it takes: not always node.inputs, as a write may come between.
 Steps = dict[Node, tuple[Node, ...]]

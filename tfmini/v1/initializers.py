@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from tfmini import nn, ops
+from tfmini import ops
+from tfmini.layers import initializers
 from tfmini.ops import spectra
 from tfmini.v1.framework.dtypes import float32, numpy_dtype
 from tfmini.v1.framework.graph import get_default_graph
@@ -96,7 +97,7 @@ class variance_scaling(Initializer):
     ) -> None:
         distribution = {"normal": "truncated_normal", "untruncated_normal": "normal"}.get(distribution, distribution)
         super().__init__(
-            partial(nn.variance_scaling, scale=scale, mode=mode, distribution=distribution, seed=seed), dtype
+            partial(initializers.variance_scaling, scale=scale, mode=mode, distribution=distribution, seed=seed), dtype
         )
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from tfmini import ops
 from tfmini.errors import ShapeError
 from tfmini.graph import Node, is_node
-from tfmini.nn import normalization
+from tfmini.layers import normalization
 from tfmini.v1 import initializers
 from tfmini.v1.framework.graph import GraphKeys, graph_of
 from tfmini.v1.framework.namespaces import missing, refuse_options

@@ -7,9 +7,9 @@ from tfmini import ops
 from tfmini.errors import ArgumentError
 from tfmini.graph import Node, is_node
 from tfmini.graph.dtypes import float32
-from tfmini.nn import penalties
 from tfmini.ops.broadcasting import broadcast_like
 from tfmini.ops.entropies import residual
+from tfmini.v1 import loss_formulas
 from tfmini.v1.framework.graph import GraphKeys, graph_of
 from tfmini.v1.framework.namespaces import missing
 from tfmini.v1.framework.scopes import add_to_collection, get_collection
@@ -84,17 +84,19 @@ def absolute_difference(labels: Any, predictions: Any, weights: Any = 1.0, scope
 
 def huber_loss(labels: Any, predictions: Any, weights: Any = 1.0, delta: Any = 1.0, **options: Any) -> Tensor:
     """The mean of ½e² for errors of at most `delta`, and of a straight line beyond."""
-    return _loss("huber_loss", _on_floats(penalties.huber, delta), labels, predictions, weights=weights, **options)
+    return _loss("huber_loss", _on_floats(loss_formulas.huber, delta), labels, predictions, weights=weights, **options)
 
 
 def hinge_loss(labels: Any, logits: Any, weights: Any = 1.0, **options: Any) -> Tensor:
     """The mean of max(0, 1 − s × logits), where s is −1 for the label 0 and +1 for the label 1."""
-    return _loss("hinge_loss", _on_floats(penalties.hinge), labels, logits, weights=weights, **options)
+    return _loss("hinge_loss", _on_floats(loss_formulas.hinge), labels, logits, weights=weights, **options)
 
 
 def log_loss(labels: Any, predictions: Any, weights: Any = 1.0, epsilon: float = 1e-7, **options: Any) -> Tensor:
     """The mean cross-entropy of predicted probabilities."""
-    return _loss("log_loss", _on_floats(penalties.log_loss, epsilon), labels, predictions, weights=weights, **options)
+    return _loss(
+        "log_loss", _on_floats(loss_formulas.log_loss, epsilon), labels, predictions, weights=weights, **options
+    )
 
 
 def _smoothed(labels: Any, logits: Node, smoothing: Any, classes: Any) -> Node:
@@ -155,12 +157,12 @@ def get_regularization_losses(scope: str | None = None) -> list[Tensor]:
 
 
 def get_regularization_loss(scope: str | None = None, name: str = "total_regularization_loss") -> Tensor:
-    """The sum of all penalties."""
+    """The sum of all loss_formulas."""
     return add_n(get_regularization_losses(scope) or [0.0], name=name)
 
 
 def get_total_loss(add_regularization_losses: bool = True, name: str = "total_loss") -> Tensor:
-    """The sum of all losses, and by default of all penalties."""
+    """The sum of all losses, and by default of all loss_formulas."""
     return add_n(get_losses() + (get_regularization_losses() if add_regularization_losses else []), name=name)
 
 

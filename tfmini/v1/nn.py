@@ -3,11 +3,13 @@
 from collections.abc import Callable
 from typing import Any
 
-from tfmini import nn, ops
+from tfmini import ops, train
 from tfmini.errors import ArgumentError, UnsupportedError
 from tfmini.graph import Node
-from tfmini.nn import normalization, penalties
+from tfmini.layers import normalization
+from tfmini.layers.dropout import dropout as _dropout
 from tfmini.ops import grouping
+from tfmini.v1 import loss_formulas
 from tfmini.v1.framework.graph import graph_of
 from tfmini.v1.framework.namespaces import missing
 from tfmini.v1.framework.spelling import cast_like, fixed, node_of, same_as, scalar, sizes_of, spelled
@@ -71,7 +73,7 @@ def relu_layer(x: Any, weights: Any, biases: Any) -> Node:
 
 def _by_keyword(unnamed: tuple[Any, ...], labels: Any, logits: Any) -> tuple[Node, Node]:
     """Before TensorFlow 1.0 the order was (logits, labels). That is taken only where the graph leaves no doubt."""
-    if len(unnamed) == 2 and [bool(nn.trainable_variables(node_of(item))) for item in unnamed] == [True, False]:
+    if len(unnamed) == 2 and [bool(train.trainable_variables(node_of(item))) for item in unnamed] == [True, False]:
         logits, labels = unnamed
     elif unnamed or labels is None or logits is None:
         raise ArgumentError("name the arguments of a cross-entropy, as (labels=..., logits=...): their order matters")
@@ -114,7 +116,7 @@ def sparse_softmax_cross_entropy_with_logits(*unnamed: Any, labels: Any = None, 
 def weighted_cross_entropy_with_logits(labels: Any, logits: Any, pos_weight: Any) -> Node:
     """The sigmoid cross-entropy, with the term for label 1 counted `pos_weight` times."""
     logits = node_of(logits)
-    return penalties.weighted_cross_entropy(cast_like(labels, logits), logits, pos_weight)
+    return loss_formulas.weighted_cross_entropy(cast_like(labels, logits), logits, pos_weight)
 
 
 @spelled("L2Loss")
@@ -156,9 +158,9 @@ def dropped(x: Any, rate: Any, keep_prob: Any, noise_shape: Any, training: Any, 
         x, rate = node_of(x), 1 - scalar(keep_prob) if rate is None else scalar(rate)
         settings = rate, scalar(training), seed, name or "dropout"
         if noise_shape is None:
-            return nn.dropout(x, *settings)
+            return _dropout(x, *settings)
         sizes = [ops.shape(x)[at] if size is None else size for at, size in enumerate(sizes_of(noise_shape))]
-        return x * nn.dropout(ops.ones(sizes, x.dtype), *settings)
+        return x * _dropout(ops.ones(sizes, x.dtype), *settings)
 
     return graph_of([x]).call(build, x, rate, keep_prob, noise_shape, training)
 
@@ -209,14 +211,16 @@ def _sampled(kind: str, loss: Callable[[Node, Node], Node], removes_hits: bool) 
             labels, inputs = inputs, labels
         rows, sizes = (ops.reshape(labels, [-1, num_true]), inputs), (num_sampled, num_classes)
         return loss(
-            *penalties.sampled_logits(node_of(weights), node_of(biases), *rows, *sizes, remove_accidental_hits, seed)
+            *loss_formulas.sampled_logits(
+                node_of(weights), node_of(biases), *rows, *sizes, remove_accidental_hits, seed
+            )
         )
 
     sampled.__name__, sampled.__doc__ = kind, loss.__doc__
     return spelled(kind)(sampled)
 
 
-nce_loss = _sampled("nce_loss", penalties.noise_contrastive, removes_hits=False)
-sampled_softmax_loss = _sampled("sampled_softmax_loss", penalties.sampled_softmax, removes_hits=True)
+nce_loss = _sampled("nce_loss", loss_formulas.noise_contrastive, removes_hits=False)
+sampled_softmax_loss = _sampled("sampled_softmax_loss", loss_formulas.sampled_softmax, removes_hits=True)
 
 __getattr__ = missing("tf.nn")

@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 from tfmini import draw
 from tfmini.errors import Error
 from tfmini.graph import Node, Variable, topological_order
-from tfmini.nn.layers import find_layers
+from tfmini.layers.recognise.neurons import find_layers
 from tfmini.v1.errors import FailedPreconditionError
 from tfmini.v1.framework.graph import Graph
 from tfmini.v1.framework.session import Session

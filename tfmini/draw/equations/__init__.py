@@ -7,6 +7,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
+from tfmini.arguments import whole_number
 from tfmini.draw.arguments import one_of
 from tfmini.draw.equations.graphs import Block, graph_blocks
 from tfmini.draw.equations.layers import Layers
@@ -16,8 +17,7 @@ from tfmini.errors import ArgumentError, GraphError
 from tfmini.graph import Graph, is_node
 from tfmini.graph.order import as_nodes
 from tfmini.io.atomic import FilePath, replacing
-from tfmini.io.model import as_model
-from tfmini.nn.arguments import whole_number
+from tfmini.io.chain import as_chain
 from tfmini.runtime import Session
 
 __all__ = ["Equations", "equations", "summary"]
@@ -104,7 +104,7 @@ def equations(
     if are_several or (form == "graph" and is_node(model)):
         return Equations(graph_blocks(as_nodes(model), gradients))
     try:
-        found = as_model(model, session, feed_dict)
+        found = as_chain(model, session, feed_dict)
     except GraphError:
         if form is not None or weights == "numbers" or not is_node(model):
             raise

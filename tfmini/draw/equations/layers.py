@@ -11,13 +11,12 @@ from tfmini.draw.equations.graphs import Block
 from tfmini.draw.equations.tex import Binding, Term, derivative, filled, matrix, number, text
 from tfmini.draw.equations.writer import Writer, varies_by_unit
 from tfmini.errors import FeedError
-from tfmini.graph import Graph, Node, building, topological_order
-from tfmini.graph.graph import Context
-from tfmini.io.model import Model
-from tfmini.nn.layers import Step
-from tfmini.nn.tables import only_count
+from tfmini.graph import Graph, Node, building_apart, topological_order
+from tfmini.io.chain import Chain
+from tfmini.layers.recognise.neurons import Step
 from tfmini.ops import placeholder
 from tfmini.ops.activations import ACTIVATIONS
+from tfmini.train.tables import only_count
 
 Index = int | str | None  # a unit counted from 1, a letter that stands for any, or None for all of a column
 DELTA = r"\delta"
@@ -26,7 +25,7 @@ DELTA = r"\delta"
 class Layers:
     """Writes one model's equations."""
 
-    def __init__(self, model: Model, notation: str, numbers: bool, max_units: int) -> None:
+    def __init__(self, model: Chain, notation: str, numbers: bool, max_units: int) -> None:
         self.model, self.square, self.numbers, self.max_units = model, notation == "square", numbers, max_units
         self.last = len(model.layers)
         self.lone = model.sizes[1:] == [1] and not self.square  # a lone neuron needs no indices
@@ -188,7 +187,7 @@ class Layers:
         layer = self.model.layers[column - 1]
         if layer.activation not in ACTIVATIONS or layer.output.op.name == layer.activation != "softmax":
             return layer.net_input, layer.output
-        with building(**Context(Graph())._asdict()):
+        with building_apart(Graph()):
             z = placeholder(shape=["n", "units"])
             return z, ACTIVATIONS[layer.activation](z)
 

@@ -8,9 +8,9 @@ from typing import Any
 
 from tfmini.draw.text import printable
 from tfmini.graph import Node, Variable, topological_order
-from tfmini.io.model import as_model
-from tfmini.nn.flow import value_inputs
-from tfmini.nn.layers import Layer
+from tfmini.io.chain import as_chain
+from tfmini.layers.recognise.flow import value_inputs
+from tfmini.layers.recognise.neurons import Neurons
 
 _HEADINGS = ("Layer", "Output", "Activation", "Weights", "Biases", "Parameters")
 
@@ -58,7 +58,7 @@ def summary(model: Any) -> Summary:
 
     `model` is anything that `tf.draw.neurons` takes: an output node, a Network, another library's model, or a file.
     """
-    found = as_model(model)
+    found = as_chain(model)
     columns = found.layers[0].columns
     shape = found.layers[0].product.shape
     batch = "n" if shape is None else (shape or (1,))[-1 if columns else 0] or "n"
@@ -89,7 +89,7 @@ def summary(model: Any) -> Summary:
     return Summary(rows, sum(counted.values()), trainable)
 
 
-def _parameters(layer: Layer) -> Mapping[Node, int]:
+def _parameters(layer: Neurons) -> Mapping[Node, int]:
     """A layer's variables, and any weights and biases that are made without one, with their sizes."""
     nodes: list[Node] = []
     for part in (layer.weights, layer.bias):

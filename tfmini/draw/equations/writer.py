@@ -12,7 +12,7 @@ from tfmini.autodiff import gradients
 from tfmini.draw.equations.tex import Binding, Term, filled, matrix, number, symbol, text
 from tfmini.graph import Graph, Node, building, keys, topological_order
 from tfmini.graph.graph import Context
-from tfmini.nn.flow import value_inputs
+from tfmini.layers.recognise.flow import value_inputs
 from tfmini.ops import placeholder
 
 SEED = Term("1", notation="seed")  # the derivative of a cost by itself, which products leave out

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
+from tfmini.arguments import whole_number
 from tfmini.draw.arguments import any_of, check_sources, one_of
 from tfmini.draw.figure import Figure
 from tfmini.draw.neuronview import reading
@@ -12,8 +13,7 @@ from tfmini.draw.neuronview.diagram import Column, Diagram
 from tfmini.draw.neuronview.view import NeuronView
 from tfmini.errors import ArgumentError
 from tfmini.graph import is_node
-from tfmini.io.model import as_model
-from tfmini.nn.arguments import whole_number
+from tfmini.io.chain import as_chain
 from tfmini.runtime import Session
 
 NOTATIONS = ("round", "square")
@@ -79,7 +79,7 @@ def neurons(
     check_sources(session, feed_dict)
     if isinstance(inputs, Mapping) and any(map(is_node, inputs)):
         feed_dict, inputs = {**(feed_dict or {}), **inputs}, None
-    model = as_model(model, session, feed_dict)
+    model = as_chain(model, session, feed_dict)
     inputs = model.feeds.get(model.input) if inputs is None else inputs
     if values and inputs is None:
         raise ArgumentError("values are those of one observation: give it as inputs=[...]")

@@ -7,10 +7,10 @@ from typing import Any
 from tfmini.draw.neuronview.diagram import BIAS, Column
 from tfmini.errors import ArgumentError, FeedError
 from tfmini.graph import Node
-from tfmini.io.model import Model
+from tfmini.io.chain import Chain
 
 
-def read_columns(model: Model, max_units: int, letters: Sequence[str | None] | None) -> list[Column]:
+def read_columns(model: Chain, max_units: int, letters: Sequence[str | None] | None) -> list[Column]:
     letters = [None] * len(model.sizes) if letters is None else list(letters)
     if len(letters) != len(model.sizes) or not all(one is None or str(one).isalpha() for one in letters):
         raise ArgumentError(
@@ -41,14 +41,14 @@ def add_bias_nodes(columns: list[Column]) -> None:
         column.rows += [BIAS] * following.biased
 
 
-def add_steps(columns: list[Column], model: Model, with_numbers: bool) -> None:
+def add_steps(columns: list[Column], model: Chain, with_numbers: bool) -> None:
     """Scaling changes no connection, so it is mentioned only where the numbers would not add up without it."""
     for column, steps in zip(columns, [*(layer.before for layer in model.layers), model.layers[-1].after], strict=True):
         kinds = ["scaling"] * (column is columns[0] and model.scaler is not None) + [step.kind for step in steps]
         column.afterwards = [kind for kind in dict.fromkeys(kinds) if with_numbers or kind != "scaling"]
 
 
-def add_weights(columns: list[Column], model: Model) -> None:
+def add_weights(columns: list[Column], model: Chain) -> None:
     for column, layer, weights, biases in zip(columns[1:], model.layers, model.weights, model.biases, strict=True):
         if weights is None or (column.biased and biases is None):
             missing = layer.weights if weights is None else layer.bias
@@ -56,7 +56,7 @@ def add_weights(columns: list[Column], model: Model) -> None:
         column.weights, column.biases = weights, biases
 
 
-def add_values(columns: list[Column], model: Model, inputs: Any) -> None:
+def add_values(columns: list[Column], model: Chain, inputs: Any) -> None:
     trace = model.trace(inputs)
     columns[0].values = trace.inputs
     for at, column in enumerate(columns[1:]):
@@ -83,7 +83,7 @@ def _is_code(name: str) -> bool:
     return name in ("True", "False") or name.lstrip("-").replace(".", "").isdigit()
 
 
-def parts_of(model: Model) -> dict[Node, tuple[str, int]]:
+def parts_of(model: Chain) -> dict[Node, tuple[str, int]]:
     """Which part of the figure each node of the graph became, and in which column."""
     parts = {model.input: ("layer", 0)}
     for at, layer in enumerate(model.layers, 1):

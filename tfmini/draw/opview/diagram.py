@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from tfmini.errors import ArgumentError, GraphError
 from tfmini.graph import Node, topological_order
-from tfmini.nn.flow import value_inputs
+from tfmini.layers.recognise.flow import value_inputs
 
 Scope = tuple[str, ...]
 Vertex = Node | Scope

@@ -37,9 +37,9 @@ def read_subject(given: Any, session: Session | None, feed_dict: Mapping[Any, An
     if outputs is not None and isinstance(inputs, Mapping):
         feed_dict, inputs = {**(feed_dict or {}), **inputs}, None
     if outputs is None:
-        from tfmini.io.model import as_model
+        from tfmini.io.chain import as_chain
 
-        model = as_model(given, session, feed_dict)
+        model = as_chain(given, session, feed_dict)
         outputs, session = [model.output], model.session
         inputs = None if inputs is None else model.trace(inputs).layer_inputs[0]
     if not outputs:

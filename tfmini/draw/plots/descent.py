@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy import ndarray as Array
 
+from tfmini.arguments import whole_number
 from tfmini.draw.plots.canvas import INK, MARK, PAINTS, faded, literal, prepare, with_legend
 from tfmini.draw.plots.points import read_numbers, read_points
 from tfmini.draw.plots.quadratic import Bowl
 from tfmini.draw.text import number
 from tfmini.errors import ArgumentError, DataError
-from tfmini.nn import SGD, Optimizer, Scaler
-from tfmini.nn.arguments import whole_number
+from tfmini.train import SGD, Optimizer, Scaler
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy import ndarray as Array
 
+from tfmini.arguments import number, whole_number
 from tfmini.draw.plots.canvas import INK, dot_style, literal, next_colour, prepare, with_legend
 from tfmini.draw.plots.points import Points, read_labels, read_numbers, read_points, span
 from tfmini.draw.plots.predictor import Predictor
 from tfmini.draw.plots.quadratic import Bowl
 from tfmini.draw.text import number as shown
 from tfmini.errors import ArgumentError, DataError
-from tfmini.nn import Scaler
-from tfmini.nn.arguments import number, whole_number
 from tfmini.runtime import Session
+from tfmini.train import Scaler
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -10,7 +10,7 @@ from numpy import ndarray as Array
 from tfmini.draw.plots.points import Points, read_points
 from tfmini.errors import ArgumentError, GraphError, UnsupportedError
 from tfmini.graph import Node, Variable, topological_order
-from tfmini.io.model import as_model
+from tfmini.io.chain import as_chain
 from tfmini.runtime import Session
 
 _ROWS_AT_A_TIME = 4096
@@ -22,7 +22,7 @@ class Predictor:
     def __init__(self, subject: Any, session: Session | None = None, feed_dict: Mapping[Any, Any] | None = None):
         self.function = subject if inspect.isroutine(subject) else None
         try:
-            self.model = None if self.function else as_model(subject, session, feed_dict)
+            self.model = None if self.function else as_chain(subject, session, feed_dict)
         except (GraphError, UnsupportedError) as error:
             hint = "To plot any other model, give a function from rows to predictions, such as model.predict."
             raise type(error)(f"{error}\n  {hint}") from None

@@ -4,12 +4,12 @@ import numpy as np
 from numpy import ndarray as Array
 
 from tfmini.autodiff import gradients
-from tfmini.graph import Graph, building
+from tfmini.graph import Graph, building, building_apart
 from tfmini.graph.dtypes import float64
 from tfmini.graph.graph import Context
-from tfmini.nn import Optimizer, squared_error
 from tfmini.ops import placeholder, reduce_sum, square, var
 from tfmini.runtime import Session
+from tfmini.train import Optimizer, squared_error
 
 
 class Bowl:
@@ -17,7 +17,7 @@ class Bowl:
 
     def __init__(self, X: Array, y: Array) -> None:
         self.size = X.shape[1]
-        with building(**Context(Graph())._asdict()):
+        with building_apart(Graph()):
             self.w = var(np.zeros((self.size, 1)), name="w")
             self.l2, self.direction = placeholder(float64, [], "l2"), placeholder(float64, [self.size, 1], "direction")
             self.error = squared_error(y[:, None], X @ self.w)

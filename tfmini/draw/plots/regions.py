@@ -12,8 +12,8 @@ from tfmini.draw.plots.canvas import INK, colour, dot_style, faded, literal, pre
 from tfmini.draw.plots.points import in_order, read_labels
 from tfmini.draw.plots.predictor import Predictor
 from tfmini.errors import ArgumentError, DataError
-from tfmini.nn.tables import as_array, is_missing
 from tfmini.runtime import Session
+from tfmini.train.tables import as_array, is_missing
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

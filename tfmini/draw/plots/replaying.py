@@ -24,7 +24,7 @@ from tfmini.draw.text import Name, number, typeset
 from tfmini.draw.themes import WHITE
 from tfmini.errors import ArgumentError, NotRecordedError
 from tfmini.graph import Node
-from tfmini.io.model import Model, is_network
+from tfmini.io.chain import Chain, is_network
 
 Parameters = Mapping[Node, Array]
 
@@ -82,7 +82,7 @@ def replay(net: Any, history: Any, X: Any, y: Any, *, columns: Any = None) -> Pl
     return Player(frames, title, seconds=float(np.clip(8 / len(frames), 0.05, 0.5)))
 
 
-def _has_regions(net: Any, model: Model) -> bool:
+def _has_regions(net: Any, model: Chain) -> bool:
     if model.sizes[-1] == 1:
         return model.layers[-1].activation in THRESHOLDS and model.classes is not None
     return not net.multilabel and (model.classes is not None or model.layers[-1].activation in ("softmax", "sigmoid"))
@@ -101,10 +101,10 @@ def _caption(epoch: int, curves: dict[str, Array], history: Any) -> str:
     return f"Epoch {epoch} of {history.epochs}: {losses}.{kept}"
 
 
-def _weights(model: Model, recorded: list[Parameters]) -> Part:
+def _weights(model: Chain, recorded: list[Parameters]) -> Part:
     """The neuron view. One scale, that of the largest weight ever, serves all frames, so weights are seen to grow."""
     peaks = {node: np.abs([values[node] for values in recorded]).max(0) for node in recorded[0]}
-    peak = Model(model.output, model.session, peaks, feature_names=model.feature_names, classes=model.classes)
+    peak = Chain(model.output, model.session, peaks, feature_names=model.feature_names, classes=model.classes)
     scene = neurons(peak, weights="lines", style="layers").scene
     drawn = Group([item for item in scene.items if getattr(item, "name", "") != "legend"])
     _shrink(drawn, min(1, (_SIDE + 42) / drawn.bounds.height, 1.7 * _SIDE / drawn.bounds.width))
@@ -148,7 +148,7 @@ def _shrink(group: Group, zoom: float) -> None:
             item.text = replace(text, size=zoom * text.size, width=zoom * text.width, height=zoom * text.height)
 
 
-def _regions(bounds: Bounds, predict: Predictor, points: Points, y: Any, model: Model) -> Part:
+def _regions(bounds: Bounds, predict: Predictor, points: Points, y: Any, model: Chain) -> Part:
     known = None if model.classes is None else model.classes.tolist()
     classes, codes = read_labels(y, points, known, max(2, model.sizes[-1]))
     panel, (xs, ys, rows) = Panel(bounds, *map(span, points.shown.T)), points.grid(_GRID)

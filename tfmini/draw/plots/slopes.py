@@ -8,12 +8,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from tfmini import ops
+from tfmini.arguments import number
 from tfmini.autodiff import gradients
 from tfmini.draw.plots.canvas import RULE, literal, next_colour, prepare, with_legend
 from tfmini.errors import ArgumentError
-from tfmini.graph import Graph, Node, as_node, building, is_node
-from tfmini.graph.graph import Context
-from tfmini.nn.arguments import number
+from tfmini.graph import Graph, Node, as_node, building_apart, is_node
 from tfmini.runtime import Session
 
 if TYPE_CHECKING:
@@ -31,7 +30,7 @@ def activation(function: str | Callable[..., Node] = "sigmoid", *, reach: float 
     if isinstance(function, np.ufunc):
         raise ArgumentError(f"np.{function.__name__} has no gradient; use one of tfmini's ops, such as tf.tanh")
     zs = number("reach", reach, positive=True) * np.arange(-400, 401) / 400
-    with building(**Context(Graph())._asdict()):
+    with building_apart(Graph()):
         z = ops.placeholder(np.float32, [None], "z")
         if not is_node(a := ops.activation(z, function)):
             raise ArgumentError(f"the function must make a node out of tfmini's ops, but it gave {a!r:.60}")

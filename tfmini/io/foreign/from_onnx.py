@@ -7,25 +7,25 @@ from typing import Any
 import numpy as np
 
 from tfmini.errors import ArgumentError, FileError, GraphError
-from tfmini.graph import Node, building, topological_order
-from tfmini.graph.graph import Context, Graph
+from tfmini.formula import Formula
+from tfmini.graph import Node, building_apart, topological_order
+from tfmini.graph.graph import Graph
 from tfmini.io.archive import blaming
 from tfmini.io.atomic import reading
 from tfmini.io.blueprint import Assembly, Blueprint, refusal
+from tfmini.io.chain import Chain
 from tfmini.io.foreign.onnx_graph import attributes, onnx, rebuilt
-from tfmini.io.model import Model
-from tfmini.io.nodes import Formula
-from tfmini.nn.flow import value_inputs
-from tfmini.nn.layers import Layer
+from tfmini.layers.recognise.flow import value_inputs
+from tfmini.layers.recognise.neurons import Neurons
 from tfmini.ops.activations import ACTIVATIONS
 
 
 def read(source: Any) -> Blueprint:
     model = source if isinstance(source, onnx.ModelProto) else _load(source)
-    with building(**Context(Graph())._asdict()):
+    with building_apart(Graph()):
         output = rebuilt(model.graph, _scores(model.graph))
     try:
-        found = Model(output)
+        found = Chain(output)
     except GraphError as error:
         raise refusal("this ONNX model", str(error).partition("\n")[0]) from None
     assembly = Assembly()
@@ -35,7 +35,7 @@ def read(source: Any) -> Blueprint:
         assembly.dense(_part(layer.product), np.asarray(weights), biases)
         end = layer.after[-1].output if layer.after else layer.output
         is_named = end is layer.output and layer.activation in ACTIVATIONS.keys() - {"leaky_relu"}
-        assembly.activate(_part(end), layer.activation if is_named else Formula(_between(layer.net_input, end)))
+        assembly.activate(_part(end), layer.activation if is_named else Formula([layer.net_input], end))
     if found.input.op.key != "placeholder":
         raise refusal(_part(found.input))
     _add_names(assembly.plan, model)
@@ -70,9 +70,9 @@ def _between(start: Node, end: Node) -> list[Node]:
     return topological_order([start, end], lambda node: () if node is start else node.inputs)
 
 
-def _add_scaling(assembly: Assembly, start: Node, end: Node, layer: Layer) -> None:
+def _add_scaling(assembly: Assembly, start: Node, end: Node, layer: Neurons) -> None:
     if assembly.plan.weights:  # between two layers, it is the end of an activation's formula
-        assembly.activate(_part(end), Formula(_between(start, end)))
+        assembly.activate(_part(end), Formula([start], end))
         return
     for node in _between(start, end)[1:]:
         constants = [source.attrs["value"] for source in value_inputs(node) if source.op.key == "constant"]

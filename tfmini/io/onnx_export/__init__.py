@@ -8,7 +8,7 @@ from tfmini.errors import ArgumentError
 from tfmini.graph import is_node, topological_order
 from tfmini.graph.order import as_nodes
 from tfmini.io.atomic import FilePath, replacing
-from tfmini.io.model import is_network, session_and_feeds
+from tfmini.io.chain import is_network, session_and_feeds
 from tfmini.runtime import Session
 
 

@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
+from tfmini.autodiff.rewrites import stabilise
 from tfmini.errors import UnsupportedError
 from tfmini.graph import Node, Variable, topological_order
 from tfmini.graph.dtypes import float32, float64
 from tfmini.graph.shapes import Shape
 from tfmini.io.onnx_export import arrays, elementwise
 from tfmini.io.onnx_export.program import Program, Value, onnx
-from tfmini.nn.scalers import Scaler
-from tfmini.rewrite import stabilise
 from tfmini.runtime import Session
+from tfmini.train.scalers import Scaler
 
 OPSET, IR_VERSION = 18, 8
 FORMS = elementwise.FORMS | arrays.FORMS

@@ -14,7 +14,7 @@ from tfmini.errors import ArgumentError, GraphError, ShapeError
 from tfmini.graph import Node, as_node, building, topological_order
 from tfmini.graph import Variable as VariableNode
 from tfmini.graph.origin import caller
-from tfmini.nn import glorot_uniform
+from tfmini.layers.initializers import glorot_uniform
 from tfmini.ops.grouping import with_rows
 from tfmini.v1.framework.dtypes import as_dtype
 from tfmini.v1.framework.graph import GraphKeys, get_default_graph, graph_of

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from tfmini import nn, ops
+from tfmini import ops, train
 from tfmini.graph import Node, is_node
 from tfmini.graph.dtypes import int32, int64, to_array
 from tfmini.ops import grouping
@@ -133,13 +133,13 @@ def clip_by_norm(t: Any, clip_norm: Any, axes: Any = None) -> Node:
 def clip_by_global_norm(t_list: Any, clip_norm: Any, use_norm: Any = None, name: str | None = None) -> Any:
     """The tensors, shrunk together to a joint length of at most `clip_norm`, and that length before."""
     refuse_options("clip_by_global_norm", use_norm=use_norm)
-    return graph_of([t_list]).apply("clip_by_global_norm", name, nn.clip_by_global_norm, list(t_list), clip_norm)
+    return graph_of([t_list]).apply("clip_by_global_norm", name, train.clip_by_global_norm, list(t_list), clip_norm)
 
 
 @spelled("global_norm")
 def global_norm(t_list: Any) -> Node:
     """The joint length of several tensors."""
-    return nn.clip_by_global_norm(t_list, 1.0)[1]
+    return train.clip_by_global_norm(t_list, 1.0)[1]
 
 
 @spelled("Bincount")

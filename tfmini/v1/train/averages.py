@@ -5,7 +5,7 @@ from typing import Any
 
 from tfmini import ops
 from tfmini.graph import building
-from tfmini.nn import normalization
+from tfmini.layers import normalization
 from tfmini.v1.framework.graph import GraphKeys, graph_of
 from tfmini.v1.framework.namespaces import refuse_options
 from tfmini.v1.framework.spelling import spelled

@@ -5,14 +5,14 @@ from dataclasses import replace
 from numbers import Real
 from typing import Any
 
-from tfmini import nn, ops
+from tfmini import ops, train
 from tfmini.graph import as_node
-from tfmini.nn import further_descent
 from tfmini.v1.framework.graph import GraphKeys, graph_of, lowered
 from tfmini.v1.framework.namespaces import refuse_options
 from tfmini.v1.framework.spelling import fixed
 from tfmini.v1.framework.tensor import Operation, flat
 from tfmini.v1.framework.variables import Variable
+from tfmini.v1.train import adaptive
 
 
 class Optimizer:
@@ -20,7 +20,7 @@ class Optimizer:
 
     GATE_NONE, GATE_OP, GATE_GRAPH = range(3)
 
-    def __init__(self, kind: type[nn.Optimizer], name: str, learning_rate: Any, **settings: Any) -> None:
+    def __init__(self, kind: type[train.Optimizer], name: str, learning_rate: Any, **settings: Any) -> None:
         self._name, self._learning_rate = name, learning_rate
         self._lr = learning_rate  # what programs read from an AdamOptimizer
         rate = lowered(learning_rate() if callable(learning_rate) else learning_rate)
@@ -93,7 +93,7 @@ class GradientDescentOptimizer(Optimizer):
     """w ← w − learning_rate × g"""
 
     def __init__(self, learning_rate: Any, use_locking: bool = False, name: str = "GradientDescent") -> None:
-        super().__init__(nn.SGD, name, learning_rate)
+        super().__init__(train.SGD, name, learning_rate)
 
 
 class MomentumOptimizer(Optimizer):
@@ -107,7 +107,7 @@ class MomentumOptimizer(Optimizer):
         name: str = "Momentum",
         use_nesterov: bool = False,
     ) -> None:
-        super().__init__(nn.Momentum, name, learning_rate, momentum=lowered(momentum), nesterov=use_nesterov)
+        super().__init__(train.Momentum, name, learning_rate, momentum=lowered(momentum), nesterov=use_nesterov)
 
 
 class AdagradOptimizer(Optimizer):
@@ -120,7 +120,7 @@ class AdagradOptimizer(Optimizer):
         use_locking: bool = False,
         name: str = "Adagrad",
     ) -> None:
-        super().__init__(nn.Adagrad, name, learning_rate, initial_accumulator_value=initial_accumulator_value)
+        super().__init__(train.Adagrad, name, learning_rate, initial_accumulator_value=initial_accumulator_value)
 
 
 class RMSPropOptimizer(Optimizer):
@@ -137,7 +137,9 @@ class RMSPropOptimizer(Optimizer):
         name: str = "RMSProp",
     ) -> None:
         refuse_options("RMSPropOptimizer", centered=centered or None)
-        super().__init__(nn.RMSProp, name, learning_rate, **_numbers(decay=decay, momentum=momentum, epsilon=epsilon))
+        super().__init__(
+            train.RMSProp, name, learning_rate, **_numbers(decay=decay, momentum=momentum, epsilon=epsilon)
+        )
 
 
 class AdamOptimizer(Optimizer):
@@ -152,7 +154,7 @@ class AdamOptimizer(Optimizer):
         use_locking: bool = False,
         name: str = "Adam",
     ) -> None:
-        super().__init__(nn.Adam, name, learning_rate, **_numbers(beta1=beta1, beta2=beta2, epsilon=epsilon))
+        super().__init__(train.Adam, name, learning_rate, **_numbers(beta1=beta1, beta2=beta2, epsilon=epsilon))
 
 
 class AdadeltaOptimizer(Optimizer):
@@ -166,7 +168,7 @@ class AdadeltaOptimizer(Optimizer):
         use_locking: bool = False,
         name: str = "Adadelta",
     ) -> None:
-        super().__init__(further_descent.Adadelta, name, learning_rate, **_numbers(rho=rho, epsilon=epsilon))
+        super().__init__(adaptive.Adadelta, name, learning_rate, **_numbers(rho=rho, epsilon=epsilon))
 
 
 class FtrlOptimizer(Optimizer):
@@ -184,7 +186,7 @@ class FtrlOptimizer(Optimizer):
     ) -> None:
         settings = {"power": learning_rate_power, "l1": l1_regularization_strength, "l2": l2_regularization_strength}
         super().__init__(
-            further_descent.Ftrl, name, learning_rate, initial_accumulator_value=initial_accumulator_value, **settings
+            adaptive.Ftrl, name, learning_rate, initial_accumulator_value=initial_accumulator_value, **settings
         )
 
 
@@ -200,7 +202,7 @@ class ProximalGradientDescentOptimizer(Optimizer):
         name: str = "ProximalGradientDescent",
     ) -> None:
         penalties = {"l1": l1_regularization_strength, "l2": l2_regularization_strength}
-        super().__init__(further_descent.Proximal, name, learning_rate, **penalties)
+        super().__init__(adaptive.Proximal, name, learning_rate, **penalties)
 
 
 class ProximalAdagradOptimizer(ProximalGradientDescentOptimizer):

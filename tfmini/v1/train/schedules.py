@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from tfmini import nn, ops
+from tfmini import ops, train
 from tfmini.errors import GraphError
 from tfmini.graph import Node
 from tfmini.graph.dtypes import float32, float64
@@ -57,21 +57,23 @@ def _periodic(kind: str, doc: str, schedule: Callable[[Any, Any, bool], Any]) ->
     return spelled(kind)(decay)
 
 
-exponential_decay = _periodic("ExponentialDecay", "learning_rate × decay_rate^p", lambda *s: nn.ExponentialDecay(1, *s))
+exponential_decay = _periodic(
+    "ExponentialDecay", "learning_rate × decay_rate^p", lambda *s: train.ExponentialDecay(1, *s)
+)
 inverse_time_decay = _periodic(
-    "InverseTimeDecay", "learning_rate / (1 + decay_rate × p)", lambda *s: nn.InverseTimeDecay(1, *s)
+    "InverseTimeDecay", "learning_rate / (1 + decay_rate × p)", lambda *s: train.InverseTimeDecay(1, *s)
 )
 natural_exp_decay = _periodic(
     "NaturalExpDecay",
     "learning_rate × e^(−decay_rate × p)",
-    lambda steps, rate, staircase: nn.ExponentialDecay(1, steps, np.exp(-rate), staircase),
+    lambda steps, rate, staircase: train.ExponentialDecay(1, steps, np.exp(-rate), staircase),
 )
 
 
 @spelled("CosineDecay")
 def cosine_decay(learning_rate: Any, global_step: Any, decay_steps: Any, alpha: float = 0.0) -> Node:
     """Half a cosine wave from learning_rate down to alpha × learning_rate."""
-    return _scaled(learning_rate, nn.CosineDecay(1, fixed(decay_steps, "decay_steps"), alpha), global_step)
+    return _scaled(learning_rate, train.CosineDecay(1, fixed(decay_steps, "decay_steps"), alpha), global_step)
 
 
 @spelled("PolynomialDecay")
@@ -93,7 +95,7 @@ def polynomial_decay(
 @spelled("PiecewiseConstant")
 def piecewise_constant(x: Any, boundaries: Any, values: Any) -> Node:
     """values[0] up to and including step boundaries[0], then values[1], and so on."""
-    return _scaled(1.0, nn.PiecewiseConstant(fixed(boundaries, "boundaries"), fixed(values, "values")), x)
+    return _scaled(1.0, train.PiecewiseConstant(fixed(boundaries, "boundaries"), fixed(values, "values")), x)
 
 
 piecewise_constant_decay = piecewise_constant

@@ -1,0 +1,67 @@
+"""A user's function of nodes, such as an activation or a schedule, kept as the nodes that it makes."""
+
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+
+from tfmini.errors import ArgumentError, Error, UnsupportedError
+from tfmini.graph import Graph, Node, Variable, as_node, building_apart, is_node, substitute, topological_order
+from tfmini.graph.shapes import Shape
+from tfmini.ops import placeholder
+from tfmini.ops.sources import convert
+
+
+def built_by(function: Callable[..., Any], title: str, *nodes: Node) -> Node:
+    """What a user's function makes of nodes. One that was written for arrays fails, or gives a number."""
+    advice = "it is given nodes, and must build on them with tfmini's ops, such as tf.maximum or tf.equal"
+    try:
+        result = function(*nodes)
+    except Error:
+        raise
+    except Exception as error:
+        raise ArgumentError(f"{title} fails ({error!s:.200}); {advice}") from error
+    if not is_node(result):
+        raise ArgumentError(f"{title} gives {result!r:.60}; {advice}")
+    return as_node(result)
+
+
+class Formula:
+    """A function as it was at one moment. Unlike a Python function, it can be compared and saved."""
+
+    def __init__(self, arguments: list[Node], result: Node, name: str = "function") -> None:
+        self.arguments, self.result, self.__name__ = arguments, result, name
+
+    @classmethod
+    def of(cls, function: Callable[..., Any], *arguments: tuple[np.dtype, Shape]) -> Self:
+        """What `function` does to nodes of these dtypes and shapes."""
+        with building_apart(Graph()):
+            given = [placeholder(dtype, shape) for dtype, shape in arguments]
+            result = convert(function(*given))
+        for node in topological_order(result):
+            if node not in given and (isinstance(node, Variable) or node.op.key == "placeholder"):
+                raise UnsupportedError(f"{function!r} depends on more than its input ({node})")
+        return cls(given, result, getattr(function, "__name__", "function"))
+
+    def __call__(self, *arguments: Node) -> Node:
+        replacements = dict(zip(self.arguments, arguments, strict=True))
+        return substitute(self.result, replacements, into=arguments[0].graph)[self.result]
+
+    def _steps(self) -> list[Any]:
+        order = topological_order([*self.arguments, self.result])
+        position = {node: at for at, node in enumerate(order)}
+        with np.printoptions(floatmode="unique", threshold=2**62):
+            return [(node.op, [position[source] for source in node.inputs], repr(node.attrs)) for node in order]
+
+    def __eq__(self, other: object) -> bool:
+        """A function equals its formula, so that an optimiser with the same schedule keeps its memory."""
+        if callable(other) and not isinstance(other, Formula):
+            other = Formula.of(other, *((node.dtype, node.shape) for node in self.arguments))
+        return isinstance(other, Formula) and self._steps() == other._steps()
+
+    def __hash__(self) -> int:
+        return len(self.arguments)
+
+    def __repr__(self) -> str:
+        names = [node.op.name for node in topological_order(self.result) if node.inputs]
+        return f"<function of {', '.join(names) or 'its input alone'}>"

@@ -1,0 +1,1 @@
+"""Layers: subgraphs with parameters of their own."""

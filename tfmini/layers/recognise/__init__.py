@@ -1,0 +1,1 @@
+"""Finding the layers in a graph that was written by hand."""

@@ -1,0 +1,70 @@
+"""What training leaves behind: a record to read, and the state from which it goes on."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from numpy import ndarray as Array
+
+from tfmini.errors import NotRecordedError
+from tfmini.train import Optimizer
+
+
+@dataclass(repr=False)
+class History:
+    """Lists with one number an epoch, as `history.loss` or `history["loss"]`; `series` holds them all.
+
+    `loss` and the metrics are means over the epoch's mini-batches, and `loss` includes the L2 penalty.
+    `val_loss` and the like are measured at the end of the epoch, with no penalty and no dropout.
+    `best_epoch`, counted from 1, is the one whose weights early stopping kept.
+    `snapshots` holds {epoch: (weights, biases)} after `fit(..., record=k)`; epoch 0 is the start.
+    """
+
+    series: dict[str, list[float]] = field(default_factory=lambda: {"loss": []})
+    best_epoch: int | None = None
+    snapshots: dict[int, tuple[list[Array], list[Array]]] = field(default_factory=dict, compare=False)
+
+    @property
+    def epochs(self) -> int:
+        """How many epochs were finished."""
+        return len(self.series["loss"])
+
+    def extend(self, later: "History") -> None:
+        """Add a later history. A series that only one of the two has is NaN in the other's epochs."""
+        gap, epochs = [float("nan")], self.epochs
+        for name in [*self.series, *(name for name in later.series if name not in self.series)]:
+            if name not in self.series:
+                self.series[name] = gap * epochs
+            self.series[name] += later.series.get(name) or gap * later.epochs
+
+    def __getitem__(self, name: str) -> list[float]:
+        if name not in self.series:
+            raise NotRecordedError(
+                f"history.series has {', '.join(self.series)}, but no {name!r}; "
+                'fit records more if it is given metrics=["accuracy"] or validation_data=(X, y)'
+            )
+        return self.series[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.series)
+
+    def __getattr__(self, name: str) -> list[float]:
+        if name.startswith("_") or name == "series":  # asked by pickle and copy, before there are any series
+            raise AttributeError(name)
+        return self[name]
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *self.series]
+
+    def __repr__(self) -> str:
+        last = "".join(f", {name} {values[-1]:.4g}" for name, values in self.series.items() if values)
+        return f"<History of {self.epochs} epoch{'s' * (self.epochs != 1)}{last}>"
+
+
+@dataclass
+class Progress:
+    """All that the next `fit` needs, besides the weights, to go on as if training had never stopped."""
+
+    epochs: int = 0  # with the network's seed, this fixes the next shuffle
+    steps: int = 0
+    optimizer: Optimizer | None = None
+    memory: dict[str, Array] = field(default_factory=dict)  # the optimiser's slots and dropout's random state, by name

@@ -1,0 +1,52 @@
+"""What `fit` tells its user: how far it has come, and why it diverged."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from tfmini.errors import NonFiniteError
+from tfmini.graph import Node
+from tfmini.graph.origin import caller
+from tfmini.train.data import Examples
+from tfmini.train.history import History
+
+
+@contextmanager
+def progress_bar(history: History, epochs: int, verbose: bool) -> Iterator[Callable[[int, int], None]]:
+    """Gives a function of the steps done and the steps planned, which shows them with the latest of `history`."""
+    if not verbose:
+        yield lambda steps, planned: None
+        return
+    from tqdm import tqdm
+
+    def show(steps: int, planned: int) -> None:
+        bar.total = planned
+        bar.set_description_str(f"epoch {history.epochs}/{epochs}", refresh=False)
+        bar.set_postfix({name: values[-1] for name, values in history.series.items() if values}, refresh=False)
+        bar.update(steps - bar.n)
+
+    # Plain text on stdout looks the same in a terminal and in a notebook, and is still there when one is reopened.
+    layout = "{desc} |{bar:20}| {elapsed}<{remaining}{postfix}"
+    with tqdm(desc=f"epoch 0/{epochs}", total=1, file=sys.stdout, bar_format=layout, miniters=1) as bar:
+        yield show
+
+
+def divergence(step: int, epoch: int, node: Node | None, examples: Examples, rate: object) -> NonFiniteError:
+    """The error for training whose first inf or NaN arose at `node`."""
+    place = "" if node is None else f": the first inf or NaN arose in {node.op.name} {node.name!r}"
+    if node is not None and node.forward is not None:
+        place += f", part of the gradient of {node.forward.name!r}"
+    largest_x, largest_y = (max(values.max(), -values.min()) for values in examples)
+    remedies = {
+        f'scale="standard", as X reaches {largest_x:.3g}': largest_x > 10,
+        f"scaling y, as it reaches {largest_y:.3g}": largest_y > 100,
+        "a lower learning rate" if callable(rate) else f"a learning rate below {rate:g}": True,
+        "clip_norm=1 in the optimiser": True,
+    }
+    lines = [
+        f"training diverged at step {step}, in epoch {epoch}{place}",
+        "This network keeps its last finite weights. With a new one, try:",
+        *(f"- {remedy}" for remedy, fits in remedies.items() if fits),
+        f"at {caller()}",
+    ]
+    return NonFiniteError("\n  ".join(lines))
