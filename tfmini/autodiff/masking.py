@@ -11,30 +11,16 @@ from tfmini.graph import Node
 from tfmini.ops.broadcasting import sum_like
 from tfmini.ops.reductions import kept
 
-# These are used to leave out NaN, so every op behind them is guarded.
-MASKS = frozenset(["where", "boolean_mask"])
-# Behind these, only ops with poles are: that costs an ordinary network nothing.
-PICKS = frozenset(
-    "maximum minimum clip_by_value reduce_max reduce_min slice gather gather_nd take_from_rows diag_part".split()  # noqa: SIM905
-) | {"weighted", "if_larger"}
-POLES = frozenset("log log1p xlogy sqrt rsqrt pow monomial divide reciprocal exp expm1 asin acos".split())  # noqa: SIM905
-# The rules of these only add and move, so a 0 stays a 0.
-LINEAR = frozenset(["reduce_sum", "reduce_mean", "sum_like", "cumsum", "untile"])
-
 
 def behind_choices(order: Sequence[Node], sources: Callable[[Node], Sequence[Node]]) -> set[Node]:
     """The nodes of `order` whose shares of the gradient need a guard."""
     masked, picked = set[Node](), set[Node]()
     for node in reversed(order):
-        if node.op.key in MASKS or node in masked:
+        if node.op.masks or node in masked:
             masked.update(sources(node))
-        elif node.op.key in PICKS or node in picked:
+        elif node.op.selects or node in picked:
             picked.update(sources(node))
-    return {node for node in masked if not _is_linear(node)} | {node for node in picked if node.op.key in POLES}
-
-
-def _is_linear(node: Node) -> bool:
-    return node.op.key in LINEAR or (node.op.built_in and node.op.family in ("sum", "shape", "logic"))
+    return {node for node in masked if not node.op.linear} | {node for node in picked if node.op.pole}
 
 
 def guarded_shares(node: Node, grad: Node, shares: Callable[..., list[Node | None]]) -> list[Node | None]:

@@ -61,6 +61,22 @@ class Node:
         controls, guard = self.context.controls, self.context.guard
         return self.inputs + controls if guard is None else (*self.inputs, *controls, guard)
 
+    @property
+    def value_inputs(self) -> tuple[Node, ...]:
+        """The inputs without those that only give the result its shape."""
+        return tuple(source for at, source in enumerate(self.inputs) if at not in self.op.shape_inputs)
+
+    # fmt: off
+    @property
+    def is_constant(self) -> bool: return self.op is OPS["constant"]
+    @property
+    def is_placeholder(self) -> bool: return self.op is OPS["placeholder"]
+    @property
+    def is_variable(self) -> bool: return self.op is OPS["var"]
+    @property
+    def is_group(self) -> bool: return self.op is OPS["group"]
+    # fmt: on
+
     def __repr__(self) -> str:
         return f"<{self.op.name} {self.name!r} {self.dtype} {show(self.shape)}>"
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 import sys
 from collections.abc import Callable, Sequence
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
@@ -21,25 +22,37 @@ __all__ = ["OPS", "Op", "op"]
 Rule = Callable[..., Any]
 
 
+@dataclass(eq=False)
 class Op:
     """A declared op; see `op`."""
 
-    def __init__(
-        self,
-        forward: Rule,
-        *,
-        gradient: Rule | Sequence[Rule | None] | None = None,
-        shape: Callable[..., Shape] = broadcast,
-        takes: Kind | Sequence[Kind] = FLOAT,
-        returns: np.dtype | Callable[..., np.dtype] | None = None,
-        notation: str | None = None,
-        family: str = "function",
-        writes: bool = False,
-    ) -> None:
-        self.forward, self.gradient, self.shape, self.returns = forward, gradient, shape, returns
-        self.takes = (takes,) if isinstance(takes, Kind) else tuple(takes)
-        self.notation, self.family, self.writes = notation, family, writes
-        self.elementwise = shape is broadcast
+    forward: Rule
+    _: KW_ONLY
+    gradient: Rule | Sequence[Rule | None] | None = None
+    shape: Callable[..., Shape] = broadcast
+    takes: Any = FLOAT
+    returns: np.dtype | Callable[..., np.dtype] | None = None
+    notation: str | None = None
+    family: str = "function"
+    writes: bool = False
+    linear: bool = False
+    rearranges: bool = False
+    reshapes: bool = False
+    selects: bool = False
+    masks: bool = False
+    pole: bool | None = None
+    reduces: bool = False
+    activation: bool = False
+    random: bool = False
+    shape_inputs: Sequence[int] = ()
+    hidden: bool = False
+    pure: bool | None = None
+    onnx: str | None = None
+
+    def __post_init__(self) -> None:
+        forward = self.forward
+        self.takes = (self.takes,) if isinstance(self.takes, Kind) else tuple(self.takes)
+        self.elementwise = self.shape is broadcast
         self.name = forward.__name__.strip("_")
         self.__doc__ = forward.__doc__
         self.__signature__ = inspect.signature(forward)
@@ -50,6 +63,11 @@ class Op:
         takes_any_number = any(item.kind is item.VAR_POSITIONAL for item in parameters)
         self._most_inputs = sys.maxsize if takes_any_number else len(parameters) - len(by_keyword)
         self.built_in = (forward.__module__ or "").startswith("tfmini.")
+        self.pure = self.built_in if self.pure is None else self.pure
+        self.pole = not self.built_in if self.pole is None else self.pole
+        self.rearranges |= self.reshapes
+        self.linear |= self.rearranges
+        self.selects |= self.masks
         # A student's own `sigmoid` must not replace the engine's.
         self.key = self.name if self.built_in else f"user.{self.name}"
         self._calls: dict[tuple[Any, ...], Sequence[Kind]] = {}

@@ -16,31 +16,48 @@ from tfmini.ops.rectifiers import elu, leaky_slope, relu6, selu, softsign
 from tfmini.ops.reductions import reduce_sum, unchanged_shape
 
 
-@op(family="activation", notation=r"\sigma(#1)", gradient=lambda grad, a, z: grad * a * (1 - a))
+@op(
+    family="activation",
+    notation=r"\sigma(#1)",
+    activation=True,
+    onnx="Sigmoid",
+    gradient=lambda grad, a, z: grad * a * (1 - a),
+)
 def sigmoid(z: Array) -> Array:
     """σ(z) = 1 / (1 + e^−z), between 0 and 1."""
     return 1 / (1 + np.exp(-z))
 
 
-@op(family="activation", notation=r"\tanh(#1)", gradient=lambda grad, a, z: grad * (1 - a * a))
+@op(
+    family="activation",
+    notation=r"\tanh(#1)",
+    activation=True,
+    onnx="Tanh",
+    gradient=lambda grad, a, z: grad * (1 - a * a),
+)
 def tanh(z: Array) -> Array:
     """The hyperbolic tangent, between −1 and 1."""
     return np.tanh(z)
 
 
-@op(family="activation", gradient=lambda grad, a, z: grad * step(z))
+@op(family="activation", activation=True, onnx="Relu", gradient=lambda grad, a, z: grad * step(z))
 def relu(z: Array) -> Array:
     """max(0, z), with slope 0 at 0."""
     return np.maximum(z, 0)
 
 
-@op(family="activation", gradient=lambda grad, a, z, alpha: grad * leaky_slope(z, alpha))
+@op(
+    family="activation",
+    activation=True,
+    onnx="LeakyRelu",
+    gradient=lambda grad, a, z, alpha: grad * leaky_slope(z, alpha),
+)
 def leaky_relu(z: Array, *, alpha: float = 0.2) -> Array:
     """z where it is positive, and alpha × z elsewhere."""
     return np.maximum(z, alpha * z) if 0 < alpha <= 1 else np.where(z > 0, z, alpha * z)
 
 
-@op(family="activation", gradient=lambda grad, a, z: grad * sigmoid(z))
+@op(family="activation", activation=True, onnx="Softplus", gradient=lambda grad, a, z: grad * sigmoid(z))
 def softplus(z: Array) -> Array:
     """log(1 + e^z), a smooth relu."""
     return np.maximum(z, 0) + np.log1p(np.exp(-np.abs(z)))
@@ -49,6 +66,8 @@ def softplus(z: Array) -> Array:
 @op(
     family="activation",
     shape=unchanged_shape,
+    activation=True,
+    onnx="Softmax",
     gradient=lambda grad, p, z, axis: p * (grad - reduce_sum(grad * p, axis, keepdims=True)),
 )
 def softmax(z: Array, *, axis: int = -1) -> Array:
@@ -60,6 +79,8 @@ def softmax(z: Array, *, axis: int = -1) -> Array:
 @op(
     family="activation",
     shape=unchanged_shape,
+    activation=True,
+    onnx="LogSoftmax",
     gradient=lambda grad, log_p, z, axis: grad - exp(log_p) * reduce_sum(grad, axis, keepdims=True),
 )
 def log_softmax(z: Array, *, axis: int = -1) -> Array:

@@ -7,19 +7,33 @@ from tfmini.graph import op
 from tfmini.graph.dtypes import NUMBER, float32, float64
 
 
-@op(takes=NUMBER, family="sum", notation="#1 + #2", gradient=[lambda grad, *_: grad, lambda grad, *_: grad])
+@op(
+    takes=NUMBER,
+    family="sum",
+    notation="#1 + #2",
+    linear=True,
+    onnx="Add",
+    gradient=[lambda grad, *_: grad, lambda grad, *_: grad],
+)
 def add(a: Array, b: Array) -> Array:
     """a + b"""
     return a + b
 
 
-@op(takes=NUMBER, family="sum", notation="#1 - #2", gradient=[lambda grad, *_: grad, lambda grad, *_: -grad])
+@op(
+    takes=NUMBER,
+    family="sum",
+    notation="#1 - #2",
+    linear=True,
+    onnx="Sub",
+    gradient=[lambda grad, *_: grad, lambda grad, *_: -grad],
+)
 def subtract(a: Array, b: Array) -> Array:
     """a − b"""
     return a - b
 
 
-@op(takes=NUMBER, family="sum", notation="-#1", gradient=lambda grad, out, x: -grad)
+@op(takes=NUMBER, family="sum", notation="-#1", linear=True, onnx="Neg", gradient=lambda grad, out, x: -grad)
 def negative(x: Array) -> Array:
     """−x"""
     return -x
@@ -29,6 +43,7 @@ def negative(x: Array) -> Array:
     takes=NUMBER,
     family="product",
     notation=r"#1 \times #2",
+    onnx="Mul",
     gradient=[lambda grad, out, a, b: grad * b, lambda grad, out, a, b: grad * a],
 )
 def multiply(a: Array, b: Array) -> Array:
@@ -41,6 +56,8 @@ def multiply(a: Array, b: Array) -> Array:
     returns=lambda dtype: dtype if dtype.kind == "f" else float32 if dtype.itemsize < 4 else float64,
     family="product",
     notation=r"\frac{#1}{#2}",
+    pole=True,
+    onnx="Div",
     gradient=[lambda grad, out, a, b: grad / b, lambda grad, out, a, b: -grad * out / b],  # b² could overflow
 )
 def divide(a: Array, b: Array) -> Array:
@@ -54,19 +71,19 @@ def square(x: Array) -> Array:
     return x * x
 
 
-@op(notation=r"\sqrt{#1}", gradient=lambda grad, out, x: grad * 0.5 / out)
+@op(notation=r"\sqrt{#1}", pole=True, onnx="Sqrt", gradient=lambda grad, out, x: grad * 0.5 / out)
 def sqrt(x: Array) -> Array:
     """√x"""
     return np.sqrt(x)
 
 
-@op(notation="e^{#1}", gradient=lambda grad, out, x: grad * out)
+@op(notation="e^{#1}", pole=True, onnx="Exp", gradient=lambda grad, out, x: grad * out)
 def exp(x: Array) -> Array:
     """e to the power x."""
     return np.exp(x)
 
 
-@op(notation=r"\log(#1)", gradient=lambda grad, out, x: grad / x)
+@op(notation=r"\log(#1)", pole=True, onnx="Log", gradient=lambda grad, out, x: grad / x)
 def log(x: Array) -> Array:
     """The natural logarithm."""
     return np.log(x)

@@ -30,6 +30,8 @@ def _stretched(x: Shape, *_: Shape, shape: Shape) -> Shape:
     takes=[ANY, INDEX],
     family="shape",
     shape=_stretched,
+    rearranges=True,
+    shape_inputs=[1],
     gradient=[lambda grad, out, x, *_, **__: sum_like(grad, x), None],
 )
 def _broadcast_to(x: Array, *sizes: Array, shape: Any) -> Array:
@@ -46,6 +48,8 @@ def broadcast_to(x: Any, shape: Any, name: str | None = None) -> Node:
     takes=[ANY, OTHER],
     family="shape",
     shape=lambda x, like: like,
+    rearranges=True,
+    shape_inputs=[1],
     gradient=[lambda grad, out, x, like: sum_like(grad, x), None],
 )
 def broadcast_like(x: Array, like: Array) -> Array:
@@ -57,6 +61,8 @@ def broadcast_like(x: Array, like: Array) -> Array:
     takes=[ANY, OTHER],
     family="reduction",
     shape=lambda x, like: like,
+    linear=True,
+    shape_inputs=[1],
     gradient=[lambda grad, out, x, like: broadcast_like(grad, x), None],
 )
 def sum_like(x: Array, like: Array) -> Array:

@@ -16,7 +16,7 @@ from tfmini.ops.reductions import reduce_sum, reduced_shape
 from tfmini.ops.shaping import expand_dims, whole_number
 
 
-@op(family="activation", notation=r"\log\sigma(#1)", gradient=lambda grad, out, z: grad * sigmoid(-z))
+@op(family="activation", notation=r"\log\sigma(#1)", activation=True, gradient=lambda grad, out, z: grad * sigmoid(-z))
 def log_sigmoid(z: Array) -> Array:
     """log(σ(z)), finite also where σ(z) rounds to 0."""
     return -softplus.forward(-z)
@@ -40,6 +40,7 @@ def _paired(labels: Shape, logits: Shape, what: str = "logits") -> Shape:
     family="sum",
     notation="#2 - #1",
     shape=lambda labels, predictions: _paired(labels, predictions, "predictions"),
+    linear=True,
     gradient=[lambda grad, *_: -grad, lambda grad, *_: grad],
 )
 def residual(labels: Array, predictions: Array) -> Array:
@@ -62,6 +63,7 @@ def _sigmoid_cross_entropy(labels: Array, logits: Array) -> Array:
 @op(
     family="reduction",
     shape=lambda labels, logits, axis: reduced_shape(_paired(labels, logits), (axis,), False),
+    reduces=True,
     gradient=[
         lambda grad, out, y, z, axis: -expand_dims(grad, axis) * log_softmax(z, axis=axis),
         lambda grad, out, y, z, axis: expand_dims(grad, axis) * (softmax(z, axis=axis) * reduce_sum(y, axis, True) - y),

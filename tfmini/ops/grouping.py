@@ -27,6 +27,7 @@ def _segments_shape(rows: Shape, ids: Shape, count: int) -> Shape:
     takes=[NUMBER, INDEX],
     family="reduction",
     shape=_segments_shape,
+    linear=True,
     gradient=[lambda grad, out, rows, ids, count: gather(grad, ids), None],
 )
 def _segment_sum(rows: Array, ids: Array, *, count: int) -> Array:
@@ -44,6 +45,8 @@ def segment_sum(rows: Any, ids: Any, count: int) -> Node:
     takes=[ANY, ANY, INDEX],
     family="shape",
     shape=lambda x, rows, indices: x,
+    rearranges=True,
+    selects=True,
     gradient=[
         lambda grad, out, x, rows, indices: with_rows(grad, zeros_like(rows), indices),
         lambda grad, out, x, rows, indices: gather(grad, indices),

@@ -10,7 +10,7 @@ from tfmini.graph import op
 from tfmini.graph.dtypes import NUMBER
 
 
-@op(takes=NUMBER, gradient=lambda grad, out, x: grad * 0)
+@op(takes=NUMBER, onnx="Sign", gradient=lambda grad, out, x: grad * 0)
 def sign(x: Array) -> Array:
     """−1, 0 or 1."""
     return np.sign(x)
@@ -22,7 +22,12 @@ def step(x: Array) -> Array:
     return np.ceil(np.minimum(np.maximum(x, 0), 1))  # unlike x > 0, this keeps a NaN; np.sign is far slower
 
 
-@op(family="logic", gradient=[lambda grad, out, share, a, b, tie: if_larger(grad, a, b, tie=tie), None, None])
+@op(
+    family="logic",
+    linear=True,
+    selects=True,
+    gradient=[lambda grad, out, share, a, b, tie: if_larger(grad, a, b, tie=tie), None, None],
+)
 def if_larger(share: Array, a: Array, b: Array, *, tie: bool) -> Array:
     """`share` where a > b, and also where a = b if `tie`; 0 elsewhere."""
     wins, loses = (a >= b, a < b) if tie else (a > b, a <= b)
@@ -32,6 +37,7 @@ def if_larger(share: Array, a: Array, b: Array, *, tie: bool) -> Array:
 @op(
     family="product",
     notation=r"#1 \times #2",
+    selects=True,
     gradient=[
         lambda grad, out, weight, x: weighted(grad, x),
         lambda grad, out, weight, x: weighted(weight, grad) + 0 * sign(x),  # a NaN in x must show
@@ -52,7 +58,7 @@ def ratio(a: Array, b: Array) -> Array:
     return a / np.where((a == 0) & (b == 0), 1, b)
 
 
-@op(notation=r"\sqrt{#1}", gradient=lambda grad, out, x: weighted(ratio(step(out), 2 * out), grad))
+@op(notation=r"\sqrt{#1}", onnx="Sqrt", gradient=lambda grad, out, x: weighted(ratio(step(out), 2 * out), grad))
 def root(x: Array) -> Array:
     """√x, with slope 0 at 0."""
     return np.sqrt(x)

@@ -58,6 +58,8 @@ def _slice_length(part: slice, size: Dim) -> Dim:
     takes=[ANY, INDEX],
     family="shape",
     shape=_sliced,
+    rearranges=True,
+    selects=True,
     gradient=lambda grad, out, x, *indices, key: [_unslice(grad, x, *indices, key=key), *[None] * len(indices)],
 )
 def _slice(x: Array, *indices: Array, key: keys.Pattern) -> Array:
@@ -68,6 +70,8 @@ def _slice(x: Array, *indices: Array, key: keys.Pattern) -> Array:
     takes=[ANY, OTHER, INDEX],
     family="shape",
     shape=lambda part, like, *_, key: like,
+    linear=True,
+    shape_inputs=[1],
     gradient=lambda grad, out, part, like, *indices, key: [
         _slice(grad, *indices, key=key),
         *[None] * (1 + len(indices)),
@@ -98,6 +102,9 @@ def in_range(indices: Array, size: int, what: str) -> Array:
     takes=[ANY, INDEX],
     family="shape",
     shape=_gathered,
+    rearranges=True,
+    selects=True,
+    onnx="Gather",
     gradient=[lambda grad, out, x, indices, axis: _unslice(grad, x, indices, key=along(axis, keys.INPUT)), None],
 )
 def gather(x: Array, indices: Array, *, axis: int = 0) -> Array:
@@ -120,7 +127,7 @@ def one_hot(classes: Any, depth: int, dtype: Any = float32, name: str | None = N
     return _one_hot(classes, depth=whole_number(depth, "the depth"), dtype=as_dtype(dtype), name=name)
 
 
-@op(takes=[INDEX, FLOAT], family="shape", shape=lambda classes, like: like)
+@op(takes=[INDEX, FLOAT], family="shape", shape=lambda classes, like: like, shape_inputs=[1])
 def one_hot_like(classes: Array, like: Array) -> Array:
     """`one_hot`, as deep as the last axis of `like`."""
     return np.expand_dims(classes, -1) == np.arange(like.shape[-1])
@@ -139,7 +146,14 @@ def _gather_nd_gradient(grad: Node, out: Node, x: Node, indices: Node) -> Node:
     return _unslice(grad, x, *columns, key=(keys.INPUT,) * len(columns))
 
 
-@op(takes=[ANY, INDEX], family="shape", shape=_gathered_nd, gradient=[_gather_nd_gradient, None])
+@op(
+    takes=[ANY, INDEX],
+    family="shape",
+    shape=_gathered_nd,
+    rearranges=True,
+    selects=True,
+    gradient=[_gather_nd_gradient, None],
+)
 def gather_nd(x: Array, indices: Array) -> Array:
     """For each row [i, j, ...] of `indices`, x[i, j, ...]. A negative index is an error."""
     return x[tuple(in_range(indices[..., axis], x.shape[axis], "index") for axis in range(indices.shape[-1]))]
@@ -168,7 +182,7 @@ def _mask_gradient(grad: Node, out: Node, x: Node, mask: Node, axis: int) -> Nod
     return _unslice(grad, x, *columns, key=(*[slice(None)] * start, *[keys.INPUT] * len(columns)))
 
 
-@op(takes=[ANY, CONDITION], family="shape", shape=_masked, gradient=[_mask_gradient, None])
+@op(takes=[ANY, CONDITION], family="shape", shape=_masked, rearranges=True, masks=True, gradient=[_mask_gradient, None])
 def boolean_mask(x: Array, mask: Array, *, axis: int = 0) -> Array:
     """The rows of x where `mask` is true, or its slices along another `axis`."""
     return x[along(axis % x.ndim, mask)]
@@ -190,6 +204,8 @@ def _top_k(x: Array, *, k: int) -> Array:
     takes=[ANY, INDEX],
     family="shape",
     shape=lambda x, places: places,
+    rearranges=True,
+    selects=True,
     gradient=[lambda grad, out, x, places: _put_in_rows(grad, x, places), None],
 )
 def _take_from_rows(x: Array, places: Array) -> Array:
@@ -200,6 +216,8 @@ def _take_from_rows(x: Array, places: Array) -> Array:
     takes=[ANY, OTHER, INDEX],
     family="shape",
     shape=lambda part, like, places: like,
+    rearranges=True,
+    shape_inputs=[1],
     gradient=[lambda grad, out, part, like, places: _take_from_rows(grad, places), None, None],
 )
 def _put_in_rows(part: Array, like: Array, places: Array) -> Array:

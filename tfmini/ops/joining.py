@@ -44,6 +44,8 @@ def _joined(*parts: Shape, axis: int) -> Shape:
     takes=ANY,
     family="shape",
     shape=_joined,
+    rearranges=True,
+    onnx="Concat",
     gradient=lambda grad, out, *parts, axis: _pieces(grad, [length(part, axis) for part in parts], axis),
 )
 def _concat(*parts: Array, axis: int) -> Array:
@@ -59,6 +61,7 @@ def concat(values: Sequence[Any], axis: int = 0, name: str | None = None) -> Nod
     takes=ANY,
     family="shape",
     shape=lambda *parts, axis: _joined(*[expanded_shape(reduce(same, parts, None), (axis,))] * len(parts), axis=axis),
+    rearranges=True,
     gradient=lambda grad, out, *parts, axis: [grad[along(axis, place)] for place in range(len(parts))],
 )
 def _stack(*parts: Array, axis: int = 0) -> Array:
@@ -75,7 +78,14 @@ def _refuse_other_length(actual: int, wanted: Any, axis: int) -> None:
         raise ShapeError(f"axis {axis} has {actual} places, but the pieces need exactly {wanted}")
 
 
-@op(takes=[ANY, INDEX], family="shape", shape=lambda x, *_, axis: x, gradient=[lambda grad, *_, axis: grad, None])
+@op(
+    takes=[ANY, INDEX],
+    family="shape",
+    shape=lambda x, *_, axis: x,
+    reshapes=True,
+    shape_inputs=[1],
+    gradient=[lambda grad, *_, axis: grad, None],
+)
 def _check_length(x: Array, wanted: Array, *, axis: int) -> Array:
     _refuse_other_length(x.shape[axis], wanted, axis)
     return x
@@ -135,6 +145,8 @@ def _tiled(x: Shape, *_: Shape, multiples: Shape) -> Shape:
     takes=[ANY, INDEX],
     family="shape",
     shape=_tiled,
+    rearranges=True,
+    shape_inputs=[1],
     gradient=[lambda grad, out, x, *sizes, multiples: _untile(grad, x, *sizes, multiples=multiples), None],
 )
 def _tile(x: Array, *sizes: Array, multiples: Any) -> Array:
@@ -145,6 +157,8 @@ def _tile(x: Array, *sizes: Array, multiples: Any) -> Array:
     takes=[ANY, OTHER],
     family="reduction",
     shape=lambda tiles, like, *_, multiples: like,
+    linear=True,
+    shape_inputs=[1, 2],
     gradient=[lambda grad, out, tiles, like, *sizes, multiples: _tile(grad, *sizes, multiples=multiples), None, None],
 )
 def _untile(tiles: Array, like: Array, *sizes: Array, multiples: Any) -> Array:
@@ -175,7 +189,7 @@ def _pad_gradient(grad: Node, out: Node, x: Node, value: Node, paddings: Margins
     return [inner, sum_like(grad * _pad(zeros_like(x), 1, paddings=paddings), value)]
 
 
-@op(takes=ANY, family="shape", shape=_padded, gradient=_pad_gradient)
+@op(takes=ANY, family="shape", shape=_padded, rearranges=True, gradient=_pad_gradient)
 def _pad(x: Array, value: Array, *, paddings: Margins) -> Array:
     return np.pad(x, paddings, constant_values=value) if paddings else x
 

@@ -40,6 +40,7 @@ def _without_last(x: Shape, axes: int) -> Shape:
     family="shape",
     notation="{#1}^T",
     shape=lambda x: _matrices(x) and (*x[:-2], x[-1], x[-2]),
+    reshapes=True,
     gradient=lambda grad, out, x: matrix_transpose(grad),
 )
 def matrix_transpose(x: Array) -> Array:
@@ -53,7 +54,9 @@ def _diagonal_matrix(x: Shape) -> Shape:
     return None if x is None else (*x, x[-1])
 
 
-@op(takes=NUMBER, family="shape", shape=_diagonal_matrix, gradient=lambda grad, out, x: diag_part(grad))
+@op(
+    takes=NUMBER, family="shape", shape=_diagonal_matrix, rearranges=True, gradient=lambda grad, out, x: diag_part(grad)
+)
 def diag(x: Array) -> Array:
     """The square matrix with the vector x on its diagonal."""
     return np.where(np.eye(x.shape[-1], dtype=bool), np.expand_dims(x, -1), 0)
@@ -63,6 +66,8 @@ def diag(x: Array) -> Array:
     takes=NUMBER,
     family="shape",
     shape=lambda x: _without_last(_square(x), 1),
+    rearranges=True,
+    selects=True,
     gradient=lambda grad, out, x: diag(grad),
 )
 def diag_part(x: Array) -> Array:
@@ -91,6 +96,7 @@ def matrix_inverse(x: Array) -> Array:
     family="product",
     notation=r"\det(#1)",
     shape=lambda x: _without_last(_square(x), 2),
+    onnx="Det",
     gradient=lambda grad, out, x: grad[..., None, None] * _cofactors(x),
 )
 def matrix_determinant(x: Array) -> Array:
@@ -128,7 +134,7 @@ def matrix_solve(matrix: Array, right: Array) -> Array:
     return np.linalg.solve(matrix, right)
 
 
-@op(family="shape", shape=_square, gradient=lambda grad, out, x: _lower_half(grad))
+@op(family="shape", shape=_square, linear=True, gradient=lambda grad, out, x: _lower_half(grad))
 def _lower_half(x: Array) -> Array:
     return np.tril(x) - np.triu(np.tril(x)) / 2
 

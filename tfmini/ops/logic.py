@@ -13,31 +13,31 @@ from tfmini.ops.guards import any_mistake
 COMPARISON: dict[str, Any] = {"takes": NUMBER, "returns": bool_, "family": "logic"}
 
 
-@op(**COMPARISON, notation="#1 < #2")
+@op(**COMPARISON, notation="#1 < #2", onnx="Less")
 def less(a: Array, b: Array) -> Array:
     """a < b"""
     return a < b
 
 
-@op(**COMPARISON, notation=r"#1 \le #2")
+@op(**COMPARISON, notation=r"#1 \le #2", onnx="LessOrEqual")
 def less_equal(a: Array, b: Array) -> Array:
     """a ≤ b"""
     return a <= b
 
 
-@op(**COMPARISON, notation="#1 > #2")
+@op(**COMPARISON, notation="#1 > #2", onnx="Greater")
 def greater(a: Array, b: Array) -> Array:
     """a > b"""
     return a > b
 
 
-@op(**COMPARISON, notation=r"#1 \ge #2")
+@op(**COMPARISON, notation=r"#1 \ge #2", onnx="GreaterOrEqual")
 def greater_equal(a: Array, b: Array) -> Array:
     """a ≥ b"""
     return a >= b
 
 
-@op(takes=ANY, returns=bool_, family="logic", notation="#1 = #2")
+@op(takes=ANY, returns=bool_, family="logic", notation="#1 = #2", onnx="Equal")
 def equal(a: Array, b: Array) -> Array:
     """a = b, element by element. Python's == on nodes asks only whether they are the same node."""
     return a == b
@@ -49,13 +49,13 @@ def not_equal(a: Array, b: Array) -> Array:
     return a != b
 
 
-@op(**COMPARISON)
+@op(**COMPARISON, onnx="IsNaN")
 def is_nan(x: Array) -> Array:
     """Whether x is NaN."""
     return np.isnan(x)
 
 
-@op(**COMPARISON)
+@op(**COMPARISON, onnx="IsInf")
 def is_inf(x: Array) -> Array:
     """Whether x is infinite."""
     return np.isinf(x)
@@ -67,19 +67,19 @@ def is_finite(x: Array) -> Array:
     return np.isfinite(x)
 
 
-@op(takes=CONDITION, family="logic", notation=r"#1 \land #2")
+@op(takes=CONDITION, family="logic", notation=r"#1 \land #2", onnx="And")
 def logical_and(a: Array, b: Array) -> Array:
     """a and b"""
     return np.logical_and(a, b)
 
 
-@op(takes=CONDITION, family="logic", notation=r"#1 \lor #2")
+@op(takes=CONDITION, family="logic", notation=r"#1 \lor #2", onnx="Or")
 def logical_or(a: Array, b: Array) -> Array:
     """a or b"""
     return np.logical_or(a, b)
 
 
-@op(takes=CONDITION, family="logic", notation=r"\lnot #1")
+@op(takes=CONDITION, family="logic", notation=r"\lnot #1", onnx="Not")
 def logical_not(x: Array) -> Array:
     """not x"""
     return np.logical_not(x)
@@ -88,6 +88,9 @@ def logical_not(x: Array) -> Array:
 @op(
     takes=[CONDITION, ANY],
     family="logic",
+    linear=True,
+    masks=True,
+    onnx="Where",
     gradient=[
         None,
         lambda grad, out, condition, a, b: where(condition, grad, 0),
@@ -99,7 +102,13 @@ def where(condition: Array, a: Array, b: Array) -> Array:
     return np.where(condition, a, b)
 
 
-@op(takes=ANY, returns=lambda _, dtype: dtype, family="shape", gradient=lambda grad, out, x, dtype: cast(grad, x.dtype))
+@op(
+    takes=ANY,
+    returns=lambda _, dtype: dtype,
+    family="shape",
+    linear=True,
+    gradient=lambda grad, out, x, dtype: cast(grad, x.dtype),
+)
 def _cast(x: Array, *, dtype: np.dtype) -> Array:
     if x.dtype.kind == "f" and dtype.kind in "iu" and any_mistake(~np.isfinite(x)):
         raise NonFiniteError(f"{dtype} has no NaN or infinity")
@@ -113,13 +122,13 @@ def cast(x: Any, dtype: Any, name: str | None = None) -> Node:
     return _cast(x, dtype=as_dtype(dtype), name=name)
 
 
-@op(takes=ANY, family="shape", notation="#1", gradient=lambda grad, out, x: grad)
+@op(takes=ANY, family="shape", notation="#1", reshapes=True, onnx="Identity", gradient=lambda grad, out, x: grad)
 def identity(x: Array) -> Array:
     """x itself, under another name or after a control dependency."""
     return x
 
 
-@op(takes=ANY, family="shape", notation="#1")
+@op(takes=ANY, family="shape", notation="#1", reshapes=True, onnx="Identity")
 def stop_gradient(x: Array) -> Array:
     """x itself, treated as a constant by `gradients`."""
     return x

@@ -8,7 +8,7 @@ from tfmini.graph.dtypes import NUMBER
 from tfmini.ops.guards import divisor, if_larger, sign
 
 
-@op(takes=NUMBER, notation="|#1|", gradient=lambda grad, out, x: grad * sign(x))
+@op(takes=NUMBER, notation="|#1|", onnx="Abs", gradient=lambda grad, out, x: grad * sign(x))
 def abs(x: Array) -> Array:
     """The absolute value, with slope 0 at 0."""
     return np.abs(x)
@@ -17,6 +17,8 @@ def abs(x: Array) -> Array:
 @op(
     takes=NUMBER,
     notation=r"\max(#1, #2)",
+    selects=True,
+    onnx="Max",
     gradient=[
         lambda grad, out, a, b: if_larger(grad, a, b, tie=True),
         lambda grad, out, a, b: if_larger(grad, b, a, tie=False),
@@ -30,6 +32,8 @@ def maximum(a: Array, b: Array) -> Array:
 @op(
     takes=NUMBER,
     notation=r"\min(#1, #2)",
+    selects=True,
+    onnx="Min",
     gradient=[
         lambda grad, out, a, b: if_larger(grad, b, a, tie=True),
         lambda grad, out, a, b: if_larger(grad, a, b, tie=False),
@@ -42,6 +46,7 @@ def minimum(a: Array, b: Array) -> Array:
 
 @op(
     takes=NUMBER,
+    selects=True,
     gradient=[
         lambda grad, out, x, low, high: if_larger(if_larger(grad, x, low, tie=True), high, x, tie=True),
         lambda grad, out, x, low, high: if_larger(grad, low, minimum(x, high), tie=False),
@@ -53,19 +58,19 @@ def clip_by_value(x: Array, low: Array, high: Array) -> Array:
     return np.maximum(np.minimum(x, high), low)
 
 
-@op(takes=NUMBER, notation=r"\lfloor #1 \rfloor")
+@op(takes=NUMBER, notation=r"\lfloor #1 \rfloor", onnx="Floor")
 def floor(x: Array) -> Array:
     """x rounded down. No gradient passes."""
     return np.floor(x) if x.dtype.kind == "f" else x
 
 
-@op(takes=NUMBER, notation=r"\lceil #1 \rceil")
+@op(takes=NUMBER, notation=r"\lceil #1 \rceil", onnx="Ceil")
 def ceil(x: Array) -> Array:
     """x rounded up. No gradient passes."""
     return np.ceil(x) if x.dtype.kind == "f" else x
 
 
-@op(takes=NUMBER)
+@op(takes=NUMBER, onnx="Round")
 def round(x: Array) -> Array:
     """The nearest whole number; from halfway, the even one. No gradient passes."""
     return np.rint(x) if x.dtype.kind == "f" else x

@@ -21,6 +21,8 @@ def _exponent_gradient(grad: Node, power: Node, x: Node) -> Node:
 @op(
     takes=NUMBER,
     notation="{#1}^{#2}",
+    pole=True,
+    onnx="Pow",
     gradient=[
         lambda grad, out, x, p: grad * _monomial(p, x, p - 1),
         lambda grad, out, x, p: _exponent_gradient(grad, out, x),
@@ -35,6 +37,7 @@ def pow(x: Array, p: Array) -> Array:
 
 @op(
     notation="#1 {#2}^{#3}",
+    pole=True,
     gradient=[
         lambda grad, out, factor, x, p: grad * x**p,
         lambda grad, out, factor, x, p: grad * _monomial(factor * p, x, p - 1),
@@ -46,13 +49,13 @@ def _monomial(factor: Array, x: Array, p: Array) -> Array:
     return factor * np.power(x, np.where(factor == 0, 0, p))
 
 
-@op(notation=r"\frac{1}{#1}", gradient=lambda grad, out, x: -grad * out * out)
+@op(notation=r"\frac{1}{#1}", pole=True, onnx="Reciprocal", gradient=lambda grad, out, x: -grad * out * out)
 def reciprocal(x: Array) -> Array:
     """1 / x"""
     return 1 / x
 
 
-@op(notation=r"\frac{1}{\sqrt{#1}}", gradient=lambda grad, out, x: grad * -0.5 * out / x)
+@op(notation=r"\frac{1}{\sqrt{#1}}", pole=True, gradient=lambda grad, out, x: grad * -0.5 * out / x)
 def rsqrt(x: Array) -> Array:
     """1 / √x"""
     return 1 / np.sqrt(x)
@@ -68,13 +71,13 @@ def squared_difference(a: Array, b: Array) -> Array:
     return np.square(a - b)
 
 
-@op(notation="e^{#1} - 1", gradient=lambda grad, out, x: grad * exp(x))
+@op(notation="e^{#1} - 1", pole=True, gradient=lambda grad, out, x: grad * exp(x))
 def expm1(x: Array) -> Array:
     """e^x − 1, exact also for tiny x."""
     return np.expm1(x)
 
 
-@op(notation=r"\log(1 + #1)", gradient=lambda grad, out, x: grad / (1 + x))
+@op(notation=r"\log(1 + #1)", pole=True, gradient=lambda grad, out, x: grad / (1 + x))
 def log1p(x: Array) -> Array:
     """log(1 + x), exact also for tiny x."""
     return np.log1p(x)
@@ -82,6 +85,7 @@ def log1p(x: Array) -> Array:
 
 @op(
     notation=r"#1 \log(#2)",
+    pole=True,
     gradient=[lambda grad, out, x, y: weighted(grad, log(y)), lambda grad, out, x, y: ratio(grad * x, y)],
 )
 def xlogy(x: Array, y: Array) -> Array:
@@ -89,7 +93,7 @@ def xlogy(x: Array, y: Array) -> Array:
     return weighted.forward(x, np.log(y))
 
 
-@op(gradient=lambda grad, out, x: grad * (2 / math.sqrt(math.pi)) * exp(-x * x))
+@op(onnx="Erf", gradient=lambda grad, out, x: grad * (2 / math.sqrt(math.pi)) * exp(-x * x))
 def erf(x: Array) -> Array:
     """Gauss's error function."""
     return np.vectorize(math.erf, otypes=[float])(x)

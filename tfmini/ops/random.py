@@ -28,17 +28,17 @@ _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _BLOCK = 2**16  # numbers made at a time, so that the steps of making them stay in the processor's cache
 
 
-@op(family="plumbing")
+@op(family="plumbing", hidden=True)
 def _stream() -> Array:
     raise AssertionError("a stream has no value but the one in a session")
 
 
-@op(family="plumbing", returns=uint64, shape=lambda: ())
+@op(family="plumbing", returns=uint64, shape=lambda: (), hidden=True, pure=False)
 def _entropy() -> Array:
     return np.frombuffer(os.urandom(8), uint64)[0]
 
 
-@op(family="plumbing", takes=INDEX, returns=uint64, writes=True)
+@op(family="plumbing", takes=INDEX, returns=uint64, writes=True, hidden=True)
 def _next_key(stream: Array) -> Array:
     return stream * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)  # Knuth's congruence
 
@@ -85,7 +85,13 @@ def _box_muller(first: Array, second: Array) -> Array:
     return np.sqrt(-2 * np.log(1 - first)) * np.cos(2 * math.pi * second)
 
 
-RANDOM: dict[str, Any] = {"takes": INDEX, "family": "random", "returns": lambda _, dtype, **__: dtype}
+RANDOM: dict[str, Any] = {
+    "takes": INDEX,
+    "family": "random",
+    "random": True,
+    "shape_inputs": [1],
+    "returns": lambda _, dtype, **__: dtype,
+}
 
 
 @op(**RANDOM, shape=lambda *_, shape, **__: as_shape(shape))
@@ -186,7 +192,7 @@ def _samples_shape(key: Shape, logits: Shape, num_samples: int) -> Shape:
     return None if logits is None else logits[0], num_samples
 
 
-@op(takes=[INDEX, FLOAT], returns=int64, family="random", shape=_samples_shape)
+@op(takes=[INDEX, FLOAT], returns=int64, family="random", shape=_samples_shape, random=True)
 def _multinomial(key: Array, logits: Array, *, num_samples: int) -> Array:
     edges = np.cumsum(np.exp(logits - np.max(logits, 1, keepdims=True)), 1, float64)
     if np.isnan(edges).any():
@@ -203,7 +209,14 @@ def multinomial(logits: Any, num_samples: int, seed: int | None = None, name: st
     )
 
 
-@op(takes=[INDEX, OTHER], returns=int64, family="random", shape=lambda key, x: (x[0] if x else None,))
+@op(
+    takes=[INDEX, OTHER],
+    returns=int64,
+    family="random",
+    shape=lambda key, x: (x[0] if x else None,),
+    random=True,
+    shape_inputs=[1],
+)
 def _permutation(key: Array, x: Array) -> Array:
     return np.argsort(_unit(key, x.shape[:1], float64))
 

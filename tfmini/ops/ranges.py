@@ -16,7 +16,7 @@ from tfmini.ops.shaping import whole_number
 from tfmini.ops.sources import constant, convert
 
 
-@op(takes=NUMBER, family="shape", shape=lambda *ends: same(broadcast(*ends), ()) or (None,))
+@op(takes=NUMBER, family="shape", shape=lambda *ends: same(broadcast(*ends), ()) or (None,), onnx="Range")
 def _range(start: Array, limit: Array, delta: Array) -> Array:
     if delta == 0:
         raise ArgumentError("a range cannot have a step of 0")

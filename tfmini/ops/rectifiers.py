@@ -15,7 +15,7 @@ def leaky_slope(z: Node, alpha: float) -> Node:
     return maximum(step(z), alpha) if 0 <= alpha <= 1 else alpha + (1 - alpha) * step(z)
 
 
-@op(family="activation", gradient=lambda grad, a, z: grad * (minimum(a, 0) + 1))
+@op(family="activation", activation=True, onnx="Elu", gradient=lambda grad, a, z: grad * (minimum(a, 0) + 1))
 def elu(z: Array) -> Array:
     """z where it is positive, and e^z − 1 elsewhere."""
     return np.maximum(z, 0) + np.expm1(np.minimum(z, 0))
@@ -25,19 +25,24 @@ def _selu_gradient(grad: Node, a: Node, z: Node) -> Node:
     return grad * (minimum(a, 0) + _SELU_SCALE + _SELU_SCALE * (_SELU_ALPHA - 1) * step(-z))
 
 
-@op(family="activation", gradient=_selu_gradient)
+@op(family="activation", activation=True, onnx="Selu", gradient=_selu_gradient)
 def selu(z: Array) -> Array:
     """An elu scaled so that activations keep a mean of 0 and a variance of 1 from layer to layer."""
     return _SELU_SCALE * (np.maximum(z, 0) + _SELU_ALPHA * np.expm1(np.minimum(z, 0)))
 
 
-@op(family="activation", gradient=lambda grad, a, z: grad * step(a * (6 - a)))
+@op(family="activation", activation=True, gradient=lambda grad, a, z: grad * step(a * (6 - a)))
 def relu6(z: Array) -> Array:
     """A relu that stops at 6, with slope 0 at both corners."""
     return np.minimum(np.maximum(z, 0), 6)
 
 
-@op(family="activation", gradient=lambda grad, a, z: grad / (1 + abs(z)) / (1 + abs(z)))
+@op(
+    family="activation",
+    activation=True,
+    onnx="Softsign",
+    gradient=lambda grad, a, z: grad / (1 + abs(z)) / (1 + abs(z)),
+)
 def softsign(z: Array) -> Array:
     """z / (1 + |z|), between −1 and 1."""
     return z / (1 + np.abs(z))

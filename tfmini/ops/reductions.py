@@ -48,20 +48,20 @@ def _extreme_gradient(grad: Node, out: Node, x: Node, axis: Axes, keepdims: bool
     return kept(grad, axis, keepdims) * winners / reduce_sum(winners, axis, keepdims=True)
 
 
-REDUCTION: dict[str, Any] = {"takes": NUMBER, "family": "reduction", "shape": reduced_shape}
+REDUCTION: dict[str, Any] = {"takes": NUMBER, "family": "reduction", "shape": reduced_shape, "reduces": True}
 
 
-@op(takes=ANY, returns=int64, family="shape", shape=lambda x, axis: ())
+@op(takes=ANY, returns=int64, family="shape", shape=lambda x, axis: (), shape_inputs=[0])
 def _size(x: Array, *, axis: Axes) -> Array:
     return np.array(count(x, axis))
 
 
-@op(**REDUCTION, notation=r"\sum #1", gradient=_sum_gradient)
+@op(**REDUCTION, notation=r"\sum #1", linear=True, gradient=_sum_gradient)
 def _reduce_sum(x: Array, *, axis: Axes, keepdims: bool) -> Array:
     return total(x, axis, keepdims)
 
 
-@op(**REDUCTION, notation=r"\mathrm{mean}(#1)", gradient=_mean_gradient)
+@op(**REDUCTION, notation=r"\mathrm{mean}(#1)", linear=True, gradient=_mean_gradient)
 def _reduce_mean(x: Array, *, axis: Axes, keepdims: bool) -> Array:
     if x.dtype.kind == "f":
         n = count(x, axis)
@@ -75,32 +75,32 @@ def _reduce_mean(x: Array, *, axis: Axes, keepdims: bool) -> Array:
     return mean + ((mean < 0) & (rest > 0))
 
 
-@op(**REDUCTION, notation=r"\max(#1)", gradient=_extreme_gradient)
+@op(**REDUCTION, notation=r"\max(#1)", selects=True, gradient=_extreme_gradient)
 def _reduce_max(x: Array, *, axis: Axes, keepdims: bool) -> Array:
     return np.max(x, axis, keepdims=keepdims, initial=-np.inf if x.dtype.kind == "f" else np.iinfo(x.dtype).min)
 
 
-@op(**REDUCTION, notation=r"\min(#1)", gradient=_extreme_gradient)
+@op(**REDUCTION, notation=r"\min(#1)", selects=True, gradient=_extreme_gradient)
 def _reduce_min(x: Array, *, axis: Axes, keepdims: bool) -> Array:
     return np.min(x, axis, keepdims=keepdims, initial=np.inf if x.dtype.kind == "f" else np.iinfo(x.dtype).max)
 
 
-@op(takes=ANY, returns=int64, family="reduction", shape=lambda x, axis: reduced_shape(x, (axis,), False))
+@op(takes=ANY, returns=int64, family="reduction", shape=lambda x, axis: reduced_shape(x, (axis,), False), reduces=True)
 def _argmax(x: Array, *, axis: int) -> Array:
     return np.argmax(x, axis)
 
 
-@op(takes=ANY, returns=int64, family="reduction", shape=lambda x, axis: reduced_shape(x, (axis,), False))
+@op(takes=ANY, returns=int64, family="reduction", shape=lambda x, axis: reduced_shape(x, (axis,), False), reduces=True)
 def _argmin(x: Array, *, axis: int) -> Array:
     return np.argmin(x, axis)
 
 
-@op(takes=CONDITION, family="reduction", shape=reduced_shape)
+@op(takes=CONDITION, family="reduction", shape=reduced_shape, reduces=True)
 def _reduce_any(x: Array, *, axis: Axes, keepdims: bool) -> Array:
     return np.any(x, axis, keepdims=keepdims)
 
 
-@op(takes=CONDITION, family="reduction", shape=reduced_shape)
+@op(takes=CONDITION, family="reduction", shape=reduced_shape, reduces=True)
 def _reduce_all(x: Array, *, axis: Axes, keepdims: bool) -> Array:
     return np.all(x, axis, keepdims=keepdims)
 

@@ -60,7 +60,15 @@ def _share_shape(share: Shape, *fitting: Shape, of: str) -> Shape:
     return share
 
 
-@op(takes=[FLOAT, OTHER], family="shape", notation="#1", shape=_share_shape, gradient=[lambda grad, *_, of: grad])
+@op(
+    takes=[FLOAT, OTHER],
+    family="shape",
+    notation="#1",
+    shape=_share_shape,
+    reshapes=True,
+    shape_inputs=[1, 2],
+    gradient=[lambda grad, *_, of: grad],
+)
 def _check_share(share: Array, *fitting: Array, of: str) -> Array:
     """The share itself: its shape rule makes the check in each run, when all sizes are known."""
     return share

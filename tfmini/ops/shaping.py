@@ -69,7 +69,14 @@ def _known_size(size: Node) -> Dim:
     return None
 
 
-@op(takes=ANY, returns=int32, family="shape", shape=lambda x: (None if x is None else len(x),))
+@op(
+    takes=ANY,
+    returns=int32,
+    family="shape",
+    shape=lambda x: (None if x is None else len(x),),
+    shape_inputs=[0],
+    onnx="Shape",
+)
 def _shape(x: Array) -> Array:
     return np.array(x.shape)
 
@@ -110,6 +117,8 @@ def _reshaped(x: Shape, *_: Shape, shape: Shape) -> Shape:
     takes=[ANY, INDEX],
     family="shape",
     shape=_reshaped,
+    reshapes=True,
+    shape_inputs=[1],
     gradient=[lambda grad, out, x, *_, **__: reshape(grad, shape_of(x)), None],
 )
 def _reshape(x: Array, *sizes: Array, shape: Any) -> Array:
@@ -135,6 +144,7 @@ def _transposed(x: Shape, perm: Axes) -> Shape:
     family="shape",
     notation=r"{#1}^T",
     shape=_transposed,
+    reshapes=True,
     gradient=lambda grad, out, x, perm: transpose(grad, None if perm is None else np.argsort(perm)),
 )
 def _transpose(x: Array, *, perm: Axes = None) -> Array:
@@ -156,7 +166,13 @@ def expanded_shape(x: Shape, axis: tuple[int, ...]) -> Shape:
     return tuple(1 if place in new else next(dims) for place in range(rank))
 
 
-@op(takes=ANY, family="shape", shape=expanded_shape, gradient=lambda grad, out, x, axis: squeeze(grad, axis))
+@op(
+    takes=ANY,
+    family="shape",
+    shape=expanded_shape,
+    reshapes=True,
+    gradient=lambda grad, out, x, axis: squeeze(grad, axis),
+)
 def _expand_dims(x: Array, *, axis: tuple[int, ...]) -> Array:
     return np.expand_dims(x, axis)
 
@@ -175,7 +191,13 @@ def _squeezed(x: Shape, axis: Axes) -> Shape:
     return tuple(dim for place, dim in enumerate(x) if place not in gone)
 
 
-@op(takes=ANY, family="shape", shape=_squeezed, gradient=lambda grad, out, x, axis: reshape(grad, shape_of(x)))
+@op(
+    takes=ANY,
+    family="shape",
+    shape=_squeezed,
+    reshapes=True,
+    gradient=lambda grad, out, x, axis: reshape(grad, shape_of(x)),
+)
 def _squeeze(x: Array, *, axis: Axes) -> Array:
     return np.squeeze(x, axis)
 

@@ -28,7 +28,7 @@ def _sum_shape(*terms: Shape) -> Shape:
     return reduce(same, terms)
 
 
-@op(takes=NUMBER, family="sum", shape=_sum_shape, gradient=lambda grad, out, *terms: [grad] * len(terms))
+@op(takes=NUMBER, family="sum", shape=_sum_shape, linear=True, gradient=lambda grad, out, *terms: [grad] * len(terms))
 def _add_n(*terms: Array) -> Array:
     long = len(terms) > LONG_SUM and terms[0].dtype.kind == "f"
     return reduce(operator.add, terms[1:], terms[0].astype(np.float64) if long else terms[0])
@@ -53,6 +53,7 @@ def _delayed(x: Array, axis: int, first: int) -> Array:
     takes=NUMBER,
     family="reduction",
     shape=lambda x, axis, **_: unchanged_shape(x, axis),
+    linear=True,
     gradient=lambda grad, out, x, axis, exclusive, reverse: cumsum(grad, axis, exclusive, not reverse),
 )
 def _cumsum(x: Array, *, axis: int, exclusive: bool, reverse: bool) -> Array:
@@ -113,7 +114,7 @@ def _logsumexp_gradient(grad: Node, out: Node, x: Node, axis: Axes, keepdims: bo
     return kept(grad, axis, keepdims) * ratio(powers, reduce_sum(powers, axis, keepdims=True))
 
 
-@op(family="reduction", shape=reduced_shape, notation=r"\log \sum e^{#1}", gradient=_logsumexp_gradient)
+@op(family="reduction", shape=reduced_shape, notation=r"\log \sum e^{#1}", reduces=True, gradient=_logsumexp_gradient)
 def _reduce_logsumexp(x: Array, *, axis: Axes, keepdims: bool) -> Array:
     shift = shift_for.forward(np.max(x, axis, keepdims=True, initial=-np.inf))
     result = shift + np.log(total(np.exp(x - shift), axis, True))
@@ -136,7 +137,7 @@ def _norm_gradient(grad: Node, out: Node, x: Node, axis: Axes, keepdims: bool) -
     return kept(grad, axis, keepdims) * ratio(x, kept(out, axis, keepdims))
 
 
-@op(family="reduction", shape=reduced_shape, notation=r"\| #1 \|", gradient=_norm_gradient)
+@op(family="reduction", shape=reduced_shape, notation=r"\| #1 \|", reduces=True, gradient=_norm_gradient)
 def _norm(x: Array, *, axis: Axes, keepdims: bool) -> Array:
     largest = np.max(np.abs(x), axis, keepdims=True, initial=-np.inf)
     unit = np.where(np.isfinite(largest) & (largest > 0), largest, 1)  # so that no square overflows or vanishes
