@@ -65,7 +65,7 @@ def test_the_usual_lookups_compile_whole(compiled):
     picks += [tf.pad(left, [[1, 0], [2, 1]]), tf.tile(right, [2, 3]), tf.gather_nd(table, tf.stack([rows, rows], 1))]
     fetches = [*picks, tf.SGD(1e-4).minimize(sum(tf.reduce_sum(tf.square(pick)) for pick in picks))]
     assert "called as it is" not in tf.Session().source(fetches, {rows: [3, 0, 3]})
-    agree(compiled, fetches, {rows: [3, 0, 3]}, rtol=0 if compiled == "numpy" else 1e-12)
+    agree(compiled, fetches, {rows: [3, 0, 3]}, rtol=1e-12)
 
 
 @pytest.mark.parametrize("bad", [[4, 0], [-5, 0], [0, 3], [1, -4], [2**40, 0]])
@@ -140,4 +140,4 @@ def test_other_updates_of_a_table_and_reads_of_it_in_the_same_run(compiled, opti
     loss = tf.reduce_sum(tf.square(tf.gather(table, cursor)))
     step = optimizer.minimize(loss + tf.l2_penalty([table], l2) if l2 else loss)
     others = [tf.assign(copy, copy * 0.5 + table), tf.assign_add(cursor, [1, 1, 0])]
-    agree(compiled, [*others, step, loss, table * 2], rtol=0 if compiled == "numpy" else 1e-10)
+    agree(compiled, [*others, step, loss, table * 2], rtol=1e-10)

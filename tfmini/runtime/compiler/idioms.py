@@ -4,11 +4,16 @@ from collections.abc import Callable
 
 import numpy as np
 
+from tfmini.graph.dtypes import float32, float64
 from tfmini.runtime.compiler.tape import VIEWS, Size, Tape, Value
 from tfmini.runtime.compiler.tracing import Trace
 
 SMALL = 40_000  # elements: several such arrays fit in a core's cache together
 WITHOUT_SCALAR_LOOP = ("maximum", "minimum")  # against a scalar, they take three times as long as against an array
+_LONG_SUM = 512  # up to here, adding float32 numbers in any order is right to five digits
+# np.sum is slow to start, and starts afresh on each row, so a product wins on small arrays and on short rows.
+_SMALL_SUM, _SHORT_ROW = 10_000, 64
+_MOST_COPIED = 2**22  # elements; the product may need a wider copy of them
 Rule = Callable[[Tape, Value, list[Value]], Value | None]
 
 
@@ -29,20 +34,19 @@ def respell(trace: Trace, rule: Rule) -> Trace:
 
 
 def for_loops(tape: Tape, value: Value, args: list[Value]) -> Value | None:
-    """A long sum that was spelt as a product of widened numbers and ones: a loop widens them as it adds."""
-    if value.op != "dot" or len(value.shape) != 2:
-        return None
-    for axis, (ones, terms) in enumerate([args, args[::-1]]):
-        is_sum = ones.op == "constant" and value.shape[axis] == 1 and (ones.detail == 1).all()
-        if is_sum and terms.contiguous and terms.base.op == "copy":
-            narrow = terms.base.args[0]
-            if narrow.dtype == np.float32 != value.dtype and terms.size == terms.base.size == narrow.size:
-                return tape.reduce("add", tape.view("reshape", narrow, terms.shape), [axis], value.dtype)
+    """NumPy adds a long row in pairs, which loses little. A loop adds one by one, so it needs float64."""
+    if _is_long_float32_sum(value):
+        return tape.cast(tape.add("reduce", args, "add", value.shape, float64), value.dtype)
     return None
 
 
 def for_numpy(tape: Tape, value: Value, args: list[Value]) -> Value | None:
-    """The same value, to the last bit, by the calls that NumPy does fastest."""
+    """The same value, by the calls that NumPy does fastest."""
+    if value.op == "reduce" and value.detail == "add":
+        return _sum_as_product(tape, value, args[0])
+    if value.op == "dot" and value.dtype.kind == "f" and min(arg.size for arg in args) == 1:
+        # Here `dot` would scale by the single number, and BLAS takes 0 × NaN to be 0.
+        return tape.plus_zero(tape.apply("multiply", args, value.dtype))
     if value.op == "reduce" and value.detail in ("maximum", "minimum") and value.shape[1] == 1 < value.size:
         return _row_extremes(tape, value, args[0])
     if value.op == "scatter":
@@ -53,6 +57,26 @@ def for_numpy(tape: Tape, value: Value, args: list[Value]) -> Value | None:
     if value.elementwise and value.op != "copy" and 1 < value.size <= SMALL:
         return tape.add(value.op, [_operand(tape, arg, value) for arg in args], None, value.shape, value.dtype)
     return None
+
+
+def _is_long_float32_sum(value: Value) -> bool:
+    is_sum = value.op == "reduce" and value.detail == "add"
+    return is_sum and value.dtype == float32 and value.args[0].shape[1] > _LONG_SUM
+
+
+def _sum_as_product(tape: Tape, value: Value, block: Value) -> Value | None:
+    """Σ x is the product of x and a vector of ones. Σ c x, as in a mean, is its product with a vector of c."""
+    outer, n, inner = block.shape
+    has_short_rows = 1 < (n if inner == 1 else inner) <= _SHORT_ROW
+    is_quicker = 1 in (outer, inner) and block.size <= (_MOST_COPIED if has_short_rows else _SMALL_SUM)
+    if not is_quicker or value.dtype not in (float32, float64) or _is_long_float32_sum(value):
+        return None
+    terms, factor = block.args[0] if block.op == "reshape" else block, 1
+    if terms.op == "multiply" and terms.args[1].is_fraction and terms.args[0].contiguous and terms.dtype == value.dtype:
+        terms, factor = terms.args[0], terms.args[1].detail
+    matrix = tape.view("reshape", tape.cast(terms, value.dtype), (outer, n) if inner == 1 else (n, inner))
+    factors = tape.table(np.full((n, 1) if inner == 1 else (1, n), factor, value.dtype))
+    return tape.dot(matrix, factors) if inner == 1 else tape.dot(factors, matrix)
 
 
 def _operand(tape: Tape, arg: Value, user: Value) -> Value:

@@ -33,7 +33,7 @@ def among_zeros(tape: Tape, shape: Size, key: Key, part: Value) -> Value:
 def added_to_zeros(tape: Tape, shape: Size, key: Key, part: Value) -> Value:
     """Zeros, with [key] += part for each index in turn, so that those that repeat add up."""
     if _is_basic(key):
-        return among_zeros(tape, shape, key, part)
+        return tape.plus_zero(among_zeros(tape, shape, key, part))
     first, last, positions = _positions(tape, shape, key)
     before, after = shape[:first], shape[last + 1 :]
     outer, inner = math.prod(before), math.prod(after)

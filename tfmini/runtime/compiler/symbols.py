@@ -192,11 +192,12 @@ def _reduce(
     return kept if keepdims else tape.view("reshape", kept, [n for at, n in enumerate(x.shape) if at not in axes])
 
 
-def _mean(tape: Tape, x: Symbol, axis: Any = None, *, keepdims: bool = False) -> Value:
-    if x.dtype.kind != "f":
+def _mean(tape: Tape, x: Symbol, axis: Any = None, dtype: Any = None, *, keepdims: bool = False) -> Value:
+    dtype = np.dtype(x.dtype if dtype is None else dtype)
+    if dtype not in (np.float32, np.float64):  # NumPy adds the others in another dtype
         raise Untraceable
-    total = Symbol(tape, _reduce(np.add, tape, x, axis, np.float64, keepdims=keepdims))
-    return (total / (x.size // total.size)).astype(x.dtype).value
+    total = Symbol(tape, _reduce(np.add, tape, x, axis, dtype, keepdims=keepdims))
+    return (total / (x.size // total.size)).value
 
 
 def _argmax(tape: Tape, x: Symbol, axis: int) -> Value:

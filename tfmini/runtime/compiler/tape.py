@@ -36,7 +36,7 @@ _IDIOMS = {"reduceat", "add_at", "putmask", "spread"}  # only in NumPy's spellin
 _BY_ROWS = {"scatter", "mark", "new_rows", "put"}
 NOT_ELEMENTWISE = {*VIEWS, *LEAVES, *_MAY_FAIL, *_IDIOMS, *_BY_ROWS, "dot", "reduce", "argmax", "assemble"}
 _SIGN_RULES = {"negative", "absolute", "multiply", "add", "subtract"}
-_UNCHANGED_BY = {"multiply": 1, "divide": 1, "power": 1, "add": 0, "subtract": 0}
+_UNCHANGED_BY = {"multiply": 1, "divide": 1, "power": 1, "add": -0.0, "subtract": 0.0}  # not + 0, as −0 + 0 is +0
 
 
 class Value:
@@ -64,8 +64,16 @@ class Value:
     def contiguous(self) -> bool:
         return self.layout is None or self.layout.flags.c_contiguous
 
-    def equals(self, number: int) -> bool:
-        return self.op == "constant" and self.shape == () and self.detail == number
+    @property
+    def is_fraction(self) -> bool:
+        """Whether this is a single constant c, with 0 < c ≤ 1."""
+        return self.op == "constant" and self.shape == () and 0 < self.detail <= 1
+
+    def equals(self, number: float) -> bool:
+        """Whether this is that single constant. Among floats, −0 and +0 are different constants."""
+        if self.op != "constant" or self.shape != () or self.detail != number:
+            return False
+        return self.dtype.kind != "f" or math.copysign(1, self.detail) == math.copysign(1, number)
 
 
 class Tape:
@@ -94,6 +102,13 @@ class Tape:
     def table(self, array: np.ndarray) -> Value:
         """A constant that is stored element by element."""
         return self.add("constant", (), array, array.shape, array.dtype, key=array.tobytes())
+
+    def number(self, number: float, dtype: np.dtype) -> Value:
+        return self.table(np.array(number, dtype))
+
+    def plus_zero(self, source: Value) -> Value:
+        """What is left of a sum of one term: it turns −0 into +0, which a later division would tell apart."""
+        return self.apply("add", [source, self.number(0, source.dtype)], source.dtype)
 
     def view(self, op: str, source: Value, detail: Any) -> Value:
         if op == "reshape" and source.op == "reshape":
@@ -135,19 +150,32 @@ class Tape:
         args = [arg.args[0] if arg.op == "broadcast" else arg for arg in args]
         if op in ("add", "multiply") and args[0].op == "constant":
             args.reverse()
-        if op in _UNCHANGED_BY and args[1].equals(_UNCHANGED_BY[op]):
-            result = args[0]
-        elif op == "square" or (op == "power" and args[1].equals(2)):
-            result = self.apply("multiply", [args[0], args[0]], dtype)
-        elif op == "add" and _fit_together(*args):
-            result = self.assemble(args[0].args + args[1].args, args[0].detail + args[1].detail, args[0].shape)
-        elif op in _SIGN_RULES and (simpler := self._without_negation(op, args, dtype)):
-            result = simpler
-        else:
+        result = self._simplified(op, args, dtype)
+        if result is None:
             core = _common_shape(args)
             args = [self.view("reshape", arg, ()) if arg.size == 1 else arg for arg in args]
             result = self.add(op, args, None, () if math.prod(core) == 1 else core, dtype)
         return result if result.shape == shape else self.stretch(result, shape)
+
+    def _simplified(self, op: str, args: Sequence[Value], dtype: np.dtype) -> Value | None:
+        """A cheaper value that is the same for every input, with ±0, ±inf, NaN and integers that wrap."""
+        a, b = args[0], args[-1]
+        if op in _UNCHANGED_BY and b.equals(_UNCHANGED_BY[op]):
+            return a
+        if op == "add" and b.equals(0) and (a.op == "multiply" and a.args[0] is a.args[1]):
+            return a  # a square is never −0
+        if op == "square" or (op == "power" and b.equals(2)):
+            return self.apply("multiply", [a, a], dtype)
+        if op == "maximum" and a.op == "maximum" and a.args[1] is b:
+            return a
+        if op == "heaviside" and b.equals(0):  # relu's slope, by three calls that take a fraction of this one's time
+            between = self.apply("minimum", [self.apply("maximum", [a, b], dtype), self.number(1, dtype)], dtype)
+            return self.apply("ceil", [between], dtype)
+        if op == "where" and _is_leaky_relu(*args):
+            return self.apply("maximum", args[1:], dtype)
+        if op == "add" and _fit_together(first := _before_plus_zero(a), second := _before_plus_zero(b)):
+            return self.plus_zero(self.assemble(first.args + second.args, first.detail + second.detail, a.shape))
+        return self._without_negation(op, args, dtype) if op in _SIGN_RULES else None
 
     def _without_negation(self, op: str, args: Sequence[Value], dtype: np.dtype) -> Value | None:
         """The same bits with one negation fewer, if there is one that can go."""
@@ -170,13 +198,19 @@ class Tape:
 
     def dot(self, a: Value, b: Value) -> Value:
         """The product of two matrices, or of two batches of them, each laid out as BLAS wants it."""
-        a, b = (x if _suits_blas(x) else self.copy(x) for x in (a, b))
+        if len(a.shape) > 2 == len(b.shape):  # one tall product is quicker than a batch of them
+            tall = self.dot(self.view("reshape", a, (-1, b.shape[0])), b)
+            return self.view("reshape", tall, (*a.shape[:-1], b.shape[1]))
+        a, b = (_before_plus_zero(x) if _suits_blas(x) else self.copy(x) for x in (a, b))
         batch = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
         return self.add("dot", [a, b], None, (*batch, a.shape[-2], b.shape[-1]), a.dtype)
 
     def reduce(self, function: str, source: Value, axes: Sequence[int], dtype: np.dtype) -> Value:
         """A reduction that keeps its axes. The primitive itself takes [outer, n, inner] to [outer, inner]."""
         axes = sorted(axes)
+        if function == "add" and all(source.shape[axis] == 1 for axis in axes):
+            return self.plus_zero(self.cast(source, dtype))
+        source = _before_plus_zero(source) if function == "add" else source
         while axes:
             first = last = axes.pop()
             while axes and axes[-1] == first - 1:
@@ -222,6 +256,19 @@ class Tape:
 
 def _suits_blas(matrices: Value) -> bool:
     return matrices.layout is None or matrices.layout[(0,) * (len(matrices.shape) - 2)].flags.forc
+
+
+def _before_plus_zero(value: Value) -> Value:
+    """x for x + 0. A sum or a matrix product starts from +0, so the sign of a zero in it makes no difference."""
+    is_plus_zero = value.op == "add" and value.args[1].equals(0)
+    return value.args[0] if is_plus_zero and value.args[0].contiguous else value
+
+
+def _is_leaky_relu(test: Value, z: Value, other: Value) -> bool:
+    """Whether this is `z if z > 0 else c z`, with 0 < c ≤ 1: the larger of the two."""
+    is_positive = test.op == "greater" and test.args[0] is z and test.args[1].equals(0)
+    is_scaled = other.op == "multiply" and other.args[0] is z and other.args[1].is_fraction
+    return is_positive and is_scaled and z.dtype.kind == "f"
 
 
 def _fit_together(a: Value, b: Value) -> bool:
