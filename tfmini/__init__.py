@@ -3,6 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from tfmini import layers
 from tfmini.autodiff import gradients
 from tfmini.errors import Error
 from tfmini.graph import (

@@ -25,6 +25,7 @@ from tfmini.io.blueprint import Blueprint
 from tfmini.layers.recognise.neurons import find_layers
 from tfmini.ops import activation, placeholder, var
 from tfmini.runtime import Session
+from tfmini.train.predictor import Predictor
 from tfmini.train.scalers import Scaler
 
 
@@ -35,6 +36,7 @@ class Trace(NamedTuple):
     layer_inputs: list[np.ndarray]  # what each layer weights: after any scaling
     net_inputs: list[np.ndarray]
     activations: list[np.ndarray]
+    values: dict[Node, np.ndarray]  # of all the output's ancestors, in the same run
 
 
 class Chain:
@@ -61,6 +63,7 @@ class Chain:
                 values = np.broadcast_arrays(*map(np.ravel, self._run(separate, self.feeds)))
                 self.feeds[self.input] = np.stack(values, 1)
         self.scaler, self.classes = scaler, classes
+        self.target_scaler: Scaler | None = None
         self.feature_names = None if feature_names is None else [str(name) for name in feature_names]
 
     @property
@@ -85,10 +88,12 @@ class Chain:
         row = self._one_row(inputs)
         scaled = row if self.scaler is None else self.scaler.transform(row[None])[0]
         fetches = [node for layer in self.layers for node in (layer.input, layer.net_input, layer.output)]
-        values = self._run(fetches, self.feeds | {self.input: self._shaped_as_input(scaled)})
+        feeds = self.feeds | {self.input: self._shaped_as_input(scaled)}
+        everything = self._scratch_session([self.output], feeds).evaluate([self.output], feeds)
+        values = [everything[node] for node in fetches]
         widths = [width for layer in self.layers for width in (layer.fan_in, layer.units, layer.units)]
         firsts = [self._first_observation(value, width) for value, width in zip(values, widths, strict=True)]
-        return Trace(row, firsts[0::3], firsts[1::3], firsts[2::3])
+        return Trace(row, firsts[0::3], firsts[1::3], firsts[2::3], everything)
 
     def _one_row(self, inputs: Any) -> np.ndarray:
         if hasattr(inputs, "keys") and self.feature_names and set(map(str, inputs.keys())) >= set(self.feature_names):
@@ -129,12 +134,15 @@ class Chain:
         return [node for node in order if node not in self.feeds]
 
     def _run(self, fetches: list[Node], feeds: Mapping[Node, Any]) -> list[np.ndarray]:
-        """Run in a session of its own, so that looking neither draws random numbers nor assigns in the user's."""
+        return self._scratch_session(fetches, feeds).run(fetches, feeds)
+
+    def _scratch_session(self, fetches: list[Node], feeds: Mapping[Node, Any]) -> Session:
+        """A session of its own, so that looking neither draws random numbers nor assigns in the user's."""
         variables = [node for node in self._behind(fetches) if isinstance(node, Variable)]
         scratch = Session(self.output.graph, tier="interpreter")
         visible = [variable for variable in variables if variable.op.family != "plumbing"]
         scratch.restore(self.session.evaluate(visible))
-        return scratch.run(fetches, feeds)
+        return scratch
 
 
 def session_and_feeds(
@@ -169,6 +177,11 @@ def as_chain(subject: Any, session: Session | None = None, feed_dict: Mapping[An
         return Chain(subject, session, feed_dict)
     if session is not None or feed_dict:
         raise ArgumentError("a session and feeds go with a node; a network, a model or a file has its own values")
+    if isinstance(subject, Predictor):
+        (first, *_), (last, *_), model = subject.input_encodings, subject.output_encodings, subject.model
+        chain = Chain(model.outputs[0], model.session, **first._asdict(), classes=last.classes)
+        chain.target_scaler = last.scaler
+        return chain
     if is_network(subject):
         names = {"feature_names": subject.feature_names, "classes": subject.classes}
         return Chain(subject.outputs, subject.session, scaler=subject.scaler, **names)

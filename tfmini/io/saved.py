@@ -12,8 +12,9 @@ from tfmini.graph.shapes import show
 from tfmini.io.archive import is_onnx_path, read_archive
 from tfmini.io.atomic import FilePath
 from tfmini.io.blueprint import Blueprint, scaler_of
-from tfmini.io.chain import Chain, from_blueprint
+from tfmini.io.chain import Chain, as_chain, from_blueprint
 from tfmini.io.foreign import read_blueprint
+from tfmini.io.models import predictor_from
 from tfmini.io.nodes import formula_from, formula_records
 from tfmini.io.sessions import session_from
 from tfmini.layers.recognise.flow import is_product, value_inputs
@@ -76,7 +77,7 @@ def read_chain(path: FilePath) -> Chain:
         return from_blueprint(read_blueprint(path))
     with read_archive(path, "network", "graph") as (kind, content):
         if kind == "network":
-            return from_blueprint(blueprint_from(content))
+            return as_chain(predictor_from(content))
         session = session_from(content)
     return Chain(_network_output(session), session)
 

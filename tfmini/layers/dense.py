@@ -1,43 +1,57 @@
-"""A dense layer is three ops and two variables: a = f(xW + b)."""
+"""A dense layer is three ops and two parameters: a = f(xW + b)."""
 
-from collections.abc import Callable
 from typing import Any
 
 from tfmini.arguments import whole_number
 from tfmini.errors import ShapeError
-from tfmini.graph import Node, building, is_node, name_scope
-from tfmini.graph.dtypes import float32
-from tfmini.graph.origin import caller, located
-from tfmini.layers.initializers import initial_value, initializer_for
-from tfmini.ops import activations, add, matmul, var, zeros
-from tfmini.ops.sources import convert
+from tfmini.graph import Node
+from tfmini.layers.activation import Activated, Function
+from tfmini.layers.initializers import initializer_for
 
-Activation = str | Callable[[Node], Node] | None
+Activation = Function
+
+
+class Dense(Activated):
+    """`units` neurons, each connected to every value along the last axis: [n × m] gives [n × units].
+
+    Its parameters are W, [m × units], and b, [units]. An initialiser is a name such as "he_normal", a number, an
+    array, or a function of (shape, dtype).
+    """
+
+    def __init__(
+        self,
+        units: int,
+        activation: Function = None,
+        use_bias: bool = True,
+        kernel_initializer: Any = "glorot_uniform",
+        bias_initializer: Any = "zeros",
+        **common: Any,
+    ) -> None:
+        super().__init__(activation, **common)
+        self.units, self.use_bias = whole_number("units", units), bool(use_bias)
+        self.kernel_initializer, self.bias_initializer = kernel_initializer, bias_initializer
+
+    def call(self, x: Node) -> Node:
+        if x.dtype.kind != "f" or x.shape is None or len(x.shape) < 2 or not isinstance(x.shape[-1], int):
+            raise ShapeError("it takes rows of floats of a known width, such as tf.placeholder(tf.float32, [None, 3])")
+        W = self.parameter("W", (x.shape[-1], self.units), self.kernel_initializer)
+        b = self.parameter("b", (self.units,), self.bias_initializer) if self.use_bias else None
+        z = x @ W if b is None else x @ W + b
+        return self.activate(z)
 
 
 def dense(
     x: Any,
     units: int,
-    activation: Activation = None,
+    activation: Function = None,
     name: str | None = None,
     *,
     weights: Any = None,
-    biases: Any = zeros,
+    biases: Any = "zeros",
 ) -> Node:
-    """A layer of `units` neurons on the rows of x: [n × m] gives [n × units]. Returns its output node.
+    """A new `Dense` layer on the rows of x, with the variables `name/W` and `name/b`. Returns its output node.
 
-    Its variables are `name/W`, [m × units], and `name/b`, [units]. They start at `weights` and `biases`: an array,
-    a number, or a function of (shape, dtype) such as `tf.he_normal`. The default weights suit the activation.
+    They start at `weights` and `biases`, which are initialisers. The default weights suit the activation.
     """
-    name = "dense" if name is None else name
-    x, units = convert(x, None if is_node(x) or hasattr(x, "dtype") else float32), whole_number("units", units)
-    if x.dtype.kind != "f" or x.shape is None or len(x.shape) != 2 or not isinstance(x.shape[1], int):
-        problem = ShapeError("it takes rows of floats of a known width, such as tf.placeholder(tf.float32, [None, 3])")
-        raise located(problem, f"dense {name!r}", caller(), [x])
     weights = initializer_for(activation) if weights is None else weights
-
-    with building(graph=x.graph), name_scope(name):
-        W = var(initial_value(weights, (x.shape[1], units), x.dtype), name="W")
-        b = var(initial_value(biases, (units,), x.dtype), name="b")
-        z = add(matmul(x, W), b)
-        return z if activation in (None, "linear") else activations.activation(z, activation)
+    return Dense(units, activation, True, weights, biases, name=name)(x)

@@ -5,6 +5,7 @@ An initialiser is a function of (shape, dtype) that gives a node.
 
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from tfmini.graph import Node, building
 from tfmini.graph.dtypes import float32
 from tfmini.graph.origin import caller, located
 from tfmini.graph.shapes import show
-from tfmini.ops import random_normal, random_uniform, truncated_normal
+from tfmini.ops import ones, random_normal, random_uniform, truncated_normal, zeros
 from tfmini.ops.sources import convert
 
 _TRUNCATED_DEVIATION = 0.8796256610342398  # what is left of a deviation of 1 after cutting at ±2
@@ -58,19 +59,35 @@ def he_normal(shape: Sequence[int], dtype: Any = float32, *, seed: int | None = 
     return variance_scaling(shape, dtype, scale=2.0, distribution="normal", seed=seed)
 
 
-def initializer_for(activation: Any) -> Callable[..., Node]:
+NAMED: dict[str, Callable[..., Node]] = {
+    "zeros": zeros,
+    "ones": ones,
+    "glorot_uniform": glorot_uniform,
+    "glorot_normal": partial(variance_scaling, mode="fan_avg"),
+    "he_normal": he_normal,
+    "he_uniform": partial(variance_scaling, scale=2.0, distribution="uniform"),
+    "lecun_normal": variance_scaling,
+    "lecun_uniform": partial(variance_scaling, distribution="uniform"),
+    "random_normal": partial(random_normal, stddev=0.05),
+    "random_uniform": partial(random_uniform, minval=-0.05, maxval=0.05),
+}
+
+
+def initializer_for(activation: Any) -> str:
     """The initialiser that suits an activation, given as an op or by name."""
     return (
-        he_normal
+        "he_normal"
         if getattr(activation, "name", activation) in ("relu", "leaky_relu", "relu6", "elu", "softplus")
-        else glorot_uniform
+        else "glorot_uniform"
     )
 
 
 def initial_value(start: Any, shape: tuple[int, ...], dtype: np.dtype) -> Node:
     """The node at which a variable starts, from an initialiser or a value. It stays out of pictures of the graph."""
     if isinstance(start, str):
-        raise ArgumentError(f"an initial value is an array, a number or a function such as tf.he_normal, not {start!r}")
+        if start not in NAMED:
+            raise ArgumentError.unknown("initialiser", start, [*NAMED, "or give an array, a number or a function"])
+        start = NAMED[start]
     with building(listed=False, controls=(), guard=None):
         given = start(shape, dtype=dtype) if callable(start) else start
         value = convert(np.full(shape, given) if isinstance(given, int | float | np.number) else given, dtype)

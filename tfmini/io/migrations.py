@@ -1,0 +1,44 @@
+"""Bringing the content of an earlier version's file up to the next version."""
+
+from typing import Any
+
+from tfmini.errors import FileError
+from tfmini.graph.shapes import show
+
+
+def from_version_1(kind: str, content: dict[str, Any]) -> dict[str, Any]:
+    """Version 1 listed a network's dense layers, where version 2 has a DAG of any layers."""
+    if kind != "network":
+        return content
+    dense, layers, parameters = content["layers"], [], []
+    names = [*(f"hidden_{number}" for number in range(1, len(dense))), "output"]
+    for name, layer in zip(names, dense, strict=True):
+        W, function = layer["weights"], layer["activation"]
+        if W.ndim != 2 or not W.size or W.dtype.kind != "f":
+            raise FileError(f"the weights of {name} are {W.dtype} {show(W.shape)}, not a matrix of floats")
+        activation = {"value" if isinstance(function, str) else "function": function}
+        settings = {"units": {"value": W.shape[1]}, "activation": activation}
+        layers.append({"class": "Dense", "name": name, "trainable": True, "settings": settings})
+        for letter, value in (("W", W), ("b", layer["biases"])):
+            parameters.append({"name": f"{name}/{letter}", "value": value, "frozen": False})
+    first = dense[0]["weights"]
+    widths = {"Inputs": len(first)} | {name: one["weights"].shape[1] for name, one in zip(names, dense, strict=True)}
+    labels = {"classes": content["classes"], "multilabel": content["multilabel"]}
+    return {
+        "layers": layers,
+        "nodes": [
+            {"op": "placeholder", "name": name, "label": name, "dtype": first.dtype.name, "shape": ["n", width]}
+            for name, width in widths.items()
+        ],
+        "calls": [
+            {"layer": at, "scope": [name], "args": [{"node": at}], "kwargs": {}, "outputs": [at + 1]}
+            for at, name in enumerate(names)
+        ],
+        "inputs": [{"node": 0, "scaler": content["scaler"], "feature_names": content["feature_names"]}],
+        "outputs": [{"node": len(dense), "scaler": None, **labels}],
+        "parameters": parameters,
+        "training": content["training"],
+    }
+
+
+MIGRATIONS = {1: from_version_1}

@@ -1,0 +1,122 @@
+"""The part of a file that says what a network computes: its layers, how they connect, their weights, and encodings."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from tfmini.errors import FileError, UnsupportedError
+from tfmini.graph import Graph, Node
+from tfmini.graph.dtypes import float64
+from tfmini.graph.shapes import show
+from tfmini.io.layers import layer_from, layer_record
+from tfmini.io.migrations import from_version_1
+from tfmini.io.nodes import all_nodes, from_records, to_records
+from tfmini.layers.call import Call, map_nodes
+from tfmini.layers.model import Model
+from tfmini.train.predictor import InputEncoding, OutputEncoding, Predictor
+from tfmini.train.scalers import Scaler
+
+_PLAIN_LABELS = (str, bytes, bool, int, float, tuple)
+
+
+def predictor_content(predictor: Predictor) -> dict[str, Any]:
+    """What a file says of this network."""
+    model = predictor.model
+    inputs, outputs, calls = model.outline()
+    nodes = all_nodes([*inputs, *(node for call in calls for node in (*call.inputs, *call.outputs)), *outputs])
+    position = {node: at for at, node in enumerate(nodes)}
+    layers = {call.layer: call for call in calls}
+    place = {layer: at for at, layer in enumerate(layers)}
+
+    def call_record(call: Call) -> dict[str, Any]:
+        args, kwargs = map_nodes(lambda node: {"node": position[node]}, (list(call.args), call.kwargs))
+        ends = [position[node] for node in call.outputs]
+        return {"layer": place[call.layer], "scope": list(call.scope), "args": args, "kwargs": kwargs, "outputs": ends}
+
+    for encoding in predictor.output_encodings:
+        label = None if encoding.classes is None else encoding.classes[0]
+        if label is not None and not isinstance(label, np.generic) and type(label) not in _PLAIN_LABELS:
+            raise UnsupportedError(
+                f"a file holds only numbers and text, and this network has classes such as {label!r:.60}; "
+                "write net.classes = net.classes.astype(str) first"
+            )
+    return {
+        "layers": [layer_record(layer, call.output) for layer, call in layers.items()],
+        "nodes": to_records(nodes),
+        "calls": [call_record(call) for call in calls],
+        "inputs": [_end_record(position[n], one) for n, one in zip(inputs, predictor.input_encodings, strict=True)],
+        "outputs": [_end_record(position[n], one) for n, one in zip(outputs, predictor.output_encodings, strict=True)],
+        "parameters": [
+            {"name": variable.name, "value": parameter.value, "frozen": parameter.frozen}
+            for parameter, variable in model.parameters.items()
+        ],
+    }
+
+
+def predictor_from(content: dict[str, Any], seed: int | None = None, tier: str = "auto") -> Predictor:
+    """The network that a file tells of, if all its parts fit together."""
+    content = content if "calls" in content else from_version_1("network", content)
+    nodes = dict(enumerate(from_records(content["nodes"], graph := Graph())))
+    layers = dict(enumerate(map(layer_from, content["layers"])))
+
+    def with_nodes(value: Any) -> Any:
+        if isinstance(value, dict):
+            return nodes[value["node"]] if [*value] == ["node"] else {k: with_nodes(v) for k, v in value.items()}
+        return type(value)(map(with_nodes, value)) if isinstance(value, list | tuple) else value
+
+    for record in content["calls"]:
+        args, kwargs = with_nodes((tuple(record["args"]), record["kwargs"]))
+        outputs = tuple(nodes[at] for at in record["outputs"])
+        call = Call(layers[record["layer"]], tuple(map(str, record["scope"])), args, kwargs, outputs, {})
+        graph.layer_calls |= dict.fromkeys(outputs, call)
+    ends = [[nodes[record["node"]] for record in content[side]] for side in ("inputs", "outputs")]
+    model = Model(ends[0], ends[1], seed, tier, [record["value"] for record in content["parameters"]])
+    for parameter, record in zip(model.parameters, content["parameters"], strict=True):
+        parameter.frozen = bool(record["frozen"])
+    return Predictor(
+        model,
+        [_input_encoding(*pair) for pair in zip(content["inputs"], model.inputs, strict=True)],
+        [_output_encoding(*pair) for pair in zip(content["outputs"], model.outputs, strict=True)],
+    )
+
+
+def _end_record(position: int, encoding: InputEncoding | OutputEncoding) -> dict[str, Any]:
+    keys = ("kind", "offset", "spread", "feature_names")
+    scaler = encoding.scaler and {key: getattr(encoding.scaler, key) for key in keys}
+    return {"node": position, **encoding._asdict(), "scaler": scaler}
+
+
+def _input_encoding(record: dict[str, Any], node: Node) -> InputEncoding:
+    return InputEncoding(_scaler(record["scaler"], _width(node)), _names(record["feature_names"], _width(node)))
+
+
+def _output_encoding(record: dict[str, Any], node: Node) -> OutputEncoding:
+    classes = record["classes"]
+    classes = None if classes is None else _of_shape(classes, (max(_width(node), 2),), "the classes")
+    return OutputEncoding(classes, bool(record["multilabel"]), _scaler(record["scaler"], _width(node)))
+
+
+def _width(node: Node) -> int:
+    return math.prod(dim for dim in (node.shape or ())[1:][-1:] if isinstance(dim, int))
+
+
+def _scaler(record: dict[str, Any] | None, width: int) -> Scaler | None:
+    if record is None:
+        return None
+    scaler = Scaler(record["kind"])
+    scaler.offset, scaler.spread = (
+        _of_shape(record[key], (width,), f"the scaler's {key}s").astype(float64) for key in ("offset", "spread")
+    )
+    scaler.feature_names = _names(record["feature_names"], width)
+    return scaler
+
+
+def _of_shape(values: Any, shape: tuple[int, ...], what: str) -> np.ndarray:
+    if np.shape(values) != shape:
+        raise FileError(f"{what} have the shape {show(np.shape(values))}, where {show(shape)} is needed")
+    return np.asarray(values)
+
+
+def _names(names: Any, count: int) -> list[str] | None:
+    return None if names is None else list(map(str, _of_shape(np.array(names, object), (count,), "the feature names")))

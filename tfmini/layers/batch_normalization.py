@@ -1,0 +1,68 @@
+"""Batch normalisation: features are brought to mean 0 and variance 1, then given a learnt scale and shift."""
+
+from typing import Any
+
+from tfmini import ops
+from tfmini.arguments import number
+from tfmini.errors import ShapeError
+from tfmini.graph import Node, control_dependencies, is_node
+from tfmini.layers.layer import Layer
+from tfmini.layers.normalization import follow, standardize
+
+
+class BatchNormalization(Layer):
+    """γ (x − mean) / √(variance + epsilon) + β, for each feature along `axis`.
+
+    Training takes the mean and the variance from the batch, and keeps running averages of them, which prediction uses.
+    A frozen layer always uses the averages. `center` and `scale` say whether there is a β and a γ.
+    """
+
+    def __init__(
+        self,
+        axis: int = -1,
+        momentum: float = 0.99,
+        epsilon: float = 1e-3,
+        center: bool = True,
+        scale: bool = True,
+        beta_initializer: Any = "zeros",
+        gamma_initializer: Any = "ones",
+        **common: Any,
+    ) -> None:
+        super().__init__(**common)
+        self.axis, self.center, self.scale = axis, bool(center), bool(scale)
+        self.momentum, self.epsilon = number("momentum", momentum, below=1), number("epsilon", epsilon, positive=True)
+        self.beta_initializer, self.gamma_initializer = beta_initializer, gamma_initializer
+
+    def call(self, x: Node, training: Any) -> Node:
+        rank = len(x.shape or ())
+        if x.shape is None or self.axis not in [*range(1 - rank, 0), *range(1, rank)]:
+            raise ShapeError(f"it takes a batch of observations that have their features along axis {self.axis}")
+        axis = self.axis % rank
+        features, others = x.shape[axis : axis + 1], [other for other in range(rank) if other != axis]
+        gamma = self.parameter("gamma", features, self.gamma_initializer) if self.scale else None
+        beta = self.parameter("beta", features, self.beta_initializer) if self.center else None
+        averages = [
+            self.parameter("moving_mean", features, "zeros", trainable=False),
+            self.parameter("moving_variance", features, "ones", trainable=False),
+        ]
+        mean, variance = averages
+        if self.trainable and (is_node(training) or training):
+            mean, variance = self._from_batch(x, others, averages, training)
+
+        def along_axis(vector: Any) -> Any:
+            return vector if vector is None or axis == rank - 1 else ops.reshape(vector, [-1] + [1] * (rank - 1 - axis))
+
+        return standardize(x, *map(along_axis, [mean, variance, beta, gamma]), self.epsilon)
+
+    def _from_batch(self, x: Node, axes: list[int], averages: list[Node], training: Any) -> list[Node]:
+        """The batch's mean and variance, which also move the averages."""
+        # One value has no spread to measure, so a last batch of one row is treated as in prediction.
+        counts = ops.logical_and(ops.size(x) > ops.size(averages[0]), training)
+        pairs = zip(ops.moments(x, axes), averages, strict=True)
+        moments = [ops.where(counts, moment, average) for moment, average in pairs]
+        # The first steps replace the averages quickly. Otherwise a short fit would leave them near 0 and 1.
+        steps = ops.var(0, x.dtype, name="steps", trainable=False)
+        decay = ops.minimum(steps / (steps + 4), self.momentum)
+        updates = [follow(average, moment, decay) for average, moment in zip(averages, moments, strict=True)]
+        with control_dependencies([*updates, ops.assign_add(steps, ops.cast(counts, x.dtype))]):
+            return [ops.identity(moment) for moment in moments]
