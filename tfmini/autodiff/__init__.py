@@ -1,5 +1,5 @@
 """Differentiation, from graph to graph: plain reverse mode, and around it what keeps its answers finite."""
 
-from tfmini.autodiff.reverse import gradients
+from tfmini.autodiff.differentiate import gradients
 
 __all__ = ["gradients"]

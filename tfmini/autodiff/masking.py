@@ -1,52 +1,68 @@
-"""What was not chosen adds nothing to a gradient.
+"""What was not selected adds nothing to a gradient.
 
-An element that `where` passed over gets a gradient of 0, but the ops behind it may multiply that by an infinity or a
-NaN of their own. So behind a choice, a share that is not finite becomes 0 wherever the incoming gradient is 0.
+An element that `where` passed over gets a gradient of 0, but the ops that computed it may multiply that by an infinity
+or a NaN of their own. So in those ops, a term that is not finite becomes 0 wherever the incoming gradient is 0.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 from tfmini import ops
+from tfmini.autodiff.reverse import Inputs
 from tfmini.graph import Node
 from tfmini.ops.broadcasting import sum_like
 from tfmini.ops.reductions import kept
+from tfmini.ops.shaping import as_axes
 
 
-def behind_choices(order: Sequence[Node], sources: Callable[[Node], Sequence[Node]]) -> set[Node]:
-    """The nodes of `order` whose shares of the gradient need a guard."""
-    masked, picked = set[Node](), set[Node]()
+def needing_masks(order: Sequence[Node], inputs: Inputs) -> set[Node]:
+    """The nodes whose gradient rules could turn the 0 of an unselected element into NaN.
+
+    A mask is the way to leave out NaN, so all its ancestors count. Of those of a slice or a maximum, only the ones
+    with a pole count: that costs an ordinary network nothing.
+    """
+    masked, selected = set[Node](), set[Node]()
     for node in reversed(order):
         if node.op.masks or node in masked:
-            masked.update(sources(node))
-        elif node.op.selects or node in picked:
-            picked.update(sources(node))
-    return {node for node in masked if not node.op.linear} | {node for node in picked if node.op.pole}
+            masked.update(inputs(node))
+        elif node.op.selects or node in selected:
+            selected.update(inputs(node))
+    return {node for node in masked if not node.op.linear} | {node for node in selected if node.op.pole}
 
 
-def guarded_shares(node: Node, grad: Node, shares: Callable[..., list[Node | None]]) -> list[Node | None]:
-    """What `shares(*node.inputs)` gives, but with nothing from the elements whose gradient is 0."""
-    if node.op.key == "matmul":  # its shares are sums, so the rows and columns at fault must go before they are added
-        (a, b), size = node.inputs, abs(grad)
-        rows, columns = (ops.reduce_sum(size, axis, keepdims=True) for axis in (-1, -2))
-        rows = ops.matrix_transpose(rows) if node.attrs["transpose_a"] else rows
-        columns = ops.matrix_transpose(columns) if node.attrs["transpose_b"] else columns
-        return shares(_silenced(a, rows), _silenced(b, columns))
-    return [None if share is None else _silenced(share, _reaching(share, node, grad)) for share in shares(*node.inputs)]
+def masked_vjps(vjps: Callable[..., list], node: Node, grad: Node, wanted: Collection[Node]) -> list[Node | None]:
+    """What `vjps` gives, but with nothing from the elements whose gradient is 0."""
+    if node.op is ops.matmul:  # its rules add up many elements, so those at fault must go beforehand
+        return vjps(node, grad, wanted, _without_unused_rows(node, abs(grad)))
+    return [vjp if vjp is None else _cleared(vjp, _incoming(node, grad, vjp)) for vjp in vjps(node, grad, wanted)]
 
 
-def _reaching(share: Node, node: Node, grad: Node) -> Node:
-    """An array that broadcasts against `share`, and is 0 where no gradient reaches it."""
-    if node.op.elementwise:
-        return grad if node.op.built_in else sum_like(abs(grad), share)
-    if node.op.key in ("softmax", "log_softmax", "sigmoid_cross_entropy"):
-        return grad
-    if node.op.key in ("softmax_cross_entropy", "sparse_softmax_cross_entropy"):
-        return ops.expand_dims(grad, node.attrs.get("axis", -1))
-    if node.op.built_in and "keepdims" in node.attrs:
-        return kept(grad, **node.attrs)
+def _without_unused_rows(product: Node, grad_size: Node) -> list[Node]:
+    """The operands of a matmul, cleared in the rows of the first and columns of the second that get no gradient."""
+    operands = []
+    for operand, axis, flag in zip(product.inputs, (-1, -2), ("transpose_a", "transpose_b"), strict=True):
+        incoming = ops.reduce_sum(grad_size, axis, keepdims=True)
+        if product.attrs[flag]:
+            incoming, axis = ops.matrix_transpose(incoming), -3 - axis
+        # One matrix may serve a whole batch, and a row of it is unused only if no product of the batch uses it.
+        operands.append(_cleared(operand, sum_like(incoming, ops.reduce_sum(operand, axis, keepdims=True))))
+    return operands
+
+
+def _incoming(node: Node, grad: Node, vjp: Node) -> Node:
+    """An array that broadcasts to the shape of `vjp`, and is 0 where no gradient comes in."""
+    op, attrs = node.op, node.attrs
+    if op.elementwise:
+        return grad if op.built_in else sum_like(abs(grad), vjp)  # a user's rule may have summed over copies itself
+    if op.reduces and "axis" in attrs and (op.built_in or len(node.inputs) == 1):
+        return kept(grad, as_axes(attrs["axis"]), attrs.get("keepdims", False))
+    if op.activation and "axis" in attrs:
+        return ops.reduce_sum(abs(grad), attrs["axis"], keepdims=True)
+    if op.core_ranks:
+        of_input, of_result = (range(-rank, 0) for rank in op.core_ranks)
+        return ops.expand_dims(ops.reduce_sum(abs(grad), of_result), of_input)
     return ops.reduce_sum(abs(grad))
 
 
-def _silenced(value: Node, grad: Node) -> Node:
+def _cleared(value: Node, incoming: Node) -> Node:
     # A finite value stays, even where it does not count now: a second derivative may need it.
-    return ops.where(ops.is_finite(value) | ops.not_equal(grad, 0), value, 0)
+    return ops.where(ops.is_finite(value) | ops.not_equal(incoming, 0), value, 0)

@@ -1,78 +1,70 @@
-"""Reverse-mode differentiation: graph to graph."""
+"""Reverse-mode differentiation. It computes no numbers: it adds the backward pass to the graph, as more nodes."""
 
-from collections.abc import Iterable, Sequence
-from functools import partial, reduce
-from typing import Any
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Sequence
+from functools import reduce
+from operator import attrgetter
 
-from tfmini.autodiff.masking import behind_choices, guarded_shares
-from tfmini.autodiff.rewrites import stabilise_gradients
-from tfmini.errors import ArgumentError, GraphError
-from tfmini.graph import Node, building, name_scope, topological_order
-from tfmini.graph.order import as_nodes
+from tfmini.graph import Node, building, topological_order
 from tfmini.ops import add
-from tfmini.ops.broadcasting import may_be_stretched, seed_for, sum_like
-from tfmini.ops.rules import shares_of
+from tfmini.ops.broadcasting import unbroadcast
+
+Inputs = Callable[[Node], Sequence[Node]]
+Terms = list[tuple[Node, Node]]  # inputs of one node, each with a term of its gradient
+Rule = Callable[[Node, Node, Collection[Node]], Terms]
 
 
-def gradients(ys: Node | Iterable[Node], xs: Node | Iterable[Node], grad_ys: Any = None) -> list[Node | None]:
-    """For each x, a node for the derivative of the sum of all `ys`; None if no gradient reaches that x.
+def vjps(node: Node, grad: Node, wanted: Collection[Node], at: Sequence[Node] = ()) -> list[Node | None]:
+    """For each wanted input, the vector-Jacobian product: `grad` times the derivative of `node` by that input.
 
-    The results are ordinary nodes: run them, draw them, or differentiate them again. `grad_ys` weights each y.
+    The op's gradient rules say how. They are given the node's inputs, or the nodes `at` in their place.
     """
-    if grad_ys is not None and not (isinstance(ys, list | tuple) and isinstance(grad_ys, list | tuple)):
-        grad_ys = grad_ys if isinstance(grad_ys, list | tuple) and len(grad_ys) == 1 else [grad_ys]
-    ys, xs = as_nodes(ys), as_nodes(xs)
-    weights = [None] * len(ys) if grad_ys is None else grad_ys
-    if not ys or len(weights) != len(ys):
-        raise ArgumentError(f"gradients needs some ys, and one of grad_ys for each, not {len(ys)} and {len(weights)}")
-    if strangers := [node for node in ys + xs if node.graph is not ys[0].graph]:
-        raise GraphError(f"{strangers[0]} and {ys[0]} belong to different graphs")
-    with name_scope("gradients", ys[0].graph), building(graph=ys[0].graph):
-        written = _backpropagate(ys, weights, xs, twins={})
-        stabilise_gradients(ys, xs, written, partial(_backpropagate, ys, weights))
-    for x, gradient in zip(xs, written, strict=True):
-        if gradient is not None:
-            x.graph.derivatives.setdefault(gradient, []).append(x)
-    return written
+    rules, arguments = node.op.gradient or (), (grad, node, *(at or node.inputs))
+    if callable(rules):  # one rule for all inputs
+        result = rules(*arguments, **node.attrs)
+        return list(result) if isinstance(result, list | tuple) else [result]
+    pairs = zip(rules, node.inputs, strict=False)
+    return [rule(*arguments, **node.attrs) if rule and source in wanted else None for rule, source in pairs]
 
 
-def _backpropagate(ys: list[Node], weights: Any, xs: list[Node], twins: dict[Node, Node]) -> list[Node | None]:
-    """Walk from the ys back to the xs. A node that has a twin hands its gradient to that twin."""
+def chain_rule(node: Node, grad: Node, wanted: Collection[Node], vjps: Callable[..., list] = vjps) -> Terms:
+    """What a node hands back to its wanted inputs. An input that was broadcast gets the sum over its copies."""
+    return [
+        (source, unbroadcast(vjp, source, node.inputs) if node.op.elementwise else vjp)
+        for source, vjp in zip(node.inputs, vjps(node, grad, wanted), strict=False)
+        if vjp is not None and source in wanted
+    ]
 
-    def sources(node: Node) -> Sequence[Node]:
-        return (twins[node],) if node in twins else node.inputs
 
-    order = topological_order(ys, sources)
-    guarded = behind_choices(order, sources)
-    wanted = {x for x in xs if x.dtype.kind == "f"}  # the xs, and all that depends on them
-    for node in order:
-        if node.dtype.kind == "f" and not wanted.isdisjoint(sources(node)):
-            wanted.add(node)
-
-    terms: dict[Node, list[Node]] = {}  # one for each use of a node
-    totals: dict[Node, Node] = {}
-    for y, weight in zip(ys, weights, strict=True):
-        if y in wanted:
-            with building(forward=y):
-                terms.setdefault(y, []).append(seed_for(y, weight))
-    for node in reversed(order):
+def backpropagate(
+    ys: Sequence[Node],
+    xs: Sequence[Node],
+    seed: Callable[[Node], Node],
+    inputs: Inputs = attrgetter("inputs"),
+    rule: Rule = chain_rule,
+) -> list[Node | None]:
+    """The gradient of the ys for each x, or None. `seed(y)` is the gradient that y starts with: ones, as a rule."""
+    order = topological_order(ys, inputs)
+    wanted = depending_on(xs, order, inputs)
+    terms: dict[Node, list[Node]] = defaultdict(list)  # one for each use of a node
+    for y in filter(wanted.__contains__, dict.fromkeys(ys)):
+        with building(forward=y):
+            terms[y].append(seed(y))
+    grads: dict[Node, Node] = {}
+    for node in reversed(order):  # so a node's turn comes after that of all its users
         if node in terms:
-            with building(forward=node):
-                grad = totals[node] = reduce(add, terms.pop(node))
-                passed = [(twins[node], grad)] if node in twins else _chain_rule(node, grad, wanted, node in guarded)
-                for source, term in passed:
-                    terms.setdefault(source, []).append(term)
-    return [totals.get(x) for x in xs]
+            with building(forward=node):  # new nodes remember which node they differentiate
+                grads[node] = reduce(add, terms.pop(node))  # where paths meet, gradients add
+                if not wanted.isdisjoint(inputs(node)):
+                    for source, term in rule(node, grads[node], wanted):
+                        terms[source].append(term)
+    return [grads.get(x) for x in xs]
 
 
-def _chain_rule(node: Node, grad: Node, wanted: set[Node], guarded: bool) -> Iterable[tuple[Node, Node]]:
-    """Each wanted input of one node, with its share of that node's gradient."""
-    if node.op.gradient is None or wanted.isdisjoint(node.inputs):
-        return
-    rules = partial(shares_of, node, grad, wanted)
-    shares = guarded_shares(node, grad, rules) if guarded else rules(*node.inputs)
-    for source, share in zip(node.inputs, shares, strict=False):
-        if share is not None and source in wanted:
-            # An input that broadcasting repeated gets the sum over its copies.
-            stretched = node.op.elementwise and may_be_stretched(source, node.inputs)
-            yield source, sum_like(share, source) if stretched else share
+def depending_on(xs: Iterable[Node], order: Sequence[Node], inputs: Inputs) -> set[Node]:
+    """The xs and all that depends on them. Only floats have gradients."""
+    found = {x for x in xs if x.dtype.kind == "f"}
+    for node in order:
+        if node.dtype.kind == "f" and not found.isdisjoint(inputs(node)):
+            found.add(node)
+    return found

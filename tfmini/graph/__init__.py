@@ -10,8 +10,9 @@ from tfmini.graph.graph import (
     name_scope,
     reset_default_graph,
 )
-from tfmini.graph.node import Node, Variable, as_node, is_node
-from tfmini.graph.op import OPS, Op, op
+from tfmini.graph.node import OPS, Node, Variable
+from tfmini.graph.op import Op, op
+from tfmini.graph.operands import as_node, as_nodes, is_node
 from tfmini.graph.order import topological_order
 from tfmini.graph.substitute import substitute
 
@@ -22,6 +23,7 @@ __all__ = [
     "Op",
     "Variable",
     "as_node",
+    "as_nodes",
     "building",
     "building_apart",
     "control_dependencies",

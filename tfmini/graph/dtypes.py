@@ -1,5 +1,6 @@
 """Dtypes, and turning what users hold into arrays without silent loss."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,6 +26,16 @@ ANY = Kind("values", "fiubO")
 CONDITION = Kind("booleans", "b", shared=False)
 INDEX = Kind("integers", "iu", shared=False)
 OTHER = Kind("values", "fiubO", shared=False)
+
+
+def kinds_for(takes: Kind | Sequence[Kind], count: int) -> Sequence[Kind]:
+    """The kind of each of `count` inputs: the last that the op declares repeats."""
+    return [takes] * count if isinstance(takes, Kind) else [*takes, *[takes[-1]] * count][:count]
+
+
+def quotient_dtype(dtype: np.dtype) -> np.dtype:
+    """Dividing integers gives floats that are wide enough to hold them."""
+    return dtype if dtype.kind == "f" else float32 if dtype.itemsize < 4 else float64
 
 
 def as_dtype(dtype: Any) -> np.dtype:

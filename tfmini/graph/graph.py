@@ -21,6 +21,7 @@ class Graph:
     >>> graph["x"]
     """
 
+    # Two likely mistakes, which TensorFlow lets pass, and so do the graphs of tfmini.v1.
     refuses_vector_against_column = True
     refuses_unordered_writes = True
 
@@ -31,6 +32,7 @@ class Graph:
         self.random_op_count = 0
         self.derivatives: dict[Node, list[Node]] = {}  # for each result of `gradients`, the xs that it is taken by
         self.twins: dict[Any, Any] = {}  # what tfmini.autodiff.rewrites has worked out about these nodes
+        self.rewrites: dict[Node, Any] = {}  # the stable rewrites that have been found for these nodes
         self.layer_calls: dict[Node, Any] = {}  # for each output of a layer, the call that made it
         self._name_uses: dict[str, int] = {}
 
@@ -40,6 +42,14 @@ class Graph:
         outer = current_context() if get_default_graph() is self else Context()
         with building(**outer._replace(graph=self)._asdict()):
             yield self
+
+    def add(self, node: Node) -> str:
+        """Take a new node in, unless it is unlisted. Returns its full name."""
+        name = "/".join((*node.context.scope, node.label or node.op.name))
+        if node.context.listed:
+            name = self.unique_name(name)
+            self.nodes[name] = node
+        return name
 
     def unique_name(self, wanted: str) -> str:
         """`wanted`, or the first of wanted_1, wanted_2, ... that is free."""
@@ -68,9 +78,13 @@ class Context(NamedTuple):
     graph: Graph | None = None
     scope: tuple[str, ...] = ()
     controls: tuple[Node, ...] = ()  # nodes that must run first
-    guard: Node | None = None  # a boolean; where it is false, the node neither writes nor fails
+    guard: Node | None = None  # the condition of a v1.cond branch; while it is false, the node neither writes nor fails
     forward: Node | None = None  # the node that this one helps to differentiate
     listed: bool = True  # the engine's own nodes stay out of `graph.nodes`
+
+    @property
+    def waits_for(self) -> tuple[Node, ...]:
+        return self.controls if self.guard is None else (*self.controls, self.guard)
 
 
 _context = ContextVar("tfmini.context", default=Context())  # noqa: B039 (a Context is immutable)

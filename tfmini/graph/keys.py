@@ -4,8 +4,25 @@ import operator
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
+
 INPUT = "input"  # marks the place of an input in a pattern
 Pattern = tuple[Any, ...]
+
+
+def as_call(key: Any) -> tuple[str, list[Any], dict[str, Any]]:
+    """x[key] as a call: the name of the op, its inputs after x, and its attributes."""
+    pattern, inputs = split(key)
+    if pattern == (*[slice(None)] * (len(pattern) - 1), INPUT) and _is_mask(inputs[0]):
+        return "boolean_mask", inputs, {"axis": len(pattern) - 1}
+    return "slice", inputs, {"key": pattern}
+
+
+def _is_mask(index: Any) -> bool:
+    while isinstance(index, list) and index:
+        index = index[0]
+    dtype = getattr(getattr(index, "__node__", index), "dtype", None)
+    return (dtype if isinstance(dtype, np.dtype) else np.asarray(index).dtype).kind == "b"
 
 
 def split(key: Any) -> tuple[Pattern, list[Any]]:

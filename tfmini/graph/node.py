@@ -16,7 +16,7 @@ from tfmini.graph.shapes import Shape, show
 if TYPE_CHECKING:
     from tfmini.graph.op import Op
 
-OPS: dict[str, Op] = {}  # every declared op, by its key
+OPS: dict[str, Op] = {}  # every declared op, by name
 
 
 class Node:
@@ -37,13 +37,10 @@ class Node:
     ) -> None:
         self.graph, self.op, self.inputs, self.attrs = graph, op, inputs, attrs
         self.shape, self.dtype = shape, dtype
-        self.context = context = current_context()
-        self.origin: Origin = caller() if context.forward is None else context.forward.origin
         self.label = None if label is None else str(label)  # the name as its author gave it
-        self.name = "/".join((*context.scope, self.label or op.name))
-        if context.listed:
-            self.name = graph.unique_name(self.name)
-            graph.nodes[self.name] = self
+        self.context = current_context()  # what the enclosing `with` blocks say
+        self.origin: Origin = caller() if self.forward is None else self.forward.origin  # the line, for errors
+        self.name = graph.add(self)
 
     @property
     def scope(self) -> tuple[str, ...]:
@@ -57,9 +54,8 @@ class Node:
 
     @property
     def needs(self) -> tuple[Node, ...]:
-        """All that must run before this node: its inputs, and any control dependencies and guard."""
-        controls, guard = self.context.controls, self.context.guard
-        return self.inputs + controls if guard is None else (*self.inputs, *controls, guard)
+        """All that must run before this node: its inputs, and any control dependencies."""
+        return self.inputs + self.context.waits_for
 
     @property
     def value_inputs(self) -> tuple[Node, ...]:
@@ -92,16 +88,15 @@ class Node:
         return (self[row] for row in range(self.shape[0]))
 
     def __getitem__(self, key: Any) -> Node:
-        pattern, indices = keys.split(key)
-        if pattern == (*[slice(None)] * (len(pattern) - 1), keys.INPUT) and _is_mask(indices[0]):
-            return OPS["boolean_mask"](self, indices[0], axis=len(pattern) - 1)
-        return OPS["slice"](self, *indices, key=pattern)
+        op_name, indices, attrs = keys.as_call(key)
+        return OPS[op_name](self, *indices, **attrs)
 
     @property
     def T(self) -> Node:
         """The transpose."""
         return OPS["transpose"](self)
 
+    # Python turns `a * b` into a.__mul__(b), and `2 * b` into b.__rmul__(2).
     # fmt: off
     def __neg__(self) -> Node: return OPS["negative"](self)
     def __abs__(self) -> Node: return OPS["abs"](self)
@@ -146,18 +141,4 @@ class Variable(Node):
 
 
 def is_node(value: Any) -> bool:
-    """Whether `value` is a node, or stands for one by having a `__node__` attribute."""
     return isinstance(value, Node) or hasattr(type(value), "__node__")
-
-
-def as_node(value: Any) -> Node:
-    """The node that `value` is or stands for."""
-    if not is_node(value):
-        raise DTypeError(f"expected a node, but got {value!r:.60}")
-    return value if isinstance(value, Node) else value.__node__
-
-
-def _is_mask(index: Any) -> bool:
-    while isinstance(index, list) and index:
-        index = index[0]
-    return (as_node(index) if is_node(index) else np.asarray(index)).dtype.kind == "b"

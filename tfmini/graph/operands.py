@@ -1,20 +1,48 @@
 """What users pass to an op (nodes, numbers, lists, arrays), turned into nodes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
+from tfmini.errors import DTypeError
 from tfmini.graph.dtypes import FLOAT, Kind, float32, to_array
 from tfmini.graph.graph import Graph, building, get_default_graph
-from tfmini.graph.node import OPS, Node, as_node, is_node
+from tfmini.graph.node import OPS, Node
 
 _PLAIN = (int, float)
+_AS_IT_IS = (Node, *_PLAIN)
+
+
+def is_node(value: Any) -> bool:
+    """Whether `value` is a node, or stands for one by having a `__node__` attribute, as v1's tensors do."""
+    return isinstance(value, Node) or hasattr(type(value), "__node__")
+
+
+def as_node(value: Any) -> Node:
+    """The node that `value` is or stands for."""
+    if not is_node(value):
+        raise DTypeError(f"expected a node, but got {value!r:.60}")
+    return value if isinstance(value, Node) else value.__node__
+
+
+def as_nodes(outputs: Node | Iterable[Node] | Graph) -> list[Node]:
+    """One node, several, or a whole graph, as a list."""
+    if is_node(outputs) or not isinstance(outputs, Iterable):
+        return [as_node(outputs)]
+    return [as_node(output) for output in outputs]
 
 
 def as_inputs(arguments: Sequence[Any], kinds: Sequence[Kind]) -> tuple[Node, ...]:
     """Plain values become constants, of the dtype of the nodes beside them."""
-    items = [item if type(item) is Node or type(item) in _PLAIN else _node_if_any(item) for item in arguments]
+    items = [item if isinstance(item, _AS_IT_IS) else _node_if_any(item) for item in arguments]
+    for item in items:
+        if not isinstance(item, Node):
+            return _with_constants(items, kinds)
+    return tuple(items)
+
+
+def _with_constants(items: list[Any], kinds: Sequence[Kind]) -> tuple[Node, ...]:
     graph = dtype = None
     for item, kind in zip(items, kinds, strict=True):
         if isinstance(item, Node):

@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable
 from operator import attrgetter
 
 from tfmini.graph.graph import Graph
-from tfmini.graph.node import Node, as_node, is_node
+from tfmini.graph.node import Node
+from tfmini.graph.operands import as_nodes
 
 
 def topological_order(
@@ -25,10 +26,3 @@ def topological_order(
             opened.add(node)
             stack += [needed for needed in needs(node) if needed not in opened][::-1]
     return list(order)
-
-
-def as_nodes(outputs: Node | Iterable[Node] | Graph) -> list[Node]:
-    """One node, several, or a whole graph, as a list."""
-    if is_node(outputs) or not isinstance(outputs, Iterable):
-        return [as_node(outputs)]
-    return [as_node(output) for output in outputs]

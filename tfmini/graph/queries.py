@@ -6,7 +6,8 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from tfmini.graph.graph import Graph
-from tfmini.graph.node import Node, as_node
+from tfmini.graph.node import Node
+from tfmini.graph.operands import as_node
 from tfmini.graph.order import topological_order
 
 if TYPE_CHECKING:

@@ -54,7 +54,7 @@ def same(a: Shape, b: Shape) -> Shape:
 
 
 def broadcast(*shapes: Shape, **_: Any) -> Shape:
-    """The shape rule of elementwise ops: line the shapes up from the right, and stretch dimensions of 1."""
+    """The shape rule of elementwise ops: line the shapes up from the right, and repeat along dimensions of 1."""
     result: tuple[Dim, ...] = ()
     for shape in shapes:
         if shape is None:
@@ -67,8 +67,33 @@ def broadcast(*shapes: Shape, **_: Any) -> Shape:
             if any(differ(a, b) and 1 not in (a, b) for a, b in pairs):
                 turn = "; transposing one of them would fit" if result == shape[::-1] else ""
                 raise ShapeError(f"{show(result)} and {show(shape)} do not broadcast together{turn}")
-            result = tuple(b if a == 1 else a if b == 1 else merge(a, b) for a, b in pairs)
+            result = tuple(_broadcast_dim(a, b) for a, b in pairs)
     return result
+
+
+def _broadcast_dim(a: Dim, b: Dim) -> Dim:
+    if a == 1 or b == 1 or a == b:
+        return b if a == 1 else a
+    return a if type(a) is int else b if type(b) is int else None  # a letter may be 1 in a run, and None larger
+
+
+def product_shape(a: Shape, b: Shape, transpose_a: bool, transpose_b: bool) -> Shape:
+    """The shape rule of matmul. An operand without a shape is taken for one matrix."""
+    a, b = (None, None) if a is None else a, (None, None) if b is None else b
+    if len(a) < 2 or len(b) < 2:
+        raise ShapeError(
+            f"it multiplies two matrices, not {show(a)} by {show(b)}. "
+            "tf.reshape(v, [1, -1]) makes a vector a row, and tf.reshape(v, [-1, 1]) a column"
+        )
+    batch = broadcast(a[:-2], b[:-2]) or ()
+    a, b = (a[-1], a[-2]) if transpose_a else a[-2:], (b[-1], b[-2]) if transpose_b else b[-2:]
+    if differ(a[1], b[0]):
+        cures = {"transposing the second": (a[1], b[1]), "transposing the first": (a[0], b[0])}
+        cures["swapping them"] = (b[1], a[0])
+        hint = " or ".join(cure for cure, (p, q) in cures.items() if p == q and p is not None)
+        problem = f"cannot multiply {show(a)} by {show(b)}: {a[1]} columns against {b[0]} rows"
+        raise ShapeError(f"{problem}; {hint} would fit" if hint else problem)
+    return *batch, a[0], b[1]
 
 
 def padded(shape: tuple[Dim, ...], rank: int) -> tuple[Dim, ...]:

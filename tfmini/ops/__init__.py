@@ -1,15 +1,15 @@
 """Every op, declared once, by family."""
 
-from tfmini.ops.activations import activation, leaky_relu, log_softmax, relu, sigmoid, softmax, softplus, tanh
+from tfmini.ops.activations import activation, log_softmax, relu, sigmoid, softmax, softplus, tanh
 from tfmini.ops.arithmetic import add, divide, exp, log, multiply, negative, sqrt, square, subtract
 from tfmini.ops.broadcasting import broadcast_to, fill, ones, ones_like, zeros, zeros_like
+from tfmini.ops.corners import sign
 from tfmini.ops.entropies import (
     log_sigmoid,
     sigmoid_cross_entropy_with_logits,
     softmax_cross_entropy_with_logits,
     sparse_softmax_cross_entropy_with_logits,
 )
-from tfmini.ops.guards import sign
 from tfmini.ops.indexing import argwhere, boolean_mask, gather, gather_nd, one_hot, top_k
 from tfmini.ops.joining import concat, pad, reverse, split, stack, tile, unstack
 from tfmini.ops.linalg import (
@@ -53,7 +53,7 @@ from tfmini.ops.random import (
     truncated_normal,
 )
 from tfmini.ops.ranges import eye, linspace, range
-from tfmini.ops.rectifiers import elu, relu6, selu, softsign
+from tfmini.ops.rectifiers import elu, leaky_relu, relu6, selu, softsign
 from tfmini.ops.reductions import (
     argmax,
     argmin,

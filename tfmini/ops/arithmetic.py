@@ -4,7 +4,7 @@ import numpy as np
 from numpy import ndarray as Array
 
 from tfmini.graph import op
-from tfmini.graph.dtypes import NUMBER, float32, float64
+from tfmini.graph.dtypes import NUMBER, quotient_dtype
 
 
 @op(
@@ -13,6 +13,7 @@ from tfmini.graph.dtypes import NUMBER, float32, float64
     notation="#1 + #2",
     linear=True,
     onnx="Add",
+    commutative=True,
     gradient=[lambda grad, *_: grad, lambda grad, *_: grad],
 )
 def add(a: Array, b: Array) -> Array:
@@ -44,6 +45,7 @@ def negative(x: Array) -> Array:
     family="product",
     notation=r"#1 \times #2",
     onnx="Mul",
+    commutative=True,
     gradient=[lambda grad, out, a, b: grad * b, lambda grad, out, a, b: grad * a],
 )
 def multiply(a: Array, b: Array) -> Array:
@@ -53,7 +55,7 @@ def multiply(a: Array, b: Array) -> Array:
 
 @op(
     takes=NUMBER,
-    returns=lambda dtype: dtype if dtype.kind == "f" else float32 if dtype.itemsize < 4 else float64,
+    returns=quotient_dtype,
     family="product",
     notation=r"\frac{#1}{#2}",
     pole=True,

@@ -10,10 +10,10 @@ from tfmini.graph import Node, op
 from tfmini.graph.dtypes import FLOAT, INDEX
 from tfmini.graph.shapes import Shape, compatible, same, show
 from tfmini.ops.activations import log_softmax, sigmoid, softmax, softplus
-from tfmini.ops.broadcasting import total, total_along
 from tfmini.ops.indexing import in_range, one_hot_like
 from tfmini.ops.reductions import reduce_sum, reduced_shape
 from tfmini.ops.shaping import expand_dims, whole_number
+from tfmini.ops.summing import total
 
 
 @op(family="activation", notation=r"\log\sigma(#1)", activation=True, gradient=lambda grad, out, z: grad * sigmoid(-z))
@@ -51,6 +51,7 @@ def residual(labels: Array, predictions: Array) -> Array:
 @op(
     family="reduction",
     shape=_paired,
+    core_ranks=(0, 0),
     gradient=[lambda grad, out, y, z: -grad * z, lambda grad, out, y, z: grad * (sigmoid(z) - y)],
 )
 def _sigmoid_cross_entropy(labels: Array, logits: Array) -> Array:
@@ -71,8 +72,8 @@ def _sigmoid_cross_entropy(labels: Array, logits: Array) -> Array:
 )
 def _softmax_cross_entropy(labels: Array, logits: Array, *, axis: int) -> Array:
     shifted = logits - np.max(logits, axis, keepdims=True)
-    sums = total_along(np.exp(shifted), axis)
-    # Where a label is 0, anything finite must stand in for a surprise that may be infinite.
+    sums = total(np.exp(shifted), axis, True).astype(logits.dtype)
+    # Where a label is 0, anything finite must stand in for a −log p that may be infinite.
     return total(labels * np.where(labels == 0, sums, np.log(sums) - shifted), (axis,), False)
 
 
@@ -87,6 +88,7 @@ def _one_class_a_row(labels: Shape, logits: Shape) -> Shape:
     takes=[INDEX, FLOAT],
     family="reduction",
     shape=_one_class_a_row,
+    core_ranks=(1, 0),
     gradient=[None, lambda grad, out, classes, z: expand_dims(grad, -1) * (softmax(z) - one_hot_like(classes, z))],
 )
 def _sparse_softmax_cross_entropy(labels: Array, logits: Array) -> Array:

@@ -10,9 +10,10 @@ from tfmini.errors import ShapeError
 from tfmini.graph import Node, op
 from tfmini.graph.dtypes import ANY, INDEX, NUMBER, bool_, int32
 from tfmini.graph.shapes import Shape, compatible, same, show
-from tfmini.ops.broadcasting import accumulator, zeros_like
+from tfmini.ops.broadcasting import zeros_like
 from tfmini.ops.indexing import gather, in_range
 from tfmini.ops.reductions import reduced_shape, unchanged_shape
+from tfmini.ops.summing import accumulator
 
 
 def _segments_shape(rows: Shape, ids: Shape, count: int) -> Shape:

@@ -9,11 +9,11 @@ from tfmini.errors import OutOfRangeError, ShapeError
 from tfmini.graph import Node, keys, op
 from tfmini.graph.dtypes import ANY, CONDITION, FLOAT, INDEX, NUMBER, OTHER, as_dtype, float32, int32, int64
 from tfmini.graph.shapes import Dim, Shape, as_shape, axis_of, broadcast, compatible, show
-from tfmini.ops.broadcasting import accumulator
-from tfmini.ops.guards import any_mistake
+from tfmini.ops.corners import any_mistake
 from tfmini.ops.joining import unstack
 from tfmini.ops.shaping import along, whole_number
 from tfmini.ops.sources import convert
+from tfmini.ops.summing import accumulator
 
 
 def _sliced(x: Shape, *indices: Shape, key: keys.Pattern) -> Shape:
@@ -178,8 +178,9 @@ def _masked(x: Shape, mask: Shape, axis: int) -> Shape:
 
 def _mask_gradient(grad: Node, out: Node, x: Node, mask: Node, axis: int) -> Node:
     columns = unstack(argwhere(mask), axis=1)
-    start = axis if x.shape is None else axis_of(axis, len(x.shape))
-    return _unslice(grad, x, *columns, key=(*[slice(None)] * start, *[keys.INPUT] * len(columns)))
+    picks = [keys.INPUT] * len(columns)
+    key = (*[slice(None)] * axis, *picks) if axis >= 0 else (..., *picks, *[slice(None)] * (-axis - len(picks)))
+    return _unslice(grad, x, *columns, key=key)
 
 
 @op(takes=[ANY, CONDITION], family="shape", shape=_masked, rearranges=True, masks=True, gradient=[_mask_gradient, None])
@@ -216,7 +217,7 @@ def _take_from_rows(x: Array, places: Array) -> Array:
     takes=[ANY, OTHER, INDEX],
     family="shape",
     shape=lambda part, like, places: like,
-    rearranges=True,
+    linear=True,
     shape_inputs=[1],
     gradient=[lambda grad, out, part, like, places: _take_from_rows(grad, places), None, None],
 )

@@ -12,10 +12,11 @@ from tfmini.errors import ArgumentError, ShapeError
 from tfmini.graph import Node, op
 from tfmini.graph.dtypes import ANY, INDEX, OTHER
 from tfmini.graph.shapes import Shape, axis_of, compatible, is_known, same, show
-from tfmini.ops.broadcasting import sum_like, total, zeros_like
+from tfmini.ops.broadcasting import sum_like, zeros_like
 from tfmini.ops.logic import identity
 from tfmini.ops.shaping import along, as_axes, expanded_shape, fixed, length, sized, whole_number
 from tfmini.ops.sources import convert
+from tfmini.ops.summing import total
 
 
 def _pieces(x: Node, lengths: Iterable[Any], axis: int) -> list[Node]:

@@ -54,9 +54,7 @@ def _diagonal_matrix(x: Shape) -> Shape:
     return None if x is None else (*x, x[-1])
 
 
-@op(
-    takes=NUMBER, family="shape", shape=_diagonal_matrix, rearranges=True, gradient=lambda grad, out, x: diag_part(grad)
-)
+@op(takes=NUMBER, family="shape", shape=_diagonal_matrix, linear=True, gradient=lambda grad, out, x: diag_part(grad))
 def diag(x: Array) -> Array:
     """The square matrix with the vector x on its diagonal."""
     return np.where(np.eye(x.shape[-1], dtype=bool), np.expand_dims(x, -1), 0)
@@ -85,7 +83,11 @@ def _between_transposes(outer: Node, x: Node) -> Node:
 
 
 @op(
-    family="product", notation="{#1}^{-1}", shape=_square, gradient=lambda grad, out, x: -_between_transposes(out, grad)
+    family="product",
+    notation="{#1}^{-1}",
+    shape=_square,
+    core_ranks=(2, 2),
+    gradient=lambda grad, out, x: -_between_transposes(out, grad),
 )
 def matrix_inverse(x: Array) -> Array:
     """The inverse of a square matrix."""
@@ -97,6 +99,7 @@ def matrix_inverse(x: Array) -> Array:
     notation=r"\det(#1)",
     shape=lambda x: _without_last(_square(x), 2),
     onnx="Det",
+    core_ranks=(2, 0),
     gradient=lambda grad, out, x: grad[..., None, None] * _cofactors(x),
 )
 def matrix_determinant(x: Array) -> Array:
@@ -109,7 +112,7 @@ def _cofactor_gradient(grad: Node, out: Node, x: Node) -> Node:
     return reduce_sum(grad * inverse, [-2, -1], keepdims=True) * out - inverse @ matmul(grad, out, transpose_a=True)
 
 
-@op(family="product", shape=_square, gradient=_cofactor_gradient)
+@op(family="product", shape=_square, core_ranks=(2, 2), gradient=_cofactor_gradient)
 def _cofactors(x: Array) -> Array:
     """det(x) times the transposed inverse, from singular values: this exists also where the inverse does not."""
     finite = np.isfinite(x).all((-2, -1), keepdims=True)
@@ -128,7 +131,7 @@ def _solve_gradient(grad: Node, out: Node, matrix: Node, right: Node) -> list[No
     return [-matmul(back, out, transpose_b=True), back]
 
 
-@op(family="product", notation="{#1}^{-1} #2", shape=_solution_shape, gradient=_solve_gradient)
+@op(family="product", notation="{#1}^{-1} #2", shape=_solution_shape, core_ranks=(2, 2), gradient=_solve_gradient)
 def matrix_solve(matrix: Array, right: Array) -> Array:
     """The x for which matrix @ x = right."""
     return np.linalg.solve(matrix, right)
@@ -141,11 +144,11 @@ def _lower_half(x: Array) -> Array:
 
 def _cholesky_gradient(grad: Node, out: Node, x: Node) -> Node:
     inverse = matrix_inverse(out)
-    share = matmul(inverse, _lower_half(matmul(out, grad, transpose_a=True)) @ inverse, transpose_a=True)
-    return (share + matrix_transpose(share)) / 2
+    whole = matmul(inverse, _lower_half(matmul(out, grad, transpose_a=True)) @ inverse, transpose_a=True)
+    return (whole + matrix_transpose(whole)) / 2
 
 
-@op(family="product", shape=_square, gradient=_cholesky_gradient)
+@op(family="product", shape=_square, core_ranks=(2, 2), gradient=_cholesky_gradient)
 def cholesky(x: Array) -> Array:
     """The lower triangular L for which L @ Lᵀ = x, a symmetric positive definite matrix."""
     return np.linalg.cholesky(x / 2 + np.swapaxes(x, -1, -2) / 2)

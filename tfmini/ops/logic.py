@@ -8,7 +8,7 @@ from numpy import ndarray as Array
 from tfmini.errors import NonFiniteError
 from tfmini.graph import Node, op
 from tfmini.graph.dtypes import ANY, CONDITION, NUMBER, as_dtype, bool_
-from tfmini.ops.guards import any_mistake
+from tfmini.ops.corners import any_mistake
 
 COMPARISON: dict[str, Any] = {"takes": NUMBER, "returns": bool_, "family": "logic"}
 
@@ -37,13 +37,13 @@ def greater_equal(a: Array, b: Array) -> Array:
     return a >= b
 
 
-@op(takes=ANY, returns=bool_, family="logic", notation="#1 = #2", onnx="Equal")
+@op(takes=ANY, returns=bool_, family="logic", notation="#1 = #2", onnx="Equal", commutative=True)
 def equal(a: Array, b: Array) -> Array:
     """a = b, element by element. Python's == on nodes asks only whether they are the same node."""
     return a == b
 
 
-@op(takes=ANY, returns=bool_, family="logic", notation=r"#1 \ne #2")
+@op(takes=ANY, returns=bool_, family="logic", notation=r"#1 \ne #2", commutative=True)
 def not_equal(a: Array, b: Array) -> Array:
     """a ≠ b"""
     return a != b
@@ -67,13 +67,13 @@ def is_finite(x: Array) -> Array:
     return np.isfinite(x)
 
 
-@op(takes=CONDITION, family="logic", notation=r"#1 \land #2", onnx="And")
+@op(takes=CONDITION, family="logic", notation=r"#1 \land #2", onnx="And", commutative=True)
 def logical_and(a: Array, b: Array) -> Array:
     """a and b"""
     return np.logical_and(a, b)
 
 
-@op(takes=CONDITION, family="logic", notation=r"#1 \lor #2", onnx="Or")
+@op(takes=CONDITION, family="logic", notation=r"#1 \lor #2", onnx="Or", commutative=True)
 def logical_or(a: Array, b: Array) -> Array:
     """a or b"""
     return np.logical_or(a, b)

@@ -5,7 +5,7 @@ from numpy import ndarray as Array
 
 from tfmini.graph import op
 from tfmini.graph.dtypes import NUMBER
-from tfmini.ops.guards import divisor, if_larger, sign
+from tfmini.ops.corners import divisor, if_larger, sign
 
 
 @op(takes=NUMBER, notation="|#1|", onnx="Abs", gradient=lambda grad, out, x: grad * sign(x))
@@ -19,6 +19,7 @@ def abs(x: Array) -> Array:
     notation=r"\max(#1, #2)",
     selects=True,
     onnx="Max",
+    commutative=True,
     gradient=[
         lambda grad, out, a, b: if_larger(grad, a, b, tie=True),
         lambda grad, out, a, b: if_larger(grad, b, a, tie=False),
@@ -34,6 +35,7 @@ def maximum(a: Array, b: Array) -> Array:
     notation=r"\min(#1, #2)",
     selects=True,
     onnx="Min",
+    commutative=True,
     gradient=[
         lambda grad, out, a, b: if_larger(grad, b, a, tie=True),
         lambda grad, out, a, b: if_larger(grad, a, b, tie=False),

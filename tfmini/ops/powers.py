@@ -9,7 +9,7 @@ from tfmini.errors import RunError
 from tfmini.graph import Node, op
 from tfmini.graph.dtypes import NUMBER
 from tfmini.ops.arithmetic import exp, log
-from tfmini.ops.guards import any_mistake, ratio, weighted
+from tfmini.ops.corners import any_mistake, ratio, weighted
 from tfmini.ops.logic import where
 
 
@@ -64,6 +64,7 @@ def rsqrt(x: Array) -> Array:
 @op(
     takes=NUMBER,
     notation="(#1 - #2)^2",
+    commutative=True,
     gradient=[lambda grad, out, a, b: grad * 2 * (a - b), lambda grad, out, a, b: grad * 2 * (b - a)],
 )
 def squared_difference(a: Array, b: Array) -> Array:

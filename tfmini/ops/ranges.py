@@ -40,8 +40,8 @@ def linspace(start: Any, stop: Any, num: Any, name: str | None = None) -> Node:
     if not any(map(is_node, (start, stop, num))):
         return constant(np.linspace(start, stop, num), np.result_type(start, stop, float32), name)
     dtype = next((convert(end).dtype for end in (start, stop) if is_node(end)), float32)
-    share = cast(range(num), dtype) / cast(maximum(num - 1, 1), dtype)
-    return add((1 - share) * start, share * stop, name=name)
+    fraction = cast(range(num), dtype) / cast(maximum(num - 1, 1), dtype)
+    return add((1 - fraction) * start, fraction * stop, name=name)
 
 
 def eye(num_rows: Any, num_columns: Any = None, dtype: Any = float32, name: str | None = None) -> Node:

@@ -4,15 +4,26 @@ import numpy as np
 from numpy import ndarray as Array
 
 from tfmini.graph import Node, op
-from tfmini.ops.guards import step
+from tfmini.ops.corners import step
 from tfmini.ops.piecewise import abs, maximum, minimum
 
 _SELU_SCALE, _SELU_ALPHA = 1.0507009873554805, 1.6732632423543772  # from Klambauer et al., 2017
 
 
-def leaky_slope(z: Node, alpha: float) -> Node:
+def _leaky_slope(z: Node, alpha: float) -> Node:
     """1 where z is positive, and alpha elsewhere."""
     return maximum(step(z), alpha) if 0 <= alpha <= 1 else alpha + (1 - alpha) * step(z)
+
+
+@op(
+    family="activation",
+    activation=True,
+    onnx="LeakyRelu",
+    gradient=lambda grad, a, z, alpha: grad * _leaky_slope(z, alpha),
+)
+def leaky_relu(z: Array, *, alpha: float = 0.2) -> Array:
+    """z where it is positive, and alpha × z elsewhere."""
+    return np.where(z > 0, z, alpha * z)
 
 
 @op(family="activation", activation=True, onnx="Elu", gradient=lambda grad, a, z: grad * (minimum(a, 0) + 1))

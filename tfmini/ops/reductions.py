@@ -9,10 +9,11 @@ from tfmini.errors import ShapeError
 from tfmini.graph import Node, op
 from tfmini.graph.dtypes import ANY, CONDITION, NUMBER, int32, int64, uint64
 from tfmini.graph.shapes import Shape, axis_of
-from tfmini.ops.broadcasting import LONG_SUM, accumulator, broadcast_like, count, total
-from tfmini.ops.guards import divisor
+from tfmini.ops.broadcasting import broadcast_like
+from tfmini.ops.corners import divisor
 from tfmini.ops.logic import cast, equal
 from tfmini.ops.shaping import Axes, as_axes, expand_dims, shape, whole_number
+from tfmini.ops.summing import LONG_SUM, accumulator, count, total
 
 
 def reduced_shape(x: Shape, axis: Axes, keepdims: bool) -> Shape:
@@ -65,8 +66,10 @@ def _reduce_sum(x: Array, *, axis: Axes, keepdims: bool) -> Array:
 def _reduce_mean(x: Array, *, axis: Axes, keepdims: bool) -> Array:
     if x.dtype.kind == "f":
         n = count(x, axis)
-        factor = 0.5 ** n.bit_length() if n <= LONG_SUM and not accumulator(x, axis) else 1
-        return total(x, axis, keepdims, factor) / (n * factor)  # halving is exact, and keeps the sum in range
+        if n > LONG_SUM or accumulator(x, axis):
+            return total(x, axis, keepdims) / n
+        factor = 0.5 ** n.bit_length()  # halving is exact, and keeps the sum in range
+        return total(x * factor, axis, keepdims) / (n * factor)
     # The sum of integers may not fit in any dtype, so each is divided first. The mean is rounded towards 0.
     n = int(divisor(np.array(count(x, axis))))
     wholes, rests = np.divmod(x if x.dtype == uint64 else x.astype(int64), n)

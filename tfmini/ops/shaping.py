@@ -9,7 +9,7 @@ import numpy as np
 from numpy import ndarray as Array
 
 from tfmini.errors import DTypeError, ShapeError
-from tfmini.graph import Node, as_node, is_node, op
+from tfmini.graph import OPS, Node, as_node, is_node, op
 from tfmini.graph.dtypes import ANY, INDEX, int32
 from tfmini.graph.operands import holds_nodes
 from tfmini.graph.shapes import Dim, Shape, axis_of, is_known, show
@@ -20,7 +20,7 @@ Axes = tuple[int, ...] | None
 
 def fixed(value: Any) -> Any:
     """The value of a constant node; anything else as it is."""
-    is_constant = is_node(value) and as_node(value).op.key == "constant"
+    is_constant = is_node(value) and as_node(value).is_constant
     return as_node(value).attrs["value"].tolist() if is_constant else value
 
 
@@ -55,15 +55,15 @@ def sized(shape: Any) -> tuple[list[Node], Shape]:
         raise ShapeError(f"a shape is a list of sizes, such as [tf.shape(x)[0], 2], not {sizes}")
     if sizes.op is _shape:
         return [sizes], sizes.inputs[0].shape
-    if sizes.op.key == "stack":
+    if sizes.op is OPS["stack"]:
         return [sizes], tuple(map(_known_size, sizes.inputs))
     return [sizes], (None,) * sizes.shape[0] if sizes.shape and isinstance(sizes.shape[0], int) else None
 
 
 def _known_size(size: Node) -> Dim:
-    if size.op.key == "constant":
+    if size.is_constant:
         return int(size.attrs["value"])
-    if size.op.key == "slice" and len(size.inputs) == 1 and size.inputs[0].op is _shape:
+    if size.op is OPS["slice"] and len(size.inputs) == 1 and size.inputs[0].op is _shape:
         whole = size.inputs[0].inputs[0].shape
         return None if whole is None else whole[size.attrs["key"][0]]
     return None

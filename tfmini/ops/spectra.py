@@ -23,7 +23,7 @@ def _values_gradient(grad: Node, out: Node, x: Node) -> Node:
     return matmul(vectors * expand_dims(grad, -2), vectors, transpose_b=True)
 
 
-@op(shape=lambda x: x and (_symmetric(x) or ())[:-1], gradient=_values_gradient)
+@op(shape=lambda x: x and (_symmetric(x) or ())[:-1], core_ranks=(2, 1), gradient=_values_gradient)
 def eigenvalues(x: Array) -> Array:
     """The eigenvalues of a symmetric matrix, in rising order. Only its lower triangle is read."""
     return np.linalg.eigh(x).eigenvalues
@@ -37,7 +37,7 @@ def _vectors_gradient(grad: Node, vectors: Node, x: Node) -> Node:
     return (whole + matrix_transpose(whole)) / 2
 
 
-@op(shape=_symmetric, gradient=_vectors_gradient)
+@op(shape=_symmetric, core_ranks=(2, 2), gradient=_vectors_gradient)
 def eigenvectors(x: Array) -> Array:
     """The unit eigenvectors of a symmetric matrix, as columns, in the order of `eigenvalues`."""
     return np.linalg.eigh(x).eigenvectors

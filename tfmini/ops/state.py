@@ -28,7 +28,7 @@ def assign_sub(variable: Array, change: Array) -> Array:
     return variable - change
 
 
-@op(shape=lambda: (), family="state")
+@op(shape=lambda: (), family="state", commutative=True)
 def _group() -> Array:
     return np.array(True)
 

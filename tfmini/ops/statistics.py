@@ -13,13 +13,14 @@ from tfmini.graph import Node, op
 from tfmini.graph.dtypes import NUMBER, float64
 from tfmini.graph.shapes import Shape, same
 from tfmini.ops.arithmetic import exp, square
-from tfmini.ops.broadcasting import LONG_SUM, accumulator, total, zeros_like
-from tfmini.ops.guards import ratio, shift_for, step
+from tfmini.ops.broadcasting import zeros_like
+from tfmini.ops.corners import ratio, shift_for, step
 from tfmini.ops.logic import cast, equal, identity, stop_gradient, where
 from tfmini.ops.piecewise import abs, maximum
 from tfmini.ops.reductions import REDUCTION, kept, reduce_max, reduce_mean, reduce_sum, reduced_shape, unchanged_shape
 from tfmini.ops.shaping import Axes, along, as_axes, reshape, shape_of, squeeze, whole_number
 from tfmini.ops.sources import convert
+from tfmini.ops.summing import LONG_SUM, accumulator, total
 
 
 def _sum_shape(*terms: Shape) -> Shape:
@@ -28,7 +29,14 @@ def _sum_shape(*terms: Shape) -> Shape:
     return reduce(same, terms)
 
 
-@op(takes=NUMBER, family="sum", shape=_sum_shape, linear=True, gradient=lambda grad, out, *terms: [grad] * len(terms))
+@op(
+    takes=NUMBER,
+    family="sum",
+    shape=_sum_shape,
+    linear=True,
+    commutative=True,
+    gradient=lambda grad, out, *terms: [grad] * len(terms),
+)
 def _add_n(*terms: Array) -> Array:
     long = len(terms) > LONG_SUM and terms[0].dtype.kind == "f"
     return reduce(operator.add, terms[1:], terms[0].astype(np.float64) if long else terms[0])

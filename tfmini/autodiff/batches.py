@@ -1,0 +1,41 @@
+"""The gradients of products over a batch of matrices: a shortcut, and a precaution."""
+
+from collections.abc import Collection, Sequence
+
+from tfmini.autodiff.reverse import Inputs, Terms, vjps
+from tfmini.graph import Node
+from tfmini.ops import matmul, reshape
+from tfmini.ops.broadcasting import sum_like
+
+
+def stacked_vjps(node: Node, grad: Node, wanted: Collection[Node], at: Sequence[Node] = ()) -> list[Node | None]:
+    """`vjps`, but for `batch @ W` the sum of a product for each matrix is one product, of the matrices stacked."""
+    if node.op is matmul and node.inputs[1] in wanted and not node.attrs["transpose_a"]:
+        a, b = at or node.inputs
+        sizes = [size for size in b.shape or () if isinstance(size, int) and size]
+        if len(a.shape or ()) > 2 and len(b.shape or ()) == len(sizes) == 2:
+            for_a, _ = vjps(node, grad, [node.inputs[0]] if node.inputs[0] in wanted else [], at)
+            left, right = (grad, a) if node.attrs["transpose_b"] else (a, grad)
+            return [for_a, matmul(reshape(left, [-1, sizes[0]]), reshape(right, [-1, sizes[1]]), transpose_a=True)]
+    return vjps(node, grad, wanted, at)
+
+
+def of_unsure_rank(order: Sequence[Node], inputs: Inputs) -> set[Node]:
+    """The nodes that may have more axes in a run than their shapes say.
+
+    matmul takes an operand without a shape for one matrix, but it may be fed a batch of them.
+    """
+    unsure = set[Node]()
+    for node in order:
+        sources = inputs(node)
+        is_guess = node.op is matmul and any(source.shape is None for source in sources)
+        if is_guess or (node.shape != () and not unsure.isdisjoint(sources)):
+            unsure.add(node)
+    return unsure
+
+
+def summed_to_inputs(node: Node, terms: Terms) -> Terms:
+    """Undo any broadcasting, whatever the shapes say."""
+    if not (node.op.elementwise or node.op is matmul) or sum(source.shape != () for source in node.inputs) < 2:
+        return terms
+    return [(source, term if term.op is sum_like else sum_like(term, source)) for source, term in terms]
