@@ -1,18 +1,21 @@
 """Checkpoints, event files and MNIST."""
 
 import hashlib
+import json
 import os
 import shutil
 import sys
 import threading
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import tfmini
 import tfmini.v1 as tf
+from tests.v1.kept import program
 from tfmini.v1 import input_data
 
 
@@ -173,3 +176,18 @@ def test_a_wrong_download_is_not_kept(served, digits, tmp_path):
     with pytest.raises(tfmini.Error, match="not a whole MNIST file"):
         input_data.read_data_sets(tmp_path / "new", source_url=f"{served}./")
     assert not (tmp_path / "new").exists()
+
+
+@pytest.mark.parametrize("graph", ["built", "imported"])
+def test_a_checkpoint_of_version_0_2_restores_whole_and_trains_on(graph):
+    kept = Path(program.__file__).parent
+    if graph == "built":
+        program.build(tf)
+    saver = tf.train.Saver() if graph == "built" else tf.train.import_meta_graph(kept / "model.meta")
+    session, variables = tf.Session(), {variable.op.name: variable for variable in tf.global_variables()}
+    saver.restore(session, kept / "model")
+    assert sorted(variables) == [name for name, _ in tf.train.list_variables(kept / "model")]
+    for _ in range(5):
+        session.run("step", program.FEEDS)
+    for name, value in json.loads((kept / "after_five_more_steps.json").read_text()).items():
+        np.testing.assert_allclose(session.run(variables[name]), value, rtol=1e-4, atol=1e-6, err_msg=name)

@@ -13,9 +13,9 @@ from tfmini.v1 import initializers
 from tfmini.v1.framework.graph import GraphKeys, graph_of
 from tfmini.v1.framework.namespaces import missing, refuse_options
 from tfmini.v1.framework.scopes import AUTO_REUSE, get_variable_scope, variable_scope
-from tfmini.v1.framework.spelling import scalar
 from tfmini.v1.framework.tensor import Tensor
 from tfmini.v1.framework.variables import get_variable
+from tfmini.v1.framework.wrapping import scalar
 from tfmini.v1.nn import bias_add, dropped
 from tfmini.v1.ops.matrices import matmul, tensordot
 from tfmini.v1.ops.sources import convert_to_tensor

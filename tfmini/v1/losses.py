@@ -13,8 +13,8 @@ from tfmini.v1 import loss_formulas
 from tfmini.v1.framework.graph import GraphKeys, graph_of
 from tfmini.v1.framework.namespaces import missing
 from tfmini.v1.framework.scopes import add_to_collection, get_collection
-from tfmini.v1.framework.spelling import cast_like, node_of
 from tfmini.v1.framework.tensor import Tensor
+from tfmini.v1.framework.wrapping import cast_like, node_of
 from tfmini.v1.ops.arithmetic import add_n
 
 

@@ -14,9 +14,9 @@ from tfmini.ops.guards import ratio
 from tfmini.v1.framework.graph import GraphKeys, graph_of
 from tfmini.v1.framework.namespaces import missing, refuse_options
 from tfmini.v1.framework.scopes import variable_scope
-from tfmini.v1.framework.spelling import node_of
 from tfmini.v1.framework.tensor import Tensor
 from tfmini.v1.framework.variables import Variable
+from tfmini.v1.framework.wrapping import node_of
 from tfmini.v1.ops.arrays import reshape
 
 Metric = tuple[Tensor, Tensor]

@@ -12,7 +12,7 @@ from tfmini.ops import grouping
 from tfmini.v1 import loss_formulas
 from tfmini.v1.framework.graph import graph_of
 from tfmini.v1.framework.namespaces import missing
-from tfmini.v1.framework.spelling import cast_like, fixed, node_of, same_as, scalar, sizes_of, spelled
+from tfmini.v1.framework.wrapping import cast_like, fixed, node_of, same_as, scalar, sizes_of, tensor_op
 from tfmini.v1.ops.arithmetic import sigmoid as sigmoid
 from tfmini.v1.ops.arithmetic import tanh as tanh
 
@@ -22,50 +22,50 @@ softplus, softsign = same_as("Softplus", ops.softplus, "features"), same_as("Sof
 bias_add = same_as("BiasAdd", ops.add, "value bias")
 
 
-@spelled("Relu")
+@tensor_op("Relu")
 def relu(features: Any) -> Node:
     """max(0, features), also of integers."""
     z = node_of(features)
     return ops.relu(z) if z.dtype.kind == "f" else ops.maximum(z, 0)
 
 
-@spelled("CRelu")
+@tensor_op("CRelu")
 def crelu(features: Any, axis: Any = -1) -> Node:
     """relu(z) and relu(−z), side by side."""
     return ops.relu(ops.concat([features, ops.negative(features)], fixed(axis)))
 
 
-@spelled("LeakyRelu")
+@tensor_op("LeakyRelu")
 def leaky_relu(features: Any, alpha: Any = 0.2) -> Node:
     """The features where they are positive, and `alpha` times them elsewhere."""
     return ops.leaky_relu(features, alpha=float(fixed(alpha, "slope")))
 
 
-@spelled("swish")
+@tensor_op("swish")
 def swish(features: Any) -> Node:
     """z × σ(z)"""
     return ops.sigmoid(features) * features
 
 
-@spelled("Softmax")
+@tensor_op("Softmax")
 def softmax(logits: Any, axis: Any = None) -> Node:
     """e^z scaled to sum to 1 along `axis`, by default the last."""
     return ops.softmax(logits, axis=-1 if axis is None else fixed(axis))
 
 
-@spelled("LogSoftmax")
+@tensor_op("LogSoftmax")
 def log_softmax(logits: Any, axis: Any = None) -> Node:
     """log(softmax(z)), finite also where softmax rounds to 0."""
     return ops.log_softmax(logits, axis=-1 if axis is None else fixed(axis))
 
 
-@spelled("xw_plus_b")
+@tensor_op("xw_plus_b")
 def xw_plus_b(x: Any, weights: Any, biases: Any) -> Node:
     """x @ weights + biases"""
     return ops.matmul(x, weights) + biases
 
 
-@spelled("relu_layer")
+@tensor_op("relu_layer")
 def relu_layer(x: Any, weights: Any, biases: Any) -> Node:
     """relu(x @ weights + biases)"""
     return ops.relu(ops.matmul(x, weights) + biases)
@@ -80,14 +80,14 @@ def _by_keyword(unnamed: tuple[Any, ...], labels: Any, logits: Any) -> tuple[Nod
     return node_of(labels), node_of(logits)
 
 
-@spelled("logistic_loss")
+@tensor_op("logistic_loss")
 def sigmoid_cross_entropy_with_logits(*unnamed: Any, labels: Any = None, logits: Any = None) -> Node:
     """−y log σ(z) − (1 − y) log(1 − σ(z)) for each element."""
     labels, logits = _by_keyword(unnamed, labels, logits)
     return ops.sigmoid_cross_entropy_with_logits(labels=cast_like(labels, logits), logits=logits)
 
 
-@spelled("softmax_cross_entropy_with_logits")
+@tensor_op("softmax_cross_entropy_with_logits")
 def softmax_cross_entropy_with_logits_v2(labels: Any, logits: Any, axis: Any = None) -> Node:
     """−Σ y log softmax(z) for each row."""
     labels, logits = node_of(labels), node_of(logits)
@@ -97,7 +97,7 @@ def softmax_cross_entropy_with_logits_v2(labels: Any, logits: Any, axis: Any = N
     return ops.softmax_cross_entropy_with_logits(labels=cast_like(labels, logits), logits=logits, axis=axis)
 
 
-@spelled("softmax_cross_entropy_with_logits_sg")
+@tensor_op("softmax_cross_entropy_with_logits_sg")
 def softmax_cross_entropy_with_logits(*unnamed: Any, labels: Any = None, logits: Any = None, axis: Any = None) -> Node:
     """−Σ y log softmax(z) for each row. No gradient passes to the labels."""
     labels, logits = _by_keyword(unnamed, labels, logits)
@@ -105,39 +105,39 @@ def softmax_cross_entropy_with_logits(*unnamed: Any, labels: Any = None, logits:
     return softmax_cross_entropy_with_logits_v2.__wrapped__(labels, logits, axis)  # type: ignore[attr-defined]
 
 
-@spelled("SparseSoftmaxCrossEntropyWithLogits")
+@tensor_op("SparseSoftmaxCrossEntropyWithLogits")
 def sparse_softmax_cross_entropy_with_logits(*unnamed: Any, labels: Any = None, logits: Any = None) -> Node:
     """−log softmax(z)[y] for each row, where the labels are class numbers."""
     labels, logits = _by_keyword(unnamed, labels, logits)
     return ops.sparse_softmax_cross_entropy_with_logits(labels=labels, logits=logits)
 
 
-@spelled("logistic_loss")
+@tensor_op("logistic_loss")
 def weighted_cross_entropy_with_logits(labels: Any, logits: Any, pos_weight: Any) -> Node:
     """The sigmoid cross-entropy, with the term for label 1 counted `pos_weight` times."""
     logits = node_of(logits)
     return loss_formulas.weighted_cross_entropy(cast_like(labels, logits), logits, pos_weight)
 
 
-@spelled("L2Loss")
+@tensor_op("L2Loss")
 def l2_loss(t: Any) -> Node:
     """½ Σt²"""
     return ops.reduce_sum(ops.square(t)) / 2
 
 
-@spelled("l2_normalize")
+@tensor_op("l2_normalize")
 def l2_normalize(x: Any, axis: Any = None, epsilon: float = 1e-12) -> Node:
     """x scaled to length 1 over `axis`."""
     return normalization.unit_length(node_of(x), fixed(axis), epsilon)
 
 
-@spelled("moments")
+@tensor_op("moments")
 def moments(x: Any, axes: Any, shift: Any = None, *, keepdims: bool = False) -> tuple[Node, Node]:
     """The mean and the variance over `axes`."""
     return ops.moments(x, fixed(axes), bool(keepdims))
 
 
-@spelled("batchnorm")
+@tensor_op("batchnorm")
 def batch_normalization(x: Any, mean: Any, variance: Any, offset: Any, scale: Any, variance_epsilon: Any) -> Node:
     """scale × (x − mean) / √(variance + variance_epsilon) + offset"""
     x = node_of(x)
@@ -165,7 +165,7 @@ def dropped(x: Any, rate: Any, keep_prob: Any, noise_shape: Any, training: Any, 
     return graph_of([x]).call(build, x, rate, keep_prob, noise_shape, training)
 
 
-@spelled("embedding_lookup")
+@tensor_op("embedding_lookup")
 def embedding_lookup(params: Any, ids: Any) -> Node:
     """The rows of `params` at `ids`."""
     if isinstance(params, list) and isinstance(params[0], Node):  # of shards, and not of rows
@@ -175,19 +175,19 @@ def embedding_lookup(params: Any, ids: Any) -> Node:
     return ops.gather(params, ids)
 
 
-@spelled("TopKV2")
+@tensor_op("TopKV2")
 def top_k(input: Any, k: Any = 1, sorted: bool = True) -> Any:
     """The k largest elements along the last axis, and their positions."""
     return ops.top_k(input, fixed(k, "k"))
 
 
-@spelled("in_top_k")
+@tensor_op("in_top_k")
 def in_top_k(predictions: Any, targets: Any, k: Any) -> Node:
     """For each row, whether fewer than k classes are rated above its target."""
     return grouping.in_top_k(predictions, targets, k=fixed(k, "k"))
 
 
-@spelled("zero_fraction")
+@tensor_op("zero_fraction")
 def zero_fraction(value: Any) -> Node:
     """The share of the elements that are 0."""
     return ops.reduce_mean(ops.cast(ops.equal(value, 0), "float32"))
@@ -217,7 +217,7 @@ def _sampled(kind: str, loss: Callable[[Node, Node], Node], removes_hits: bool) 
         )
 
     sampled.__name__, sampled.__doc__ = kind, loss.__doc__
-    return spelled(kind)(sampled)
+    return tensor_op(kind)(sampled)
 
 
 nce_loss = _sampled("nce_loss", loss_formulas.noise_contrastive, removes_hits=False)

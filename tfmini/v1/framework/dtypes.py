@@ -80,9 +80,7 @@ def as_array(value: Any, dtype: Any = None) -> np.ndarray:
     return np.asarray(np.frompyfunc(as_bytes, 1, 1)(array), text) if array.dtype == text else array
 
 
-# fmt: off
 __all__ = [
     "DType", "as_dtype", "bool", "complex64", "complex128", "double", "float16", "float32", "float64", "half", "int8",
     "int16", "int32", "int64", "string", "uint8", "uint16", "uint32", "uint64",
-]
-# fmt: on
+]  # fmt: skip

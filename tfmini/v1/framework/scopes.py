@@ -154,9 +154,7 @@ def variable_scope(
         graph.scope_uses = uses
 
 
-# fmt: off
 __all__ = [
     "AUTO_REUSE", "VariableScope", "add_to_collection", "add_to_collections", "control_dependencies", "device",
     "get_collection", "get_collection_ref", "get_variable_scope", "name_scope", "variable_scope",
-]
-# fmt: on
+]  # fmt: skip

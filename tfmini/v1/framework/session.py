@@ -203,9 +203,7 @@ def _too_late(maker: str, made: Origin, initialiser: Origin, function: str) -> s
     )
 
 
-# fmt: off
 __all__ = [
     "ConfigProto", "GPUOptions", "GraphOptions", "InteractiveSession", "OptimizerOptions", "RunMetadata", "RunOptions",
     "Session",
-]
-# fmt: on
+]  # fmt: skip

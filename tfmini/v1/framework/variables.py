@@ -21,23 +21,23 @@ from tfmini.v1.framework.graph import GraphKeys, get_default_graph, graph_of
 from tfmini.v1.framework.namespaces import refuse_options
 from tfmini.v1.framework.scopes import AUTO_REUSE, get_collection, get_variable_scope
 from tfmini.v1.framework.shapes import TensorShape
-from tfmini.v1.framework.spelling import node_of, spelled
 from tfmini.v1.framework.tensor import Operation, Tensor, session_for
+from tfmini.v1.framework.wrapping import node_of, tensor_op
 
 
-@spelled("Assign")
+@tensor_op("Assign")
 def assign(ref: Node, value: Any, validate_shape: Any = None) -> Node:
     """Set a variable to `value`, and give the new value."""
     return ops.assign(ref, node_of(value, ref.dtype))
 
 
-@spelled("AssignAdd")
+@tensor_op("AssignAdd")
 def assign_add(ref: Node, value: Any) -> Node:
     """Add `value` to a variable, and give the new value."""
     return ops.assign_add(ref, value)
 
 
-@spelled("AssignSub")
+@tensor_op("AssignSub")
 def assign_sub(ref: Node, value: Any) -> Node:
     """Subtract `value` from a variable, and give the new value."""
     return ops.assign_sub(ref, value)
@@ -261,7 +261,7 @@ def local_variables_initializer() -> Operation:
     return variables_initializer(local_variables())
 
 
-@spelled("IsVariableInitialized")
+@tensor_op("IsVariableInitialized")
 def is_variable_initialized(variable: Node) -> Node:
     """Whether the variable has a value when the run begins."""
     probe = ops.placeholder("bool", [])
@@ -285,11 +285,9 @@ all_variables, initialize_variables = global_variables, variables_initializer
 initialize_all_variables, initialize_local_variables = global_variables_initializer, local_variables_initializer
 
 
-# fmt: off
 __all__ = [
     "Variable", "all_variables", "assign", "assign_add", "assign_sub", "get_variable", "global_variables",
     "global_variables_initializer", "initialize_all_variables", "initialize_local_variables", "initialize_variables",
     "is_variable_initialized", "local_variables", "local_variables_initializer", "report_uninitialized_variables",
     "trainable_variables", "variables_initializer",
-]
-# fmt: on
+]  # fmt: skip

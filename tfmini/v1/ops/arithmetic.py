@@ -9,8 +9,8 @@ from tfmini.ops import grouping
 from tfmini.v1.framework.dtypes import numpy_dtype
 from tfmini.v1.framework.graph import graph_of
 from tfmini.v1.framework.namespaces import refuse_options
-from tfmini.v1.framework.spelling import Function, fixed, same_as, spelled
 from tfmini.v1.framework.tensor import add_or_join
+from tfmini.v1.framework.wrapping import Function, fixed, same_as, tensor_op
 
 add = same_as("Add", add_or_join, "x y")
 subtract = sub = same_as("Sub", ops.subtract, "x y")
@@ -50,20 +50,20 @@ logical_and, logical_or = same_as("LogicalAnd", ops.logical_and, "x y"), same_as
 logical_xor = same_as("LogicalXor", ops.not_equal, "x y")
 
 
-@spelled("div")
+@tensor_op("div")
 def div(x: Any, y: Any) -> Node:
     """Python 2's x / y: integers are rounded down."""
     are_whole = all((item if is_node(item) else to_array(item)).dtype.kind in "iu" for item in (x, y))
     return ops.floordiv(x, y) if are_whole else ops.divide(x, y)
 
 
-@spelled("TruncateDiv")
+@tensor_op("TruncateDiv")
 def truncatediv(x: Any, y: Any) -> Node:
     """x / y, rounded towards 0."""
     return ops.floordiv(ops.abs(x), ops.abs(y)) * ops.sign(x) * ops.sign(y)
 
 
-@spelled("div_no_nan")
+@tensor_op("div_no_nan")
 def div_no_nan(x: Any, y: Any) -> Node:
     """x / y, but 0 where y is 0."""
     quotient = ops.divide(x, y)
@@ -78,7 +78,7 @@ def _reduction(kind: str, reduce: Function) -> Function:
         return reduce(input_tensor, fixed(axis), bool(keepdims))
 
     reduction.__name__, reduction.__doc__ = reduce.__name__, reduce.__doc__
-    return spelled(kind)(reduction)
+    return tensor_op(kind)(reduction)
 
 
 def _reduce_variance(x: Any, axis: Any, keepdims: bool) -> Node:
@@ -105,26 +105,26 @@ def _position(kind: str, find: Function) -> Function:
         return found if numpy_dtype(output_type) == int64 else ops.cast(found, numpy_dtype(output_type))
 
     position.__name__, position.__doc__ = find.__name__, find.__doc__
-    return spelled(kind)(position)
+    return tensor_op(kind)(position)
 
 
 argmax = arg_max = _position("ArgMax", ops.argmax)
 argmin = arg_min = _position("ArgMin", ops.argmin)
 
 
-@spelled("count_nonzero")
+@tensor_op("count_nonzero")
 def count_nonzero(input_tensor: Any, axis: Any = None, keepdims: bool | None = None, dtype: Any = int64) -> Node:
     """How many elements over `axis` are not zero."""
     return ops.reduce_sum(ops.cast(ops.cast(input_tensor, "bool"), numpy_dtype(dtype)), fixed(axis), bool(keepdims))
 
 
-@spelled("Cumsum")
+@tensor_op("Cumsum")
 def cumsum(x: Any, axis: Any = 0, exclusive: bool = False, reverse: bool = False) -> Node:
     """Running totals along `axis`."""
     return ops.cumsum(x, fixed(axis), exclusive, reverse)
 
 
-@spelled("clip_by_norm")
+@tensor_op("clip_by_norm")
 def clip_by_norm(t: Any, clip_norm: Any, axes: Any = None) -> Node:
     """t, scaled down if need be so that its length over `axes` is at most `clip_norm`."""
     return ops.clip_by_norm(t, clip_norm, fixed(axes))
@@ -136,19 +136,19 @@ def clip_by_global_norm(t_list: Any, clip_norm: Any, use_norm: Any = None, name:
     return graph_of([t_list]).apply("clip_by_global_norm", name, train.clip_by_global_norm, list(t_list), clip_norm)
 
 
-@spelled("global_norm")
+@tensor_op("global_norm")
 def global_norm(t_list: Any) -> Node:
     """The joint length of several tensors."""
     return train.clip_by_global_norm(t_list, 1.0)[1]
 
 
-@spelled("Bincount")
+@tensor_op("Bincount")
 def bincount(arr: Any, *, minlength: Any = 0) -> Node:
     """How often 0, 1, 2, ... appear in `arr`."""
     return grouping.bincount(arr, least=fixed(minlength or 0, "minlength"))
 
 
-@spelled("confusion_matrix")
+@tensor_op("confusion_matrix")
 def confusion_matrix(labels: Any, predictions: Any, num_classes: Any = None, dtype: Any = int32) -> Node:
     """How often each true class (a row) was taken for each class (a column)."""
     labels, predictions = (ops.reshape(ops.cast(item, int32), [-1, 1]) for item in (labels, predictions))
@@ -158,7 +158,6 @@ def confusion_matrix(labels: Any, predictions: Any, num_classes: Any = None, dty
     return ops.matmul(rows, columns, transpose_a=True)
 
 
-# fmt: off
 __all__ = [
     "abs", "accumulate_n", "acos", "add", "add_n", "arg_max", "arg_min", "argmax", "argmin", "asin", "atan", "bincount",
     "ceil", "clip_by_global_norm", "clip_by_norm", "clip_by_value", "confusion_matrix", "cos", "cosh", "count_nonzero",
@@ -169,5 +168,4 @@ __all__ = [
     "reduce_any", "reduce_logsumexp", "reduce_max", "reduce_mean", "reduce_min", "reduce_prod", "reduce_std",
     "reduce_sum", "reduce_variance", "rint", "round", "rsqrt", "scalar_mul", "sigmoid", "sign", "sin", "sinh", "sqrt",
     "square", "squared_difference", "sub", "subtract", "tan", "tanh", "truediv", "truncatediv", "xlogy",
-]
-# fmt: on
+]  # fmt: skip

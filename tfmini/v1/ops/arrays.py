@@ -10,7 +10,7 @@ from tfmini.graph.dtypes import float32, int32
 from tfmini.graph.shapes import axis_of, same
 from tfmini.v1.framework.dtypes import numpy_dtype
 from tfmini.v1.framework.shapes import static_shape
-from tfmini.v1.framework.spelling import Function, fixed, known_value, node_of, same_as, sizes_of, spelled
+from tfmini.v1.framework.wrapping import Function, fixed, known_value, node_of, same_as, sizes_of, tensor_op
 
 identity = same_as("Identity", lambda x: ops.identity(node_of(x)), "input")
 stop_gradient = same_as("StopGradient", ops.stop_gradient, "input")
@@ -24,43 +24,43 @@ def _measure(kind: str, measure: Function) -> Function:
         return result if numpy_dtype(out_type) == result.dtype else ops.cast(result, numpy_dtype(out_type))
 
     function.__name__, function.__doc__ = measure.__name__, measure.__doc__
-    return spelled(kind)(function)
+    return tensor_op(kind)(function)
 
 
 shape, size, rank = _measure("Shape", ops.shape), _measure("Size", ops.size), _measure("Rank", ops.rank)
 
 
-@spelled("Reshape")
+@tensor_op("Reshape")
 def reshape(tensor: Any, shape: Any) -> Node:
     """The elements in another shape. One dimension may be -1, to be worked out."""
     return ops.reshape(tensor, sizes_of(shape))
 
 
-@spelled("EnsureShape")
+@tensor_op("EnsureShape")
 def ensure_shape(x: Node, shape: Any) -> Node:
     """x, with more known of its shape."""
     return ops.reshape(x, [-1 if dim is None else dim for dim in same(x.shape, static_shape(shape)) or ()])
 
 
-@spelled("BroadcastTo")
+@tensor_op("BroadcastTo")
 def broadcast_to(input: Any, shape: Any) -> Node:
     """The input repeated until it has `shape`."""
     return ops.broadcast_to(input, sizes_of(shape))
 
 
-@spelled("transpose")
+@tensor_op("transpose")
 def transpose(a: Any, perm: Any = None) -> Node:
     """a with its axes reversed, or in the order `perm`."""
     return ops.transpose(a, fixed(perm, "order of axes"))
 
 
-@spelled("ExpandDims")
+@tensor_op("ExpandDims")
 def expand_dims(input: Any, axis: Any) -> Node:
     """The input with a new dimension of size 1 at `axis`."""
     return ops.expand_dims(input, fixed(axis))
 
 
-@spelled("Squeeze")
+@tensor_op("Squeeze")
 def squeeze(input: Any, axis: Any = None) -> Node:
     """The input without its dimensions of size 1: all of them, or those at `axis`."""
     return ops.squeeze(input, None if axis in ([], ()) else axis)
@@ -70,7 +70,7 @@ def _listed(values: Any) -> list[Any]:
     return [values] if is_node(values) else list(values)
 
 
-@spelled("concat")
+@tensor_op("concat")
 def concat(values: Any, axis: Any) -> Node:
     """The values joined end to end along `axis`."""
     if isinstance(values, int):  # the order before TensorFlow 1.0
@@ -78,19 +78,19 @@ def concat(values: Any, axis: Any) -> Node:
     return ops.concat(_listed(values), fixed(axis))
 
 
-@spelled("stack")
+@tensor_op("stack")
 def stack(values: Any, axis: int = 0) -> Node:
     """Values of one shape, side by side along a new axis."""
     return ops.identity(values) if is_node(values) and axis == 0 else ops.stack(list(values), axis)
 
 
-@spelled("unstack")
+@tensor_op("unstack")
 def unstack(value: Any, num: int | None = None, axis: int = 0) -> list[Node]:
     """The slices along `axis`."""
     return ops.unstack(value, num, axis)
 
 
-@spelled("split")
+@tensor_op("split")
 def split(value: Any, num_or_size_splits: Any, axis: Any = 0, num: Any = None) -> list[Node]:
     """The value cut along `axis` into a number of equal pieces, or into pieces of given sizes."""
     if isinstance(value, int):  # the order before TensorFlow 1.0
@@ -98,19 +98,19 @@ def split(value: Any, num_or_size_splits: Any, axis: Any = 0, num: Any = None) -
     return ops.split(value, fixed(num_or_size_splits, "sizes of the pieces"), fixed(axis))
 
 
-@spelled("Tile")
+@tensor_op("Tile")
 def tile(input: Any, multiples: Any) -> Node:
     """The input repeated as a whole, `multiples[i]` times along axis i."""
     return ops.tile(input, sizes_of(multiples))
 
 
-@spelled("Pad")
+@tensor_op("Pad")
 def pad(tensor: Any, paddings: Any, mode: str = "CONSTANT", *, constant_values: Any = 0) -> Node:
     """The tensor with margins of `paddings[i] = [before, after]` along axis i."""
     return ops.pad(tensor, fixed(paddings, "paddings"), mode.lower(), constant_values)
 
 
-@spelled("ReverseV2")
+@tensor_op("ReverseV2")
 def reverse(tensor: Any, axis: Any) -> Node:
     """The tensor backwards along the axes in `axis`."""
     return ops.reverse(tensor, fixed(axis))
@@ -122,7 +122,7 @@ def _each(values: Any) -> list[Any]:
     return list(values) if known is None else known
 
 
-@spelled("Slice")
+@tensor_op("Slice")
 def slice(input_: Any, begin: Any, size: Any) -> Node:
     """The block of `size` elements from `begin` on. A size of -1 takes all that is left."""
     ends = zip(_each(begin), _each(size), strict=True)
@@ -132,26 +132,26 @@ def slice(input_: Any, begin: Any, size: Any) -> Node:
     return node_of(input_)[tuple(key)]
 
 
-@spelled("StridedSlice")
+@tensor_op("StridedSlice")
 def strided_slice(input_: Any, begin: Any, end: Any, strides: Any = None) -> Node:
     """`input_[begin[0]:end[0]:strides[0], ...]`"""
     parts = [_each(part) for part in (begin, end, strides) if part is not None]
     return node_of(input_)[tuple(map(builtins.slice, *parts))]
 
 
-@spelled("GatherV2")
+@tensor_op("GatherV2")
 def gather(params: Any, indices: Any, validate_indices: Any = None, *, axis: Any = 0) -> Node:
     """The rows at `indices`, or the slices along another `axis`."""
     return ops.gather(params, indices, axis=fixed(axis) or 0)
 
 
-@spelled("boolean_mask")
+@tensor_op("boolean_mask")
 def boolean_mask(tensor: Any, mask: Any, *, axis: Any = None) -> Node:
     """The rows where `mask` is true."""
     return ops.boolean_mask(tensor, mask, axis=fixed(axis) or 0)
 
 
-@spelled("Select")
+@tensor_op("Select")
 def where(condition: Any, x: Any = None, y: Any = None) -> Node:
     """x where the condition holds, and y elsewhere; a vector picks whole rows. Alone, where the condition holds."""
     if x is None and y is None:
@@ -165,7 +165,7 @@ def where(condition: Any, x: Any = None, y: Any = None) -> Node:
     return ops.where(condition, x, y)
 
 
-@spelled("one_hot")
+@tensor_op("one_hot")
 def one_hot(
     indices: Any, depth: Any, on_value: Any = None, off_value: Any = None, axis: int | None = None, dtype: Any = None
 ) -> Node:
@@ -189,7 +189,7 @@ def one_hot(
     return ops.where(hits, node_of(on, dtype), node_of(off, dtype))
 
 
-@spelled("meshgrid")
+@tensor_op("meshgrid")
 def meshgrid(*args: Any, indexing: str = "xy") -> list[Node]:
     """Each vector stretched over the grid that they span; with "xy", the first runs along the columns."""
     axes = [1, 0, *range(2, len(args))] if indexing == "xy" and len(args) > 1 else range(len(args))
@@ -199,7 +199,7 @@ def meshgrid(*args: Any, indexing: str = "xy") -> list[Node]:
     return [ops.broadcast_to(line, sizes_of([ops.size(args[axis]) for axis in axes])) for line in lines]
 
 
-@spelled("SequenceMask")
+@tensor_op("SequenceMask")
 def sequence_mask(lengths: Any, maxlen: Any = None, dtype: Any = "bool") -> Node:
     """For each length, a row that is true in so many places and then false."""
     lengths = ops.cast(lengths, int32)
@@ -211,11 +211,9 @@ def sequence_mask(lengths: Any, maxlen: Any = None, dtype: Any = "bool") -> Node
 pack, unpack, select, reverse_v2 = stack, unstack, where, reverse
 
 
-# fmt: off
 __all__ = [
     "boolean_mask", "broadcast_to", "concat", "ensure_shape", "expand_dims", "gather", "gather_nd", "identity",
     "meshgrid", "one_hot", "pack", "pad", "rank", "reshape", "reverse", "reverse_v2", "select", "sequence_mask",
     "shape", "size", "slice", "split", "squeeze", "stack", "stop_gradient", "strided_slice", "tile", "transpose",
     "unpack", "unstack", "where", "where_v2",
-]
-# fmt: on
+]  # fmt: skip

@@ -17,8 +17,8 @@ from tfmini.runtime.interpreter import interpret
 from tfmini.runtime.plan import make_plan
 from tfmini.v1.framework.graph import graph_of
 from tfmini.v1.framework.namespaces import refuse_options
-from tfmini.v1.framework.spelling import node_of, scalar, spelled
 from tfmini.v1.framework.tensor import flat
+from tfmini.v1.framework.wrapping import node_of, scalar, tensor_op
 from tfmini.v1.ops.arrays import reshape, stack
 from tfmini.v1.ops.effects import Assert, call_python, underivable
 from tfmini.v1.ops.sources import convert_to_tensor
@@ -62,13 +62,13 @@ def hessians(ys: Any, xs: Any, name: str = "hessians") -> list[Any]:
     return list(map(hessian, flat(xs)))
 
 
-@spelled("group_deps")
+@tensor_op("group_deps")
 def group(*inputs: Any) -> Node:
     """One operation that runs all of `inputs`."""
     return ops.group(flat(inputs))
 
 
-@spelled("NoOp")
+@tensor_op("NoOp")
 def no_op() -> Node:
     """An operation that runs only its control dependencies."""
     return ops.group()

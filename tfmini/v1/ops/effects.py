@@ -16,8 +16,8 @@ from tfmini.graph import Node, building, current_context, op
 from tfmini.graph.dtypes import ANY, OTHER, text
 from tfmini.v1.framework.dtypes import numpy_dtype
 from tfmini.v1.framework.graph import graph_of
-from tfmini.v1.framework.spelling import node_of, spelled
 from tfmini.v1.framework.tensor import flat
+from tfmini.v1.framework.wrapping import node_of, tensor_op
 
 
 @op(takes=OTHER, returns=text, family="function", shape=lambda *_, **__: ())
@@ -51,7 +51,7 @@ def underivable(x: Array, *sources: Array, what: str) -> Array:
     return x
 
 
-@spelled("PyFunc")
+@tensor_op("PyFunc")
 def py_func(func: Callable[..., Any], inp: Iterable[Any], Tout: Any, stateful: bool = True) -> Any:
     """What a Python function gives for the arrays of `inp` in each run. No gradient passes."""
     dtypes = Tout if isinstance(Tout, list | tuple) else [Tout]
@@ -64,7 +64,7 @@ def py_func(func: Callable[..., Any], inp: Iterable[Any], Tout: Any, stateful: b
     return outputs if dtypes is Tout and dtypes else outputs[0]
 
 
-@spelled("DecodePng")
+@tensor_op("DecodePng")
 def decode_image(contents: Any, channels: int = 0) -> Node:
     """The bytes of a picture's file as [height, width, channels]. Programs use it to put a plot in a summary."""
     pillow = require("PIL.Image", "v1", "Decoding a picture")
@@ -89,7 +89,7 @@ def _shown(array: Array) -> str:
     return array.item().decode() if isinstance(array[()], bytes) else str(array)
 
 
-@spelled("PrintV2")
+@tensor_op("PrintV2")
 def print(*inputs: Any, output_stream: Any = None, summarize: Any = None, sep: str = " ", end: str = "\n") -> Node:
     """An operation that prints its inputs, to stderr by default."""
     return _when_run(
@@ -97,7 +97,7 @@ def print(*inputs: Any, output_stream: Any = None, summarize: Any = None, sep: s
     )
 
 
-@spelled("Print")
+@tensor_op("Print")
 def Print(
     input_: Any, data: Any, message: str | None = None, first_n: int | None = None, summarize: Any = None
 ) -> Node:
@@ -117,7 +117,7 @@ def _after(step: Node, value: Any) -> Node:
         return ops.identity(node_of(value))
 
 
-@spelled("Assert")
+@tensor_op("Assert")
 def Assert(condition: Any, data: Any, summarize: Any = None) -> Node:
     """An operation that fails, and shows `data`, unless `condition` holds."""
 
@@ -128,7 +128,7 @@ def Assert(condition: Any, data: Any, summarize: Any = None) -> Node:
     return _when_run(check, [condition, *data])
 
 
-@spelled("CheckNumerics")
+@tensor_op("CheckNumerics")
 def check_numerics(tensor: Any, message: str) -> Node:
     """`tensor`, which fails with `message` if it holds NaN or infinity."""
 
@@ -153,9 +153,7 @@ assert_equal, assert_less, assert_greater = map(_assertion, (ops.equal, ops.less
 assert_less_equal, assert_greater_equal = map(_assertion, (ops.less_equal, ops.greater_equal))
 verify_tensor_all_finite = check_numerics
 
-# fmt: off
 __all__ = [
     "Assert", "Print", "assert_equal", "assert_greater", "assert_greater_equal", "assert_less", "assert_less_equal",
     "check_numerics", "print", "py_func", "verify_tensor_all_finite",
-]
-# fmt: on
+]  # fmt: skip

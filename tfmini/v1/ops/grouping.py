@@ -14,10 +14,10 @@ from tfmini.graph.node import OPS
 from tfmini.graph.shapes import axis_of
 from tfmini.ops import grouping
 from tfmini.ops.indexing import in_range
-from tfmini.v1.framework.spelling import Function, fixed, node_of, sizes_of, spelled
+from tfmini.v1.framework.wrapping import Function, fixed, node_of, sizes_of, tensor_op
 
 
-@spelled("sort")
+@tensor_op("sort")
 def sort(values: Any, axis: int = -1, direction: str = "ASCENDING") -> Node:
     """The values in order along their last axis, whose size must be known."""
     x = node_of(values)
@@ -27,7 +27,7 @@ def sort(values: Any, axis: int = -1, direction: str = "ASCENDING") -> Node:
     return falling if direction == "DESCENDING" else falling[..., ::-1]
 
 
-@spelled("argsort")
+@tensor_op("argsort")
 def argsort(values: Any, axis: Any = -1, direction: str = "ASCENDING", stable: bool = False) -> Node:
     """The positions that put the values in order along `axis`."""
     return grouping.argsort(-node_of(values) if direction == "DESCENDING" else values, axis=fixed(axis))
@@ -44,21 +44,21 @@ class UniqueWithCounts(NamedTuple):
     count: Any
 
 
-@spelled("Unique")
+@tensor_op("Unique")
 def unique(x: Any) -> Unique:
     """The distinct elements of a vector in order of appearance, and each element's position among them."""
     x = node_of(x)
     return Unique(ops.gather(x, grouping.first_positions(x)), grouping.distinct_numbers(x))
 
 
-@spelled("UniqueWithCounts")
+@tensor_op("UniqueWithCounts")
 def unique_with_counts(x: Any) -> UniqueWithCounts:
     """As `unique`, with how often each distinct element appears."""
     distinct, positions = unique.__wrapped__(x)  # type: ignore[attr-defined]
     return UniqueWithCounts(distinct, positions, grouping.bincount(positions))
 
 
-@spelled("ScatterUpdate")
+@tensor_op("ScatterUpdate")
 def scatter_update(ref: Node, indices: Any, updates: Any) -> Node:
     """Set a variable's rows at `indices`, and give its new value."""
     return ops.assign(ref, grouping.with_rows(ref, updates, indices))
@@ -70,25 +70,25 @@ def assign_add_rows(table: Array, rows: Array, indices: Array) -> Array:
     return table + OPS["unslice"].forward(rows, table, in_range(indices, len(table), "index"), key=(INPUT,))
 
 
-@spelled("ScatterAdd")
+@tensor_op("ScatterAdd")
 def scatter_add(ref: Node, indices: Any, updates: Any) -> Node:
     """Add `updates` to a variable's rows at `indices`, and give its new value."""
     return assign_add_rows(ref, updates, indices)
 
 
-@spelled("ScatterSub")
+@tensor_op("ScatterSub")
 def scatter_sub(ref: Node, indices: Any, updates: Any) -> Node:
     """Subtract `updates` from a variable's rows at `indices`, and give its new value."""
     return assign_add_rows(ref, -node_of(updates, ref.dtype), indices)
 
 
-@spelled("UnsortedSegmentSum")
+@tensor_op("UnsortedSegmentSum")
 def unsorted_segment_sum(data: Any, segment_ids: Any, num_segments: Any) -> Node:
     """Row i is the sum of those rows of `data` whose id is i."""
     return grouping.segment_sum(data, segment_ids, fixed(num_segments, "number of segments"))
 
 
-@spelled("UnsortedSegmentMean")
+@tensor_op("UnsortedSegmentMean")
 def unsorted_segment_mean(data: Any, segment_ids: Any, num_segments: Any) -> Node:
     """Row i is the mean of those rows of `data` whose id is i, or 0 if there are none."""
     count = fixed(num_segments, "number of segments")
@@ -101,20 +101,20 @@ def _sorted_segments(kind: str, unsorted: Any) -> Function:
         """As its unsorted namesake, with segments up to the largest id. The ids must be known before the run."""
         return unsorted.__wrapped__(data, segment_ids, max(fixed(segment_ids, "segment_ids")) + 1)
 
-    return spelled(kind)(segments)
+    return tensor_op(kind)(segments)
 
 
 segment_sum = _sorted_segments("SegmentSum", unsorted_segment_sum)
 segment_mean = _sorted_segments("SegmentMean", unsorted_segment_mean)
 
 
-@spelled("DynamicPartition")
+@tensor_op("DynamicPartition")
 def dynamic_partition(data: Any, partitions: Any, num_partitions: int) -> list[Node]:
     """For each number below `num_partitions`, the rows that have it."""
     return [ops.boolean_mask(data, ops.equal(partitions, number)) for number in range(num_partitions)]
 
 
-@spelled("ScatterNd")
+@tensor_op("ScatterNd")
 def scatter_nd(indices: Any, updates: Any, shape: Any) -> Node:
     """Zeros of a known `shape`, with `updates` added at `indices`."""
     sizes = sizes_of(fixed(shape, "shape"))
@@ -122,7 +122,7 @@ def scatter_nd(indices: Any, updates: Any, shape: Any) -> Node:
     return ops.reshape(grouping.segment_sum(updates, places, count), sizes)
 
 
-@spelled("SparseToDense")
+@tensor_op("SparseToDense")
 def sparse_to_dense(sparse_indices: Any, output_shape: Any, sparse_values: Any, default_value: Any = 0) -> Node:
     """`default_value` in `output_shape`, but for `sparse_values` at the indices."""
     values, sizes = node_of(sparse_values), ops.cast(node_of(output_shape), "int32")
@@ -134,23 +134,21 @@ def sparse_to_dense(sparse_indices: Any, output_shape: Any, sparse_values: Any, 
     return ops.reshape(dense, sizes_of(output_shape))
 
 
-@spelled("InvertPermutation")
+@tensor_op("InvertPermutation")
 def invert_permutation(x: Any) -> Node:
     """The order that undoes the order x."""
     return grouping.argsort(x)
 
 
-@spelled("ListDiff")
+@tensor_op("ListDiff")
 def setdiff1d(x: Any, y: Any) -> tuple[Node, Node]:
     """The elements of the vector x that are not in y, and their positions."""
     is_new = ~ops.reduce_any(ops.equal(ops.expand_dims(x, 1), ops.expand_dims(y, 0)), 1)
     return ops.boolean_mask(x, is_new), ops.boolean_mask(ops.range(ops.size(x)), is_new)
 
 
-# fmt: off
 __all__ = [
     "Unique", "UniqueWithCounts", "argsort", "dynamic_partition", "invert_permutation", "scatter_add", "scatter_nd",
     "scatter_sub", "scatter_update", "segment_mean", "segment_sum", "setdiff1d", "sort", "sparse_to_dense", "unique",
     "unique_with_counts", "unsorted_segment_mean", "unsorted_segment_sum",
-]
-# fmt: on
+]  # fmt: skip

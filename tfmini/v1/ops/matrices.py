@@ -9,10 +9,10 @@ from tfmini import ops
 from tfmini.errors import UnsupportedError
 from tfmini.graph import Node
 from tfmini.ops import contraction, spectra
-from tfmini.v1.framework.spelling import fixed, node_of, same_as, spelled
+from tfmini.v1.framework.wrapping import fixed, node_of, same_as, tensor_op
 from tfmini.v1.ops.effects import call_python, underivable
 
-einsum = spelled("einsum")(contraction.einsum)
+einsum = tensor_op("einsum")(contraction.einsum)
 matrix_diag = same_as("MatrixDiag", ops.diag, "diagonal")
 diag_part = matrix_diag_part = batch_matrix_diag_part = same_as("DiagPart", ops.diag_part, "input")
 trace = same_as("Trace", ops.trace)
@@ -25,7 +25,7 @@ tensordot = same_as("Tensordot", ops.tensordot, "a b axes")
 self_adjoint_eigvals = same_as("SelfAdjointEigV2", spectra.eigenvalues, "tensor")
 
 
-@spelled("MatMul")
+@tensor_op("MatMul")
 def matmul(
     a: Any,
     b: Any,
@@ -38,7 +38,7 @@ def matmul(
     return ops.matmul(a, b, transpose_a=bool(transpose_a or adjoint_a), transpose_b=bool(transpose_b or adjoint_b))
 
 
-@spelled("norm")
+@tensor_op("norm")
 def norm(tensor: Any, ord: Any = "euclidean", axis: Any = None, keepdims: bool | None = None) -> Node:
     """The length of all elements, or of the vectors along `axis`."""
     axis = fixed(axis)
@@ -47,20 +47,20 @@ def norm(tensor: Any, ord: Any = "euclidean", axis: Any = None, keepdims: bool |
     return ops.norm(tensor, ord, axis, bool(keepdims))
 
 
-@spelled("SelfAdjointEigV2")
+@tensor_op("SelfAdjointEigV2")
 def self_adjoint_eig(tensor: Any) -> tuple[Node, Node]:
     """The eigenvalues of a symmetric matrix in rising order, and its eigenvectors as columns."""
     return spectra.eigenvalues(tensor), spectra.eigenvectors(tensor)
 
 
-@spelled("Cross")
+@tensor_op("Cross")
 def cross(a: Any, b: Any) -> Node:
     """The cross product of vectors of 3 elements."""
     a = node_of(a)
     return spectra.cross(a, node_of(b, a.dtype))
 
 
-@spelled("Diag")
+@tensor_op("Diag")
 def diag(diagonal: Any) -> Node:
     """The square matrix with a vector on its diagonal."""
     if len((vector := node_of(diagonal)).shape or ()) > 1:
@@ -77,7 +77,7 @@ def _factors(what: str, x: Node, factorise: Any, shapes: list[str], full: bool) 
     return [underivable(factor, x, what=what) for factor in call_python(factorise, [x], results)]
 
 
-@spelled("Svd")
+@tensor_op("Svd")
 def svd(tensor: Any, full_matrices: bool = False, compute_uv: bool = True) -> Any:
     """The singular values s, and u and v such that tensor = u @ diag(s) @ vᵀ. It has no gradient."""
     factorise = partial(np.linalg.svd, full_matrices=full_matrices)
@@ -85,7 +85,7 @@ def svd(tensor: Any, full_matrices: bool = False, compute_uv: bool = True) -> An
     return (s, u, ops.matrix_transpose(vt)) if compute_uv else s
 
 
-@spelled("Qr")
+@tensor_op("Qr")
 def qr(input: Any, full_matrices: bool = False) -> list[Node]:
     """An orthogonal q and an upper triangular r such that input = q @ r. It has no gradient."""
     factorise = partial(np.linalg.qr, mode="complete" if full_matrices else "reduced")
@@ -95,10 +95,8 @@ def qr(input: Any, full_matrices: bool = False) -> list[Node]:
 batch_matmul = matmul
 
 
-# fmt: off
 __all__ = [
     "batch_matmul", "batch_matrix_diag_part", "cholesky", "cross", "diag", "diag_part", "einsum", "matmul",
     "matrix_determinant", "matrix_diag", "matrix_diag_part", "matrix_inverse", "matrix_solve", "matrix_transpose",
     "norm", "qr", "self_adjoint_eig", "self_adjoint_eigvals", "svd", "tensordot", "trace",
-]
-# fmt: on
+]  # fmt: skip

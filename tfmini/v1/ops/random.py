@@ -8,7 +8,7 @@ from tfmini.graph import Node
 from tfmini.graph.dtypes import float32, int64
 from tfmini.v1.framework.dtypes import numpy_dtype
 from tfmini.v1.framework.graph import get_default_graph
-from tfmini.v1.framework.spelling import fixed, node_of, sizes_of, spelled
+from tfmini.v1.framework.wrapping import fixed, node_of, sizes_of, tensor_op
 
 
 def set_random_seed(seed: int | None) -> None:
@@ -16,19 +16,19 @@ def set_random_seed(seed: int | None) -> None:
     get_default_graph().seed = seed
 
 
-@spelled("random_normal")
+@tensor_op("random_normal")
 def random_normal(shape: Any, mean: Any = 0.0, stddev: Any = 1.0, dtype: Any = float32, seed: Any = None) -> Node:
     """New normally distributed numbers in each run."""
     return ops.random_normal(sizes_of(shape), mean, stddev, numpy_dtype(dtype), seed)
 
 
-@spelled("truncated_normal")
+@tensor_op("truncated_normal")
 def truncated_normal(shape: Any, mean: Any = 0.0, stddev: Any = 1.0, dtype: Any = float32, seed: Any = None) -> Node:
     """As `random_normal`, but a number more than two deviations from the mean is drawn again."""
     return ops.truncated_normal(sizes_of(shape), mean, stddev, numpy_dtype(dtype), seed)
 
 
-@spelled("random_uniform")
+@tensor_op("random_uniform")
 def random_uniform(shape: Any, minval: Any = 0, maxval: Any = None, dtype: Any = float32, seed: Any = None) -> Node:
     """New numbers in each run, spread evenly from `minval` up to, but without, `maxval`."""
     if maxval is None and numpy_dtype(dtype).kind != "f":
@@ -36,13 +36,13 @@ def random_uniform(shape: Any, minval: Any = 0, maxval: Any = None, dtype: Any =
     return ops.random_uniform(sizes_of(shape), minval, 1 if maxval is None else maxval, numpy_dtype(dtype), seed)
 
 
-@spelled("RandomShuffle")
+@tensor_op("RandomShuffle")
 def random_shuffle(value: Any, seed: Any = None) -> Node:
     """The rows in a new order in each run."""
     return ops.random_shuffle(value, seed)
 
 
-@spelled("random_crop")
+@tensor_op("random_crop")
 def random_crop(value: Any, size: Any, seed: Any = None) -> Node:
     """A block of `size` elements, at a new place in each run."""
     value, sizes = node_of(value), fixed(size, "size")
@@ -50,7 +50,7 @@ def random_crop(value: Any, size: Any, seed: Any = None) -> Node:
     return ops.reshape(value[tuple(slice(start, start + n) for start, n in zip(starts, sizes, strict=True))], sizes)
 
 
-@spelled("multinomial")
+@tensor_op("multinomial")
 def multinomial(logits: Any, num_samples: Any, seed: Any = None, *, output_dtype: Any = None) -> Node:
     """For each row of logits, `num_samples` class numbers, drawn with the probabilities softmax(row)."""
     classes = ops.multinomial(logits, fixed(num_samples, "number of samples"), seed)
@@ -62,9 +62,7 @@ def _categorical(logits: Any, num_samples: Any, dtype: Any = None, seed: Any = N
     return multinomial(logits, num_samples, seed, name=name, output_dtype=dtype)
 
 
-# fmt: off
 __all__ = [
     "multinomial", "random_crop", "random_normal", "random_shuffle", "random_uniform", "set_random_seed",
     "truncated_normal",
-]
-# fmt: on
+]  # fmt: skip

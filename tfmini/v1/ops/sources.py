@@ -14,8 +14,8 @@ from tfmini.graph.shapes import Shape, is_known, same
 from tfmini.v1.framework.dtypes import as_array, float32, float64, int32, int64, numpy_dtype
 from tfmini.v1.framework.graph import graph_of, lowered
 from tfmini.v1.framework.shapes import static_shape
-from tfmini.v1.framework.spelling import fixed, known_value, node_of, sizes_of, spelled
 from tfmini.v1.framework.tensor import Tensor
+from tfmini.v1.framework.wrapping import fixed, known_value, node_of, sizes_of, tensor_op
 
 
 def _constant(value: Any, dtype: Any, shape: Any) -> Node:
@@ -43,7 +43,7 @@ def convert_to_tensor(value: Any, dtype: Any = None, name: str | None = None, pr
     return graph.call(node_of, value, dtype) if is_node(value) else graph.apply("Const", name, node_of, value, dtype)
 
 
-@spelled("Placeholder")
+@tensor_op("Placeholder")
 def placeholder(dtype: Any, shape: Any = None) -> Node:
     """A tensor whose value is fed to each run. None in its shape stands for any size."""
     return ops.placeholder(numpy_dtype(dtype), static_shape(shape))
@@ -59,7 +59,7 @@ def _placeholder_with_default(default: np.ndarray, *, shape: Any) -> np.ndarray:
     return default
 
 
-@spelled("PlaceholderWithDefault")
+@tensor_op("PlaceholderWithDefault")
 def placeholder_with_default(input: Any, shape: Any) -> Node:
     """A tensor that is `input` in the runs that do not feed it."""
     return _placeholder_with_default(node_of(input), shape=static_shape(shape))
@@ -69,13 +69,13 @@ def _zero(dtype: Any) -> np.ndarray:
     return np.array(b"", text) if numpy_dtype(dtype) == text else np.zeros((), numpy_dtype(dtype))
 
 
-@spelled("zeros")
+@tensor_op("zeros")
 def zeros(shape: Any, dtype: Any = float32) -> Node:
     """A tensor of zeros."""
     return ops.fill(sizes_of(shape), _zero(dtype))
 
 
-@spelled("ones")
+@tensor_op("ones")
 def ones(shape: Any, dtype: Any = float32) -> Node:
     """A tensor of ones."""
     return ops.ones(sizes_of(shape), numpy_dtype(dtype))
@@ -88,13 +88,13 @@ def _filled_like(kind: str, element: Any) -> Any:
         value = element(numpy_dtype(like.dtype if dtype is None else dtype))
         return ops.fill(like.shape, value) if is_known(like.shape) else ops.broadcasting.broadcast_like(value, like)
 
-    return spelled(kind)(filled)
+    return tensor_op(kind)(filled)
 
 
 zeros_like, ones_like = _filled_like("zeros_like", _zero), _filled_like("ones_like", lambda dtype: np.ones((), dtype))
 
 
-@spelled("Fill")
+@tensor_op("Fill")
 def fill(dims: Any, value: Any) -> Node:
     """A tensor of shape `dims` with `value` everywhere."""
     return ops.fill(sizes_of(dims), value if is_node(value) else as_array(value))
@@ -105,26 +105,26 @@ def _settled(*values: Any) -> list[Any]:
     return [value if (known := known_value(value)) is None else known for value in values]
 
 
-@spelled("range")
+@tensor_op("range")
 def range(start: Any, limit: Any = None, delta: Any = 1, dtype: Any = None) -> Node:
     """The numbers from `start` up to, but without, `limit`, in steps of `delta`."""
     dtype = next((end.dtype for end in (start, limit, delta) if is_node(end)), None) if dtype is None else dtype
     return ops.range(*_settled(start, limit, delta), dtype=None if dtype is None else numpy_dtype(dtype))  # type: ignore[misc]
 
 
-@spelled("LinSpace")
+@tensor_op("LinSpace")
 def linspace(start: Any, stop: Any, num: Any) -> Node:
     """`num` evenly spaced numbers from `start` to `stop`, both included."""
     return ops.linspace(start, stop, *_settled(num))
 
 
-@spelled("eye")
+@tensor_op("eye")
 def eye(num_rows: Any, num_columns: Any = None, *, dtype: Any = float32) -> Node:
     """The identity matrix."""
     return ops.eye(*_settled(num_rows, num_columns), dtype=numpy_dtype(dtype))  # type: ignore[misc]
 
 
-@spelled("Cast")
+@tensor_op("Cast")
 def cast(x: Any, dtype: Any) -> Node:
     """x in another dtype. Floats become integers by rounding towards 0."""
     return ops.cast(node_of(x, float64 if type(x) is float else None), numpy_dtype(dtype))
@@ -154,10 +154,8 @@ def get_static_value(tensor: Any) -> Any:
     return None if known is None else np.array(known, tensor.dtype.dtype if is_tensor(tensor) else None)[()]
 
 
-# fmt: off
 __all__ = [
     "cast", "constant", "convert_to_tensor", "eye", "fill", "get_static_value", "is_tensor", "lin_space", "linspace",
     "ones", "ones_like", "placeholder", "placeholder_with_default", "range", "to_double", "to_float", "to_int32",
     "to_int64", "zeros", "zeros_like",
-]
-# fmt: on
+]  # fmt: skip

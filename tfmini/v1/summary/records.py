@@ -15,8 +15,8 @@ from tfmini.errors import NonFiniteError, ShapeError
 from tfmini.graph import Node, dtypes, op
 from tfmini.graph.shapes import Shape, is_known, show
 from tfmini.v1.framework.graph import GraphKeys, get_default_graph, graph_of
-from tfmini.v1.framework.spelling import node_of
 from tfmini.v1.framework.tensor import Repeated, Tensor, flat
+from tfmini.v1.framework.wrapping import node_of
 
 __all__ = ["Summary", "histogram", "image", "merge", "merge_all", "scalar", "text"]
 _SHARES = np.arange(1, 31) / 30  # of a histogram's range, at which its buckets end

@@ -8,12 +8,12 @@ from tfmini.graph import building
 from tfmini.layers import normalization
 from tfmini.v1.framework.graph import GraphKeys, graph_of
 from tfmini.v1.framework.namespaces import refuse_options
-from tfmini.v1.framework.spelling import spelled
 from tfmini.v1.framework.tensor import Operation, Tensor
 from tfmini.v1.framework.variables import Variable, trainable_variables
+from tfmini.v1.framework.wrapping import tensor_op
 
 
-@spelled("AssignMovingAvg")
+@tensor_op("AssignMovingAvg")
 def assign_moving_average(variable: Any, value: Any, decay: Any, zero_debias: bool = True) -> Any:
     """variable ← decay × variable + (1 − decay) × value. It needs `zero_debias=False`."""
     refuse_options("assign_moving_average", **{"zero_debias=True": zero_debias or None})

@@ -9,9 +9,9 @@ from tfmini import ops, train
 from tfmini.graph import as_node
 from tfmini.v1.framework.graph import GraphKeys, graph_of, lowered
 from tfmini.v1.framework.namespaces import refuse_options
-from tfmini.v1.framework.spelling import fixed
 from tfmini.v1.framework.tensor import Operation, flat
 from tfmini.v1.framework.variables import Variable
+from tfmini.v1.framework.wrapping import fixed
 from tfmini.v1.train import adaptive
 
 
@@ -214,10 +214,8 @@ class ProximalAdagradOptimizer(ProximalGradientDescentOptimizer):
         self._engine = replace(self._engine, initial_accumulator_value=initial_accumulator_value)  # type: ignore[call-arg]
 
 
-# fmt: off
 __all__ = [
     "AdadeltaOptimizer", "AdagradOptimizer", "AdamOptimizer", "FtrlOptimizer", "GradientDescentOptimizer",
     "MomentumOptimizer", "Optimizer", "ProximalAdagradOptimizer", "ProximalGradientDescentOptimizer",
     "RMSPropOptimizer",
-]
-# fmt: on
+]  # fmt: skip

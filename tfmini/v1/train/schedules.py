@@ -11,8 +11,8 @@ from tfmini.graph import Node
 from tfmini.graph.dtypes import float32, float64
 from tfmini.v1.framework.graph import GraphKeys, get_default_graph
 from tfmini.v1.framework.namespaces import refuse_options
-from tfmini.v1.framework.spelling import fixed, node_of, spelled
 from tfmini.v1.framework.variables import Variable
+from tfmini.v1.framework.wrapping import fixed, node_of, tensor_op
 
 
 def get_global_step(graph: Any = None) -> Variable | None:
@@ -54,7 +54,7 @@ def _periodic(kind: str, doc: str, schedule: Callable[[Any, Any, bool], Any]) ->
         return _scaled(learning_rate, schedule(*settings), global_step)
 
     decay.__doc__ = f"{doc}, where p = global_step / decay_steps, rounded down with `staircase`."
-    return spelled(kind)(decay)
+    return tensor_op(kind)(decay)
 
 
 exponential_decay = _periodic(
@@ -70,13 +70,13 @@ natural_exp_decay = _periodic(
 )
 
 
-@spelled("CosineDecay")
+@tensor_op("CosineDecay")
 def cosine_decay(learning_rate: Any, global_step: Any, decay_steps: Any, alpha: float = 0.0) -> Node:
     """Half a cosine wave from learning_rate down to alpha × learning_rate."""
     return _scaled(learning_rate, train.CosineDecay(1, fixed(decay_steps, "decay_steps"), alpha), global_step)
 
 
-@spelled("PolynomialDecay")
+@tensor_op("PolynomialDecay")
 def polynomial_decay(
     learning_rate: Any,
     global_step: Any,
@@ -92,7 +92,7 @@ def polynomial_decay(
     return left + end_learning_rate
 
 
-@spelled("PiecewiseConstant")
+@tensor_op("PiecewiseConstant")
 def piecewise_constant(x: Any, boundaries: Any, values: Any) -> Node:
     """values[0] up to and including step boundaries[0], then values[1], and so on."""
     return _scaled(1.0, train.PiecewiseConstant(fixed(boundaries, "boundaries"), fixed(values, "values")), x)
@@ -101,10 +101,8 @@ def piecewise_constant(x: Any, boundaries: Any, values: Any) -> Node:
 piecewise_constant_decay = piecewise_constant
 
 
-# fmt: off
 __all__ = [
     "cosine_decay", "create_global_step", "exponential_decay", "get_global_step", "get_or_create_global_step",
     "global_step", "inverse_time_decay", "natural_exp_decay", "piecewise_constant", "piecewise_constant_decay",
     "polynomial_decay",
-]
-# fmt: on
+]  # fmt: skip

@@ -41,7 +41,7 @@ def _keywords(kwargs: dict[str, Any], function: str, known: Container[str]) -> I
             yield key if key in known else _RENAMED.get(key, key), value
 
 
-def spelled(kind: str) -> Callable[[Function], Function]:
+def tensor_op(kind: str) -> Callable[[Function], Function]:
     """Decorate a function on nodes, so that it takes and gives tensors, `name=` and the older keywords.
 
     `kind` is the name that TensorFlow gives the result when the program gives none.
@@ -76,7 +76,7 @@ def same_as(kind: str, engine_op: Function, parameters: str = "x") -> Function:
     function.__name__ = function.__qualname__ = getattr(engine_op, "name", None) or engine_op.__name__
     function.__doc__ = engine_op.__doc__
     function.__module__ = sys._getframe(1).f_globals["__name__"]  # for pickle, as in a grid search over activations
-    return spelled(kind)(function)
+    return tensor_op(kind)(function)
 
 
 def node_of(value: Any, dtype: Any = None) -> Node:
