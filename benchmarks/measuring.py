@@ -19,6 +19,7 @@ TOLERANCE, KINK_TOLERANCE, DROPOUT_TOLERANCE = 0.002, 0.005, 0.2
 KINKED = ("relu", "leaky_relu", "relu6", "selu")
 MODULES = {"tfmini-numba": "tfmini", "jax-scan": "jax", "sklearn": "sklearn.neural_network"}
 _WITHOUT_NUMBA = "import sys; sys.modules.update(numba=None)\n"
+_FROM_CHECKOUT = "import sys; sys.path.insert(0, {folder!r}); import tfmini; del sys.path[0]\n"
 _SERVE = "from benchmarks.worker import serve; serve({engine!r})"
 _IMPORT = """import time; start = time.perf_counter(); import {module}; cold = time.perf_counter() - start
 import json; from benchmarks.worker import peak_memory; print(json.dumps(dict(cold=cold, peak=peak_memory())))"""
@@ -50,8 +51,10 @@ Results = dict[Case, dict[str, Result]]
 class Process:
     """An engine's process. Nothing of it runs while it waits for a case."""
 
-    def __init__(self, engine: str, program: str = _SERVE) -> None:
+    def __init__(self, engine: str, program: str = _SERVE, checkout: Path | None = None) -> None:
         program = program.format(engine=engine, module=MODULES.get(engine, engine))
+        if checkout:
+            program = _FROM_CHECKOUT.format(folder=str(checkout.resolve())) + program
         self.log = tempfile.TemporaryFile("w+")  # noqa: SIM115 (closed in `close`)
         self.child = subprocess.Popen(
             [sys.executable, "-c", _WITHOUT_NUMBA * (engine == "tfmini") + program],
