@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import tfmini as tf
 from tests.tiers import agree, run
-from tfmini.runtime import runner
+from tfmini.runtime import cache
 
 
 def network(sizes, dtype=tf.float32):
@@ -245,11 +245,11 @@ def test_compiling_takes_work_in_proportion_to_the_variables():
 
 
 def test_compiled_programs_are_bounded(monkeypatch):
-    monkeypatch.setattr(runner, "MOST_PROGRAMS", 5)
+    monkeypatch.setattr(cache, "MOST_PROGRAMS", 5)
     x, session = tf.placeholder(shape=[None]), tf.Session(tier="numpy")
     total = tf.reduce_sum(x)
     assert [session.run(total, {x: np.ones(n)}) for n in range(20)] == list(range(20))
-    assert sum(len(job.programs) for job in session._jobs.values()) == 5
+    assert sum(len(job.programs) for job in session._requests.values()) == 5
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs an interval timer")
@@ -302,7 +302,7 @@ def test_batches_stop_at_the_step_that_fails(tier):
 
 
 @pytest.mark.slow
-def test_numba_starts_by_itself_only_for_long_jobs():
+def test_numba_starts_by_itself_only_for_long_requests():
     pytest.importorskip("numba")
     x, y, loss = network([2, 2, 1])
     fetches, data = [loss, tf.Adam().minimize(loss)], {x: [[0, 1]], y: [[1]]}

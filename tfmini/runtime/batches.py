@@ -2,7 +2,6 @@
 
 import operator
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from functools import cache, partial
 from itertools import islice, pairwise
 from typing import Any
@@ -11,40 +10,52 @@ import numpy as np
 
 from tfmini.errors import ArgumentError, OutOfRangeError, ShapeError
 from tfmini.graph.dtypes import to_array
+from tfmini.runtime.calls import CheckFailed
 from tfmini.runtime.feeds import checked_feeds
-from tfmini.runtime.job import Job
-from tfmini.runtime.runner import Runner
+from tfmini.runtime.request import Request
+from tfmini.runtime.runner import Runner, as_crash
 from tfmini.runtime.store import aligned
 
 _BLOCK_STEPS, _BLOCK_BYTES = 64, 2**17  # rows are gathered until either is reached
 
 
 def run_batches(
-    runner: Runner, job: Job, values: list[Any], batched: int, order: Any, batch_size: int, expected_steps: int
+    runner: Runner, request: Request, values: list[Any], batched: int, order: Any, batch_size: int, expected_steps: int
 ) -> list[Any]:
     """See Session.run_batches. The first `batched` of the feeds' `values` are the data."""
-    arrays = [np.asarray(to_array(value, dtype), order="C") for value, dtype in zip(values, job.dtypes, strict=True)]
+    arrays = [
+        np.asarray(to_array(value, dtype), order="C") for value, dtype in zip(values, request.dtypes, strict=True)
+    ]
     data, fixed = arrays[:batched], arrays[batched:]
     order = _checked_order(order, batch_size, data)
     epochs, rows = order.shape
     batches = -(-rows // batch_size)
     sizes = [min(batch_size, rows), rows - (batches - 1) * batch_size]
-    samples = [checked_feeds(job.plan.feeds, [*(array[order[0, :size]] for array in data), *fixed]) for size in sizes]
-    programs = runner.programs_for(job, samples, max(expected_steps, epochs * batches))
+    samples = [
+        checked_feeds(request.plan.feeds, [*(array[order[0, :size]] for array in data), *fixed]) for size in sizes
+    ]
+    steps = max(expected_steps, epochs * batches)
+    # Compiling ahead means a trial run on each sample, which only pure ops allow.
+    is_pure = all(node.op.pure for node in request.plan.steps)
+    programs = runner.programs_for(request, samples, steps) if is_pure else []
 
     results: list[list[Any]] = []
-    wholes = [program.whole for program in programs if program.whole]
-    if len(wholes) == 2 and wholes[0].result_shapes == wholes[1].result_shapes:
+    kernels = [program.single_kernel for program in programs if program.single_kernel]
+    if len(kernels) == 2 and kernels[0].result_shapes == kernels[1].result_shapes:
         from tfmini.runtime.fused import run_epochs
 
-        records, done = run_epochs(wholes, data, fixed, order, batch_size)
+        records, done = run_epochs(kernels, data, fixed, order, batch_size)
         if done == epochs * batches:
             return records
         results = [[None if r is None else r[divmod(step, batches)] for r in records] for step in range(done)]
     elif programs:
-        with suppress(Exception):  # the step that failed has written nothing, and is explained below
-            runner.quietly(_loop, [program.run for program in programs], data, fixed, order, batch_size, results)
-    _loop([lambda *feeds: job.run(feeds)] * 2, data, fixed, order, batch_size, results)
+        try:
+            _loop([program.run for program in programs], data, fixed, order, batch_size, results)
+        except CheckFailed:
+            pass  # that step has written nothing, and comes again below, where it is explained
+        except Exception as error:
+            raise as_crash(error) from error.__cause__
+    _loop([partial(runner.run_in_loop, request, steps)] * 2, data, fixed, order, batch_size, results)
     return [_stacked(column, epochs, batches) for column in zip(*results, strict=True)]
 
 
@@ -86,7 +97,7 @@ def _loop(
     per_block = min(_BLOCK_STEPS, -(-_BLOCK_BYTES // max(1, batch_size * sum(array[:1].nbytes for array in data))))
     blocks = [aligned((min(per_block * batch_size, flat.size), *array.shape[1:]), array.dtype) for array in data]
 
-    @cache  # the same stretches of the blocks come again and again
+    @cache  # the same slices of the blocks come again and again
     def step_on(start: int, stop: int, is_last: bool) -> Callable[[], list[Any]]:
         return partial(steps[is_last], *(block[start:stop] for block in blocks), *fixed)
 
@@ -96,5 +107,5 @@ def _loop(
     calls = map(step_on, (edges[:-1] - origins).tolist(), (edges[1:] - origins).tolist(), (batches[1:] == 0).tolist())
     for start, stop in pairwise([*edges[:-1:per_block].tolist(), flat.size]):
         for array, block in zip(data, blocks, strict=True):
-            array.take(flat[start:stop], 0, block[: stop - start], "clip")  # they are checked, and "raise" copies twice
+            array.take(flat[start:stop], 0, block[: stop - start], "clip")  # `order` is checked, and "raise" is slower
         results.extend(map(operator.call, islice(calls, per_block)))

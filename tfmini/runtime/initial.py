@@ -8,7 +8,7 @@ from tfmini.runtime.runner import Runner
 
 
 def initialise(variables: Sequence[Variable], runner: Runner) -> None:
-    """Start these variables, those that they are made from, and those made from them, before any of them moves."""
+    """Initialise these variables, those that they are made from, and those made from them, before any changes."""
     store = runner.store
 
     def unset_sources(node: Node) -> Sequence[Node]:
@@ -18,9 +18,9 @@ def initialise(variables: Sequence[Variable], runner: Runner) -> None:
 
     starting, followers = set(topological_order(variables, unset_sources)), []
     for other in variables[0].graph.variables:
-        if other not in store.arrays and other not in starting and other.initial.op.key != "constant":
+        if other not in store.arrays and other not in starting and not other.initial.is_constant:
             sources = topological_order(other, unset_sources)
-            is_fed = any(node.op.key == "placeholder" for node in sources)
+            is_fed = any(node.is_placeholder for node in sources)
             if not is_fed and any(isinstance(node, Variable) and node in starting for node in sources):
                 followers.append(other)
 

@@ -9,7 +9,7 @@ from typing import Any
 def uninterrupted(function: Callable[..., Any]) -> Callable[..., Any]:
     """`function`, with a Ctrl-C that comes during it delivered just after it."""
 
-    def guarded(*args: Any) -> Any:
+    def shielded(*args: Any) -> Any:
         if threading.current_thread() is not threading.main_thread() or signal.getsignal(signal.SIGINT) is None:
             return function(*args)
         held: list[int] = []
@@ -21,4 +21,4 @@ def uninterrupted(function: Callable[..., Any]) -> Callable[..., Any]:
             if held:
                 signal.raise_signal(signal.SIGINT)
 
-    return guarded
+    return shielded

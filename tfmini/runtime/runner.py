@@ -2,141 +2,193 @@
 
 from __future__ import annotations
 
-import contextvars
 import math
+import warnings
 from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 from numpy import ndarray
 
-from tfmini.errors import ArgumentError, Error, MissingExtraError
+from tfmini.errors import ArgumentError, MissingExtraError
 from tfmini.extras import require
 from tfmini.graph import Variable
+from tfmini.graph.origin import caller
+from tfmini.runtime.cache import RUNS_TO_REPLACE, ProgramCache
+from tfmini.runtime.calls import CheckFailed, Outcomes, ShapeChanged
 from tfmini.runtime.feeds import checked_feeds
 from tfmini.runtime.finite import require_finite
-from tfmini.runtime.interpreter import Values, interpret
-from tfmini.runtime.job import Job, Shapes
+from tfmini.runtime.interpreter import Values
 from tfmini.runtime.plan import Plan
+from tfmini.runtime.request import Request, Shapes
+from tfmini.runtime.safeguards import Lint, interpret_checked
 from tfmini.runtime.store import Store
 
 if TYPE_CHECKING:
-    from tfmini.runtime.compiler.program import Program
+    from tfmini.runtime.compiler.program import CompiledPlan
 
 TIERS = ("auto", "interpreter", "numpy", "numba")
-MOST_PROGRAMS, MOST_BYTES = 256, 512 * 2**20
+_LARGE_PLAN = 1000  # steps; compiling costs about ten interpreted runs, which is felt only on a large graph
+_NEEDLESS_STOP = (
+    "compiled code stopped at a check that the interpreter passes, so this result is the interpreter's. "
+    "Either rounding decides whether this run fails, or tfmini's compiler has a fault"
+)
 
 
 class Runner:
-    """Runs a session's jobs against its store, and keeps a bounded number of compiled programs."""
+    """Runs a session's requests against its store, each on the tier that suits it."""
 
     def __init__(
         self,
         store: Store,
         tier: str,
         on_uninitialised: Callable[[Sequence[Variable]], None],
-        on_outer_product: Callable[[Error], None],
+        lint: Lint,
     ) -> None:
         self.store, self.tier = store, tier
         self.last_tier: str | None = None
-        self._on_uninitialised, self._on_outer_product = on_uninitialised, on_outer_product
-        self._kept: dict[tuple[Job, Shapes], int] = {}  # bytes, oldest first
-        # Entering np.errstate takes as long as two ops; entering a context that has it set takes next to no time.
-        self.quietly = contextvars.Context().run
-        self.quietly(np.seterr, all="ignore")
+        self._on_uninitialised, self._lint = on_uninitialised, lint
+        self._cache = ProgramCache()
 
-    def switch_to(self, program: Program) -> None:
-        """Variables may have changed since this program last ran."""
-        self.quietly(program.refresh)
-        self.store.reader, self.last_tier = program, program.tier
-
-    def run_checking(self, job: Job, values: Collection[Any]) -> list[Any]:
-        computed = self.interpret(job.plan, checked_feeds(job.plan.feeds, values))
-        require_finite(job.plan, computed)
-        return self._finish(job.plan, computed)
-
-    def run_slowly(self, job: Job, values: Collection[Any]) -> list[Any]:
-        """Interpret a run, and compile it if its time has come."""
-        arrays = checked_feeds(job.plan.feeds, values)
-        computed, shapes = self.interpret(job.plan, arrays), _shapes(arrays)
-        program = job.programs.get(shapes)
-        if self.tier in ("numpy", "numba") and program is None and job.plan.writes.keys() <= self.store.arrays.keys():
-            self._compile(job, computed, self.tier)
-            return job.run(arrays)
-        results = self._finish(job.plan, computed)
-        if self.tier == "auto" and program is None and job.has_repeated(shapes):
-            self._compile(job, computed, "numpy")
-        elif program is not None and program.runs_until_fusing <= 0:
-            program.runs_until_fusing = math.inf
-            if _can_fuse():
-                self._compile(job, computed, "numba")
-        return results
-
-    def _finish(self, plan: Plan, computed: Values) -> list[Any]:
-        results = [None if node.op.key == "group" else computed[node].copy()[()] for node in plan.results]
-        self.store.write({variable: computed[node].copy() for variable, node in plan.writes.items()})
-        self.last_tier = "interpreter"
-        return results
-
-    def interpret(self, plan: Plan, arrays: Sequence[ndarray]) -> Values:
+    def interpret(self, plan: Plan, arrays: Sequence[ndarray], outcomes: Outcomes | None = None) -> Values:
         """Every value of a run, with nothing written."""
         self.initialise(plan.reads)
         values: Values = {variable: self.store.arrays[variable] for variable in plan.reads}
-        return interpret(plan, values | dict(zip(plan.feeds, arrays, strict=True)), self._on_outer_product)
+        values.update(zip(plan.feeds, arrays, strict=True))
+        return interpret_checked(plan, values, self._lint, outcomes)
 
     def initialise(self, variables: Iterable[Variable]) -> None:
         if missing := [variable for variable in variables if variable not in self.store.arrays]:
             self._on_uninitialised(missing)
 
-    def programs_for(self, job: Job, samples: Sequence[Sequence[ndarray]], steps: int) -> list[Program]:
-        """A program for each sample of feeds, all on the tier that suits a job of so many steps."""
-        if self.tier == "interpreter":
-            return []
-        self.initialise(job.plan.writes)
+    def run_checking(self, request: Request, values: Collection[Any]) -> list[Any]:
+        computed = self.interpret(request.plan, checked_feeds(request.plan.feeds, values))
+        require_finite(request.plan, computed)
+        return self._finish(request.plan, computed)
 
-        def on(tier: str) -> list[Program]:
-            for arrays in samples:
-                if (program := job.programs.get(_shapes(arrays))) is None or (tier == "numba" != program.tier):
-                    self._compile(job, self.interpret(job.plan, arrays), tier)
-            return [job.programs[_shapes(arrays)] for arrays in samples]
+    def run_slowly(self, request: Request, values: Collection[Any]) -> list[Any]:
+        """Interpret a run, and compile it if its time has come."""
+        arrays = checked_feeds(request.plan.feeds, values)
+        computed = self.interpret(request.plan, arrays)
+        if tier := self._tier_due(request, _shapes(arrays)):
+            program = self._compile(request, computed, tier)
+            if self.tier != "auto":
+                return self._run_again(request, arrays, program, computed)
+        return self._finish(request.plan, computed)
 
-        programs = on("numba" if self.tier == "numba" else "numpy")
-        if steps >= sum(program.runs_until_fusing for program in set(programs)) and _can_fuse():
-            programs = on("numba")
+    def _tier_due(self, request: Request, shapes: Shapes) -> str | None:
+        """The tier to compile this run for, if it should be compiled now."""
+        if self.tier == "interpreter" or not request.plan.writes.keys() <= self.store.arrays.keys():
+            return None
+        if program := request.programs.get(shapes):
+            if program.runs_until_fusing > 0:
+                return None
+            program.runs_until_fusing = math.inf
+            return "numba" if _can_fuse() else None
+        if self.tier != "auto":
+            return self.tier if self._cache.admits(request, shapes, after=1) else None
+        runs = 2 if len(request.plan.steps) < _LARGE_PLAN else 10
+        return "numpy" if self._cache.admits(request, shapes, after=runs) else None
+
+    def _finish(self, plan: Plan, computed: Values) -> list[Any]:
+        results = [None if node.is_group else computed[node].copy()[()] for node in plan.results]
+        self.store.write({variable: computed[node].copy() for variable, node in plan.writes.items()})
+        self.last_tier = "interpreter"
+        return results
+
+    def switch_to(self, program: CompiledPlan) -> None:
+        """Called before a program runs, unless it was also the last thing that touched the variables."""
+        program.refresh()
+        self.store.reader, self.last_tier, program.last_used = program, program.tier, self._cache.clock
+
+    def _run_again(self, request: Request, arrays: Sequence[ndarray], program: CompiledPlan, example: Values) -> Any:
+        """Make the run that was interpreted as an example, in the program that was compiled from it."""
+        self.switch_to(program)
+        try:
+            return program.repeat(example, arrays)
+        except Exception as error:
+            failure = error
+        return self.explain(request, arrays, program, failure)
+
+    def explain(self, request: Request, values: Collection[Any], program: CompiledPlan, failure: Exception) -> Any:
+        """A program has raised. If it meant to, the interpreter takes over the run, and raises an error in words."""
+        if not isinstance(failure, CheckFailed):
+            raise as_crash(failure)
+        computed = self.interpret(request.plan, checked_feeds(request.plan.feeds, values), failure.outcomes)
+        if not program.makes_assumptions and not isinstance(failure, ShapeChanged):
+            warnings.warn_explicit(_NEEDLESS_STOP, RuntimeWarning, *caller())
+        return self._finish(request.plan, computed)
+
+    def programs_for(self, request: Request, samples: Sequence[Sequence[ndarray]], steps: int) -> list[CompiledPlan]:
+        """A program for each sample of feeds, all on the tier that suits a loop of so many steps; or none at all."""
+        programs, _ = self._prepare_loop(request, samples, steps)
         for program in programs:
             self.switch_to(program)
         return programs
 
-    def build(self, plan: Plan, example: Values, tier: str) -> Program:
-        from tfmini.runtime.compiler.program import Program  # a graph that runs once never loads the compiler
+    def run_in_loop(self, request: Request, steps: int, *arrays: ndarray) -> list[Any]:
+        """One of so many steps. It is compiled when it is reached, so that no op is called ahead of its turn."""
+        if _shapes(arrays) not in request.programs:
+            programs, examples = self._prepare_loop(request, [arrays], steps)
+            if programs:
+                return self._run_again(request, arrays, programs[0], *examples.values())
+        return request.run(arrays)
+
+    def _prepare_loop(
+        self, request: Request, samples: Sequence[Sequence[ndarray]], steps: int
+    ) -> tuple[list[CompiledPlan], dict[Shapes, Values]]:
+        """The programs, and the runs that were interpreted to compile them."""
+        examples: dict[Shapes, Values] = {}
+        if self.tier == "interpreter":
+            return [], examples
+        if any(_shapes(arrays) not in request.programs for arrays in samples):
+            if self._cache.is_full and steps < RUNS_TO_REPLACE:
+                return [], examples
+            self._cache.make_room(idle_since=math.inf)
+        self.initialise(request.plan.writes)
+
+        def on(tier: str) -> list[CompiledPlan]:
+            programs = []
+            for arrays in samples:
+                program = request.programs.get(shapes := _shapes(arrays))
+                if program is None or tier == "numba" != program.tier:
+                    if shapes not in examples:
+                        examples[shapes] = self.interpret(request.plan, arrays)
+                    program = self._compile(request, examples[shapes], tier)
+                programs.append(program)
+            return programs
+
+        programs = on("numba" if self.tier == "numba" else "numpy")
+        if steps >= sum(program.runs_until_fusing for program in set(programs)) and _can_fuse():
+            programs = on("numba")
+        return programs, examples
+
+    def build(self, plan: Plan, example: Values, tier: str) -> CompiledPlan:
+        from tfmini.runtime.compiler.program import CompiledPlan  # a graph that runs once never loads the compiler
 
         moves = self.store.moves
         try:
-            return Program(plan, example, self.store, tier)
+            return CompiledPlan(plan, example, self.store, tier)
         finally:
             if self.store.moves != moves:
-                self.forget_all()
+                self.forget_programs()
 
-    def _compile(self, job: Job, example: Values, tier: str) -> None:
-        program = self.build(job.plan, example, tier)
+    def _compile(self, request: Request, example: Values, tier: str) -> CompiledPlan:
+        program = self.build(request.plan, example, tier)
         if self.tier != "auto":
             program.runs_until_fusing = math.inf
-        shapes = _shapes([example[node] for node in job.plan.feeds])
-        self._kept.pop((job, shapes), None)
-        self._kept[job, shapes], job.programs[shapes] = program.bytes, program
-        while len(self._kept) > MOST_PROGRAMS or (len(self._kept) > 2 and sum(self._kept.values()) > MOST_BYTES):
-            self._forget(*next(iter(self._kept)))
+        self._cache.add(request, _shapes([example[node] for node in request.plan.feeds]), program)
+        return program
 
-    def forget_all(self) -> None:
-        for job, shapes in list(self._kept):
-            self._forget(job, shapes)
-
-    def _forget(self, job: Job, shapes: Shapes) -> None:
-        job.programs.pop(shapes, None)
-        job.sightings.pop(shapes, None)
-        del self._kept[job, shapes]
+    def forget_programs(self) -> None:
+        self._cache.clear()
         self.store.reader = None
+
+
+def as_crash(error: Exception) -> Exception:
+    """An error that compiled code did not mean to raise. It may have left variables half written, so it must show."""
+    error.add_note('This happened in code that tfmini compiled. tier="interpreter" runs the graph without compiling.')
+    return error
 
 
 def checked_tier(tier: str) -> str:

@@ -9,17 +9,20 @@ import numpy as np
 from tfmini.errors import ArgumentError, Error, FeedError, GraphError, RunError
 from tfmini.graph import Graph, Node, Variable, as_node, get_default_graph, topological_order
 from tfmini.runtime.batches import run_batches
+from tfmini.runtime.cache import MOST_PROGRAMS
 from tfmini.runtime.feeds import checked_feeds
 from tfmini.runtime.fetches import flatten, rebuilder
 from tfmini.runtime.finite import first_non_finite
 from tfmini.runtime.initial import initialise
-from tfmini.runtime.job import Job
 from tfmini.runtime.plan import make_plan
+from tfmini.runtime.request import Request
 from tfmini.runtime.runner import Runner, checked_tier
+from tfmini.runtime.safeguards import outer_product_error
 from tfmini.runtime.store import Store
 
-MOST_JOBS = 256
+MOST_REQUESTS = 2 * MOST_PROGRAMS
 Feeds = Mapping[Any, Any] | None
+_STAGES = ("plan", "ir", "numpy")
 _NO_FEEDS: Mapping[Any, Any] = {}
 
 
@@ -35,12 +38,13 @@ class Session:
             raise ArgumentError(f"a Session takes a Graph, not {graph!r:.60}")
         self.graph = graph or get_default_graph()
         self._store = Store()
-        self._runner = Runner(self._store, checked_tier(tier), self.on_uninitialised, self.on_outer_product)
-        self._jobs: dict[Any, Job] = {}
+        self._runner = Runner(self._store, checked_tier(tier), self.on_uninitialised, self.lint)
+        self._requests: dict[Any, Request] = {}
         self._closed = False
         self._lock = threading.RLock()
 
     def __enter__(self) -> Self:
+        self._refuse_if_closed()
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -55,20 +59,22 @@ class Session:
 
     @tier.setter
     def tier(self, tier: str) -> None:
-        if checked_tier(tier) != self.tier:
-            self._runner.tier = tier
-            self._runner.forget_all()
+        with self._lock:
+            self._refuse_if_closed()
+            if checked_tier(tier) != self.tier:
+                self._runner.tier = tier
+                self._runner.forget_programs()
 
     @property
     def last_tier(self) -> str | None:
         return self._runner.last_tier
 
     def close(self) -> None:
-        """Free the session's memory. It cannot run again."""
+        """Free the session's memory. The values of its variables are gone, so it refuses all further work."""
         with self._lock:
             self._closed = True
-            self._runner.forget_all()
-            self._jobs.clear()
+            self._runner.forget_programs()
+            self._requests.clear()
             self._store.clear()
 
     def run(self, fetches: Any, feed_dict: Feeds = None, *, check_finite: bool = False) -> Any:
@@ -81,13 +87,13 @@ class Session:
         feeds = _NO_FEEDS if feed_dict is None else feed_dict
         with self._lock:
             try:
-                job = self._jobs[
+                request = self._requests[
                     (list, *fetches, None, *feeds) if type(fetches) is list else (type(fetches), fetches, *feeds)
                 ]
                 values = feeds.values()
             except (KeyError, TypeError, AttributeError):
-                job, values = self._job(fetches, feeds), feeds.values()
-            return job.rebuild(self._runner.run_checking(job, values) if check_finite else job.run(values))
+                request, values = self._request(fetches, feeds), feeds.values()
+            return request.rebuild(self._runner.run_checking(request, values) if check_finite else request.run(values))
 
     def run_batches(
         self,
@@ -101,50 +107,66 @@ class Session:
         """One run for each mini-batch of `data`, without the cost of a Python loop.
 
         Each line of `order` lists the rows of one epoch. Gives, for each fetch, an array [epochs, batches, ...].
-        `expected_steps`, the length of the whole job, lets a long one start on the Numba tier.
+        `expected_steps`, the length of the whole training, lets a long one start on the Numba tier.
         """
         with self._lock:
             feeds = {**data, **(feed_dict or {})}
-            job = self._job(list(fetches), feeds)
-            return run_batches(self._runner, job, list(feeds.values()), len(data), order, batch_size, expected_steps)
+            request = self._request(list(fetches), feeds)
+            return run_batches(
+                self._runner, request, list(feeds.values()), len(data), order, batch_size, expected_steps
+            )
 
-    def source(self, fetches: Any, feed_dict: Feeds = None) -> str:
-        """The NumPy program that this run becomes, for feeds of these shapes. Nothing is written."""
+    def source(self, fetches: Any, feed_dict: Feeds = None, *, stage: str = "numpy") -> str:
+        """The NumPy program that this run becomes, for feeds of these shapes. Nothing is written.
+
+        `stage` shows a step on the way there: the "plan" that the interpreter walks, or the compiler's "ir".
+        """
+        from tfmini.runtime.compiler.listing import list_ir, list_plan
+
+        if stage not in _STAGES:
+            raise ArgumentError.unknown("stage", stage, _STAGES)
         with self._lock:
-            job, arrays = self._prepare(fetches, feed_dict)
-            self._runner.initialise(job.plan.writes)
-            return self._runner.build(job.plan, self._runner.interpret(job.plan, arrays), "numpy").source
+            request, arrays = self._prepare(fetches, feed_dict)
+            if stage == "plan":
+                return list_plan(request.plan)
+            self._runner.initialise(request.plan.writes)
+            example = self._runner.interpret(request.plan, arrays)
+            if stage == "ir":
+                return list_ir(request.plan, example)
+            return self._runner.build(request.plan, example, "numpy").source
 
     def evaluate(self, fetches: Any, feed_dict: Feeds = None) -> dict[Node, Any]:
-        """The value of every node behind `fetches`, in topological order. Nothing is written."""
+        """The value of `fetches` and of all their ancestors, in topological order. Nothing is written."""
         with self._lock:
-            job, _ = self._prepare(fetches, feed_dict)
-            fed = set(job.plan.feeds)
-            nodes = topological_order(job.fetches, lambda node: () if node in fed else node.needs)
-            job, arrays = self._prepare(nodes, feed_dict)
+            request, _ = self._prepare(fetches, feed_dict)
+            fed = set(request.plan.feeds)
+            nodes = topological_order(request.fetches, lambda node: () if node in fed else node.needs)
+            request, arrays = self._prepare(nodes, feed_dict)
             self._runner.initialise(node for node in nodes if isinstance(node, Variable) and node not in fed)
-            values = self._runner.interpret(job.plan, arrays)
+            values = self._runner.interpret(request.plan, arrays)
             before = self._store.arrays | values
-            results = zip(nodes, job.plan.results, strict=True)
+            results = zip(nodes, request.plan.results, strict=True)
             return {node: before[node if isinstance(node, Variable) else result].copy() for node, result in results}
 
     def first_non_finite(self, fetches: Any, feed_dict: Feeds = None) -> Node | None:
         """The node at which an inf or NaN first arises in this run, if any does. Nothing is written."""
         with self._lock:
-            job, arrays = self._prepare(fetches, feed_dict)
-            return first_non_finite(job.plan, self._runner.interpret(job.plan, arrays))
+            request, arrays = self._prepare(fetches, feed_dict)
+            return first_non_finite(request.plan, self._runner.interpret(request.plan, arrays))
 
     def snapshot(self) -> dict[Variable, np.ndarray]:
         """A copy of all state: the variables that have values, those of optimisers and random ops included."""
         with self._lock:
+            self._refuse_if_closed()
             return {variable: array.copy() for variable, array in self._store.arrays.items()}
 
     def restore(self, values: Mapping[Any, Any]) -> None:
         """Set variables, all at once: to a `snapshot`, or to any values of their shapes."""
-        variables: list[Any] = [self.resolve(key) for key in values]
-        if strangers := [node for node in variables if not isinstance(node, Variable)]:
-            raise ArgumentError(f"only variables can be set, not {strangers[0]}")
         with self._lock:
+            self._refuse_if_closed()
+            variables: list[Any] = [self.resolve(key) for key in values]
+            if strangers := [node for node in variables if not isinstance(node, Variable)]:
+                raise ArgumentError(f"only variables can be set, not {strangers[0]}")
             self._store.write(dict(zip(variables, checked_feeds(variables, values.values()), strict=True)))
 
     def resolve(self, item: Any) -> Node:
@@ -158,29 +180,38 @@ class Session:
         """A run needs variables that have no value yet."""
         initialise(variables, self._runner)
 
+    def lint(self, node: Node, arrays: list[np.ndarray]) -> None:
+        """Look for a likely mistake in an interpreted step. Each run is interpreted at least once for its shapes."""
+        if error := outer_product_error(node, arrays):
+            self.on_outer_product(error)
+
     def on_outer_product(self, error: Error) -> None:
         """A run has met a vector against a column."""
         raise error
 
-    def _prepare(self, fetches: Any, feed_dict: Feeds) -> tuple[Job, list[np.ndarray]]:
-        feeds = _NO_FEEDS if feed_dict is None else feed_dict
-        job = self._job(fetches, feeds)
-        return job, checked_feeds(job.plan.feeds, feeds.values())
-
-    def _job(self, fetches: Any, feeds: Mapping[Any, Any]) -> Job:
+    def _refuse_if_closed(self) -> None:
         if self._closed:
-            raise RunError("this session is closed")
+            raise RunError("this session is closed, and the values of its variables are gone")
+
+    def _prepare(self, fetches: Any, feed_dict: Feeds) -> tuple[Request, list[np.ndarray]]:
+        feeds = _NO_FEEDS if feed_dict is None else feed_dict
+        request = self._request(fetches, feeds)
+        return request, checked_feeds(request.plan.feeds, feeds.values())
+
+    def _request(self, fetches: Any, feeds: Mapping[Any, Any]) -> Request:
+        self._refuse_if_closed()
         if not isinstance(feeds, Mapping):
             raise FeedError(f"feeds are a dict from nodes to values, such as {{x: rows}}, not {type(feeds).__name__}")
         leaves: list[Any] = []
         outline: Any = flatten(fetches, leaves)
+        # For a node, or a flat list or tuple of them, this is the key that `run` makes without calling `flatten`.
         if outline is None or (outline[0] is tuple and not any(outline[2])):
             key = (type(fetches), fetches, *feeds)
         else:
             key = (list if outline[0] is list and not any(outline[2]) else outline, *leaves, None, *feeds)
-        if not all(leaf.__hash__ for leaf in leaves) or key not in self._jobs:
+        if not all(leaf.__hash__ for leaf in leaves) or key not in self._requests:
             nodes, fed = [self.resolve(leaf) for leaf in leaves], [self.resolve(item) for item in feeds]
-            if len(self._jobs) >= MOST_JOBS:
-                del self._jobs[next(iter(self._jobs))]
-            self._jobs[key] = Job(nodes, make_plan(nodes, fed), rebuilder(outline), self._runner)
-        return self._jobs[key]
+            if len(self._requests) >= MOST_REQUESTS:  # forget the oldest that has not been compiled
+                del self._requests[next(old for old, request in self._requests.items() if not request.programs)]
+            self._requests[key] = Request(nodes, make_plan(nodes, fed), rebuilder(outline), self._runner)
+        return self._requests[key]

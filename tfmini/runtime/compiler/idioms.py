@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from tfmini.graph.dtypes import float32, float64
-from tfmini.runtime.compiler.tape import VIEWS, Size, Tape, Value
-from tfmini.runtime.compiler.tracing import Trace
+from tfmini.runtime.compiler.ir import IR, VIEWS, IRValue, Size
+from tfmini.runtime.compiler.tracing import IRFunction
 
 SMALL = 40_000  # elements: several such arrays fit in a core's cache together
 WITHOUT_SCALAR_LOOP = ("maximum", "minimum")  # against a scalar, they take three times as long as against an array
@@ -14,57 +14,59 @@ _LONG_SUM = 512  # up to here, adding float32 numbers in any order is right to f
 # np.sum is slow to start, and starts afresh on each row, so a product wins on small arrays and on short rows.
 _SMALL_SUM, _SHORT_ROW = 10_000, 64
 _MOST_COPIED = 2**22  # elements; the product may need a wider copy of them
-Rule = Callable[[Tape, Value, list[Value]], Value | None]
+Rule = Callable[[IR, IRValue, list[IRValue]], IRValue | None]
 
 
-def respell(trace: Trace, rule: Rule) -> Trace:
-    """The trace on a new tape, where `rule` may give another spelling for each value from its new arguments."""
-    tape, new = Tape(), dict[object, Value]()
-    results = [result for result in trace.results if isinstance(result, Value)]
-    for value in trace.tape.needed_for([*trace.feeds, *trace.stores, *trace.stores.values(), *results]):
-        tape.node, args = value.node, [new[arg] for arg in value.args]
+def lower(function: IRFunction, rule: Rule) -> IRFunction:
+    """The trace on a new ir, where `rule` may give another spelling for each value from its new arguments."""
+    ir, new = IR(), dict[object, IRValue]()
+    results = [result for result in function.results if isinstance(result, IRValue)]
+    for value in function.ir.needed_for([*function.feeds, *function.stores, *function.stores.values(), *results]):
+        ir.node, args = value.node, [new[arg] for arg in value.args]
         if value.op == "constant":
-            new[value] = tape.table(value.detail)
+            new[value] = ir.table(value.detail)
         elif value.op in VIEWS:
-            new[value] = tape.view(value.op, args[0], value.detail)
+            new[value] = ir.view(value.op, args[0], value.detail)
         else:
-            new[value] = rule(tape, value, args) or tape.add(value.op, args, value.detail, value.shape, value.dtype)
-    stores = {new[target]: new[value] for target, value in trace.stores.items()}
-    return Trace(tape, [new[feed] for feed in trace.feeds], stores, [new.get(item, item) for item in trace.results])
+            new[value] = rule(ir, value, args) or ir.add(value.op, args, value.detail, value.shape, value.dtype)
+    stores = {new[target]: new[value] for target, value in function.stores.items()}
+    return IRFunction(
+        ir, [new[feed] for feed in function.feeds], stores, [new.get(item, item) for item in function.results]
+    )
 
 
-def for_loops(tape: Tape, value: Value, args: list[Value]) -> Value | None:
+def for_loops(ir: IR, value: IRValue, args: list[IRValue]) -> IRValue | None:
     """NumPy adds a long row in pairs, which loses little. A loop adds one by one, so it needs float64."""
     if _is_long_float32_sum(value):
-        return tape.cast(tape.add("reduce", args, "add", value.shape, float64), value.dtype)
+        return ir.cast(ir.add("reduce", args, "add", value.shape, float64), value.dtype)
     return None
 
 
-def for_numpy(tape: Tape, value: Value, args: list[Value]) -> Value | None:
+def for_numpy(ir: IR, value: IRValue, args: list[IRValue]) -> IRValue | None:
     """The same value, by the calls that NumPy does fastest."""
     if value.op == "reduce" and value.detail == "add":
-        return _sum_as_product(tape, value, args[0])
+        return _sum_as_product(ir, value, args[0])
     if value.op == "dot" and value.dtype.kind == "f" and min(arg.size for arg in args) == 1:
         # Here `dot` would scale by the single number, and BLAS takes 0 × NaN to be 0.
-        return tape.plus_zero(tape.apply("multiply", args, value.dtype))
+        return ir.plus_zero(ir.apply("multiply", args, value.dtype))
     if value.op == "reduce" and value.detail in ("maximum", "minimum") and value.shape[1] == 1 < value.size:
-        return _row_extremes(tape, value, args[0])
+        return _row_extremes(ir, value, args[0])
     if value.op == "scatter":
-        return _flat_scatter(tape, value, *args)
+        return _flat_scatter(ir, value, *args)
     if value.op == "where" and 1 < value.size <= SMALL:
-        mask, chosen = _stretched(tape, args[0], value.shape), _operand(tape, args[1], value)
-        return tape.add("putmask", [mask, chosen, args[2]], None, value.shape, value.dtype)
+        mask, chosen = _written_out(ir, args[0], value.shape), _operand(ir, args[1], value)
+        return ir.add("putmask", [mask, chosen, args[2]], None, value.shape, value.dtype)
     if value.elementwise and value.op != "copy" and 1 < value.size <= SMALL:
-        return tape.add(value.op, [_operand(tape, arg, value) for arg in args], None, value.shape, value.dtype)
+        return ir.add(value.op, [_operand(ir, arg, value) for arg in args], None, value.shape, value.dtype)
     return None
 
 
-def _is_long_float32_sum(value: Value) -> bool:
+def _is_long_float32_sum(value: IRValue) -> bool:
     is_sum = value.op == "reduce" and value.detail == "add"
     return is_sum and value.dtype == float32 and value.args[0].shape[1] > _LONG_SUM
 
 
-def _sum_as_product(tape: Tape, value: Value, block: Value) -> Value | None:
+def _sum_as_product(ir: IR, value: IRValue, block: IRValue) -> IRValue | None:
     """Σ x is the product of x and a vector of ones. Σ c x, as in a mean, is its product with a vector of c."""
     outer, n, inner = block.shape
     has_short_rows = 1 < (n if inner == 1 else inner) <= _SHORT_ROW
@@ -74,46 +76,46 @@ def _sum_as_product(tape: Tape, value: Value, block: Value) -> Value | None:
     terms, factor = block.args[0] if block.op == "reshape" else block, 1
     if terms.op == "multiply" and terms.args[1].is_fraction and terms.args[0].contiguous and terms.dtype == value.dtype:
         terms, factor = terms.args[0], terms.args[1].detail
-    matrix = tape.view("reshape", tape.cast(terms, value.dtype), (outer, n) if inner == 1 else (n, inner))
-    factors = tape.table(np.full((n, 1) if inner == 1 else (1, n), factor, value.dtype))
-    return tape.dot(matrix, factors) if inner == 1 else tape.dot(factors, matrix)
+    matrix = ir.view("reshape", ir.cast(terms, value.dtype), (outer, n) if inner == 1 else (n, inner))
+    factors = ir.table(np.full((n, 1) if inner == 1 else (1, n), factor, value.dtype))
+    return ir.dot(matrix, factors) if inner == 1 else ir.dot(factors, matrix)
 
 
-def _operand(tape: Tape, arg: Value, user: Value) -> Value:
+def _operand(ir: IR, arg: IRValue, user: IRValue) -> IRValue:
     """A ufunc that broadcasts takes longer than a stretching copy and a ufunc that does not."""
     if arg.shape == () and user.op not in WITHOUT_SCALAR_LOOP:
         return arg
-    return _stretched(tape, arg, user.shape)
+    return _written_out(ir, arg, user.shape)
 
 
-def _stretched(tape: Tape, source: Value, shape: Size) -> Value:
+def _written_out(ir: IR, source: IRValue, shape: Size) -> IRValue:
     """`source` written out in this shape. A copy starts afresh on each short row, where `take` does not."""
-    view = tape.stretch(source, shape)
+    view = ir.broadcast(source, shape)
     if view.op == "broadcast" and view.layout is not None and source.contiguous and source.base.op != "constant":
         row = len(np.nditer(view.layout, ["external_loop"], order="C").value)
         if row <= 6 and view.size >= 64 * row:
             places = np.broadcast_to(np.arange(source.size).reshape(source.shape), shape)
-            return tape.add("spread", [source, tape.table(places.copy())], None, shape, source.dtype)
-    return tape.contiguous(view)
+            return ir.add("spread", [source, ir.table(places.copy())], None, shape, source.dtype)
+    return ir.contiguous(view)
 
 
-def _flat_scatter(tape: Tape, value: Value, terms: Value, positions: Value) -> Value:
+def _flat_scatter(ir: IR, value: IRValue, terms: IRValue, positions: IRValue) -> IRValue:
     """`add.at` has a fast loop only for vectors, so each term is given its own place."""
     (outer, n, inner), places = value.shape, positions
     if value.size > n:
-        starts = tape.take(tape.table(np.arange(n).reshape(1, n, 1) * inner), positions)
-        offsets = tape.table(np.arange(outer)[:, None, None] * n * inner + np.arange(inner))
-        summands = [tape.contiguous(tape.stretch(part, terms.shape)) for part in (starts, offsets)]
-        places = tape.add("add", summands, None, terms.shape, positions.dtype)
-    args = [tape.view("reshape", x, -1) for x in (places, terms)]
-    return tape.view("reshape", tape.add("add_at", args, None, (value.size,), value.dtype), value.shape)
+        starts = ir.take(ir.table(np.arange(n).reshape(1, n, 1) * inner), positions)
+        offsets = ir.table(np.arange(outer)[:, None, None] * n * inner + np.arange(inner))
+        summands = [ir.contiguous(ir.broadcast(part, terms.shape)) for part in (starts, offsets)]
+        places = ir.add("add", summands, None, terms.shape, positions.dtype)
+    args = [ir.view("reshape", x, -1) for x in (places, terms)]
+    return ir.view("reshape", ir.add("add_at", args, None, (value.size,), value.dtype), value.shape)
 
 
-def _row_extremes(tape: Tape, value: Value, block: Value) -> Value:
+def _row_extremes(ir: IR, value: IRValue, block: IRValue) -> IRValue:
     """`reduce` starts afresh on each short row. Across rows, or with `reduceat`, it goes through them all at once."""
     rows, n, _ = block.shape
     if rows > 6 * n and block.size <= SMALL:
-        columns = tape.copy(tape.view("transpose", block, (2, 1, 0)))
-        return tape.view("reshape", tape.add("reduce", [columns], value.detail, (1, rows), value.dtype), value.shape)
-    args = [tape.view("reshape", block, -1), tape.table(np.arange(rows) * n)]
-    return tape.view("reshape", tape.add("reduceat", args, value.detail, (rows,), value.dtype), value.shape)
+        columns = ir.copy(ir.view("transpose", block, (2, 1, 0)))
+        return ir.view("reshape", ir.add("reduce", [columns], value.detail, (1, rows), value.dtype), value.shape)
+    args = [ir.view("reshape", block, -1), ir.table(np.arange(rows) * n)]
+    return ir.view("reshape", ir.add("reduceat", args, value.detail, (rows,), value.dtype), value.shape)

@@ -1,5 +1,6 @@
 """The part of a program that runs once: it names every array, and gives each a buffer, reusing those that are free."""
 
+import ast
 import builtins
 import keyword
 import re
@@ -8,20 +9,20 @@ from typing import Any
 
 import numpy as np
 
-from tfmini.runtime.compiler.tape import VIEWS, Value
+from tfmini.runtime.compiler.ir import VIEWS, IRValue
 from tfmini.runtime.store import Store, aligned
 
-_RESERVED = {*dir(builtins), *keyword.kwlist, *vars(np), "run", "refresh", "start"}
+_RESERVED = {*dir(builtins), *keyword.kwlist, *vars(np), "run", "refresh", "start", "CheckFailed"}
 
 
 def indexed(array: str, key: Iterable[Any]) -> str:
     """The source of a view: array[key]."""
 
-    def spelt(part: Any) -> str:
+    def printed(part: Any) -> str:
         ends = part if isinstance(part, tuple) else [str(part)]
         return ":".join("" if end is None else str(end) for end in ends).removesuffix(":")
 
-    return f"{array}[{', '.join([*map(spelt, key), '...'])}]"
+    return f"{array}[{', '.join([*map(printed, key), '...'])}]"
 
 
 class Memory:
@@ -29,13 +30,13 @@ class Memory:
         self.store = store
         self.lines: list[str] = []
         self.given: dict[str, Any] = {}  # what the source takes from outside: variables, tables and functions
-        self.names: dict[Value, str] = {}
-        self.passed: set[Value] = set()  # feeds that are used where the caller has them
+        self.names: dict[IRValue, str] = {}
+        self.passed: set[IRValue] = set()  # feeds that are used where the caller has them
         self.bytes = 0
         self._uses: dict[str, int] = {}
-        self._buffers: dict[Value, str] = {}
+        self._buffers: dict[IRValue, str] = {}
         self._shaped: dict[tuple[str, tuple[int, ...]], str] = {}
-        self._scalars: dict[Value, str] = {}
+        self._scalars: dict[IRValue, str] = {}
         self._free: dict[tuple[int, np.dtype], list[str]] = {}
 
     def new_name(self, wanted: str) -> str:
@@ -49,7 +50,7 @@ class Memory:
         self._uses[name] = 0
         return name
 
-    def name_for(self, value: Value) -> str:
+    def name_for(self, value: IRValue) -> str:
         node = value.node
         if node is None:
             return self.new_name("joined")
@@ -61,7 +62,7 @@ class Memory:
         self.lines.append(f"# {name}: {what}")
         return name
 
-    def __getitem__(self, value: Value) -> str:
+    def __getitem__(self, value: IRValue) -> str:
         """The expression for a value's array."""
         if value.op in VIEWS and value.base in self.passed:
             return self._view(value)
@@ -69,12 +70,12 @@ class Memory:
             self.names[value] = self._first_mention(value)
         return self.names[value]
 
-    def introduce(self, values: Iterable[Value]) -> None:
+    def introduce(self, values: Iterable[IRValue]) -> None:
         """See that each of these has a name by now."""
         for value in values:
             self[value]
 
-    def _first_mention(self, value: Value) -> str:
+    def _first_mention(self, value: IRValue) -> str:
         if value.op == "state":
             names = ", ".join(ascii(variable.name) for variable in value.detail)
             what = f"the variable {names}" if len(value.detail) == 1 else f"the variables {names}, end to end"
@@ -87,7 +88,7 @@ class Memory:
         suffix = "T" if value.op == "transpose" else "part" if value.op == "index" else "x".join(map(str, value.shape))
         return self.define(f"{self[value.args[0]]}_{suffix or 'scalar'}", self._view(value))
 
-    def scalar(self, value: Value) -> str:
+    def scalar(self, value: IRValue) -> str:
         """The expression for a value without dimensions, as one of NumPy's scalars."""
         if value.op != "constant":
             return f"{self[value]}[()]"
@@ -95,9 +96,10 @@ class Memory:
             self._scalars[value] = self.define(f"{self[value]}_scalar", f"{self[value]}[()]")
         return self._scalars[value]
 
-    def _constant(self, value: Value) -> str:
+    def _constant(self, value: IRValue) -> str:
         array = value.detail
-        if value.dtype.kind in "fiub" and value.shape == () and np.isfinite(array):
+        is_number = value.dtype.kind in "fiub" and value.shape == () and np.isfinite(array)
+        if is_number and np.array(ast.literal_eval(str(array[()])), value.dtype) == array:  # its digits give it back
             digits = str(array[()]).replace("-", "minus_")
             return self.define(f"c_{digits}", f"array({array[()]!s}, {value.dtype})")
         table = aligned(value.shape, value.dtype)
@@ -107,7 +109,7 @@ class Memory:
         what = f"{array.flat[0]} throughout" if same else "a constant"
         return self.give("constant", table, f"{what}, {list(value.shape)}")
 
-    def _view(self, value: Value) -> str:
+    def _view(self, value: IRValue) -> str:
         source = self[value.args[0]]
         if value.op == "transpose":
             return f"{source}.T" if value.detail == (1, 0) else f"{source}.transpose{value.detail}"
@@ -120,7 +122,7 @@ class Memory:
         self.lines.append(f"{name} = {expression}")
         return name
 
-    def allocate(self, value: Value, fresh: bool = False) -> None:
+    def allocate(self, value: IRValue, fresh: bool = False) -> None:
         """Give `value` the buffer that was freed last, or a new one."""
         if value in self.names:
             return
@@ -137,12 +139,12 @@ class Memory:
             if not fresh:
                 self._buffers[value] = self._shaped[name, value.shape] = name
 
-    def place(self, value: Value, expression: str) -> None:
+    def place(self, value: IRValue, expression: str) -> None:
         """Have `value` computed straight into a part of another array."""
         self.names[value] = self.name_for(value)
         self.lines.append(f"{self.names[value]} = {expression}.reshape({value.shape})")
 
-    def release(self, values: Iterable[Value]) -> None:
+    def release(self, values: Iterable[IRValue]) -> None:
         for value in values:
             if value in self._buffers:
                 self._free.setdefault((value.size, value.dtype), []).append(self._buffers.pop(value))

@@ -3,35 +3,35 @@
 from typing import Any
 
 from tfmini.runtime.compiler.idioms import SMALL
-from tfmini.runtime.compiler.tape import Value
-from tfmini.runtime.compiler.tracing import Trace
+from tfmini.runtime.compiler.ir import IRValue
+from tfmini.runtime.compiler.tracing import IRFunction
 from tfmini.runtime.store import Store
 
 _DEEPEST = 24  # of any formula worth packing; it also bounds the recursion
 
 
-def pack_updates(trace: Trace, store: Store) -> Trace:
+def pack_updates(function: IRFunction, store: Store) -> IRFunction:
     """Replace each family of like stores by one store to a flat array, of which the variables become views."""
-    families: dict[Any, list[Value]] = {}
-    stored = {_bare(value) for value in trace.stores.values()}
-    for target, value in trace.stores.items():
+    families: dict[Any, list[IRValue]] = {}
+    stored = {_bare(value) for value in function.stores.values()}
+    for target, value in function.stores.items():
         if target.dtype.kind == "f" and 0 < target.size <= SMALL and value.base.elementwise:
             families.setdefault((target.dtype, _formula(target, _bare(value), stored)), []).append(target)
 
-    packer, stores = _Packer(trace, store), dict(trace.stores)
+    packer, stores = _Packer(function, store), dict(function.stores)
     for targets in families.values():
         if len(targets) > 1 and (flat := packer.flat_state(targets)):
             values = tuple(stores.pop(target) for target in targets)
             stores[flat] = packer.join(values)
-    return trace._replace(stores=stores)
+    return function._replace(stores=stores)
 
 
-def _formula(target: Value, root: Value, stored: set[Value]) -> Any:
+def _formula(target: IRValue, root: IRValue, stored: set[IRValue]) -> Any:
     """How a variable's next value depends on its present one. Like updates have equal formulas."""
     if target.detail[0].trainable and target in map(_bare, root.args):
         return root.op
 
-    def describe(value: Value, depth: int) -> Any:
+    def describe(value: IRValue, depth: int) -> Any:
         if value is target:
             return "itself"
         if not value.elementwise or (value in stored and value is not root) or depth == 0:
@@ -42,30 +42,30 @@ def _formula(target: Value, root: Value, stored: set[Value]) -> Any:
     return describe(root, 4)
 
 
-def _bare(value: Value) -> Value:
+def _bare(value: IRValue) -> IRValue:
     """Arithmetic on a single element is done without its dimensions."""
     return value.args[0] if value.op == "reshape" and value.size == 1 else value
 
 
 class _Packer:
-    def __init__(self, trace: Trace, store: Store) -> None:
-        self.tape, self.store = trace.tape, store
-        self.joined: dict[tuple[Value, ...], Value] = {}
+    def __init__(self, function: IRFunction, store: Store) -> None:
+        self.ir, self.store = function.ir, store
+        self.joined: dict[tuple[IRValue, ...], IRValue] = {}
 
-    def flat_state(self, states: list[Value]) -> Value | None:
+    def flat_state(self, states: list[IRValue]) -> IRValue | None:
         variables = tuple(state.detail[0] for state in states)
         flat = self.store.pack(variables)
-        return None if flat is None else self.tape.add("state", (), variables, flat.shape, flat.dtype)
+        return None if flat is None else self.ir.add("state", (), variables, flat.shape, flat.dtype)
 
-    def join(self, values: tuple[Value, ...], depth: int = _DEEPEST) -> Value:
+    def join(self, values: tuple[IRValue, ...], depth: int = _DEEPEST) -> IRValue:
         """One flat value that holds all of `values`, computed as one as far back as their formulas agree."""
         values = tuple(map(_bare, values))
         if values not in self.joined:
             self.joined[values] = self._join(values, depth)
         return self.joined[values]
 
-    def _join(self, values: tuple[Value, ...], depth: int) -> Value:
-        first, tape = values[0], self.tape
+    def _join(self, values: tuple[IRValue, ...], depth: int) -> IRValue:
+        first, ir = values[0], self.ir
         if all(value.op == "state" for value in values) and (flat := self.flat_state(list(values))):
             return flat
         if depth and first.elementwise and len({(value.op, value.dtype) for value in values}) == 1:
@@ -83,7 +83,7 @@ class _Packer:
                     column[0] if is_shared else self.join(column, depth - 1)
                     for column, is_shared in zip(columns, shared, strict=True)
                 ]
-                tape.node = first.node
-                return tape.apply(first.op, args, first.dtype)
-        tape.node = None
-        return tape.concatenate([tape.view("reshape", value, -1) for value in values], 0)
+                ir.node = first.node
+                return ir.apply(first.op, args, first.dtype)
+        ir.node = None
+        return ir.concatenate([ir.view("reshape", value, -1) for value in values], 0)

@@ -1,17 +1,20 @@
-"""A Program is a plan compiled for one set of feed shapes."""
+"""A CompiledPlan is a plan compiled for one set of feed shapes."""
 
-from collections.abc import Callable, Hashable
+import contextvars
+from collections.abc import Callable, Hashable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from tfmini.runtime.compiler.idioms import SMALL, for_loops, for_numpy, respell
+from tfmini.runtime.calls import CheckFailed, Outcomes
+from tfmini.runtime.compiler.idioms import SMALL, for_loops, for_numpy, lower
+from tfmini.runtime.compiler.ir import ASSUMPTION, IRValue
 from tfmini.runtime.compiler.packing import pack_updates
+from tfmini.runtime.compiler.printer import NumPyPrinter
 from tfmini.runtime.compiler.rows import update_by_rows
 from tfmini.runtime.compiler.schedule import Group, is_flat, schedule
-from tfmini.runtime.compiler.tape import Value
 from tfmini.runtime.compiler.tracing import trace
-from tfmini.runtime.compiler.writer import Writer
 from tfmini.runtime.interpreter import Values
 from tfmini.runtime.interrupts import uninterrupted
 from tfmini.runtime.plan import Plan
@@ -22,7 +25,7 @@ _SAVED_PER_CALL, _SAVED_PER_ELEMENT = 0.35, 1e-4
 _COMPILE_BASE, _COMPILE_PER_CALL = 900_000, 15_000
 
 
-class Program:
+class CompiledPlan:
     """`run(*feeds)` writes the variables and returns the results. `example` is an interpreted run of the plan."""
 
     def __init__(self, plan: Plan, example: Values, store: Store, tier: str) -> None:
@@ -30,35 +33,61 @@ class Program:
         if tier == "numba":
             from tfmini.runtime import fused  # it loads Numba
 
-            traced = respell(traced, for_loops)
+            traced = lower(traced, for_loops)
             groups = schedule(traced, fused.loop_of)
-            writer = Writer(traced, groups, store, fused.can_fuse)
+            printer = NumPyPrinter(traced, groups, store, fused.can_fuse)
         else:
-            traced = respell(traced, for_numpy)
+            traced = lower(traced, for_numpy)
             groups = schedule(traced, _loop_of)
-            writer = Writer(traced, groups, store, None)
+            printer = NumPyPrinter(traced, groups, store, None)
 
-        self.tier, self.source, self.bytes = tier, writer.source(), writer.memory.bytes
+        self.tier, self.source, self.bytes = tier, printer.source(), printer.memory.bytes
+        self.last_used = 0
+        # Whether it may stop in a run that has nothing wrong: outside a shortcut's limits, or in a branch not taken.
+        self.makes_assumptions = any(node.context.guard is not None for node in plan.steps) or any(
+            value.op == "check" and value.detail == ASSUMPTION for value in traced.ir.values.values()
+        )
         self.runs_until_fusing = _runs_that_repay_fusing(groups) if tier == "numpy" else float("inf")
-        names = self._execute(writer.memory.given)
-        self.refresh: Callable[[], None] = names.get("refresh", lambda: None)
-        self.run: Callable[..., list[Any]] = uninterrupted(names["run"]) if writer.splits_stores else names["run"]
+        names = self._execute(printer.memory.given)
+        run = uninterrupted(names["run"]) if printer.splits_stores else names["run"]
 
-        def array_of(value: Value) -> np.ndarray:
-            return names[writer.memory.names[value]]
+        def array_of(value: IRValue) -> np.ndarray:
+            return names[printer.memory.names[value]]
 
-        kernels = {name: fused.Kernel(members, array_of) for name, members in writer.kernels.items()}
+        kernels = {name: fused.Kernel(members, array_of) for name, members in printer.kernels.items()}
         names |= {name: kernel.call for name, kernel in kernels.items()}
         # A program that is one kernel can be repeated without coming back to Python.
-        self.whole = None
-        if len(kernels) == 1 and not writer.numpy_calls and not writer.memory.passed:
-            results = [array_of(result) if result else None for result in writer.results]
+        self.single_kernel = None
+        if len(kernels) == 1 and not printer.numpy_calls and not printer.memory.passed:
+            results = [array_of(result) if result else None for result in printer.results]
             if all(result is None or result.flags.c_contiguous for result in results):
-                self.whole = fused.Whole(
+                self.single_kernel = fused.SingleKernel(
                     next(iter(kernels.values())), [array_of(feed) for feed in traced.feeds], results
                 )
-                if self.whole.gains_in_place:
-                    self.run = self.whole.run_in_place()
+                if self.single_kernel.gains_in_place:
+                    run = self.single_kernel.run_in_place()
+
+        self._impure = [node for node in plan.steps if not node.op.pure]
+        self._outcomes: Outcomes = printer.outcomes
+        self.run: Callable[..., list[Any]] = partial(self._run_impure, run) if self._impure else _quiet(run)
+        self.refresh: Callable[[], None] = _quiet(names.get("refresh", lambda: None))
+
+    def repeat(self, example: Values, feeds: Sequence[np.ndarray]) -> list[Any]:
+        """`run`, for a run that has just been interpreted. Its impure ops have been called, and are not again."""
+        if not self._impure:
+            return self.run(*feeds)
+        return self.run(*feeds, known={node: example[node] for node in self._impure})
+
+    @np.errstate(all="ignore")
+    def _run_impure(self, run: Callable[..., list[Any]], *feeds: np.ndarray, known: Values | None = None) -> list[Any]:
+        try:
+            self._outcomes.update(known or ())
+            return run(*feeds)
+        except CheckFailed as failure:
+            failure.outcomes = dict(self._outcomes)
+            raise
+        finally:
+            self._outcomes.clear()
 
     def _execute(self, given: dict[str, Any]) -> dict[str, Any]:
         names: dict[str, Any] = {}
@@ -69,7 +98,14 @@ class Program:
         return names
 
 
-def _loop_of(value: Value) -> Hashable:
+def _quiet(function: Callable[..., Any]) -> Callable[..., Any]:
+    """`function`, without NumPy's warnings. Entering a context where they are off is far quicker than np.errstate."""
+    context = contextvars.Context()
+    context.run(np.seterr, all="ignore")
+    return partial(context.run, function)
+
+
+def _loop_of(value: IRValue) -> Hashable:
     """NumPy gains from grouping at the two extremes: scalars, and arrays too long for the cache."""
     if value.op == "power" and value.dtype.kind != "f":  # it can fail, so it must come before any store
         return None

@@ -3,39 +3,41 @@
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 
-from tfmini.runtime.compiler.tape import LEAVES, Value
-from tfmini.runtime.compiler.tracing import Trace
+from tfmini.runtime.compiler.ir import LEAVES, IRValue
+from tfmini.runtime.compiler.tracing import IRFunction
 
 
 @dataclass(eq=False)
 class Group:
     loop: Hashable  # values with the same loop can be computed element by element together; None stands alone
-    values: list[Value] = field(default_factory=list)
-    outputs: list[Value] = field(default_factory=list)  # those needed outside the group
+    values: list[IRValue] = field(default_factory=list)
+    outputs: list[IRValue] = field(default_factory=list)  # those needed outside the group
 
     @property
-    def inputs(self) -> list[Value]:
+    def inputs(self) -> list[IRValue]:
         own = set(self.values)
         return list(dict.fromkeys(arg for value in self.values for arg in value.args if arg not in own))
 
 
-def is_flat(value: Value) -> bool:
+def is_flat(value: IRValue) -> bool:
     """Whether one index runs through this elementwise value and all its arguments."""
     return all(arg.shape == () or (arg.size == value.size and arg.contiguous) for arg in value.args)
 
 
-def schedule(trace: Trace, loop_of: Callable[[Value], Hashable]) -> list[Group]:
+def schedule(function: IRFunction, loop_of: Callable[[IRValue], Hashable]) -> list[Group]:
     """Working back from the stores, put each value as late as it can go: if possible, in its first user's loop."""
-    tape, tape.node = trace.tape, None
-    writes = [("put", new.args) if new.op == "new_rows" else ("store", (old, new)) for old, new in trace.stores.items()]
-    stores = [tape.add(op, args, None, args[0].shape, args[0].dtype) for op, args in writes]
-    results = [result for result in trace.results if isinstance(result, Value)]
+    ir, ir.node = function.ir, None
+    writes = [
+        ("put", new.args) if new.op == "new_rows" else ("store", (old, new)) for old, new in function.stores.items()
+    ]
+    stores = [ir.add(op, args, None, args[0].shape, args[0].dtype) for op, args in writes]
+    results = [result for result in function.results if isinstance(result, IRValue)]
     groups: list[Group] = []  # the last to run comes first
     # For each value, the groups that use it, and whether they do so only element by element.
-    uses: dict[Value, dict[int, bool]] = {result.base: {-1: False} for result in results}
-    stored: dict[object, tuple[int, Value]] = {}
+    uses: dict[IRValue, dict[int, bool]] = {result.base: {-1: False} for result in results}
+    stored: dict[object, tuple[int, IRValue]] = {}
 
-    for value in reversed(tape.needed_for([*stores, *results])):
+    for value in reversed(ir.needed_for([*stores, *results])):
         if value.base is not value or value.op in LEAVES:
             continue
         followers = dict(uses.get(value, {}))

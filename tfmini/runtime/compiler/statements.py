@@ -1,14 +1,14 @@
-"""How each primitive is spelt in NumPy. The result goes to the last argument, so nothing is allocated."""
+"""Each primitive as a NumPy statement. The result goes to the last argument, so nothing is allocated."""
 
 from collections.abc import Sequence
 
-from tfmini.runtime.compiler.tape import Value
+from tfmini.runtime.compiler.ir import IRValue
 
 OPERATORS = {"add": "+", "subtract": "-", "multiply": "*", "divide": "/"}
 _CLEARING_COSTS = 20_000  # elements from which `dot`, which clears its result first, loses to `matmul`
 
 
-def statement(value: Value, args: Sequence[str], out: str) -> str:
+def statement(value: IRValue, args: Sequence[str], out: str) -> str:
     listed = ", ".join(args)
     match value.op:
         case "copy":
@@ -16,7 +16,7 @@ def statement(value: Value, args: Sequence[str], out: str) -> str:
         case "store":
             return f"{args[0]}[...] = {args[1]}"
         case "check":
-            return f"if count_nonzero({args[0]}): raise ValueError"
+            return f"if count_nonzero({args[0]}): raise CheckFailed"
         case "where":
             return f"{out}[...] = where({listed})"
         case "putmask":
@@ -41,14 +41,21 @@ def statement(value: Value, args: Sequence[str], out: str) -> str:
             return f"{value.detail}.reduceat({listed}, out={out})"
         case "argmax":
             return f"{args[0]}.argmax(1, {out})"
-        case "multiply" if value.args[0] is value.args[1]:
+        case "multiply" if value.args[0] is value.args[1] and value.dtype.kind != "b":
             return f"square({args[0]}, {out})"
         case "maximum" | "minimum":
             return f"{value.op}({listed}, out={out})"
     return f"{value.op}({listed}, {out})"
 
 
-def expression(value: Value, args: Sequence[str]) -> str:
+def failure_of(value: IRValue) -> str | None:
+    """The exception by which NumPy refuses bad input to this primitive, if there can be any."""
+    if value.op in ("take", "mark", "add_at"):
+        return "IndexError"
+    return "ValueError" if value.op == "power" and value.dtype.kind == "i" else None
+
+
+def expression(value: IRValue, args: Sequence[str]) -> str:
     """An elementwise primitive on NumPy's scalars, whose operators are several times quicker than a call."""
     if value.op in OPERATORS:
         return f"{args[0]} {OPERATORS[value.op]} {args[1]}"

@@ -10,12 +10,12 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from tfmini.runtime.compiler.indexing import added_to_zeros, among_zeros, pick
-from tfmini.runtime.compiler.tape import WHOLE, Tape, Untraceable, Value
+from tfmini.runtime.compiler.ir import ALL, IR, IRValue, Untraceable
 
 
 class Symbol(NDArrayOperatorsMixin):
-    def __init__(self, tape: Tape, value: Value) -> None:
-        self.tape, self.value = tape, value
+    def __init__(self, ir: IR, value: IRValue) -> None:
+        self.ir, self.value = ir, value
         self.shape, self.dtype, self.size, self.ndim = value.shape, value.dtype, value.size, len(value.shape)
 
     def _refuse(self, *_: Any, **__: Any) -> NoReturn:
@@ -28,7 +28,7 @@ class Symbol(NDArrayOperatorsMixin):
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: Any, **options: Any) -> "Symbol":
         if ufunc is np.matmul and method == "__call__" and not options:
-            return Symbol(self.tape, _matmul(self.tape, *operands))
+            return Symbol(self.ir, _matmul(self.ir, *operands))
         if (
             method != "__call__"
             or options
@@ -40,17 +40,17 @@ class Symbol(NDArrayOperatorsMixin):
         # Python's numbers have no dtype of their own: they take that of the array beside them.
         kinds = [type(item) if type(item) in (int, float) else _dtype(item) for item in operands]
         *dtypes, result = ufunc.resolve_dtypes((*kinds, None))
-        args = [as_value(self.tape, item, dtype) for item, dtype in zip(operands, dtypes, strict=True)]
-        return Symbol(self.tape, self.tape.apply(ufunc.__name__, args, result))
+        args = [as_value(self.ir, item, dtype) for item, dtype in zip(operands, dtypes, strict=True)]
+        return Symbol(self.ir, self.ir.apply(ufunc.__name__, args, result))
 
     def __array_function__(self, function: Any, _: Any, args: Any, kwargs: Any) -> Any:
         if function in (np.zeros_like, np.ones_like, np.full_like, np.shape, np.ndim, np.size):
             return function(_like(args[0]), *args[1:], **kwargs)
         if function is np.zeros:
-            return Zeros(self.tape, *args, **kwargs)
+            return Zeros(self.ir, *args, **kwargs)
         if function not in _FUNCTIONS:
             raise Untraceable
-        return Symbol(self.tape, _FUNCTIONS[function](self.tape, *args, **kwargs))
+        return Symbol(self.ir, _FUNCTIONS[function](self.ir, *args, **kwargs))
 
     def __getattr__(self, name: str) -> Any:
         if name not in ("sum", "mean", "max", "min", "prod", "any", "all", "argmax", "dot", "squeeze", "clip", "take"):
@@ -58,17 +58,15 @@ class Symbol(NDArrayOperatorsMixin):
         return partial(getattr(np, name), self)
 
     def __getitem__(self, key: Any) -> "Symbol":
-        return Symbol(self.tape, pick(self.tape, self.value, self._spelt_out(key)))
+        return Symbol(self.ir, pick(self.ir, self.value, self._normalised(key)))
 
-    def _spelt_out(self, key: Any) -> list[Any]:
-        parts = [
-            part if part is ... else _index(self.tape, part) for part in (key if isinstance(key, tuple) else (key,))
-        ]
+    def _normalised(self, key: Any) -> list[Any]:
+        parts = [part if part is ... else _index(self.ir, part) for part in (key if isinstance(key, tuple) else (key,))]
         if ... in parts:
             at, spare = parts.index(...), self.ndim - sum(part is not None for part in parts) + 1
-            if not spare and any(isinstance(part, Value) for part in parts):
+            if not spare and any(isinstance(part, IRValue) for part in parts):
                 raise Untraceable  # it would still part the indices on its two sides
-            parts[at : at + 1] = [WHOLE] * spare
+            parts[at : at + 1] = [ALL] * spare
         return parts
 
     @property
@@ -80,17 +78,17 @@ class Symbol(NDArrayOperatorsMixin):
 
     def assume_none(self) -> None:
         """Have each run stop here if any element is true, so that the interpreter can say what is wrong."""
-        self.tape.check(self.value)
+        self.ir.check(self.value)
 
     def astype(self, dtype: Any) -> "Symbol":
-        return Symbol(self.tape, self.tape.cast(self.value, np.dtype(dtype)))
+        return Symbol(self.ir, self.ir.cast(self.value, np.dtype(dtype)))
 
 
 class Zeros(Symbol):
     """np.zeros(..., like=symbol). It has no value until its one write, so no view can have missed that."""
 
-    def __init__(self, tape: Tape, shape: tuple[int, ...], dtype: Any = float) -> None:
-        self.tape, self.shape, self.dtype, self.ndim = tape, shape, np.dtype(dtype), len(shape)
+    def __init__(self, ir: IR, shape: tuple[int, ...], dtype: Any = float) -> None:
+        self.ir, self.shape, self.dtype, self.ndim = ir, shape, np.dtype(dtype), len(shape)
 
     def __setitem__(self, key: Any, part: Any) -> None:
         self._write(among_zeros, key, part)
@@ -101,16 +99,16 @@ class Zeros(Symbol):
         self._write(added_to_zeros, *operands[1:])
         return self
 
-    def _write(self, how: Callable[..., Value], key: Any, part: Any) -> None:
+    def _write(self, how: Callable[..., IRValue], key: Any, part: Any) -> None:
         if hasattr(self, "value") or _dtype(part) != self.dtype:
             raise Untraceable
-        super().__init__(self.tape, how(self.tape, self.shape, self._spelt_out(key), as_value(self.tape, part)))
+        super().__init__(self.ir, how(self.ir, self.shape, self._normalised(key), as_value(self.ir, part)))
 
 
-def as_value(tape: Tape, item: Any, dtype: np.dtype | None = None) -> Value:
+def as_value(ir: IR, item: Any, dtype: np.dtype | None = None) -> IRValue:
     if not isinstance(item, Symbol):
-        return tape.constant(np.asarray(item, dtype))
-    return item.value if dtype is None else tape.cast(item.value, dtype)
+        return ir.constant(np.asarray(item, dtype))
+    return item.value if dtype is None else ir.cast(item.value, dtype)
 
 
 def _dtype(item: Any) -> np.dtype:
@@ -122,115 +120,115 @@ def _like(item: Any) -> np.ndarray:
     return np.broadcast_to(np.zeros((), item.dtype), item.shape) if isinstance(item, Symbol) else np.asarray(item)
 
 
-def _index(tape: Tape, part: Any) -> Any:
+def _index(ir: IR, part: Any) -> Any:
     """One part of a key, in a form that can be hashed and printed."""
     if isinstance(part, slice):
         return tuple(None if end is None else operator.index(end) for end in (part.start, part.stop, part.step))
     if part is not None and _dtype(part).kind not in "iu":
         raise Untraceable
     if isinstance(part, Symbol) or np.ndim(part):
-        return as_value(tape, part)
+        return as_value(ir, part)
     return None if part is None else int(part)
 
 
-def _common(tape: Tape, *items: Any) -> list[Value]:
+def _common(ir: IR, *items: Any) -> list[IRValue]:
     dtype = np.result_type(*(item if type(item) in (int, float) else _dtype(item) for item in items))
-    return [as_value(tape, item, dtype) for item in items]
+    return [as_value(ir, item, dtype) for item in items]
 
 
-def _dot(tape: Tape, a: Any, b: Any) -> Value:
+def _dot(ir: IR, a: Any, b: Any) -> IRValue:
     if np.ndim(a) != 2 or np.ndim(b) != 2:
         raise Untraceable
-    return _matmul(tape, a, b)
+    return _matmul(ir, a, b)
 
 
-def _matmul(tape: Tape, a: Any, b: Any) -> Value:
+def _matmul(ir: IR, a: Any, b: Any) -> IRValue:
     if min(np.ndim(a), np.ndim(b)) < 2:
         raise Untraceable
-    return tape.dot(*_common(tape, a, b))
+    return ir.dot(*_common(ir, a, b))
 
 
-def _take(tape: Tape, x: Symbol, indices: Any, axis: int) -> Value:
-    return pick(tape, x.value, [*[WHOLE] * normalize_axis_index(axis, x.ndim), _index(tape, indices)])
+def _take(ir: IR, x: Symbol, indices: Any, axis: int) -> IRValue:
+    return pick(ir, x.value, [*[ALL] * normalize_axis_index(axis, x.ndim), _index(ir, indices)])
 
 
-def _pad(tape: Tape, x: Symbol, margins: Any, *, constant_values: Any = 0) -> Value:
+def _pad(ir: IR, x: Symbol, margins: Any, *, constant_values: Any = 0) -> IRValue:
     if constant_values != 0 or np.shape(margins) != (x.ndim, 2):
         raise Untraceable
     key = [(int(before), int(before + n), None) for n, (before, _) in zip(x.shape, margins, strict=True)]
-    return among_zeros(tape, tuple(np.add(x.shape, np.sum(margins, 1)).tolist()), key, x.value)
+    return among_zeros(ir, tuple(np.add(x.shape, np.sum(margins, 1)).tolist()), key, x.value)
 
 
-def _tile(tape: Tape, x: Symbol, multiples: Any) -> Value:
+def _tile(ir: IR, x: Symbol, multiples: Any) -> IRValue:
     pairs = list(zip(map(int, multiples), x.shape, strict=True))
-    once = tape.view("reshape", x.value, [size for n in x.shape for size in (1, n)])
-    grid = tape.stretch(once, tuple(size for pair in pairs for size in pair))
-    return tape.view("reshape", tape.contiguous(grid), [times * n for times, n in pairs])
+    once = ir.view("reshape", x.value, [size for n in x.shape for size in (1, n)])
+    grid = ir.broadcast(once, tuple(size for pair in pairs for size in pair))
+    return ir.view("reshape", ir.contiguous(grid), [times * n for times, n in pairs])
 
 
-def _where(tape: Tape, condition: Any, a: Any, b: Any) -> Value:
-    choices = _common(tape, a, b)
-    return tape.apply("where", [as_value(tape, condition, np.dtype(bool)), *choices], choices[0].dtype)
+def _where(ir: IR, condition: Any, a: Any, b: Any) -> IRValue:
+    choices = _common(ir, a, b)
+    return ir.apply("where", [as_value(ir, condition, np.dtype(bool)), *choices], choices[0].dtype)
 
 
 def _reduce(
     ufunc: np.ufunc,
-    tape: Tape,
+    ir: IR,
     x: Symbol,
     axis: Any = None,
     dtype: Any = None,
     *,
     keepdims: bool = False,
     initial: Any = None,
-) -> Value:
+) -> IRValue:
     if initial is not None:
         limits = (-np.inf, np.inf) if x.dtype.kind == "f" else (np.iinfo(x.dtype).min, np.iinfo(x.dtype).max)
         if initial != {"maximum": limits[0], "minimum": limits[1]}.get(ufunc.__name__):
             raise Untraceable
     axes = range(x.ndim) if axis is None else normalize_axis_tuple(axis, x.ndim)
-    kept = tape.reduce(ufunc.__name__, x.value, axes, ufunc.reduce(np.zeros(1, x.dtype), dtype=dtype).dtype)
-    return kept if keepdims else tape.view("reshape", kept, [n for at, n in enumerate(x.shape) if at not in axes])
+    kept = ir.reduce(ufunc.__name__, x.value, axes, ufunc.reduce(np.zeros(1, x.dtype), dtype=dtype).dtype)
+    return kept if keepdims else ir.view("reshape", kept, [n for at, n in enumerate(x.shape) if at not in axes])
 
 
-def _mean(tape: Tape, x: Symbol, axis: Any = None, dtype: Any = None, *, keepdims: bool = False) -> Value:
+def _mean(ir: IR, x: Symbol, axis: Any = None, dtype: Any = None, *, keepdims: bool = False) -> IRValue:
     dtype = np.dtype(x.dtype if dtype is None else dtype)
     if dtype not in (np.float32, np.float64):  # NumPy adds the others in another dtype
         raise Untraceable
-    total = Symbol(tape, _reduce(np.add, tape, x, axis, dtype, keepdims=keepdims))
+    total = Symbol(ir, _reduce(np.add, ir, x, axis, dtype, keepdims=keepdims))
     return (total / (x.size // total.size)).value
 
 
-def _argmax(tape: Tape, x: Symbol, axis: int) -> Value:
+def _argmax(ir: IR, x: Symbol, axis: int) -> IRValue:
     axis = normalize_axis_index(axis, x.ndim)
-    block = tape.blocks(x.value, axis, axis)
-    found = tape.add("argmax", [block], None, block.shape[::2], np.dtype(np.intp))
-    return tape.view("reshape", found, x.shape[:axis] + x.shape[axis + 1 :])
+    block = ir.blocks(x.value, axis, axis)
+    found = ir.add("argmax", [block], None, block.shape[::2], np.dtype(np.intp))
+    return ir.view("reshape", found, x.shape[:axis] + x.shape[axis + 1 :])
 
 
-def _transpose(tape: Tape, x: Symbol, axes: Any = None) -> Value:
+def _transpose(ir: IR, x: Symbol, axes: Any = None) -> IRValue:
     order = tuple(reversed(range(x.ndim))) if axes is None else normalize_axis_tuple(axes, x.ndim)
     if x.value.op == "transpose":
-        return _transpose(tape, Symbol(tape, x.value.args[0]), [x.value.detail[axis] for axis in order])
-    return tape.view("transpose", x.value, order)
+        return _transpose(ir, Symbol(ir, x.value.args[0]), [x.value.detail[axis] for axis in order])
+    return ir.view("transpose", x.value, order)
 
 
-def _swapaxes(tape: Tape, x: Symbol, first: int, second: int) -> Value:
+def _swapaxes(ir: IR, x: Symbol, first: int, second: int) -> IRValue:
     order = list(range(x.ndim))
     order[first], order[second] = order[second], order[first]
-    return _transpose(tape, x, order)
+    return _transpose(ir, x, order)
 
 
-def _reshaping(function: Callable[..., np.ndarray]) -> Callable[..., Value]:
-    return lambda tape, x, *args, **kwargs: tape.view("reshape", x.value, function(_like(x), *args, **kwargs).shape)
+def _reshaping(function: Callable[..., np.ndarray]) -> Callable[..., IRValue]:
+    return lambda ir, x, *args, **kwargs: ir.view("reshape", x.value, function(_like(x), *args, **kwargs).shape)
 
 
-_FUNCTIONS: dict[Any, Callable[..., Value]] = {
+_FUNCTIONS: dict[Any, Callable[..., IRValue]] = {
     np.dot: _dot,
     np.where: _where,
     np.take: _take,
     np.pad: _pad,
     np.tile: _tile,
-    np.clip: lambda tape, x, low, high: as_value(tape, np.minimum(np.maximum(x, low), high)),
+    np.clip: lambda ir, x, low, high: as_value(ir, np.minimum(np.maximum(x, low), high)),
     np.sum: partial(_reduce, np.add),
     np.prod: partial(_reduce, np.multiply),
     np.max: partial(_reduce, np.maximum),
@@ -241,7 +239,7 @@ _FUNCTIONS: dict[Any, Callable[..., Value]] = {
     np.argmax: _argmax,
     np.transpose: _transpose,
     np.swapaxes: _swapaxes,
-    np.broadcast_to: lambda tape, x, shape: tape.stretch(x.value, np.broadcast_to(_like(x), shape).shape),
-    np.concatenate: lambda tape, parts, axis=0: tape.concatenate(_common(tape, *parts), axis % np.ndim(parts[0])),
+    np.broadcast_to: lambda ir, x, shape: ir.broadcast(x.value, np.broadcast_to(_like(x), shape).shape),
+    np.concatenate: lambda ir, parts, axis=0: ir.concatenate(_common(ir, *parts), axis % np.ndim(parts[0])),
     **{function: _reshaping(function) for function in (np.reshape, np.ravel, np.expand_dims, np.squeeze)},
 }

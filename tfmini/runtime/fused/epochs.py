@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 import numba
 import numpy as np
 
+from tfmini.runtime.calls import CheckFailed
 from tfmini.runtime.fused.kernel import Kernel
 from tfmini.runtime.fused.machine import call_at, copy_bytes
 
 
-class Whole(NamedTuple):
+class SingleKernel(NamedTuple):
     """A program that is a single kernel, with the buffers that it reads its feeds from and leaves its results in."""
 
     kernel: Kernel
@@ -29,7 +30,7 @@ class Whole(NamedTuple):
 
         def run(*feeds: np.ndarray) -> list[Any]:
             if call(*feeds):
-                raise ValueError("a check failed")
+                raise CheckFailed
             return [None if result is None else result.copy()[()] for result in self.results]
 
         return run
@@ -40,7 +41,7 @@ class Whole(NamedTuple):
 
 
 def run_epochs(
-    programs: Sequence[Whole],
+    programs: Sequence[SingleKernel],
     data: Sequence[np.ndarray],
     fixed: Sequence[np.ndarray],
     order: np.ndarray,

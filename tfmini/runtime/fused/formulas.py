@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from tfmini.runtime.compiler.ir import IRValue
 from tfmini.runtime.compiler.statements import OPERATORS
-from tfmini.runtime.compiler.tape import Value
 from tfmini.runtime.fused.functions import NAMES
 
 _ORDERINGS = {"less": "<", "less_equal": "<=", "greater": ">", "greater_equal": ">=", "equal": "==", "not_equal": "!="}
@@ -30,7 +30,7 @@ _BLAS_FROM = 2**21  # multiply-adds; from here its threads and its blocking for 
 _DEEPEST_PANEL = 512  # rows of a transposed matrix that are copied to the stack
 
 
-def is_supported(value: Value) -> bool:
+def is_supported(value: IRValue) -> bool:
     """Corners where a loop would differ from NumPy, such as `%` or a float cast to an integer, are left to it."""
     if any(item.dtype.kind not in "fiub" or item.dtype.char in "eg" or not item.size for item in (value, *value.args)):
         return False
@@ -55,7 +55,7 @@ def is_supported(value: Value) -> bool:
     return (value.op in _FORMULAS and kind != "b") or (value.op in _ON_FLOATS and kind == "f")
 
 
-def _is_small_product(a: Value, b: Value) -> bool:
+def _is_small_product(a: IRValue, b: IRValue) -> bool:
     """The others are left to NumPy's BLAS and its threads. Numba would bring a second BLAS, which competes with it."""
     (m, k), n = a.shape[-2:], b.shape[-1]
     work = max(m * n, 8 * max(m, n)) * k  # a matrix by a vector waits for memory

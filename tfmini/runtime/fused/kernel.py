@@ -9,8 +9,8 @@ import numpy as np
 from numba.core.compiler import Compiler
 
 from tfmini.graph.dtypes import float32, float64
+from tfmini.runtime.compiler.ir import IRValue
 from tfmini.runtime.compiler.schedule import Group
-from tfmini.runtime.compiler.tape import Value
 from tfmini.runtime.fused import machine
 from tfmini.runtime.fused.functions import functions
 from tfmini.runtime.fused.loops import loops_for
@@ -21,7 +21,7 @@ from tfmini.runtime.fused.products import product
 class Kernel:
     """Consecutive groups as one function, bound to its arrays. It returns 1 if a check stopped it, else 0."""
 
-    def __init__(self, groups: Sequence[Group], array_of: Callable[[Value], np.ndarray]) -> None:
+    def __init__(self, groups: Sequence[Group], array_of: Callable[[IRValue], np.ndarray]) -> None:
         self._arrays = [array_of(value) for group in groups for value in (*group.inputs, *group.outputs)]
         pointers = Pointers(self._arrays)
         body = [line for group in groups for line in loops_for(group, array_of, pointers)]

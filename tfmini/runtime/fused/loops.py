@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from tfmini.runtime.compiler.ir import IRValue, index_view
 from tfmini.runtime.compiler.schedule import Group, is_flat
-from tfmini.runtime.compiler.tape import Value, index_view
 from tfmini.runtime.fused.formulas import formula, is_supported
 from tfmini.runtime.fused.pointers import Pointers
 
@@ -17,14 +17,14 @@ def can_fuse(group: Group) -> bool:
     return group.values[0].op != "call" and is_supported(group.values[0])
 
 
-def loop_of(value: Value) -> Hashable:
+def loop_of(value: IRValue) -> Hashable:
     """Broadcasting over short rows does not vectorise well, so it gets a loop apart from the flat work."""
     if not is_supported(value):
         return None
     return value.shape, value.shape[-1:] >= (_WIDE,) or is_flat(value)
 
 
-def loops_for(group: Group, array_of: Callable[[Value], np.ndarray], pointers: Pointers) -> list[str]:
+def loops_for(group: Group, array_of: Callable[[IRValue], np.ndarray], pointers: Pointers) -> list[str]:
     value = group.values[0]
     if value.elementwise:
         return _elementwise(group, array_of, pointers)
@@ -53,7 +53,7 @@ def _common_loops(shape: tuple[int, ...], arrays: list[np.ndarray]) -> tuple[dic
     return {f"i{axis}": count for axis, count in enumerate(counts)}, [array.reshape(counts) for array in arrays]
 
 
-def _elementwise(group: Group, array_of: Callable[[Value], np.ndarray], pointers: Pointers) -> list[str]:
+def _elementwise(group: Group, array_of: Callable[[IRValue], np.ndarray], pointers: Pointers) -> list[str]:
     stores = [value.args for value in group.values if value.op == "store"]
     read = {arg for value in group.values for arg in (value.args[1:] if value.op == "store" else value.args)}
     inputs = [arg for arg in group.inputs if arg in read]
@@ -62,7 +62,7 @@ def _elementwise(group: Group, array_of: Callable[[Value], np.ndarray], pointers
     ranges, arrays = _common_loops(group.values[0].shape, [array_of(value) for value in touched])
     places = dict(zip(touched, arrays, strict=True))
 
-    names: dict[Value, str] = {}
+    names: dict[IRValue, str] = {}
     own = set(group.values)
     body = []
     for value in [*inputs, *(value for value in group.values if value.op != "store")]:
@@ -77,7 +77,7 @@ def _elementwise(group: Group, array_of: Callable[[Value], np.ndarray], pointers
     )
 
 
-def _assemble(value: Value, pointers: Pointers, out: np.ndarray, *parts: np.ndarray) -> list[str]:
+def _assemble(value: IRValue, pointers: Pointers, out: np.ndarray, *parts: np.ndarray) -> list[str]:
     lines = []
     for key, part in zip(value.detail, parts, strict=True):
         slot = index_view(out, key)
@@ -93,25 +93,27 @@ def _at_each_position(pointers: Pointers, positions: np.ndarray, n: int, body: l
     return _nest({"k": len(positions)}, [*found, f"row = select(row < 0, row + {n}, row)", *body])
 
 
-def _take(value: Value, pointers: Pointers, out: np.ndarray, block: np.ndarray, positions: np.ndarray) -> list[str]:
+def _take(value: IRValue, pointers: Pointers, out: np.ndarray, block: np.ndarray, positions: np.ndarray) -> list[str]:
     outer, n, inner = block.shape
     move = f"{pointers.at(out, 'i', 'k', 'j')} = {pointers.at(block, 'i', 'row', 'j')}"
     return _nest({"i": outer}, _at_each_position(pointers, positions, n, _nest({"j": inner}, [move])))
 
 
-def _put(value: Value, pointers: Pointers, out: np.ndarray, rows: np.ndarray, positions: np.ndarray) -> list[str]:
+def _put(value: IRValue, pointers: Pointers, out: np.ndarray, rows: np.ndarray, positions: np.ndarray) -> list[str]:
     outer, n, inner = out.shape
     sign = "+=" if value.op == "scatter" else "="
     move = f"{pointers.at(out, 'i', 'row', 'j')} {sign} {pointers.at(rows, 'i', 'k', 'j')}"
     return _nest({"i": outer}, _at_each_position(pointers, positions, n, _nest({"j": inner}, [move])))
 
 
-def _scatter(value: Value, pointers: Pointers, out: np.ndarray, terms: np.ndarray, positions: np.ndarray) -> list[str]:
+def _scatter(
+    value: IRValue, pointers: Pointers, out: np.ndarray, terms: np.ndarray, positions: np.ndarray
+) -> list[str]:
     clear = _nest({"i": out.size}, [f"{pointers.at(out.reshape(-1), 'i')} = 0"])
     return clear + _put(value, pointers, out, terms, positions)
 
 
-def _reduce(value: Value, pointers: Pointers, out: np.ndarray, block: np.ndarray) -> list[str]:
+def _reduce(value: IRValue, pointers: Pointers, out: np.ndarray, block: np.ndarray) -> list[str]:
     outer, n, inner = block.shape
     total, term = pointers.new_local(), pointers.new_local()
 
@@ -130,7 +132,7 @@ def _reduce(value: Value, pointers: Pointers, out: np.ndarray, block: np.ndarray
     return _nest({"i": outer}, [*_nest({"j": inner}, [f"{target} = {first}"]), *_nest(along | {"j": inner}, fold)])
 
 
-def _argmax(value: Value, pointers: Pointers, out: np.ndarray, block: np.ndarray) -> list[str]:
+def _argmax(value: IRValue, pointers: Pointers, out: np.ndarray, block: np.ndarray) -> list[str]:
     outer, n, inner = block.shape
     best, term, place = pointers.new_local(), pointers.new_local(), pointers.at(out, "i", "j")
     search = [
@@ -143,7 +145,7 @@ def _argmax(value: Value, pointers: Pointers, out: np.ndarray, block: np.ndarray
     return _nest({"i": outer, "j": inner}, [*start, *_nest({"k": f"1, {n}"}, search)])
 
 
-def _dot(value: Value, pointers: Pointers, out: np.ndarray, a: np.ndarray, b: np.ndarray) -> list[str]:
+def _dot(value: IRValue, pointers: Pointers, out: np.ndarray, a: np.ndarray, b: np.ndarray) -> list[str]:
     batch = {f"b{axis}": count for axis, count in enumerate(out.shape[:-2])}
     a, b = (np.broadcast_to(x, out.shape[:-2] + x.shape[-2:]) for x in (a, b))
     first = (0,) * len(batch)

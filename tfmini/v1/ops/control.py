@@ -13,8 +13,8 @@ from tfmini.graph import Node, Variable, as_node, building, current_context, is_
 from tfmini.graph.dtypes import ANY, CONDITION
 from tfmini.graph.shapes import Shape, is_known
 from tfmini.runtime.fetches import flatten, rebuilder
-from tfmini.runtime.interpreter import interpret
 from tfmini.runtime.plan import make_plan
+from tfmini.runtime.safeguards import interpret_checked
 from tfmini.v1.framework.graph import graph_of
 from tfmini.v1.framework.namespaces import refuse_options
 from tfmini.v1.framework.tensor import flat
@@ -176,7 +176,7 @@ def while_loop(
 
         def loop(limit: Array, *arrays: Array) -> list[Array]:
             def run(plan: Any) -> list[Array]:
-                values = interpret(plan, dict(zip(plan.feeds, [*current, *arrays[len(state) :]], strict=True)), id)  # type: ignore[arg-type]
+                values = interpret_checked(plan, dict(zip(plan.feeds, [*current, *arrays[len(state) :]], strict=True)))
                 return [values[node] for node in plan.results]
 
             current, count = list(arrays[: len(state)]), 0

@@ -11,7 +11,7 @@ from tfmini.graph import Node
 from tfmini.graph.shapes import broadcast
 
 Size = tuple[int, ...]
-WHOLE = (None, None, None)  # the slice `:` in a key
+ALL = (None, None, None)  # the slice `:` in a key
 
 
 class Untraceable(BaseException):
@@ -30,21 +30,22 @@ VIEWS: dict[str, Callable[[np.ndarray, Any], np.ndarray]] = {
     "index": index_view,
 }
 LEAVES = {"feed", "state", "constant"}
-_MAY_FAIL = {"call", "check", "take"}
+MAY_FAIL = {"call", "check", "take"}
+ASSUMPTION = "assumption"  # marks a check that protects a shortcut, where others find a user's mistake
 _IDIOMS = {"reduceat", "add_at", "putmask", "spread"}  # only in NumPy's spelling
 # The reverses of `take`: rows added to zeros, set in a scratch array, and set in a variable (its value, and the write).
 _BY_ROWS = {"scatter", "mark", "new_rows", "put"}
-NOT_ELEMENTWISE = {*VIEWS, *LEAVES, *_MAY_FAIL, *_IDIOMS, *_BY_ROWS, "dot", "reduce", "argmax", "assemble"}
+NOT_ELEMENTWISE = {*VIEWS, *LEAVES, *MAY_FAIL, *_IDIOMS, *_BY_ROWS, "dot", "reduce", "argmax", "assemble"}
 _SIGN_RULES = {"negative", "absolute", "multiply", "add", "subtract"}
 _UNCHANGED_BY = {"multiply": 1, "divide": 1, "power": 1, "add": -0.0, "subtract": 0.0}  # not + 0, as −0 + 0 is +0
 
 
-class Value:
+class IRValue:
     """An array that the program will hold. `op` is one of NOT_ELEMENTWISE, a ufunc's name, where, copy or store."""
 
     __slots__ = ("args", "base", "detail", "dtype", "layout", "node", "op", "shape", "size")
 
-    def __init__(self, op: str, args: tuple["Value", ...], detail: Any, shape: Size, dtype: np.dtype) -> None:
+    def __init__(self, op: str, args: tuple["IRValue", ...], detail: Any, shape: Size, dtype: np.dtype) -> None:
         self.op, self.args, self.detail, self.shape, self.dtype = op, args, detail, shape, dtype
         self.size = math.prod(shape)
         self.base = self  # for a view, the value that owns its memory
@@ -76,22 +77,24 @@ class Value:
         return self.dtype.kind != "f" or math.copysign(1, self.detail) == math.copysign(1, number)
 
 
-class Tape:
+class IR:
     """Makes values, in order. Asking twice for the same value gives the same object."""
 
     def __init__(self) -> None:
-        self.values: dict[Any, Value] = {}
+        self.values: dict[Any, IRValue] = {}
         self.node: Node | None = None  # the node being traced, after which new values are named
 
-    def add(self, op: str, args: Iterable[Value], detail: Any, shape: Size, dtype: np.dtype, key: Any = None) -> Value:
+    def add(
+        self, op: str, args: Iterable[IRValue], detail: Any, shape: Size, dtype: np.dtype, key: Any = None
+    ) -> IRValue:
         args = tuple(args)
         key = (op, args, detail if key is None else key, shape, dtype)
         if key not in self.values:
-            value = self.values[key] = Value(op, args, detail, shape, dtype)
+            value = self.values[key] = IRValue(op, args, detail, shape, dtype)
             value.node = self.node
         return self.values[key]
 
-    def constant(self, array: np.ndarray) -> Value:
+    def constant(self, array: np.ndarray) -> IRValue:
         """A constant; one that repeats a single number becomes a stretched scalar."""
         if array.ndim and array.size and array.dtype != object:
             first = np.array(array.flat[0])
@@ -99,18 +102,18 @@ class Tape:
                 return self.view("broadcast", self.table(first), array.shape)
         return self.table(array)
 
-    def table(self, array: np.ndarray) -> Value:
+    def table(self, array: np.ndarray) -> IRValue:
         """A constant that is stored element by element."""
         return self.add("constant", (), array, array.shape, array.dtype, key=array.tobytes())
 
-    def number(self, number: float, dtype: np.dtype) -> Value:
+    def number(self, number: float, dtype: np.dtype) -> IRValue:
         return self.table(np.array(number, dtype))
 
-    def plus_zero(self, source: Value) -> Value:
+    def plus_zero(self, source: IRValue) -> IRValue:
         """What is left of a sum of one term: it turns −0 into +0, which a later division would tell apart."""
         return self.apply("add", [source, self.number(0, source.dtype)], source.dtype)
 
-    def view(self, op: str, source: Value, detail: Any) -> Value:
+    def view(self, op: str, source: IRValue, detail: Any) -> IRValue:
         if op == "reshape" and source.op == "reshape":
             source = source.args[0]
         before = np.empty(source.shape, bool) if source.layout is None else source.layout
@@ -127,24 +130,24 @@ class Tape:
         value.base, value.layout = source.base, layout
         return value
 
-    def copy(self, source: Value) -> Value:
+    def copy(self, source: IRValue) -> IRValue:
         if source.op == "broadcast" and source.args[0].op == "constant":
             return self.table(np.broadcast_to(source.args[0].detail, source.shape).copy())
         return self.add(
             "copy", [source.args[0] if source.op == "broadcast" else source], None, source.shape, source.dtype
         )
 
-    def contiguous(self, source: Value) -> Value:
+    def contiguous(self, source: IRValue) -> IRValue:
         return source if source.contiguous else self.copy(source)
 
-    def cast(self, source: Value, dtype: np.dtype) -> Value:
+    def cast(self, source: IRValue, dtype: np.dtype) -> IRValue:
         if source.dtype == dtype:
             return source
         if source.op == "constant":
             return self.table(source.detail.astype(dtype))
         return self.apply("copy", [source], dtype)
 
-    def apply(self, op: str, args: Sequence[Value], dtype: np.dtype) -> Value:
+    def apply(self, op: str, args: Sequence[IRValue], dtype: np.dtype) -> IRValue:
         """An elementwise primitive. It is computed before any stretching, on as few elements as possible."""
         shape = _common_shape(args)
         args = [arg.args[0] if arg.op == "broadcast" else arg for arg in args]
@@ -155,9 +158,9 @@ class Tape:
             core = _common_shape(args)
             args = [self.view("reshape", arg, ()) if arg.size == 1 else arg for arg in args]
             result = self.add(op, args, None, () if math.prod(core) == 1 else core, dtype)
-        return result if result.shape == shape else self.stretch(result, shape)
+        return result if result.shape == shape else self.broadcast(result, shape)
 
-    def _simplified(self, op: str, args: Sequence[Value], dtype: np.dtype) -> Value | None:
+    def _simplified(self, op: str, args: Sequence[IRValue], dtype: np.dtype) -> IRValue | None:
         """A cheaper value that is the same for every input, with ±0, ±inf, NaN and integers that wrap."""
         a, b = args[0], args[-1]
         if op in _UNCHANGED_BY and b.equals(_UNCHANGED_BY[op]):
@@ -177,7 +180,7 @@ class Tape:
             return self.plus_zero(self.assemble(first.args + second.args, first.detail + second.detail, a.shape))
         return self._without_negation(op, args, dtype) if op in _SIGN_RULES else None
 
-    def _without_negation(self, op: str, args: Sequence[Value], dtype: np.dtype) -> Value | None:
+    def _without_negation(self, op: str, args: Sequence[IRValue], dtype: np.dtype) -> IRValue | None:
         """The same bits with one negation fewer, if there is one that can go."""
         first, last = (
             arg.args[0] if arg.op == "negative" and dtype.kind == "f" else None for arg in (args[0], args[-1])
@@ -193,10 +196,10 @@ class Tape:
             return self.apply("subtract" if op == "add" else "add", [args[0], last], dtype)
         return self.apply("subtract", [args[1], first], dtype) if first and op == "add" else None  # −a + b = b − a
 
-    def stretch(self, source: Value, shape: Size) -> Value:
+    def broadcast(self, source: IRValue, shape: Size) -> IRValue:
         return self.view("reshape" if source.size == math.prod(shape) else "broadcast", source, shape)
 
-    def dot(self, a: Value, b: Value) -> Value:
+    def dot(self, a: IRValue, b: IRValue) -> IRValue:
         """The product of two matrices, or of two batches of them, each laid out as BLAS wants it."""
         if len(a.shape) > 2 == len(b.shape):  # one tall product is quicker than a batch of them
             tall = self.dot(self.view("reshape", a, (-1, b.shape[0])), b)
@@ -205,7 +208,7 @@ class Tape:
         batch = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
         return self.add("dot", [a, b], None, (*batch, a.shape[-2], b.shape[-1]), a.dtype)
 
-    def reduce(self, function: str, source: Value, axes: Sequence[int], dtype: np.dtype) -> Value:
+    def reduce(self, function: str, source: IRValue, axes: Sequence[int], dtype: np.dtype) -> IRValue:
         """A reduction that keeps its axes. The primitive itself takes [outer, n, inner] to [outer, inner]."""
         axes = sorted(axes)
         if function == "add" and all(source.shape[axis] == 1 for axis in axes):
@@ -222,56 +225,56 @@ class Tape:
                 source = self.view("reshape", reduced, (*before, *[1] * (last + 1 - first), *after))
         return self.cast(source, dtype)
 
-    def blocks(self, source: Value, first: int, last: int) -> Value:
+    def blocks(self, source: IRValue, first: int, last: int) -> IRValue:
         """`source` as a contiguous [outer, n, inner], where n covers the axes from `first` to `last`."""
         shape = (math.prod(source.shape[:first]), -1, math.prod(source.shape[last + 1 :]))
         return self.view("reshape", self.contiguous(source), shape)
 
-    def check(self, mistakes: Value) -> None:
+    def check(self, mistakes: IRValue, purpose: str | None = None) -> None:
         """Have each run stop, with nothing written, if any of these is true."""
-        self.add("check", [mistakes], None, (), mistakes.dtype)
+        self.add("check", [mistakes], purpose, (), mistakes.dtype)
 
-    def take(self, block: Value, positions: Value) -> Value:
+    def take(self, block: IRValue, positions: IRValue) -> IRValue:
         """block[:, positions] of a contiguous [outer, n, inner], with the positions as a vector."""
         args = [block, self.view("reshape", positions, -1)]
         return self.add("take", args, None, (block.shape[0], positions.size, block.shape[2]), block.dtype)
 
-    def assemble(self, parts: Sequence[Value], keys: Sequence[Any], shape: Size) -> Value:
+    def assemble(self, parts: Sequence[IRValue], keys: Sequence[Any], shape: Size) -> IRValue:
         """Zeros, with each part at its key. Parts do not overlap."""
         return self.add("assemble", parts, tuple(keys), shape, parts[0].dtype)
 
-    def concatenate(self, parts: Sequence[Value], axis: int) -> Value:
+    def concatenate(self, parts: Sequence[IRValue], axis: int) -> IRValue:
         edges, shape = [0, *accumulate(part.shape[axis] for part in parts)], parts[0].shape
-        keys = [(*[WHOLE] * axis, (start, stop, None)) for start, stop in pairwise(edges)]
+        keys = [(*[ALL] * axis, (start, stop, None)) for start, stop in pairwise(edges)]
         return self.assemble(parts, keys, (*shape[:axis], edges[-1], *shape[axis + 1 :]))
 
-    def needed_for(self, outputs: Iterable[Value]) -> list[Value]:
+    def needed_for(self, outputs: Iterable[IRValue]) -> list[IRValue]:
         """The outputs and the values behind them, in order. The rest is pruned, but for what may fail."""
-        needed = {*outputs, *(value for value in self.values.values() if value.op in _MAY_FAIL)}
+        needed = {*outputs, *(value for value in self.values.values() if value.op in MAY_FAIL)}
         for value in reversed(self.values.values()):
             if value in needed:
                 needed.update(value.args)
         return [value for value in self.values.values() if value in needed]
 
 
-def _suits_blas(matrices: Value) -> bool:
+def _suits_blas(matrices: IRValue) -> bool:
     return matrices.layout is None or matrices.layout[(0,) * (len(matrices.shape) - 2)].flags.forc
 
 
-def _before_plus_zero(value: Value) -> Value:
+def _before_plus_zero(value: IRValue) -> IRValue:
     """x for x + 0. A sum or a matrix product starts from +0, so the sign of a zero in it makes no difference."""
     is_plus_zero = value.op == "add" and value.args[1].equals(0)
     return value.args[0] if is_plus_zero and value.args[0].contiguous else value
 
 
-def _is_leaky_relu(test: Value, z: Value, other: Value) -> bool:
+def _is_leaky_relu(test: IRValue, z: IRValue, other: IRValue) -> bool:
     """Whether this is `z if z > 0 else c z`, with 0 < c ≤ 1: the larger of the two."""
     is_positive = test.op == "greater" and test.args[0] is z and test.args[1].equals(0)
     is_scaled = other.op == "multiply" and other.args[0] is z and other.args[1].is_fraction
     return is_positive and is_scaled and z.dtype.kind == "f"
 
 
-def _fit_together(a: Value, b: Value) -> bool:
+def _fit_together(a: IRValue, b: IRValue) -> bool:
     """Whether each has zeros where the other has parts, as the gradients of an array's slices do."""
     if a.op != "assemble" or b.op != "assemble" or a.shape != b.shape:
         return False
@@ -281,5 +284,5 @@ def _fit_together(a: Value, b: Value) -> bool:
     return not any(index_view(taken, key).any() for key in b.detail)
 
 
-def _common_shape(values: Sequence[Value]) -> Size:
+def _common_shape(values: Sequence[IRValue]) -> Size:
     return cast(Size, broadcast(*[value.shape for value in values]))

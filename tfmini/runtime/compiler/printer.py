@@ -6,37 +6,40 @@ from functools import partial
 
 import numpy as np
 
-from tfmini.errors import ShapeError
 from tfmini.graph import Node
+from tfmini.runtime.calls import Outcomes, call_op
 from tfmini.runtime.compiler.idioms import SMALL, WITHOUT_SCALAR_LOOP
+from tfmini.runtime.compiler.ir import IRValue, index_view
 from tfmini.runtime.compiler.memory import Memory, indexed
 from tfmini.runtime.compiler.schedule import Group
-from tfmini.runtime.compiler.statements import expression, statement
-from tfmini.runtime.compiler.tape import Value, index_view
-from tfmini.runtime.compiler.tracing import Trace, state
+from tfmini.runtime.compiler.statements import expression, failure_of, statement
+from tfmini.runtime.compiler.tracing import IRFunction, state
 from tfmini.runtime.store import Store
 
 PIECE = 32_768  # elements that a long elementwise chain works on at a time, so that they stay in the cache
 _KERNEL_SIZE = 250  # values; Numba's compile time grows faster than a function's length
 
 
-class Writer:
+class NumPyPrinter:
     """Groups for which `fused` holds are left to kernels, which the source only calls."""
 
-    def __init__(self, trace: Trace, groups: list[Group], store: Store, fused: Callable[[Group], bool] | None) -> None:
+    def __init__(
+        self, function: IRFunction, groups: list[Group], store: Store, fused: Callable[[Group], bool] | None
+    ) -> None:
         self.memory = Memory(store)
         self.kernels: dict[str, list[Group]] = {}
         self.body: list[tuple[str, Node | None]] = []
         self.splits_stores = False  # whether Ctrl-C could come between two writes to variables
         self.numpy_calls = 0
+        self.outcomes: Outcomes = {}  # shared by the calls of impure ops
         self._fused = {group for group in groups if fused and fused(group)}
         groups = self._unrolled(groups)
-        self._written = {variable for target in trace.stores for variable in target.detail}
+        self._written = {variable for target in function.stores for variable in target.detail}
         self._refreshing: list[str] = []
-        self.parameters = self._take_feeds(trace.feeds)
+        self.parameters = self._take_feeds(function.feeds)
         self._place_parts(groups)
 
-        self.results = [state(trace.tape, r) if isinstance(r, Node) else r for r in trace.results]
+        self.results = [state(function.ir, r) if isinstance(r, Node) else r for r in function.results]
         last_use = {arg.base: group for group in groups for arg in group.inputs}
         kept = {result.base for result in self.results if result}
         for group in groups:
@@ -66,7 +69,7 @@ class Writer:
         )
         return ordered + stores
 
-    def _take_feeds(self, feeds: list[Value]) -> list[str]:
+    def _take_feeds(self, feeds: list[IRValue]) -> list[str]:
         in_kernels = {arg.base for group in self._fused for arg in group.inputs}
         parameters = [self.memory.name_for(feed) for feed in feeds]
         for feed, parameter in zip(feeds, parameters, strict=True):
@@ -80,7 +83,7 @@ class Writer:
 
     def _place_parts(self, groups: list[Group]) -> None:
         """Joining costs nothing when each part is computed where it belongs."""
-        self.in_place: set[tuple[Value, int]] = set()
+        self.in_place: set[tuple[IRValue, int]] = set()
         computed = {value for group in groups for value in group.outputs if value.op != "assemble"}
         for whole in (group.values[0] for group in groups if group.values[0].op == "assemble"):
             self.memory.allocate(whole, fresh=True)
@@ -94,7 +97,7 @@ class Writer:
                     self.memory.place(part.base, indexed(self.memory[whole], key))
                     self.in_place.add((whole, position))
 
-    def _write(self, group: Group, dying: list[Value]) -> None:
+    def _write(self, group: Group, dying: list[IRValue]) -> None:
         memory, value = self.memory, group.values[-1]
         memory.introduce(group.inputs)
         if self._only_copies_a_variable(group):
@@ -127,7 +130,7 @@ class Writer:
 
     def _call_kernel(self, group: Group) -> None:
         name = next(reversed(self.kernels), "")
-        call = "if {}(): raise ValueError".format
+        call = "if {}(): raise CheckFailed".format
         is_full = sum(len(other.values) for other in self.kernels.get(name, ())) > _KERNEL_SIZE
         if self.body[-1:] != [(call(name), None)] or is_full:
             self.splits_stores |= is_full
@@ -136,7 +139,7 @@ class Writer:
             self.body.append((call(name), None))
         self.kernels[name].append(group)
 
-    def _write_value(self, value: Value) -> None:
+    def _write_value(self, value: IRValue) -> None:
         args = [self.memory[arg] for arg in value.args]
         out = "" if value.writes or value.op == "check" else self.memory[value]
         if value.op == "assemble":
@@ -146,10 +149,12 @@ class Writer:
                     self.body.append((f"{slot}[...] = {arg}", value.node))
         elif value.op == "call":
             node = value.detail
-            forward = self.memory.give(
-                f"{node.op.name}_op", partial(_call, node, value.shape), "an op that is called as it is"
-            )
+            call = partial(call_op, node, value.shape, self.outcomes)
+            forward = self.memory.give(f"{node.op.name}_op", call, "an op that is called as it is")
             self.body.append((f"{out}[...] = {forward}({', '.join(args)})", node))
+        elif failure := failure_of(value):
+            self.body.append((f"try: {statement(value, args, out)}", value.node))
+            self.body.append((f"except {failure}: raise CheckFailed", None))
         else:
             self.body.append((statement(value, args, out), value.node))
 
@@ -178,7 +183,7 @@ class Writer:
             self.body.append((f"    {names[array]} = {flat}[start : start + {PIECE}]", None))
         last_read = {arg: at for at, value in enumerate(values) if value.op != "store" for arg in value.args}
         targets = {value.args[1]: value.args[0] for value in values if value.op == "store"}
-        scratch: dict[Value, str] = {}
+        scratch: dict[IRValue, str] = {}
         free: list[tuple[np.dtype, str]] = []
         for at, value in enumerate(values):
             for arg in dict.fromkeys(value.args):
@@ -226,18 +231,12 @@ class Writer:
         code = "\n".join(line.partition("#")[0] for line in [*self.memory.lines, *lines])
         used = sorted(set(re.findall(r"(?<![.\w])[a-z]\w*", code)) & vars(np).keys())
         heading = "# Made once. A call's last argument receives its result, and a buffer is used again once it is free."
-        return "\n".join(
-            [f"from numpy import {', '.join(used or ['empty'])}", "", heading, *self.memory.lines, "", "", *lines, ""]
-        )
+        imports = [f"from numpy import {', '.join(used or ['empty'])}"]
+        if "raise CheckFailed" in code:
+            imports.append("from tfmini.runtime.calls import CheckFailed")
+        return "\n".join([*imports, "", heading, *self.memory.lines, "", "", *lines, ""])
 
 
 def _goes_in_pieces(group: Group) -> bool:
     first = group.values[0]
     return group.loop is not None and first.size > SMALL and (len(group.values) > 1 or first.op in WITHOUT_SCALAR_LOOP)
-
-
-def _call(node: Node, shape: tuple[int, ...], *arrays: np.ndarray) -> np.ndarray:
-    result = np.asarray(node.op.forward(*arrays, **node.attrs), node.dtype)
-    if result.shape != shape:
-        raise ShapeError(f"{node} has another shape than when this program was compiled")
-    return result

@@ -1,0 +1,39 @@
+"""A plan and its IR as text, for people to read."""
+
+import numpy as np
+
+from tfmini.graph import Node
+from tfmini.graph.shapes import show
+from tfmini.runtime.compiler.ir import IRValue
+from tfmini.runtime.compiler.tracing import state, trace
+from tfmini.runtime.interpreter import Values
+from tfmini.runtime.plan import Plan
+
+
+def list_plan(plan: Plan) -> str:
+    lines = [f"feed {node.name}" for node in plan.feeds] + [f"read {node.name}" for node in plan.reads]
+    for node, inputs in plan.steps.items():
+        lines.append(f"{node.name} = {node.op.name}({', '.join(source.name for source in inputs)})")
+    lines += [f"write {variable.name} = {node.name}" for variable, node in plan.writes.items()]
+    return "\n".join([*lines, f"return {', '.join(node.name for node in plan.results)}"])
+
+
+def list_ir(plan: Plan, example: Values) -> str:
+    """The IR as it is traced, before any pass has changed it."""
+    ir, feeds, stores, results = trace(plan, example)
+    returned = [state(ir, item) if isinstance(item, Node) else item for item in results]
+    values = ir.needed_for([*feeds, *stores, *stores.values(), *filter(None, returned)])
+    names = {value: f"%{number}" for number, value in enumerate(values)}
+    lines = []
+    for value in values:
+        operands = ", ".join([*(names[arg] for arg in value.args), *_detail(value)])
+        lines.append(f"{names[value]}: {value.dtype} {show(value.shape)} = {value.op}({operands})")
+    lines += [f"store {names[target]} = {names[value]}" for target, value in stores.items()]
+    return "\n".join([*lines, f"return {', '.join(names[item] if item else 'None' for item in returned)}"])
+
+
+def _detail(value: IRValue) -> list[str]:
+    detail = value.detail[0] if value.op == "state" else value.detail
+    if isinstance(detail, np.ndarray):
+        return ["..." if detail.ndim else str(detail)]
+    return [] if detail is None else [detail.name if isinstance(detail, Node) else str(detail)]
