@@ -39,7 +39,7 @@ class Formula:
             given = [placeholder(dtype, shape) for dtype, shape in arguments]
             result = convert(function(*given))
         for node in topological_order(result):
-            if node not in given and (isinstance(node, Variable) or node.op.key == "placeholder"):
+            if node not in given and (isinstance(node, Variable) or node.is_placeholder):
                 raise UnsupportedError(f"{function!r} depends on more than its input ({node})")
         return cls(given, result, getattr(function, "__name__", "function"))
 

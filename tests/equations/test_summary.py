@@ -1,7 +1,12 @@
 import re
 from xml.etree import ElementTree
 
+import pytest
+
 import tfmini as tf
+from tfmini import layers as L
+from tfmini.layers.model import Model
+from tfmini.train.predictor import OutputEncoding, Predictor
 
 
 def test_a_networks_table():
@@ -38,3 +43,41 @@ def test_names_stay_text_in_html():
     name = "<b>$a$ & </td>"
     table = ElementTree.fromstring(tf.summary(tf.dense(tf.ones([1, 2]), 2, name=name))._repr_html_())
     assert "".join(table.findall("tbody/tr/td")[6].itertext()) == name
+
+
+def two_heads():
+    x, shared = L.Input([4]), L.Dense(4, "tanh", name="shared")
+    h = L.BatchNormalization(name="norm")(L.Add()([x, shared(shared(x / 2))])) * tf.var(1.0, name="gain")
+    return x, [L.Dense(3, "softmax", name="kind")(h), L.Dense(1, lambda z: z * tf.sigmoid(z), False, name="size")(h)]
+
+
+def test_a_skip_a_shared_layer_and_two_heads():
+    x, outputs = two_heads()
+    for subject in (outputs, Predictor(Model(x, outputs))):
+        assert str(tf.summary(subject)).splitlines() == [
+            "Layer                       Output   Activation  Weights   Biases  From               Parameters",
+            "------------------------------------------------------------------------------------------------",
+            "Inputs                      [n × 4]",
+            "divide                      [n × 4]                                Inputs",
+            "shared                      [n × 4]  tanh        [4 × 4]   [4]     divide                     20",
+            "shared_1                    [n × 4]  tanh        [4 × 4]   [4]     shared            20 (shared)",
+            "add                         [n × 4]                                Inputs, shared_1",
+            "norm (batch_normalization)  [n × 4]              4 of [4]          add                        16",
+            "gain                        scalar               scalar                                        1",
+            "multiply                    [n × 4]                                norm, gain",
+            "kind                        [n × 3]  softmax     [4 × 3]   [3]     multiply                   15",
+            "size                        [n × 1]  silu        [4 × 1]   none    multiply                    4",
+            "------------------------------------------------------------------------------------------------",
+            "Total                                                                                         56",
+            "Trainable                                                                                     48",
+        ]
+
+
+def test_equations_of_a_branching_network_are_called_after_its_layers():
+    scaler = tf.Scaler().fit([[1.0], [3.0]])
+    predictor = Predictor(Model(*two_heads()), outputs=[OutputEncoding(), OutputEncoding(scaler=scaler)])
+    lines = tf.equations(predictor).lines
+    assert r"a_{\text{kind}} = \text{softmax}(v_{1} \, W_{\text{kind}} + b_{\text{kind}})" in lines
+    assert lines[-1] == r"\text{predicted} = \text{offset}_y + \text{spread}_y \cdot a_{\text{size}}"
+    with pytest.raises(tf.Error, match="one output, not 'kind' and 'size'"):
+        tf.equations(predictor, form="units")

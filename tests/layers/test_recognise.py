@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import tfmini as tf
+from tfmini import layers as L
 from tfmini.errors import GraphError
 from tfmini.io.chain import as_chain
 from tfmini.layers.recognise.neurons import find_layers
@@ -134,13 +135,13 @@ def test_dropout_and_scaling_are_steps_between_layers(keep_shape):
     first, second = find_layers(out)
     assert first.source is x and first.output is hidden
     assert [step.kind for step in first.before] == ["scaling"]
-    assert second.before == (("dropout", hidden, dropped),)
+    assert [(step.kind, step.input, step.output) for step in second.before] == [("dropout", hidden, dropped)]
     assert [step.kind for step in second.after] == ["scaling"]
 
     session = tf.Session()
     trace = as_chain(out, session, {keep: 1.0}).trace(ROW * 4 + [1, 2, 3])
     np.testing.assert_allclose(trace.activations[1], HIDDEN @ W2, rtol=1e-5)
-    assert all(variable.op.family != "plumbing" for variable in session.snapshot())
+    assert all(variable.is_variable for variable in session.snapshot())
 
 
 def test_dropout_at_a_fed_rate_of_no_shape():
@@ -196,3 +197,18 @@ def test_a_very_deep_network():
     for _ in range(1500):
         a = tf.relu(a @ W)
     assert len(find_layers(a)) == 1500
+
+
+def test_declared_layers_are_read_from_their_records_and_never_guessed(monkeypatch):
+    monkeypatch.setattr("tfmini.layers.chain.find_layers", None)
+    hidden = L.Activation("tanh")(L.Dropout(0.5)(L.Dense(4, None, True, W1, B1)(x := rows())))
+    chain = as_chain(L.Dense(2, lambda z: z * tf.sigmoid(z), False, W2)(tf.dropout(hidden, 0.5)))
+    assert chain.input is x
+    assert [(one.activation, one.bias is None) for one in chain.layers] == [("tanh", False), ("silu", True)]
+    assert [[step.kind for step in one.before] for one in chain.layers] == [[], ["dropout"]]
+    np.testing.assert_allclose(chain.trace(ROW).activations[0], HIDDEN, rtol=1e-5)
+
+
+def test_a_layer_that_a_chain_cannot_show_is_named():
+    with pytest.raises(GraphError, match="the batch normalization layer 'norm' is in the way"):
+        as_chain(tf.dense(L.BatchNormalization(name="norm")(tf.dense(rows(), 2)), 1))

@@ -1,35 +1,27 @@
-"""Whatever a user calls a network, as layers with values: what pictures, equations and summaries are made from."""
+"""A chain of dense layers with its values: what neuron diagrams and their equations are made from."""
 
-import operator
-import os
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from tfmini.errors import ArgumentError, ShapeError
+from tfmini.errors import GraphError, ShapeError
 from tfmini.graph import (
-    Graph,
     Node,
     Variable,
     as_node,
-    building_apart,
-    is_node,
-    name_scope,
     topological_order,
 )
-from tfmini.graph.dtypes import float32, float64, to_array
-from tfmini.io.blueprint import Blueprint
-from tfmini.layers.recognise.neurons import find_layers
-from tfmini.ops import activation, placeholder, var
+from tfmini.graph.dtypes import float64, to_array
+from tfmini.io.subject import Subject, as_subject, session_and_feeds
+from tfmini.layers.chain import dense_chain
 from tfmini.runtime import Session
-from tfmini.train.predictor import Predictor
+from tfmini.train.predictor import InputEncoding, OutputEncoding
 from tfmini.train.scalers import Scaler
 
 
-class Trace(NamedTuple):
+class ForwardPass(NamedTuple):
     """One observation's way through a network, as vectors."""
 
     inputs: np.ndarray  # as given
@@ -40,7 +32,7 @@ class Trace(NamedTuple):
 
 
 class Chain:
-    """The layers behind `output`, with the values that `session` holds for them."""
+    """The layers that lead to `output`, with the values that `session` holds for them."""
 
     def __init__(
         self,
@@ -51,8 +43,9 @@ class Chain:
         scaler: Scaler | None = None,
         feature_names: Sequence[Any] | None = None,
         classes: Any = None,
+        target_scaler: Scaler | None = None,
     ) -> None:
-        output, self.layers = as_node(output), find_layers(output)
+        output, self.layers = as_node(output), dense_chain(as_node(output))
         self.stand_ins = self.layers[0].stand_ins
         self.input, self.output = self.layers[0].source, self.stand_ins.get(output, output)
         self.sizes = [self.layers[0].fan_in, *(layer.units for layer in self.layers)]
@@ -62,9 +55,17 @@ class Chain:
             if any(node in self.feeds for node in separate):
                 values = np.broadcast_arrays(*map(np.ravel, self._run(separate, self.feeds)))
                 self.feeds[self.input] = np.stack(values, 1)
-        self.scaler, self.classes = scaler, classes
-        self.target_scaler: Scaler | None = None
+        self.scaler, self.target_scaler, self.classes = scaler, target_scaler, classes
         self.feature_names = None if feature_names is None else [str(name) for name in feature_names]
+
+    @classmethod
+    def of(cls, subject: Subject) -> "Chain":
+        if len(subject.outputs) > 1:
+            names = " and ".join(repr("/".join(node.scope) or node.name) for node in subject.outputs)
+            raise GraphError(f"a chain of dense layers has one output, not {names}; tf.draw.graph draws any graph")
+        first, last = (*subject.input_encodings, InputEncoding())[0], (*subject.output_encodings, OutputEncoding())[0]
+        encodings = {**first._asdict(), "classes": last.classes, "target_scaler": last.scaler}
+        return cls(subject.outputs[0], subject.session, subject.feeds, **encodings)
 
     @property
     def class_names(self) -> list[str] | None:
@@ -83,7 +84,7 @@ class Chain:
         stored = self._parameters([layer.bias for layer in self.layers])
         return [b if b is None else layer.bias_vector(b) for layer, b in zip(self.layers, stored, strict=True)]
 
-    def trace(self, inputs: Any) -> Trace:
+    def trace(self, inputs: Any) -> ForwardPass:
         """The values of all layers for one observation. Nothing in the session changes."""
         row = self._one_row(inputs)
         scaled = row if self.scaler is None else self.scaler.transform(row[None])[0]
@@ -93,7 +94,7 @@ class Chain:
         values = [everything[node] for node in fetches]
         widths = [width for layer in self.layers for width in (layer.fan_in, layer.units, layer.units)]
         firsts = [self._first_observation(value, width) for value, width in zip(values, widths, strict=True)]
-        return Trace(row, firsts[0::3], firsts[1::3], firsts[2::3], everything)
+        return ForwardPass(row, firsts[0::3], firsts[1::3], firsts[2::3], everything)
 
     def _one_row(self, inputs: Any) -> np.ndarray:
         if hasattr(inputs, "keys") and self.feature_names and set(map(str, inputs.keys())) >= set(self.feature_names):
@@ -125,11 +126,11 @@ class Chain:
 
     def _parameters(self, nodes: Sequence[Node | None]) -> list[np.ndarray | None]:
         present = [node for node in nodes if node is not None]
-        known = [node for node in present if all(one.op.key != "placeholder" for one in self._behind([node]))]
+        known = [node for node in present if all(not one.is_placeholder for one in self._unfed_ancestors([node]))]
         values = dict(zip(known, self._run(known, self.feeds), strict=True))
         return [np.asarray(values[node]) if node in values else None for node in nodes]
 
-    def _behind(self, nodes: Sequence[Node]) -> list[Node]:
+    def _unfed_ancestors(self, nodes: Sequence[Node]) -> list[Node]:
         order = topological_order(nodes, lambda node: () if node in self.feeds else node.needs)
         return [node for node in order if node not in self.feeds]
 
@@ -138,23 +139,11 @@ class Chain:
 
     def _scratch_session(self, fetches: list[Node], feeds: Mapping[Node, Any]) -> Session:
         """A session of its own, so that looking neither draws random numbers nor assigns in the user's."""
-        variables = [node for node in self._behind(fetches) if isinstance(node, Variable)]
+        variables = [node for node in self._unfed_ancestors(fetches) if isinstance(node, Variable)]
         scratch = Session(self.output.graph, tier="interpreter")
-        visible = [variable for variable in variables if variable.op.family != "plumbing"]
+        visible = [variable for variable in variables if variable.is_variable]
         scratch.restore(self.session.evaluate(visible))
         return scratch
-
-
-def session_and_feeds(
-    node: Node, session: Session | None, feed_dict: Mapping[Any, Any] | None
-) -> tuple[Session, dict[Node, Any]]:
-    """The session that was given with `node`, or else a new one, and the feeds by their nodes."""
-    if not isinstance(session, Session | None):
-        raise ArgumentError(f"expected a Session, not {session!r:.60}; feeds go in feed_dict=")
-    if not isinstance(feed_dict, Mapping | None):
-        raise ArgumentError(f"feed_dict maps nodes to values, but it is {feed_dict!r:.60}")
-    session = session or Session(node.graph, tier="interpreter")
-    return session, {session.resolve(key): value for key, value in (feed_dict or {}).items()}
 
 
 def _telling_labels(inputs: list[Node]) -> list[str] | None:
@@ -169,47 +158,6 @@ def is_network(subject: Any) -> bool:
     return isinstance(getattr(subject, "session", None), Session) and hasattr(subject, "outputs")
 
 
-def as_chain(subject: Any, session: Session | None = None, feed_dict: Mapping[Any, Any] | None = None) -> Chain:
+def as_chain(given: Any, session: Session | None = None, feed_dict: Mapping[Any, Any] | None = None) -> Chain:
     """A node, a Network, layer sizes, another library's model, or the path of a .npz or .onnx file, as a Chain."""
-    if isinstance(subject, Chain):
-        return subject
-    if is_node(subject):
-        return Chain(subject, session, feed_dict)
-    if session is not None or feed_dict:
-        raise ArgumentError("a session and feeds go with a node; a network, a model or a file has its own values")
-    if isinstance(subject, Predictor):
-        (first, *_), (last, *_), model = subject.input_encodings, subject.output_encodings, subject.model
-        chain = Chain(model.outputs[0], model.session, **first._asdict(), classes=last.classes)
-        chain.target_scaler = last.scaler
-        return chain
-    if is_network(subject):
-        names = {"feature_names": subject.feature_names, "classes": subject.classes}
-        return Chain(subject.outputs, subject.session, scaler=subject.scaler, **names)
-    if isinstance(subject, list | tuple | np.ndarray):
-        return from_blueprint(_from_sizes(subject))
-    if isinstance(subject, str | os.PathLike):
-        from tfmini.io.saved import read_chain
-
-        return read_chain(subject)
-    from tfmini.io.foreign import read_blueprint
-
-    return from_blueprint(read_blueprint(subject))
-
-
-def _from_sizes(sizes: Any) -> Blueprint:
-    if len(sizes) < 2 or not all(isinstance(size, int | np.integer) and size > 0 for size in sizes):
-        raise ArgumentError(f"layer sizes are two or more positive whole numbers, such as [3, 4, 1], not {sizes!r:.60}")
-    shapes = list(pairwise(map(operator.index, sizes)))
-    biases: list[Any] = [np.zeros(units, float32) for _, units in shapes]
-    return Blueprint([np.zeros(shape, float32) for shape in shapes], biases, ["sigmoid"] * len(shapes))
-
-
-def from_blueprint(plan: Blueprint) -> Chain:
-    """The network in a graph of its own."""
-    with building_apart(Graph()):
-        a = placeholder(plan.weights[0].dtype, ["n", plan.sizes[0]], name="Inputs")
-        for number, (W, b, function) in enumerate(zip(plan.weights, plan.biases, plan.activations, strict=True), 1):
-            with name_scope(f"layer{number}"):
-                z = a @ var(W, name="W") if b is None else a @ var(W, name="W") + var(b, name="b")
-                a = z if function == "linear" else activation(z, function)
-    return Chain(a, scaler=plan.scaler, feature_names=plan.feature_names, classes=plan.classes)
+    return given if isinstance(given, Chain) else Chain.of(as_subject(given, session, feed_dict))

@@ -67,8 +67,8 @@ def predictor_from(content: dict[str, Any], seed: int | None = None, tier: str =
 
     for record in content["calls"]:
         args, kwargs = with_nodes((tuple(record["args"]), record["kwargs"]))
-        outputs = tuple(nodes[at] for at in record["outputs"])
-        call = Call(layers[record["layer"]], tuple(map(str, record["scope"])), args, kwargs, outputs, {})
+        layer, outputs = layers[record["layer"]], tuple(nodes[at] for at in record["outputs"])
+        call = Call(layer.kind, layer, tuple(map(str, record["scope"])), args, kwargs, outputs, {})
         graph.layer_calls |= dict.fromkeys(outputs, call)
     ends = [[nodes[record["node"]] for record in content[side]] for side in ("inputs", "outputs")]
     model = Model(ends[0], ends[1], seed, tier, [record["value"] for record in content["parameters"]])

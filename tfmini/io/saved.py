@@ -1,26 +1,15 @@
 """The part of a file that says what a network computes, and reading any of tfmini's files for a picture."""
 
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
-from tfmini.errors import FileError, GraphError
+from tfmini.errors import FileError
 from tfmini.formula import Formula
-from tfmini.graph import Node
 from tfmini.graph.shapes import show
-from tfmini.io.archive import is_onnx_path, read_archive
-from tfmini.io.atomic import FilePath
 from tfmini.io.blueprint import Blueprint, scaler_of
-from tfmini.io.chain import Chain, as_chain, from_blueprint
-from tfmini.io.foreign import read_blueprint
-from tfmini.io.models import predictor_from
 from tfmini.io.nodes import formula_from, formula_records
-from tfmini.io.sessions import session_from
-from tfmini.layers.recognise.flow import is_product, value_inputs
-from tfmini.layers.recognise.neurons import find_layers
 from tfmini.ops.activations import ACTIVATIONS
-from tfmini.runtime import Session
 
 
 def blueprint_content(plan: Blueprint) -> dict[str, Any]:
@@ -69,39 +58,3 @@ def _of_shape(values: Any, shape: tuple[int, ...], what: str) -> np.ndarray:
 
 def _names(names: Any, count: int) -> list[str] | None:
     return None if names is None else list(map(str, _of_shape(np.array(names, object), (count,), "the feature names")))
-
-
-def read_chain(path: FilePath) -> Chain:
-    """The network in a file that `net.save` or `tf.save` wrote, or in an ONNX file."""
-    if is_onnx_path(path):
-        return from_blueprint(read_blueprint(path))
-    with read_archive(path, "network", "graph") as (kind, content):
-        if kind == "network":
-            return as_chain(predictor_from(content))
-        session = session_from(content)
-    return Chain(_network_output(session), session)
-
-
-def _network_output(session: Session) -> Node:
-    """Where the network in a whole graph ends: after its last product, and before the loss begins."""
-    candidates: dict[Node, None] = {}
-    for node in session.graph:
-        if (node.forward is None and node.op.key == "matmul") or (not candidates and is_product(node)):
-            candidates = {node: None}
-        elif node.forward is None and any(source in candidates for source in value_inputs(node)):
-            candidates[node] = None
-    squared = {node.inputs[0] for node in candidates if node.op.key in ("square", "pow", "abs")}
-    residuals = {node for node in squared if node.op.key == "subtract"}
-    ranks: dict[Node, tuple[int, ...]] = {}
-    for node in [node for node in candidates if node not in residuals][:50]:
-        with suppress(GraphError):
-            *hidden, last = find_layers(node)
-            is_activation = last.activation in ("sigmoid", "step") or node.op.family == "activation"
-            is_usual = is_activation or last.activation == "linear"
-            is_whole = last.output is last.stand_ins.get(node, node)
-            ranks[node] = (is_whole, is_usual, len(hidden), is_activation, len(ranks))
-    if not ranks:
-        if candidates:
-            find_layers(next(iter(candidates)))  # says what is in the way
-        raise GraphError("the graph in this file has no layer of neurons; tf.draw.graph draws any graph")
-    return max(ranks, key=ranks.__getitem__)

@@ -44,7 +44,7 @@ def _starting_by_chance(nodes: list[Node]) -> list[Variable]:
     by_chance: set[Node] = set()
     for node in nodes:
         sources = [node.initial] if isinstance(node, Variable) else node.inputs
-        if node.op.key == "entropy" or not by_chance.isdisjoint(sources):
+        if (not node.op.pure and node.op.hidden) or not by_chance.isdisjoint(sources):
             by_chance.add(node)
     return [node for node in nodes if node in by_chance and isinstance(node, Variable)]
 

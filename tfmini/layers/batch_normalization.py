@@ -52,7 +52,8 @@ class BatchNormalization(Layer):
         def along_axis(vector: Any) -> Any:
             return vector if vector is None or axis == rank - 1 else ops.reshape(vector, [-1] + [1] * (rank - 1 - axis))
 
-        return standardize(x, *map(along_axis, [mean, variance, beta, gamma]), self.epsilon)
+        mean, variance, beta, gamma = map(along_axis, [mean, variance, beta, gamma])
+        return standardize(x, mean, variance, beta, gamma, self.epsilon)
 
     def _from_batch(self, x: Node, axes: list[int], averages: list[Node], training: Any) -> list[Node]:
         """The batch's mean and variance, which also move the averages."""

@@ -12,7 +12,8 @@ from tfmini.graph import Node, as_node, is_node, topological_order
 class Call:
     """`outputs` = layer(*args, **kwargs). `graph.layer_calls` holds it under each of its outputs."""
 
-    layer: Any
+    kind: str
+    layer: Any  # None for a layer that was recognised in a graph written by hand
     scope: tuple[str, ...]
     args: tuple[Any, ...]
     kwargs: dict[str, Any]
@@ -22,10 +23,6 @@ class Call:
     @property
     def name(self) -> str:
         return "/".join(self.scope)
-
-    @property
-    def kind(self) -> str:
-        return str(self.layer.kind)
 
     @cached_property
     def inputs(self) -> tuple[Node, ...]:

@@ -115,7 +115,7 @@ class Layer:
         if outer.used is not None:
             outer.used.update(used)
         variables = {key: used[parameter] for key, parameter in self.parameters.items() if parameter in used}
-        call = Call(self, scope, args, kwargs, tuple(nodes_in(result)), variables)
+        call = Call(self.kind, self, scope, args, kwargs, tuple(nodes_in(result)), variables)
         graph.layer_calls |= dict.fromkeys(call.outputs, call)
         return result
 

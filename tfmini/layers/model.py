@@ -8,8 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from tfmini.errors import ArgumentError, GraphError, ShapeError
-from tfmini.graph import Graph, Node, Variable, building, building_apart, is_node, substitute
-from tfmini.graph.order import as_nodes
+from tfmini.graph import Graph, Node, Variable, as_node, as_nodes, building, building_apart, is_node, substitute
 from tfmini.layers.call import Call, map_nodes, nodes_in, steps_to
 from tfmini.layers.layer import Layer
 from tfmini.layers.parameter import Parameter, assign
@@ -136,7 +135,7 @@ def chained(layers: Any) -> tuple[Node, Node]:
     first, *rest = layers if isinstance(layers, list | tuple) and layers else [None]
     if not is_node(first) or not rest:
         raise ArgumentError("give a list that starts with the shape of one observation: [L.Input([4]), L.Dense(3)]")
-    (given,) = as_nodes(first)
+    given = as_node(first)
     with building_apart(Graph()):
         x = a = placeholder(given.dtype, given.shape, given.label)
         for place, layer in enumerate(rest, 1):

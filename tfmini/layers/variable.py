@@ -34,4 +34,4 @@ class BareVariable(Layer):
         return variable
 
     def _record(self, variable: Node) -> Call:
-        return Call(self, (*variable.scope, str(self.name)), (), {}, (variable,), {"value": variable})
+        return Call(self.kind, self, (*variable.scope, str(self.name)), (), {}, (variable,), {"value": variable})

@@ -11,13 +11,13 @@ from tfmini.arguments import whole_number
 from tfmini.draw.arguments import one_of
 from tfmini.draw.equations.graphs import Block, graph_blocks
 from tfmini.draw.equations.layers import Layers
-from tfmini.draw.equations.table import summary
+from tfmini.draw.equations.summarising import summary
 from tfmini.draw.equations.tex import is_tall
 from tfmini.errors import ArgumentError, GraphError
-from tfmini.graph import Graph, is_node
-from tfmini.graph.order import as_nodes
+from tfmini.graph import Graph, as_nodes, is_node
 from tfmini.io.atomic import FilePath, replacing
-from tfmini.io.chain import as_chain
+from tfmini.io.chain import Chain
+from tfmini.io.subject import as_subject
 from tfmini.runtime import Session
 
 __all__ = ["Equations", "equations", "summary"]
@@ -88,7 +88,7 @@ def equations(
     notation   "round": observations in rows, a = f(XW + b), layers counted from (1);
                "square": observations in columns, a = g(b + Wᵀa), layers counted from [0]
     form       "units" (a line for each neuron), "matrix" (a line for each layer), "both", or "graph" (op by op, in
-               the names that the nodes were given). By default "both" for layers of neurons, and "graph" otherwise
+               the names that the nodes were given). By default "both" for a chain of dense layers, or else "graph"
     gradients  add the equations of backpropagation
     weights    "symbols", or "numbers" for their values; those of a node come from `session` and `feed_dict`
     max_units  wider layers are written for a unit j, with sums
@@ -101,16 +101,17 @@ def equations(
         raise ArgumentError("the equations of layers are those of one output node; several nodes are written op by op")
     if form == "graph" and weights == "numbers":
         raise ArgumentError('weights="numbers" writes the weights of layers, which form="graph" does not look for')
-    if are_several or (form == "graph" and is_node(model)):
+    if are_several:
         return Equations(graph_blocks(as_nodes(model), gradients))
-    try:
-        found = as_chain(model, session, feed_dict)
-    except GraphError:
-        if form is not None or weights == "numbers" or not is_node(model):
-            raise
-        return Equations(graph_blocks(as_nodes(model), gradients))
+    subject = as_subject(model, session, feed_dict)
     if form == "graph":
-        return Equations(graph_blocks([found.output], gradients))
+        return Equations(graph_blocks(subject.outputs, gradients, subject))
+    try:
+        found = Chain.of(subject)
+    except GraphError:
+        if form is not None or weights == "numbers":
+            raise
+        return Equations(graph_blocks(subject.outputs, gradients, subject))
 
     layers = Layers(found, notation, weights == "numbers", whole_number("max_units", max_units, 2))
     parts = [

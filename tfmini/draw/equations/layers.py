@@ -7,14 +7,14 @@ that lead to it as [c]. "round" writes that column as (c + 1) and those weights 
 from collections.abc import Iterator
 from typing import Any
 
-from tfmini.draw.equations.graphs import Block
+from tfmini.draw.equations.graphs import Block, scaled, unscaled
+from tfmini.draw.equations.symbols import Symbols, varies_by_unit
 from tfmini.draw.equations.tex import Binding, Term, derivative, filled, matrix, number, text
-from tfmini.draw.equations.writer import Writer, varies_by_unit
 from tfmini.errors import FeedError
 from tfmini.graph import Graph, Node, building_apart, topological_order
 from tfmini.io.chain import Chain
-from tfmini.layers.recognise.neurons import Step
-from tfmini.ops import placeholder
+from tfmini.layers.call import Call
+from tfmini.ops import placeholder, softmax
 from tfmini.ops.activations import ACTIVATIONS
 from tfmini.train.tables import only_count
 
@@ -33,7 +33,7 @@ class Layers:
         leaves = [node for node in topological_order(model.output) if not node.inputs]
         parameters = {model.input, *(node for layer in model.layers for node in (layer.weights, layer.bias))}
         own = [*"XxWazbmyJ", *(f"{letter}_{{{unit}}}" for letter in "xW" for unit in range(1, max_units + 1))]
-        self.writer = Writer([node for node in leaves if node not in parameters], own)
+        self.symbols = Symbols([node for node in leaves if node not in parameters], own)
 
     def sign(self, letter: str, column: int, unit: Index = None) -> str:
         """a, z or δ of a column, or of one of its units."""
@@ -53,10 +53,10 @@ class Layers:
         """The slides index W as [from, to]; the notes give each unit a vector w, so its own index comes first."""
         return self.parameter("w", column, unit, source) if self.square else self.parameter("W", column, source, unit)
 
-    def steps(self, column: int) -> list[Step | None]:
+    def steps(self, column: int) -> list[Call | None]:
         """What happens to a column's values on their way out. None is the model's scaler."""
         layers = self.model.layers
-        scaler: list[Step | None] = [None] if column == 0 and self.model.scaler is not None else []
+        scaler: list[Call | None] = [None] if column == 0 and self.model.scaler is not None else []
         return [*scaler, *(layers[column].before if column < self.last else layers[-1].after)]
 
     def value(self, column: int, unit: Index = None, steps_done: int | None = None) -> str:
@@ -97,7 +97,7 @@ class Layers:
                     rf"{z} &= {self._weighted_sum(column, unit)}, \quad {a} = {activated}{self.span(column, unit)}"
                 )
             lines += self._step_lines(column)
-        return lines
+        return [*lines, self._prediction()] if self.model.target_scaler else lines
 
     def forward_by_layer(self) -> Block:
         lines = list(self._step_lines(0))
@@ -112,7 +112,11 @@ class Layers:
             shape = rf"{W} \in \mathbb{{R}}^{{{layer.fan_in} \times {layer.units}}}"
             lines.append(rf"{self.sign('z', column)} &= {total}, \quad {activation}, \quad {shape}")
             lines += [*self._parameter_values(column), *self._step_lines(column)]
-        return lines if self.lone else [*lines, rf"\hat{{y}} &= {self.value(self.last)}"]
+        return [*lines, self._prediction()] if self.model.target_scaler or not self.lone else lines
+
+    def _prediction(self) -> str:
+        a = self.value(self.last)
+        return rf"\hat{{y}} &= {unscaled(a) if self.model.target_scaler else a}"
 
     def backward_by_unit(self) -> Block:
         lines: Block = []
@@ -183,7 +187,7 @@ class Layers:
             yield line
 
     def _function(self, column: int) -> tuple[Node, Node]:
-        """The nodes for z and a. A function that has a name is written by it, however it was spelled."""
+        """The nodes for z and a. A function that has a name is written by it, however it was written."""
         layer = self.model.layers[column - 1]
         if layer.activation not in ACTIVATIONS or layer.output.op.name == layer.activation != "softmax":
             return layer.net_input, layer.output
@@ -194,32 +198,32 @@ class Layers:
     def _activated(self, column: int, unit: Index) -> str:
         (z, a), own = self._function(column), self.sign("z", column, unit)
         if unit is None or not varies_by_unit(z, a):
-            return self.writer.formula(a, {z: _term(own)}, scalars=unit is not None).tex
-        if a.op.key == "softmax":
+            return self.symbols.formula(a, {z: _term(own)}, scalars=unit is not None).tex
+        if a.op is softmax:
             return rf"\frac{{e^{{{own}}}}}{{\sum_k e^{{{self.sign('z', column, 'k')}}}}}"
-        return filled(f"#1_{_braced(unit)}", [self.writer.formula(a, {z: _term(self.sign("z", column))})]).tex
+        return filled(f"#1_{_braced(unit)}", [self.symbols.formula(a, {z: _term(self.sign("z", column))})]).tex
 
     def _delta(self, column: int, unit: Index) -> str:
         (z, a), (z_sign, a_sign) = self._function(column), (self.sign("z", column, unit), self.value(column, unit, 0))
         times, a_k = r"\odot " * (unit is None), self.value(column, "k", 0)
-        if a.op.key == "softmax":
+        if a.op is softmax:
             total = rf"{a_sign} {times}\left({_by(a_sign).tex} - \sum_k {a_k} {_by(a_k).tex}\right)"
         elif varies_by_unit(z, a):
             total = rf"\sum_k {_by(a_k).tex} {derivative(a_k, z_sign).tex}"
         else:
             known = {z: _term(z_sign), a: _term(a_sign)}
-            total = self.writer.pulled_back(a, _by(a_sign), known, scalars=unit is not None).get(z, Term("0")).tex
+            total = self.symbols.pulled_back(a, _by(a_sign), known, scalars=unit is not None).get(z, Term("0")).tex
         return f"{self.sign(DELTA, column, unit)} &= {_by(z_sign).tex} = {total}"
 
     def _step_lines(self, column: int) -> Iterator[str]:
         for done, step in enumerate(self.steps(column)):
             before, after = self.value(column, None, done), self.value(column, None, done + 1)
             if step is None:
-                yield rf"{after} &= \frac{{{before} - \text{{offset}}}}{{\text{{spread}}}}"
+                yield f"{after} &= {scaled(before)}"
             elif step.kind == "dropout":
                 yield rf"{after} &= {self.sign('m', column)} \odot {before} \quad \text{{(dropout)}}"
             else:
-                yield f"{after} &= {self.writer.formula(step.output, {step.input: _term(before)}).tex}"
+                yield f"{after} &= {self.symbols.formula(step.output, {step.input: _term(before)}).tex}"
 
     def _step_derivatives(self, column: int) -> Iterator[str]:
         for done, step in reversed(list(enumerate(self.steps(column)))):
@@ -228,7 +232,7 @@ class Layers:
                 total = rf"{self.sign('m', column)} \odot {_by(after).tex}"
             else:
                 known = {step.input: _term(before), step.output: _term(after)}
-                total = self.writer.pulled_back(step.output, _by(after), known).get(step.input, Term("0")).tex
+                total = self.symbols.pulled_back(step.output, _by(after), known).get(step.input, Term("0")).tex
             yield f"{_by(before).tex} &= {total}"
 
 

@@ -1,7 +1,7 @@
 """Nodes as formulas, from each op's own notation and gradient rule."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from itertools import count
 from typing import Any
@@ -10,49 +10,54 @@ import numpy as np
 
 from tfmini.autodiff import gradients
 from tfmini.draw.equations.tex import Binding, Term, filled, matrix, number, symbol, text
-from tfmini.graph import Graph, Node, building, keys, topological_order
-from tfmini.graph.graph import Context
-from tfmini.layers.recognise.flow import value_inputs
-from tfmini.ops import placeholder
+from tfmini.graph import OPS, Graph, Node, building_apart, keys, substitute, topological_order
+from tfmini.ops import constant, placeholder, relu
+from tfmini.ops.corners import step
 
 SEED = Term("1", notation="seed")  # the derivative of a cost by itself, which products leave out
-_LETTERS = {"placeholder": "x", "var": "w", "constant": "c"}
 
 
 def shown_inputs(node: Node) -> list[Node]:
     """The inputs that a formula mentions."""
-    inputs = node.inputs[:1] if node.op.key in ("broadcast_like", "sum_like") else node.inputs
-    return [source for source in inputs if source.op.family != "plumbing"]
+    inputs = node.value_inputs if node.op in (OPS["broadcast_like"], OPS["sum_like"]) else node.inputs
+    return [source for source in inputs if not source.op.hidden]
+
+
+def is_source(node: Node) -> bool:
+    return node.is_placeholder or node.is_variable or node.is_constant
 
 
 def is_number(node: Node) -> bool:
     """Whether `node` is written as its value."""
-    return node.op.key == "constant" and node.label is None and node.shape == ()
+    return node.is_constant and node.label is None and node.shape == ()
 
 
 def is_scalar(node: Node) -> bool:
     return node.shape is not None and all(dim == 1 for dim in node.shape)
 
 
-def value_of(constant: Node) -> Term:
+def value_of(node: Node) -> Term:
     def one(item: Any) -> Term:
         return Term(text(f"“{item!s}”")) if isinstance(item, str | bytes) else number(item)
 
-    value = constant.attrs["value"]
+    value = node.attrs["value"]
     if value.ndim == 0:
         return one(value.item())
     return Term(matrix([one(item).tex for item in row] for row in np.atleast_2d(value).tolist()))
 
 
-class Writer:
+class Symbols:
     """Gives nodes their symbols, no two alike, and writes formulas in them."""
 
-    def __init__(self, nodes: Iterable[Node] = (), reserved: Iterable[str] = ()) -> None:
-        """The names that authors gave to `nodes` are kept for them."""
+    def __init__(self, nodes: Sequence[Node] = (), reserved: Iterable[str] = ()) -> None:
+        """The names that authors gave to `nodes` are kept for them, and a layer's output is called after the layer."""
         self.symbols: dict[Node, Term] = {}
         self.taken = set(reserved)
         self._numbers: dict[str, Any] = {}
-        named = [node for node in nodes if node.label is not None]
+        for node in nodes:
+            if (call := node.graph.layer_calls.get(node)) and call.inputs:
+                self._give(node, (symbol("a", call.name + "'" * primes) for primes in count()))
+        named = [node for node in nodes if node.label is not None and node not in self.symbols]
         uses = Counter(symbol(str(node.label)) for node in named)
         for node in named:
             own, scope = str(node.label), "/".join(node.scope)
@@ -62,7 +67,7 @@ class Writer:
     def name(self, node: Node) -> Term:
         """The node's symbol; a new one if it has none yet."""
         if node not in self.symbols:
-            letter = _LETTERS.get(node.op.key, "v")
+            letter = "x" if node.is_placeholder else "w" if node.is_variable else "c" if node.is_constant else "v"
             self._give(node, (f"{letter}_{{{n}}}" for n in self._numbers.setdefault(letter, count(1))))
         return self.symbols[node]
 
@@ -76,7 +81,7 @@ class Writer:
         for one in topological_order(node, lambda one: () if one in known else shown_inputs(one)):
             if one in known:
                 terms[one] = known[one]
-            elif one.op.key in _LETTERS:
+            elif is_source(one):
                 terms[one] = value_of(one) if is_number(one) else self.name(one)
             else:
                 terms[one] = applied(one, [terms[source] for source in shown_inputs(one)], scalars)
@@ -89,63 +94,61 @@ class Writer:
 
         The engine finds the rule, in a copy, so that the user's graph stays as it is.
         """
-        copies: dict[Node, Node] = {}
-        terms: dict[Node, Term] = {}
-        with building(**Context(graph := Graph())._asdict()):
+        inside = topological_order(node, lambda one: one.inputs if one is node or one not in known else ())
+        leaves = [one for one in inside[:-1] if not is_number(one) and (one in known or not one.inputs)]
+        with building_apart(graph := Graph()):
             graph.refuses_vector_against_column = False
-            for one in topological_order(node, lambda one: one.inputs if one is node or one not in known else ()):
-                if one is not node and not is_number(one) and (one in known or not one.inputs):
-                    copies[one] = placeholder(one.dtype, one.shape)
-                    terms[copies[one]] = known.get(one) or self.name(one)
-                else:
-                    inputs = tuple(copies[source] for source in one.inputs)
-                    copies[one] = Node(graph, one.op, inputs, one.attrs, one.shape, one.dtype)
-            incoming = placeholder(node.dtype, node.shape)
-            terms |= {incoming: gradient, copies[node]: known[node]}
-            sources = [one for one in copies if one in known and one is not node]
-            shares = gradients(copies[node], [copies[one] for one in sources], incoming)
-        for one in graph:  # the engine takes relu's slope from its result
-            if one.op.key == "sign" and one.inputs[0].op.key == "relu":
+            stand_ins = {one: placeholder(one.dtype, one.shape) for one in leaves}
+            copy, incoming = _copied(inside, stand_ins, graph), placeholder(node.dtype, node.shape)
+            sources = [one for one in leaves if one in known]
+            vjps = gradients(copy, [stand_ins[one] for one in sources], incoming)
+        terms = {stand_ins[one]: known.get(one) or self.name(one) for one in leaves}
+        terms |= {incoming: gradient, copy: known[node]}
+        for one in graph:  # the engine takes relu's slope from its result, and a lecture from z
+            if one.op is step and one.inputs[0].op is relu:
                 terms[one] = filled("[#1 > 0]", [self.formula(one.inputs[0].inputs[0], terms, scalars)])
-        found = zip(sources, shares, strict=True)
-        return {source: self.formula(share, terms, scalars) for source, share in found if share is not None}
+        found = zip(sources, vjps, strict=True)
+        return {source: self.formula(vjp, terms, scalars) for source, vjp in found if vjp is not None}
+
+
+def _copied(nodes: list[Node], stand_ins: Mapping[Node, Node], graph: Graph) -> Node:
+    """The last of `nodes` in another graph, without whatever else is ordered before them."""
+    ordering = {other for node in nodes for other in node.needs[len(node.inputs) :]}
+    return substitute(nodes[-1], {**dict.fromkeys(ordering, constant(True)), **stand_ins}, into=graph)[nodes[-1]]
 
 
 def applied(node: Node, terms: list[Term], scalars: bool = False) -> Term:
     """The node's op, applied to these formulas for its `shown_inputs`."""
-    attrs, inputs, notation = node.attrs, shown_inputs(node), node.op.notation
+    op, attrs, inputs, notation = node.op, node.attrs, shown_inputs(node), node.op.notation
     times = partial(_product, are_arrays=not scalars and not any(map(is_scalar, inputs)))
-    match node.op.key:
-        case "cast" if inputs[0].dtype.kind == "b":
-            notation = "[#1]"
-        case "cast" if node.dtype.kind == "f":
-            notation = "#1"
-        case "broadcast_like" | "broadcast_to" if node.forward is not None or len(inputs) < len(node.inputs):
-            return SEED if node.forward is not None and terms[0].tex == "1" else terms[0]
-        case "sum_like":
-            notation = "#1" if scalars or inputs[0].shape == node.shape else r"\sum_{\text{copies}} #1"
-        case "where":
-            notation = r"\begin{cases} #2 & \text{if } {#1} \\ #3 & \text{otherwise} \end{cases}"
-        case "if_larger":
-            return times(terms[0], filled(r"[#1 \ge #2]" if attrs["tie"] else "[#1 > #2]", terms[1:]))
-        case "matmul":
-            flags = attrs["transpose_a"], attrs["transpose_b"]
-            terms = [filled("{#1}^T", [term]) if flag else term for term, flag in zip(terms, flags, strict=True)]
-            notation = r"#1 \, #2"
-        case "transpose" if attrs["perm"] not in (None, (1, 0)):
-            notation = None
-        case "slice":
-            return _indexed(terms, attrs["key"])
-        case "add_n":
-            notation = " + ".join(f"#{place + 1}" for place in range(len(terms)))
-        case _ if notation == r"#1 \times #2":
-            return times(terms[0], terms[1])
-        case _ if notation == r"\frac{#1}{#2}" and r"\partial" in terms[0].tex:
-            return times(terms[0], filled(r"\frac{1}{#1}", terms[1:]))
-        case _ if node.op.family == "reduction" and notation and attrs.get("axis") is not None:
-            below = text(f"axis {', '.join(map(str, attrs['axis']))}")
-            sign = next((sign for sign in (r"\sum", r"\prod") if sign in notation), None)
-            notation = sign and notation.replace(sign, f"{sign}_{{{below}}}")
+    if op is OPS["cast"]:
+        notation = "[#1]" if inputs[0].dtype.kind == "b" else "#1" if node.dtype.kind == "f" else notation
+    elif op is OPS["broadcast_like"] or (op is OPS["broadcast_to"] and node.forward is not None):
+        return SEED if node.forward is not None and terms[0].tex == "1" else terms[0]
+    elif op is OPS["sum_like"]:
+        notation = "#1" if scalars or inputs[0].shape == node.shape else r"\sum_{\text{copies}} #1"
+    elif op is OPS["where"]:
+        notation = r"\begin{cases} #2 & \text{if } {#1} \\ #3 & \text{otherwise} \end{cases}"
+    elif op is OPS["if_larger"]:
+        return times(terms[0], filled(r"[#1 \ge #2]" if attrs["tie"] else "[#1 > #2]", terms[1:]))
+    elif op is OPS["matmul"]:
+        flags = attrs["transpose_a"], attrs["transpose_b"]
+        terms = [filled("{#1}^T", [term]) if flag else term for term, flag in zip(terms, flags, strict=True)]
+        notation = r"#1 \, #2"
+    elif op is OPS["transpose"] and attrs["perm"] not in (None, (1, 0)):
+        notation = None
+    elif op is OPS["slice"]:
+        return _indexed(terms, attrs["key"])
+    elif op is OPS["add_n"]:
+        notation = " + ".join(f"#{place + 1}" for place in range(len(terms)))
+    elif notation == r"#1 \times #2":
+        return times(terms[0], terms[1])
+    elif notation == r"\frac{#1}{#2}" and r"\partial" in terms[0].tex:
+        return times(terms[0], filled(r"\frac{1}{#1}", terms[1:]))
+    elif op.reduces and notation and isinstance(attrs.get("axis"), tuple):
+        below = text(f"axis {', '.join(map(str, attrs['axis']))}")
+        sign = next((sign for sign in (r"\sum", r"\prod") if sign in notation), None)
+        notation = sign and notation.replace(sign, f"{sign}_{{{below}}}")
     return filled(notation, terms) if notation else _call(node, terms)
 
 
@@ -184,9 +187,9 @@ def _indexed(terms: list[Term], pattern: keys.Pattern) -> Term:
 
 def varies_by_unit(start: Node, end: Node) -> bool:
     """Whether the formula from `start` to `end` cannot be written for one unit by itself."""
-    nodes = topological_order(end, lambda node: () if node is start else value_inputs(node))
+    nodes = topological_order(end, lambda node: () if node is start else node.value_inputs)
     return any(
-        not (is_scalar(node) if not node.inputs else node.op.elementwise or node.op.key == "broadcast_like")
+        not (is_scalar(node) if not node.inputs else node.op.elementwise or node.op is OPS["broadcast_like"])
         for node in nodes
         if node is not start
     )
