@@ -58,13 +58,13 @@ def test_the_tour_quotes_only_lines_that_its_listings_have():
     from course import show_source
 
     import tfmini as tf
-    from tfmini.autodiff.reverse import _backpropagate
+    from tfmini.autodiff.reverse import backpropagate
     from tfmini.runtime.interpreter import interpret
 
     for function, quotes in {
         tf.topological_order: ["stack", "order[", "opened"],
-        interpret: ["arrays = ", "values[node] = evaluate("],
-        _backpropagate: ["seed_for(y, ", "reversed(order)", "reduce(add, ", "_chain_rule", "twins"],
+        interpret: ["arrays = ", "values[node] = apply("],
+        backpropagate: ["seed(y)", "reversed(order)", "reduce(add, ", "rule(node, "],
     }.items():
         assert [quote for quote in quotes if quote not in show_source(function).data] == []
 

@@ -189,7 +189,7 @@ class Layers:
     def _function(self, column: int) -> tuple[Node, Node]:
         """The nodes for z and a. A function that has a name is written by it, however it was written."""
         layer = self.model.layers[column - 1]
-        if layer.activation not in ACTIVATIONS or layer.output.op.name == layer.activation != "softmax":
+        if layer.activation not in ACTIVATIONS or layer.output.op is ACTIVATIONS[layer.activation] is not softmax:
             return layer.net_input, layer.output
         with building_apart(Graph()):
             z = placeholder(shape=["n", "units"])
