@@ -99,3 +99,16 @@ def test_with_extras_it_adds_plots_and_formats(tmp_path):
     assert {"sigmoid.svg", "cost-raw.png", "regularization.pdf", "network.tex", "op-graph.dot"} <= linked(tmp_path)
     assert all((tmp_path / name).stat().st_size for name in linked(tmp_path))
     assert {path.name for path in (DOCS / "figures").iterdir()} <= linked(tmp_path)
+
+
+@pytest.mark.parametrize("name", ["index.html", "neuron.svg"])
+def test_it_overwrites_its_own_files_and_no_others(name, tmp_path, capsys, monkeypatch):
+    script, out = tmp_path / "script.py", tmp_path / "out"
+    script.write_text("# %%\nimport tfmini as tf\n# %% neuron: A neuron\ntf.draw.neurons([2, 1])\n")
+    monkeypatch.setattr("tfmini.cli.lecture.SCRIPTS", [script])
+    out.mkdir()
+    (out / name).write_text("precious")
+    assert main(["lecture", str(out)]) == 1
+    assert name in capsys.readouterr().err
+    assert {path.name: path.read_text() for path in out.iterdir()} == {name: "precious"}
+    assert main(["lecture", str(out), "--force"]) == main(["lecture", str(out)]) == 0

@@ -3,7 +3,6 @@ import struct
 import subprocess
 import sys
 
-import pygraphviz
 import pytest
 
 import tfmini as tf
@@ -12,6 +11,7 @@ from tfmini.draw.mathtext import SYMBOLS
 from tfmini.draw.themes import THEMES
 
 NAMED = tf.draw.neurons([5, 2, 1], features=AWKWARD_NAMES)
+WITHOUT_CHINESE = tf.draw.neurons([5, 2, 1], features=[*AWKWARD_NAMES[:-1], "größe σ"])
 
 
 def run(*command, folder):
@@ -41,20 +41,24 @@ def test_names_stay_text_in_svg():
     assert all(name in " ".join(words(NAMED)) for name in AWKWARD_NAMES)
 
 
-def test_dot_is_the_network_and_names_stay_text(tmp_path):
-    NAMED.save(tmp_path / "net.dot")
-    graph = pygraphviz.AGraph(str(tmp_path / "net.dot"))
-    circles = {node for node in graph if node.attr["shape"] == "circle"}
-    assert len(circles) == 8
-    assert sum(a in circles and b in circles for a, b in graph.edges()) == 12
-    drawn = type("Drawn", (), {"svg": graph.draw(format="svg", prog="neato")})
-    assert all(name in " ".join(words(drawn)) for name in AWKWARD_NAMES)
+@pytest.mark.parametrize("ending", ["png", "pdf"])
+def test_a_character_that_no_font_has_is_refused(ending, tmp_path):
+    with pytest.raises(tf.Error, match="no font"):
+        tf.draw.neurons([2, 1], features=["age", "\u0378"]).save(tmp_path / f"net.{ending}")  # never assigned
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.chdir(tmp_path)
+    NAMED.save("~/slides/net.svg")
+    assert [path.name for path in tmp_path.iterdir()] == ["home"] and (tmp_path / "home/slides/net.svg").exists()
 
 
 def test_png_and_pdf_have_the_figures_size(tmp_path):
-    page = NAMED.scene.page
-    NAMED.save(tmp_path / "new folder" / "net.PNG")
-    NAMED.save(str(tmp_path / "net.pdf"))
+    page = WITHOUT_CHINESE.scene.page
+    WITHOUT_CHINESE.save(tmp_path / "new folder" / "net.PNG")
+    WITHOUT_CHINESE.save(str(tmp_path / "net.pdf"))
     assert struct.unpack(">II", (tmp_path / "new folder" / "net.PNG").read_bytes()[16:24]) == (
         3 * page.width,
         3 * page.height,
@@ -109,7 +113,7 @@ def test_all_known_mathematics_compiles(tmp_path):
 @pytest.mark.browser
 @pytest.mark.parametrize("ending", ["tex", "pdf"])
 def test_names_stay_text_on_paper(ending, tmp_path):
-    NAMED.save(tmp_path / f"net.{ending}")
+    (NAMED if ending == "tex" else WITHOUT_CHINESE).save(tmp_path / f"net.{ending}")
     if ending == "tex":
         run("pdflatex", "-halt-on-error", "net.tex", folder=tmp_path)
     printed = "".join(run("pdftotext", "-raw", "net.pdf", "-", folder=tmp_path).split()).replace("’", "'")

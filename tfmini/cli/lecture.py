@@ -1,13 +1,13 @@
 """Work through the lectures' examples, and write all their figures with a gallery page."""
 
 import argparse
-from collections.abc import Callable
-from functools import partial
+import io
 from html import escape
 from pathlib import Path
 from typing import Any
 
 from tfmini.cli.cells import SCRIPTS, Cell, heading, run_cells
+from tfmini.draw.stamp import refuse_to_overwrite, stamped
 from tfmini.errors import ArgumentError, MissingExtraError
 
 _PAGE = """<!doctype html>
@@ -45,21 +45,31 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="formats to write each diagram in, besides SVG",
     )
     parser.add_argument("--only", nargs="+", type=Path, metavar="NAME", help="write just these figures, and no page")
+    parser.add_argument("--force", action="store_true", help="also overwrite files that tfmini did not write")
 
 
 def run(arguments: argparse.Namespace) -> None:
-    folder: Path = arguments.out
+    from tfmini.draw.export import write_file
+
+    folder: Path = arguments.out.expanduser()
     if folder.exists() and not folder.is_dir():
         raise ArgumentError(f"{folder} is a file; give a folder to write the figures to")
-    folder.mkdir(parents=True, exist_ok=True)
     chapters = {script: _run(script) for script in SCRIPTS}
     cells = [cell for chapter in chapters.values() if not isinstance(chapter, str) for cell in chapter]
+    figures = {cell.name: cell for cell in cells if cell.name}
+    for path in arguments.only or ():
+        if path.stem not in figures:
+            raise ArgumentError(f"no figure is called {path.stem!r}; without --only, index.html lists them all")
+    chosen = [figures[path.stem] for path in arguments.only] if arguments.only else figures.values()
+    files = {folder / name: cell for cell in chosen for name in _file_names(cell, arguments.also)}
+    if not arguments.force:
+        refuse_to_overwrite(files if arguments.only else [folder / "index.html", *files])
+    for path, cell in files.items():
+        if hasattr(cell.result, "save"):
+            cell.result.save(path)
+        else:
+            write_file(path, _plot_as_bytes(cell.result, path.suffix))
     if arguments.only:
-        named = {cell.name: cell for cell in cells}
-        for path in arguments.only:
-            if path.stem not in named:
-                raise ArgumentError(f"no figure is called {path.stem!r}; without --only, index.html lists them all")
-            _save(named[path.stem], folder, arguments.also)
         return
     contents, sections = [], []
     for script, chapter in chapters.items():
@@ -70,10 +80,10 @@ def run(arguments: argparse.Namespace) -> None:
             sections.append(f"<p>{escape(chapter)}</p>")
         else:
             print(*(cell.printed for cell in chapter), sep="", end="")
-            sections += [_entry(cell, _save(cell, folder, arguments.also)) for cell in chapter]
+            sections += [_entry(cell, _file_names(cell, arguments.also)) for cell in chapter]
     page = _PAGE.format(contents="".join(contents), sections="\n".join(sections))
-    (folder / "index.html").write_text(page, encoding="utf-8")
-    print(f"Wrote {sum(cell.name is not None for cell in cells)} figures. Open {folder / 'index.html'}")
+    write_file(folder / "index.html", stamped(page.encode(), ".html"))
+    print(f"Wrote {len(figures)} figures. Open {folder / 'index.html'}")
 
 
 def _run(script: Path) -> list[Cell] | str:
@@ -85,32 +95,25 @@ def _run(script: Path) -> list[Cell] | str:
         return notice
 
 
-def _save(cell: Cell, folder: Path, also: list[str]) -> list[str]:
-    """Write what the cell made. Returns the names of the files, first the one to show."""
-    if cell.name is None:
-        return []
+def _file_names(cell: Cell, also: list[str]) -> list[str]:
+    """The files for what the cell made, first the one to show."""
     from tfmini.draw.figure import Figure
     from tfmini.draw.player import Player
 
-    save: Callable[[Path], None]
-    if isinstance(cell.result, Player):
-        save, endings = cell.result.save, ["html"]
-    elif isinstance(cell.result, Figure):
-        save, endings = cell.result.save, ["svg", *also]
-    else:
-        save, endings = partial(_save_plot, cell.result), ["svg", *(one for one in also if one in ("png", "pdf"))]
-    for ending in endings:
-        save(folder / f"{cell.name}.{ending}")
-    return [f"{cell.name}.{ending}" for ending in endings]
+    formats = also if isinstance(cell.result, Figure) else [one for one in also if one in ("png", "pdf")]
+    endings = ["html"] if isinstance(cell.result, Player) else ["svg", *formats]
+    return [f"{cell.name}.{ending}" for ending in endings if cell.name]
 
 
-def _save_plot(axes: Any, path: Path) -> None:
+def _plot_as_bytes(axes: Any, ending: str) -> bytes:
     """With no date and no random ids, so that the same plot gives the same bytes."""
     from matplotlib import pyplot
 
+    file, undated = io.BytesIO(), {"CreationDate" if ending == ".pdf" else "Date": None}
     with pyplot.rc_context({"svg.hashsalt": "tfmini"}):
-        axes.figure.savefig(path, dpi=200, metadata={"CreationDate" if path.suffix == ".pdf" else "Date": None})
+        axes.figure.savefig(file, format=ending[1:], dpi=200, metadata=undated)
     pyplot.close(axes.figure)
+    return stamped(file.getvalue(), ending)
 
 
 def _entry(cell: Cell, files: list[str]) -> str:

@@ -33,6 +33,11 @@ def advance(text: str, face: Face) -> float:
     return sum(table.get(character) or _estimate(character, table) for character in text)
 
 
+def is_in_every_font(text: str) -> bool:
+    """Whether `text` has only the letters and signs that the usual faces hold."""
+    return all(character.isascii() or character in _table("sans") for character in set(text))
+
+
 def _estimate(character: str, table: dict[str, float]) -> float:
     if unicodedata.combining(character) or unicodedata.category(character) == "Cf":
         return 0.0
