@@ -249,3 +249,28 @@ def test_values_that_dropout_changes_are_shown_before_and_after():
     said = words(tf.draw.neurons(hidden @ tf.var([[1.0]] * 6), inputs=[1]))
     kept, dropped = said.count("3.0 → 6.0"), said.count("3.0 → 0.0")
     assert kept + dropped == 6 and f"{6 * kept}.0" in said
+
+
+@pytest.mark.parametrize("one_hot", [False, True])
+@pytest.mark.parametrize("digit", [0, 3, 6, 9])
+def test_a_folded_layer_shows_the_digit_that_won_under_its_own_number(digit, one_hot):
+    net = tf.Network([1, 2, 10], output="softmax", seed=0)
+    net.fit(np.zeros((10, 1)), np.eye(10) if one_hot else range(10), epochs=1, verbose=False)
+    net.biases = [np.zeros(2), 9 * np.eye(10)[digit]]
+    figure = neurons(net, inputs=[0], weights="none").mark(f"y{digit}")
+    heights = {word: numbers(text, "y")[0] for word, text in zip(words(figure), elements(figure, "text"), strict=True)}
+    assert net.classify([0]) == [digit] and "ŷ10" not in heights
+    assert heights[f"ŷ{digit}"] == pytest.approx(heights[str(digit)], abs=5)
+    assert 0 < heights[f"ŷ{digit}"] - heights["≈ 1.0"] < 70
+
+
+def test_a_folded_layer_of_sigmoids_shows_each_that_says_yes():
+    a = tf.sigmoid(tf.placeholder(tf.float32, [None, 1]) @ tf.var([[2.0 * (j in (4, 11)) - 1 for j in range(20)]]))
+    said = words(neurons(a, inputs=[1], labels="activations"))
+    assert " ".join(word for word in said if word[0] in "a⋮") == "a1(2) a2(2) ⋮ a5(2) ⋮ a12(2) ⋮ a20(2)"
+
+
+def test_a_sure_class_has_the_full_colour_beside_a_large_relu():
+    hidden = tf.relu(tf.placeholder(tf.float32, [None, 1]) @ tf.var([[50.0]]))
+    figure = neurons(tf.softmax(hidden @ tf.var([[1.0, -1.0]])), inputs=[1], weights="lines")
+    assert [circle.get("fill") for circle in elements(figure, "circle")][1:] == ["#D06930", "#D06930", "#FFFFFF"]

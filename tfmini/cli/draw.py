@@ -1,19 +1,21 @@
 """Draw a network, from its layer sizes or from a .npz or .onnx file."""
 
 import argparse
+import json
 import re
 from pathlib import Path
 from typing import Any
 
 import tfmini as tf
 from tfmini.arguments import whole_number
+from tfmini.draw.stamp import refuse_to_overwrite
 from tfmini.errors import ArgumentError
 
-_LISTS = ("inputs", "values", "annotate", "features", "classes", "letters")
+_LISTS = ("inputs", "target", "values", "annotate", "features", "classes", "letters")
 _FOR_BOTH = ("inputs", "theme")
 _FOR_LAYOUT = ("bias", "letters", "max_units", "style")
 _FOR_NEURONS = (*_FOR_LAYOUT, "weights", "values", "annotate", "notation", "labels", "features", "classes", "decimals")
-_FOR_GRAPH = ("shapes", "gradients", "collapse")
+_FOR_GRAPH = ("shapes", "gradients", "collapse", "target", "of")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -21,6 +23,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("model", help="sizes such as 3-4-4-3, or model.npz, or model.onnx")
     add("-o", "--output", required=True, metavar="FILE", help="ending in .svg, .png, .pdf, .tex or .dot")
+    add("--force", action="store_true", help="overwrite FILE even if tfmini did not write it")
     add("--view", choices=["neurons", "graph"], default="neurons", help="circles for neurons (default), or for ops")
     add("--inputs", nargs="+", metavar="X", help="one observation, whose values are shown")
     add("--theme", help="lecture (default) or high_contrast")
@@ -51,12 +54,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--classes", nargs="+", metavar="NAME", help="names of the outputs")
     add("--letters", nargs="+", metavar="LETTER", help="a letter for the size of each column, such as p,K")
     add("--max-units", type=int, metavar="N", help="fold wider layers (default: 8)")
-    add("--decimals", type=int, metavar="N", help="of computed numbers (default: 2)")
+    add("--decimals", type=int, metavar="N", help="of the numbers (default: 2, or more if needed)")
     add("--style", help="classical, layers or basic")
 
     add = parser.add_argument_group("with --view graph").add_argument
     add("--shapes", nargs="?", const="numbers", metavar="AS", help="on the edges: numbers (default) or letters")
     add("--gradients", action="store_const", const=True, help="backpropagation, for --inputs")
+    add("--target", nargs="+", metavar="Y", help="the right answer for --inputs, a class or numbers: end in the cost")
+    add("--of", metavar="OUTPUT", help="a class, or a position from 0: end in that one output")
     add("--collapse", action="store_const", const=True, help="one box for each name scope")
 
 
@@ -69,15 +74,22 @@ def run(arguments: argparse.Namespace) -> None:
         options[name] = [part.strip() for item in options[name] for part in item.split(",")]
     if "inputs" in options:
         options["inputs"] = [_number(text) for text in options["inputs"]]
+    if "target" in options:
+        target = [_number_or_name(text) for text in options["target"]]
+        options["target"] = target if len(target) > 1 else target[0]
+    if "of" in options:
+        options["output"] = _number_or_name(options.pop("of"))
 
     figure = (tf.draw.neurons if as_neurons else tf.draw.graph)(_model(arguments), **options)
     for mark in arguments.mark:
-        target, _, caption = mark.partition("=")
-        figure = figure.mark(target.strip(), caption or None)
+        marked, _, caption = mark.partition("=")
+        figure = figure.mark(marked.strip(), caption or None)
     if arguments.caption:
         figure = figure.caption(arguments.caption)
     if arguments.worksheet or arguments.answer_key:
         figure = figure.worksheet() if arguments.worksheet else figure.answer_key()
+    if not arguments.force:
+        refuse_to_overwrite([Path(arguments.output).expanduser()])
     figure.save(arguments.output)
 
 
@@ -95,6 +107,13 @@ def _number(text: str) -> float:
         return float(text)
     except ValueError:
         raise ArgumentError(f"--inputs takes numbers, and {text!r} is not one") from None
+
+
+def _number_or_name(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except ValueError:
+        return text
 
 
 def _model(arguments: argparse.Namespace) -> Any:

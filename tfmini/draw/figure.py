@@ -1,7 +1,7 @@
 """A finished picture: mark it, caption it, show it, save it."""
 
 from collections.abc import Hashable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from os import PathLike
 from typing import Literal, Protocol, Self
@@ -11,9 +11,9 @@ from tfmini.draw.marks import Mark, attach_panels
 from tfmini.draw.placement import SIDES, place_notes
 from tfmini.draw.scene import Group, Label, Scene, Side
 from tfmini.draw.svg import as_image, to_svg
-from tfmini.draw.text import Text, typeset
+from tfmini.draw.text import Name, Text, typeset
 from tfmini.draw.themes import theme_named
-from tfmini.draw.worksheet import blank_answers, highlight_answers, widen_answers
+from tfmini.draw.worksheet import Remarks, blank_answers, highlight_answers, widen_answers
 
 # Each spread with its cost, in labels that a line runs through: a much larger figure must be much clearer.
 _SPREADS = {1.0: 0, 1.25: 0.9, 1.6: 2.5, 2.1: 6, 2.8: 12}
@@ -40,6 +40,7 @@ class Figure:
 
     view: View
     theme: str = "lecture"
+    remarks: Remarks = field(default_factory=Remarks)
     marks: tuple[Mark, ...] = ()
     captions: tuple[tuple[Side, Text], ...] = ()
     sheet: Literal["questions", "answers"] | None = None
@@ -93,6 +94,10 @@ class Figure:
             effort = max(1, len(scene.notes) / _MANY_LABELS) ** 3
             tried.append((cost * effort + place_notes(scene), scene))
         _, scene = min(tried, key=lambda attempt: attempt[0])
+        lines = [*self.remarks.givens, *([self.remarks.rule] if self.sheet else self.remarks.footnotes)]
+        if any(lines):
+            small_print = typeset(Name("\n".join(filter(None, lines))), size=12, wrap=max(360, scene.bounds.width))
+            scene.panels.append(("below", Group([Label(0, 0, small_print, "remark")], "remarks")))
         for side, text in self.captions:
             label = Label(0, 0, text, align="centre" if side in ("above", "below") else "left")
             scene.panels.append((side, Group([label], "caption")))

@@ -54,6 +54,7 @@ _ROLES = {
     "passed": (_ink("#A9CCE3"), _ink("#56B4E9")),
     "gradient": (_ink("#7B4B94"), _ink("#004C7A")),
     "note": (_ink("#344C5E"), _ink(BLACK)),
+    "remark": (_ink("#344C5E"), _ink(BLACK)),
     "mark": (_ink("#C00000"), _ink("#A80000")),
 }
 THEMES = {

@@ -3,12 +3,22 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import pairwise
+from typing import NamedTuple
 
 from tfmini.draw.scene import Bounds, Box, Circle, Group, Item, Label, Point, Scene, leaves
 from tfmini.draw.text import Text, typeset
 from tfmini.errors import ArgumentError
 
+INCOMPLETE = "These answers need numbers, or digits, that are not printed here."
 _BOX_WIDTH, _BOX_HEIGHT, _BOX_GAP = 40, 20, 3  # the least that a number can be written in
+
+
+class Remarks(NamedTuple):
+    """What a reader must be told about a figure's numbers."""
+
+    rule: str = ""  # under a worksheet and its key: how to round, or that it is INCOMPLETE
+    footnotes: tuple[str, ...] = ()  # under the figure itself: they may give answers away
+    givens: tuple[str, ...] = ()  # under all three: facts that the arithmetic needs
 
 
 def writable(text: Text, prompt: str) -> Text:

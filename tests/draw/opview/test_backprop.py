@@ -1,8 +1,10 @@
+import re
+
 import numpy as np
 import pytest
 
 import tfmini as tf
-from tfmini.draw.opview.backprop import backpropagate
+from tfmini.draw.opview.backprop import BackwardPass
 from tfmini.draw.opview.diagram import Diagram
 from tfmini.draw.scene import Arrow, Box, Circle, Label, leaves
 
@@ -50,10 +52,10 @@ def test_no_gradient_passes_a_stop_and_a_fed_node_is_a_source():
 def test_what_flows_back_from_a_node_sums_to_its_finite_difference(random_graph, seed):
     output, session = random_graph(seed), tf.Session(tier="interpreter")
     diagram, values = Diagram([output], collapse=False), session.evaluate(output)
-    backprop = backpropagate(diagram, values)
+    backprop = BackwardPass(diagram, values, [n for n in diagram.nodes if n.inputs], ()).run(values, lambda _, a: a)
     for node in (node for node in diagram.nodes if node.op.key != "constant"):
         up, down = (session.run(output, {node: values[node] + step}) for step in (1e-6, -1e-6))
-        arriving = sum(backprop.shares[link].sum() for link in diagram.out_of[node])
+        arriving = sum(backprop.vjps[link].sum() for link in diagram.out_of[node])
         assert arriving == pytest.approx((up - down) / 2e-6, rel=1e-4, abs=1e-7)
 
 
@@ -111,3 +113,85 @@ def test_each_exit_of_a_gradient_graph_names_its_variable(neuron):
     heights = {str(item.text): item.y for item in items if isinstance(item, Label) and item.role == "gradient"}
     assert heights == {"∂/∂W": tips[by_W][1], "∂/∂b": tips[by_b][1]}
     assert labels(tf.draw.graph([by_W, by_b], collapse=True), "gradient") == ["∂/∂W\n∂/∂b"]
+
+
+def test_a_local_derivative_that_is_not_the_total_one_says_what_it_holds_fixed():
+    u, v = tf.var(3.0, name="u"), tf.var(4.0, name="v")
+    notes = labels(tf.draw.graph(tf.multiply(u, tf.add(u, v, name="sum"), name="g"), gradients=True), "note")
+    assert {"∂g/∂u (sum fixed) = 7\n∂g/∂sum = 3", "total: 3 + 7 = 10"} <= set(notes)
+
+
+def test_an_arrow_into_a_collapsed_scope_carries_the_gradient_of_all_its_uses():
+    x = tf.var(3.0, name="x")
+    with tf.name_scope("part"):
+        y = x * x + x
+    assert labels(tf.draw.graph(y, gradients=True, collapse=True), "gradient") == ["7", "1"]
+
+
+@pytest.mark.parametrize("draw", [tf.draw.graph, tf.draw.steps])
+@pytest.mark.parametrize(
+    "build",
+    [
+        lambda z: tf.softmax(z + 1),
+        lambda z: tf.softmax(z * 20),
+        lambda z: 100 * tf.softmax(tf.tile(z, [3])),
+        lambda z: tf.exp(z) / tf.reduce_sum(tf.exp(z)),
+        lambda z: z - tf.reduce_mean(z),
+        lambda z: [tf.softmax(z), tf.reduce_sum(z)],
+    ],
+)
+def test_outputs_whose_sum_is_constant_ask_for_a_target_or_an_output(draw, build):
+    with pytest.raises(tf.Error, match=r"target=.*output="):
+        draw(build(tf.var([0.3, -1.1, 0.7])), gradients=True)
+
+
+def test_what_cancels_is_shown_as_0():
+    z = tf.var([0.3, -1.1, 0.7], name="z")
+    assert labels(tf.draw.graph(tf.reduce_sum(tf.softmax(z)), gradients=True), "gradient")[0] == "[0, 0, 0]"
+    assert labels(tf.draw.graph(tf.var(0.1) + 0.6 - 0.7, tf.Session()), "note")[-1] == "0"
+    assert labels(tf.draw.graph(tf.relu(z - 5), gradients=True), "gradient")[0] == "[0, 0, 0]"
+    shifted = z + tf.var(0.37, name="b")
+    figure = tf.draw.graph(tf.reduce_sum(tf.square(shifted - tf.reduce_mean(shifted))), gradients=True)
+    assert labels(figure, "gradient")[1] == "0"
+
+
+def numbers_in(text):
+    return [float(number) for number in re.findall(r"-?[\d.]+(?:e-?\d+)?", text.replace("−", "-"))]
+
+
+@pytest.mark.parametrize(
+    ("output", "y", "options", "by_bias"),
+    [
+        ("softmax", ["a", "b", "c"], {"target": "b"}, lambda p: p - [0, 1, 0]),
+        ("softmax", [5, 6, 7], {"target": [0, 0, 1]}, lambda p: p - [0, 0, 1]),
+        ("softmax", [5, 6, 7], {"output": 5}, lambda p: p[0] * ([1, 0, 0] - p)),
+        ("softmax", np.eye(3), {"output": 2}, lambda p: p[2] * ([0, 0, 1] - p)),
+        ("sigmoid", ["no", "yes", "no"], {"target": "no"}, lambda p: p),
+        ("sigmoid", [0, 1, 1], {"target": 1}, lambda p: p - 1),
+        ("sigmoid", [[1, 1], [0, 1], [0, 0]], {"target": [1, 0]}, lambda p: p - [1, 0]),
+        ("linear", [0.5, 2.0, 3.5], {"target": 2.5}, lambda p: p - 2.5),
+    ],
+)
+def test_a_target_gives_the_gradients_of_the_cost_and_an_output_its_own(output, y, options, by_bias):
+    net = tf.Network([2, 3 if output == "softmax" else np.ndim(y)], output=output, seed=0)
+    net.fit([[0, 1], [1, 0], [1, 1]], y, epochs=1, verbose=False)
+    names = list(net.graph.nodes)
+    caption = tf.draw.steps(net, inputs=[1, 2], **options).frames[-1].caption
+    shown = numbers_in(re.search(r"(\[[^][]*\]|\S+) for b", caption)[1])
+    np.testing.assert_allclose(shown, by_bias(net.predict([1, 2])[0]), rtol=0.03, atol=0.002)
+    assert list(net.graph.nodes) == names
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"target": 3}, "0 to 2"),
+        ({"output": "cat"}, "0 to 2"),
+        ({"target": [1, 0]}, r"target is \[2\]"),
+        ({"target": 0, "output": 0}, "not both"),
+        ({"target": 0, "inputs": None}, "feed"),
+    ],
+)
+def test_a_bad_target_or_output_names_the_cause(options, cause):
+    with pytest.raises(tf.Error, match=cause):
+        tf.draw.graph(tf.Network([2, 3], output="softmax"), **{"inputs": [1, 2]} | options)

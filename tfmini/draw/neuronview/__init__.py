@@ -7,13 +7,14 @@ from typing import Any
 from tfmini.arguments import whole_number
 from tfmini.draw.arguments import any_of, check_sources, one_of
 from tfmini.draw.figure import Figure
-from tfmini.draw.neuronview import reading
+from tfmini.draw.neuronview import numbers, reading
 from tfmini.draw.neuronview.annotations import ANNOTATIONS
 from tfmini.draw.neuronview.diagram import Column, Diagram
 from tfmini.draw.neuronview.view import NeuronView
+from tfmini.draw.worksheet import Remarks
 from tfmini.errors import ArgumentError
 from tfmini.graph import is_node
-from tfmini.io.chain import as_chain
+from tfmini.io.chain import as_chain, is_network
 from tfmini.runtime import Session
 
 NOTATIONS = ("round", "square")
@@ -43,7 +44,7 @@ def neurons(
     classes: Iterable[Any] | None = None,
     letters: Sequence[str | None] | None = None,
     max_units: int = 8,
-    decimals: int = 2,
+    decimals: int | None = None,
     style: str | None = None,
     theme: str = "lecture",
 ) -> Figure:
@@ -63,8 +64,9 @@ def neurons(
     labels     what the circles say: "functions" (σ) or "activations" (a)
     features, classes    names for the two ends; by default the model's own, and [] for none
     letters    a letter or None for each column: ["p", "K"] draws p inputs and K outputs
-    max_units  wider layers fold to their first and last units
-    decimals   of the computed numbers
+    max_units  wider layers fold to their first and last units, and the output that wins
+    decimals   of the numbers: by default 2, or more if 2 would take the outputs far from the network's own. Where
+               the weights are printed, each value is worked out from the numbers that are printed before it
     style      "classical", "layers", or "basic" (one large circle); by default chosen from the sizes
     theme      "lecture" or "high_contrast"
 
@@ -79,13 +81,17 @@ def neurons(
     check_sources(session, feed_dict)
     if isinstance(inputs, Mapping) and any(map(is_node, inputs)):
         feed_dict, inputs = {**(feed_dict or {}), **inputs}, None
+    classes = _numbered_classes(model) if classes is None else classes
     model = as_chain(model, session, feed_dict)
     inputs = model.feeds.get(model.input) if inputs is None else inputs
     if values and inputs is None:
         raise ArgumentError("values are those of one observation: give it as inputs=[...]")
     columns = reading.read_columns(model, whole_number("max_units", max_units, 2), letters)
     columns[0].names = reading.end_names("features", features, model.feature_names, model.sizes[0])
-    columns[-1].names = reading.end_names("classes", classes, model.class_names, model.sizes[-1])
+    reading.name_classes(columns[-1], classes, model.class_names)
+    trace = None if inputs is None else model.trace(inputs)
+    if trace and columns[-1].folded:
+        reading.unfold_winners(columns[-1], trace.activations[-1])
 
     lone = model.sizes[1:] == [1]
     if style == "basic" and (not lone or inputs is not None or annotate or weights not in ("auto", "none")):
@@ -104,8 +110,6 @@ def neurons(
     reading.add_steps(columns, model, with_numbers)
     if weights in ("numbers", "lines") or "sums" in shown:
         reading.add_weights(columns, model)
-    if shown:
-        reading.add_values(columns, model, inputs)
 
     few_neurons = max(model.sizes[1:]) <= (2 if len(columns) == 2 else 1)
     diagram = Diagram(
@@ -117,13 +121,21 @@ def neurons(
         weights=None if weights == "none" else weights,
         values=shown,
         annotate=any_of("annotate", annotate or (), ANNOTATIONS),
-        decimals=whole_number("decimals", decimals, 0),
+        decimals=numbers.DECIMALS[0] if decimals is None else whole_number("decimals", decimals, 0),
     )
+    remarks = numbers.add_values(diagram, numbers.Run(model, trace), decimals is None) if trace and shown else Remarks()
     if style == "basic":
         from tfmini.draw.neuronview.basic import BasicView
 
         return Figure(BasicView(diagram), theme)
-    return Figure(NeuronView(diagram), theme)
+    return Figure(NeuronView(diagram), theme, remarks)
+
+
+def _numbered_classes(model: Any) -> range | None:
+    """After training on one-hot rows a softmax network has no labels, and `classify` counts its classes from 0."""
+    if is_network(model) and model.classes is None and model.history.epochs and model.output == "softmax":
+        return range(model.sizes[-1])
+    return None
 
 
 def _gaps(columns: list[Column]) -> list[int]:

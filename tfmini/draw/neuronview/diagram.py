@@ -1,5 +1,6 @@
 """What a neuron figure shows, before anything has a place on the page."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -28,16 +29,29 @@ class Column:
     activation: str = "linear"
     biased: bool = False
     names: list[str] | None = None
+    class_numbers: list[int] | None = None
     afterwards: list[str] = field(default_factory=list)  # dropout and scaling on the way to the next column
     weights: np.ndarray | None = None  # [previous × this]
     biases: np.ndarray | None = None
     net_inputs: np.ndarray | None = None
     values: np.ndarray | None = None
     passed_on: np.ndarray | None = None  # the values as the next layer receives them, after any scaling
+    factor: np.ndarray | None = None  # `afterwards` takes each value a to a × factor + shift
+    shift: np.ndarray | None = None
+    is_worked: bool = False  # whether its values are worked out from the printed numbers
+    z_decimals: np.ndarray | None = None  # of each net input
 
     @property
     def folded(self) -> bool:
         return None in self.rows
+
+    @property
+    def numbers(self) -> Sequence[int]:
+        """The subscripts of the units: from 1, or the classes if those are whole numbers, so that digit 6 is ŷ₆."""
+        return self.class_numbers or range(1, self.size + 1)
+
+    def is_dropped(self, place: int) -> bool:
+        return "dropout" in self.afterwards and self.factor is not None and place != BIAS and not self.factor[place]
 
     @property
     def changed_values(self) -> np.ndarray | None:

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import Any
 
+import numpy as np
+
 from tfmini.draw.neuronview.diagram import BIAS, Column
 from tfmini.errors import ArgumentError, FeedError
 from tfmini.graph import Node
@@ -44,7 +46,8 @@ def add_bias_nodes(columns: list[Column]) -> None:
 def add_steps(columns: list[Column], model: Chain, with_numbers: bool) -> None:
     """Scaling changes no connection, so it is mentioned only where the numbers would not add up without it."""
     for column, steps in zip(columns, [*(layer.before for layer in model.layers), model.layers[-1].after], strict=True):
-        kinds = ["scaling"] * (column is columns[0] and model.scaler is not None) + [step.kind for step in steps]
+        scaler = model.scaler if column is columns[0] else model.target_scaler if column is columns[-1] else None
+        kinds = ["scaling"] * (scaler is not None) + [step.kind for step in steps]
         column.afterwards = [kind for kind in dict.fromkeys(kinds) if with_numbers or kind != "scaling"]
 
 
@@ -56,12 +59,26 @@ def add_weights(columns: list[Column], model: Chain) -> None:
         column.weights, column.biases = weights, biases
 
 
-def add_values(columns: list[Column], model: Chain, inputs: Any) -> None:
-    trace = model.trace(inputs)
-    columns[0].values = trace.inputs
-    for at, column in enumerate(columns[1:]):
-        columns[at].passed_on = trace.layer_inputs[at]
-        column.net_inputs, column.values = trace.net_inputs[at], trace.activations[at]
+def unfold_winners(column: Column, outputs: np.ndarray) -> None:
+    """A folded output layer shows its largest value, and each sigmoid that says yes, in place of inner rows."""
+    drawn = [row for row in column.rows if row is not None]
+    ranked = np.argsort(-outputs, kind="stable")[: max(1, len(drawn) - 2)].tolist()
+    winners = ranked[:1] + [place for place in ranked[1:] if column.activation == "sigmoid" and outputs[place] > 0.5]
+    outermost_first = sorted(drawn, key=lambda row: min(row, column.size - 1 - row))
+    kept = sorted(list(dict.fromkeys(winners + outermost_first))[: max(3, len(drawn))])
+    column.rows = kept[:1]
+    for above, row in pairwise(kept):
+        column.rows += [None, row] if row > above + 1 else [row]
+
+
+def name_classes(column: Column, given: Iterable[Any] | None, known: list[str] | None) -> None:
+    """Numbers name classes as well as words do, but a lone output that stands for 1 needs no name."""
+    if given is None and known and len(known) == column.size and known not in (["1"], ["1.0"], ["True"]):
+        given = known
+    column.names = end_names("classes", given, None, column.size)
+    codes = [name.removesuffix(".0") for name in column.names or known or ()]
+    if len(set(codes)) == column.size > 1 and all(code.isdecimal() for code in codes) and not column.letter:
+        column.class_numbers = [int(code) for code in codes]
 
 
 def end_names(argument: str, given: Iterable[Any] | None, known: list[str] | None, size: int) -> list[str] | None:
@@ -92,4 +109,4 @@ def parts_of(model: Chain) -> dict[Node, tuple[str, int]]:
         if layer.bias is not None:
             parts[layer.bias] = ("bias", at)
     parts[model.output] = ("layer", len(model.layers))
-    return parts | {node: parts[twin] for node, twin in model.stand_ins.items() if twin in parts}
+    return parts | {node: parts[stand_in] for node, stand_in in model.stand_ins.items() if stand_in in parts}

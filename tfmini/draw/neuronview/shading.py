@@ -33,9 +33,9 @@ def weight_legend(largest: float) -> Group:
     return _legend("weight", {weight: weigh(Arrow([(-17, 0), (17, 0)]), weight, largest) for weight in weights})
 
 
-def activation_legend(largest: float, signed: bool) -> Group:
+def fill_legend(title: str, largest: float, signed: bool) -> Group:
     values = [largest * share for share in ((-1, -0.5, 0, 0.5, 1) if signed else (0, 0.25, 0.5, 0.75, 1))]
-    return _legend("activation", {v: fill(Box(0, 0, 34, 13, "", line=1, corner=3), v, largest) for v in values})
+    return _legend(title, {v: fill(Box(0, 0, 34, 13, "", line=1, corner=3), v, largest) for v in values})
 
 
 def _legend(title: str, samples: dict[float, Item]) -> Group:

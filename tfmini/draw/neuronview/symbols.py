@@ -2,6 +2,7 @@
 
 import math
 
+from tfmini.draw.arithmetic import to_places
 from tfmini.draw.neuronview.diagram import BIAS, Diagram, Unit
 from tfmini.draw.text import Name, number
 
@@ -17,7 +18,7 @@ def of_layer(diagram: Diagram, letter: str, column: int) -> str:
 
 def subscript(diagram: Diagram, unit: Unit) -> str:
     column = diagram.columns[unit.column]
-    return column.letter if column.letter and unit.place == column.size - 1 else str(unit.place + 1)
+    return column.letter if column.letter and unit.place == column.size - 1 else str(column.numbers[unit.place])
 
 
 def of_unit(diagram: Diagram, letter: str, unit: Unit) -> str:
@@ -45,29 +46,42 @@ def function(activation: str) -> str:
     )
 
 
+def read(text: str) -> float:
+    """The number that a reader takes from `text`."""
+    return float(text.removeprefix("≈ ").replace("−", "-").replace("∞", "inf"))
+
+
 def is_exact(text: str, value: float, tolerance: float = 3e-7) -> bool:
     """Whether `text` is `value`, up to the rounding of float32."""
-    return not math.isfinite(value) or math.isclose(float(text.replace("−", "-")), value, rel_tol=tolerance)
+    return not math.isfinite(value) or math.isclose(read(text), value, rel_tol=tolerance)
 
 
-def rounded(value: float, decimals: int) -> str:
-    """Numbers that a person could have typed stay as they are; others are rounded, but never to nothing."""
-    if is_exact(number(value, 4), value, tolerance=6e-8):
-        return number(value, 4)
+def given(value: float, decimals: int) -> str:
+    """A weight or an input. Those that a person could have typed stay; others are rounded, but never to nothing."""
+    for digits, tolerance in ((4, 6e-8), (7, 0)):
+        if is_exact(number(value, digits), value, tolerance):
+            return number(value, digits)
     if not 0.5 * 10**-decimals <= abs(value) < 1000:
         return number(value, 1 if abs(value) < 1 else 3)
-    return f"{value:.{decimals}f}".replace("-", "−")
+    return f"{to_places(value, decimals):.{decimals}f}".replace("-", "−")
 
 
-def signal(value: float, decimals: int) -> str:
+def computed(value: float, decimals: int) -> str:
+    """A result, rounded to `decimals`. One that is exact ends without zeros."""
+    if not abs(value) < 1e9:
+        return number(value, 4)
+    text = f"{to_places(value, decimals):.{decimals}f}".replace("-", "−")
+    return text.rstrip("0").rstrip(".") if decimals and is_exact(text, value) else text
+
+
+def signal(text: str) -> str:
     """A value that flows along an edge: the slides write 1.0 for it, and 1 for a weight."""
-    text = rounded(value, decimals)
-    return text + ".0" if text.lstrip("−").isdigit() and abs(value) < 100 else text
+    return text + ".0" if text.lstrip("−").isdigit() and abs(read(text)) < 100 else text
 
 
 def output(value: float, decimals: int) -> str:
     """A neuron's output. One that only rounds to a whole number says so, as in ≈ 0.0."""
-    whole = round(value, decimals) + 0.0
-    if abs(value) < 100 and whole.is_integer() and value != whole:
-        return "≈ " + signal(whole, decimals)
-    return signal(value, decimals)
+    text = computed(value, decimals)
+    if abs(value) < 100 and read(text).is_integer() and not is_exact(text, value, 1e-14):
+        return "≈ " + signal(number(read(text)))
+    return signal(text)

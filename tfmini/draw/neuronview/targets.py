@@ -62,10 +62,10 @@ def _described(diagram: Diagram, target: str) -> list[Hashable]:
             return [("weights", number)]
         case ["layer", int(number)]:
             return [("layer", _column(diagram, number))]
-        case ["layer", int(number), "unit", int(place)] if place:
-            return [_drawn(diagram, Unit(_column(diagram, number), place - 1), target)]
-        case ["x" | "y" as end, int(place)] if place:
-            return [_drawn(diagram, Unit(0 if end == "x" else diagram.last, place - 1), target)]
+        case ["layer", int(number), "unit", int(index)]:
+            return [_with_subscript(diagram, _column(diagram, number), index, target)]
+        case ["x" | "y" as end, int(index)]:
+            return [_with_subscript(diagram, 0 if end == "x" else diagram.last, index, target)]
     return []
 
 
@@ -78,11 +78,18 @@ def _column(diagram: Diagram, number: int) -> int:
     return number - first
 
 
+def _with_subscript(diagram: Diagram, column: int, index: int, target: str) -> Unit:
+    if index not in (numbers := diagram.columns[column].numbers):
+        raise ArgumentError(
+            f"{target!r} is not in the figure: that layer has {len(numbers)} units, from {numbers[0]} to {numbers[-1]}"
+        )
+    return _drawn(diagram, Unit(column, numbers.index(index)), target)
+
+
 def _drawn(diagram: Diagram, unit: Unit, target: object) -> Unit:
     if unit in diagram.units[unit.column]:
         return unit
-    size = diagram.columns[unit.column].size
-    reason = f"that layer has {size} units" if unit.place >= size else "it is folded away; raise max_units"
+    reason = "it is folded away; raise max_units"
     if unit.place == BIAS:
         reason = "draw with bias=True" if diagram.columns[unit.column + 1].biased else "that layer has no bias"
     raise ArgumentError(f"{target!r} is not in the figure: {reason}")

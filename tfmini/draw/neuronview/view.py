@@ -9,7 +9,7 @@ from tfmini.draw.neuronview import shading, symbols, targets, workings
 from tfmini.draw.neuronview.annotations import annotate, end_name
 from tfmini.draw.neuronview.diagram import BIAS, Diagram, Unit
 from tfmini.draw.neuronview.layout import Layout, edge_ends, lay_out
-from tfmini.draw.scene import Arrow, Bounds, Circle, Group, Item, Label, Scene
+from tfmini.draw.scene import DOTTED, Arrow, Bounds, Circle, Group, Item, Label, Scene
 from tfmini.draw.text import Name, fitted, typeset
 
 _CAPSULE_WIDTH = 63
@@ -53,11 +53,17 @@ class NeuronView:
             for at, column in enumerate(self.diagram.columns)
             if at and column.values is not None and "fill" in self.diagram.values
             for unit in self.diagram.neurons(at)
+            if not column.is_dropped(unit.place)
         }
 
     @cached_property
     def _largest_value(self) -> float:
         return shading.extent([1, *self._fills.values()])
+
+    def _full_fill(self, at: int) -> float:
+        """Probabilities have a scale of their own, or a large relu would make the winning class look faint."""
+        is_probability = at == self.diagram.last and self.diagram.columns[at].activation in ("softmax", "sigmoid")
+        return 1 if is_probability else self._largest_value
 
     def _add_stubs(self, scene: Scene, layout: Layout) -> None:
         lengths = (56.5, 75.5) if self.diagram.style == "classical" else (59.5, 59.5)
@@ -82,6 +88,9 @@ class NeuronView:
                 shading.weigh(arrow, diagram.columns[at].weight(source.place, target.place), self._largest_weight)
         elif diagram.weights:
             scene.notes += workings.weight_notes(diagram, arrows, at)
+        for (source, _), arrow in arrows.items():
+            if diagram.columns[at - 1].is_dropped(source.place):
+                arrow.role, arrow.dash, arrow.width = "unused", DOTTED, self._line
         strongest_last = sorted(arrows.values(), key=lambda arrow: arrow.width)
         scene.items.append(Group([*strongest_last], f"weights {at}"))
 
@@ -93,11 +102,12 @@ class NeuronView:
                 continue
             unit = Unit(at, row)
             role, label = self._role_and_label(unit)
+            role = "unused" if self.diagram.columns[at].is_dropped(row) else role
             size = 16 if isinstance(label, Name) else 20
             text = fitted(label, diameter=2 * layout.radius, size=size, wrap=2 * layout.radius - 12)
             circle = Circle(layout.xs[at], y, layout.radius, role, text, unit)
             items.append(
-                shading.fill(circle, self._fills[unit], self._largest_value) if unit in self._fills else circle
+                shading.fill(circle, self._fills[unit], self._full_fill(at)) if unit in self._fills else circle
             )
         scene.items.append(Group(items, f"layer {self.diagram.number(at)}"))
 
@@ -136,9 +146,12 @@ class NeuronView:
     def _add_legend(self, scene: Scene) -> None:
         legends = [shading.weight_legend(self._largest_weight)] if self.diagram.weights == "lines" else []
         if self._fills:
-            legends.append(shading.activation_legend(self._largest_value, any(v < 0 for v in self._fills.values())))
-        if legends:
-            scene.panels.append(("below", shading.side_by_side(legends, 24, "legend")))
+            is_signed = any(value < 0 for value in self._fills.values())
+            legends.append(shading.fill_legend("activation", self._largest_value, is_signed))
+            if self._full_fill(self.diagram.last) != self._largest_value:
+                legends.append(shading.fill_legend("output", 1, signed=False))
+        for row in filter(None, [legends[:2], legends[2:]]):
+            scene.panels.append(("below", shading.side_by_side(row, 24, "legend")))
 
 
 def _upright(layout: Layout, x: float, columns: list[int]) -> Bounds:

@@ -7,7 +7,7 @@ from itertools import chain
 import numpy as np
 
 from tfmini.draw.neuronview import symbols
-from tfmini.draw.neuronview.diagram import BIAS, Diagram, Unit
+from tfmini.draw.neuronview.diagram import BIAS, Column, Diagram, Unit
 from tfmini.draw.neuronview.layout import Layout
 from tfmini.draw.placement import along, beside
 from tfmini.draw.scene import Arrow, Bounds, Group, Item, Label, Note, Point, Scene
@@ -27,7 +27,7 @@ def weight_notes(diagram: Diagram, arrows: dict[tuple[Unit, Unit], Arrow], at: i
             texts.append(typeset(f"${symbols.of_edge(diagram, source, target)}$", size=16 if fewer == 1 else 14))
         else:
             weight = diagram.columns[at].weight(source.place, target.place)
-            texts.append(typeset(symbols.rounded(weight, diagram.decimals), size=14 if fewer < 3 else 12))
+            texts.append(typeset(symbols.given(weight, diagram.decimals), size=14 if fewer < 3 else 12))
     if fewer > 1 or max(sources, targets) > _MOST_UNTAGGED:
         return list(_tags([*arrows.values()], [replace(text, width=text.width + 8) for text in texts]))
     shares = (0.67, 0.55, 0.4) if targets > 1 or diagram.is_slide_sized else (0.35, 0.25, 0.45)
@@ -67,9 +67,9 @@ def write_values(scene: Scene, diagram: Diagram, layout: Layout) -> None:
             if column.values is None or ("inputs" if given else "activations") not in diagram.values:
                 continue
             value = 1.0 if unit.place == BIAS else float(column.values[unit.place])
-            words = (symbols.signal if given else symbols.output)(value, diagram.decimals)
+            words = _passing(diagram, 0, value) if given else symbols.output(value, diagram.decimals)
             if unit.place != BIAS and (changed := column.changed_values) is not None:
-                words += " → " + symbols.signal(float(changed[unit.place]), diagram.decimals)
+                words += " → " + _passing(diagram, at, float(changed[unit.place]))
             text = typeset(words)
             (x, y), radius = layout.centres[unit], layout.radius
             spots = beside(
@@ -79,6 +79,16 @@ def write_values(scene: Scene, diagram: Diagram, layout: Layout) -> None:
                 corners = [(x + side * (radius + text.width / 2), y - 27) for side in (1, -1)]
                 spots = chain(corners, spots)
             scene.notes.append(Note(text, spots, prompt=None if given else ""))
+
+
+def _passing(diagram: Diagram, at: int, value: float) -> str:
+    """A value as it leaves column `at`."""
+    return symbols.signal((symbols.computed if at else symbols.given)(value, diagram.decimals))
+
+
+def _net_input(column: Column, place: int) -> str:
+    assert column.net_inputs is not None and column.z_decimals is not None
+    return symbols.computed(float(column.net_inputs[place]), int(column.z_decimals[place]))
 
 
 def write_sums(scene: Scene, diagram: Diagram, layout: Layout) -> None:
@@ -116,28 +126,29 @@ def _sum(diagram: Diagram, unit: Unit) -> tuple[Text, str]:
             terms.append("…")
             continue
         value, weight = 1.0 if row == BIAS else float(before.passed_on[row]), column.weight(row, unit.place)
-        left, right = symbols.signal(value, decimals), symbols.rounded(weight, decimals)
-        exact = exact and symbols.is_exact(left, value) and symbols.is_exact(right, weight)
+        left, right = _passing(diagram, unit.column - 1, value), symbols.given(weight, decimals)
+        exact = exact and (column.is_worked or (symbols.is_exact(left, value) and symbols.is_exact(right, weight)))
         terms.append(rf"(\text{{{left}}} \cdot \text{{{right}}})")
-    z = float(column.net_inputs[unit.place])
-    total = symbols.rounded(z, decimals)
+    z, total = float(column.net_inputs[unit.place]), _net_input(column, unit.place)
     chunks = [" + ".join(terms[start : start + _TERMS_A_LINE]) for start in range(0, len(terms), _TERMS_A_LINE)]
     name = symbols.of_unit(diagram, "z", unit)
-    ending = rf"{'=' if exact and symbols.is_exact(total, z) else '≈'} \text{{{total}}}"
+    ending = (
+        rf"{'=' if exact and symbols.is_exact(total, z, 1e-12 if column.is_worked else 3e-7) else '≈'} \text{{{total}}}"
+    )
     return typeset(f"${name} = " + "$\n$\\quad +\\,".join(chunks) + f" {ending}$"), f"${name} =$"
 
 
 def _function(diagram: Diagram, unit: Unit) -> tuple[Text, str]:
     column = diagram.columns[unit.column]
-    assert column.net_inputs is not None and column.values is not None
-    z, a = float(column.net_inputs[unit.place]), float(column.values[unit.place])
+    assert column.values is not None
+    a = float(column.values[unit.place])
     shown, name = symbols.output(a, diagram.decimals).removeprefix("≈ "), symbols.of_unit(diagram, "a", unit)
     ending = rf"{'=' if symbols.is_exact(shown, a) else '≈'} \text{{{shown}}}$"
-    function, argument = symbols.function(column.activation), rf"$(\text{{{symbols.rounded(z, diagram.decimals)}}}) "
+    function, argument = symbols.function(column.activation), rf"$(\text{{{_net_input(column, unit.place)}}}) "
     if function.isascii() and function.isalpha():
         function = rf"$\text{{{function}}}$"
     if column.activation == "linear":
         function, argument = "", f"${symbols.of_unit(diagram, 'z', unit)} "
     elif "softmax" in column.activation:  # it takes the whole layer's z
-        argument = f"$({symbols.of_layer(diagram, 'z', unit.column)})_{{{unit.place + 1}}} "
+        argument = f"$({symbols.of_layer(diagram, 'z', unit.column)})_{{{symbols.subscript(diagram, unit)}}} "
     return typeset(f"${name} =$", function, argument + ending), f"${name} =$"

@@ -5,14 +5,16 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from tfmini.draw.opview.backprop import Backprop, Values
+from tfmini import ops
+from tfmini.draw.opview.backprop import Backprop
 from tfmini.draw.opview.diagram import Diagram, Link, Vertex
 from tfmini.draw.opview.glyphs import is_plain_number, mention, shortened
 from tfmini.draw.opview.layout import Room
-from tfmini.draw.opview.wording import array_text, factor, shape_text
+from tfmini.draw.opview.numbers import Numbers
+from tfmini.draw.opview.wording import array_text, factor, listed, shape_text
 from tfmini.draw.text import Name, Text, typeset
 from tfmini.draw.worksheet import writable
-from tfmini.graph import Node
+from tfmini.graph import Node, topological_order
 from tfmini.graph.shapes import Shape
 
 BACK_OFFSET = 8  # from an arrow to the one that runs back beside it
@@ -29,6 +31,7 @@ class Annotations:
     under: dict[Vertex, Text] = field(default_factory=dict)
     prompts: dict[Vertex, str] = field(default_factory=dict)  # what a worksheet keeps of the text under a node
     exits: dict[Link, Text] = field(default_factory=dict)  # after an arrow out: whose gradient it is
+    given: set[Node] = field(default_factory=set)  # a worksheet keeps their values
     has_values: bool = False
     is_sum: bool = False  # whether the gradients are those of a sum of several numbers
 
@@ -45,9 +48,10 @@ class Annotations:
         return Room(links, max(heights, default=0), apart=bool(self.gradients))
 
 
-def annotate(diagram: Diagram, shapes: dict[Node, Shape], values: Values, backprop: Backprop | None) -> Annotations:
+def annotate(diagram: Diagram, shapes: dict[Node, Shape], numbers: Numbers) -> Annotations:
+    values, backprop = numbers.values, numbers.backprop
     is_sum = sum(values[node].size for node in diagram.outputs if node in values) > 1
-    result = Annotations(has_values=bool(values), is_sum=is_sum)
+    result = Annotations(given=numbers.given, has_values=bool(values), is_sum=is_sum)
     for link in diagram.links:
         node, lines = link.node, []
         if link.end is None and (by := _gradients_leaving(link.start, diagram)):
@@ -60,9 +64,9 @@ def annotate(diagram: Diagram, shapes: dict[Node, Shape], values: Values, backpr
             lines.append(array_text(values[node]))
         if lines:
             result.over[link] = _text("\n".join(lines), 14 if len(lines) == 1 and "[" not in lines[0] else 12)
-        if backprop and link in backprop.shares:
-            share = backprop.shares[link]
-            result.gradients[link] = _text(array_text(share), 14 if share.size == 1 else 12)
+        if backprop and link in backprop.vjps:
+            vjp = backprop.vjps[link]
+            result.gradients[link] = _text(array_text(vjp), 14 if vjp.size == 1 else 12)
     for vertex in diagram.members:
         if backprop and isinstance(vertex, Node) and (facts := _derivatives(vertex, diagram, backprop)):
             answers = [(prompt, ("\n" if "\n" in answer else " ") + answer) for prompt, answer in facts]
@@ -98,16 +102,26 @@ def _text(words: str, size: float) -> Text:
 def _derivatives(node: Node, diagram: Diagram, backprop: Backprop) -> list[tuple[str, str]]:
     """The local derivative by each input, after the total where gradients from several uses meet."""
     facts = []
-    arriving = [backprop.shares[link] for link in diagram.out_of[node] if link in backprop.shares]
+    arriving = [backprop.vjps[link] for link in diagram.out_of[node] if link in backprop.vjps]
     if len(arriving) > 1:
         facts.append(("total:", summed(arriving, backprop.totals[node])))
-    links = [link for link in diagram.into[node] if link in backprop.shares]
+    links = [link for link in diagram.into[node] if link in backprop.vjps]
     names = [mention(link.node, 14) for link in links]
     own = mention(node, 14)
     for link, name in zip(links, names, strict=True):
         source = f"(input {link.position + 1})" if names.count(name) > 1 else name
-        facts.append((f"∂{'out' if own in names else own}/∂{source} =", _local(node, link, backprop)))
+        prompt = f"∂{'out' if own in names else own}/∂{source}{_held_fixed(link, diagram)} ="
+        facts.append((prompt, _local(node, link, backprop)))
     return facts
+
+
+def _held_fixed(link: Link, diagram: Diagram) -> str:
+    """In g = u (u + v), u also reaches g through the sum, so a bare ∂g/∂u would claim to be the total derivative."""
+    if link.user is None or len(diagram.out_of[link.start]) == 1:
+        return ""
+    others = [other for other in dict.fromkeys(link.user.value_inputs) if other is not link.node]
+    varying = [mention(other, 14) for other in others if link.node in topological_order(other)]
+    return f" ({listed(varying)} fixed)" if varying else ""
 
 
 def summed(terms: Sequence[np.ndarray], total: np.ndarray) -> str:
@@ -119,11 +133,11 @@ def summed(terms: Sequence[np.ndarray], total: np.ndarray) -> str:
 def _local(node: Node, link: Link, backprop: Backprop) -> str:
     if link in backprop.local:
         slope = backprop.local[link]
-        is_uniform = slope.size > 1 and (node.op.elementwise or node.op.family == "reduction") and np.ptp(slope) == 0
+        is_uniform = slope.size > 1 and (node.op.elementwise or node.op.reduces) and np.ptp(slope) == 0
         if is_uniform:
             return f"{array_text(slope.ravel()[0])} each"
         return f"{array_text(slope.T)}ᵀ" if slope.size > 1 and slope.shape[1:] == (1,) else array_text(slope)
-    if node.op.key == "matmul":
+    if node.op is ops.matmul:
         other = 1 - link.position
         is_turned = node.attrs["transpose_" + "ab"[other]]
         return mention(node.inputs[other], 14) + "ᵀ" * (not is_turned)

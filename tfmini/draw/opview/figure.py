@@ -6,13 +6,15 @@ from typing import Any, Literal, Self
 
 from tfmini.draw.figure import Figure
 from tfmini.draw.opview.annotations import annotate
-from tfmini.draw.opview.backprop import backpropagate
 from tfmini.draw.opview.diagram import Collapse, Diagram, Link, losses_behind
+from tfmini.draw.opview.goals import aim
 from tfmini.draw.opview.letters import lettered_shapes
+from tfmini.draw.opview.numbers import Numbers, work_out
 from tfmini.draw.opview.subject import read_subject
 from tfmini.draw.opview.view import OpView
 from tfmini.draw.opview.wording import shape_text
 from tfmini.draw.scene import Side
+from tfmini.draw.worksheet import Remarks
 from tfmini.errors import ArgumentError
 from tfmini.graph import Node
 from tfmini.graph.shapes import Shape
@@ -27,6 +29,8 @@ def graph(
     feed_dict: Mapping[Any, Any] | None = None,
     shapes: bool | Literal["numbers", "letters"] = False,
     gradients: bool = False,
+    target: Any = None,
+    output: Any = None,
     collapse: Collapse = None,
     theme: str = "lecture",
 ) -> Figure:
@@ -38,6 +42,9 @@ def graph(
     inputs:    one observation for the only placeholder that `feed_dict` leaves unfed, or else a dict of feeds.
     shapes:    write each edge's shape, in "numbers" (or True) or in "letters", as [n × m].
     gradients: backpropagation: gradients run back under the edges, and local derivatives stand under the nodes.
+    target:    the right answer for `inputs`, as a class or as numbers. The graph then ends in the cost J.
+    output:    a class, or a position from 0. The graph then ends in that one output. With neither of these, the
+               gradients of several outputs are those of their sum.
     collapse:  the name scopes to draw as one box each: their names, True for all, or False for none. By default these
                are the gradients and optimiser of a training step, and more as a picture passes 60 nodes.
                The most that can be drawn is 500 nodes and 1,000 arrows.
@@ -49,19 +56,18 @@ def graph(
     if shapes not in (False, True, None, "numbers", "letters"):
         raise ArgumentError(f'shapes must be "numbers", "letters", True or False, not {shapes!r}')
     subject = read_subject(outputs, session, feed_dict, inputs)
+    aim(subject, target, output)
     losses = losses_behind(subject.outputs)
     diagram = Diagram(subject.outputs, collapse, losses)
-    subject = subject._replace(outputs=subject.outputs + losses)
-    is_fed = all(node in subject.feeds for node in subject.needed if node.op.key == "placeholder")
-    wants_values = gradients or bool(subject.feeds) or (session is not None and is_fed)
-    values = subject.evaluate() if wants_values else {}
-    backprop = backpropagate(diagram, values) if gradients else None
-    if backprop and not backprop.shares:
+    subject.outputs += losses
+    wants_values = gradients or bool(subject.feeds) or (session is not None and not subject.unfed)
+    numbers = work_out(diagram, subject, gradients) if wants_values else Numbers({}, set(), None, Remarks())
+    if numbers.backprop and not numbers.backprop.vjps:
         raise ArgumentError(f"{subject.outputs[0]} has no gradient to draw; give a loss or another node of floats")
-    numbers = {node: values[node].shape if node in values else node.shape for node in diagram.nodes}
-    shown = lettered_shapes(diagram.nodes) if shapes == "letters" else numbers if shapes else {}
-    annotations = annotate(diagram, shown, values, backprop)
-    return OpFigure(OpView(diagram, annotations, annotations.room), theme, numbers=numbers)
+    sizes = {node: numbers.values[node].shape if node in numbers.values else node.shape for node in diagram.nodes}
+    shown = lettered_shapes(diagram.nodes) if shapes == "letters" else sizes if shapes else {}
+    annotations = annotate(diagram, shown, numbers)
+    return OpFigure(OpView(diagram, annotations, annotations.room), theme, numbers.remarks, numbers=sizes)
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -7,9 +7,10 @@ from typing import Any
 
 from tfmini.draw.figure import Figure
 from tfmini.draw.opview.annotations import annotate
-from tfmini.draw.opview.backprop import backpropagate
 from tfmini.draw.opview.diagram import Collapse, Diagram, drawn_needs, is_drawn
 from tfmini.draw.opview.glyphs import Glyph
+from tfmini.draw.opview.goals import aim
+from tfmini.draw.opview.numbers import work_out
 from tfmini.draw.opview.story import Moment, backward_moments, forward_moments
 from tfmini.draw.opview.subject import Subject, read_subject
 from tfmini.draw.opview.view import OpView
@@ -34,6 +35,8 @@ def steps(
     *,
     feed_dict: Mapping[Any, Any] | None = None,
     gradients: bool = True,
+    target: Any = None,
+    output: Any = None,
     unused: bool = True,
     collapse: Collapse = None,
     theme: str = "lecture",
@@ -50,19 +53,19 @@ def steps(
     """
     paints = theme_named(theme)
     subject = read_subject(outputs, session, feed_dict, inputs)
+    aim(subject, target, output)
     diagram = Diagram(subject.outputs, collapse, unused=_unused(subject, with_neighbours=unused))
     if len(diagram.members) > _MOST_STEPPED:
         raise GraphError(
             f"this run has {len(diagram.members)} nodes to step through, and the limit is {_MOST_STEPPED}. "
             "Build its parts inside tf.name_scope, and collapse=True makes each one step"
         )
-    values = subject.evaluate()
-    backprop = backpropagate(diagram, values) if gradients else None
-    moments = list(forward_moments(diagram, values, subject.feeds))
-    if backprop and backprop.shares:
-        moments += backward_moments(diagram, backprop, moments[-1])
+    numbers = work_out(diagram, subject, gradients)
+    moments = list(forward_moments(diagram, numbers, subject.feeds))
+    if numbers.backprop and numbers.backprop.vjps:
+        moments += backward_moments(diagram, numbers.backprop, moments[-1])
 
-    annotations = annotate(diagram, {}, values, backprop)
+    annotations = annotate(diagram, {}, numbers)
     room = annotations.room
     view = _Ringed(diagram, annotations, replace(room, under=room.under + _SUM_HEIGHT, apart=True))
     stage = _Stage(view)
@@ -77,17 +80,19 @@ def steps(
 
 def _unused(subject: Subject, with_neighbours: bool) -> list[Node]:
     """What a feed cuts off, and the rest of the forward computation that these nodes are part of."""
-    needed, behind = set(subject.needed), topological_order(subject.outputs, drawn_needs)
+    needed, ancestors = set(subject.needed), topological_order(subject.outputs, drawn_needs)
     neighbours: dict[Node, list[Node]] = {}
     for node in subject.outputs[0].graph.nodes.values() if with_neighbours else ():
         needs = drawn_needs(node)
-        is_forward = node.forward is None and node.op.family != "state" and is_drawn(node)
+        is_forward = node.forward is None and not (node.op.writes or node.is_group) and is_drawn(node)
         if is_forward and all(other in neighbours or not other.context.listed for other in needs):
             neighbours[node] = needs
             for other in needs:
                 neighbours.setdefault(other, []).append(node)
-    joined = [node for node in topological_order(behind, lambda node: neighbours.get(node, ())) if node not in needed]
-    return joined if len(joined) <= _MOST_UNUSED else [node for node in behind if node not in needed]
+    joined = [
+        node for node in topological_order(ancestors, lambda node: neighbours.get(node, ())) if node not in needed
+    ]
+    return joined if len(joined) <= _MOST_UNUSED else [node for node in ancestors if node not in needed]
 
 
 @dataclass

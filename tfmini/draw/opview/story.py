@@ -3,12 +3,11 @@
 from collections.abc import Container, Hashable, Iterable, Iterator
 from typing import NamedTuple
 
-import numpy as np
-
-from tfmini.draw.opview.backprop import Backprop, Values
+from tfmini.draw.opview.backprop import Backprop
 from tfmini.draw.opview.diagram import Diagram, Link, Vertex
 from tfmini.draw.opview.glyphs import is_plain_number, mention
-from tfmini.draw.opview.wording import array_text, equation, factor, listed, worked
+from tfmini.draw.opview.numbers import Numbers
+from tfmini.draw.opview.wording import array_text, equation, factor, inline, listed, worked
 from tfmini.graph import Node
 
 
@@ -21,7 +20,8 @@ class Moment(NamedTuple):
     sum: str = ""
 
 
-def forward_moments(diagram: Diagram, values: Values, fed: Container[Node]) -> Iterator[Moment]:
+def forward_moments(diagram: Diagram, numbers: Numbers, fed: Container[Node]) -> Iterator[Moment]:
+    values = numbers.values
     roles: dict[Hashable, str] = {}
     yield Moment("Nothing has run yet. Each node will run once, after all that it needs.", {})
     for vertex in diagram.members:
@@ -36,55 +36,56 @@ def forward_moments(diagram: Diagram, values: Values, fed: Container[Node]) -> I
         elif vertex not in values:
             yield Moment(f"{_name(vertex)} runs.", dict(roles), vertex)
         elif vertex in fed or not vertex.inputs or not all(source in values for source in vertex.inputs):
-            verb = "is fed" if vertex in fed else "draws" if vertex.op.family == "random" else "holds"
+            verb = "is fed" if vertex in fed else "draws" if vertex.op.random else "holds"
             roles |= dict.fromkeys(leaving, "mark")
-            yield Moment(f"{_name(vertex)} {verb} {_inline(values[vertex])}.", dict(roles), vertex)
+            yield Moment(f"{_name(vertex)} {verb} {inline(values[vertex])}.", dict(roles), vertex)
         else:
             arrays, names = [values[source] for source in vertex.inputs], list(map(_name, vertex.inputs))
-            caption = f"{_name(vertex)} takes {listed(map(_inline, arrays))}, and gives {_inline(values[vertex])}."
+            caption = f"{_name(vertex)} takes {listed(map(inline, arrays))}, and gives {inline(values[vertex])}."
             yield Moment(caption, dict(roles), vertex, worked(vertex, arrays, names, values[vertex]))
         roles |= dict.fromkeys(leaving, "mark")
         roles |= dict.fromkeys(arriving, "passed")
-    results = [f"{_name(node)} = {_inline(values[node])}" for node in diagram.outputs[:4] if node in values]
+    results = [f"{_name(node)} = {inline(values[node])}" for node in diagram.outputs[:4] if node in values]
     roles = {link: "mark" if isinstance(link, Link) and link.end is None else "passed" for link in roles}
-    yield Moment(f"The run gives {listed(results)}." if results else "The run is done.", roles)
+    outcome = f"The run gives {listed(results)}." if results else "The run is done."
+    yield Moment(" ".join([outcome, *numbers.remarks.footnotes]), roles)
 
 
 def backward_moments(diagram: Diagram, backprop: Backprop, last: Moment) -> Iterator[Moment]:
     roles = dict.fromkeys(last.roles, "passed")
 
     def flowing(links: Iterable[Link], role: str) -> dict[Hashable, str]:
-        return {("back", link): role for link in links if link in backprop.shares}
+        return {("back", link): role for link in links if link in backprop.vjps}
 
-    yield Moment(
-        "Now backwards. The gradient of an output by itself is 1.", roles | flowing(diagram.into[None], "mark")
-    )
+    is_sum = sum(backprop.vjps[link].size for link in diagram.into[None] if link in backprop.vjps) > 1
+    start = "the outputs' sum by each of them" if is_sum else "an output by itself"
+    yield Moment(f"Now backwards. The gradient of {start} is 1.", roles | flowing(diagram.into[None], "mark"))
     roles |= flowing(diagram.into[None], "gradient")
     for vertex in reversed(diagram.members):
-        onward = [link for link in diagram.into[vertex] if link in backprop.shares]
-        arriving = [backprop.shares[link] for link in diagram.out_of[vertex] if link in backprop.shares]
+        onward = [link for link in diagram.into[vertex] if link in backprop.vjps]
+        arriving = [backprop.vjps[link] for link in diagram.out_of[vertex] if link in backprop.vjps]
         if not onward and len(arriving) < 2:
             continue
         sentences, products = [], []
         if isinstance(vertex, Node):
             total = backprop.totals[vertex]
             if len(arriving) > 1:
-                sentences.append(f"{len(arriving)} gradients meet at {_name(vertex)}, and add up to {_inline(total)}.")
+                sentences.append(f"{len(arriving)} gradients meet at {_name(vertex)}, and add up to {inline(total)}.")
             products = [
-                equation(f"{array_text(total)} × {factor(backprop.local[link])}", backprop.shares[link])
+                equation(f"{array_text(total)} × {factor(backprop.local[link])}", backprop.vjps[link])
                 for link in onward
-                if link in backprop.local and total.size == backprop.shares[link].size == 1
+                if link in backprop.local and total.size == backprop.vjps[link].size == 1
             ]
         if onward:
-            shares = listed(f"{_inline(backprop.shares[link])} to {_name(link.start)}" for link in onward)
-            sentences.append(f"{_name(vertex)} multiplies its gradient by the local derivative, and passes {shares}.")
+            passed = listed(f"{inline(backprop.vjps[link])} to {_name(link.start)}" for link in onward)
+            sentences.append(f"{_name(vertex)} multiplies its gradient by the local derivative, and passes {passed}.")
         now = flowing(onward, "mark") | {("under", vertex): "note" if onward else "mark"}
         yield Moment(" ".join(sentences), roles | now, vertex, "\n".join(products))
         roles |= flowing(onward, "gradient") | {("under", vertex): "note"}
     sources = [
         node for node in diagram.nodes if node in backprop.totals and backprop.totals.keys().isdisjoint(node.inputs)
     ]
-    found = [f"{_inline(backprop.totals[node])} for {_name(node)}" for node in sources[:6]]
+    found = [f"{inline(backprop.totals[node])} for {_name(node)}" for node in sources[:6]]
     found += ["more"] * (len(sources) > len(found))
     yield Moment(f"The gradient is {listed(found)}." if found else "The gradients are done.", roles)
 
@@ -95,8 +96,3 @@ def _used(links: list[Link], diagram: Diagram) -> list[Link]:
 
 def _name(vertex: Vertex) -> str:
     return mention(vertex, 30)
-
-
-def _inline(array: np.ndarray) -> str:
-    text = array_text(array)
-    return f"[{', '.join(text.splitlines())}]" if "\n" in text else text

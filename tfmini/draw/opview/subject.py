@@ -3,45 +3,60 @@
 import math
 import os
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
 from tfmini.draw.arguments import check_sources
 from tfmini.draw.opview.diagram import drawn_needs, is_drawn
+from tfmini.draw.opview.wording import inline
 from tfmini.errors import ArgumentError, GraphError, ShapeError
 from tfmini.graph import Graph, Node, as_node, is_node, topological_order
 from tfmini.graph.dtypes import to_array
 from tfmini.graph.shapes import show
 from tfmini.runtime import Session
+from tfmini.train.scalers import Scaler
 
 
-class Subject(NamedTuple):
+@dataclass
+class Subject:
     outputs: list[Node]
     session: Session
-    feeds: dict[Node, Any]
+    feeds: dict[Node, Any] = field(default_factory=dict)
+    classes: list[Any] | None = None
+    target_scaler: Scaler | None = None
+    fixed: list[Node] = field(default_factory=list)  # what the picture has added, and nobody wants the gradient of
+    footnotes: list[str] = field(default_factory=list)
 
     @property
     def needed(self) -> list[Node]:
         """The nodes that a run computes or is fed."""
         return topological_order(self.outputs, lambda node: () if node in self.feeds else drawn_needs(node))
 
+    @property
+    def unfed(self) -> list[Node]:
+        return [node for node in self.needed if node.is_placeholder and node not in self.feeds]
+
     def evaluate(self) -> dict[Node, np.ndarray]:
         values = self.session.evaluate(self.outputs, self.feeds)
-        return {node: np.asarray(values[node]) for node in self.needed if node in values and node.op.key != "group"}
+        return {node: np.asarray(values[node]) for node in self.needed if node in values and not node.is_group}
+
+    def scaled(self, what: str, rows: np.ndarray, scaler: Scaler | None) -> np.ndarray:
+        """The graph of a network works on scaled numbers, so a footnote ties them to those that the user gave."""
+        if scaler is None:
+            return rows
+        result = scaler.scaled(rows)
+        self.footnotes.append(f"Scaling makes the {what} {inline(rows)} into {inline(result)}.")
+        return result
 
 
 def read_subject(given: Any, session: Session | None, feed_dict: Mapping[Any, Any] | None, inputs: Any) -> Subject:
     check_sources(session, feed_dict)
-    outputs = _outputs(given, session)
-    if outputs is not None and isinstance(inputs, Mapping):
+    if (outputs := _outputs(given, session)) is None:
+        return _read_network(given, session, feed_dict, inputs)
+    if isinstance(inputs, Mapping):
         feed_dict, inputs = {**(feed_dict or {}), **inputs}, None
-    if outputs is None:
-        from tfmini.io.chain import as_chain
-
-        model = as_chain(given, session, feed_dict)
-        outputs, session = [model.output], model.session
-        inputs = None if inputs is None else model.trace(inputs).layer_inputs[0]
     if not outputs:
         raise GraphError("there is nothing to draw: no node was given, or the graph is empty")
     if len({node.graph for node in outputs}) > 1:
@@ -49,11 +64,22 @@ def read_subject(given: Any, session: Session | None, feed_dict: Mapping[Any, An
     session = session or Session(outputs[0].graph, tier="interpreter")
     subject = Subject(outputs, session, {session.resolve(key): value for key, value in (feed_dict or {}).items()})
     if inputs is not None:
-        unfed = [node for node in subject.needed if node.op.key == "placeholder" and node not in subject.feeds]
-        if len(unfed) != 1:
+        if len(unfed := subject.unfed) != 1:
             names = ", ".join(repr(node.name) for node in unfed) or "none"
             raise ArgumentError(f"`inputs` feeds one placeholder, and this graph needs {names}; use feed_dict")
         subject.feeds[unfed[0]] = _one_observation(inputs, unfed[0])
+    return subject
+
+
+def _read_network(given: Any, session: Session | None, feed_dict: Mapping[Any, Any] | None, inputs: Any) -> Subject:
+    from tfmini.io.chain import as_chain
+
+    chain = as_chain(given, session, feed_dict)
+    classes = None if chain.classes is None else np.asarray(chain.classes).tolist()
+    subject = Subject([chain.output], chain.session, classes=classes, target_scaler=chain.target_scaler)
+    if inputs is not None:
+        row = subject.scaled("inputs", chain.trace(inputs).inputs, chain.scaler)
+        subject.feeds[chain.input] = _one_observation(row, chain.input)
     return subject
 
 

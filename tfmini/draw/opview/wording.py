@@ -5,11 +5,14 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from tfmini import ops
+from tfmini.draw.arithmetic import MOST_DIGITS, is_typed
 from tfmini.draw.text import Name, number, typeset
 from tfmini.errors import ArgumentError
 from tfmini.graph import Node
 from tfmini.graph.shapes import Shape
 
+DIGITS = 3  # significant ones
 _MOST_SHOWN = 4  # elements along one axis
 
 
@@ -29,7 +32,7 @@ def array_text(array: np.ndarray) -> str:
     if array.size == 1:
         item = array.item()
         if isinstance(item, float):
-            return number(item)
+            return number(item, next((n for n in range(DIGITS, MOST_DIGITS + 1) if is_typed(item, n)), DIGITS))
         return str(item).replace("-", "−") if isinstance(item, int) else f"{item!r:.24}"
     if array.size == 0 or array.ndim > 2:
         return f"{shape_text(array.shape)} array"
@@ -38,6 +41,16 @@ def array_text(array: np.ndarray) -> str:
         "…" if row is None else f"[{', '.join('…' if x is None else array_text(x) for x in _ends(row))}]"
         for row in _ends(rows)
     )
+
+
+def inline(array: np.ndarray) -> str:
+    """As `array_text`, on one line."""
+    text = array_text(array)
+    return f"[{', '.join(text.splitlines())}]" if "\n" in text else text
+
+
+def is_written_whole(array: np.ndarray) -> bool:
+    return array.size == 1 or (array.ndim <= 2 and max(array.shape) <= _MOST_SHOWN)
 
 
 def _ends(array: np.ndarray) -> list[np.ndarray | None]:
@@ -57,7 +70,7 @@ def equation(numbers: str, value: np.ndarray) -> str:
 
 def worked(node: Node, inputs: Sequence[np.ndarray], names: Sequence[str], value: np.ndarray) -> str:
     """What `node` computes, to typeset: "7 × 3 = 21" for numbers, and with the inputs' names for arrays."""
-    if value.size == 1 and node.op.key == "matmul" and 0 < inputs[0].size <= _MOST_SHOWN:
+    if value.size == 1 and node.op is ops.matmul and 0 < inputs[0].size <= _MOST_SHOWN:
         terms = [f"{factor(a)} × {factor(b)}" for a, b in zip(inputs[0].ravel(), inputs[1].ravel(), strict=True)]
         return equation(" + ".join(terms), value)
     result = f" = {array_text(value)}" if value.size == 1 else ""
