@@ -11,7 +11,7 @@ from tfmini.draw.neuronview import symbols
 from tfmini.draw.neuronview.diagram import BIAS, Column, Diagram
 from tfmini.draw.worksheet import INCOMPLETE, Remarks
 from tfmini.graph import Node, topological_order
-from tfmini.io.chain import Chain, Trace
+from tfmini.io.chain import Chain, ForwardPass
 
 DECIMALS = range(2, 7)  # unless the user chooses: the first of these that keeps the outputs near the network's own
 _MOST_DRIFT = 0.05
@@ -20,7 +20,7 @@ _MOST_DRIFT = 0.05
 class Run:
     """One observation's way through a chain, to be gone through again with other numbers."""
 
-    def __init__(self, chain: Chain, trace: Trace) -> None:
+    def __init__(self, chain: Chain, trace: ForwardPass) -> None:
         self.chain, self.trace = chain, trace
 
     def activate(self, at: int, z: Array) -> Array:

@@ -5,8 +5,7 @@ from collections.abc import Hashable
 
 from tfmini.draw.neuronview.diagram import BIAS, Diagram, Unit
 from tfmini.errors import ArgumentError
-from tfmini.graph import as_node
-from tfmini.graph.node import is_node
+from tfmini.graph import as_node, is_node
 
 _CHOICES = (
     '"input", "hidden", "output", "weights", "bias", "layer 2", "weights 1", "x1", "y1", "layer 2 unit 3", '

@@ -10,7 +10,7 @@ from tfmini.draw.opview.diagram import Collapse, Diagram, Link, losses_behind
 from tfmini.draw.opview.goals import aim
 from tfmini.draw.opview.letters import lettered_shapes
 from tfmini.draw.opview.numbers import Numbers, work_out
-from tfmini.draw.opview.subject import read_subject
+from tfmini.draw.opview.scenario import read_scenario
 from tfmini.draw.opview.view import OpView
 from tfmini.draw.opview.wording import shape_text
 from tfmini.draw.scene import Side
@@ -55,15 +55,15 @@ def graph(
     """
     if shapes not in (False, True, None, "numbers", "letters"):
         raise ArgumentError(f'shapes must be "numbers", "letters", True or False, not {shapes!r}')
-    subject = read_subject(outputs, session, feed_dict, inputs)
-    aim(subject, target, output)
-    losses = losses_behind(subject.outputs)
-    diagram = Diagram(subject.outputs, collapse, losses)
-    subject.outputs += losses
-    wants_values = gradients or bool(subject.feeds) or (session is not None and not subject.unfed)
-    numbers = work_out(diagram, subject, gradients) if wants_values else Numbers({}, set(), None, Remarks())
+    scenario = read_scenario(outputs, session, feed_dict, inputs)
+    aim(scenario, target, output)
+    losses = losses_behind(scenario.outputs)
+    diagram = Diagram(scenario.outputs, collapse, losses)
+    scenario.outputs += losses
+    wants_values = gradients or bool(scenario.feeds) or (session is not None and not scenario.unfed)
+    numbers = work_out(diagram, scenario, gradients) if wants_values else Numbers({}, set(), None, Remarks())
     if numbers.backprop and not numbers.backprop.vjps:
-        raise ArgumentError(f"{subject.outputs[0]} has no gradient to draw; give a loss or another node of floats")
+        raise ArgumentError(f"{scenario.outputs[0]} has no gradient to draw; give a loss or another node of floats")
     sizes = {node: numbers.values[node].shape if node in numbers.values else node.shape for node in diagram.nodes}
     shown = lettered_shapes(diagram.nodes) if shapes == "letters" else sizes if shapes else {}
     annotations = annotate(diagram, shown, numbers)

@@ -1,38 +1,56 @@
 """What the gradients are taken of, when a picture is given an `output` or a `target`: one output, or a cost."""
 
 import math
+from functools import reduce
 from typing import Any
 
 import numpy as np
 from numpy import ndarray as Array
 
 from tfmini import ops
-from tfmini.draw.opview.subject import Subject
+from tfmini.draw.opview.scenario import Scenario, one_for_each
 from tfmini.errors import ArgumentError, ShapeError
 from tfmini.graph import Node, building, building_apart
 from tfmini.graph.dtypes import float64, to_array
 from tfmini.graph.shapes import show
+from tfmini.train.predictor import OutputEncoding
+from tfmini.train.scalers import Scaler
 
 
-def aim(subject: Subject, target: Any, output: Any) -> None:
-    """Make the subject end in the cost for `target`, or in one `output`. The user's graph lists no new node."""
-    if target is None and output is None and not (subject.target_scaler and subject.feeds):
+def aim(scenario: Scenario, target: Any, output: Any) -> None:
+    """Make the run end in the cost for `target`, or in one `output`. The user's graph lists no new node."""
+    ends, encodings = scenario.outputs, scenario.encodings or [OutputEncoding()] * len(scenario.outputs)
+    if target is None and output is None and not (scenario.feeds and any(one.scaler for one in encodings)):
         return
     if target is not None and output is not None:
         raise ArgumentError("give target= for the cost, or output= for one of the outputs, but not both")
-    if len(subject.outputs) > 1:
-        raise ArgumentError(f"target= and output= go with one node of outputs, and here are {len(subject.outputs)}")
-    (end,) = subject.outputs
-    shape = subject.evaluate()[end].shape
-    with building_apart(end.graph), building(listed=False):
+    if output is not None and len(ends) > 1:
+        raise ArgumentError(f"output= picks from one node, and here are {len(ends)}: draw one of them, or give target=")
+    values = scenario.evaluate()
+    if not all(end in values and end.dtype.kind == "f" for end in ends):
+        raise ArgumentError("target= and output= go with the outputs of a network, which are floats")
+    with building_apart(ends[0].graph), building(listed=False):
         if target is not None:
-            end = _cost(subject, end, _target_values(target, shape, subject.classes))
-        elif scaler := subject.target_scaler:
-            spread = ops.constant(scaler.spread, end.dtype, "spread")
-            offset = ops.constant(scaler.offset, end.dtype, "offset")
-            subject.fixed += [spread, offset]
-            end = ops.add(end * spread, offset, name="ŷ")
-        subject.outputs = [end if output is None else _one_output(end, shape, output, subject.classes)]
+            parts = zip(ends, one_for_each("target", target, ends), encodings, strict=True)
+            scenario.outputs = [reduce(ops.add, [_cost(scenario, *part, values[part[0]].shape) for part in parts])]
+            scenario.outputs[0].label = "J"
+            return
+        scenario.outputs = [_unscaled(scenario, end, one.scaler) for end, one in zip(ends, encodings, strict=True)]
+        if output is not None:
+            scenario.outputs = [_one_output(scenario.outputs[0], values[ends[0]].shape, output, _classes(encodings[0]))]
+
+
+def _unscaled(scenario: Scenario, outputs: Node, scaler: Scaler | None) -> Node:
+    if scaler is None:
+        return outputs
+    spread = ops.constant(scaler.spread, outputs.dtype, "spread")
+    offset = ops.constant(scaler.offset, outputs.dtype, "offset")
+    scenario.fixed += [spread, offset]
+    return ops.add(outputs * spread, offset, name="ŷ")
+
+
+def _classes(encoding: OutputEncoding) -> list[Any] | None:
+    return None if encoding.classes is None else encoding.classes.tolist()
 
 
 def _one_output(outputs: Node, shape: tuple[int, ...], choice: Any, classes: list[Any] | None) -> Node:
@@ -56,23 +74,24 @@ def _target_values(target: Any, shape: tuple[int, ...], classes: list[Any] | Non
     return wanted.reshape(shape)
 
 
-def _cost(subject: Subject, outputs: Node, wanted: Array) -> Node:
+def _cost(scenario: Scenario, outputs: Node, target: Any, encoding: OutputEncoding, shape: tuple[int, ...]) -> Node:
     """J in plain ops, as a Network has it by default: the cross-entropy for classes, and else ½ Σ(ŷ − y)²."""
+    wanted = _target_values(target, shape, _classes(encoding))
     y = ops.placeholder(outputs.dtype, wanted.shape, "target")
-    subject.feeds[y] = subject.scaled("target", wanted, subject.target_scaler)
-    subject.fixed.append(y)
+    scenario.feeds[y] = scenario.scaled("target", wanted, encoding.scaler)
+    scenario.fixed.append(y)
     if outputs.op is ops.sigmoid and wanted.size == 1 and wanted.item() in (0, 1):  # the other term is 0
-        return ops.negative(ops.log(outputs if wanted.item() else 1 - outputs), name="J")
+        return ops.negative(ops.log(outputs if wanted.item() else 1 - outputs))
     if outputs.op is ops.sigmoid:
         terms = y * ops.log(outputs) + (1 - y) * ops.log(1 - outputs)
     elif outputs.op is ops.softmax:
         terms = y * ops.log(outputs)
-    elif subject.classes:  # the outputs are logits
+    elif encoding.classes is not None:  # the outputs are logits
         terms = y * ops.log_softmax(outputs)
     else:
         squares = ops.square(outputs - y)
-        return ops.divide(squares if wanted.size == 1 else ops.reduce_sum(squares), 2, name="J")
-    return ops.negative(ops.reduce_sum(terms), name="J")
+        return ops.divide(squares if wanted.size == 1 else ops.reduce_sum(squares), 2)
+    return ops.negative(ops.reduce_sum(terms))
 
 
 def _position(argument: str, choice: Any, classes: list[Any] | None, count: int) -> int:

@@ -12,7 +12,7 @@ from tfmini.draw.arithmetic import MOST_DIGITS, compute, is_near, is_typed, larg
 from tfmini.draw.opview.backprop import Backprop, BackwardPass, Values
 from tfmini.draw.opview.diagram import Diagram
 from tfmini.draw.opview.glyphs import mention
-from tfmini.draw.opview.subject import Subject
+from tfmini.draw.opview.scenario import Scenario
 from tfmini.draw.opview.wording import DIGITS, inline, is_written_whole, listed
 from tfmini.draw.worksheet import INCOMPLETE, Remarks
 from tfmini.errors import ArgumentError
@@ -28,22 +28,22 @@ class Numbers(NamedTuple):
     remarks: Remarks
 
 
-def work_out(diagram: Diagram, subject: Subject, with_gradients: bool) -> Numbers:
+def work_out(diagram: Diagram, scenario: Scenario, with_gradients: bool) -> Numbers:
     with np.errstate(all="ignore"):
-        return _Passes(diagram, subject, with_gradients).numbers()
+        return _Passes(diagram, scenario, with_gradients).numbers()
 
 
 class _Passes:
     """The run once without rounding, and then with as few digits as keep the results near to that."""
 
-    def __init__(self, diagram: Diagram, subject: Subject, with_gradients: bool) -> None:
-        self.diagram, self.footnotes, run = diagram, subject.footnotes, subject.evaluate()
+    def __init__(self, diagram: Diagram, scenario: Scenario, with_gradients: bool) -> None:
+        self.diagram, self.footnotes, run = diagram, scenario.footnotes, scenario.evaluate()
         nodes = [node for node in diagram.nodes if node in run and node not in diagram.unused]
-        computed = [node for node in nodes if node not in subject.feeds and _follows_from_inputs(node, run)]
+        computed = [node for node in nodes if node not in scenario.feeds and _follows_from_inputs(node, run)]
         self.given = set(nodes).difference(computed)
         self.printed = {link.node for link in diagram.links if link.node in run and is_written_whole(run[link.node])}
         self.exact, self.repeatable = _in_float64({node: run[node] for node in nodes}, self.given)
-        self.backward = BackwardPass(diagram, run, computed, subject.fixed) if with_gradients else None
+        self.backward = BackwardPass(diagram, run, computed, scenario.fixed) if with_gradients else None
 
     def numbers(self) -> Numbers:
         backprop = None

@@ -11,8 +11,8 @@ from tfmini.draw.opview.diagram import Collapse, Diagram, drawn_needs, is_drawn
 from tfmini.draw.opview.glyphs import Glyph
 from tfmini.draw.opview.goals import aim
 from tfmini.draw.opview.numbers import work_out
+from tfmini.draw.opview.scenario import Scenario, read_scenario
 from tfmini.draw.opview.story import Moment, backward_moments, forward_moments
-from tfmini.draw.opview.subject import Subject, read_subject
 from tfmini.draw.opview.view import OpView
 from tfmini.draw.placement import beside, place_notes
 from tfmini.draw.player import Frame, Player
@@ -52,16 +52,16 @@ def steps(
     unused:    show, in grey, the nodes joined to these that the run does not need, if there are at most 20.
     """
     paints = theme_named(theme)
-    subject = read_subject(outputs, session, feed_dict, inputs)
-    aim(subject, target, output)
-    diagram = Diagram(subject.outputs, collapse, unused=_unused(subject, with_neighbours=unused))
+    scenario = read_scenario(outputs, session, feed_dict, inputs)
+    aim(scenario, target, output)
+    diagram = Diagram(scenario.outputs, collapse, unused=_unused(scenario, with_neighbours=unused))
     if len(diagram.members) > _MOST_STEPPED:
         raise GraphError(
             f"this run has {len(diagram.members)} nodes to step through, and the limit is {_MOST_STEPPED}. "
             "Build its parts inside tf.name_scope, and collapse=True makes each one step"
         )
-    numbers = work_out(diagram, subject, gradients)
-    moments = list(forward_moments(diagram, numbers, subject.feeds))
+    numbers = work_out(diagram, scenario, gradients)
+    moments = list(forward_moments(diagram, numbers, scenario.feeds))
     if numbers.backprop and numbers.backprop.vjps:
         moments += backward_moments(diagram, numbers.backprop, moments[-1])
 
@@ -78,11 +78,11 @@ def steps(
     return Player(frames, f"{stage.scene.title}, step by step")
 
 
-def _unused(subject: Subject, with_neighbours: bool) -> list[Node]:
+def _unused(scenario: Scenario, with_neighbours: bool) -> list[Node]:
     """What a feed cuts off, and the rest of the forward computation that these nodes are part of."""
-    needed, ancestors = set(subject.needed), topological_order(subject.outputs, drawn_needs)
+    needed, ancestors = set(scenario.needed), topological_order(scenario.outputs, drawn_needs)
     neighbours: dict[Node, list[Node]] = {}
-    for node in subject.outputs[0].graph.nodes.values() if with_neighbours else ():
+    for node in scenario.outputs[0].graph.nodes.values() if with_neighbours else ():
         needs = drawn_needs(node)
         is_forward = node.forward is None and not (node.op.writes or node.is_group) and is_drawn(node)
         if is_forward and all(other in neighbours or not other.context.listed for other in needs):

@@ -11,7 +11,7 @@ from numpy import ndarray as Array
 from tfmini.arguments import number, whole_number
 from tfmini.draw.plots.canvas import INK, dot_style, literal, next_colour, prepare, with_legend
 from tfmini.draw.plots.points import Points, read_labels, read_numbers, read_points, span
-from tfmini.draw.plots.predictor import Predictor
+from tfmini.draw.plots.predicting import Predictions, predictions_of
 from tfmini.draw.plots.quadratic import Bowl
 from tfmini.draw.text import number as shown
 from tfmini.errors import ArgumentError, DataError
@@ -61,7 +61,7 @@ def fitted_curve(
     ax: Axes | None = None,
 ) -> Axes:
     """Plot the points, and what a model with one input predicts along them. `model` is as for `decision_regions`."""
-    predict = Predictor(model, session, feed_dict)
+    predict = predictions_of(model, session, feed_dict)
     points = predict.read(X)
     if points.rows.shape[1] > 1:
         raise DataError(f"a curve shows one feature, and X has {points.rows.shape[1]}; try tf.plot.decision_regions")
@@ -74,11 +74,11 @@ def fitted_curve(
     return with_legend(ax)
 
 
-def read_heights(predict: Predictor, y: Any, points: Points, outputs: int) -> Array:
+def read_heights(predict: Predictions, y: Any, points: Points, outputs: int) -> Array:
     """What each output should be for each row: y itself, or 1 for a row's class and 0 for the others."""
-    if predict.model is None or predict.model.classes is None:
+    if predict.classes is None:
         return read_numbers(y, points, outputs)
-    _, codes = read_labels(y, points, predict.model.classes.tolist(), max(2, outputs))
+    _, codes = read_labels(y, points, predict.classes, max(2, outputs))
     return np.eye(max(2, outputs))[codes, -outputs:]
 
 

@@ -10,7 +10,7 @@ from numpy import ndarray as Array
 
 from tfmini.draw.plots.canvas import INK, colour, dot_style, faded, literal, prepare, with_legend
 from tfmini.draw.plots.points import in_order, read_labels
-from tfmini.draw.plots.predictor import Predictor
+from tfmini.draw.plots.predicting import GraphPredictions, Predictions, predictions_of
 from tfmini.errors import ArgumentError, DataError
 from tfmini.runtime import Session
 from tfmini.train.tables import as_array, is_missing
@@ -43,12 +43,12 @@ def decision_regions(
     X:       observations in rows, also for a graph that takes them in columns.
     columns: if X has more than two, the names or numbers of the two to show. The others are held at their means.
     """
-    predict = Predictor(model, session, feed_dict)
+    predict = predictions_of(model, session, feed_dict)
     points = predict.read(X, columns)
     if (width := points.rows.shape[1]) != 2 and columns is None:
         advice = "use tf.plot.fitted_curve" if width == 1 else "choose them, as in columns=(0, 1)"
         raise DataError(f"regions show two features, and X has {width}; {advice}")
-    xs, ys, rows = points.grid(200 if predict.model else 300)
+    xs, ys, rows = points.grid(200 if isinstance(predict, GraphPredictions) else 300)
     scores, known = _scores(predict, predict(rows), y)
     classes, codes = read_labels(y, points, known, scores.shape[1])
 
@@ -89,11 +89,10 @@ def leads(scores: Array) -> Array:
     return scores.T - np.where(first == scores.T, second, first)
 
 
-def _scores(predict: Predictor, outputs: Array, y: Any) -> tuple[Array, list[Any] | None]:
+def _scores(predict: Predictions, outputs: Array, y: Any) -> tuple[Array, list[Any] | None]:
     """Each class's score for each row, and the classes, if the model knows them."""
-    if model := predict.model:
-        known = None if model.classes is None else model.classes.tolist()
-        return class_scores(outputs, model.layers[-1].activation), known
+    if isinstance(predict, GraphPredictions):
+        return class_scores(outputs, predict.activation), predict.classes
     labels = [label for label in as_array(y, "y").ravel().tolist() if not is_missing(label)]
     if outputs.shape[1] > 1 or (outputs.dtype.kind == "f" and not set(outputs[:, 0].tolist()) <= set(labels)):
         return class_scores(outputs, "sigmoid"), None

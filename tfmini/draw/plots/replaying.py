@@ -16,7 +16,7 @@ from tfmini.draw.plots.fits import read_heights
 from tfmini.draw.plots.learning import read_curves, spans_decades
 from tfmini.draw.plots.panel import Panel
 from tfmini.draw.plots.points import Points, read_labels, span
-from tfmini.draw.plots.predictor import Predictor
+from tfmini.draw.plots.predicting import GraphPredictions
 from tfmini.draw.plots.regions import THRESHOLDS, class_scores, leads, pale
 from tfmini.draw.scene import Arrow, Bounds, Circle, Group, Item, Label, Scene, leaves
 from tfmini.draw.svg import to_svg
@@ -24,7 +24,7 @@ from tfmini.draw.text import Name, number, typeset
 from tfmini.draw.themes import WHITE
 from tfmini.errors import ArgumentError, NotRecordedError
 from tfmini.graph import Node
-from tfmini.io.chain import Chain, is_network
+from tfmini.io.chain import Chain, as_chain, is_network
 
 Parameters = Mapping[Node, Array]
 
@@ -55,9 +55,8 @@ def replay(net: Any, history: Any, X: Any, y: Any, *, columns: Any = None) -> Pl
         raise ArgumentError("replay takes a Network, the history that its fit returned, and then X and y")
     if not history.snapshots or not history.loss:
         raise NotRecordedError("this history kept no weights; replay the one from history = net.fit(X, y, record=40)")
-    predict = Predictor(net)
-    model, points = predict.model, predict.read(X, columns)
-    assert model is not None
+    model, predict = as_chain(net), GraphPredictions(net)
+    points = predict.read(X, columns)
     nodes = [layer.weights for layer in model.layers] + [layer.bias for layer in model.layers if layer.bias is not None]
     if [values.shape for part in history.snapshots[0] for values in part] != [node.shape for node in nodes]:
         raise ArgumentError("this history is that of a network with other sizes")
@@ -148,7 +147,7 @@ def _shrink(group: Group, zoom: float) -> None:
             item.text = replace(text, size=zoom * text.size, width=zoom * text.width, height=zoom * text.height)
 
 
-def _regions(bounds: Bounds, predict: Predictor, points: Points, y: Any, model: Chain) -> Part:
+def _regions(bounds: Bounds, predict: GraphPredictions, points: Points, y: Any, model: Chain) -> Part:
     known = None if model.classes is None else model.classes.tolist()
     classes, codes = read_labels(y, points, known, max(2, model.sizes[-1]))
     panel, (xs, ys, rows) = Panel(bounds, *map(span, points.shown.T)), points.grid(_GRID)
@@ -170,7 +169,7 @@ def _regions(bounds: Bounds, predict: Predictor, points: Points, y: Any, model: 
     return Part(at, [*panel.axes("Decision regions", points.label(0), points.label(1)), *key])
 
 
-def _curve(bounds: Bounds, predict: Predictor, points: Points, y: Any, outputs: int) -> Part:
+def _curve(bounds: Bounds, predict: GraphPredictions, points: Points, y: Any, outputs: int) -> Part:
     targets = read_heights(predict, y, points, outputs)
     panel = Panel(bounds, span(points.rows, 0.03), span(targets, 0.2))
     xs, (some, size) = np.linspace(*panel.xs, 160), _some(len(targets))

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,19 +13,22 @@ from tfmini.draw.opview.diagram import drawn_needs, is_drawn
 from tfmini.draw.opview.wording import inline
 from tfmini.errors import ArgumentError, GraphError, ShapeError
 from tfmini.graph import Graph, Node, as_node, is_node, topological_order
-from tfmini.graph.dtypes import to_array
+from tfmini.graph.dtypes import float64, to_array
 from tfmini.graph.shapes import show
 from tfmini.runtime import Session
+from tfmini.train.predictor import OutputEncoding
 from tfmini.train.scalers import Scaler
+from tfmini.train.tables import as_table
 
 
 @dataclass
-class Subject:
+class Scenario:
+    """What a picture shows: some outputs, and the values that they are run with."""
+
     outputs: list[Node]
     session: Session
     feeds: dict[Node, Any] = field(default_factory=dict)
-    classes: list[Any] | None = None
-    target_scaler: Scaler | None = None
+    encodings: list[OutputEncoding] = field(default_factory=list)  # of a network's outputs
     fixed: list[Node] = field(default_factory=list)  # what the picture has added, and nobody wants the gradient of
     footnotes: list[str] = field(default_factory=list)
 
@@ -51,7 +54,7 @@ class Subject:
         return result
 
 
-def read_subject(given: Any, session: Session | None, feed_dict: Mapping[Any, Any] | None, inputs: Any) -> Subject:
+def read_scenario(given: Any, session: Session | None, feed_dict: Mapping[Any, Any] | None, inputs: Any) -> Scenario:
     check_sources(session, feed_dict)
     if (outputs := _outputs(given, session)) is None:
         return _read_network(given, session, feed_dict, inputs)
@@ -62,25 +65,42 @@ def read_subject(given: Any, session: Session | None, feed_dict: Mapping[Any, An
     if len({node.graph for node in outputs}) > 1:
         raise GraphError("the nodes of one picture must belong to one graph")
     session = session or Session(outputs[0].graph, tier="interpreter")
-    subject = Subject(outputs, session, {session.resolve(key): value for key, value in (feed_dict or {}).items()})
+    scenario = Scenario(outputs, session, {session.resolve(key): value for key, value in (feed_dict or {}).items()})
     if inputs is not None:
-        if len(unfed := subject.unfed) != 1:
+        if len(unfed := scenario.unfed) != 1:
             names = ", ".join(repr(node.name) for node in unfed) or "none"
             raise ArgumentError(f"`inputs` feeds one placeholder, and this graph needs {names}; use feed_dict")
-        subject.feeds[unfed[0]] = _one_observation(inputs, unfed[0])
-    return subject
+        scenario.feeds[unfed[0]] = _one_observation(inputs, unfed[0], unfed[0].dtype)
+    return scenario
 
 
-def _read_network(given: Any, session: Session | None, feed_dict: Mapping[Any, Any] | None, inputs: Any) -> Subject:
-    from tfmini.io.chain import as_chain
+def _read_network(given: Any, session: Session | None, feed_dict: Mapping[Any, Any] | None, inputs: Any) -> Scenario:
+    from tfmini.io.subject import as_subject
 
-    chain = as_chain(given, session, feed_dict)
-    classes = None if chain.classes is None else np.asarray(chain.classes).tolist()
-    subject = Subject([chain.output], chain.session, classes=classes, target_scaler=chain.target_scaler)
+    network = as_subject(given, session, feed_dict)
+    if not network.inputs:  # the file of a graph that was written by hand
+        return read_scenario(network.outputs, network.session, None, inputs)
+    scenario = Scenario(list(network.outputs), network.session, encodings=list(network.output_encodings))
     if inputs is not None:
-        row = subject.scaled("inputs", chain.trace(inputs).inputs, chain.scaler)
-        subject.feeds[chain.input] = _one_observation(row, chain.input)
-    return subject
+        observations = one_for_each("inputs", inputs, network.inputs)
+        for node, row, (scaler, names) in zip(network.inputs, observations, network.input_encodings, strict=True):
+            if names and hasattr(row, "keys"):
+                row = as_table(row, "inputs", len(names), names).values
+            row = _one_observation(row, node, float64 if scaler else node.dtype)
+            scenario.feeds[node] = scenario.scaled("inputs", row, scaler)
+    return scenario
+
+
+def one_for_each(argument: str, given: Any, ends: Sequence[Node]) -> list[Any]:
+    """What was given for each of the inputs, or of the outputs: where there are several, a list or a dict by name."""
+    names = [node.scope[0] if node.scope else node.name for node in ends]
+    if len(ends) == 1:
+        return [given]
+    if isinstance(given, Mapping) and set(given) == set(names):
+        return [given[name] for name in names]
+    if isinstance(given, list | tuple) and len(given) == len(ends):
+        return list(given)
+    raise ArgumentError(f"`{argument}` must be a list or a dict with an entry for each of {names}, not {given!r:.60}")
 
 
 def _outputs(given: Any, session: Session | None) -> list[Node] | None:
@@ -106,8 +126,8 @@ def _outputs(given: Any, session: Session | None) -> list[Node] | None:
     return sorted(found, key=lambda node: node.name) if isinstance(given, set) else found
 
 
-def _one_observation(inputs: Any, placeholder: Node) -> np.ndarray:
-    array, shape = to_array(inputs, placeholder.dtype), placeholder.shape
+def _one_observation(inputs: Any, placeholder: Node, dtype: np.dtype) -> np.ndarray:
+    array, shape = to_array(inputs, dtype), placeholder.shape
     if shape is None or array.ndim == len(shape):
         return array
     dims = [dim if isinstance(dim, int) else 1 for dim in shape]
