@@ -46,11 +46,13 @@ def main(words: list[str]) -> int:
             processes = [stack.enter_context(closing(Process(engine, checkout=folder))) for folder in options.checkouts]
             for case in (case for case in catalogue(0, quick=False) if is_chosen(case, engine)):
                 before, after = _measure(case, processes, options.rounds)
+                if problem := before.problem or after.problem:
+                    problems += 1
+                    print(f"{engine} {case.workload} {case}: {problem}", flush=True)
+                    continue
                 ratios.setdefault(case.workload, []).append(ratio := after.time / before.time)
-                problem = before.problem or after.problem
-                problems += bool(problem)
                 times = f"{before.time * 1e6:12.2f}{after.time * 1e6:12.2f}{ratio:7.2f}"
-                print(f"{times}  {engine} {case.workload} {case} {problem}", flush=True)
+                print(f"{times}  {engine} {case.workload} {case}", flush=True)
         means = [f"{workload} {statistics.geometric_mean(each):.2f}" for workload, each in ratios.items()]
         print(f"{engine}, after over before, geometric means: {', '.join(means)}")
     return 1 if problems else 0

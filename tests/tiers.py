@@ -9,11 +9,14 @@ on_each_tier = pytest.mark.parametrize("tier", ["interpreter", "numpy", pytest.p
 
 
 def run(tier, fetches, feeds=None):
+    """The results of a run that this tier has really made."""
     if tier == "numba":
         pytest.importorskip("numba")
     session = tf.Session(tier=tier)
-    session.run(fetches, feeds)  # a first run may be interpreted, to learn the shapes
-    return session.run(fetches, feeds)
+    for _ in range(3 if tier == "auto" else 2):  # a first run may be interpreted, to learn the shapes
+        results = session.run(fetches, feeds)
+    assert session.last_tier == tier.replace("auto", "numpy")
+    return results
 
 
 def agree(tier, fetches, feeds=None, runs=3, rtol=1e-4):

@@ -1,8 +1,10 @@
 import math
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
+from benchmarks import compare
 from benchmarks.__main__ import main
 from benchmarks.cases import Case, catalogue
 from benchmarks.measuring import Bench, Result, check
@@ -16,6 +18,18 @@ def test_the_command_prints_tables_and_targets_without_peers(capsys):
     printed = capsys.readouterr().out
     assert printed.count("| 2-2-1/4 |") == 3
     assert "| import: within 1.5× of NumPy's | tfmini |" in printed
+
+
+@pytest.mark.slow
+def test_a_comparison_runs_the_tfmini_of_each_checkout(tmp_path, capsys):
+    words = "-w expression -e tfmini --rounds 1".split()  # noqa: SIM905
+    here = str(Path(__file__).parents[2])
+    assert compare.main([here, here, *words]) == 0
+    assert "geometric means: expression" in capsys.readouterr().out
+    (tmp_path / "tfmini").mkdir()
+    (tmp_path / "tfmini" / "__init__.py").write_text("raise ImportError('the other checkout')")
+    assert compare.main([str(tmp_path), here, *words]) == 1
+    assert "the other checkout" in capsys.readouterr().out
 
 
 def test_other_work_is_caught_and_a_failure_is_reported():

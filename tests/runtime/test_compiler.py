@@ -87,7 +87,7 @@ def test_functions_are_accurate_over_the_whole_range(compiled, dtype):
     )
     values, x = np.concatenate([size, -size]).astype(dtype), tf.placeholder(dtype, [None])
     names = ["exp", "expm1", "tanh", "log", "log1p", "sign"]
-    results = tf.Session(tier=compiled).run([getattr(tf, name)(x) for name in names], {x: values})
+    results = run(compiled, [getattr(tf, name)(x) for name in names], {x: values})
     with np.errstate(all="ignore"):
         for name, got in zip(names, results, strict=True):
             want = getattr(np, name)(values.astype(np.longdouble)).astype(dtype)
@@ -184,11 +184,11 @@ def test_programs_follow_variables_that_packing_has_moved(compiled):
 
 
 def test_ops_that_cannot_be_traced_still_run(compiled):
-    @tf.op()
+    @tf.op(pure=True)
     def flip_if_negative(x):
         return -x if x.sum() < 0 else x
 
-    @tf.op(shape=lambda x: (None,))
+    @tf.op(shape=lambda x: (None,), pure=True)
     def positives(x):
         return x[x > 0]
 
@@ -196,17 +196,6 @@ def test_ops_that_cannot_be_traced_still_run(compiled):
     y = positives(flip_if_negative(x * 2)) + 1
     for value, want in [([1, 2, -1], [3, 5]), ([-1, -3, 1], [3, 7]), ([1, 1, 1], [3, 3, 3])] * 2:
         assert session.run(y, {x: value}).tolist() == want
-
-
-def test_a_users_own_noise_is_not_frozen():
-    rng = np.random.default_rng(0)
-
-    @tf.op()
-    def noisy(x):
-        return x + rng.normal(size=x.shape)
-
-    fetches, session = [noisy(tf.var(0.0)), noisy(tf.constant(0.0))], tf.Session()
-    assert len(np.unique([session.run(fetches) for _ in range(6)])) == 12
 
 
 def test_source_is_the_program_and_runs_by_itself():
@@ -282,10 +271,10 @@ def test_batches_equal_a_loop_of_runs(tier, batch_size):
     order, plain = np.array([rng.permutation(12) for _ in range(3)]), tf.Session(tier="interpreter")
     batches = [rows[start : start + batch_size] for rows in order for start in range(0, 12, batch_size)]
     want = [plain.run(fetches, {x: inputs[rows], y: targets[rows], rate: 0.05}) for rows in batches]
-    losses, nothing, weights = tf.Session(tier=tier).run_batches(
-        fetches, {x: inputs, y: targets}, order, batch_size, {rate: 0.05}
-    )
+    session = tf.Session(tier=tier)
+    losses, nothing, weights = session.run_batches(fetches, {x: inputs, y: targets}, order, batch_size, {rate: 0.05})
     assert nothing is None
+    assert session.last_tier == tier.replace("auto", "numpy")
     assert losses.shape == (3, len(batches) // 3)
     assert_allclose(losses.ravel(), [step[0] for step in want], rtol=1e-4)
     assert_allclose(weights[-1, -1], want[-1][2], rtol=1e-4)

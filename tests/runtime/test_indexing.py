@@ -80,14 +80,14 @@ def test_an_index_out_of_range_stops_a_compiled_run(compiled, bad):
 
 
 def test_zeros_that_a_users_op_writes_twice_or_through_a_view(compiled):
-    @tf.op()
+    @tf.op(pure=True)
     def ends(x):
         out = np.zeros(x.shape, x.dtype, like=x)
         out[0] = x[0]
         out[-1] = x[-1]
         return out
 
-    @tf.op()
+    @tf.op(pure=True)
     def middle(x):
         out = np.zeros(x.shape, x.dtype, like=x)
         view = out[:]

@@ -4,6 +4,7 @@ import gc
 import tracemalloc
 from collections import namedtuple
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -190,9 +191,27 @@ def test_misuse_is_explained():
         session.run(x, [1.0])
     with pytest.raises(tf.Error, match="no tier"):
         tf.Session(tier="gpu")
+
+
+def test_a_closed_session_refuses_everything_and_overwrites_no_file(tmp_path):
+    v, session, path = tf.var(1.0, name="v"), tf.Session(), tmp_path / "trained.npz"
+    for _ in range(3):
+        session.run([tf.assign(v, 5.0), v])
+    tf.save(path, session)
     session.close()
-    with pytest.raises(tf.Error, match="closed"):
-        session.run(x)
+    session.close()
+    for use in [
+        *(partial(method, v) for method in (session.run, session.evaluate, session.source, session.first_non_finite)),
+        partial(session.run_batches, [v], {}, [[0]], 1),
+        session.snapshot,
+        partial(session.restore, {v: 2.0}),
+        partial(setattr, session, "tier", "numpy"),
+        session.__enter__,
+        partial(tf.save, path, session),
+    ]:
+        with pytest.raises(tf.Error, match="closed"):
+            use()
+    assert tf.load(path).run("v") == 5
 
 
 @pytest.mark.parametrize("shared", [False, True])

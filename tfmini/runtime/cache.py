@@ -24,6 +24,9 @@ class ProgramCache:
         self._kept: dict[tuple[Request, Shapes], CompiledPlan] = {}
         self._bytes = 0
 
+    def __len__(self) -> int:
+        return len(self._kept)
+
     @property
     def is_full(self) -> bool:
         return len(self._kept) >= MOST_PROGRAMS or (len(self._kept) > 2 and self._bytes >= MOST_BYTES)

@@ -28,7 +28,8 @@ if TYPE_CHECKING:
     from tfmini.runtime.compiler.program import CompiledPlan
 
 TIERS = ("auto", "interpreter", "numpy", "numba")
-_LARGE_PLAN = 1000  # steps; compiling costs about ten interpreted runs, which is felt only on a large graph
+# Compiling costs about ten interpreted runs. That is felt only on a large plan, or with many small ones.
+_LARGE_PLAN, _MANY_PROGRAMS = 1000, 32
 _NEEDLESS_STOP = (
     "compiled code stopped at a check that the interpreter passes, so this result is the interpreter's. "
     "Either rounding decides whether this run fails, or tfmini's compiler has a fault"
@@ -87,7 +88,7 @@ class Runner:
             return "numba" if _can_fuse() else None
         if self.tier != "auto":
             return self.tier if self._cache.admits(request, shapes, after=1) else None
-        runs = 2 if len(request.plan.steps) < _LARGE_PLAN else 10
+        runs = 2 if len(request.plan.steps) < _LARGE_PLAN and len(self._cache) < _MANY_PROGRAMS else 10
         return "numpy" if self._cache.admits(request, shapes, after=runs) else None
 
     def _finish(self, plan: Plan, computed: Values) -> list[Any]:

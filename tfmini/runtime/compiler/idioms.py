@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from tfmini.graph.dtypes import float32, float64
+from tfmini.graph.dtypes import bool_, float32, float64
 from tfmini.runtime.compiler.ir import IR, VIEWS, IRValue, Size
 from tfmini.runtime.compiler.tracing import IRFunction
 
@@ -36,9 +36,18 @@ def lower(function: IRFunction, rule: Rule) -> IRFunction:
 
 
 def for_loops(ir: IR, value: IRValue, args: list[IRValue]) -> IRValue | None:
-    """NumPy adds a long row in pairs, which loses little. A loop adds one by one, so it needs float64."""
-    if _is_long_float32_sum(value):
+    """The same value, in the form in which a loop is fastest and agrees with NumPy."""
+    if _is_long_float32_sum(value):  # NumPy adds a long row in pairs, which loses little; a loop adds one by one
         return ir.cast(ir.add("reduce", args, "add", value.shape, float64), value.dtype)
+    if value.op == "reduce" and value.detail == "add" and args[0].dtype == value.dtype:
+        return _sum_as_product(ir, value, args[0])  # a product keeps its running sums in registers
+    if value.op == "power" and value.dtype.kind == "f" and args[1].shape == ():
+        # NumPy takes the root for an exponent of 0.5, which differs from the power at −0 and −inf.
+        root = ir.apply("sqrt", args[:1], value.dtype)
+        if args[1].op == "constant":
+            return root if args[1].equals(0.5) else None
+        is_half = ir.apply("equal", [args[1], ir.number(0.5, value.dtype)], bool_)
+        return ir.apply("where", [is_half, root, ir.apply("power", args, value.dtype)], value.dtype)
     return None
 
 

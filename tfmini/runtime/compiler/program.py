@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tfmini.runtime.calls import CheckFailed, Outcomes
+from tfmini.runtime.calls import CheckFailed
 from tfmini.runtime.compiler.idioms import SMALL, for_loops, for_numpy, lower
 from tfmini.runtime.compiler.ir import ASSUMPTION, IRValue
 from tfmini.runtime.compiler.packing import pack_updates
@@ -68,7 +68,7 @@ class CompiledPlan:
                     run = self.single_kernel.run_in_place()
 
         self._impure = [node for node in plan.steps if not node.op.pure]
-        self._outcomes: Outcomes = printer.outcomes
+        self._store, self._outcomes = store, printer.outcomes
         self.run: Callable[..., list[Any]] = partial(self._run_impure, run) if self._impure else _quiet(run)
         self.refresh: Callable[[], None] = _quiet(names.get("refresh", lambda: None))
 
@@ -88,6 +88,8 @@ class CompiledPlan:
             raise
         finally:
             self._outcomes.clear()
+            if self._store.reader is not self:  # an op ran the session itself, before this run's writes
+                self._store.reader = None
 
     def _execute(self, given: dict[str, Any]) -> dict[str, Any]:
         names: dict[str, Any] = {}

@@ -19,8 +19,13 @@ _FORMULAS = {name: f"{{0}} {symbol} {{1}}" for name, symbol in _SYMBOLS.items()}
     "logical_not": "not {0}",
     "invert": "not {0}",
     "isnan": "{0} != {0}",
-    "maximum": "select(({0} >= {1}) | ({0} != {0}), {0}, {1})",
-    "minimum": "select(({0} <= {1}) | ({0} != {0}), {0}, {1})",
+    "maximum": "select(({0} > {1}) | ({0} != {0}), {0}, {1})",
+    "minimum": "select(({0} < {1}) | ({0} != {0}), {0}, {1})",
+}
+# Numba takes it that an int64 never overflows, and so that x + 1 > x. Unsigned integers wrap, as NumPy's all do.
+_WRAPPING = {name: f"uint64({{0}}) {OPERATORS[name]} uint64({{1}})" for name in ("add", "subtract", "multiply")} | {
+    "negative": "uint64(0) - uint64({0})",
+    "absolute": "select({0} < 0, uint64(0) - uint64({0}), uint64({0}))",
 }
 _ON_FLOATS = {*NAMES, "sqrt", "power", "sin", "cos", "tan", "arcsin", "arccos", "arctan", "sinh", "cosh"}
 _ON_FLOATS |= {"floor", "ceil", "rint", "sign", "copysign", "isfinite", "isinf"}
@@ -65,6 +70,10 @@ def _is_small_product(a: IRValue, b: IRValue) -> bool:
 def formula(op: str, args: Sequence[str], dtype: np.dtype) -> str:
     if op in NAMES:
         return f"{op}_{dtype}({args[0]})"
+    if op in _WRAPPING and dtype == np.int64:
+        return f"int64({_WRAPPING[op].format(*args)})"
+    if op == "sign":
+        return f"np.sign({args[0]}) + {dtype}(0)"  # NumPy's is +0 for −0
     code = _FORMULAS[op].format(*args) if op in _FORMULAS else f"np.{op}({', '.join(args)})"
     if dtype.kind == "b":
         return f"{code} != 0" if op == "copy" else code

@@ -60,7 +60,7 @@ def functions(dtype: np.dtype) -> dict[str, Any]:
     def expm1(x: Any) -> Any:
         n, p = split(select(x > exp_limit, exp_limit, select(x < -reach, -reach, x)))
         low, high = power_of_two(n >> 1), power_of_two(n - (n >> 1))
-        return select(x > reach, (one + p) * low * high, fma(low * high, p, low * high - one))
+        return math.copysign(select(x > reach, (one + p) * low * high, fma(low * high, p, low * high - one)), x)
 
     @_inlined
     def tanh(x: Any) -> Any:
@@ -83,6 +83,6 @@ def functions(dtype: np.dtype) -> dict[str, Any]:
     def log1p(x: Any) -> Any:
         rounded = one + x
         lost = (x - (rounded - one)) / rounded
-        return log(rounded) + select(lost == lost, lost, zero)
+        return math.copysign(log(rounded) + select(lost == lost, lost, zero), x)
 
     return {"exp": exp, "expm1": expm1, "tanh": tanh, "log": log, "log1p": log1p}
