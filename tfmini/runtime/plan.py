@@ -34,7 +34,9 @@ def make_plan(fetches: Sequence[Node], feeds: Sequence[Node]) -> Plan:
 
     order = [node for node in topological_order(fetches, needs) if node not in fed and node not in rewrites]
     _refuse_placeholders(order)
-    steps = {node: tuple(map(computed, node.inputs)) for node in order if not isinstance(node, Variable)}
+    steps = {node: node.inputs for node in order if not isinstance(node, Variable)}
+    if rewrites:
+        steps = {node: tuple(map(computed, inputs)) for node, inputs in steps.items()}
     steps, writes = order_writes(steps, computed)
 
     # A variable that is fetched itself gives its value at the end of the run.

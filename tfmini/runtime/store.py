@@ -29,7 +29,7 @@ class Store:
 
     def __init__(self) -> None:
         self.arrays: dict[Variable, np.ndarray] = {}
-        self.moves = 0  # how often arrays have been replaced, which leaves earlier programs stale
+        self.moves = 0  # how often `pack` has replaced arrays; programs compiled before then hold the old ones
         self.reader: object = None  # the program that ran last, unless variables have been set since
         self._flats: dict[tuple[Variable, ...], np.ndarray] = {}
 

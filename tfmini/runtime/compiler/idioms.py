@@ -1,4 +1,4 @@
-"""The same values, spelt as each tier does them fastest."""
+"""Lowering: each primitive in the form in which a tier does it fastest. Values stay the same, to rounding."""
 
 from collections.abc import Callable
 
@@ -11,14 +11,14 @@ from tfmini.runtime.compiler.tracing import IRFunction
 SMALL = 40_000  # elements: several such arrays fit in a core's cache together
 WITHOUT_SCALAR_LOOP = ("maximum", "minimum")  # against a scalar, they take three times as long as against an array
 _LONG_SUM = 512  # up to here, adding float32 numbers in any order is right to five digits
-# np.sum is slow to start, and starts afresh on each row, so a product wins on small arrays and on short rows.
+# np.sum pays a set-up for the call and for every row, so a matrix product wins on small arrays and on short rows.
 _SMALL_SUM, _SHORT_ROW = 10_000, 64
 _MOST_COPIED = 2**22  # elements; the product may need a wider copy of them
 Rule = Callable[[IR, IRValue, list[IRValue]], IRValue | None]
 
 
 def lower(function: IRFunction, rule: Rule) -> IRFunction:
-    """The trace on a new ir, where `rule` may give another spelling for each value from its new arguments."""
+    """A copy of the function, in which `rule(ir, old value, new arguments)` may give a replacement for each value."""
     ir, new = IR(), dict[object, IRValue]()
     results = [result for result in function.results if isinstance(result, IRValue)]
     for value in function.ir.needed_for([*function.feeds, *function.stores, *function.stores.values(), *results]):
@@ -91,14 +91,14 @@ def _sum_as_product(ir: IR, value: IRValue, block: IRValue) -> IRValue | None:
 
 
 def _operand(ir: IR, arg: IRValue, user: IRValue) -> IRValue:
-    """A ufunc that broadcasts takes longer than a stretching copy and a ufunc that does not."""
+    """On small arrays, it is quicker to write an operand out in full than to let the ufunc broadcast it."""
     if arg.shape == () and user.op not in WITHOUT_SCALAR_LOOP:
         return arg
     return _written_out(ir, arg, user.shape)
 
 
 def _written_out(ir: IR, source: IRValue, shape: Size) -> IRValue:
-    """`source` written out in this shape. A copy starts afresh on each short row, where `take` does not."""
+    """`source` broadcast to this shape, as an array of its own. For many short rows, `take` is quicker than a copy."""
     view = ir.broadcast(source, shape)
     if view.op == "broadcast" and view.layout is not None and source.contiguous and source.base.op != "constant":
         row = len(np.nditer(view.layout, ["external_loop"], order="C").value)
@@ -109,7 +109,7 @@ def _written_out(ir: IR, source: IRValue, shape: Size) -> IRValue:
 
 
 def _flat_scatter(ir: IR, value: IRValue, terms: IRValue, positions: IRValue) -> IRValue:
-    """`add.at` has a fast loop only for vectors, so each term is given its own place."""
+    """`add.at` has a fast loop only for vectors, so the terms are added to the flattened result."""
     (outer, n, inner), places = value.shape, positions
     if value.size > n:
         starts = ir.take(ir.table(np.arange(n).reshape(1, n, 1) * inner), positions)
@@ -121,7 +121,7 @@ def _flat_scatter(ir: IR, value: IRValue, terms: IRValue, positions: IRValue) ->
 
 
 def _row_extremes(ir: IR, value: IRValue, block: IRValue) -> IRValue:
-    """`reduce` starts afresh on each short row. Across rows, or with `reduceat`, it goes through them all at once."""
+    """Each row's maximum or minimum. `reduce` pays a set-up for every row, which a transpose or `reduceat` avoids."""
     rows, n, _ = block.shape
     if rows > 6 * n and block.size <= SMALL:
         columns = ir.copy(ir.view("transpose", block, (2, 1, 0)))

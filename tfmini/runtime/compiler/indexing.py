@@ -48,7 +48,7 @@ def _is_basic(key: Key) -> bool:
 
 
 def _positions(ir: IR, shape: Size, key: Key) -> tuple[int, int, IRValue]:
-    """The first and last of the neighbouring axes that `key` picks from, and its indices into them laid end to end."""
+    """The first and last of the neighbouring axes that `key` indexes, and its indices if those axes were one."""
     axes = [axis for axis, part in enumerate(key) if part != ALL]
     first, last = axes[0], axes[-1]
     indices = [ir.table(np.array(part)) if isinstance(part, int) else part for part in key[first : last + 1]]

@@ -1,4 +1,4 @@
-"""The compiler's own small language: values of known shape, made by a handful of primitives."""
+"""The compiler's intermediate representation (IR): values of known shape, made by a handful of primitives."""
 
 import math
 from collections.abc import Callable, Iterable, Sequence
@@ -19,7 +19,7 @@ class Untraceable(BaseException):
 
 
 def index_view(array: np.ndarray, key: Iterable[Any]) -> np.ndarray:
-    """array[key], where slices are spelt (start, stop, step), which can be hashed."""
+    """array[key], where slices are written as (start, stop, step), which can be hashed."""
     return array[(*(slice(*part) if isinstance(part, tuple) else part for part in key), ...)]
 
 
@@ -32,8 +32,9 @@ VIEWS: dict[str, Callable[[np.ndarray, Any], np.ndarray]] = {
 LEAVES = {"feed", "state", "constant"}
 MAY_FAIL = {"call", "check", "take"}
 ASSUMPTION = "assumption"  # marks a check that protects a shortcut, where others find a user's mistake
-_IDIOMS = {"reduceat", "add_at", "putmask", "spread"}  # only in NumPy's spelling
-# The reverses of `take`: rows added to zeros, set in a scratch array, and set in a variable (its value, and the write).
+_IDIOMS = {"reduceat", "add_at", "putmask", "spread"}  # only after lowering for NumPy
+# The reverses of `take`. `scatter` adds rows to zeros, and `mark` sets them in a scratch array. `new_rows` is a
+# variable with some rows replaced, and `put` writes those rows to it.
 _BY_ROWS = {"scatter", "mark", "new_rows", "put"}
 NOT_ELEMENTWISE = {*VIEWS, *LEAVES, *MAY_FAIL, *_IDIOMS, *_BY_ROWS, "dot", "reduce", "argmax", "assemble"}
 _SIGN_RULES = {"negative", "absolute", "multiply", "add", "subtract"}
@@ -41,7 +42,10 @@ _UNCHANGED_BY = {"multiply": 1, "divide": 1, "power": 1, "add": -0.0, "subtract"
 
 
 class IRValue:
-    """An array that the program will hold. `op` is one of NOT_ELEMENTWISE, a ufunc's name, where, copy or store."""
+    """An array that the program will hold. `op` is one of NOT_ELEMENTWISE, a ufunc's name, where, copy or store.
+
+    `detail` is what else the primitive needs: a constant's array, a view's key, the name of a reduction.
+    """
 
     __slots__ = ("args", "base", "detail", "dtype", "layout", "node", "op", "shape", "size")
 
@@ -78,7 +82,7 @@ class IRValue:
 
 
 class IR:
-    """Makes values, in order. Asking twice for the same value gives the same object."""
+    """A list of values, and the methods that add to it. Asking twice for the same value gives the same object."""
 
     def __init__(self) -> None:
         self.values: dict[Any, IRValue] = {}
@@ -95,7 +99,7 @@ class IR:
         return self.values[key]
 
     def constant(self, array: np.ndarray) -> IRValue:
-        """A constant; one that repeats a single number becomes a stretched scalar."""
+        """A constant; one that repeats a single number becomes a broadcast scalar."""
         if array.ndim and array.size and array.dtype != object:
             first = np.array(array.flat[0])
             if not any(array.strides) or array.tobytes() == first.tobytes() * array.size:
@@ -148,7 +152,7 @@ class IR:
         return self.apply("copy", [source], dtype)
 
     def apply(self, op: str, args: Sequence[IRValue], dtype: np.dtype) -> IRValue:
-        """An elementwise primitive. It is computed before any stretching, on as few elements as possible."""
+        """An elementwise primitive. It is computed before any broadcasting, on as few elements as possible."""
         shape = _common_shape(args)
         args = [arg.args[0] if arg.op == "broadcast" else arg for arg in args]
         if op in ("add", "multiply") and args[0].op == "constant":
@@ -249,7 +253,7 @@ class IR:
         return self.assemble(parts, keys, (*shape[:axis], edges[-1], *shape[axis + 1 :]))
 
     def needed_for(self, outputs: Iterable[IRValue]) -> list[IRValue]:
-        """The outputs and the values behind them, in order. The rest is pruned, but for what may fail."""
+        """The outputs and their ancestors, in order. Other values are dropped, unless they may fail."""
         needed = {*outputs, *(value for value in self.values.values() if value.op in MAY_FAIL)}
         for value in reversed(self.values.values()):
             if value in needed:

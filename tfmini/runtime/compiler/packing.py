@@ -43,7 +43,7 @@ def _formula(target: IRValue, root: IRValue, stored: set[IRValue]) -> Any:
 
 
 def _bare(value: IRValue) -> IRValue:
-    """Arithmetic on a single element is done without its dimensions."""
+    """The value itself, if it has only been reshaped: the IR does arithmetic on single elements as scalars."""
     return value.args[0] if value.op == "reshape" and value.size == 1 else value
 
 
@@ -58,7 +58,7 @@ class _Packer:
         return None if flat is None else self.ir.add("state", (), variables, flat.shape, flat.dtype)
 
     def join(self, values: tuple[IRValue, ...], depth: int = _DEEPEST) -> IRValue:
-        """One flat value that holds all of `values`, computed as one as far back as their formulas agree."""
+        """`values` laid end to end. Where all come from the same primitive, it is applied once, to joined arguments."""
         values = tuple(map(_bare, values))
         if values not in self.joined:
             self.joined[values] = self._join(values, depth)

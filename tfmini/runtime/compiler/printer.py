@@ -21,7 +21,7 @@ _KERNEL_SIZE = 250  # values; Numba's compile time grows faster than a function'
 
 
 class NumPyPrinter:
-    """Groups for which `fused` holds are left to kernels, which the source only calls."""
+    """Prints a call for each value. Groups for which `fused` holds become calls of kernels, compiled elsewhere."""
 
     def __init__(
         self, function: IRFunction, groups: list[Group], store: Store, fused: Callable[[Group], bool] | None
@@ -50,7 +50,7 @@ class NumPyPrinter:
         self.body.append((f"return [{', '.join(copies)}]", None))
 
     def _unrolled(self, groups: list[Group]) -> list[Group]:
-        """NumPy does small arrays one call at a time. Their stores come last, where Ctrl-C cannot split them."""
+        """Split the groups that get no loop into single calls. Their stores go last, where Ctrl-C cannot split them."""
         ordered, stores = [], []
         for group in groups:
             if group in self._fused or _goes_in_pieces(group):
@@ -82,7 +82,7 @@ class NumPyPrinter:
         return parameters
 
     def _place_parts(self, groups: list[Group]) -> None:
-        """Joining costs nothing when each part is computed where it belongs."""
+        """Have each part of a concatenation computed straight into its place, so that nothing is copied."""
         self.in_place: set[tuple[IRValue, int]] = set()
         computed = {value for group in groups for value in group.outputs if value.op != "assemble"}
         for whole in (group.values[0] for group in groups if group.values[0].op == "assemble"):
@@ -123,7 +123,7 @@ class NumPyPrinter:
         memory.release(dying)
 
     def _only_copies_a_variable(self, group: Group) -> bool:
-        """Such as a bias, stretched over the batch. While the variable stays as it is, the copy does too."""
+        """Such as a bias, broadcast over the batch. The copy need be made again only when the variable changes."""
         value = group.values[0]
         source = value.args[0].base if value.op in ("copy", "spread") and len(group.values) == 1 else value
         return source.op == "state" and group not in self._fused and self._written.isdisjoint(source.detail)

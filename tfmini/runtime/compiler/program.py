@@ -42,7 +42,7 @@ class CompiledPlan:
             printer = NumPyPrinter(traced, groups, store, None)
 
         self.tier, self.source, self.bytes = tier, printer.source(), printer.memory.bytes
-        self.last_used = 0
+        self.last_used = 0  # by the cache's clock
         # Whether it may stop in a run that has nothing wrong: outside a shortcut's limits, or in a branch not taken.
         self.makes_assumptions = any(node.context.guard is not None for node in plan.steps) or any(
             value.op == "check" and value.detail == ASSUMPTION for value in traced.ir.values.values()

@@ -1,4 +1,4 @@
-"""Symbols stand in for arrays while an op's forward is traced. If it asks too much of them, it is just called."""
+"""Symbols stand in for arrays while an op's forward is traced. A forward that they cannot follow is called."""
 
 import operator
 from collections.abc import Callable
@@ -65,7 +65,7 @@ class Symbol(NDArrayOperatorsMixin):
         if ... in parts:
             at, spare = parts.index(...), self.ndim - sum(part is not None for part in parts) + 1
             if not spare and any(isinstance(part, IRValue) for part in parts):
-                raise Untraceable  # it would still part the indices on its two sides
+                raise Untraceable  # an empty `...` between two arrays of indices changes NumPy's order of axes
             parts[at : at + 1] = [ALL] * spare
         return parts
 
@@ -85,7 +85,7 @@ class Symbol(NDArrayOperatorsMixin):
 
 
 class Zeros(Symbol):
-    """np.zeros(..., like=symbol). It has no value until its one write, so no view can have missed that."""
+    """np.zeros(..., like=symbol). It can be written to once, and read only after that, as IR values never change."""
 
     def __init__(self, ir: IR, shape: tuple[int, ...], dtype: Any = float) -> None:
         self.ir, self.shape, self.dtype, self.ndim = ir, shape, np.dtype(dtype), len(shape)

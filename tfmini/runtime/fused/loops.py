@@ -42,7 +42,7 @@ def _nest(ranges: dict[str, Any], body: Sequence[str]) -> list[str]:
 
 
 def _common_loops(shape: tuple[int, ...], arrays: list[np.ndarray]) -> tuple[dict[str, int], list[np.ndarray]]:
-    """The arrays stretched to `shape`, with neighbouring axes merged wherever all of them allow it."""
+    """The arrays broadcast to `shape`, with neighbouring axes merged wherever all of them allow it."""
     arrays = [np.broadcast_to(array, shape).squeeze() for array in arrays]
     counts: list[int] = []
     for axis, count in enumerate(arrays[0].shape):

@@ -1,4 +1,4 @@
-"""Single machine instructions, and calls by address, that Numba has no spelling for."""
+"""Single machine instructions, and calls by address, that Numba has no function for."""
 
 from collections.abc import Callable
 from functools import partial

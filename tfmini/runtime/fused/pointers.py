@@ -1,4 +1,4 @@
-"""A kernel's arguments: one pointer for each stretch of memory that it touches, so that no two overlap."""
+"""A kernel's arguments: one pointer for each block of memory that it touches, so that no two overlap."""
 
 from bisect import bisect_right
 from collections.abc import Sequence
