@@ -26,7 +26,7 @@ STEPS = [
     lambda m, a, b: m.cumsum(m.full(a), 1) / SIZE,
     lambda m, a, b: m.softmax(m.full(a), 0),
     lambda m, a, b: m.log_softmax(m.full(a), 1),
-    # These have twins.
+    # These have stable rewrites.
     lambda m, a, b: m.exp(a),
     lambda m, a, b: 1 / (1 + m.exp(-a)),
     lambda m, a, b: (m.exp(a) - m.exp(b)) / (m.exp(b) + m.exp(a)),

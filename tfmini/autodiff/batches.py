@@ -9,8 +9,8 @@ from tfmini.ops.broadcasting import sum_like
 
 
 def stacked_vjps(node: Node, grad: Node, wanted: Collection[Node], at: Sequence[Node] = ()) -> list[Node | None]:
-    """`vjps`, but for `batch @ W` the sum of a product for each matrix is one product, of the matrices stacked."""
-    if node.op is matmul and node.inputs[1] in wanted and not node.attrs["transpose_a"]:
+    """The `vjps` of a matmul. For `batch @ W`, the sum over the batch is one product, of its matrices stacked."""
+    if node.inputs[1] in wanted and not node.attrs["transpose_a"]:
         a, b = at or node.inputs
         sizes = [size for size in b.shape or () if isinstance(size, int) and size]
         if len(a.shape or ()) > 2 and len(b.shape or ()) == len(sizes) == 2:
@@ -27,9 +27,8 @@ def of_unsure_rank(order: Sequence[Node], inputs: Inputs) -> set[Node]:
     """
     unsure = set[Node]()
     for node in order:
-        sources = inputs(node)
-        is_guess = node.op is matmul and any(source.shape is None for source in sources)
-        if is_guess or (node.shape != () and not unsure.isdisjoint(sources)):
+        is_guess = node.op is matmul and any(source.shape is None for source in node.inputs)
+        if is_guess or (unsure and node.shape != () and not unsure.isdisjoint(inputs(node))):
             unsure.add(node)
     return unsure
 

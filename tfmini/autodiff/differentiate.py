@@ -6,13 +6,13 @@ from typing import Any
 
 from tfmini.autodiff.batches import of_unsure_rank, stacked_vjps, summed_to_inputs
 from tfmini.autodiff.masking import masked_vjps, needing_masks
-from tfmini.autodiff.reverse import Terms, backpropagate, chain_rule
+from tfmini.autodiff.reverse import Terms, backpropagate, chain_rule, vjps
 from tfmini.autodiff.rewrites import stabilise_gradients
 from tfmini.autodiff.user_rules import checked_vjps
 from tfmini.errors import ArgumentError, GraphError
 from tfmini.graph import Node, as_nodes, building, name_scope, topological_order
 from tfmini.graph.shapes import is_known
-from tfmini.ops import add, broadcast_to
+from tfmini.ops import add, broadcast_to, matmul
 from tfmini.ops.broadcasting import broadcast_like
 from tfmini.ops.sources import convert
 
@@ -59,8 +59,8 @@ def _differentiate(weights: dict[Node, list[Any]], xs: list[Node], rewrites: Map
             return [(rewrites[node], grad)]
         if node.op.gradient is None:
             return []
-        vjps = stacked_vjps if node.op.built_in else checked_vjps
-        terms = chain_rule(node, grad, wanted, partial(masked_vjps, vjps) if node in masked else vjps)
+        own = stacked_vjps if node.op is matmul else vjps if node.op.built_in else checked_vjps
+        terms = chain_rule(node, grad, wanted, partial(masked_vjps, own) if node in masked else own)
         return summed_to_inputs(node, terms) if node in unsure else terms
 
     return backpropagate(list(weights), xs, seed, inputs, rule)

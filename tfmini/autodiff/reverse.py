@@ -29,11 +29,11 @@ def vjps(node: Node, grad: Node, wanted: Collection[Node], at: Sequence[Node] = 
 
 def chain_rule(node: Node, grad: Node, wanted: Collection[Node], vjps: Callable[..., list] = vjps) -> Terms:
     """What a node hands back to its wanted inputs. An input that was broadcast gets the sum over its copies."""
-    return [
-        (source, unbroadcast(vjp, source, node.inputs) if node.op.elementwise else vjp)
-        for source, vjp in zip(node.inputs, vjps(node, grad, wanted), strict=False)
-        if vjp is not None and source in wanted
-    ]
+    terms = []
+    for source, vjp in zip(node.inputs, vjps(node, grad, wanted), strict=False):
+        if vjp is not None and source in wanted:
+            terms.append((source, unbroadcast(vjp, source, node.inputs) if node.op.elementwise else vjp))
+    return terms
 
 
 def backpropagate(
@@ -47,9 +47,10 @@ def backpropagate(
     order = topological_order(ys, inputs)
     wanted = depending_on(xs, order, inputs)
     terms: dict[Node, list[Node]] = defaultdict(list)  # one for each use of a node
-    for y in filter(wanted.__contains__, dict.fromkeys(ys)):
-        with building(forward=y):
-            terms[y].append(seed(y))
+    for y in ys:
+        if y in wanted:
+            with building(forward=y):
+                terms[y].append(seed(y))
     grads: dict[Node, Node] = {}
     for node in reversed(order):  # so a node's turn comes after that of all its users
         if node in terms:

@@ -25,12 +25,12 @@ def check_inputs(inputs: Sequence[Node], kinds: Sequence[Kind], *, writes: bool,
             if common is not None and node.dtype != common:
                 raise DTypeError(f"cannot mix {common} and {node.dtype}; convert one of them with tf.cast")
             common = node.dtype
-        if elementwise and node.shape and node.shape[1:] == (1,):
-            _lint_column(inputs)
+        if elementwise and node.shape and len(node.shape) == 1:
+            _lint_vector(inputs)
     return bool_ if common is None else common
 
 
-def _lint_column(inputs: Sequence[Node]) -> None:
+def _lint_vector(inputs: Sequence[Node]) -> None:
     is_gradient = current_context().forward is not None  # gradient rules broadcast on purpose
     if inputs[0].graph.refuses_vector_against_column and not is_gradient:
-        refuse_vector_against_column(*(node.shape for node in inputs))
+        refuse_vector_against_column(*[node.shape for node in inputs])

@@ -45,8 +45,10 @@ class Graph:
 
     def add(self, node: Node) -> str:
         """Take a new node in, unless it is unlisted. Returns its full name."""
-        name = "/".join((*node.context.scope, node.label or node.op.name))
-        if node.context.listed:
+        name, context = node.label or node.op.name, node.context
+        if context.scope:
+            name = f"{'/'.join(context.scope)}/{name}"
+        if context.listed:
             name = self.unique_name(name)
             self.nodes[name] = node
         return name

@@ -38,8 +38,8 @@ class Node:
         self.graph, self.op, self.inputs, self.attrs = graph, op, inputs, attrs
         self.shape, self.dtype = shape, dtype
         self.label = None if label is None else str(label)  # the name as its author gave it
-        self.context = current_context()  # what the enclosing `with` blocks say
-        self.origin: Origin = caller() if self.forward is None else self.forward.origin  # the line, for errors
+        self.context = context = current_context()  # what the enclosing `with` blocks say
+        self.origin: Origin = caller() if context.forward is None else context.forward.origin  # the line, for errors
         self.name = graph.add(self)
 
     @property

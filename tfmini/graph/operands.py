@@ -35,14 +35,9 @@ def as_nodes(outputs: Node | Iterable[Node] | Graph) -> list[Node]:
 
 def as_inputs(arguments: Sequence[Any], kinds: Sequence[Kind]) -> tuple[Node, ...]:
     """Plain values become constants, of the dtype of the nodes beside them."""
-    items = [item if isinstance(item, _AS_IT_IS) else _node_if_any(item) for item in arguments]
-    for item in items:
-        if not isinstance(item, Node):
-            return _with_constants(items, kinds)
-    return tuple(items)
-
-
-def _with_constants(items: list[Any], kinds: Sequence[Kind]) -> tuple[Node, ...]:
+    if {Node}.issuperset(map(type, arguments)):  # the usual case
+        return tuple(arguments)
+    items: list[Any] = [item if isinstance(item, _AS_IT_IS) else _node_if_any(item) for item in arguments]
     graph = dtype = None
     for item, kind in zip(items, kinds, strict=True):
         if isinstance(item, Node):

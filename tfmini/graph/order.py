@@ -24,5 +24,7 @@ def topological_order(
             order[stack.pop()] = None
         else:
             opened.add(node)
-            stack += [needed for needed in needs(node) if needed not in opened][::-1]
+            for needed in reversed([*needs(node)]):
+                if needed not in opened:
+                    stack.append(needed)
     return list(order)

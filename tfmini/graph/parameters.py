@@ -29,8 +29,10 @@ class Parameters:
             if len(extra) == len(rest) and not any(map(is_node, rest)) and attrs.keys().isdisjoint(extra):
                 name = extra.pop("name", name)
                 arguments, attrs = inputs, extra | attrs
-        attrs = self.defaults | attrs
-        if not self.inputs <= len(arguments) <= self.most_inputs or attrs.keys() != self.attributes.keys():
+        if self.defaults:
+            attrs = self.defaults | attrs
+        attrs_fit = attrs.keys() == self.attributes.keys() if self.attributes else not attrs
+        if not (attrs_fit and self.inputs <= len(arguments) <= self.most_inputs):
             try:
                 self.signature.bind(*arguments, **attrs)  # slow, but it words the mistake
             except TypeError as error:

@@ -63,7 +63,7 @@ def broadcast(*shapes: Shape, **_: Any) -> Shape:
             result = shape
         elif shape:
             rank = max(len(result), len(shape))
-            pairs = list(zip(padded(result, rank), padded(shape, rank), strict=True))
+            pairs = list(zip(_padded(result, rank), _padded(shape, rank), strict=True))
             if any(differ(a, b) and 1 not in (a, b) for a, b in pairs):
                 turn = "; transposing one of them would fit" if result == shape[::-1] else ""
                 raise ShapeError(f"{show(result)} and {show(shape)} do not broadcast together{turn}")
@@ -96,21 +96,21 @@ def product_shape(a: Shape, b: Shape, transpose_a: bool, transpose_b: bool) -> S
     return *batch, a[0], b[1]
 
 
-def padded(shape: tuple[Dim, ...], rank: int) -> tuple[Dim, ...]:
+def _padded(shape: tuple[Dim, ...], rank: int) -> tuple[Dim, ...]:
     return (1,) * (rank - len(shape)) + shape
 
 
 def refuse_vector_against_column(*shapes: Shape) -> None:
     """Broadcasting [n] against [n, 1] gives [n, n], which is almost never what was meant."""
-    long = [shape for shape in shapes if shape and type(shape[0]) is int and shape[0] > 1]
-    vector = next((shape for shape in long if len(shape) == 1), None)
-    column = next((shape for shape in long if shape[1:] == (1,)), None)
-    if vector and column:
-        raise ShapeError(
-            f"a vector {show(vector)} against a column {show(column)} would broadcast to "
-            f"{show((column[0], vector[0]))}. To pair them row by row, use tf.reshape(vector, [-1, 1]); "
-            "if every pair is meant, tf.reshape(vector, [1, -1])"
-        )
+    for column in shapes:
+        if column and column[1:] == (1,) and type(column[0]) is int and column[0] > 1:
+            for vector in shapes:
+                if vector and len(vector) == 1 and type(vector[0]) is int and vector[0] > 1:
+                    raise ShapeError(
+                        f"a vector {show(vector)} against a column {show(column)} would broadcast to "
+                        f"{show((column[0], vector[0]))}. To pair them row by row, use tf.reshape(vector, [-1, 1]); "
+                        "if every pair is meant, tf.reshape(vector, [1, -1])"
+                    )
 
 
 def axis_of(axis: int, rank: int) -> int:

@@ -9,7 +9,7 @@ from numpy import ndarray as Array
 from tfmini.errors import ShapeError
 from tfmini.graph import Node, is_node, op
 from tfmini.graph.dtypes import ANY, INDEX, OTHER, as_dtype, float32, to_array
-from tfmini.graph.shapes import Shape, broadcast, compatible, padded, show
+from tfmini.graph.shapes import Shape, broadcast, compatible, show
 from tfmini.ops.shaping import sized
 from tfmini.ops.sources import constant, convert
 from tfmini.ops.summing import total
@@ -79,9 +79,9 @@ def may_be_broadcast(source: Node, others: Iterable[Node]) -> bool:
             continue
         if source.shape is None or other.shape is None or len(other.shape) > len(source.shape):
             return True
-        pairs = zip(source.shape, padded(other.shape, len(source.shape)), strict=True)
-        if any(theirs != 1 and (own in (1, None) or (isinstance(own, str) and own != theirs)) for own, theirs in pairs):
-            return True
+        for own, theirs in zip(reversed(source.shape), reversed(other.shape), strict=False):
+            if theirs != 1 and (own in (1, None) or (isinstance(own, str) and own != theirs)):
+                return True
     return False
 
 
