@@ -133,8 +133,14 @@ class Program:
         def dim(size):
             return [size, None, "n" if size == lettered else None][self.random.choice(3, p=[0.25, 0.25, 0.5])]
 
-        shapes = [None if self.random.random() < 0.1 else [*map(dim, array.shape)] for array in self.arrays]
-        return [tf.placeholder(tf.float64, shape) for shape in shapes]
+        shapes = [[*map(dim, array.shape)] for array in self.arrays]
+        xs = [tf.placeholder(tf.float64, None if self.random.random() < 0.1 else shape) for shape in shapes]
+        try:
+            self.play(Tfmini(), xs)
+        except tf.errors.ShapeError as error:  # matmul takes an input without a shape for a matrix, with two axes
+            assert "there is no axis" in str(error)
+            return [tf.placeholder(tf.float64, shape) for shape in shapes]
+        return xs
 
     def play(self, library, inputs):
         """A number that depends on every step."""

@@ -6,6 +6,7 @@ import pytest
 
 import tfmini as tf
 from tests.tiers import assert_close, derivatives, on_each_tier, run
+from tfmini.autodiff.reverse import backpropagate, chain_rule
 
 nan = np.nan
 
@@ -31,6 +32,24 @@ def test_several_ys_weights_and_inner_xs():
     ]
     got = [grad for grads in tf.Session().run(asked) for grad in grads]
     assert_close(got, [[18, 50], [4, 12], [1, 1], [8, 12], [28, 44], [0, 24]])
+
+
+def test_the_plain_backward_pass_takes_other_inputs_and_another_rule():
+    x = tf.constant(3.0)
+    rounded = tf.round(x / 2)
+    y = rounded * x
+
+    def inputs(node):
+        return [x] if node is rounded else node.inputs
+
+    def straight_through(node, grad, wanted):
+        return [(x, grad)] if node is rounded else chain_rule(node, grad, wanted)
+
+    plain, changed = (
+        backpropagate([y], [x], tf.ones_like),
+        backpropagate([y], [x], tf.ones_like, inputs, straight_through),
+    )
+    assert tf.Session().run(plain + changed) == [2, 5]
 
 
 def test_no_path_gives_none():
@@ -70,6 +89,38 @@ def test_broadcasting_that_shows_only_in_a_run(dims, tier):
     a, b = (tf.placeholder(shape=shape) for shape in dims)
     got = run(tier, tf.gradients(a * b, [a, b]), {a: [[1, 2]], b: [[3, 4], [5, 6]]})
     assert [grad.tolist() for grad in got] == [[[8, 10]], [[1, 2], [1, 2]]]
+
+
+@on_each_tier
+def test_a_letter_may_be_1_where_none_is_more(tier):
+    x, powers, w = tf.placeholder(shape=["n", 2]), tf.placeholder(shape=[None, 2]), tf.var([1.0, 1.0])
+    y = (x * w) ** powers
+    assert y.shape == (None, 2)
+    assert_close(run(tier, tf.gradients(y, w), {x: [[1, 2]], powers: [[0, 0], [1, 1], [2, 5]]}), [[3, 162]])
+
+
+@on_each_tier
+@pytest.mark.parametrize("shape", [[4, 5, 3], ["n", None, 3], None])
+def test_a_matrix_that_a_masked_batch_shares_gets_the_sum(shape, tier):
+    random = np.random.default_rng(0)
+    rows, keep = random.normal(size=(4, 5, 3)), random.random((4, 5, 1)) < 0.7
+    first, second = random.normal(size=(3, 2)), random.normal(size=(2, 2))
+    x, w, v = tf.placeholder(tf.float64, shape), tf.var(first), tf.var(second)
+    dw, dv = run(tier, tf.gradients(tf.where(keep, x @ w @ v, 0), [w, v]), {x: np.where(keep, rows, nan)})
+    total = np.sum(rows * keep, (0, 1))
+    np.testing.assert_allclose(dw, np.outer(total, second.sum(1)), strict=True)
+    np.testing.assert_allclose(dv, np.outer(total @ first, [1, 1]), strict=True)
+
+
+def test_a_mask_along_a_last_axis_of_an_input_without_a_shape():
+    x = tf.placeholder()
+    (slope,) = run("interpreter", tf.gradients(tf.boolean_mask(x, [False, True], axis=-1), x), {x: np.ones((2, 2))})
+    assert slope.tolist() == [[0, 1], [0, 1]]
+
+
+def test_a_nan_that_is_selected_shows_in_its_whole_softmax_row():
+    slopes = derivatives("interpreter", lambda z: tf.where([True, False], tf.softmax(z), 0), [1, nan])[1]
+    assert np.isnan(slopes).all()
 
 
 @on_each_tier
@@ -120,10 +171,10 @@ def test_a_gradient_that_happens_to_be_0_still_has_its_own_slope():
     assert_close(got, [0, 0, 2])
 
 
-def test_only_graphs_that_choose_pay_for_guards():
+def test_only_graphs_that_select_pay_for_masks():
     x, w = tf.placeholder(shape=[None, 2]), tf.var([[1.0], [2.0]])
     grad = tf.gradients(tf.maximum(0, 1 - tf.tanh(x @ w)), w)
-    assert "where" not in {node.op.key for node in tf.topological_order(grad)}
+    assert tf.where not in {node.op for node in tf.topological_order(grad)}
 
 
 @pytest.mark.parametrize(
@@ -175,9 +226,9 @@ import tfmini as tf
 x = y = tf.placeholder(tf.float64, [])
 value, slope = 0.5, 1.0
 for _ in range(25_000):
-    y = tf.log(1 + tf.exp(y)) - 1e-5 if sys.argv[1] == "twins" else tf.sin(y * 1.0) * 1.0 + 0.0
-    slope *= 1 / (1 + math.exp(-value)) if sys.argv[1] == "twins" else math.cos(value)
-    value = math.log1p(math.exp(value)) - 1e-5 if sys.argv[1] == "twins" else math.sin(value)
+    y = tf.log(1 + tf.exp(y)) - 1e-5 if sys.argv[1] == "rewrites" else tf.sin(y * 1.0) * 1.0 + 0.0
+    slope *= 1 / (1 + math.exp(-value)) if sys.argv[1] == "rewrites" else math.cos(value)
+    value = math.log1p(math.exp(value)) - 1e-5 if sys.argv[1] == "rewrites" else math.sin(value)
 got = tf.Session().run([y, *tf.gradients(y, x)], {x: 0.5})
 assert math.isclose(got[0], value, rel_tol=1e-8) and math.isclose(got[1], slope, rel_tol=1e-8), (got, value, slope)
 print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024))
@@ -185,7 +236,7 @@ print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform ==
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("kind", ["plain", "twins"])
+@pytest.mark.parametrize("kind", ["plain", "rewrites"])
 def test_a_chain_of_100_000_ops_fits_in_a_gigabyte(kind):
     pytest.importorskip("resource")
     done = subprocess.run([sys.executable, "-c", LONG_CHAIN, kind], capture_output=True, text=True, check=True)

@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 import tfmini as tf
-from tests import random_graphs
+from tests import random_batches, random_graphs
 from tests.tiers import assert_close, run
+from tfmini.graph.shapes import compatible
 
 TFMINI = random_graphs.Library(tf, [tf.reduce_sum, tf.reduce_mean, tf.reduce_max])
 
@@ -49,3 +50,37 @@ def test_pytorch_agrees(seed):
     wanted = [value.detach().numpy() for value in (y, *first, *slopes(sum((grad * grad).sum() for grad in first)))]
     assert all(np.isfinite(value).all() for value in wanted)
     assert_close(run("numpy", *built(seed)), wanted, rtol=1e-7, atol=1e-8)
+
+
+def batch_derivatives(program, xs, tier):
+    """The value and its first and second gradients, each of which must have the shape of its input."""
+    y = program.play(random_batches.Tfmini(), xs)
+    first = tf.gradients(y, xs)
+    grads = first + tf.gradients([grad * grad for grad in first], xs)
+    values = run(tier, [y, *grads], dict(zip(xs, program.arrays, strict=True)))
+    assert all(compatible(grad.shape, x.shape) for grad, x in zip(grads, xs * 2, strict=True))
+    assert [value.shape for value in values[1:]] == [array.shape for array in program.arrays * 2]
+    assert all(np.isfinite(value).all() for value in values)
+    return values
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_gradients_do_not_depend_on_how_much_of_the_shapes_is_known(seed):
+    program = random_batches.Program(seed, length=6)
+    known = [tf.placeholder(tf.float64, array.shape) for array in program.arrays]
+    wanted = batch_derivatives(program, known, "interpreter")
+    assert_close(batch_derivatives(program, program.placeholders(), "interpreter"), wanted, rtol=1e-9, atol=1e-10)
+
+
+@pytest.mark.peers
+@pytest.mark.parametrize("seed", range(30))
+def test_pytorch_agrees_on_batches_and_masks(seed):
+    import torch
+
+    program = random_batches.Program(seed)
+    xs = [torch.tensor(array, requires_grad=True) for array in program.arrays]
+    y = program.play(random_batches.Torch(torch), xs)
+    first = torch.autograd.grad(y, xs, create_graph=True)
+    second = torch.autograd.grad(sum((grad * grad).sum() for grad in first), xs)
+    got = batch_derivatives(program, program.placeholders(), "interpreter" if seed % 4 else "numpy")
+    assert_close(got, [value.detach().numpy() for value in (y, *first, *second)], rtol=1e-7, atol=1e-8)

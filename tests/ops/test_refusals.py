@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import tfmini as tf
+from tfmini.ops.contraction import einsum
 
 
 def of(*shape):
@@ -92,3 +93,16 @@ def test_labels_are_never_broadcast_in_a_run(loss, shape):
 )
 def test_plain_numbers_are_welcome(make, value, dtype):
     np.testing.assert_array_equal(tf.Session().run(make()), np.array(value, dtype), strict=True)
+
+
+@pytest.mark.parametrize("product", [lambda a, b: einsum("ij,ij->", a, b), lambda a, b: tf.tensordot(a, b, 2)])
+@pytest.mark.parametrize("shapes", [([2, 3], [3, 2]), ([None, None], [None, None])])
+def test_paired_axes_must_match_one_by_one(product, shapes):
+    a, b = (tf.placeholder(shape=shape) for shape in shapes)
+    with pytest.raises(tf.errors.ShapeError, match=r"needs exactly|cannot pair"):
+        tf.Session().run(product(a, b), {a: np.ones((2, 3)), b: np.ones((3, 2))})
+
+
+def test_true_is_not_the_index_1():
+    with pytest.raises(tf.Error, match="mask"):
+        tf.ones([2, 3])[True]

@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -31,11 +32,11 @@ def split(key: Any) -> tuple[Pattern, list[Any]]:
     def fixed(part: Any) -> Any:
         if part is None or part is Ellipsis:
             return part
-        try:
-            return operator.index(part)
-        except TypeError:
-            inputs.append(part)
-            return INPUT
+        if not isinstance(part, bool):  # NumPy does not read x[True] as x[1]
+            with suppress(TypeError):
+                return operator.index(part)
+        inputs.append(part)
+        return INPUT
 
     return _each(key if isinstance(key, tuple) else (key,), fixed), inputs
 

@@ -1,7 +1,8 @@
 """What an op says about itself. Other parts ask these questions, and never an op's name."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 
 @dataclass(eq=False, kw_only=True)
@@ -26,7 +27,8 @@ class Properties:
     random:       it draws random numbers.
     shape_inputs: the positions of the inputs that only give the result its shape.
     hidden:       pictures and equations leave it out.
-    onnx:         the ONNX operator that does the same, with the same inputs and attributes.
+    onnx:         the ONNX operator with the same inputs and attributes, or `rule(g, *inputs, **attrs)`, which adds
+                  operators as in `g.Mul(x, x)`. Without it, the exporter follows the forward with symbols.
     notation:     the op in LaTeX, with #1, #2, ... for its inputs.
     family:       its colour in pictures.
     """
@@ -46,7 +48,7 @@ class Properties:
     random: bool = False
     shape_inputs: Sequence[int] = ()
     hidden: bool = False
-    onnx: str | None = None
+    onnx: str | Callable[..., Any] | None = None
     notation: str | None = None
     family: str = "function"
 

@@ -37,6 +37,8 @@ def substitute(
 def _copy(node: Node, copies: Mapping[Node, Node], graph: Graph) -> Node:
     outer, own = current_context(), node.context
     inputs = tuple(copies[source] for source in node.inputs)
+    if isinstance(node, Variable) or node.is_placeholder:  # their values are there before anything runs
+        outer = outer._replace(controls=(), guard=None)
     controls = (*outer.controls, *(copies[control] for control in own.controls))
     guard = outer.guard if own.guard is None else copies[own.guard]
     with building(graph=graph, controls=controls, guard=guard, listed=outer.listed and own.listed):

@@ -7,6 +7,7 @@ from typing import Any
 from tfmini import ops
 from tfmini.errors import ArgumentError, ShapeError
 from tfmini.graph import Node
+from tfmini.ops.joining import with_length
 from tfmini.ops.sources import convert
 
 
@@ -44,6 +45,9 @@ def _product(a: Node, a_axes: str, b: Node, b_axes: str, needed: str) -> tuple[N
     left = "".join(letter for letter in a_axes if letter not in b_axes and letter in needed)
     right = "".join(letter for letter in b_axes if letter not in a_axes and letter in needed)
     sizes = _sizes(b, b_axes) | _sizes(a, a_axes)
+    for group in (shared, summed):
+        for letter in group if len(group) > 1 else ():  # once they are one axis, 2 × 3 would pass for 3 × 2
+            b = with_length(b, sizes[letter], b_axes.index(letter))
 
     def grouped(x: Node, axes: str, *groups: str) -> Node:
         own = _sizes(x, axes)

@@ -76,7 +76,7 @@ def stack(values: Sequence[Any], axis: int = 0, name: str | None = None) -> Node
 
 def _refuse_other_length(actual: int, wanted: Any, axis: int) -> None:
     if wanted != actual:
-        raise ShapeError(f"axis {axis} has {actual} places, but the pieces need exactly {wanted}")
+        raise ShapeError(f"axis {axis} has {actual} places, but needs exactly {wanted}")
 
 
 @op(
@@ -92,7 +92,7 @@ def _check_length(x: Array, wanted: Array, *, axis: int) -> Array:
     return x
 
 
-def _covered(x: Node, wanted: Any, axis: int) -> Node:
+def with_length(x: Node, wanted: Any, axis: int) -> Node:
     """x, once it is sure to have the `wanted` length along `axis`: now if possible, and else in each run."""
     if not is_known((length(x, axis), wanted)):
         return _check_length(x, wanted, axis=axis)
@@ -112,7 +112,7 @@ def split(x: Any, num_or_size_splits: int | Sequence[int], axis: int = 0) -> lis
         lengths = [whole // pieces for _ in range(pieces)]
     if not lengths or any(isinstance(size, int) and size < 0 for size in lengths):
         raise ShapeError(f"axis {axis} of {x} cannot be split into {num_or_size_splits}")
-    return _pieces(_covered(x, sum(lengths), axis), lengths, axis)
+    return _pieces(with_length(x, sum(lengths), axis), lengths, axis)
 
 
 def unstack(x: Any, num: int | None = None, axis: int = 0) -> list[Node]:
@@ -121,7 +121,7 @@ def unstack(x: Any, num: int | None = None, axis: int = 0) -> list[Node]:
     num = length(x, axis) if num is None else num
     if not isinstance(num, int):
         raise ShapeError(f"the size of axis {axis} of {x} is not known; give unstack a `num`")
-    whole = _covered(x, num, axis)
+    whole = with_length(x, num, axis)
     return [whole[along(axis, place)] for place in range(num)]
 
 
@@ -210,7 +210,7 @@ def pad(x: Any, paddings: Any, mode: str = "constant", constant_values: Any = 0,
     x, edge = convert(x), int(mode.lower() == "reflect")
     _padded(x.shape, (), margins)
     for axis, (before, after) in enumerate(margins):
-        head = _covered(x[along(axis, slice(edge, before + edge))], before, axis)
-        tail = _covered(reverse(x, axis)[along(axis, slice(edge, after + edge))], after, axis)
+        head = with_length(x[along(axis, slice(edge, before + edge))], before, axis)
+        tail = with_length(reverse(x, axis)[along(axis, slice(edge, after + edge))], after, axis)
         x = concat([reverse(head, axis), x, tail], axis)
     return identity(x, name=name)

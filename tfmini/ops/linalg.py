@@ -10,7 +10,8 @@ from numpy import ndarray as Array
 from tfmini.errors import ShapeError
 from tfmini.graph import Node, op
 from tfmini.graph.dtypes import NUMBER
-from tfmini.graph.shapes import Shape, axis_of, differ, merge, same, show
+from tfmini.graph.shapes import Shape, axis_of, compatible, differ, merge, same, show
+from tfmini.ops.joining import with_length
 from tfmini.ops.matrices import matmul
 from tfmini.ops.reductions import reduce_sum
 from tfmini.ops.shaping import as_axes, length, reshape, transpose
@@ -159,19 +160,23 @@ def tensordot(a: Any, b: Any, axes: Any, name: str | None = None) -> Node:
     a, b = convert(a), convert(b)
     if not isinstance(axes, Iterable):
         axes = range(-axes, 0), range(axes)
-    (left, a_free, a_summed), (right, b_free, b_summed) = map(_as_matrix, (a, b), axes)
-    if len(a_summed) != len(b_summed) or any(map(differ, a_summed, b_summed)):
-        raise ShapeError(f"tensordot cannot pair the sizes {show(a_summed)} of {a} with {show(b_summed)} of {b}")
+    if a.shape is None or b.shape is None:
+        raise ShapeError(f"tensordot must know how many dimensions {a if a.shape is None else b} has")
+    a_axes, b_axes = (
+        [axis_of(one, len(x)) for one in as_axes(own) or ()] for x, own in zip((a.shape, b.shape), axes, strict=True)
+    )
+    a_sizes, b_sizes = tuple(a.shape[axis] for axis in a_axes), tuple(b.shape[axis] for axis in b_axes)
+    if not compatible(a_sizes, b_sizes):
+        raise ShapeError(f"tensordot cannot pair the sizes {show(a_sizes)} of {a} with {show(b_sizes)} of {b}")
+    for ours, theirs in zip(a_axes[1:], b_axes[1:], strict=True):  # once they are one axis, 2 × 3 would pass for 3 × 2
+        b = with_length(b, length(a, ours), theirs)
+    (left, a_free), (right, b_free) = _as_matrix(a, a_axes), _as_matrix(b, b_axes)
     return reshape(matmul(left, right, transpose_b=True), [*a_free, *b_free], name)
 
 
-def _as_matrix(x: Node, axes: Any) -> tuple[Node, list[Any], tuple[Any, ...]]:
-    """x with its free axes as rows and `axes` as columns, and the sizes of both."""
-    if x.shape is None:
-        raise ShapeError(f"tensordot must know how many dimensions {x} has")
-    summed = [axis_of(axis, len(x.shape)) for axis in as_axes(axes) or ()]
-    free = [axis for axis in range(len(x.shape)) if axis not in summed]
-    sizes = [length(x, axis) for axis in range(len(x.shape))]
+def _as_matrix(x: Node, summed: list[int]) -> tuple[Node, list[Any]]:
+    """x with its free axes as rows and the `summed` ones as columns, and the sizes of the free ones."""
+    sizes = [length(x, axis) for axis in range(len(x.shape or ()))]
+    free = [axis for axis in range(len(sizes)) if axis not in summed]
     flat = [math.prod(sizes[axis] for axis in group) for group in (free, summed)]
-    matrix = reshape(transpose(x, free + summed), flat)
-    return matrix, [sizes[axis] for axis in free], tuple(x.shape[axis] for axis in summed)
+    return reshape(transpose(x, free + summed), flat), [sizes[axis] for axis in free]

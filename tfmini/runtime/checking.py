@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 
 from tfmini.errors import ArgumentError, GraphError, NonFiniteError
-from tfmini.graph import Node, topological_order
-from tfmini.graph.order import as_nodes
+from tfmini.graph import Node, as_nodes, topological_order
 from tfmini.graph.origin import located
 from tfmini.runtime.differences import Experiment, Mismatch
 from tfmini.runtime.session import Session
@@ -38,8 +37,8 @@ def check_gradients(
 ) -> GradientCheck:
     """Compare `gradients(ys, xs)` with finite differences, and raise an error that names the op whose rule is wrong.
 
-    The xs are by default all variables and fed floats behind `ys`. They are taken at their values in `session`, or in
-    a new one, and nothing is written. The arithmetic is float64 whatever the graph's dtypes, random ops are held
+    The xs are by default all variables and fed floats that `ys` need. They are taken at their values in `session`, or
+    in a new one, and nothing is written. The arithmetic is float64 whatever the graph's dtypes, random ops are held
     still, and a point on a kink is judged by its neighbours. `order=2` checks second derivatives too.
 
     >>> tf.check_gradients(loss, [W, b], {x: rows, y: labels})
@@ -52,7 +51,7 @@ def check_gradients(
     fed = {session.resolve(key) for key in feed_dict or {}}
     given = {node: value for node, value in values.items() if node in fed or _is_given(node, values)}
     nodes = topological_order(ys, lambda node: () if node in given else node.inputs)
-    chosen = {node for node in nodes if node in fed or node.op.key == "var"} if xs is None else set(as_nodes(xs))
+    chosen = {node for node in nodes if node in fed or node.is_variable} if xs is None else set(as_nodes(xs))
     xs = [x for x in nodes if x in chosen and x.dtype.kind == "f"]
     if broken := [y for y in ys if not np.isfinite(values[y]).all()]:
         raise NonFiniteError(f"{broken[0]} is not finite at this point, so it has no slope to check")
@@ -84,7 +83,7 @@ def check_gradients(
 def _is_given(node: Node, values: Mapping[Node, Any]) -> bool:
     """Whether a node's value comes from the session, rather than from its inputs."""
     skipped = node.context.guard is not None and not values[node.context.guard]
-    return skipped or node.op.writes or node.op.family == "random" or not (node.inputs or node.op.key == "constant")
+    return skipped or node.op.writes or node.op.random or not (node.inputs or node.is_constant)
 
 
 def _blame(node: Node, mismatch: Mismatch) -> Exception:
@@ -97,7 +96,7 @@ def gradient_blockers(ys: Nodes, xs: Nodes) -> list[Node]:
     reached, blockers = {x for x in as_nodes(xs) if x.dtype.kind == "f"}, []
     for node in topological_order(ys, lambda node: node.inputs):
         rules = node.op.gradient
-        places = [at for at, source in enumerate(node.inputs) if source in reached and not _needs_only_shape(node, at)]
+        places = [at for at, source in enumerate(node.inputs) if source in reached and at not in node.op.shape_inputs]
         if not places or node in reached:
             continue
         if node.dtype.kind == "f" and (callable(rules) or any(at in places and f for at, f in enumerate(rules or ()))):
@@ -105,7 +104,3 @@ def gradient_blockers(ys: Nodes, xs: Nodes) -> list[Node]:
         else:
             blockers.append(node)
     return blockers
-
-
-def _needs_only_shape(node: Node, place: int) -> bool:
-    return node.op.key in ("shape", "size", "permutation") or (node.op.key.endswith("_like") and place == 1)

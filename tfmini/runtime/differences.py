@@ -9,9 +9,8 @@ from numpy import ndarray as Array
 
 from tfmini.autodiff import gradients
 from tfmini.autodiff.rewrites import stabilise
-from tfmini.graph import Graph, Node, building, topological_order
-from tfmini.graph.graph import Context
-from tfmini.ops import placeholder, where
+from tfmini.graph import OPS, Graph, Node, building_apart, substitute, topological_order
+from tfmini.ops import placeholder, stop_gradient, where
 
 Values = dict[Node, Array]
 MOST_ELEMENTS = 32  # a larger input is moved in a few random directions, and not element by element
@@ -39,19 +38,14 @@ class Experiment:
     def __init__(self, ys: Sequence[Node], xs: Sequence[Node], given: Mapping[Node, Array], tolerance: float) -> None:
         self.tolerance, self.differences = tolerance, list[float]()
         self.random = np.random.default_rng(0)
-        graph = Graph()
-        graph.refuses_vector_against_column = False
-        self.context = Context(graph, listed=False)._asdict()
-        copies: dict[Node, Node] = {}
-        with building(**self.context):
-            for node in topological_order(ys, lambda node: () if node in given else node.inputs):
-                if node in given:
-                    copy = placeholder(node.dtype, node.shape)
-                else:
-                    inputs = tuple(copies[source] for source in node.inputs)
-                    copy = Node(graph, node.op, inputs, node.attrs, node.shape, node.dtype)
-                copy.name, copy.origin, copies[node] = node.name, node.origin, copy
-        self.given = {copies[node]: value for node, value in given.items() if node in copies}
+        self.graph = Graph()
+        self.graph.refuses_vector_against_column = False
+        with building_apart(self.graph):
+            stand_ins = {node: placeholder(node.dtype, node.shape) for node in given}
+            copies = substitute(ys, stand_ins, into=self.graph)
+        for node, copy in copies.items():
+            copy.name = node.name
+        self.given = {stand_ins[node]: value for node, value in given.items()}
         self.ys, self.xs = [copies[y] for y in ys if y.dtype.kind == "f"], [copies[x] for x in xs]
 
     def first_mismatch(self, highest_order: int) -> Mismatch | None:
@@ -63,7 +57,7 @@ class Experiment:
     def _search(self, highest_order: int, spread: float) -> Mismatch | None:
         ys, order = self.ys, 1
         while ys and order <= highest_order:
-            with building(**self.context), np.errstate(all="ignore"):
+            with building_apart(self.graph), np.errstate(all="ignore"):
                 self._prepare(ys, spread)
                 mismatch = self._compare(order, jitter=0)
                 # On a kink the two sides disagree, but a wrong rule is wrong a little way off as well.
@@ -82,18 +76,20 @@ class Experiment:
         self.backward = self._steps([*self.parts, *self.xs, *(grad for grad in self.grads if grad is not None)])
 
     def _steps(self, outputs: Sequence[Node]) -> dict[Node, Node | None]:
-        twins = stabilise(outputs, keep=self.xs)
-        order = topological_order(outputs, lambda node: [twins[node]] if node in twins else node.inputs)
-        return {node: twins.get(node) for node in order}
+        """The nodes to compute, in order, each with its stable rewrite if it has one."""
+        rewrites = stabilise(outputs, keep=self.xs)
+        order = topological_order(outputs, lambda node: [rewrites[node]] if node in rewrites else node.inputs)
+        return {node: rewrites.get(node) for node in order}
 
     def _evaluate(self, steps: Mapping[Node, Node | None], moves: Values, held: Values) -> Values:
+        """Every value in float64, with `moves` added to some nodes, and others `held` at a value."""
         values: Values = {}
-        for node, twin in steps.items():
-            if twin is not None:
-                value = values[twin]
+        for node, rewrite in steps.items():
+            if rewrite is not None:
+                value = values[rewrite]
             elif node in held or node in self.given:
                 value = held[node] if node in held else self.given[node]
-            elif node.op.key == "cast" and node.dtype.kind == "f":
+            elif node.op is OPS["cast"] and node.dtype.kind == "f":
                 value = values[node.inputs[0]]
             else:
                 value = node.op.forward(*[values[source] for source in node.inputs], **node.attrs)
@@ -102,6 +98,7 @@ class Experiment:
         return values
 
     def _compare(self, order: int, jitter: float) -> Mismatch | None:
+        """The first slope that differs from finite differences, at the given point moved by the fraction `jitter`."""
         start = self._evaluate(self.backward, {}, {})
         moves = {x: jitter * self.random.uniform(0.5, 1, start[x].shape) * _nonzero(start[x]) for x in self.xs}
         centre = self._evaluate(self.backward, moves, {})
@@ -143,7 +140,7 @@ class Experiment:
 
 def _is_held(node: Node) -> bool:
     """`gradients` takes comparisons, `stop_gradient` and their like for constants, so the differences must too."""
-    hides_a_second_derivative = node.op.key == "stop_gradient" and node.forward is not None
+    hides_a_second_derivative = node.op is stop_gradient and node.forward is not None
     return node.op.built_in and node.op.gradient is None and not hides_a_second_derivative
 
 
