@@ -186,7 +186,8 @@ def test_large_data_is_copied_once_by_fit_and_never_by_predict():
     assert peaks[0] < 0.7  # a float32 copy is half the size
     assert peaks[1] < 0.2
     (W1, W2), (b1, b2) = net.weights, net.biases
-    np.testing.assert_allclose(result, np.maximum((big - big.mean(0)) / big.std(0) @ W1 + b1, 0) @ W2 + b2, atol=1e-4)
+    scaled = np.maximum((big - big.mean(0)) / big.std(0) @ W1 + b1, 0) @ W2 + b2
+    np.testing.assert_allclose(result, scaled * big[:, 0].std() + big[:, 0].mean(), atol=1e-4)
 
 
 def test_columns_that_are_named_by_numbers_are_matched_by_name_too():

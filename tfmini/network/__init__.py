@@ -1,4 +1,4 @@
-"""A Network: dense layers with their own graph and session, and the loop that trains them."""
+"""A Network: layers with their own graph and session, which can be trained and saved."""
 
 from tfmini.network.network import Network
 from tfmini.train.history import History, Progress

@@ -1,135 +1,174 @@
-"""Network: dense layers that own their graph and their session."""
+"""Network: a Predictor that can also be trained, evaluated and saved."""
 
 from __future__ import annotations
 
+import importlib.util
 import os
-from collections.abc import Sequence, Sized
+import sys
+from collections import deque
+from collections.abc import Mapping, Sequence
 from copy import deepcopy
-from typing import Any
+from dataclasses import replace
+from typing import Any, Self
 
 import numpy as np
-from numpy import ndarray as Array
 
 from tfmini.arguments import number, whole_number
-from tfmini.errors import ArgumentError, NonFiniteError, ShapeError
-from tfmini.graph import Graph, Node
+from tfmini.errors import ArgumentError, FileError
+from tfmini.graph import Graph, building_apart
 from tfmini.graph.dtypes import as_dtype, float32, float64
-from tfmini.graph.shapes import show
-from tfmini.layers.dense import Activation, dense
-from tfmini.ops import placeholder
-from tfmini.runtime import Session
+from tfmini.io.archive import write_archive
+from tfmini.io.atomic import FilePath
+from tfmini.io.models import predictor_content, predictor_from
+from tfmini.layers import Dense, Input
+from tfmini.layers.activation import Function
+from tfmini.layers.initializers import initializer_for
+from tfmini.layers.model import Model, chained, new_model
+from tfmini.network.records import training_from, training_record
 from tfmini.train import Adam, Optimizer, Scaler, settings
-from tfmini.train.data import Encoding, narrowed_block, read_examples
+from tfmini.train.diagnosis import warn_if_no_better_than_a_constant
 from tfmini.train.history import History, Progress
-from tfmini.train.objective import Measures, Recipe, Scorer, Trainer
-from tfmini.train.settings import Metric
-from tfmini.train.tables import BLOCK, as_array, as_table
-from tfmini.train.training import Job, Training
+from tfmini.train.objective import Recipe, Scorer, Trainer
+from tfmini.train.predictor import InputEncoding, OutputEncoding, Predictor
+from tfmini.train.scores import Scoring, is_mean_of_rows
+from tfmini.train.task import Task, task_of
+from tfmini.train.training import Assignment, Training
+
+AS_BEFORE: Any = ...  # the default of `batch_size`, for which None means all rows
 
 
-class Network:
+class Network(Predictor):
     """A network of dense layers, from the number of inputs to the number of outputs.
 
     >>> net = tf.Network([4, 16, 3], activation="tanh", output="softmax", scale="standard", seed=0)
     >>> net.fit(X, y)
     >>> net.classify(X)
 
-    activation: that of the hidden layers, by name or as a function of a node; or a list with one for each.
-    output:     "sigmoid" and "softmax" are trained on cross-entropy, and "linear" on J = (1/2n) Σ(ŷ − y)².
-    scale:      None, or the kind of `tf.Scaler` that the first `fit` fits and that every later input goes through.
-    seed:       fixes the initial weights, the shuffling and the dropout. Without one, `net.seed` tells what was drawn.
-    tier:       how to run it, as for `tf.Session`. `net.last_tier` tells which one the last `fit` used.
+    activation:  that of the hidden layers, by name or as a function of a node; or a list with one for each.
+    output:      "sigmoid" and "softmax" give probabilities, and "linear" numbers or logits.
+    scale:       None, or the kind of `tf.Scaler` that the first `fit` fits to X, and to a y of numbers.
+    seed:        fixes the initial weights, the shuffling and the dropout. Without one, `net.seed` tells what was drawn.
+    tier:        how to run it, as for `tf.Session`. `net.last_tier` tells which one the last `fit` used.
+    initializer: of the weights, as for `Dense`; or a list with one for each layer. The default suits the activation.
+
+    `Network.from_layers` and `Network.from_nodes` make networks of any other layers.
     """
 
     def __init__(
         self,
         sizes: Sequence[int],
-        activation: Activation | Sequence[Activation] = "relu",
-        output: Activation = "linear",
+        activation: Function | Sequence[Function] = "relu",
+        output: Function = "linear",
         scale: str | None = None,
         seed: int | None = None,
         dtype: Any = float32,
         tier: str = "auto",
+        *,
+        initializer: Any = None,
     ) -> None:
-        self.sizes = settings.sizes(sizes)
-        self.tier, self.dtype = tier, as_dtype(dtype)
-        if self.dtype not in (float32, float64):
-            raise ArgumentError(f"a network computes in tf.float32 or tf.float64, not in {self.dtype}")
-        self.activations = settings.activations(activation, output, self.sizes, self.dtype)
-        self.output = self.activations[-1]
+        sizes = settings.sizes(sizes)
+        if as_dtype(dtype) not in (float32, float64):
+            raise ArgumentError(f"a network computes in tf.float32 or tf.float64, not in {as_dtype(dtype)}")
+        names = [*(f"hidden_{layer}" for layer in range(1, len(sizes) - 1)), "output"]
+        functions, starts = settings.activations(activation, output, sizes), settings.initializers(initializer, sizes)
+        with building_apart(Graph()):
+            x = a = Input(sizes[:1], dtype=dtype)
+            for units, function, start, name in zip(sizes[1:], functions, starts, names, strict=True):
+                start = initializer_for(function) if start is None else start
+                a = Dense(units, function, kernel_initializer=start, name=name)(a)
+        self._start(Model(x, a, _seed(seed), tier), scale)
+
+    @classmethod
+    def from_layers(
+        cls, layers: Sequence[Any], *, scale: str | None = None, seed: int | None = None, tier: str = "auto"
+    ) -> Self:
+        """A chain: an `Input`, and then layers, or functions of a node.
+
+        >>> tf.Network.from_layers([L.Input([4]), L.Dense(16, "relu"), L.Dropout(0.2), L.Dense(3, "softmax")])
+        """
+        return cls.from_nodes(*chained(layers), scale=scale, seed=seed, tier=tier)
+
+    @classmethod
+    def from_nodes(
+        cls, inputs: Any, outputs: Any, *, scale: str | None = None, seed: int | None = None, tier: str = "auto"
+    ) -> Self:
+        """All layers and ops between `inputs` and `outputs`, each of which is a node, a list, or a dict by name.
+
+        >>> x = L.Input([8])
+        >>> tf.Network.from_nodes(x, L.Dense(3, "softmax")(x + L.Dense(8, "relu")(x)))
+        """
+        ends = [list(side.values()) if isinstance(side, Mapping) else side for side in (inputs, outputs)]
+        net = cls.__new__(cls)._start(new_model(ends[0], ends[1], _seed(seed), tier, seed is not None), scale)
+        net.input_names = list(map(str, inputs)) if isinstance(inputs, Mapping) else net.input_names
+        net.output_names = list(map(str, outputs)) if isinstance(outputs, Mapping) else net.output_names
+        return net
+
+    @classmethod
+    def from_model(cls, model: Any) -> Network:
+        """The Network that equals a dense model from scikit-learn, Keras or PyTorch, or in an ONNX file."""
+        from tfmini.io.foreign import read_blueprint
+
+        if isinstance(model, Network):
+            return deepcopy(model)
+        plan = read_blueprint(model)
+        net = cls(plan.sizes, plan.activations[:-1], plan.activations[-1], dtype=plan.weights[0].dtype)
+        net.weights = plan.weights
+        net.biases = [np.zeros(units) if b is None else b for b, units in zip(plan.biases, plan.sizes[1:], strict=True)]
+        net.scale = plan.scaler and plan.scaler.kind
+        for name in ("scaler", "feature_names", "classes", "multilabel"):
+            setattr(net, name, getattr(plan, name))
+        return net
+
+    def _start(
+        self,
+        model: Model,
+        scale: str | None,
+        inputs: Sequence[InputEncoding] = (),
+        outputs: Sequence[OutputEncoding] = (),
+    ) -> Self:
+        super().__init__(model, inputs, outputs)
+        for head in self.heads:
+            settings.loss(None, head)  # which refuses a softmax of one unit
         self.scale = None if scale is None else Scaler(scale).kind
-        self.seed = int.from_bytes(os.urandom(4)) if seed is None else whole_number("seed", seed, 0)
-
-        with Graph(self.seed).as_default() as self.graph:
-            self.inputs = self.outputs = placeholder(self.dtype, ["n", self.sizes[0]], "Inputs")
-            names = [*(f"hidden_{layer}" for layer in range(1, len(self.sizes) - 1)), "output"]
-            for units, function, name in zip(self.sizes[1:], self.activations, names, strict=True):
-                self.outputs = dense(self.outputs, units, function, name)
-        self.parameters = [self.graph[f"{name}/{part}"] for name in names for part in "Wb"]
-        self.session = Session(self.graph, tier)
-        self.rows_at_a_time = max(256, BLOCK // 2 // max(self.sizes))  # so that a layer or two fit in the cache
-
-        self.scaler: Scaler | None = None
-        self.feature_names: list[str] | None = None
-        self.classes: Array | None = None
-        self.multilabel = False
+        self.seed = _seed(model.graph.seed)
         self.history, self.progress = History(), Progress()
         self.last_tier: str | None = None
+        self._hidden = settings.hidden_calls(model)
         self._trainer: Trainer | None = None
-        self._scorer: Scorer | None = None
+        self._scorers: deque[Scorer] = deque(maxlen=3)
+        return self
 
     def __repr__(self) -> str:
-        layers = ", ".join(function if isinstance(function, str) else "custom" for function in self.activations)
+        outline = f"of {len(self.layers)} layer{'s' * (len(self.layers) != 1)}"
+        if len(self.heads) == 1 and 0 < len(self.model.steps) == sum(type(c.layer) is Dense for c in self.model.calls):
+            layers = ", ".join(function if isinstance(function, str) else "custom" for function in self.activations)
+            outline = f"{'-'.join(map(str, self.sizes))} ({layers})"
         state = f", trained for {self.progress.epochs} epochs" if self.progress.epochs else ""
-        return f"<Network {'-'.join(map(str, self.sizes))} ({layers}), {self.parameter_count} parameters{state}>"
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        """Copies and pickles hold the settings and the values; the graph and its programs are made anew."""
-        arguments = (self.sizes, self.activations[:-1], self.output, self.scale, self.seed, self.dtype, self.tier)
-        values = {name: getattr(self, name) for name in ("weights", "biases", "progress", *Encoding._fields)}
-        return type(self), arguments, (None, values | {"history": deepcopy(self.history)})
+        return f"<Network {outline}, {self.parameter_count} parameters{state}>"
 
     @property
-    def weights(self) -> list[Array]:
-        """A copy of each layer's W, [previous × current]. To change them, assign a whole list."""
-        return self.session.run(self.parameters[::2])
+    def tier(self) -> str:
+        return self.session.tier
 
-    @weights.setter
-    def weights(self, values: Sequence[Any]) -> None:
-        self._set(self.parameters[::2], values)
-
-    @property
-    def biases(self) -> list[Array]:
-        """A copy of each layer's b, [current]. To change them, assign a whole list."""
-        return self.session.run(self.parameters[1::2])
-
-    @biases.setter
-    def biases(self, values: Sequence[Any]) -> None:
-        self._set(self.parameters[1::2], values)
-
-    @property
-    def parameter_count(self) -> int:
-        """How many weights and biases there are."""
-        return sum((before + 1) * after for before, after in zip(self.sizes, self.sizes[1:], strict=False))
-
-    @property
-    def classifies(self) -> bool:
-        """Whether the outputs can stand for classes: there are several, or one sigmoid."""
-        return self.sizes[-1] > 1 or self.output == "sigmoid"
+    @tier.setter
+    def tier(self, tier: str) -> None:
+        self.session.tier = tier
 
     def fit(
         self,
         X: Any,
         y: Any,
         epochs: int = 200,
-        batch_size: int | None = 32,
+        batch_size: int | None = AS_BEFORE,
         optimizer: Optimizer | None = None,
         *,
-        l2: float = 0.0,
-        dropout: float | Sequence[float] = 0.0,
+        loss: Any = None,
+        loss_weights: Any = None,
+        l2: float | None = None,
+        dropout: float | Sequence[float] | None = None,
         validation_data: tuple[Any, Any] | None = None,
         patience: int | None = None,
-        metrics: Sequence[Metric] = (),
+        metrics: Any = (),
         shuffle: bool = True,
         record: int = 0,
         verbose: bool = True,
@@ -137,9 +176,12 @@ class Network:
         """Train on the rows of X, going on from any earlier `fit`. Returns the History of this call.
 
         y:               numbers to predict, or labels of any kind, or one-hot rows.
-        batch_size:      the rows of one step; None for all of them.
-        optimizer:       by default the one used last, and at first `tf.Adam(0.003)`. An equal one keeps its memory.
-        l2:              λ in the penalty λ Σw².
+        batch_size:      the rows of one step, at first 32; None for all of them.
+        optimizer:       at first `tf.Adam(0.003)`. An equal one keeps its memory.
+        loss:            a name, or a function of the nodes (labels, outputs). At first, cross-entropy for classes
+                         and J = (1/2n) Σ(ŷ − y)² for numbers.
+        loss_weights:    how much each of several outputs counts.
+        l2:              λ in the penalty λ Σw², at first 0.
         dropout:         the share of hidden units left out of each step; or a list with one for each hidden layer.
         validation_data: (X, y) to measure after each epoch, and never to train on.
         patience:        stop after this many epochs with no new lowest validation loss (or, without validation data,
@@ -147,106 +189,134 @@ class Network:
         metrics:         any of "accuracy", "mse", "mae", and functions of the nodes (labels, predictions).
         record:          keep the weights of this many evenly spaced epochs in `history.snapshots`.
 
+        The arguments from `batch_size` to `dropout` stay as in the last fit, unless they are given. With several
+        inputs or outputs, X, y, `loss`, `loss_weights` and `metrics` are lists, or dicts by name.
         Ctrl-C, or an error for divergence, leaves the network at a whole step, and its epochs in `net.history`.
         """
-        optimizer = settings.optimizer(self.progress.optimizer or Adam(0.003) if optimizer is None else optimizer)
-        examples, encoding = read_examples(self, X, y, self._encoding, fit_scaler=True)
-        measures = Measures(settings.metrics(metrics), encoding.multilabel)
-        recipe = Recipe(optimizer, number("l2", l2), settings.dropout(dropout, self.sizes), measures, self.tier)
-        validation = None
+        last, encodings = self.progress, (*self.input_encodings, *self.output_encodings)
+        scale = None if any(encoding.scaler for encoding in encodings) else self.scale  # scalers are fitted once
+        task = task_of(self, loss, loss_weights, last.losses, last.loss_weights).reading(self, X, y, scale=scale)
+        batch_size = last.batch_size if batch_size is AS_BEFORE else batch_size
+        progress = replace(
+            last.with_optimizer(settings.optimizer(last.optimizer or Adam(0.003) if optimizer is None else optimizer)),
+            batch_size=None if batch_size is None else whole_number("batch_size", batch_size),
+            l2=last.l2 if l2 is None else number("l2", l2),
+            dropout=settings.dropout(last.dropout or 0 if dropout is None else dropout, len(self._hidden)),
+            losses=tuple(task.losses),
+            loss_weights=tuple(task.loss_weights),
+        )
+        scorings = task.scorings(self, metrics or ())
+        # Batches give the metrics that are means over rows. Any other must see all rows at once, after the epoch.
+        in_batches = tuple(s._replace(metrics=tuple(m for m in s.metrics if is_mean_of_rows(m[1]))) for s in scorings)
+        measured = {"": (self._scorer(scorings), task.examples)} if in_batches != scorings else {}
         if validation_data is not None:
-            held_out, _ = read_examples(self, *settings.pair(validation_data), encoding, "validation ")
-            validation = (self._scorer_for(measures), held_out)
-        rows = len(examples.x)
-        job = Job(
-            examples,
+            held_out = task.reading(self, *settings.pair(validation_data), "validation ")
+            measured["val_"] = (self._scorer(held_out.scorings(self, metrics or ())), held_out.examples)
+        assignment = Assignment(
+            task.examples,
             whole_number("epochs", epochs, 0),
-            rows if batch_size is None else min(rows, whole_number("batch_size", batch_size)),
             shuffle,
-            validation,
+            measured,
             None if patience is None else whole_number("patience", patience),
             whole_number("record", record, 2) if record else 0,
         )
-        if self._trainer is None or self._trainer.recipe != recipe:
-            self._trainer = Trainer(self, recipe)
-        training = Training(self, self._trainer, job)
-        self.scaler, self.feature_names, self.classes, self.multilabel = encoding
-        return training.run(verbose)
+        training = Training(self, self._trainer_for(progress, in_batches), assignment, progress)
+        self.input_encodings, self.output_encodings = task.inputs, task.outputs
+        try:
+            training.run(verbose)
+        finally:
+            self.progress, self.last_tier = training.hand_over(), training.trainer.session.last_tier
+            self.history.extend(training.history)
+        warn_if_no_better_than_a_constant(training, scorings, lambda: self._scores(task, ()))
+        return training.history
 
-    def predict(self, X: Any) -> Array:
-        """The output layer for each row of X, [n × outputs]. A flat list is one row, or the values of a sole input."""
-        table = as_table(X, "X", self.sizes[0], self.feature_names)
-        rows, step = len(table.values), self.rows_at_a_time
+    def evaluate(self, X: Any, y: Any, metrics: Any = None, *, loss: Any = None) -> dict[str, float]:
+        """The loss on these rows, with no penalty, and the metrics: by default "accuracy" for classes, else "mse".
 
-        def outputs(start: int) -> Array:
-            block = narrowed_block(table, slice(start, start + step), self.dtype, self.scaler)
-            return self.session.run(self.outputs, {self.inputs: block})
-
-        if rows <= step:
-            return outputs(0)
-        result = np.empty((rows, self.sizes[-1]), self.dtype)
-        for start in range(0, rows, step):
-            result[start : start + step] = outputs(start)
-        return result
-
-    def classify(self, X: Any) -> Array:
-        """The likeliest label for each row of X, as labels were given to `fit`; class numbers after one-hot rows.
-
-        A sigmoid network whose rows had several labels at once gives a row of 0s and 1s for each.
+        The loss is that of the last `fit`, unless another is given.
         """
-        if not self.classifies:
-            raise ArgumentError('this network gives one number: use predict, or for two classes output="sigmoid"')
-        outputs = self.predict(X)
-        if (undefined := np.isnan(outputs)).any():
-            raise NonFiniteError(f"row {undefined.any(1).argmax()} of X has no class: the network's output is NaN")
-        if self.multilabel:
-            return (outputs > 0.5).astype(int)
-        codes = outputs.argmax(1) if self.sizes[-1] > 1 else (outputs[:, 0] > 0.5).astype(int)
-        return codes if self.classes is None else self.classes[codes]
+        task = task_of(self, loss, None, self.progress.losses, self.progress.loss_weights)
+        return self._scores(task.reading(self, X, y), metrics)
 
-    def evaluate(self, X: Any, y: Any, metrics: Sequence[Metric] | None = None) -> dict[str, float]:
-        """The loss on these rows, with no penalty, and the metrics: by default "accuracy" for classes, else "mse"."""
-        examples, encoding = read_examples(self, X, y, self._encoding)
-        if metrics is None:
-            is_one_hot = self.classifies and np.isin(examples.y, (0, 1)).all()
-            metrics = ["accuracy" if is_one_hot or self.output == "softmax" else "mse"]
-        scorer = self._scorer_for(Measures(settings.metrics(metrics), encoding.multilabel))
-        scores = scorer.score(examples, [values[None] for values in self.session.run(self.parameters)])
-        return {name: values.item() for name, values in scores.items()}
-
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: FilePath) -> None:
         """Write the network, with all that training needs to go on, to one .npz file. `tf.load` reads it."""
-        from tfmini.network import storage
+        write_archive(path, "network", self._content(self))
 
-        storage.save(self, path)
-
-    def to_onnx(self, path: str | os.PathLike[str]) -> None:
-        """Write the network, with its scaler, as an ONNX model."""
+    def to_onnx(self, path: FilePath) -> None:
+        """Write the network, with its scalers, as an ONNX model."""
         from tfmini.io.onnx_export import to_onnx
 
         to_onnx(self, path)
 
-    @staticmethod
-    def from_model(model: Any) -> Network:
-        """The Network that equals a dense model from scikit-learn, Keras or PyTorch, or in an ONNX file."""
-        from tfmini.network import storage
+    def __copy__(self) -> Self:
+        """Even a shallow copy has layers of its own, so that training it leaves this network alone."""
+        net = type(self).__new__(type(self))._start(self.model.copy(self.seed), self.scale)
+        vars(net).update(self._state(), progress=replace(self.progress))
+        return net
 
-        return storage.from_model(model)
+    def __deepcopy__(self, memo: Any) -> Self:
+        return self.__copy__()
 
-    @property
-    def _encoding(self) -> Encoding:
-        return Encoding(self.scaler, self.feature_names, self.classes, self.multilabel)
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle holds what a file does, and names the user's classes, so that unpickling imports them."""
+        kinds = [*map(type, self.layers), type(self.progress.optimizer)]
+        kinds = [kind for kind in kinds if getattr(sys.modules.get(kind.__module__), kind.__name__, None) is kind]
+        return network_from, (self._content(Predictor(self.model)), type(self), *kinds), self._state()
 
-    def _scorer_for(self, measures: Measures) -> Scorer:
-        if self._scorer is None or (self._scorer.measures, self._scorer.session.tier) != (measures, self.tier):
-            self._scorer = Scorer(self, measures)
-        return self._scorer
+    def _state(self) -> dict[str, Any]:
+        names = ("input_encodings", "output_encodings", "input_names", "output_names")
+        (history := History()).extend(self.history)
+        return deepcopy({name: getattr(self, name) for name in names}) | {"history": history}
 
-    def _set(self, variables: Sequence[Node], values: Sequence[Any]) -> None:
-        if not isinstance(values, Sized) or len(values) != len(variables):
-            raise ShapeError(f"give a list of {len(variables)} arrays, one for each layer, not {values!r:.60}")
-        for variable, value in zip(variables, values, strict=True):
-            if (shape := as_array(value, variable.name).shape) != variable.shape:
-                turn = "; its transpose would fit" if shape[::-1] == variable.shape else ""
-                raise ShapeError(f"{variable.name} has the shape {show(variable.shape)}, not {show(shape)}{turn}")
-        self.session.restore(dict(zip(variables, values, strict=True)))
+    def _content(self, predictor: Predictor) -> dict[str, Any]:
+        own = {name: getattr(self, name) for name in ("seed", "scale", "tier", "input_names", "output_names")}
+        return predictor_content(predictor) | {"training": own | training_record(self.progress, self.history)}
+
+    def _trainer_for(self, progress: Progress, scorings: tuple[Scoring, ...]) -> Trainer:
+        ages = [progress.age(node) if one.trainable else None for one, node in self.model.parameters.items()]
+        if all(age is None for age in ages):
+            raise ArgumentError("there is nothing to train: give the network a layer with weights and trainable=True")
+        recipe = Recipe(
+            progress.optimizer,
+            progress.l2,
+            dict(zip(self._hidden, progress.dropout, strict=True)),
+            scorings,
+            tuple(None if age is None else ages.index(age) for age in ages),
+            settings.layer_settings(self.model),
+            self.seed,
+            self.tier,
+        )
+        if self._trainer is None or self._trainer.recipe != recipe:
+            self._trainer = Trainer(self.model, recipe)
+        return self._trainer
+
+    def _scorer(self, scorings: tuple[Scoring, ...]) -> Scorer:
+        for scorer in self._scorers:
+            if (scorer.scorings, scorer.session.tier) == (scorings, self.tier):
+                return scorer
+        self._scorers.append(Scorer(self.model, scorings, self.tier, 4 * self.rows_at_a_time))
+        return self._scorers[-1]
+
+    def _scores(self, task: Task, metrics: Any) -> dict[str, float]:
+        stacks = [values[None] for values in self.model.get_values()]
+        scores = self._scorer(task.scorings(self, metrics)).score(task.examples, stacks)
+        return {name: values.item() for name, values in scores.items()}
+
+
+def network_from(content: dict[str, Any], kind: type[Network] = Network, *_classes: type) -> Network:
+    """The network that a file or a pickle tells of."""
+    training = content["training"]
+    tier = "auto" if training["tier"] == "numba" and not importlib.util.find_spec("numba") else training["tier"]
+    saved = predictor_from(content, whole_number("seed", training["seed"], 0), tier)
+    net = kind.__new__(kind)._start(saved.model, training["scale"], saved.input_encodings, saved.output_encodings)
+    for side in ("input_names", "output_names"):
+        names = [str(name) for name in training.get(side, getattr(net, side))]
+        if len(set(names)) != len(getattr(net, side)):
+            raise FileError(f"its {side} are {names!r:.100}, which does not give each a name of its own")
+        setattr(net, side, names)
+    net.progress, net.history = training_from(training, net)
+    return net
+
+
+def _seed(seed: int | None) -> int:
+    return int.from_bytes(os.urandom(4)) if seed is None else whole_number("seed", seed, 0)

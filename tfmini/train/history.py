@@ -1,12 +1,17 @@
 """What training leaves behind: a record to read, and the state from which it goes on."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
+import numpy as np
 from numpy import ndarray as Array
 
 from tfmini.errors import NotRecordedError
-from tfmini.train import Optimizer
+from tfmini.graph import Node
+from tfmini.train.optimizer import Optimizer
+
+OPTIMIZER = "optimizer/"  # how the names of an optimiser's memory begin
 
 
 @dataclass(repr=False)
@@ -17,11 +22,13 @@ class History:
     `val_loss` and the like are measured at the end of the epoch, with no penalty and no dropout.
     `best_epoch`, counted from 1, is the one whose weights early stopping kept.
     `snapshots` holds {epoch: (weights, biases)} after `fit(..., record=k)`; epoch 0 is the start.
+    `epochs_before` tells how long the network had been trained at that start.
     """
 
     series: dict[str, list[float]] = field(default_factory=lambda: {"loss": []})
     best_epoch: int | None = None
     snapshots: dict[int, tuple[list[Array], list[Array]]] = field(default_factory=dict, compare=False)
+    epochs_before: int = field(default=0, compare=False)
 
     @property
     def epochs(self) -> int:
@@ -35,6 +42,8 @@ class History:
             if name not in self.series:
                 self.series[name] = gap * epochs
             self.series[name] += later.series.get(name) or gap * later.epochs
+        self.best_epoch = later.best_epoch and epochs + later.best_epoch
+        self.snapshots |= {epochs + epoch: snapshot for epoch, snapshot in later.snapshots.items()}
 
     def __getitem__(self, name: str) -> list[float]:
         if name not in self.series:
@@ -66,5 +75,24 @@ class Progress:
 
     epochs: int = 0  # with the network's seed, this fixes the next shuffle
     steps: int = 0
-    optimizer: Optimizer | None = None
+    optimizer: Any = None
     memory: dict[str, Array] = field(default_factory=dict)  # the optimiser's slots and dropout's random state, by name
+    batch_size: int | None = 32
+    l2: float = 0.0
+    dropout: tuple[float, ...] = ()  # for each hidden layer
+    losses: tuple[Any, ...] = ()  # for each output
+    loss_weights: tuple[float, ...] = ()
+
+    def with_optimizer(self, optimizer: Optimizer) -> "Progress":
+        """An equal optimiser keeps its memory, and any other starts with none."""
+        is_same = optimizer == self.optimizer
+        memory = {name: value for name, value in self.memory.items() if is_same or not name.startswith(OPTIMIZER)}
+        return replace(self, optimizer=optimizer, memory=memory)
+
+    def age(self, parameter: Node) -> int:
+        """How many steps the optimiser has taken with a parameter, which may have been frozen for others."""
+        return int(self.memory.get(f"{OPTIMIZER}{parameter.name}/age", 0))
+
+    def aged(self, parameters: list[Node], steps: int) -> dict[str, Array]:
+        """The part of `memory` that holds their ages, after some more steps."""
+        return {f"{OPTIMIZER}{node.name}/age": np.array(self.age(node) + steps) for node in parameters}

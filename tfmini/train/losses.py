@@ -6,7 +6,7 @@ Observations are rows; with `axis=0`, they are columns. Both arguments must have
 from typing import Any
 
 from tfmini.errors import GraphError
-from tfmini.graph import Node, as_node, is_node
+from tfmini.graph import OPS, Node, as_node, is_node
 from tfmini.graph.origin import caller, located
 from tfmini.ops import (
     cast,
@@ -45,7 +45,7 @@ def softmax_cross_entropy(labels: Any, logits: Any, axis: int = -1) -> Node:
 def _checked(labels: Any, logits: Any, function: str) -> dict[str, Any]:
     """Two slips would train without complaint, and badly: swapping the arguments, and applying `function` twice."""
     logits, problem = convert(logits), None
-    if logits.op.key == function:
+    if logits.op is OPS[function]:
         problem = f"it applies {function} itself, so give it the logits: {logits.inputs[0].name!r}, not {logits.name!r}"
     elif is_node(labels) and trainable_variables(labels) and not trainable_variables(logits):
         problem = "the labels come first and the logits second, but here only the first depends on any weights"

@@ -1,125 +1,162 @@
 """The graphs that train and score a network. They stand apart from its own, which stays as the lecture draws it."""
 
-from __future__ import annotations
-
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from functools import reduce
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import ndarray as Array
 
-from tfmini import ops, train
-from tfmini.errors import ArgumentError
-from tfmini.formula import built_by
-from tfmini.graph import Graph, Node, Variable, name_scope, topological_order
-from tfmini.layers.dropout import dropout as drop
+from tfmini import ops
+from tfmini.graph import Graph, Node, Variable, building_apart, substitute, topological_order
+from tfmini.layers.call import Call
+from tfmini.layers.dropout import dropout
+from tfmini.layers.model import Model
 from tfmini.runtime import Session
-from tfmini.train.settings import Metric
-
-if TYPE_CHECKING:
-    from tfmini.network.network import Network
-    from tfmini.train.data import Examples
-
-LOSSES: dict[Any, Callable[[Node, Node], Node]] = {
-    "sigmoid": train.sigmoid_cross_entropy,
-    "softmax": train.softmax_cross_entropy,
-}
-
-
-class Measures(NamedTuple):
-    """What is measured besides the loss."""
-
-    metrics: tuple[Metric, ...]
-    multilabel: bool
+from tfmini.train.data import Examples
+from tfmini.train.history import OPTIMIZER
+from tfmini.train.optimizer import Optimizer
+from tfmini.train.regularizers import l2_penalty
+from tfmini.train.scores import Score, Scoring, is_mean_of_rows
 
 
 class Recipe(NamedTuple):
     """All that shapes the graph of a training step. An equal recipe reuses that graph, and its compiled program."""
 
-    optimizer: train.Optimizer
+    optimizer: Optimizer
     l2: float
-    dropout: tuple[float, ...]
-    measures: Measures
+    dropout: dict[Call, float]
+    scorings: tuple[Scoring, ...]
+    cohorts: tuple[int | None, ...]  # for each parameter: None if it is not trained, and equal for those of equal age
+    layer_settings: list[Any]
+    seed: int
     tier: str
 
 
 class Trainer:
     """The graph of one step: the layers with dropout, the loss with its penalty, the gradients and the update."""
 
-    def __init__(self, net: Network, recipe: Recipe) -> None:
+    def __init__(self, model: Model, recipe: Recipe) -> None:
         self.recipe = recipe
-        with Graph(net.seed).as_default() as graph:
-            self.parameters = [ops.var(ops.zeros(own.shape, own.dtype), name=own.name) for own in net.parameters]
-            self.x, self.y, self.scores = _scored(net, self.parameters, recipe.measures, recipe.dropout)
-            if recipe.l2:
-                self.scores["loss"] += train.l2_penalty(self.parameters[::2], recipe.l2)
-            # A copy, so that the recipe's optimiser stays mere settings, with no slots in this graph.
-            self.step = replace(recipe.optimizer).minimize(self.scores["loss"], self.parameters, name="optimizer")
-        variables = [node for node in topological_order(self.step) if isinstance(node, Variable)]
-        self.memory = [variable for variable in variables if variable not in self.parameters]
+        with building_apart(graph := Graph(recipe.seed)):
+            inputs = [ops.placeholder(node.dtype, node.shape, "X") for node in model.inputs]
+            outputs = model.apply(inputs, training=True, after=self._dropped)
+            self.parameters: list[Any] = [parameter.variable(graph) for parameter in model.parameters]
+            cohorts = {v: at for v, at in zip(self.parameters, recipe.cohorts, strict=True) if at is not None}
+            weights = [v for one, v in zip(model.parameters, self.parameters, strict=True) if one.is_weight]
+            weights = [variable for variable in weights if variable in cohorts]
+            penalty = l2_penalty(weights, recipe.l2) if recipe.l2 and weights else None
+            scored = _scored(recipe.scorings, outputs, penalty)
+            self.feeds, self.scores = [*inputs, *scored.targets], scored.scores
+
+            optimizer = replace(recipe.optimizer)  # a copy, so that the recipe's has no slots in this graph
+            count = ops.var(np.int64(0), name="step", trainable=False) if callable(optimizer.learning_rate) else None
+            pairs = optimizer.compute_gradients(scored.objective, list(cohorts))
+            self.step = optimizer.apply_gradients(pairs, count, "optimizer", cohorts=cohorts)
+        self.memory = self._named_memory(outputs, optimizer, cohorts)
         self.session = Session(graph, recipe.tier)
 
     def load(self, parameters: Sequence[Array], memory: dict[str, Array]) -> dict[Variable, Array]:
         """Put these values in the session, with initial ones for all that `memory` lacks. Returns them all."""
         state = dict(zip(self.parameters, parameters, strict=True))
-        state |= {variable: memory[variable.name] for variable in self.memory if variable.name in memory}
-        state |= self.session.run({variable: variable.initial for variable in self.memory if variable not in state})
+        state |= {variable: memory[name] for name, variable in self.memory.items() if name in memory}
+        state |= self.session.run({one: one.initial for one in self.memory.values() if one not in state})
         self.session.restore(state)
         return state
+
+    def _dropped(self, call: Call, node: Node) -> Node:
+        if not self.recipe.dropout.get(call):
+            return node
+        place = list(self.recipe.dropout).index(call)
+        return dropout(node, self.recipe.dropout[call], seed=place, name=f"dropout_{place + 1}")
+
+    def _named_memory(
+        self, outputs: list[Node], optimizer: Optimizer, cohorts: dict[Variable, int]
+    ) -> dict[str, Variable]:
+        """All variables but the parameters, under names that another recipe or another process would give them too."""
+        parameters, of_layers = set(self.parameters), dict.fromkeys(topological_order(outputs))
+        memory: dict[str, Variable] = {}
+        uses: Counter[str] = Counter()
+        for node in of_layers | dict.fromkeys(topological_order(self.step)):
+            if isinstance(node, Variable) and node not in parameters:
+                name = node.name if node in of_layers else OPTIMIZER + node.name.split("/", 1)[-1]
+                memory[f"{name}#{uses[name]}" if uses[name] else name] = node  # the streams of a scope share a name
+                uses[name] += 1
+        # What a cohort shares, as it does Adam's count of steps, goes by each member's name: any may be frozen later.
+        for (owner, name), slot in optimizer.slots.items():
+            for other in cohorts if slot.shape == () and owner in cohorts else ():
+                if (cohorts[other], other.dtype) == (cohorts[owner], owner.dtype):
+                    memory.setdefault(f"{OPTIMIZER}{other.name}/{name}", slot)
+        return memory
 
 
 class Scorer:
     """Measures the loss and the metrics on given examples, for the weights of many epochs in one call."""
 
-    def __init__(self, net: Network, measures: Measures) -> None:
-        self.measures, self.rows = measures, 4 * net.rows_at_a_time
-        with Graph().as_default() as graph:
-            self.stacks = [ops.placeholder(own.dtype, [None, *(own.shape or ())], own.name) for own in net.parameters]
-            self.x, self.y, self.scores = _scored(net, [ops.squeeze(stack, 0) for stack in self.stacks], measures)
-        self.session = Session(graph, net.tier)
+    def __init__(self, model: Model, scorings: tuple[Scoring, ...], tier: str, rows_at_a_time: int) -> None:
+        self.scorings, self.rows_at_a_time = scorings, rows_at_a_time
+        with building_apart(graph := Graph(model.graph.seed)):
+            self.inputs = [ops.placeholder(node.dtype, node.shape, "X") for node in model.inputs]
+            outputs = model.apply(self.inputs)
+            self.stacks = [ops.placeholder(one.dtype, [None, *one.shape], one.name) for one in model.parameters]
+            values = [ops.squeeze(stack, 0) for stack in self.stacks]
+            copies = substitute(
+                outputs, dict(zip([one.variable(graph) for one in model.parameters], values, strict=True))
+            )
+            self.scored = _scored(scorings, [copies[node] for node in outputs])
+        measures = [measure for one in scorings for _, measure in (("loss", one.loss), *one.metrics)]
+        self.needs_all_rows = not all(map(is_mean_of_rows, measures))
+        self.session = Session(graph, tier)
 
     def score(self, examples: Examples, stacks: Sequence[Array], expected_epochs: int = 0) -> dict[str, Array]:
         """Each score for each epoch, given each parameter's values stacked by epoch."""
-        data, order = dict(zip(self.stacks, stacks, strict=True)), np.arange(len(stacks[0]))[None]
-        totals = np.zeros((len(self.scores), order.size))
-        for start in range(0, len(examples.x), self.rows):
-            x, y = (array[start : start + self.rows] for array in examples)
-            feeds = {self.x: x, self.y: y}
-            means = self.session.run_batches(list(self.scores.values()), data, order, 1, feeds, expected_epochs)
-            totals += np.concatenate(means, dtype=float) * (len(x) / len(examples.x))
-        return dict(zip(self.scores, totals, strict=True))
+        nodes, units = zip(*self.scored.scores.values(), strict=True)
+        data, epochs = dict(zip(self.stacks, stacks, strict=True)), len(stacks[0]) if stacks else 1
+        blocks = [slice(start, start + self.rows_at_a_time) for start in range(0, examples.rows, self.rows_at_a_time)]
+        totals = np.zeros((len(nodes), epochs))
+        if not stacks or (self.needs_all_rows and len(blocks) > 1):
+            for epoch in range(epochs):
+                weights = {stack: values[epoch : epoch + 1] for stack, values in data.items()}
+                totals[:, epoch] = self.session.run(nodes, self._feeds_of_all_rows(examples, blocks, weights))
+        else:
+            for block in blocks:
+                feeds = dict(zip([*self.inputs, *self.scored.targets], arrays := examples.take(block), strict=True))
+                means = self.session.run_batches(nodes, data, np.arange(epochs)[None], 1, feeds, expected_epochs)
+                totals += np.concatenate(means, dtype=float) * (len(arrays[0]) / examples.rows)
+        return {name: total * unit for name, total, unit in zip(self.scored.scores, totals, units, strict=True)}
+
+    def _feeds_of_all_rows(
+        self, examples: Examples, blocks: list[slice], weights: dict[Node, Array]
+    ) -> dict[Node, Any]:
+        """The layers still work in blocks, and only their outputs are put together."""
+        ends = self.scored.ends
+        feeds = (
+            weights | {x: rows[block] for x, rows in zip(self.inputs, examples.x, strict=True)} for block in blocks
+        )
+        outputs = map(np.concatenate, zip(*(self.session.run(ends, one) for one in feeds), strict=True))
+        return dict(zip([*ends, *self.scored.targets], [*outputs, *examples.y], strict=True))
 
 
-def _scored(
-    net: Network, parameters: Sequence[Node], measures: Measures, dropout: Sequence[float] = ()
-) -> tuple[Node, Node, dict[str, Node]]:
-    """Placeholders for inputs and targets, and the loss and metrics of the network that has these parameters."""
-    a = x = ops.placeholder(net.dtype, ["n", net.sizes[0]], "X")
-    y = ops.placeholder(net.dtype, ["n", net.sizes[-1]], "y")
-    for layer, (W, b, function) in enumerate(zip(parameters[::2], parameters[1::2], net.activations, strict=True)):
-        with name_scope(net.parameters[2 * layer].scope[0]):
-            z = a @ W + b
-            a = z if function == "linear" else ops.activation(z, function)
-        if layer < len(dropout) and dropout[layer]:
-            a = drop(a, dropout[layer], seed=layer, name=f"dropout_{layer + 1}")
-    with name_scope("loss"):
-        scores = {"loss": LOSSES[net.output](y, z) if net.output in LOSSES else train.squared_error(y, a)}
+class Scored(NamedTuple):
+    targets: list[Node]  # a placeholder for each output
+    ends: list[Node]  # the outputs and their logits, which are all that the scores take from the layers
+    objective: Node
+    scores: dict[str, Score]
 
-    def accuracy(y: Node, a: Node) -> Node:
-        if not net.classifies:
-            raise ArgumentError('a network that predicts one number has no accuracy; try the metric "mae"')
-        if net.sizes[-1] == 1 or measures.multilabel:
-            return ops.cast(ops.equal(a > 0.5, y > 0.5), y.dtype)
-        return ops.cast(ops.equal(ops.argmax(a, 1), ops.argmax(y, 1)), y.dtype)
 
-    known: dict[Any, Any] = {"accuracy": accuracy, "mse": train.mean_squared_error, "mae": lambda y, a: abs(a - y)}
-    for metric in measures.metrics:
-        if not callable(metric) and metric not in list(known):
-            raise ArgumentError.unknown("metric", metric, [*known, "or give a function"])
-        name = metric if isinstance(metric, str) else getattr(metric, "__name__", "metric").strip("<>")
-        name = f"{name}_{len(scores)}" if name in scores else name
-        with name_scope(name):
-            measured = built_by(known.get(metric, metric), f"the metric {name!r}", y, a)
-            scores[name] = ops.reduce_mean(ops.cast(measured, y.dtype))
-    return x, y, scores
+def _scored(scorings: Sequence[Scoring], outputs: Sequence[Node], penalty: Node | None = None) -> Scored:
+    def penalized(loss: Node) -> Node:
+        return loss if penalty is None else loss + penalty
+
+    targets = [scoring.placeholder() for scoring in scorings]
+    logits = [scoring.head.logits(output) for scoring, output in zip(scorings, outputs, strict=True)]
+    losses, scores = zip(*map(Scoring.nodes, scorings, targets, outputs, logits), strict=True)
+    total = reduce(ops.add, losses)
+    objective = penalized(total)
+    named = {"loss": Score(objective)} | {name: score for each in scores for name, score in each.items()}
+    if len(scorings) == 1:  # then the loss is that output's, in the user's units
+        loss, unit = named["loss"]
+        named["loss"] = Score(objective if loss is total else penalized(loss), unit)
+    return Scored(targets, list(dict.fromkeys([*outputs, *logits])), objective, named)

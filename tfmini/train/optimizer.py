@@ -1,7 +1,7 @@
 """What all optimisers share: finding gradients, clipping them, and adding one step of descent to the graph."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
@@ -10,9 +10,8 @@ import numpy as np
 from tfmini.arguments import as_scalar, number
 from tfmini.autodiff import gradients
 from tfmini.errors import ArgumentError, GraphError, ShapeError
-from tfmini.graph import Node, Variable, as_node, building, is_node, name_scope, topological_order
+from tfmini.graph import Node, Variable, as_node, as_nodes, building, is_node, name_scope, topological_order
 from tfmini.graph.dtypes import float64, int64
-from tfmini.graph.order import as_nodes
 from tfmini.graph.origin import caller, located
 from tfmini.graph.shapes import compatible, show
 from tfmini.ops import assign_add, cast, clip_by_value, group, var
@@ -73,9 +72,17 @@ class Optimizer(ABC):
         return list(zip(grads, variables, strict=True))
 
     def apply_gradients(
-        self, grads_and_vars: Iterable[tuple[Any, Any]], global_step: Any = None, name: str | None = None
+        self,
+        grads_and_vars: Iterable[tuple[Any, Any]],
+        global_step: Any = None,
+        name: str | None = None,
+        *,
+        cohorts: Mapping[Variable, int] | None = None,
     ) -> Node:
-        """The second half of `minimize`: a node that takes one step with these (gradient, variable) pairs."""
+        """The second half of `minimize`: a node that takes one step with these (gradient, variable) pairs.
+
+        If some variables have taken more steps than others, `cohorts` sorts them into groups that count theirs apart.
+        """
         given = [(grad, _variable(variable)) for grad, variable in grads_and_vars if grad is not None]
         if not given:
             raise located(GraphError("there is no gradient that is not None"), "apply_gradients", caller())
@@ -88,8 +95,11 @@ class Optimizer(ABC):
                 step = self.slot(variables[0], "step", np.zeros((), int64)) if step is None else step
                 rate = rate(cast(step, float64))
             changes = [] if step is None else [assign_add(step, 1)]
-            for dtype in dict.fromkeys(variable.dtype for variable in variables):
-                changes += self.changes([pair for pair in pairs if pair[1].dtype == dtype], as_scalar(rate, dtype))
+            alike: dict[tuple[np.dtype, Any], list[tuple[Node, Variable]]] = {}
+            for grad, variable in pairs:
+                alike.setdefault((variable.dtype, (cohorts or {}).get(variable)), []).append((grad, variable))
+            for (dtype, _), together in alike.items():
+                changes += self.changes(together, as_scalar(rate, dtype))
             return group(changes, name="train")
 
     def slot(self, variable: Variable, name: str, initial: float | np.ndarray = 0.0) -> Variable:

@@ -1,31 +1,212 @@
 """A Predictor is a Model with what it takes to go from users' data to its inputs, and from its outputs to answers."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+import math
+from collections.abc import Sequence, Sized
+from functools import cached_property
+from typing import Any
 
+import numpy as np
 from numpy import ndarray as Array
 
+from tfmini.errors import ArgumentError, DataError, NonFiniteError, NotRecordedError, ShapeError
+from tfmini.graph import Node, topological_order
+from tfmini.layers import Dense, Layer
 from tfmini.layers.model import Model
-from tfmini.train.scalers import Scaler
+from tfmini.layers.parameter import Parameter, assign
+from tfmini.train.data import narrowed_rows, one_for_each
+from tfmini.train.encodings import InputEncoding, OutputEncoding
+from tfmini.train.heads import Head
+from tfmini.train.tables import BLOCK, Table, as_observations
 
 
-class InputEncoding(NamedTuple):
-    scaler: Scaler | None = None  # the model gets scaler.transform(X)
-    feature_names: list[str] | None = None
+def _encoded(side: str, field: str, doc: str) -> Any:
+    """A property for one field of the encodings. With several inputs or outputs, it is a list."""
 
+    def get(self: Any) -> Any:
+        return _one_or_all([getattr(encoding, field) for encoding in getattr(self, side)])
 
-class OutputEncoding(NamedTuple):
-    classes: Array | None = None  # one for each unit; for a single sigmoid unit two, the second meaning 1
-    multilabel: bool = False
-    scaler: Scaler | None = None  # predictions are scaler.inverse_transform(output)
+    def put(self: Any, value: Any) -> None:
+        encodings = getattr(self, side)
+        pairs = zip(encodings, [value] if len(encodings) == 1 else value, strict=True)
+        setattr(self, side, [encoding._replace(**{field: one}) for encoding, one in pairs])
+
+    return property(get, put, doc=doc)
 
 
 class Predictor:
     """A model, with an encoding for each of its inputs and outputs."""
 
+    scaler = _encoded("input_encodings", "scaler", "The `tf.Scaler` that X goes through, or None.")
+    feature_names = _encoded("input_encodings", "feature_names", "The names of X's columns, or None.")
+    classes = _encoded("output_encodings", "classes", "The label that each output unit stands for, or None.")
+    multilabel = _encoded("output_encodings", "multilabel", "Whether a row can have several classes.")
+    target_scaler = _encoded("output_encodings", "scaler", "The `tf.Scaler` of y, or None. `predict` undoes it.")
+
     def __init__(
         self, model: Model, inputs: Sequence[InputEncoding] = (), outputs: Sequence[OutputEncoding] = ()
     ) -> None:
-        self.model = model
+        self.model, self.graph, self.session = model, model.graph, model.session
+        self.inputs, self.outputs = _one_or_all(model.inputs), _one_or_all(model.outputs)
         self.input_encodings = list(inputs) or [InputEncoding() for _ in model.inputs]
         self.output_encodings = list(outputs) or [OutputEncoding() for _ in model.outputs]
+        self.input_names = [node.name for node in model.inputs]
+        self.output_names = _output_names(model)
+
+    @property
+    def layers(self) -> list[Layer]:
+        """Each layer once, from the inputs to the outputs."""
+        return self.model.layers
+
+    @property
+    def parameters(self) -> list[Node]:
+        """The variable for each parameter of each layer."""
+        return list(self.model.parameters.values())
+
+    @property
+    def parameter_count(self) -> int:
+        """How many numbers the layers hold. A shared layer counts once."""
+        return sum(math.prod(parameter.shape) for parameter in self.model.parameters)
+
+    @property
+    def weights(self) -> list[Array]:
+        """A copy of each layer's W, [previous × current]. To change them, assign a whole list."""
+        return [np.array(parameter.value) for parameter in self._parameters(are_weights=True)]
+
+    @weights.setter
+    def weights(self, values: Sequence[Any]) -> None:
+        self._assign(self._parameters(are_weights=True), values)
+
+    @property
+    def biases(self) -> list[Array]:
+        """A copy of all other parameters: each layer's b, [current], and vectors such as batch normalisation's."""
+        return [np.array(parameter.value) for parameter in self._parameters(are_weights=False)]
+
+    @biases.setter
+    def biases(self, values: Sequence[Any]) -> None:
+        self._assign(self._parameters(are_weights=False), values)
+
+    @property
+    def dtype(self) -> np.dtype:
+        return self.model.outputs[0].dtype
+
+    @property
+    def sizes(self) -> list[int]:
+        """The number of inputs, and then of each dense layer's units."""
+        layers = self._dense_layers()
+        return [layers[0].parameters["W"].shape[0], *(layer.units for layer in layers)]
+
+    @property
+    def activations(self) -> list[Any]:
+        """Each dense layer's activation."""
+        return [layer.activation for layer in self._dense_layers()]
+
+    @property
+    def output(self) -> Any:
+        """The last activation."""
+        return getattr(self.model.calls[-1].layer, "activation", "linear")
+
+    @property
+    def classifies(self) -> bool:
+        """Whether any output can stand for classes."""
+        return any(map(_has_classes, self.heads, self.output_encodings))
+
+    @cached_property
+    def heads(self) -> list[Head]:
+        return [Head.of(node) for node in self.model.outputs]
+
+    @cached_property
+    def widths(self) -> list[int]:
+        """How many numbers one observation has in each node."""
+        shapes = [node.shape for node in topological_order(self.model.outputs) if node.shape]
+        return [math.prod(d for d in shape[1:] if isinstance(d, int)) for shape in shapes if type(shape[0]) is not int]
+
+    @cached_property
+    def rows_at_a_time(self) -> int:
+        """So many rows, that a layer or two fit in the processor's cache."""
+        return max(256, BLOCK // 2 // max(self.widths))
+
+    def predict(self, X: Any) -> Any:
+        """The output layer for each row of X, [n × outputs]. A flat list is one row, or the values of a sole input.
+
+        With several inputs, X is a list, or a dict by name. With several outputs, the result is a list.
+        """
+        return _one_or_all(self._predictions(X))
+
+    def classify(self, X: Any) -> Any:
+        """The likeliest label for each row of X, as labels were given to `fit`; class numbers after one-hot rows.
+
+        A sigmoid network whose rows had several labels at once gives a row of 0s and 1s for each.
+        With several outputs, the result is a list, in which those that predict numbers give their predictions.
+        """
+        if not self.classifies:
+            raise ArgumentError('this network gives numbers: use predict, or for two classes output="sigmoid"')
+        return _one_or_all(list(map(_labels, self._predictions(X), self.heads, self.output_encodings)))
+
+    def tables(self, X: Any, title: str, encodings: Sequence[InputEncoding]) -> list[Table]:
+        """X as a table for each input."""
+        given = zip(one_for_each(X, self.input_names, title, "input"), self.model.inputs, encodings, strict=True)
+        first, *others = tables = [as_observations(*data, node.shape, one.feature_names) for data, node, one in given]
+        for other in others:
+            if other.shape[0] != first.shape[0]:
+                raise DataError(f"{first.title} has {first.shape[0]} rows, but {other.title} has {other.shape[0]}")
+        return tables
+
+    def _predictions(self, X: Any) -> list[Array]:
+        tables, step = self.tables(X, "X", self.input_encodings), self.rows_at_a_time
+        rows, results = tables[0].shape[0], self._block(tables, 0, step)
+        if rows > step:
+            first, results = results, [np.empty((rows, *block.shape[1:]), block.dtype) for block in results]
+            for start in range(0, rows, step):
+                blocks = self._block(tables, start, start + step) if start else first
+                for result, block in zip(results, blocks, strict=True):
+                    result[start : start + step] = block
+        return results
+
+    def _block(self, tables: list[Table], start: int, stop: int) -> list[Array]:
+        given = zip(self.model.inputs, tables, self.input_encodings, strict=True)
+        feeds = {node: narrowed_rows(table, start, stop, node.dtype, one.scaler) for node, table, one in given}
+        outputs = zip(self.session.run(self.model.outputs, feeds), self.output_encodings, strict=True)
+        return [values if one.scaler is None else one.scaler.unscaled(values) for values, one in outputs]
+
+    def _dense_layers(self) -> list[Dense]:
+        layers = [call.layer for call in self.model.calls if isinstance(call.layer, Dense)]
+        if not layers:
+            raise NotRecordedError("this network has no dense layer; net.layers lists what it has")
+        return layers
+
+    def _parameters(self, are_weights: bool) -> list[Parameter]:
+        return [parameter for parameter in self.model.parameters if parameter.is_weight == are_weights]
+
+    def _assign(self, parameters: list[Parameter], values: Sequence[Any]) -> None:
+        names = [self.model.parameters[parameter].name for parameter in parameters]
+        if not isinstance(values, Sized) or len(values) != len(parameters):
+            raise ShapeError(f"give a list of {len(names)} arrays, for {', '.join(names):.200}, not {values!r:.60}")
+        assign(dict(zip(parameters, values, strict=True)), names)
+
+
+def _one_or_all(items: list[Any]) -> Any:
+    return items[0] if len(items) == 1 else list(items)
+
+
+def _output_names(model: Model) -> list[str]:
+    """An output is called after the layer that gives it, or else after its node."""
+    calls = model.graph.layer_calls
+    names = [calls[node].name if node in calls else node.name for node in model.outputs]
+    return [f"{name}_{at}" if name in names[:at] else name for at, name in enumerate(names)]
+
+
+def _has_classes(head: Head, encoding: OutputEncoding) -> bool:
+    return encoding.scaler is None and (head.units > 1 or head.kind == "sigmoid" or encoding.classes is not None)
+
+
+def _labels(outputs: Array, head: Head, encoding: OutputEncoding) -> Array:
+    if not _has_classes(head, encoding):
+        return outputs
+    if (undefined := np.isnan(outputs)).any():
+        raise NonFiniteError(f"row {np.argwhere(undefined)[0, 0]} of X has no class: the network's output is NaN")
+    if head.units > 1 and not encoding.multilabel:
+        codes = outputs.argmax(-1)
+    else:
+        codes = (outputs > head.threshold).astype(int)
+        codes = codes[..., 0] if head.shape[1:][-1:] == (1,) else codes
+    return codes if encoding.classes is None or encoding.multilabel else encoding.classes[codes]

@@ -5,8 +5,7 @@ from functools import reduce
 
 from tfmini.arguments import as_scalar, number
 from tfmini.errors import GraphError
-from tfmini.graph import Node, Variable, building, is_node, name_scope, topological_order
-from tfmini.graph.order import as_nodes
+from tfmini.graph import OPS, Node, Variable, as_nodes, building, is_node, name_scope, topological_order
 from tfmini.graph.origin import caller, located
 from tfmini.ops import add, multiply, reduce_sum, square
 
@@ -32,6 +31,6 @@ def _weights(outputs: list[Node]) -> list[Node]:
         if node.label == "l2_penalty":
             problem = GraphError(f"this loss already has one, from {node.origin}; give the sum a name of its own")
             raise located(problem, "l2_penalty", caller())
-        if node.op.key in ("matmul", "multiply") or (node in factors and node.op.family == "shape"):
-            factors.update(node.inputs)
+        if node.op in (OPS["matmul"], multiply) or (node in factors and (node.op.rearranges or node.op is OPS["cast"])):
+            factors.update(node.value_inputs)
     return [node for node in order if node in factors and isinstance(node, Variable) and node.trainable]

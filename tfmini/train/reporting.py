@@ -1,8 +1,10 @@
 """What `fit` tells its user: how far it has come, and why it diverged."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+
+from numpy import ndarray as Array
 
 from tfmini.errors import NonFiniteError
 from tfmini.graph import Node
@@ -36,17 +38,23 @@ def divergence(step: int, epoch: int, node: Node | None, examples: Examples, rat
     place = "" if node is None else f": the first inf or NaN arose in {node.op.name} {node.name!r}"
     if node is not None and node.forward is not None:
         place += f", part of the gradient of {node.forward.name!r}"
-    largest_x, largest_y = (max(values.max(), -values.min()) for values in examples)
-    remedies = {
-        f'scale="standard", as X reaches {largest_x:.3g}': largest_x > 10,
-        f"scaling y, as it reaches {largest_y:.3g}": largest_y > 100,
-        "a lower learning rate" if callable(rate) else f"a learning rate below {rate:g}": True,
-        "clip_norm=1 in the optimiser": True,
-    }
+    remedies = [
+        *scaling_advice(*examples),
+        "a lower learning rate" if callable(rate) else f"a learning rate below {rate:g}",
+        "clip_norm=1 in the optimiser",
+    ]
     lines = [
         f"training diverged at step {step}, in epoch {epoch}{place}",
         "This network keeps its last finite weights. With a new one, try:",
-        *(f"- {remedy}" for remedy, fits in remedies.items() if fits),
+        *(f"- {remedy}" for remedy in remedies),
         f"at {caller()}",
     ]
     return NonFiniteError("\n  ".join(lines))
+
+
+def scaling_advice(x: Sequence[Array], y: Sequence[Array]) -> Iterator[str]:
+    """What to do about inputs and targets that lie far from 1, as the layers get them."""
+    for name, arrays in (("X", x), ("y", y)):
+        largest = max((max(one.max(), -one.min()) for one in arrays if one.dtype.kind == "f"), default=1)
+        if largest > 10 or 0 < largest < 0.01:
+            yield f'scale="standard", as {name} reaches {"only " * bool(largest < 1)}{largest:.3g}'

@@ -62,11 +62,14 @@ class Scaler:
 
     def inverse_transform(self, X: Any) -> Any:
         """Scaled rows, back in their own units."""
-        return self._applied(X, lambda x: x * self.spread + self.offset)
+        return self._applied(X, self.unscaled)
 
     def scaled(self, rows: Any) -> Any:
         """The bare formula, for rows that are already checked."""
         return (rows - self.offset) / self.spread
+
+    def unscaled(self, rows: Any) -> Any:
+        return rows * self.spread + self.offset
 
     def _applied(self, X: Any, formula: Any) -> Any:
         if not hasattr(self, "offset"):

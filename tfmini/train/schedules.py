@@ -87,3 +87,6 @@ class PiecewiseConstant:
         for boundary, value in zip(self.boundaries, self.values[1:], strict=True):
             rate = where(step > boundary, value, rate)
         return rate
+
+
+SCHEDULES = (CosineDecay, ExponentialDecay, InverseTimeDecay, PiecewiseConstant)

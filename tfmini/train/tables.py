@@ -1,5 +1,6 @@
 """Reading data as people hold it (lists, arrays, data frames) into a table of numbers, or saying what is in the way."""
 
+import re
 from collections.abc import Mapping, Sequence
 from datetime import date, timedelta
 from decimal import Decimal
@@ -10,7 +11,7 @@ import numpy as np
 from numpy import ndarray as Array
 
 from tfmini.errors import DataError
-from tfmini.graph.shapes import show
+from tfmini.graph.shapes import compatible, show
 
 BLOCK = 1 << 16  # elements to work on at a time, so that no step needs a whole copy of a large table
 
@@ -19,6 +20,7 @@ class Table(NamedTuple):
     values: Array  # [rows × columns], of any numeric dtype; it may be the user's own array
     names: list[str] | None
     title: str
+    shape: tuple[int, ...]  # as a network takes it. Any axes between the first and the last are among the rows
 
     def blocks(self) -> list[slice]:
         rows = max(64, BLOCK // self.values.shape[1])
@@ -28,7 +30,11 @@ class Table(NamedTuple):
         """Raise an error for the first cell where `bad` holds."""
         row, column = np.argwhere(bad)[0]
         value = self.values[first_row + row, column]
-        raise DataError(f"{self.title} has {value} in {_place(first_row + row, column, self.names)}; {problem}")
+        place = _place(first_row + row, column, self.names)
+        if len(self.shape) > 2:
+            index = np.unravel_index((first_row + row) * self.values.shape[1] + column, self.shape)
+            place = f"row {index[0]}, at {list(map(int, index[1:]))}"
+        raise DataError(f"{self.title} has {value} in {place}; {problem}")
 
     def refuse_non_finite(self) -> None:
         for block in self.blocks():
@@ -56,7 +62,26 @@ def as_table(data: Any, title: str = "X", width: int | None = None, names: Seque
         raise DataError(_misfit(data.shape, title, width, own))
     if data.dtype.kind not in "fiub":
         data = np.stack([_numbers(column, at, own, title) for at, column in enumerate(data.T)], 1)
-    return Table(data, own, title)
+    return Table(data, own, title, data.shape)
+
+
+def as_observations(data: Any, title: str, shape: Any, names: Sequence[str] | None = None) -> Table:
+    """`data` for a node of this shape, of any rank, as a table whose columns are the last axis."""
+    if len(shape) == 2 and isinstance(shape[1], int):
+        return as_table(data, title, shape[1], names)
+    if len(shape) == 1:
+        table = as_table(data, title, 1, names)
+        return table._replace(shape=table.shape[:1])
+    array = as_array(data, title)
+    array = array[None] if compatible(array.shape, shape[1:]) else array  # one observation by itself
+    if not array.size or not compatible(array.shape, shape):
+        raise DataError(f"{title} has the shape {show(array.shape)}, where the network takes {show(shape)}")
+    return as_table(array.reshape(-1, width_of(shape)), title)._replace(shape=array.shape)
+
+
+def width_of(shape: Sequence[Any]) -> int:
+    """How many features or units a batch of this shape has."""
+    return shape[-1] if len(shape) > 1 and isinstance(shape[-1], int) else 1
 
 
 def column_names(data: Any) -> list[str] | None:
@@ -90,7 +115,7 @@ def as_array(data: Any, title: str) -> Array:
 
 def _series_as_table(series: Any, width: int | None, names: Sequence[str] | None) -> Any:
     """A series is one column, or one row of a frame, or holds a whole row in each place."""
-    if series.dtype == object and len(series) and np.ndim(series.iloc[0]):
+    if series.dtype == object and len(series) and (isinstance(series.iloc[0], Mapping) or np.ndim(series.iloc[0])):
         return series.tolist()
     if width in (None, 1):
         return series.to_frame().T if names and names[0] in series.index else series.to_frame()
@@ -99,8 +124,7 @@ def _series_as_table(series: Any, width: int | None, names: Sequence[str] | None
 
 
 def _values_and_names(data: Any, names: Sequence[str] | None, title: str) -> tuple[Array, list[str] | None]:
-    if isinstance(data, list | tuple) and data and all(isinstance(row, Mapping) for row in data):
-        data = {key: [row.get(key) for row in data] for key in data[0]}
+    data = _named_rows_as_columns(data, names)
     is_frame = hasattr(data, "columns")
     if not (keys := _keys(data)):
         return as_array(data, title), None
@@ -118,6 +142,35 @@ def _values_and_names(data: Any, names: Sequence[str] | None, title: str) -> tup
             raise DataError(f"{title} has {len(values)} values of {own[0]!r}, but {column.size} of {own[at]!r}")
         values[:, at] = _numbers(column, at, own, title)
     return values, own
+
+
+def _named_rows_as_columns(data: Any, names: Sequence[str] | None) -> Any:
+    """Rows that know their columns' names as a dict of columns, and any other data as it is."""
+    if isinstance(data, np.ndarray) and data.dtype == object and data.ndim == 1:
+        rows = data.tolist()
+    else:
+        rows = [data] if hasattr(data, "_fields") else data
+    if not isinstance(rows, list | tuple) or not rows or _as_dict(rows[0], names) is None:
+        return data
+    dicts: list[Any] = [_as_dict(row, names) for row in rows]
+    if None in dicts:
+        raise DataError(f"row 0 names its values, and row {dicts.index(None)} does not; give all rows in one form")
+    return {key: [row.get(key) for row in dicts] for key in dict.fromkeys(key for row in dicts for key in row)}
+
+
+def _as_dict(row: Any, names: Sequence[str] | None) -> Mapping[Any, Any] | None:
+    """A dict, a Series, a named tuple, a record or a database's row, by the names of its values."""
+    if isinstance(row, Mapping):
+        return row
+    keys = getattr(row, "_fields", None) or getattr(getattr(row, "dtype", None), "names", None)
+    keys = list(row.keys() if keys is None and hasattr(row, "keys") else keys or ())
+    if hasattr(row, "_fields"):
+        # A name such as "sepal length" cannot be a field's, and has become "_0". Those go by their order.
+        lost = [key for key in keys if re.fullmatch(r"_\d+", key)]
+        unused = [name for name in names or map(str, range(len(keys))) if name not in keys]
+        found = dict(zip(lost, unused, strict=True)) if len(lost) == len(unused) else {}
+        keys = [found.get(key, key) for key in keys]
+    return dict(zip(keys, row, strict=True)) if keys and len(set(keys)) == len(keys) else None
 
 
 def _keys(data: Any) -> list[Any]:
@@ -145,11 +198,14 @@ def _numbers(column: Array, at: int, names: list[str] | None, title: str) -> Arr
     if column.dtype.kind in "fiub":
         return column
     if column.dtype.kind in "Mm":
+        if np.datetime_data(column.dtype)[0] in ("Y", "M"):  # which have no fixed length
+            column = column.astype(f"{column.dtype.kind}8[s]")
         return (column - np.zeros((), column.dtype)) / np.timedelta64(1, "s")
     items = column.tolist()
     for row, item in enumerate(items):
-        if getattr(item, "tzinfo", None) is not None:
-            items[row] = item.timestamp()
+        item = getattr(item, "start_time", item)  # one of pandas' periods
+        if isinstance(item, date) and getattr(item, "tzinfo", None) is not None:
+            items[row] = item.timestamp()  # type: ignore[attr-defined]
         elif isinstance(item, date | timedelta | np.datetime64 | np.timedelta64) and not is_missing(item):
             kind = "M8[us]" if isinstance(item, date | np.datetime64) else "m8[us]"
             items[row] = _numbers(np.array([item], kind), at, names, title)[0]

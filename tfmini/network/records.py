@@ -1,0 +1,96 @@
+"""What training leaves behind, as the plain values of a file, and back."""
+
+from collections.abc import Iterator
+from dataclasses import fields
+from typing import Any
+
+import numpy as np
+
+from tfmini.arguments import number, whole_number
+from tfmini.errors import FileError, UnsupportedError
+from tfmini.formula import Formula
+from tfmini.graph.dtypes import float64
+from tfmini.io.nodes import formula_from, formula_records
+from tfmini.train import settings
+from tfmini.train.heads import PROBABILITIES
+from tfmini.train.history import OPTIMIZER, History, Progress
+from tfmini.train.optimizer import Optimizer
+from tfmini.train.predictor import Predictor
+from tfmini.train.schedules import SCHEDULES
+
+
+def training_record(progress: Progress, history: History) -> dict[str, Any]:
+    return vars(progress) | {
+        "optimizer": _described(progress.optimizer),
+        "losses": list(map(_described, progress.losses)),
+        "history": {name: np.array(values, float64) for name, values in history.series.items()},
+        "best_epoch": history.best_epoch,
+    }
+
+
+def training_from(record: dict[str, Any], net: Predictor) -> tuple[Progress, History]:
+    record = record if "losses" in record else _from_version_1(record, net)
+    progress = Progress(
+        whole_number("epochs", record["epochs"], 0),
+        whole_number("steps", record["steps"], 0),
+        _rebuilt(record["optimizer"], {_key(kind): kind for kind in _subclasses(Optimizer)}),
+        {str(name): np.asarray(value) for name, value in record["memory"].items()},
+        record["batch_size"] and whole_number("batch_size", record["batch_size"]),
+        number("l2", record["l2"]),
+        tuple(number("dropout", rate, below=1) for rate in record["dropout"]),
+        tuple(settings.loss(_rebuilt(loss, {}), head) for loss, head in zip(record["losses"], net.heads, strict=False)),
+        tuple(number("each loss weight", weight) for weight in record["loss_weights"]),
+    )
+    series = {"loss": record["history"]["loss"]} | record["history"]
+    best_epoch = record["best_epoch"] and whole_number("best_epoch", record["best_epoch"])
+    return progress, History({str(name): list(map(float, values)) for name, values in series.items()}, best_epoch)
+
+
+def _from_version_1(record: dict[str, Any], net: Predictor) -> dict[str, Any]:
+    """Version 1 kept no settings of `fit` but the optimiser, and kept its counts under the first weights' name."""
+    first, memory = f"{OPTIMIZER}{net.parameters[0].name}/", record["memory"]
+    counts = {key.removeprefix(first): v for key, v in memory.items() if key.startswith(first) and not np.ndim(v)}
+    shared = {f"{OPTIMIZER}{node.name}/{name}": value for node in net.parameters for name, value in counts.items()}
+    if "step" in counts:
+        shared[f"{OPTIMIZER}step"] = counts["step"]
+    loss = (
+        f"{net.output}_cross_entropy"
+        if isinstance(net.output, str) and net.output in PROBABILITIES
+        else "squared_error"
+    )
+    added = {"memory": shared | memory, "losses": [loss] if record["steps"] else [], "best_epoch": None}
+    return vars(Progress()) | record | added
+
+
+def _key(kind: type) -> str:
+    return kind.__name__ if kind.__module__.startswith("tfmini.") else f"user.{kind.__name__}"
+
+
+def _subclasses(kind: Any) -> Iterator[type]:
+    for subclass in kind.__subclasses__():
+        yield subclass
+        yield from _subclasses(subclass)
+
+
+def _described(item: Any) -> Any:
+    """An optimiser or a schedule as its class and settings, and a function as the nodes that it makes."""
+    if not isinstance(item, Optimizer) and type(item) not in SCHEDULES:
+        if not callable(item):
+            return item
+        return {"formula": formula_records(item if isinstance(item, Formula) else Formula.of(item, (float64, ())))}
+    if hidden := vars(item).keys() - {field.name for field in fields(item)}:
+        raise UnsupportedError(f"{item} cannot be saved: declare {min(hidden)!r} as a field of a frozen dataclass")
+    values = {field.name: _described(getattr(item, field.name)) for field in fields(item) if field.init}
+    return {"class": _key(type(item)), "settings": values}
+
+
+def _rebuilt(saved: Any, classes: dict[str, Any]) -> Any:
+    if not isinstance(saved, dict):
+        return saved
+    if "formula" in saved:
+        return formula_from(saved["formula"])
+    if saved["class"] not in classes:
+        mend = "define that class first" if saved["class"].startswith("user.") else "that takes a newer tfmini"
+        raise FileError(f"it was trained with {saved['class'].removeprefix('user.')!r:.80}; {mend}")
+    schedules = {_key(kind): kind for kind in SCHEDULES}
+    return classes[saved["class"]](**{name: _rebuilt(value, schedules) for name, value in saved["settings"].items()})

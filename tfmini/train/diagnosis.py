@@ -1,0 +1,103 @@
+"""Why training failed: it diverged, or it ended no better than giving the same answer for every row."""
+
+import math
+import warnings
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from numpy import ndarray as Array
+
+from tfmini.formula import Formula
+from tfmini.graph import topological_order
+from tfmini.graph.origin import caller
+from tfmini.train.heads import PROBABILITIES
+from tfmini.train.reporting import scaling_advice
+from tfmini.train.scores import ERRORS, Scoring, logits_wanted, value_of
+from tfmini.train.training import Training
+
+FEW_STEPS, FEW_EPOCHS = 100, 100  # nobody expects much of so few steps, nor of so few epochs while the loss falls
+MOST_NUMBERS = 1 << 17  # of y, from which the best constant is estimated
+
+
+class TrainingWarning(UserWarning):
+    """`fit` ran to its end, but the network has not learnt anything from X."""
+
+
+def warn_if_no_better_than_a_constant(
+    training: Training, scorings: Sequence[Scoring], evaluate: Callable[[], dict[str, float]]
+) -> None:
+    if training.done.steps < FEW_STEPS or training.progress.optimizer.learning_rate == 0:
+        return
+    for scoring, y in zip(scorings, training.examples.y, strict=True):
+        name = f"{scoring.prefix}loss"
+        constant, losses = constant_loss(scoring, y), training.history[name]
+        bar = constant - 0.01 * abs(constant)
+        # The history's loss includes dropout and the penalty, so it is only a quick first test.
+        if not (scoring.weight and abs(constant) > 1e-30 and losses[-1] > bar and (loss := evaluate()[name]) > bar):
+            continue
+        if causes := _causes(training, scoring, y, losses, is_worse=loss > constant + 0.05 * abs(constant)):
+            lines = [
+                f"this fit ended no better than a constant: its {name} is {loss:.4g}, "
+                f"and the same answer for every row has {constant:.4g}. Likely causes:",
+                *(f"- {cause}" for cause in causes),
+                f"at {caller()}",
+            ]
+            warnings.warn("\n  ".join(lines), TrainingWarning, stacklevel=3)
+
+
+def constant_loss(scoring: Scoring, y: Array) -> float:
+    """The loss, in the user's units, of predicting the mean of y for every row."""
+    head, loss, wanted = scoring.head, scoring.loss, logits_wanted(scoring.loss)
+    if scoring.has_class_numbers:
+        mean = np.bincount(y.ravel(), minlength=head.units) / y.size
+    if loss != "softmax_cross_entropy" or not scoring.has_class_numbers:
+        most = max(64, MOST_NUMBERS // (y[0].size * (head.units if scoring.has_class_numbers else 1)))
+        y = y if len(y) <= most else y[np.random.default_rng(0).integers(len(y), size=most)]
+        y = (y[..., None] == np.arange(head.units) if scoring.has_class_numbers else y).astype(float)
+        y = y * scoring.spread + scoring.offset if scoring.spread else y
+        mean = y.mean(0)
+    if not wanted and isinstance(loss, str):
+        if ERRORS[loss][1] == 1:
+            return float(np.abs(y - np.median(y, 0)).mean())
+        return float(y.var(0).sum() / 2 if loss == "squared_error" else y.var(0).mean())
+    log_yes, log_no = (np.log(np.clip(chance, 1e-40, 1)) for chance in (mean, 1 - mean))
+    if isinstance(loss, Formula):
+        outputs = {"softmax": log_yes, "sigmoid": log_yes - log_no, None: mean}[wanted]
+        return value_of(loss, y, np.broadcast_to(outputs, y.shape))
+    if wanted == "sigmoid":
+        return float(-(mean * log_yes + (1 - mean) * log_no).sum())
+    return float(-(mean * log_yes).sum(-1).mean())
+
+
+def _causes(training: Training, scoring: Scoring, y: Array, losses: list[float], is_worse: bool) -> list[str]:
+    """The likely causes, or none if the run is too short to tell or the network can do no better."""
+    progress, kind = training.progress, scoring.head.kind
+    causes = [f"the data's scale: try {advice}" for advice in scaling_advice(training.examples.x, [y])]
+    if y.dtype.kind == "f" and kind not in ("linear", *PROBABILITIES) and (y.min() < 0 or y.max() > 1):
+        reason = f"the last activation may not reach targets from {y.min():.3g} to {y.max():.3g}"
+        causes.insert(0, f'{reason}: try output="linear"')
+    if progress.l2:
+        causes.append(f"l2={progress.l2:g} may hold all weights near 0: try a tenth of it")
+    if any(rate > 0.5 for rate in progress.dropout):
+        causes.append("dropout leaves out most units: try a lower rate")
+    if None in training.trainer.recipe.cohorts and not all(layer.trainable for layer in training.net.layers):
+        causes.append("the frozen layers may not pass on what y depends on")
+
+    stretch = math.ceil(len(losses) / 4)
+    before, latest = np.mean(losses[-2 * stretch : -stretch] or losses), np.mean(losses[-stretch:])
+    if len(losses) < 2 or latest < before - 1e-3 * abs(before):
+        if causes or len(losses) >= FEW_EPOCHS or training.done.steps >= 10 * FEW_STEPS:
+            causes.append("the loss is still falling: try more epochs, or a higher learning rate")
+        return causes
+    if is_worse or not _is_linear(training):
+        causes.append("the learning rate may be so high that units die or overshoot, or so low that nothing moves")
+    if not _is_linear(training):
+        causes.append("X may tell nothing about y: check that their rows are in the same order")
+    return causes
+
+
+def _is_linear(training: Training) -> bool:
+    """Whether the layers bend nowhere. Such a network has one minimum, and on XOR that is a constant."""
+    outputs = training.net.model.outputs
+    inner = set(topological_order(outputs)) - set(outputs)
+    return not any(node.op.elementwise and not node.op.linear for node in inner)

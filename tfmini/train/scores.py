@@ -1,0 +1,160 @@
+"""The loss and the metrics of one output: which ones users can ask for, and their nodes."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tfmini import ops
+from tfmini.formula import Formula, built_by
+from tfmini.graph import OPS, Node, name_scope, topological_order
+from tfmini.ops.entropies import residual
+from tfmini.runtime import Session
+from tfmini.train.heads import PROBABILITIES, Head
+from tfmini.train.losses import mean_squared_error, sigmoid_cross_entropy, softmax_cross_entropy, squared_error
+
+Measure = str | Formula  # a loss or a metric: one of the names below, or a user's function of (labels, outputs)
+
+
+def mean_absolute_error(labels: Node, predictions: Node) -> Node:
+    return ops.reduce_mean(abs(residual(labels, predictions)))
+
+
+# Each error with the power of y's unit that it has.
+ERRORS: dict[str, tuple[Callable[[Node, Node], Node], int]] = {
+    "squared_error": (squared_error, 2),
+    "mean_squared_error": (mean_squared_error, 2),
+    "mse": (mean_squared_error, 2),
+    "mean_absolute_error": (mean_absolute_error, 1),
+    "mae": (mean_absolute_error, 1),
+}
+ENTROPIES = {"sigmoid_cross_entropy": sigmoid_cross_entropy, "softmax_cross_entropy": softmax_cross_entropy}
+
+
+class Score(NamedTuple):
+    """The number that users see is node × unit."""
+
+    node: Node
+    unit: float = 1.0
+
+
+class Scoring(NamedTuple):
+    """How one output is measured."""
+
+    head: Head
+    prefix: str  # of the names of its scores
+    loss: Measure
+    weight: float
+    metrics: tuple[tuple[str, Measure], ...]
+    multilabel: bool
+    has_class_numbers: bool  # y holds those, and not rows in the head's shape
+    offset: tuple[float, ...]  # of the scaler of y; both are empty if there is none
+    spread: tuple[float, ...]
+
+    def placeholder(self) -> Node:
+        if self.has_class_numbers:
+            return ops.placeholder(np.int64, self.head.shape[:-1], "y")
+        return ops.placeholder(self.head.dtype, self.head.shape, "y")
+
+    def nodes(self, y: Node, output: Node, logits: Node) -> tuple[Node, dict[str, Score]]:
+        """What descent minimises, and the loss and the metrics by name."""
+        labels = ops.one_hot(y, self.head.units, self.head.dtype) if self.has_class_numbers else y
+        with name_scope("loss"):
+            if isinstance(self.loss, Formula):
+                score = self._own(self.loss, labels, logits if logits_wanted(self.loss) else output)
+                unit = self._cost_of_one_spread(self.loss) if self.spread else 1.0
+                score = Score(minimized := _times(score.node, 1 / unit), unit)
+            elif self.loss in ENTROPIES:
+                score = Score(minimized := ENTROPIES[self.loss](labels, logits))
+            else:
+                score = self._error(self.loss, labels, output)
+                minimized = score.node if len(set(self.spread)) < 2 else ERRORS[self.loss][0](labels, output)
+        scores = {f"{self.prefix}loss": score}
+        for name, metric in self.metrics:
+            with name_scope(name):
+                if isinstance(metric, Formula):
+                    scores[name] = self._own(metric, labels, output)
+                elif metric == "accuracy":
+                    scores[name] = Score(ops.reduce_mean(ops.cast(self._hits(y, labels, output), output.dtype)))
+                else:
+                    scores[name] = self._error(metric, labels, output)
+        return _times(minimized, self.weight), scores
+
+    def _hits(self, y: Node, labels: Node, output: Node) -> Node:
+        if self.head.units == 1 or self.multilabel:
+            return ops.equal(output > self.head.threshold, labels > 0.5)
+        return ops.equal(ops.argmax(output, -1), y if self.has_class_numbers else ops.argmax(y, -1))
+
+    def _error(self, name: str, labels: Node, output: Node) -> Score:
+        """An error in the user's units. The offset cancels, and the largest spread is left for `Score.unit`."""
+        (function, power), largest = ERRORS[name], max(self.spread, default=1.0)
+        if len(set(self.spread)) > 1:
+            labels, output = (node * (np.array(self.spread) / largest).astype(node.dtype) for node in (labels, output))
+        return Score(function(labels, output), largest**power)
+
+    def _own(self, formula: Formula, *nodes: Node) -> Score:
+        """A user's function sees the user's units."""
+        if self.spread:
+            dtype = formula.arguments[0].dtype
+            spread, offset = np.array([self.spread, self.offset], dtype)
+            nodes = tuple((node if node.dtype == dtype else ops.cast(node, dtype)) * spread + offset for node in nodes)
+        return Score(formula(*nodes))
+
+    def _cost_of_one_spread(self, formula: Formula) -> float:
+        """How much a user's loss grows if each prediction is off by y's spread. Descent takes that as its unit, so
+        that one learning rate suits targets of any size."""
+        shape = [dim if isinstance(dim, int) else 1 for dim in self.head.shape[1:]]
+        y = np.stack([np.resize(np.add(self.offset, steps * np.array(self.spread)), shape) for steps in (0, 1)])
+        growth = value_of(formula, y, y + self.spread) - value_of(formula, y, y)
+        return growth if 0 < growth < np.inf else 1.0
+
+
+def _times(node: Node, factor: float) -> Node:
+    return node if factor == 1 else node * factor
+
+
+def as_formula(function: Callable[..., Any], title: str, shape: Any, dtype: np.dtype) -> Formula:
+    """A user's loss or metric as it is now, averaged to one number."""
+
+    def averaged(labels: Node, outputs: Node) -> Node:
+        result = built_by(function, title, labels, outputs)
+        result = result if result.dtype == dtype else ops.cast(result, dtype)
+        return result if result.shape == () else ops.reduce_mean(result)
+
+    return Formula.of(averaged, (dtype, shape), (dtype, shape))
+
+
+def value_of(formula: Formula, labels: Any, outputs: Any) -> float:
+    feeds = dict(zip(formula.arguments, (labels, outputs), strict=True))
+    return float(Session(formula.result.graph, "interpreter").run(formula.result, feeds))
+
+
+def logits_wanted(loss: Measure | None) -> str | None:
+    """Which of sigmoid and softmax the loss applies itself, if any. It then must not be given probabilities."""
+    if not isinstance(loss, Formula):
+        return loss.partition("_")[0] if loss in ENTROPIES else None  # type: ignore[union-attr]
+    outputs = loss.arguments[1]
+    raw = {outputs}  # all that follows from the outputs by no logarithm, which would turn probabilities into logits
+    for node in topological_order(loss.result):
+        if node.op is not ops.log and raw.intersection(node.value_inputs):
+            raw.add(node)
+        for kind in PROBABILITIES:
+            is_entropy = node.op is OPS[f"{kind}_cross_entropy"] and node.inputs[1] in raw
+            if is_entropy or (node.op in (OPS[kind], OPS[f"log_{kind}"]) and node.inputs[0] is outputs):
+                return kind
+    return None
+
+
+def is_mean_of_rows(measure: Measure) -> bool:
+    """Whether its mean over blocks of rows is surely its value on all of them. That of R², or of a root, is not."""
+    if not isinstance(measure, Formula):
+        return True
+    *inner, last = topological_order(measure.result)
+
+    def keeps_rows_apart(node: Node) -> bool:
+        if node.op.reduces:
+            axes, rank = node.attrs["axis"], len(node.inputs[0].shape or ())
+            return axes is not None and rank > 0 and all(np.atleast_1d(axes) % rank)
+        return not node.inputs or node.op.elementwise or node.op is residual
+
+    return last.op is OPS["reduce_mean"] and all(map(keeps_rows_apart, inner))

@@ -1,0 +1,167 @@
+"""From the y that users hold to what a loss takes: numbers, probabilities, or class numbers for labels."""
+
+from enum import Enum
+from typing import Any
+
+import numpy as np
+from numpy import ndarray as Array
+
+from tfmini.errors import DataError
+from tfmini.graph.shapes import compatible
+from tfmini.train.data import narrowed
+from tfmini.train.encodings import OutputEncoding
+from tfmini.train.heads import PROBABILITIES, Head
+from tfmini.train.scalers import Scaler
+from tfmini.train.tables import Table, as_array, as_observations, is_missing
+
+
+def read_targets(
+    y: Any, title: str, rows: int, head: Head, known: OutputEncoding, scale: str | None = None
+) -> tuple[Array, OutputEncoding]:
+    """y in the head's shape, and the encoding, with all that was still open taken from it.
+
+    Where each row has one of several classes, it is that class's number. `scale` fits a scaler to any other numbers.
+    """
+    units, given = head.units, as_array([y] if rows == 1 and isinstance(y, str) else y, title)
+    if rows == 1 and given.shape in ((), head.shape[1:]):
+        y = given = given.reshape(1, *given.shape)
+    if not given.ndim or len(given) != rows:
+        turn = f"; observations go in rows, and {title}.T would fit" if given.shape[1:] == (rows,) else ""
+        raise DataError(f"X has {rows} rows, but {title} has {len(given) if given.ndim else 1}{turn}")
+
+    places = head.shape[:-1] or head.shape  # the shape of labels: one for each row, or for each step of a sequence
+    is_column = compatible(given.shape, places) or compatible(given.shape, (*places, 1))
+    if is_column and not known.scaler and _are_labels(head, labels := given.ravel(), title, known.classes):
+        classes, codes = _encoded(labels, title, max(units, 2), known.classes)
+        codes = codes.reshape(given.shape[: len(places)])
+        targets = codes if units > 1 else codes.reshape(*codes.shape, *head.shape[len(places) :]).astype(head.dtype)
+        return targets, known._replace(classes=classes)
+
+    shape = (rows, 2) if head.kind == "sigmoid" and units == 1 and _are_one_hot_pairs(given) else head.shape
+    names = [str(name) for name in getattr(y, "columns", ())] if shape[-1] != 1 and len(shape) == 2 else []
+    wanted = [] if known.classes is None else [str(label) for label in known.classes.tolist()]
+    table = as_observations(y, title, shape, wanted if set(names) == set(wanted) else None)
+    table.refuse_non_finite()
+    if known.classes is None and names:
+        known = known._replace(classes=_plain(np.array(list(y.columns), object)))
+    if units > 1 and not known.scaler and all(_are_one_hot(table.values[block]) for block in table.blocks()):
+        return table.values.argmax(1).reshape(table.shape[:-1]), known
+    if head.kind in PROBABILITIES:
+        values = narrowed(table, head.dtype)
+        is_uneven = _checked_probabilities(table, head.kind)
+        values = values if shape is head.shape else np.ascontiguousarray(values[:, 1]).reshape(rows, *head.shape[1:])
+        return values, known._replace(multilabel=known.multilabel or (units > 1 and is_uneven))
+    if scale and head.kind != "other":
+        known = known._replace(scaler=_fitted_scaler(table, scale, head))
+    return narrowed(table, head.dtype, known.scaler), known
+
+
+def _fitted_scaler(table: Table, kind: str, head: Head) -> Scaler:
+    scaler = Scaler(kind).fit(table)
+    if head.kind == "positive":  # a shift would put targets below 0, which such an output cannot reach
+        size = np.abs(table.values).mean(0, np.float64)
+        scaler.offset, scaler.spread = np.zeros_like(size), np.where(size > 0, size, 1)
+    return scaler
+
+
+def _checked_probabilities(table: Table, kind: str) -> bool:
+    """Whether any row does not sum to 1, which only sigmoids allow."""
+    if (outside := (table.values < 0) | (table.values > 1)).any():
+        table.refuse(outside, f'a {kind} output lies between 0 and 1; for other numbers, use output="linear"')
+    sums = table.values.sum(1, np.float64)
+    if (uneven := np.abs(sums - 1) > 0.02).any() and kind == "softmax":
+        row = uneven.argmax()
+        raise DataError(
+            f"row {row} of {table.title} sums to {sums[row]:g}, and a softmax output sums to 1; "
+            'if a row can have several classes or none, use output="sigmoid"'
+        )
+    return bool(uneven.any())
+
+
+def _are_one_hot(rows: Array) -> bool:
+    return np.count_nonzero(rows) == len(rows) and bool((rows == 1).any(1).all())
+
+
+def _are_one_hot_pairs(y: Array) -> bool:
+    """Whether y has a column for each of two classes. One sigmoid output stands for the second."""
+    return y.shape[1:] == (2,) and y.dtype.kind in "fiub" and np.allclose(y.sum(1), 1)
+
+
+def _are_labels(head: Head, column: Array, title: str, classes: Array | None) -> bool:
+    """Whether a single column names classes, rather than giving the numbers that a single output should reach."""
+    column = _plain(column)
+    has_fractions = _has_fractions(column)
+    if head.units > 1:
+        return not has_fractions or head.kind in PROBABILITIES
+    if head.kind != "sigmoid":
+        if column.dtype.kind in "US":
+            raise DataError(f'{title} holds labels such as {column[0].item()!r}; for two classes, use output="sigmoid"')
+        return False
+    if not has_fractions or (classes is not None and np.isin(column, classes).all()):
+        return True
+    return bool(column.min() < 0 or column.max() > 1) and len(np.unique(column)) == 2  # no probabilities, then
+
+
+def _has_fractions(values: Array) -> bool:
+    return values.dtype.kind == "f" and bool((np.floor(values) < values).any())
+
+
+def _plain(labels: Array) -> Array:
+    """Python objects that are all text, or all numbers, as an ordinary array."""
+    if labels.dtype.kind not in "OT":
+        return labels
+    kinds = set(map(type, items := labels.tolist()))
+    alike = any(all(issubclass(kind, base) for kind in kinds) for base in (str, (int, float, np.number, np.bool_)))
+    return np.array(items) if alike and not any(issubclass(kind, Enum) for kind in kinds) else labels
+
+
+def _encoded(labels: Array, title: str, count: int, classes: Array | None) -> tuple[Array, Array]:
+    """The classes, and each label's place among them."""
+    labels = _plain(labels)
+    missing = np.array([is_missing(label) for label in labels]) if labels.dtype == object else labels != labels
+    if labels.dtype.kind == "f":
+        missing |= np.isinf(labels)
+    if missing.any():
+        raise DataError(f"{title} has no label in row {missing.argmax()}; drop such rows first")
+    found, codes = _distinct(labels, title)
+    if classes is None:
+        classes = _classes(found, title, count)
+    places = {label: place for place, label in enumerate(classes.tolist())}
+    codes = np.array([places.get(label, -1) for label in found.tolist()])[codes]
+    if codes[row := codes.argmin()] < 0:
+        raise DataError(
+            f"{title} has the label {labels[row : row + 1].tolist()[0]!r} in row {row}, "
+            f"which is not among the network's classes, {classes.tolist()!r:.200}"
+        )
+    return classes, codes
+
+
+def _distinct(labels: Array, title: str) -> tuple[Array, Array]:
+    """The different labels, sorted, and each label's place among them."""
+    try:
+        return np.unique(labels, return_inverse=True)
+    except TypeError:
+        if len(kinds := sorted({type(label).__name__ for label in labels})) > 1:
+            raise DataError(f"{title} mixes labels of the types {' and '.join(kinds)}; convert them to one") from None
+    if not isinstance(labels[0], Enum):
+        raise DataError(f"{title} holds labels such as {labels[0]!r:.60}, which have no order; convert them to text")
+    members = list(type(labels[0]))
+    places, codes = np.unique([members.index(label) for label in labels], return_inverse=True)
+    return np.array(members, object)[places], codes
+
+
+def _classes(found: Array, title: str, count: int) -> Array:
+    if len(found) == count:
+        return found
+    kind = found.dtype.kind
+    if (kind in "fiu" or (kind == "b" and count == 2)) and np.isin(found, range(count)).all():
+        return np.arange(count).astype(found.dtype)  # class numbers, of which these rows lack some
+    advice = f'end it with {len(found)} units and output="softmax"'
+    if _has_fractions(found):
+        advice = 'to predict a number, end it with 1 unit and output="linear"'
+    elif len(found) == 1:
+        advice = "it needs rows of each"
+    raise DataError(
+        f"{title} has {len(found)} different value{'s' * (len(found) > 1)}, {found[:8].tolist()!r:.100}"
+        f"{' and more' * (len(found) > 8)}, but the network tells {count} classes apart; {advice}"
+    )
