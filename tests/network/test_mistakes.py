@@ -19,8 +19,8 @@ def network(**settings):
         (lambda z: np.maximum(z, 0), "given nodes"),
         (lambda z: 3, "gives 3"),
         (lambda z: z[:, :1], "one value for each unit"),
-        (lambda z: tf.var(0.5) * z, "variables or random numbers of its own"),
-        (lambda z: tf.dropout(z, 0.5), r"fit\(..., dropout="),
+        (lambda z: tf.var(0.5) * z, r"makes with tf\.var"),
+        (lambda z: tf.dropout(z, 0.5), "use a Dropout layer"),
     ],
 )
 def test_an_activation_that_a_network_cannot_train_is_refused(activation, words):

@@ -114,7 +114,7 @@ class Network(Predictor):
         net = cls(plan.sizes, plan.activations[:-1], plan.activations[-1], dtype=plan.weights[0].dtype)
         net.weights = plan.weights
         net.biases = [np.zeros(units) if b is None else b for b, units in zip(plan.biases, plan.sizes[1:], strict=True)]
-        net.scale = plan.scaler and plan.scaler.kind
+        net.scale = plan.scaler.kind if plan.scaler else None
         for name in ("scaler", "feature_names", "classes", "multilabel"):
             setattr(net, name, getattr(plan, name))
         return net
@@ -193,8 +193,9 @@ class Network(Predictor):
         inputs or outputs, X, y, `loss`, `loss_weights` and `metrics` are lists, or dicts by name.
         Ctrl-C, or an error for divergence, leaves the network at a whole step, and its epochs in `net.history`.
         """
-        last, encodings = self.progress, (*self.input_encodings, *self.output_encodings)
-        scale = None if any(encoding.scaler for encoding in encodings) else self.scale  # scalers are fitted once
+        last = self.progress
+        is_scaled = any(one.scaler for one in self.input_encodings) or any(one.scaler for one in self.output_encodings)
+        scale = None if is_scaled else self.scale  # scalers are fitted once, and all together
         task = task_of(self, loss, loss_weights, last.losses, last.loss_weights).reading(self, X, y, scale=scale)
         batch_size = last.batch_size if batch_size is AS_BEFORE else batch_size
         progress = replace(

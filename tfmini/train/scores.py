@@ -132,7 +132,7 @@ def value_of(formula: Formula, labels: Any, outputs: Any) -> float:
 def logits_wanted(loss: Measure | None) -> str | None:
     """Which of sigmoid and softmax the loss applies itself, if any. It then must not be given probabilities."""
     if not isinstance(loss, Formula):
-        return loss.partition("_")[0] if loss in ENTROPIES else None  # type: ignore[union-attr]
+        return loss.partition("_")[0] if loss in ENTROPIES else None
     outputs = loss.arguments[1]
     raw = {outputs}  # all that follows from the outputs by no logarithm, which would turn probabilities into logits
     for node in topological_order(loss.result):
