@@ -115,3 +115,14 @@ def test_mistakes_are_named(blobs):
     ]:
         with pytest.raises(tf.Error, match=words):
             mistake()
+
+
+def test_scores_are_not_taken_for_probabilities():
+    with pytest.raises(tf.Error, match="neither labels nor probabilities"):
+        tf.plot.decision_regions(lambda rows: 4 * rows[:, 0] - 2, *tf.datasets.logic_gate())
+
+
+def test_where_a_model_gives_nan_no_class_is_painted():
+    ax = tf.plot.decision_regions(lambda rows: np.where(rows[:, 0] > 0.5, 0.9, np.nan), *tf.datasets.logic_gate())
+    filled = [path.vertices for area in ax.collections if getattr(area, "filled", False) for path in area.get_paths()]
+    assert np.concatenate(filled)[:, 0].min() == pytest.approx(0.5, abs=0.02)

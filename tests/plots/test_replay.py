@@ -28,7 +28,9 @@ def test_each_frame_has_its_epochs_weights_on_one_scale_and_its_loss():
         edges = re.findall(r'\nstroke="(#\w+)" stroke-width="([\d.]+)"', frame.svg)
         shown = [(float(width) - 0.4) / 4.6 * (1 if colour == "#D06930" else -1) for colour, width in edges]
         np.testing.assert_allclose(sorted(shown), sorted(expected), atol=0.02)
-    assert frames[2].caption == f"Epoch 10 of 20: training loss {history.loss[9]:.3g}."
+    (W,), (b,) = history.snapshots[10]
+    p = 1 / (1 + np.exp(-(X @ W + b)[:, 0]))
+    assert frames[2].caption == f"Epoch 10 of 20: training loss {-np.log(np.where(y, p, 1 - p)).mean():.3g}."
     np.testing.assert_array_equal(net.weights[0], before[0])
 
 
@@ -72,6 +74,43 @@ def test_mistakes_are_named():
         tf.plot.replay(tf.Network([2, 2, 1]), history, X, y)
     with pytest.raises(tf.Error, match="takes a Network"):
         tf.plot.replay(history, net, X, y)
+
+
+def edges(frame):
+    return re.findall(r'\nstroke="(#\w+)" stroke-width="([\d.]+)"', frame.svg)
+
+
+def test_after_early_stopping_it_ends_on_the_weights_that_were_kept():
+    (X, y), net = tf.datasets.moons(30, noise=0.4), tf.Network([2, 8, 1], output="sigmoid", seed=0)
+    settings = {"validation_data": tf.datasets.moons(30, noise=0.4, seed=1), "dropout": 0.2, "l2": 1e-3}
+    history = net.fit(X, y, 500, 8, tf.Adam(0.05), patience=15, record=3, verbose=False, **settings)
+    *_, stopped, last = tf.plot.replay(net, history, X, y).frames
+    losses = [net.evaluate(*rows)["loss"] for rows in ((X, y), settings["validation_data"])]
+    assert stopped.caption.startswith(f"Epoch {history.best_epoch + 15} ") and edges(stopped) != edges(last)
+    assert "training loss {:.3g}, validation loss {:.3g}. Early stopping kept".format(*losses) in last.caption
+    widths = sorted(float(width) for _, width in edges(last))
+    kept = np.sort(np.abs(np.concatenate([array.ravel() for array in (*net.weights, *net.biases)])))
+    assert np.corrcoef(widths, kept)[0, 1] > 0.995
+
+
+def test_a_second_fit_does_not_start_before_training():
+    net, first, X, y = trained([2, 1], *tf.datasets.logic_gate("and"), output="sigmoid")
+    assert tf.plot.replay(net, first, X, y).frames[0].caption.startswith("Before training")
+    loss = net.evaluate(X, y)["loss"]
+    frames = tf.plot.replay(net, net.fit(X, y, 4, record=2, verbose=False), X, y).frames
+    assert frames[0].caption == f"After 20 earlier epochs: training loss {loss:.3g}."
+    assert frames[1].caption.startswith("Epoch 4 of 4, after 20 earlier")
+
+
+@pytest.mark.parametrize(("inputs", "output", "rate"), [(2, "sigmoid", 0.25), (1, "linear", 0.25), (1, "linear", 1e30)])
+@pytest.mark.filterwarnings("error")
+def test_a_run_that_diverged_replays(inputs, output, rate):
+    (X, y), net = tf.datasets.spirals(100), tf.Network([inputs, 3, 1], output=output, seed=0)
+    with pytest.raises(FloatingPointError):
+        net.fit(X[:, :inputs], y, 50, l2=8, optimizer=tf.SGD(rate), record=51, verbose=False)
+    player = tf.plot.replay(net, net.history, X[:, :inputs], y)
+    assert len(player.frames) == net.history.epochs + 1
+    assert not any(re.search(r'="[^"]*\b(nan|inf)\b', frame.svg) for frame in player.frames)
 
 
 @pytest.mark.browser

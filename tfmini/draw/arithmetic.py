@@ -42,8 +42,8 @@ def is_near(values: Array, reference: Array, share: float, floor: float = 0.0) -
 
 def largest(arrays: Sequence[Array]) -> float:
     """The greatest finite magnitude among the floats."""
-    floats = [array[np.isfinite(array)] for array in arrays if array.dtype.kind == "f"]
-    return max((float(np.abs(array).max(initial=0)) for array in floats), default=0.0)
+    floats = [array for array in arrays if array.dtype.kind == "f"]
+    return max((float(np.abs(array).max(initial=0, where=np.isfinite(array))) for array in floats), default=0.0)
 
 
 def widened(dtype: np.dtype) -> np.dtype:
@@ -67,7 +67,7 @@ def without_noise(function: Callable[..., Array], arrays: Sequence[Array]) -> Ar
     """
     with np.errstate(all="ignore"):
         result = np.asarray(function(*arrays))
-        if result.dtype.kind != "f" or not (np.abs(result) < 1e-9 * largest(arrays))[result != 0].any():
+        if result.dtype.kind != "f" or not ((np.abs(result) < 1e-9 * largest(arrays)) & (result != 0)).any():
             return result
         random = np.random.default_rng(0)
         nudged = [one * (1 + 1e-6 * random.random(one.shape)) if one.dtype.kind == "f" else one for one in arrays]

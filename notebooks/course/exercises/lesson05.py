@@ -9,7 +9,7 @@ from course.checking import compare, node
 
 
 def worksheet(dp: Any, dr: Any) -> str:
-    one_path = "That is one path's share. p is used twice, and the two gradients add."
+    one_path = "That is the gradient along one path. p is used twice, and the two gradients add."
     slips = {one_path: -15, f"{one_path} Do not forget the product.": 5, "The last step multiplies by 5.": -2}
     compare("∂h/∂p", dp, 5 * (-3 + 1), slips)
     slips = {"A product gives r the gradient times the other input, p.": -15, "The gradient that arrives is 5.": 2}

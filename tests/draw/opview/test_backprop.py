@@ -195,3 +195,8 @@ def test_a_target_gives_the_gradients_of_the_cost_and_an_output_its_own(output, 
 def test_a_bad_target_or_output_names_the_cause(options, cause):
     with pytest.raises(tf.Error, match=cause):
         tf.draw.graph(tf.Network([2, 3], output="softmax"), **{"inputs": [1, 2]} | options)
+
+
+def test_a_shortened_array_keeps_its_largest_number():
+    said = labels(tf.draw.graph(tf.softmax(tf.var(9 * np.eye(10)[6])), output=6, gradients=True), "note")
+    assert said[:2] == ["[0, …, 9, …, 0]", "[0.000123, …, 0.999, …, 0.000123]"]

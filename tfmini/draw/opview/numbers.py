@@ -52,7 +52,7 @@ class _Passes:
             backprop = self.backward.run(self.exact, lambda _, array: array, checked_by=self.backward.engine_totals)
         values, digits, remarks = self.exact, MOST_DIGITS, Remarks()
         arrays = [*values.values(), *(_arrays(backprop) if backprop else ())]
-        if not all(is_typed(array).all() for array in arrays if array.dtype.kind == "f"):
+        if not all(_is_rounded(array) and is_typed(array).all() for array in arrays if array.dtype.kind == "f"):
             values, backprop, digits, remarks = self._rounded_pass(backprop)
         if not self.printed.issuperset(values):
             remarks = remarks._replace(rule=INCOMPLETE)
@@ -86,7 +86,7 @@ class _Passes:
         return values
 
     def _rounded(self, node: Node, value: Array, digits: int) -> Array:
-        if value.dtype.kind != "f":
+        if not _is_rounded(value):
             return value
         rounded = to_digits(value, DIGITS if node.is_constant else digits)  # a constant's circle shows it too
         return np.where(is_typed(value), value, rounded) if node in self.given else rounded
@@ -117,6 +117,11 @@ class _Passes:
                 )
 
 
+def _is_rounded(array: Array) -> bool:
+    """Of a large array only a few numbers are printed, and nobody works with those."""
+    return array.dtype.kind == "f" and array.size <= 256
+
+
 def _follows_from_inputs(node: Node, run: Values) -> bool:
     """Not a source, a random draw or an assignment."""
     return bool(node.inputs) and not node.op.writes and all(source in run for source in node.inputs)
@@ -126,8 +131,8 @@ def _in_float64(run: Values, given: set[Node]) -> tuple[Values, set[Node]]:
     """The run again, and the nodes that then give the same. Others, such as a stable rewrite's, keep their value."""
     values, repeatable = {}, set()
     for node, value in run.items():
-        is_float, guard = value.dtype.kind == "f", node.context.guard
-        values[node] = np.where(is_typed(value), to_digits(value, MOST_DIGITS), value) if is_float else value
+        guard = node.context.guard
+        values[node] = np.where(is_typed(value), to_digits(value, MOST_DIGITS), value) if _is_rounded(value) else value
         has_effect = node.op.built_in and not node.op.pure
         if node not in given and not has_effect and (guard is None or run.get(guard)):
             inputs = [values[source] for source in node.inputs]
@@ -142,7 +147,7 @@ def _all_near(values: Values, exact: Values, nodes: Iterable[Node]) -> bool:
 
 
 def _to_digits(arrays: dict[Any, Array], digits: int) -> dict[Any, Array]:
-    return {key: to_digits(array, digits) for key, array in arrays.items()}
+    return {key: to_digits(array, digits) if _is_rounded(array) else array for key, array in arrays.items()}
 
 
 def _arrays(backprop: Backprop) -> list[Array]:

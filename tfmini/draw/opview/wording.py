@@ -1,12 +1,13 @@
 """Arrays, shapes and sums, written out for a picture."""
 
+import math
 import re
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from tfmini import ops
-from tfmini.draw.arithmetic import MOST_DIGITS, is_typed
+from tfmini.draw.arithmetic import MOST_DIGITS
 from tfmini.draw.text import Name, number, typeset
 from tfmini.errors import ArgumentError
 from tfmini.graph import Node
@@ -32,15 +33,24 @@ def array_text(array: np.ndarray) -> str:
     if array.size == 1:
         item = array.item()
         if isinstance(item, float):
-            return number(item, next((n for n in range(DIGITS, MOST_DIGITS + 1) if is_typed(item, n)), DIGITS))
+            return number(item, _digits_of(item))
         return str(item).replace("-", "−") if isinstance(item, int) else f"{item!r:.24}"
     if array.size == 0 or array.ndim > 2:
         return f"{shape_text(array.shape)} array"
     rows = np.atleast_2d(array)
+    # The largest stays in sight, or [0, 0, …, 0] would hide a one-hot row's 1, and a softmax its winner.
+    peak = np.abs(rows.astype(float)).argmax() if rows.dtype.kind in "biuf" else 0
+    down, across = map(_places, rows.shape, divmod(int(peak), rows.shape[1]))
     return "\n".join(
-        "…" if row is None else f"[{', '.join('…' if x is None else array_text(x) for x in _ends(row))}]"
-        for row in _ends(rows)
+        "…" if i is None else f"[{', '.join('…' if j is None else array_text(rows[i, j, ...]) for j in across)}]"
+        for i in down
     )
+
+
+def _digits_of(value: float) -> int:
+    """All those of a number that was typed or is already rounded, and else the usual few."""
+    enough = (n for n in range(DIGITS, MOST_DIGITS + 1) if math.isclose(float(f"{value:.{n}g}"), value, rel_tol=6e-8))
+    return next(enough, DIGITS)
 
 
 def inline(array: np.ndarray) -> str:
@@ -53,9 +63,12 @@ def is_written_whole(array: np.ndarray) -> bool:
     return array.size == 1 or (array.ndim <= 2 and max(array.shape) <= _MOST_SHOWN)
 
 
-def _ends(array: np.ndarray) -> list[np.ndarray | None]:
-    places = range(len(array)) if len(array) <= _MOST_SHOWN else (0, 1, None, -1)
-    return [None if place is None else array[place, ...] for place in places]
+def _places(length: int, peak: int) -> list[int | None]:
+    """The elements to write along an axis; None is an ellipsis."""
+    if length <= _MOST_SHOWN:
+        return [*range(length)]
+    middle = peak if 1 < peak < length - 1 else 1
+    return [0, *[None] * (middle > 1), middle, *[None] * (middle < length - 2), length - 1]
 
 
 def factor(array: np.ndarray) -> str:

@@ -38,7 +38,7 @@ def learning_curves(history: Any, metric: str = "loss", *, ax: Axes | None = Non
             shade = next_colour(ax) if name is None or part == "training" else ax.lines[-1].get_color()
             style = "o" if len(values) == 1 else "-" if name is None or part == "training" else "--"
             ax.plot(1 + np.arange(len(values)), values, style, color=shade, linewidth=1.8, label=label)
-    if best := getattr(history, "best_epoch", None):
+    if best := getattr(getattr(history, "history", history), "best_epoch", None):
         ax.axvline(best, color=MARK, linestyle=":", label=f"kept: epoch {best}")
     if spans_decades(np.concatenate([values for parts in curves.values() for values in parts.values()])):
         ax.set_yscale("log")

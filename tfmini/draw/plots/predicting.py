@@ -68,15 +68,14 @@ class GraphPredictions:
         """X, with a frame's columns in the order that the model knows."""
         return read_points(X, self.width, self.incoming.feature_names, columns)
 
-    def __call__(self, rows: Array, parameters: Mapping[Node, Array] | None = None) -> Array:
-        """`parameters` stand in for the model's own."""
+    def __call__(self, rows: Array) -> Array:
         shape = self.input.shape or (None, None)
         rows = self.incoming.scaler.scaled(rows) if self.incoming.scaler else rows
         # A graph may be written for one observation, or for a fixed number: it then gets just so many at a time.
         fixed = 1 if len(shape) == 1 else shape[1 if self.turned else 0]
         step = fixed if isinstance(fixed, int) else min(len(rows), _ROWS_AT_A_TIME)
         blocks = np.resize(rows, (-(-len(rows) // step), step, rows.shape[1])).astype(self.input.dtype)
-        feeds, results = {**self.feeds, **(parameters or {})}, []
+        feeds, results = dict(self.feeds), []
         for block in blocks:
             block = block.reshape(step, *shape[1:]) if len(shape) > 2 else block
             feeds[self.input] = block[0] if len(shape) == 1 else block.T if self.turned else block

@@ -52,7 +52,7 @@ def decision_regions(
     scores, known = _scores(predict, predict(rows), y)
     classes, codes = read_labels(y, points, known, scores.shape[1])
 
-    ax = prepare(ax, points.label(0), points.label(1))
+    ax = prepare(ax, points.label(0), points.label(1), "The other features at their means" if width > 2 else None)
     for at, lead in enumerate(leads(scores).reshape(-1, len(ys), len(xs))):
         if lead.max() > 0:
             ax.contourf(xs, ys, lead, [0, np.inf], colors=[pale(at)])
@@ -84,9 +84,12 @@ def class_scores(outputs: Array, activation: str) -> Array:
 
 def leads(scores: Array) -> Array:
     """For each class, by how much it beats its best rival at each row. Its region ends where that is 0."""
-    scores = np.nan_to_num(scores.astype(float)) - 1e-12 * np.arange(scores.shape[1])  # a tie goes to the first
+    has_class = ~np.isnan(scores).any(1)  # the rest of the plane stays white
+    scores = np.nan_to_num(scores.astype(float)).clip(-1e300, 1e300) - 1e-12 * np.arange(
+        scores.shape[1]
+    )  # a tie goes to the first
     second, first = np.sort(np.column_stack([scores, scores.min(1) - 1]), 1)[:, -2:].T
-    return scores.T - np.where(first == scores.T, second, first)
+    return np.where(has_class, scores.T - np.where(first == scores.T, second, first), -1)
 
 
 def _scores(predict: Predictions, outputs: Array, y: Any) -> tuple[Array, list[Any] | None]:
@@ -95,6 +98,11 @@ def _scores(predict: Predictions, outputs: Array, y: Any) -> tuple[Array, list[A
         return class_scores(outputs, predict.activation), predict.classes
     labels = [label for label in as_array(y, "y").ravel().tolist() if not is_missing(label)]
     if outputs.shape[1] > 1 or (outputs.dtype.kind == "f" and not set(outputs[:, 0].tolist()) <= set(labels)):
+        if outputs.shape[1] == 1 and (abs(outputs - 0.5) > 1).any():  # well outside [0, 1]
+            raise ArgumentError(
+                "the function gives numbers that are neither labels nor probabilities, so the border between classes "
+                "is not known: give one that returns labels, such as lambda rows: score(rows) > 0"
+            )
         return class_scores(outputs, "sigmoid"), None
     classes = in_order(labels + outputs[:, 0].tolist())
     return np.column_stack([outputs[:, 0] == label for label in classes]), classes

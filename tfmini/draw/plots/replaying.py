@@ -1,7 +1,8 @@
 """The replay of training: the weights, what they predict and the loss, side by side, for each recorded epoch."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,11 +10,10 @@ import numpy as np
 from numpy import ndarray as Array
 
 from tfmini.draw.neuronview import neurons, shading
-from tfmini.draw.neuronview.diagram import BIAS
 from tfmini.draw.player import Frame, Player
 from tfmini.draw.plots.canvas import INK, MARK, PAINTS, RULE, colour, library
 from tfmini.draw.plots.fits import read_heights
-from tfmini.draw.plots.learning import read_curves, spans_decades
+from tfmini.draw.plots.learning import spans_decades
 from tfmini.draw.plots.panel import Panel
 from tfmini.draw.plots.points import Points, read_labels, span
 from tfmini.draw.plots.predicting import GraphPredictions
@@ -23,10 +23,8 @@ from tfmini.draw.svg import to_svg
 from tfmini.draw.text import Name, number, typeset
 from tfmini.draw.themes import WHITE
 from tfmini.errors import ArgumentError, NotRecordedError
-from tfmini.graph import Node
-from tfmini.io.chain import Chain, as_chain, is_network
-
-Parameters = Mapping[Node, Array]
+from tfmini.io.chain import Chain, as_chain
+from tfmini.train.history import History
 
 _SIDE, _GAP = 230, 64  # of a panel, and between two
 _GRID = 72  # points along each side of the plane
@@ -35,10 +33,20 @@ _SHADES = 32  # of an edge: so few that frames share them
 
 
 @dataclass
-class Part:
-    """A third of the page: what stays, and `at(epoch, parameters)`, the SVG of what moves."""
+class Snapshot:
+    """The network at the end of an epoch. `gaps` holds each layer's weights, with its biases as the last row."""
 
-    at: Callable[[int, Parameters], str]
+    epoch: int
+    gaps: list[Array]
+    loss: float
+    outputs: Array  # for the rows that the middle of the page asks for
+
+
+@dataclass
+class Part:
+    """A third of the page: what stays, and `at(snapshot)`, the SVG of what moves."""
+
+    at: Callable[[Snapshot], str]
     items: list[Item]
 
 
@@ -50,41 +58,62 @@ def replay(net: Any, history: Any, X: Any, y: Any, *, columns: Any = None) -> Pl
 
     It shows itself in Jupyter, and the saved page needs no network. The predictions are decision regions for two
     features and a curve for one. For more features, `columns` chooses two, as in `decision_regions`.
+    The training loss is what `evaluate(X, y)` gives for the weights shown. After early stopping, the film ends by
+    going back to the weights that were kept.
     """
-    if not is_network(net) or not hasattr(history, "snapshots"):
+    if not hasattr(net, "evaluate") or not isinstance(history, History):
         raise ArgumentError("replay takes a Network, the history that its fit returned, and then X and y")
-    if not history.snapshots or not history.loss:
+    chain, predict = as_chain(net), GraphPredictions(net)
+    if not history.snapshots:
         raise NotRecordedError("this history kept no weights; replay the one from history = net.fit(X, y, record=40)")
-    model, predict = as_chain(net), GraphPredictions(net)
     points = predict.read(X, columns)
-    nodes = [layer.weights for layer in model.layers] + [layer.bias for layer in model.layers if layer.bias is not None]
-    if [values.shape for part in history.snapshots[0] for values in part] != [node.shape for node in nodes]:
-        raise ArgumentError("this history is that of a network with other sizes")
-    recorded = {epoch: dict(zip(nodes, [*W, *b], strict=True)) for epoch, (W, b) in sorted(history.snapshots.items())}
+    is_curve = points.rows.shape[1] == 1
+    is_map = not is_curve and (columns is not None or (points.rows.shape[1] == 2 and _has_regions(predict, chain)))
+    rows = _along(points)[:, None] if is_curve else points.grid(_GRID)[2] if is_map else None
+    snapshots = _snapshots(net, history, X, y, rows)
 
-    curves = read_curves(history, "loss")
-    parts = [_weights(model, list(recorded.values()))]
-    if points.rows.shape[1] == 1:
-        parts.append(_curve(_beside(parts), predict, points, y, model.sizes[-1]))
-    elif columns is not None or (points.rows.shape[1] == 2 and _has_regions(net, model)):
-        parts.append(_regions(_beside(parts), predict, points, y, model))
-    parts.append(_losses(_beside(parts), curves))
+    parts = [_weights(net, snapshots)]
+    if rows is not None:
+        parts.append((_curve if is_curve else _regions)(_beside(parts), predict, points, y, chain.sizes[-1]))
+    parts.append(_losses(_beside(parts), snapshots, history))
 
-    title = f"Training a {'-'.join(map(str, model.sizes))} network"
+    title = f"Training a {'-'.join(map(str, chain.sizes))} network"
     scene = Scene(title, "Its weights, predictions and loss at one epoch.", [i for part in parts for i in part.items])
     # The frame's opening and white page lie under what moves, and the rest over it.
     opening, page, rest = re.split("(<rect.*?>)", to_svg(scene, PAINTS).replace("\n", ""), maxsplit=1)
-    frames = []
-    for epoch, values in recorded.items():
-        svg = "\n".join([opening + page, *(part.at(epoch, values) for part in parts), rest])
-        frames.append(Frame(svg, _caption(epoch, curves, history)))
+    kept = [one for one in snapshots[:-1] if one.epoch == history.best_epoch]
+    frames = [
+        Frame("\n".join([opening + page, *(part.at(one) for part in parts), rest]), _caption(one, history))
+        for one in [*snapshots, *kept]
+    ]
     return Player(frames, title, seconds=float(np.clip(8 / len(frames), 0.05, 0.5)))
 
 
-def _has_regions(net: Any, model: Chain) -> bool:
-    if model.sizes[-1] == 1:
-        return model.layers[-1].activation in THRESHOLDS and model.classes is not None
-    return not net.multilabel and (model.classes is not None or model.layers[-1].activation in ("softmax", "sigmoid"))
+def _snapshots(net: Any, history: History, X: Any, y: Any, rows: Array | None) -> list[Snapshot]:
+    """Each recorded epoch, measured on a copy of the network. `history.loss` is a mean over weights that moved."""
+    copy, snapshots = deepcopy(net), []
+    for epoch, (weights, biases) in sorted(history.snapshots.items()):
+        if [W.shape for W in weights] != [W.shape for W in net.weights]:
+            raise ArgumentError("this history is that of a network with other sizes")
+        copy.weights, copy.biases = weights, biases
+        chain = as_chain(copy)
+        gaps = [
+            np.vstack([W, np.zeros(W.shape[1]) if b is None else b]) for W, b in zip(weights, chain.biases, strict=True)
+        ]
+        outputs = np.empty(0) if rows is None else copy.predict(rows)
+        snapshots.append(Snapshot(epoch, gaps, copy.evaluate(X, y, metrics=[])["loss"], outputs))
+    return snapshots
+
+
+def _has_regions(predict: GraphPredictions, chain: Chain) -> bool:
+    if chain.sizes[-1] == 1:
+        return predict.activation in THRESHOLDS and predict.classes is not None
+    gives_classes = predict.classes is not None or predict.activation in ("softmax", "sigmoid")
+    return gives_classes and not predict.outgoing.multilabel
+
+
+def _along(points: Points) -> Array:
+    return np.linspace(*span(points.rows, 0.03), 160)
 
 
 def _beside(parts: list[Part]) -> Bounds:
@@ -92,33 +121,31 @@ def _beside(parts: list[Part]) -> Bounds:
     return Bounds(left, 0, left + _SIDE, _SIDE)
 
 
-def _caption(epoch: int, curves: dict[str, Array], history: Any) -> str:
+def _caption(snapshot: Snapshot, history: History) -> str:
+    epoch, earlier, losses = snapshot.epoch, history.epochs_before, f"training loss {number(snapshot.loss)}"
     if not epoch:
-        return "Before training."
-    losses = ", ".join(f"{part} loss {number(values[epoch - 1])}" for part, values in curves.items())
+        start = f"After {earlier} earlier epoch{'s' * (earlier > 1)}" if earlier else "Before training"
+        return f"{start}: {losses}."
+    if "val_loss" in history.series and not np.isnan(history.val_loss[epoch - 1]):
+        losses += f", validation loss {number(history.val_loss[epoch - 1])}"
     kept = " Early stopping kept these weights." * (epoch == history.best_epoch)
-    return f"Epoch {epoch} of {history.epochs}: {losses}.{kept}"
+    return f"Epoch {epoch} of {history.epochs}{f', after {earlier} earlier' * bool(earlier)}: {losses}.{kept}"
 
 
-def _weights(model: Chain, recorded: list[Parameters]) -> Part:
+def _weights(net: Any, snapshots: list[Snapshot]) -> Part:
     """The neuron view. One scale, that of the largest weight ever, serves all frames, so weights are seen to grow."""
-    peaks = {node: np.abs([values[node] for values in recorded]).max(0) for node in recorded[0]}
-    peak = Chain(model.output, model.session, peaks, feature_names=model.feature_names, classes=model.classes)
-    scene = neurons(peak, weights="lines", style="layers").scene
+    scene = neurons(net, weights="lines", style="layers").scene
     drawn = Group([item for item in scene.items if getattr(item, "name", "") != "legend"])
     _shrink(drawn, min(1, (_SIDE + 42) / drawn.bounds.height, 1.7 * _SIDE / drawn.bounds.width))
     drawn.move(-drawn.bounds.centre[0], _SIDE / 2 + 6 - drawn.bounds.centre[1])
     edges = [item for item in leaves(drawn.items) if isinstance(item, Arrow) and item.key]
     still = [item for item in leaves(drawn.items) if not (isinstance(item, Arrow) and item.key)]
 
-    def weight(values: Parameters, edge: Any) -> float:
+    def weight(snapshot: Snapshot, edge: Any) -> float:
         source, target = edge.ends
-        layer = model.layers[target.column - 1]
-        assert layer.bias is not None
-        row = values[layer.bias] if source.place == BIAS else values[layer.weights][source.place]
-        return float(row[target.place])
+        return float(snapshot.gaps[source.column][source.place, target.place])  # the place of a +1 node is −1
 
-    largest = shading.extent(weight(peaks, edge) for edge in edges)
+    largest = shading.extent(weight(snapshot, edge) for snapshot in snapshots for edge in edges)
     legend = shading.weight_legend(largest)
     legend.move(-legend.bounds.centre[0], _SIDE + 50)
     # An edge's place and its look are on separate lines, and the player stores each distinct line once.
@@ -128,8 +155,8 @@ def _weights(model: Chain, recorded: list[Parameters]) -> Part:
         for line in (shading.weigh(Arrow([]), shade, _SHADES) for shade in range(-_SHADES, _SHADES + 1))
     ]
 
-    def at(epoch: int, values: Parameters) -> str:
-        shades = [round(_SHADES * (1 + weight(values, edge) / largest)) for edge in edges]
+    def at(snapshot: Snapshot) -> str:
+        shades = [round(_SHADES * (1 + weight(snapshot, edge) / largest)) for edge in edges]
         return "\n".join(f"{place}\n{looks[shade]}" for place, shade in zip(places, shades, strict=True))
 
     return Part(at, [*still, legend, Label(0, -36, typeset("Weights", size=15, bold=True))])
@@ -147,54 +174,57 @@ def _shrink(group: Group, zoom: float) -> None:
             item.text = replace(text, size=zoom * text.size, width=zoom * text.width, height=zoom * text.height)
 
 
-def _regions(bounds: Bounds, predict: GraphPredictions, points: Points, y: Any, model: Chain) -> Part:
-    known = None if model.classes is None else model.classes.tolist()
-    classes, codes = read_labels(y, points, known, max(2, model.sizes[-1]))
-    panel, (xs, ys, rows) = Panel(bounds, *map(span, points.shown.T)), points.grid(_GRID)
+def _regions(bounds: Bounds, predict: GraphPredictions, points: Points, y: Any, outputs: int) -> Part:
+    classes, codes = read_labels(y, points, predict.classes, max(2, outputs))
+    panel, (xs, ys, _) = Panel(bounds, *map(span, points.shown.T)), points.grid(_GRID)
     some, size = _some(len(codes))
     shown, codes = points.shown[some], codes[some]
     dots = [panel.dots(shown, WHITE, size + 1.2)]
     dots += [panel.dots(shown[codes == code], colour(code), size) for code in range(len(classes))]
 
-    def at(epoch: int, values: Parameters) -> str:
-        scores, areas = class_scores(predict(rows, values), model.layers[-1].activation), []
+    def at(snapshot: Snapshot) -> str:
+        scores, areas = class_scores(snapshot.outputs, predict.activation), []
         for code, lead in enumerate(leads(scores).reshape(-1, _GRID, _GRID)):
             shapes = library("contourpy").contour_generator(xs, ys, lead, fill_type="OuterOffset").filled(0, np.inf)
             outlines = [ring for corners, cuts in zip(*shapes, strict=True) for ring in np.split(corners, cuts[1:-1])]
             areas.append(panel.area(outlines, pale(code), RULE))
         return "\n".join([*areas, "".join(dots).replace("\n", "")])
 
+    held = " (other features at their means)" * (points.rows.shape[1] > 2)
     key, dots_of_key = _key(bounds, classes)
     dots.append(dots_of_key)
-    return Part(at, [*panel.axes("Decision regions", points.label(0), points.label(1)), *key])
+    return Part(at, [*panel.axes("Decision regions", points.label(0) + held, points.label(1)), *key])
 
 
 def _curve(bounds: Bounds, predict: GraphPredictions, points: Points, y: Any, outputs: int) -> Part:
     targets = read_heights(predict, y, points, outputs)
     panel = Panel(bounds, span(points.rows, 0.03), span(targets, 0.2))
-    xs, (some, size) = np.linspace(*panel.xs, 160), _some(len(targets))
+    xs, (some, size) = _along(points), _some(len(targets))
     dots = "".join(panel.dots(np.c_[points.rows, column][some], INK, size) for column in targets.T).replace("\n", "")
 
-    def at(epoch: int, values: Parameters) -> str:
-        curves = predict(xs[:, None], values).T
+    def at(snapshot: Snapshot) -> str:
+        curves = snapshot.outputs.T
         return "\n".join([dots, *(panel.line(xs, curve, colour(code + 1)) for code, curve in enumerate(curves))])
 
     return Part(at, panel.axes("Predictions", points.label(0), "$y$"))
 
 
-def _losses(bounds: Bounds, curves: dict[str, Array]) -> Part:
-    every = np.concatenate([*curves.values()])
+def _losses(bounds: Bounds, snapshots: list[Snapshot], history: History) -> Part:
+    curves = {"training": np.array([(one.epoch, one.loss) for one in snapshots]).T}
+    if history.series.get("val_loss"):
+        curves["validation"] = np.array([*enumerate(history.val_loss, 1)]).T
+    every = np.concatenate([losses for _, losses in curves.values()])
     if log := spans_decades(every):
-        curves = {part: np.log10(np.maximum(values, every[every > 0].min())) for part, values in curves.items()}
-        every = np.concatenate([*curves.values()])
-    low, high = span(every[np.isfinite(every)], 0.04)
-    epochs = 1 + np.arange(len(curves["training"]))
-    panel = Panel(bounds, (0, len(epochs)), (low if log else 0, high))
+        for _, losses in curves.values():
+            losses[:] = np.log10(np.maximum(losses, every[every > 0].min()))
+        every = np.concatenate([losses for _, losses in curves.values()])
+    low, high = span(every[finite], 0.04) if (finite := np.isfinite(every)).any() else (0, 1)
+    panel = Panel(bounds, (0, max(1, history.epochs)), (low if log or (every < 0).any() else 0, high))
     key, dots = _key(bounds, list(curves))
-    lines = "".join(panel.line(epochs, values, colour(code)) for code, values in enumerate(curves.values()))
+    lines = "".join(panel.line(epochs, losses, colour(code)) for code, (epochs, losses) in enumerate(curves.values()))
 
-    def at(epoch: int, values: Parameters) -> str:
-        x = panel.place(epoch, 0)[0, 0]  # a veil lies over the epochs to come
+    def at(snapshot: Snapshot) -> str:
+        x = panel.place(snapshot.epoch, 0)[0, 0]  # a veil lies over the epochs to come
         veil = f'<path fill="{WHITE}" opacity=".75" d="M{bounds.right + 1:.0f}-1V{_SIDE - 1}\nH{x + 0.5:.1f}V-1"/>'
         cursor = f'<path stroke="{MARK}" d="M{x:.1f} 0v{_SIDE}"/>'
         return (lines + dots).replace("\n", "") + f"{veil}{cursor}"
