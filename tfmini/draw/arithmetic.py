@@ -54,6 +54,13 @@ def widened_attrs(node: Node) -> dict[str, Any]:
     return {name: widened(value) if isinstance(value, np.dtype) else value for name, value in node.attrs.items()}
 
 
+def last_function(output: Node) -> str:
+    """The name of the activation that gives `output`, or else "linear"."""
+    while output.op.reshapes:
+        output = output.inputs[0]
+    return output.op.name if output.op.activation else "linear"
+
+
 def compute(node: Node, inputs: Sequence[Array]) -> Array:
     """The node's value for these inputs, in float64."""
     arrays, attrs = [np.asarray(array, widened(array.dtype)) for array in inputs], widened_attrs(node)

@@ -14,7 +14,7 @@ from tfmini.draw.neuronview.view import NeuronView
 from tfmini.draw.worksheet import Remarks
 from tfmini.errors import ArgumentError
 from tfmini.graph import is_node
-from tfmini.io.chain import as_chain, is_network
+from tfmini.io.chain import as_chain
 from tfmini.runtime import Session
 
 NOTATIONS = ("round", "square")
@@ -133,8 +133,9 @@ def neurons(
 
 def _numbered_classes(model: Any) -> range | None:
     """After training on one-hot rows a softmax network has no labels, and `classify` counts its classes from 0."""
-    if is_network(model) and model.classes is None and model.history.epochs and model.output == "softmax":
-        return range(model.sizes[-1])
+    losses = getattr(getattr(model, "progress", None), "losses", ())
+    if losses == ("softmax_cross_entropy",) and model.classes is None:
+        return range(model.heads[0].units)
     return None
 
 

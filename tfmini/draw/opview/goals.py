@@ -8,13 +8,17 @@ import numpy as np
 from numpy import ndarray as Array
 
 from tfmini import ops
-from tfmini.draw.opview.scenario import Scenario, one_for_each
+from tfmini.draw.arithmetic import last_function
+from tfmini.draw.opview.scenario import Scenario
 from tfmini.errors import ArgumentError, ShapeError
 from tfmini.graph import Node, building, building_apart
 from tfmini.graph.dtypes import float64, to_array
 from tfmini.graph.shapes import show
-from tfmini.train.predictor import OutputEncoding
+from tfmini.train.data import one_for_each
+from tfmini.train.encodings import OutputEncoding
+from tfmini.train.heads import PROBABILITIES, Head
 from tfmini.train.scalers import Scaler
+from tfmini.train.scores import ERRORS, Measure, logits_wanted
 
 
 def aim(scenario: Scenario, target: Any, output: Any) -> None:
@@ -30,14 +34,13 @@ def aim(scenario: Scenario, target: Any, output: Any) -> None:
     if not all(end in values and end.dtype.kind == "f" for end in ends):
         raise ArgumentError("target= and output= go with the outputs of a network, which are floats")
     with building_apart(ends[0].graph), building(listed=False):
-        if target is not None:
-            parts = zip(ends, one_for_each("target", target, ends), encodings, strict=True)
-            scenario.outputs = [reduce(ops.add, [_cost(scenario, *part, values[part[0]].shape) for part in parts])]
-            scenario.outputs[0].label = "J"
-            return
-        scenario.outputs = [_unscaled(scenario, end, one.scaler) for end, one in zip(ends, encodings, strict=True)]
+        outputs = [_unscaled(scenario, end, one.scaler) for end, one in zip(ends, encodings, strict=True)]
+        shapes, classes = [values[end].shape for end in ends], list(map(_classes, encodings))
         if output is not None:
-            scenario.outputs = [_one_output(scenario.outputs[0], values[ends[0]].shape, output, _classes(encodings[0]))]
+            outputs = [_one_output(outputs[0], shapes[0], output, classes[0])]
+        elif target is not None:
+            outputs = [_total_cost(scenario, outputs, shapes, classes, target)]
+    scenario.outputs = outputs
 
 
 def _unscaled(scenario: Scenario, outputs: Node, scaler: Scaler | None) -> Node:
@@ -62,36 +65,59 @@ def _one_output(outputs: Node, shape: tuple[int, ...], choice: Any, classes: lis
     return element
 
 
-def _target_values(target: Any, shape: tuple[int, ...], classes: list[Any] | None) -> Array:
-    """`target` as the numbers that the outputs should be. A class becomes 1 for its own output and 0 for the others."""
-    size = math.prod(shape)
-    if np.ndim(target) == 0 and (classes or (size > 1 and size in shape)):
-        count = max(2, size)  # one output decides between two classes
-        return np.eye(count)[_position("target", target, classes, count), -size:].reshape(shape)
+def _total_cost(scenario: Scenario, outputs: list[Node], shapes: list[Any], classes: list[Any], target: Any) -> Node:
+    """J, with the losses and their weights as in a network's last `fit`."""
+    net, count, costs = scenario.network, len(outputs), []
+    losses = (net and net.progress.losses) or [None] * count
+    weights = (net and net.progress.loss_weights) or [1] * count
+    targets = one_for_each(target, net.output_names if net else [node.name for node in outputs], "`target`", "output")
+    for node, shape, labels, (given, _), loss, weight in zip(
+        outputs, shapes, classes, targets, losses, weights, strict=True
+    ):
+        size, function = math.prod(shape), last_function(node)
+        is_number = function == "linear" and loss in ERRORS
+        is_class = np.ndim(given) == 0 and bool(labels or (size > 1 and size in shape and not is_number))
+        wanted = _one_hot(given, shape, labels) if is_class else _numbers(given, shape)
+        if loss is None and (is_class or function in PROBABILITIES):
+            loss = "sigmoid_cross_entropy" if function == "sigmoid" or size == 1 else "softmax_cross_entropy"
+        y = ops.placeholder(node.dtype, shape, "target")
+        scenario.feeds[y] = wanted
+        scenario.fixed.append(y)
+        cost = _cost(loss or "squared_error", y, node, wanted)
+        costs.append(cost if weight == 1 else cost * weight)
+    total = reduce(ops.add, costs)
+    total.label = "J"
+    return total
+
+
+def _one_hot(label: Any, shape: tuple[int, ...], classes: list[Any] | None) -> Array:
+    count = max(2, size := math.prod(shape))  # one output decides between two classes
+    return np.eye(count)[_position("target", label, classes, count), -size:].reshape(shape)
+
+
+def _numbers(target: Any, shape: tuple[int, ...]) -> Array:
     wanted = to_array(target, float64)
     if wanted.squeeze().shape != tuple(dim for dim in shape if dim != 1):
         raise ShapeError(f"the outputs are {show(shape)}, but the target is {show(wanted.shape)}")
     return wanted.reshape(shape)
 
 
-def _cost(scenario: Scenario, outputs: Node, target: Any, encoding: OutputEncoding, shape: tuple[int, ...]) -> Node:
-    """J in plain ops, as a Network has it by default: the cross-entropy for classes, and else ½ Σ(ŷ − y)²."""
-    wanted = _target_values(target, shape, _classes(encoding))
-    y = ops.placeholder(outputs.dtype, wanted.shape, "target")
-    scenario.feeds[y] = scenario.scaled("target", wanted, encoding.scaler)
-    scenario.fixed.append(y)
-    if outputs.op is ops.sigmoid and wanted.size == 1 and wanted.item() in (0, 1):  # the other term is 0
-        return ops.negative(ops.log(outputs if wanted.item() else 1 - outputs))
-    if outputs.op is ops.sigmoid:
-        terms = y * ops.log(outputs) + (1 - y) * ops.log(1 - outputs)
-    elif outputs.op is ops.softmax:
-        terms = y * ops.log(outputs)
-    elif encoding.classes is not None:  # the outputs are logits
-        terms = y * ops.log_softmax(outputs)
-    else:
+def _cost(loss: Measure, y: Node, outputs: Node, wanted: Array) -> Node:
+    """The usual losses are spelled out as in the lecture, so that each step can be followed."""
+    if not isinstance(loss, str):
+        return loss(y, Head.of(outputs).logits(outputs) if logits_wanted(loss) else outputs)
+    if loss == "squared_error":
         squares = ops.square(outputs - y)
-        return ops.divide(squares if wanted.size == 1 else ops.reduce_sum(squares), 2)
-    return ops.negative(ops.reduce_sum(terms))
+        return (squares if wanted.size == 1 else ops.reduce_sum(squares)) / 2
+    if loss in ERRORS:
+        return ERRORS[loss][0](y, outputs)
+    gives_probabilities = last_function(outputs) in PROBABILITIES
+    if loss == "softmax_cross_entropy":
+        return -ops.reduce_sum(y * (ops.log(outputs) if gives_probabilities else ops.log_softmax(outputs)))
+    a = outputs if gives_probabilities else ops.sigmoid(outputs)
+    if wanted.size == 1 and wanted.item() in (0, 1):  # the other term is 0
+        return -ops.log(a if wanted.item() else 1 - a)
+    return -ops.reduce_sum(y * ops.log(a) + (1 - y) * ops.log(1 - a))
 
 
 def _position(argument: str, choice: Any, classes: list[Any] | None, count: int) -> int:

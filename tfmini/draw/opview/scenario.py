@@ -2,9 +2,9 @@
 
 import math
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,12 +13,15 @@ from tfmini.draw.opview.diagram import drawn_needs, is_drawn
 from tfmini.draw.opview.wording import inline
 from tfmini.errors import ArgumentError, GraphError, ShapeError
 from tfmini.graph import Graph, Node, as_node, is_node, topological_order
-from tfmini.graph.dtypes import float64, to_array
+from tfmini.graph.dtypes import to_array
 from tfmini.graph.shapes import show
 from tfmini.runtime import Session
-from tfmini.train.predictor import OutputEncoding
-from tfmini.train.scalers import Scaler
-from tfmini.train.tables import as_table
+from tfmini.train.data import one_for_each
+from tfmini.train.encodings import OutputEncoding
+from tfmini.train.tables import as_observations
+
+if TYPE_CHECKING:
+    from tfmini.network import Network
 
 
 @dataclass
@@ -29,6 +32,7 @@ class Scenario:
     session: Session
     feeds: dict[Node, Any] = field(default_factory=dict)
     encodings: list[OutputEncoding] = field(default_factory=list)  # of a network's outputs
+    network: "Network | None" = None
     fixed: list[Node] = field(default_factory=list)  # what the picture has added, and nobody wants the gradient of
     footnotes: list[str] = field(default_factory=list)
 
@@ -44,14 +48,6 @@ class Scenario:
     def evaluate(self) -> dict[Node, np.ndarray]:
         values = self.session.evaluate(self.outputs, self.feeds)
         return {node: np.asarray(values[node]) for node in self.needed if node in values and not node.is_group}
-
-    def scaled(self, what: str, rows: np.ndarray, scaler: Scaler | None) -> np.ndarray:
-        """The graph of a network works on scaled numbers, so a footnote ties them to those that the user gave."""
-        if scaler is None:
-            return rows
-        result = scaler.scaled(rows)
-        self.footnotes.append(f"Scaling makes the {what} {inline(rows)} into {inline(result)}.")
-        return result
 
 
 def read_scenario(given: Any, session: Session | None, feed_dict: Mapping[Any, Any] | None, inputs: Any) -> Scenario:
@@ -70,37 +66,30 @@ def read_scenario(given: Any, session: Session | None, feed_dict: Mapping[Any, A
         if len(unfed := scenario.unfed) != 1:
             names = ", ".join(repr(node.name) for node in unfed) or "none"
             raise ArgumentError(f"`inputs` feeds one placeholder, and this graph needs {names}; use feed_dict")
-        scenario.feeds[unfed[0]] = _one_observation(inputs, unfed[0], unfed[0].dtype)
+        scenario.feeds[unfed[0]] = _one_observation(inputs, unfed[0])
     return scenario
 
 
 def _read_network(given: Any, session: Session | None, feed_dict: Mapping[Any, Any] | None, inputs: Any) -> Scenario:
-    from tfmini.io.subject import as_subject
+    from tfmini.io.subject import as_subject  # the lecture's first pictures do not wait for these
+    from tfmini.network import Network
 
     network = as_subject(given, session, feed_dict)
     if not network.inputs:  # the file of a graph that was written by hand
         return read_scenario(network.outputs, network.session, None, inputs)
     scenario = Scenario(list(network.outputs), network.session, encodings=list(network.output_encodings))
-    if inputs is not None:
-        observations = one_for_each("inputs", inputs, network.inputs)
-        for node, row, (scaler, names) in zip(network.inputs, observations, network.input_encodings, strict=True):
-            if names and hasattr(row, "keys"):
-                row = as_table(row, "inputs", len(names), names).values
-            row = _one_observation(row, node, float64 if scaler else node.dtype)
-            scenario.feeds[node] = scenario.scaled("inputs", row, scaler)
+    scenario.network = given if isinstance(given, Network) else None
+    if inputs is None:
+        return scenario
+    names = scenario.network.input_names if scenario.network else [node.name for node in network.inputs]
+    observations = one_for_each(inputs, names, "`inputs`", "input")
+    for node, data, (scaler, features) in zip(network.inputs, observations, network.input_encodings, strict=True):
+        table = as_observations(*data, node.shape, features)
+        rows = table.values if scaler is None else scaler.scaled(table.values)
+        scenario.feeds[node] = rows.reshape(table.shape)
+        if scaler:
+            scenario.footnotes.append(f"Scaling makes {inline(table.values)} into {inline(rows)} at {node.label}.")
     return scenario
-
-
-def one_for_each(argument: str, given: Any, ends: Sequence[Node]) -> list[Any]:
-    """What was given for each of the inputs, or of the outputs: where there are several, a list or a dict by name."""
-    names = [node.scope[0] if node.scope else node.name for node in ends]
-    if len(ends) == 1:
-        return [given]
-    if isinstance(given, Mapping) and set(given) == set(names):
-        return [given[name] for name in names]
-    if isinstance(given, list | tuple) and len(given) == len(ends):
-        return list(given)
-    raise ArgumentError(f"`{argument}` must be a list or a dict with an entry for each of {names}, not {given!r:.60}")
 
 
 def _outputs(given: Any, session: Session | None) -> list[Node] | None:
@@ -126,8 +115,8 @@ def _outputs(given: Any, session: Session | None) -> list[Node] | None:
     return sorted(found, key=lambda node: node.name) if isinstance(given, set) else found
 
 
-def _one_observation(inputs: Any, placeholder: Node, dtype: np.dtype) -> np.ndarray:
-    array, shape = to_array(inputs, dtype), placeholder.shape
+def _one_observation(inputs: Any, placeholder: Node) -> np.ndarray:
+    array, shape = to_array(inputs, placeholder.dtype), placeholder.shape
     if shape is None or array.ndim == len(shape):
         return array
     dims = [dim if isinstance(dim, int) else 1 for dim in shape]

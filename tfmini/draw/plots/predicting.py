@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 from numpy import ndarray as Array
 
-from tfmini import ops
+from tfmini.draw.arithmetic import last_function
 from tfmini.draw.plots.points import Points, read_points
 from tfmini.errors import ArgumentError, GraphError, UnsupportedError
-from tfmini.graph import Node, topological_order
+from tfmini.graph import topological_order
 from tfmini.graph.shapes import is_known, show
 from tfmini.io.chain import Chain
 from tfmini.io.subject import as_subject
 from tfmini.runtime import Session
-from tfmini.train.predictor import InputEncoding, OutputEncoding
+from tfmini.train.encodings import InputEncoding, OutputEncoding
 
 _ROWS_AT_A_TIME = 4096
 
@@ -52,7 +52,7 @@ class GraphPredictions:
             self.incoming, self.outgoing = subject.input_encodings[0], subject.output_encodings[0]
             if not is_known(shape := (self.input.shape or ())[1:]):
                 raise GraphError(f"a plot needs observations of a known size, not {show(self.input.shape)}")
-            self.width, self.activation = math.prod(shape), _last_function(self.output)  # type: ignore[arg-type]
+            self.width, self.activation = math.prod(shape), last_function(self.output)  # type: ignore[arg-type]
         else:  # a graph written by hand does not say where its observations enter, or which way they lie
             chain = Chain.of(subject)
             self.input, self.output, self.feeds = chain.input, chain.output, chain.feeds
@@ -60,6 +60,8 @@ class GraphPredictions:
             self.turned, self.width = chain.layers[0].columns, chain.sizes[0]
             self.activation = chain.layers[-1].activation
         self.classes = None if self.outgoing.classes is None else self.outgoing.classes.tolist()
+        if self.classes is not None and self.activation == "linear":
+            self.activation = "logit"
         variables = [node for node in topological_order([self.output]) if node.is_variable]
         self.session = Session(self.output.graph, tier="numpy")
         self.session.restore(dict(zip(variables, subject.session.run(variables), strict=True)))
@@ -82,7 +84,7 @@ class GraphPredictions:
             result = np.asarray(self.session.run(self.output, feeds))
             results.append((result.T if self.turned else result).reshape(step, -1))
         outputs = np.concatenate(results)[: len(rows)]
-        return outputs * scaler.spread + scaler.offset if (scaler := self.outgoing.scaler) else outputs
+        return self.outgoing.scaler.unscaled(outputs) if self.outgoing.scaler else outputs
 
 
 Predictions = FunctionPredictions | GraphPredictions
@@ -96,9 +98,3 @@ def predictions_of(model: Any, session: Session | None, feed_dict: Mapping[Any, 
     except (GraphError, UnsupportedError) as error:
         hint = "To plot any other model, give a function from rows to predictions, such as model.predict."
         raise type(error)(f"{error}\n  {hint}") from None
-
-
-def _last_function(output: Node) -> str:
-    while output.op is ops.identity:
-        (output,) = output.inputs
-    return output.op.name if output.op.activation else "linear"

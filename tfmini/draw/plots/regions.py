@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 # Where a single output changes its mind, by its activation.
-THRESHOLDS = {"sigmoid": 0.5, "step": 0.5, "tanh": 0.0, "softsign": 0.0}
+THRESHOLDS = {"sigmoid": 0.5, "step": 0.5, "tanh": 0.0, "softsign": 0.0, "logit": 0.0}
 _MARKERS = "os^Dv<>"
 
 

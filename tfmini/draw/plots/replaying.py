@@ -24,6 +24,7 @@ from tfmini.draw.text import Name, number, typeset
 from tfmini.draw.themes import WHITE
 from tfmini.errors import ArgumentError, NotRecordedError
 from tfmini.io.chain import Chain, as_chain
+from tfmini.network import Network
 from tfmini.train.history import History
 
 _SIDE, _GAP = 230, 64  # of a panel, and between two
@@ -50,7 +51,7 @@ class Part:
     items: list[Item]
 
 
-def replay(net: Any, history: Any, X: Any, y: Any, *, columns: Any = None) -> Player:
+def replay(net: Network, history: History, X: Any, y: Any, *, columns: Any = None) -> Player:
     """Training as a film: the weights, the predictions and the loss, with a slider over the recorded epochs.
 
     >>> history = net.fit(X, y, record=40)
@@ -61,7 +62,7 @@ def replay(net: Any, history: Any, X: Any, y: Any, *, columns: Any = None) -> Pl
     The training loss is what `evaluate(X, y)` gives for the weights shown. After early stopping, the film ends by
     going back to the weights that were kept.
     """
-    if not hasattr(net, "evaluate") or not isinstance(history, History):
+    if not isinstance(net, Network) or not isinstance(history, History):
         raise ArgumentError("replay takes a Network, the history that its fit returned, and then X and y")
     chain, predict = as_chain(net), GraphPredictions(net)
     if not history.snapshots:
@@ -89,17 +90,15 @@ def replay(net: Any, history: Any, X: Any, y: Any, *, columns: Any = None) -> Pl
     return Player(frames, title, seconds=float(np.clip(8 / len(frames), 0.05, 0.5)))
 
 
-def _snapshots(net: Any, history: History, X: Any, y: Any, rows: Array | None) -> list[Snapshot]:
+def _snapshots(net: Network, history: History, X: Any, y: Any, rows: Array | None) -> list[Snapshot]:
     """Each recorded epoch, measured on a copy of the network. `history.loss` is a mean over weights that moved."""
     copy, snapshots = deepcopy(net), []
     for epoch, (weights, biases) in sorted(history.snapshots.items()):
         if [W.shape for W in weights] != [W.shape for W in net.weights]:
             raise ArgumentError("this history is that of a network with other sizes")
         copy.weights, copy.biases = weights, biases
-        chain = as_chain(copy)
-        gaps = [
-            np.vstack([W, np.zeros(W.shape[1]) if b is None else b]) for W, b in zip(weights, chain.biases, strict=True)
-        ]
+        layers = zip(weights, as_chain(copy).biases, strict=True)  # a layer may have no biases
+        gaps = [np.vstack([W, np.zeros(W.shape[1]) if b is None else b]) for W, b in layers]
         outputs = np.empty(0) if rows is None else copy.predict(rows)
         snapshots.append(Snapshot(epoch, gaps, copy.evaluate(X, y, metrics=[])["loss"], outputs))
     return snapshots
@@ -132,7 +131,7 @@ def _caption(snapshot: Snapshot, history: History) -> str:
     return f"Epoch {epoch} of {history.epochs}{f', after {earlier} earlier' * bool(earlier)}: {losses}.{kept}"
 
 
-def _weights(net: Any, snapshots: list[Snapshot]) -> Part:
+def _weights(net: Network, snapshots: list[Snapshot]) -> Part:
     """The neuron view. One scale, that of the largest weight ever, serves all frames, so weights are seen to grow."""
     scene = neurons(net, weights="lines", style="layers").scene
     drawn = Group([item for item in scene.items if getattr(item, "name", "") != "legend"])
