@@ -1,3 +1,7 @@
+import itertools
+import json
+import math
+
 import numpy as np
 import onnx
 import onnxruntime
@@ -6,10 +10,10 @@ import pytest
 
 import tfmini as tf
 from tests.io import every_op
+from tfmini import layers as L
 from tfmini.errors import ArgumentError, UnsupportedError
-from tfmini.graph import OPS
-from tfmini.io import nodes  # noqa: F401 (this declares the ops that load only on demand)
-from tfmini.io.onnx_export.export import FORMS
+from tfmini.layers.model import Model
+from tfmini.train.predictor import InputEncoding, OutputEncoding, Predictor
 
 
 @pytest.fixture
@@ -32,17 +36,8 @@ def test_every_op_and_its_gradient_agree_with_onnxruntime(path, dtype):
     feeds = {"x": every_op.X.astype(dtype), "classes": every_op.CLASSES}
     expected = tf.Session().run(found, feeds)
     for (name, wanted), got in zip(expected.items(), run(path, **feeds), strict=True):
-        narrow = dtype == "float32" or name.endswith(("erf", "asin", "acos", "atan", "determinant", "one_hot"))
-        tolerance = 2e-5 if narrow else 1e-11
+        tolerance = 2e-5 if wanted.dtype == "float32" else 1e-11
         np.testing.assert_allclose(got, wanted, tolerance, tolerance, err_msg=name, strict=True)
-
-
-def test_only_the_documented_ops_have_no_form():
-    engine = {key: op for key, op in OPS.items() if op.forward.__module__.startswith(("tfmini.ops", "tfmini.train"))}
-    pure = {key for key, op in engine.items() if op.family not in ("random", "plumbing", "state")}
-    lacking = {"matrix_inverse", "matrix_solve", "cholesky", "cofactors", "lower_half", "carry"}
-    lacking |= {"eigenvalues", "eigenvectors", "join", "bincount", "first_positions", "distinct_numbers"}
-    assert pure - FORMS.keys() == lacking | {"constant", "placeholder", "var"}
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
@@ -95,9 +90,59 @@ def test_a_placeholder_may_be_an_output_too(path):
     assert [one.tolist() for one in run(path, x=np.ones(1, "float32"))] == [[1], [-1]]
 
 
-@tf.op()
-def cube(x):
-    return x**3
+def declared(forward, **declaration):
+    def own(*inputs):
+        return forward(*inputs)
+
+    return tf.op(**declaration)(own)
+
+
+def masked(x):
+    y = x.copy()
+    y[y < 0] = 0
+    y += 1
+    return y
+
+
+def rows(x):
+    return (x[0],)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize(
+    ("forward", "declaration"),
+    [
+        (lambda z: np.exp(-z * z), {}),
+        (lambda z: 0.5 * z * (1 + np.tanh(np.sqrt(2 / np.pi) * (z + 0.044715 * z**3))), {}),
+        (lambda z: np.where(z > 0, z, np.expm1(z)) * (z < 2) + np.clip(z, -1, None) % 2, {}),
+        (lambda z: np.logaddexp(0, z) + np.ones_like(z) / z.shape[0], {}),
+        (masked, {}),
+        (lambda z: (z - z.mean(-1, keepdims=True)) / (z.std(axis=-1, keepdims=True) + 1), {"shape": lambda x: x}),
+        (lambda z: (z > 0).sum(1) + z @ np.arange(3) + z[:, ::-1][:, 0], {"shape": rows}),
+        (lambda z: np.concatenate([z] * 2).reshape(z.shape[0], -1).T, {"shape": lambda x: (6, x[0])}),
+        (lambda z: z > 1, {"returns": np.dtype(bool)}),
+        (np.vectorize(math.erf), {"onnx": "Erf"}),
+        (lambda z: np.array(z) ** 2 + 1, {"onnx": lambda g, z: g.Mul(z, z) + 1}),
+    ],
+)
+def test_a_users_op_is_exported(path, forward, declaration, dtype):
+    y = declared(forward, **declaration)(tf.placeholder(dtype, [None, 3], "x"))
+    tf.to_onnx(y, path)
+    for x in (every_op.X.astype(dtype), every_op.X[:1].astype(dtype) * 9):
+        tolerance = 1e-5 if dtype == "float32" else 1e-12
+        np.testing.assert_allclose(run(path, x=x)[0], forward(x), tolerance, tolerance)
+
+
+def test_a_users_op_may_have_attributes_and_several_inputs(path):
+    @tf.op()
+    def blend(a, b, power, *, share=0.5):
+        return share * a + (1 - share) * b ** int(power)
+
+    tf.to_onnx(blend(tf.placeholder(tf.float32, [None], "a"), tf.var(2.0), 3.0, share=0.25), path, tf.Session())
+    assert run(path, a=np.float32([4, 8]))[0].tolist() == [7, 8]
+
+
+calls = itertools.count()
 
 
 def after_a_write(x):
@@ -108,7 +153,17 @@ def after_a_write(x):
 @pytest.mark.parametrize(
     ("build", "words"),
     [
-        (cube, "cube"),
+        (declared(lambda x: x if x.max() > 0 else -x), "own, cannot be followed: it needs the numbers"),
+        (declared(np.sort), "own, cannot be followed: it uses NumPy's sort"),
+        (declared(lambda x: x.nonzero()), "own, cannot be followed: .*nonzero"),
+        (declared(lambda x: x + np.random.default_rng().normal()), "own, gives other numbers"),
+        (declared(lambda x: x * next(calls)), "own, gives other numbers"),
+        (declared(lambda x: x if isinstance(x, np.ndarray) else -x), "own, gives other numbers"),
+        (declared(lambda x: np.minimum(np.abs(x), 50), onnx="Abs"), "own, gives other numbers"),
+        (declared(np.abs, onnx="Absolute"), "own.*Absolute"),
+        (declared(np.abs, onnx=lambda g, x: 1), "form of its op, own, fails"),
+        (lambda x: tf.gradients(tf.reduce_prod(x), x)[0], "carry"),
+        (tf.cholesky, "cholesky"),
         (tf.matrix_inverse, "matrix_inverse"),
         (lambda x: x + tf.random_normal([2]), "random_normal"),
         (after_a_write, "assign_add"),
@@ -137,3 +192,26 @@ def test_pixels_in_another_order_are_not_read_back_as_a_plain_network(path):
     tf.to_onnx(flat @ np.ones((6, 2), np.float32), path)
     with pytest.raises(UnsupportedError, match="turned"):
         tf.Network.from_model(path)
+
+
+@pytest.mark.parametrize(("offset", "dtype"), [(2e5, np.float32), (1e12, np.float64)])
+def test_a_network_with_two_inputs_a_skip_and_two_heads(path, offset, dtype):
+    rng = np.random.default_rng(0)
+    a, b = L.Input([2], name="a"), L.Input([1], name="b")
+    h = L.BatchNormalization()(L.Dense(2, use_bias=False)(L.Concatenate()([b, a])))
+    h = L.Dropout(0.5)(h) + a
+    model = Model([a, b], [L.Dense(1, name="price")(h), L.Dense(1, "sigmoid", False, name="sold")(h)])
+    W, gamma, beta, mean, variance, V, c, U = values = [rng.uniform(0.5, 1, one.shape) for one in model.parameters]
+    model.set_values(values)
+    A, B = rng.normal(50, 9, (5, 2)).astype("f"), rng.normal(size=(5, 1)).astype("f")
+    scaler, targets = tf.Scaler().fit(A), tf.Scaler().fit([[offset - 1e3], [offset + 1e3]])
+    ends = [InputEncoding(scaler, ["p", "q"]), InputEncoding()], [OutputEncoding(scaler=targets), OutputEncoding()]
+    tf.to_onnx(Predictor(model, *ends), path)
+
+    scaled = (A - A.mean(0)) / A.std(0)
+    hidden = gamma * (np.hstack([B, scaled]) @ W - mean) / np.sqrt(variance + 1e-3) + beta + scaled
+    price, sold = onnxruntime.InferenceSession(path).run(["price", "sold"], {"a": A, "b": B})
+    np.testing.assert_allclose(price - offset, (hidden @ V + c) * 1e3, atol=0.05)
+    np.testing.assert_allclose(sold, 1 / (1 + np.exp(-hidden @ U)), atol=1e-5)
+    assert price.dtype == dtype
+    assert json.loads(onnx.load(path).metadata_props[0].value)["inputs"]["a"]["feature_names"] == ["p", "q"]

@@ -1,0 +1,108 @@
+"""From one node to ONNX operators, by what its op declares. The result for a user's op is checked."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from tfmini.errors import UnsupportedError
+from tfmini.graph import Graph, Node, building_apart, topological_order
+from tfmini.graph.dtypes import float32, int32, int64, uint64
+from tfmini.io.onnx_export.builder import OnnxBuilder, OnnxValue
+from tfmini.io.onnx_export.following import followed
+from tfmini.ops import placeholder
+
+
+def translated(g: OnnxBuilder, node: Node, inputs: list[OnnxValue]) -> OnnxValue:
+    """The node's value, from the values of its inputs."""
+    op, form = node.op, node.op.onnx
+    if op.random:
+        raise UnsupportedError(f"its op, {op.name}, draws random numbers; for dropout, switch it off in feed_dict")
+    if op.writes or (op.built_in and not op.pure):
+        raise UnsupportedError(f"its op, {op.name}, has an effect, and an ONNX model only computes")
+    if form is None:
+        result = expanded(g, partial(followed, node), *inputs)
+    elif callable(form):
+        result = form(g, *map(_widened, inputs), **node.attrs)
+    else:
+        if op.elementwise and node.dtype.kind == "f":  # 7 / 2 is 3.5
+            inputs = [one.to(node.dtype) if one.dtype.kind in "iu" else one for one in inputs]
+        result = getattr(g, form)(*map(_widened, inputs), **node.attrs)
+    return replace(result.to(node.dtype), shape=node.shape)
+
+
+def expanded(g: OnnxBuilder, function: Callable[..., Node], *inputs: OnnxValue) -> OnnxValue:
+    """What a function of nodes makes of these values."""
+    with building_apart(Graph()):
+        values = {placeholder(one.dtype, one.shape): one for one in inputs}
+        for node in values:
+            node.graph.refuses_vector_against_column = False  # NumPy does not
+        result = function(*values)
+    for node in topological_order(result):
+        if node.is_constant:
+            values[node] = g.constant(node.attrs["value"])
+        elif node not in values:
+            values[node] = translated(g, node, [values[source] for source in node.inputs])
+    return values[result]
+
+
+def _widened(x: OnnxValue) -> OnnxValue:
+    """ONNX Runtime has most operators only for floats and signed integers of 32 and 64 bits."""
+    if x.dtype.kind == "f":
+        return x.to(np.promote_types(x.dtype, float32))
+    return x.to(int64) if x.dtype.kind in "iu" and x.dtype not in (int32, uint64) else x
+
+
+def check_against_forward(node: Node) -> None:
+    """Export this node alone, and refuse it unless that model and the op's forward agree on probe inputs."""
+    from tfmini.io.onnx_reference import evaluator  # slow to import, and most graphs have no ops of a user's
+
+    g, compared = OnnxBuilder(), False
+    inputs = [g.input(g.unique_name("input"), source.dtype, source.shape) for source in node.inputs]
+    try:
+        g.output(g.unique_name("output"), translated(g, node, inputs))
+    except (AttributeError, TypeError, ValueError, IndexError) as error:
+        raise UnsupportedError(f"the ONNX form of its op, {node.op.name}, fails with {error!r:.200}") from error
+    model = evaluator(g.model())
+    for arrays in _probes(node):
+        with np.errstate(all="ignore"):
+            try:
+                wanted = np.asarray(node.op.forward(*map(np.array, arrays), **node.attrs)).astype(node.dtype)
+            except Exception:  # a probe need not lie in the op's domain
+                continue
+            try:
+                (got,) = model.run(None, {one.name: array for one, array in zip(inputs, arrays, strict=True)})
+            except Exception as error:
+                raise UnsupportedError(f"the ONNX form of its op, {node.op.name}, fails: {error!s:.200}") from error
+            known = np.isfinite(wanted)
+            if np.shape(got) != wanted.shape or not _are_close(np.asarray(got)[known], wanted[known]):
+                raise UnsupportedError(
+                    f"in ONNX its op, {node.op.name}, gives other numbers than its forward does; "
+                    "an op that draws random numbers or keeps a state cannot be exported"
+                )
+        compared |= bool(known.any())
+    if not compared:
+        raise UnsupportedError(f"its op, {node.op.name}, cannot be checked: its forward fails on all probe inputs")
+
+
+def _are_close(got: np.ndarray, wanted: np.ndarray) -> bool:
+    if wanted.dtype.kind != "f":
+        return np.array_equal(got, wanted)
+    tolerance = 1e-4 if wanted.itemsize > 2 else 1e-2
+    return np.allclose(
+        got, wanted, tolerance, tolerance * float(np.median(np.abs(wanted)) if wanted.size else 0) + 1e-6
+    )
+
+
+def _probes(node: Node) -> Iterator[list[np.ndarray]]:
+    """Inputs of several signs and sizes. Open dimensions vary too."""
+    rng = np.random.default_rng(0)
+    for open_size, low, high in [(6, -3, 3), (4, 0, 1), (1, -1, 1), (12, 0, 30), (5, -100, 100), (2, 0, 0)]:
+        arrays = []
+        for source in node.inputs:
+            shape = [dim if isinstance(dim, int) else open_size for dim in source.shape or ()]
+            draw = rng.uniform(low, high, shape)
+            array = draw if source.dtype.kind == "f" else draw > 0.5 if source.dtype.kind == "b" else np.rint(draw)
+            arrays.append(source.attrs["value"] if source.is_constant else np.asarray(array).astype(source.dtype))
+        yield arrays
