@@ -102,7 +102,7 @@ def test_integers_element_by_element(tmp_path, dtype):
 def test_reductions(tmp_path, dtype):
     x, is_float = tf.placeholder(dtype, [None, None]), dtype.startswith("f")
     names = (
-        every_op.REDUCTIONS.split() + ["norm"]
+        [*every_op.REDUCTIONS.split(), "norm"]
         if is_float
         else ["reduce_sum", "reduce_max", "reduce_min", "reduce_prod"]
     )

@@ -1,18 +1,53 @@
 """Running an ONNX model with the onnx package's own evaluator, mended where that parts from ONNX Runtime."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy import ndarray as Array
-from onnx.reference import ReferenceEvaluator
-from onnx.reference.op_run import OpRun
+
+from tfmini.extras import require
+
+onnx = require("onnx", "onnx", "Reading an ONNX file")
+
+from onnx.reference import ReferenceEvaluator  # noqa: E402 (a missing package gets its message first)
+from onnx.reference.op_run import OpRun  # noqa: E402
 
 
-def evaluator(model: Any) -> Any:
-    """An object whose `run(names, feeds)` is that of ONNX Runtime."""
-    return ReferenceEvaluator(model, new_ops=[Softplus])
+def evaluator(model: Any, nodes: Sequence[Any] | None = None) -> Any:
+    """What runs the model, or only these nodes of it."""
+    whole = model.graph
+    graph = whole if nodes is None else onnx.helper.make_graph(nodes, "part", whole.input, [], whole.initializer)
+    return ReferenceEvaluator(graph, _opsets(model), new_ops=[Log, Softplus, ZipMap])
+
+
+def node_value(model: Any, node: Any, inputs: Sequence[Array]) -> Array:
+    """What one of the model's nodes makes of these inputs."""
+    feeds = dict(zip(node.input, inputs, strict=True))
+    graph = onnx.helper.make_graph([node], "node", [], [])
+    (value,) = ReferenceEvaluator(graph, _opsets(model)).run(node.output[:1], feeds)
+    return np.asarray(value)
+
+
+def _opsets(model: Any) -> dict[str, int]:
+    return {one.domain: one.version for one in model.opset_import}
+
+
+class Log(OpRun):
+    def _run(self, x: Array) -> tuple[Array]:
+        """Below the smallest normal float, a probability has lost its digits. ONNX Runtime's sigmoid gives 0 there."""
+        return (np.log(np.where(np.abs(x) < np.finfo(x.dtype).tiny, x.dtype.type(0), x)),)
 
 
 class Softplus(OpRun):
-    def _run(self, x: Array) -> tuple[Array]:  # type: ignore[override]
-        return (np.logaddexp(x, x.dtype.type(0)),)  # log(1 + exp(x)) overflows
+    def _run(self, x: Array) -> tuple[Array]:
+        """The evaluator's own log(1 + exp(x)) overflows."""
+        return (np.logaddexp(x, x.dtype.type(0)),)
+
+
+class ZipMap(OpRun):
+    op_domain = "ai.onnx.ml"
+
+    def _run(self, scores: Array, **_: Any) -> tuple[Array]:
+        """The evaluator lacks it. It only puts the names of the classes on the scores."""
+        return (scores,)

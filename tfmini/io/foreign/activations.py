@@ -5,35 +5,35 @@ from collections.abc import Callable
 
 from tfmini import ops
 from tfmini.graph import Node
-from tfmini.io.blueprint import Activation
+from tfmini.io.foreign.stack import Function
 
-Function = Callable[[Node], Node]
-
-
-def leaky_relu(alpha: float) -> Activation:
-    return (lambda z: ops.leaky_relu(z, alpha=float(alpha))) if alpha else "relu"
+OfNode = Callable[[Node], Node]
 
 
-def elu(alpha: float) -> Function:
+def leaky_relu(alpha: float) -> Function:
+    return {0: "relu", 0.2: "leaky_relu"}.get(float(alpha)) or (lambda z: ops.leaky_relu(z, alpha=float(alpha)))
+
+
+def elu(alpha: float) -> OfNode:
     return ops.elu if alpha == 1 else lambda z: ops.where(z > 0, z, float(alpha) * ops.elu(z))
 
 
-def gelu(approximate: bool = False) -> Function:
+def gelu(approximate: bool = False) -> OfNode:
     if approximate:
         return lambda z: 0.5 * z * (1 + ops.tanh(math.sqrt(2 / math.pi) * (z + 0.044715 * z * z * z)))
     return lambda z: 0.5 * z * (1 + ops.erf(z / math.sqrt(2)))
 
 
-def clipped(low: float, high: float) -> Function:
+def clipped(low: float, high: float) -> OfNode:
     return ops.relu6 if (low, high) == (0, 6) else lambda z: ops.clip_by_value(z, low, high)
 
 
-def hard_sigmoid(slope: float = 1 / 6, middle: float = 0.5) -> Function:
+def hard_sigmoid(slope: float = 1 / 6, middle: float = 0.5) -> OfNode:
     return lambda z: clipped(0, 1)(slope * z + middle)
 
 
 # Those without settings, by their names in lower case and without underscores, on which the libraries agree.
-_PLAIN: dict[str, Activation] = {
+_PLAIN: dict[str, Function] = {
     **{name: name for name in ("linear", "sigmoid", "tanh", "relu", "softplus", "softmax")},
     "identity": "linear",
     "logistic": "sigmoid",
@@ -48,13 +48,13 @@ _PLAIN: dict[str, Activation] = {
     "hardsigmoid": hard_sigmoid(),
     "hardswish": lambda z: z * hard_sigmoid()(z),
     "hardsilu": lambda z: z * hard_sigmoid()(z),
-    "silu": lambda z: z * ops.sigmoid(z),
+    **dict.fromkeys(("silu", "swish"), lambda z: z * ops.sigmoid(z)),
     "mish": lambda z: z * ops.tanh(ops.softplus(z)),
     "softsign": ops.softsign,
     "logsigmoid": ops.log_sigmoid,
 }
 
 
-def named(name: str) -> Activation | None:
+def named(name: str) -> Function | None:
     """The activation of this name, with its usual settings."""
     return _PLAIN.get(name.lower().replace("_", ""))

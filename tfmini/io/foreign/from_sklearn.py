@@ -1,23 +1,44 @@
-"""scikit-learn: multi-layer perceptrons and linear models, alone or behind scalers in a Pipeline."""
+"""scikit-learn: multi-layer perceptrons and linear models, alone or after scalers in a Pipeline."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy import ndarray as Array
 
 from tfmini.errors import ArgumentError
-from tfmini.io.blueprint import Assembly, Blueprint, refusal
-from tfmini.io.foreign import activations, library_class
+from tfmini.io.foreign import activations
+from tfmini.io.foreign.source import Run, SourceValues, library_class, refusal
+from tfmini.io.foreign.stack import DenseStack
+from tfmini.train.predictor import OutputEncoding
 
 _REGRESSIONS = {"LinearRegression", "Ridge", "RidgeCV", "Lasso", "LassoCV", "ElasticNet", "SGDRegressor"}
 
 
-def read(model: Any) -> Blueprint:
-    assembly, steps = Assembly(), _steps(model, type(model).__name__)
+@contextmanager
+def reading(model: Any) -> Iterator[tuple[DenseStack, Run]]:
+    stack, steps = DenseStack(), _steps(model, type(model).__name__)
     for part, step in steps:
-        _add(assembly, part, step)
+        _add(stack, part, step)
     if steps and (names := getattr(steps[0][1], "feature_names_in_", None)) is not None:
-        assembly.plan.feature_names = [str(name) for name in names]
-    return assembly.finish(f"this {type(model).__name__}")
+        stack.feature_names = [str(name) for name in names]
+    yield stack, partial(_run, model, [step for _, step in steps])
+
+
+def _run(model: Any, steps: list[Any], rows: Array) -> SourceValues:
+    """Each step gets a copy of the rows, since a scaler may work in place."""
+    *scalers, last = steps
+    scaled = rows.copy()
+    for scaler in scalers:
+        scaled = np.array(scaler.transform(scaled))
+    hidden = [None] * len(getattr(last, "coefs_", ()))
+    dense_inputs = last._forward_pass([scaled, *hidden])[:-1] if hidden else [scaled]
+    if not hasattr(last, "classes_"):
+        return SourceValues(rows, dense_inputs, model.predict(rows.copy()))
+    units = last.coefs_[-1].shape[1] if hidden else last.coef_.shape[0]  # one unit gives the second of two classes
+    return SourceValues(rows, dense_inputs, model.predict_proba(rows.copy())[:, -units:], model.predict(rows.copy()))
 
 
 def _kind(step: Any) -> str | None:
@@ -33,57 +54,51 @@ def _steps(model: Any, part: str) -> list[tuple[str, Any]]:
     return _steps(model.best_estimator_, part) if hasattr(model, "best_estimator_") else [(part, model)]
 
 
-def _add(assembly: Assembly, part: str, step: Any) -> None:
+def _add(stack: DenseStack, part: str, step: Any) -> None:
     kind = _kind(step)
     reader = _regression if kind in _REGRESSIONS else _READERS.get(kind or "")
     if reader is None:
         raise refusal(part)
     if not any(hasattr(step, name) for name in ("n_features_in_", "coef_", "coefs_")):
         raise ArgumentError(f"{part} has no values yet: call its fit method first")
-    if getattr(step, "clip", False):
-        raise refusal(part, "it clips, which tfmini's scalers do not")
-    reader(assembly, part, step)
+    reader(stack, part, step)
 
 
-def _perceptron(assembly: Assembly, part: str, mlp: Any) -> None:
+def _perceptron(stack: DenseStack, part: str, mlp: Any) -> None:
     names = [*[mlp.activation] * (len(mlp.coefs_) - 1), mlp.out_activation_]
-    for weights, biases, name in zip(mlp.coefs_, mlp.intercepts_, names, strict=True):
+    for number, (weights, biases, name) in enumerate(zip(mlp.coefs_, mlp.intercepts_, names, strict=True), 1):
         if (function := activations.named(name)) is None:
             raise refusal(part, f"tfmini does not know its activation {name!r}")
-        assembly.dense(part, weights, biases)
-        assembly.activate(part, function)
+        stack.dense(layer := f"layer {number} of {part}", np.asarray(weights), biases)
+        stack.activate(layer, function)
     if hasattr(mlp, "classes_"):
-        assembly.plan.classes = np.resize(mlp.classes_, max(2, len(mlp.classes_)))
-        assembly.plan.multilabel = mlp.out_activation_ == "logistic" and mlp.n_outputs_ > 1
+        multilabel = mlp.out_activation_ == "logistic" and mlp.n_outputs_ > 1
+        stack.output = OutputEncoding(np.resize(mlp.classes_, max(2, len(mlp.classes_))), multilabel)
 
 
-def _regression(assembly: Assembly, part: str, model: Any) -> None:
+def _regression(stack: DenseStack, part: str, model: Any) -> None:
     weights = model.coef_.toarray() if hasattr(model.coef_, "toarray") else model.coef_
-    assembly.dense(part, np.atleast_2d(weights).T, model.intercept_ if model.fit_intercept else None)
+    has_biases = model.fit_intercept or np.any(model.intercept_)
+    stack.dense(part, np.atleast_2d(weights).T, model.intercept_ if has_biases else None)
 
 
-def _logistic(assembly: Assembly, part: str, model: Any) -> None:
+def _logistic(stack: DenseStack, part: str, model: Any) -> None:
     """Two classes have one row of weights, for the second class."""
-    binary, scheme = len(model.classes_) == 2, getattr(model, "multi_class", None)
-    if not binary and (scheme == "ovr" or model.solver == "liblinear"):
-        raise refusal(part, "it was fitted one class against the rest, which is not a softmax")
-    if binary and scheme == "multinomial":
-        raise refusal(part, 'for two classes, fit it without multi_class="multinomial"')
-    _regression(assembly, part, model)
-    assembly.activate(part, "sigmoid" if binary else "softmax")
-    assembly.plan.classes = np.array(model.classes_)
+    _regression(stack, part, model)
+    stack.activate(part, "sigmoid" if len(model.classes_) == 2 else "softmax")
+    stack.output = OutputEncoding(np.array(model.classes_))
 
 
-def _standard(assembly: Assembly, part: str, scaler: Any) -> None:
-    assembly.scale(part, scaler.mean_ if scaler.with_mean else 0, scaler.scale_ if scaler.with_std else 1)
+def _standard(stack: DenseStack, part: str, scaler: Any) -> None:
+    stack.scale(part, scaler.mean_ if scaler.with_mean else 0, scaler.scale_ if scaler.with_std else 1)
 
 
-def _robust(assembly: Assembly, part: str, scaler: Any) -> None:
-    assembly.scale(part, scaler.center_ if scaler.with_centering else 0, scaler.scale_ if scaler.with_scaling else 1)
+def _robust(stack: DenseStack, part: str, scaler: Any) -> None:
+    stack.scale(part, scaler.center_ if scaler.with_centering else 0, scaler.scale_ if scaler.with_scaling else 1)
 
 
-def _min_max(assembly: Assembly, part: str, scaler: Any) -> None:
-    assembly.rescale(part, scaler.scale_, scaler.min_, "symmetric" if scaler.feature_range[0] < 0 else "unit")
+def _min_max(stack: DenseStack, part: str, scaler: Any) -> None:
+    stack.rescale(part, scaler.scale_, scaler.min_, "symmetric" if scaler.feature_range[0] < 0 else "unit")
 
 
 _READERS = {
@@ -94,5 +109,5 @@ _READERS = {
     "StandardScaler": _standard,
     "RobustScaler": _robust,
     "MinMaxScaler": _min_max,
-    "MaxAbsScaler": lambda assembly, part, scaler: assembly.scale(part, 0, scaler.scale_, "symmetric"),
+    "MaxAbsScaler": lambda stack, part, scaler: stack.scale(part, 0, scaler.scale_, "symmetric"),
 }

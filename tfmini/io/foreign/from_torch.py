@@ -1,18 +1,25 @@
 """PyTorch: a Sequential of Linear layers, or any module whose forward is such a chain."""
 
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 import torch
 import torch.fx
+from numpy import ndarray as Array
 
 from tfmini import ops
 from tfmini.errors import ArgumentError
-from tfmini.io.blueprint import Activation, Assembly, Blueprint, refusal
-from tfmini.io.foreign import activations, library_class
+from tfmini.io.foreign import activations
+from tfmini.io.foreign.source import Run, SourceValues, keeping_attributes, library_class, refusal
+from tfmini.io.foreign.stack import DenseStack, Function
 
-_WITHOUT_EFFECT = {"identity", "dropout", "alphadropout", "squeeze", "contiguous", "float", "double"}
+# Outside training, these should leave each observation's values as they are, and in their order.
+_WITHOUT_EFFECT = {"identity", "dropout", "alphadropout", "contiguous", "clone", "detach", "float", "double", "to"}
+_WITHOUT_EFFECT |= {"cpu", "flatten", "unflatten", "view", "reshape", "squeeze", "unsqueeze"}
 # The settings of functions, in the order of their arguments, with their defaults. Modules have them as attributes.
 _SETTINGS: dict[str, dict[str, Any]] = {
     "leakyrelu": {"negative_slope": 0.01},
@@ -20,83 +27,143 @@ _SETTINGS: dict[str, dict[str, Any]] = {
     "gelu": {"approximate": "none"},
     "softplus": {"beta": 1.0, "threshold": 20.0},
     "hardtanh": {"min_val": -1.0, "max_val": 1.0},
-    "softmax": {"dim": None},
-    "logsoftmax": {"dim": None},
-    "flatten": {"start_dim": 0},
 }
 
 
-def read(model: Any) -> Blueprint:
+@contextmanager
+def reading(model: Any) -> Iterator[tuple[DenseStack, Run]]:
     if not isinstance(model, torch.nn.Module):
         raise ArgumentError(f"expected a PyTorch module, but got {type(model).__name__}")
-    whole, assembly = f"this {type(model).__name__}", Assembly()
-    for name, module in model.named_modules():
-        if module._forward_hooks or module._forward_pre_hooks:
-            is_lazy = any(map(torch.nn.parameter.is_lazy, module.parameters()))
-            reason = "it has no weights until it is first called" if is_lazy else "a hook may change what it computes"
-            raise refusal(_module_part(name, module), reason)
-    if not any(model.children()):
-        model = torch.nn.Sequential(model)
-    for call in _chain(model, whole):
-        if call.op == "call_module":
-            module = model.get_submodule(call.target)
-            part, kind = _module_part(call.target, module), library_class(module, "torch", "forward") or ""
-            if kind in ("Linear", "ParametrizedLinear"):
-                assembly.dense(part, _array(module.weight).T, None if module.bias is None else _array(module.bias))
+    whole, stack, linears = f"this {type(model).__name__}", DenseStack(), []
+    if isinstance(model, torch.jit.ScriptModule):
+        raise refusal(whole, "it is compiled to TorchScript; give the module that it was made from")
+    with torch.random.fork_rng(devices=[]), torch.no_grad(), ExitStack() as cleanup:
+        tracer = _Tracer(model, cleanup)
+        for call in _chain(tracer, whole):
+            if call.op == "call_module":
+                module = tracer.root.get_submodule(call.target)
+                part, kind = _module_part(call.target, module), library_class(module, "torch", "forward") or ""
+                if kind in ("Linear", "ParametrizedLinear"):
+                    linears.append(module)
+                    W, b = module.weight, module.bias
+                    identity = module if kind != "Linear" else (id(W), id(b))  # two modules may hold the same tensors
+                    stack.dense(part, _array(W).T, None if b is None else _array(b), identity)
+                else:
+                    _add(stack, part, kind.lower(), module)
             else:
-                _add(assembly, part, kind.lower(), module)
-        else:
-            name = getattr(call.target, "__name__", call.target)
-            kind = name.replace("_", "")
-            defaults = _SETTINGS.get(kind, {})
-            settings = defaults | dict(zip(defaults, call.args[1:], strict=False)) | call.kwargs
-            owner = [type(model), *(kind for _, kind in call.meta.get("nn_module_stack", {}).values())][-1]
-            _add(assembly, f"the call of {name} in {owner.__name__}.forward", kind, SimpleNamespace(**settings))
-    return assembly.finish(whole)
+                kind = _name(call).replace("_", "")
+                defaults = _SETTINGS.get(kind, {})
+                settings = defaults | dict(zip(defaults, call.args[1:], strict=False)) | call.kwargs
+                _add(stack, _call_part(call), kind, SimpleNamespace(**settings))
+            for user in call.users:
+                if not user.users and user.op != "output":
+                    stack.passes(f"{_call_part(user)}, which may work in place")
+        yield stack, partial(_run, model, linears)
 
 
-def _module_part(name: str, module: Any) -> str:
-    return f"the PyTorch module {name!r} ({type(module).__name__})"
+class _Caller(torch.nn.Module):
+    """Calls the model with x alone, so that its other arguments keep their defaults."""
+
+    def forward(self, x: Any) -> Any:
+        return self._modules["model"](x)  # type: ignore[misc]
 
 
-def _chain(model: Any, whole: str) -> list[Any]:
-    """The calls that lead from the input to the output when the model is not training."""
-    modes = {module: module.training for module in model.modules()}
+class _Tracer(torch.fx.Tracer):
+    """Follows model(x) outside training. `cleanup` puts back whatever this, or running the model, changes."""
+
+    def __init__(self, model: Any, cleanup: ExitStack) -> None:
+        super().__init__()
+        self.cleanup, self.copies, self.root = cleanup, dict[int, Any](), _Caller()
+        self.borrow(model, "model")
+        model.eval()
+
+    def borrow(self, model: Any, prefix: str) -> None:
+        """Put it under the root, with copies of its tensors on the CPU, which a forward is free to change."""
+        for name, module in model.named_modules(prefix=prefix):
+            if any(map(torch.nn.parameter.is_lazy, module.parameters(recurse=False))):
+                raise refusal(_module_part(name, module), "it has no weights until it is first called")
+            if module._forward_hooks or module._forward_pre_hooks:
+                raise refusal(_module_part(name, module), "it has a hook, which probe inputs would set off")
+        self.cleanup.enter_context(keeping_attributes(model.modules()))
+        for module in model.modules():
+            for tensors in (module._parameters, module._buffers, vars(module)):
+                for name, tensor in tensors.items():
+                    if isinstance(tensor, torch.Tensor):
+                        copy = tensor.detach().to("cpu", copy=True)
+                        copy = torch.nn.Parameter(copy, False) if isinstance(tensor, torch.nn.Parameter) else copy
+                        tensors[name] = self.copies.setdefault(id(tensor), copy)
+        self.root.add_module(prefix, model)
+
+    def is_leaf_module(self, module: Any, path: str) -> bool:
+        return super().is_leaf_module(module, path) or library_class(module, "torch", "forward") == "Linear"
+
+    def path_of_module(self, module: Any) -> str:
+        """Also for a module that is kept in a plain list, or made on the spot as in nn.ReLU()(z)."""
+        if (name := next((name for name, one in self.root.named_modules() if one is module), None)) is None:
+            self.borrow(module, name := f"unregistered_{len(self.root._modules)}")
+        return name
+
+
+def _module_part(path: str, module: Any) -> str:
+    return f"the PyTorch module {path.removeprefix('model.')!r} ({type(module).__name__})"
+
+
+def _name(call: Any) -> str:
+    return str(getattr(call.target, "__name__", call.target))
+
+
+def _call_part(call: Any) -> str:
+    *_, (_, owner) = call.meta["nn_module_stack"].values()
+    return f"the call of {_name(call).removeprefix('model.')} in {owner.__name__}.forward"
+
+
+def _chain(tracer: _Tracer, whole: str) -> list[Any]:
+    """The calls that lead from the input to the output."""
     try:
-        graph = torch.fx.Tracer().trace(model.eval())
+        graph = tracer.trace(tracer.root)
     except Exception as error:
         raise refusal(whole, f"its forward cannot be followed ({error!s:.200})") from error
-    finally:
-        for module, training in modes.items():
-            module.training = training
     calls, call = [], next(node for node in graph.nodes if node.op == "output").args[0]
     if not isinstance(call, torch.fx.Node):
-        raise refusal(whole, "it has several outputs, and a network has one")
+        raise refusal(whole, f"it gives a {type(call).__name__} of several outputs or none, and a network has one")
     while call.op != "placeholder":
         if not call.all_input_nodes or call.op == "get_attr":
-            raise refusal(f"the parameter {call.target!r} of {whole}", "it is used outside a Linear layer")
+            name = _name(call).removeprefix("model.")
+            raise refusal(f"the tensor {name!r} of {whole}", "it is used outside a Linear layer")
         calls.append(call)
         call = call.all_input_nodes[0]
-        for user in call.users:
-            if _drops_result(user):
-                raise refusal(f"the call {user.name} in {whole}'s forward", "it may change a value in place")
     return calls[::-1]
 
 
-def _drops_result(call: Any) -> bool:
-    return not call.users and call.op != "output" and call.target not in ("size", getattr)
+def _run(model: Any, linears: list[Any], rows: Array) -> SourceValues:
+    x, seen = torch.tensor(rows, dtype=linears[0].weight.dtype), []
+    eps = max(torch.finfo(one.weight.dtype).eps for one in linears)
+
+    def record(_: Any, args: Any, kwargs: Any) -> None:
+        seen.append(_array(*args, *kwargs.values()))
+
+    with keeping_attributes(linears):
+        for module in set(linears):
+            module.register_forward_pre_hook(record, with_kwargs=True)
+        # A forward that starts by flattening may ask for the sizes of an image.
+        failures = []
+        for shaped in (x, x[:, None], x[:, None, None]):
+            try:
+                seen.clear()
+                return SourceValues(_array(x), seen, _array(model(shaped.clone())), eps=eps)
+            except (RuntimeError, ValueError, IndexError) as error:
+                failures.append(error)
+    raise failures[0]
 
 
-def _add(assembly: Assembly, part: str, kind: str, settings: Any) -> None:
-    if (kind == "flatten" and settings.start_dim == 1) or kind in _WITHOUT_EFFECT:
-        return
-    if kind not in ("flatten", "view", "reshape"):
-        assembly.activate(part, _activation(part, kind, settings))
-    elif assembly.plan.weights and assembly.plan.sizes[-1] > 1:
-        raise refusal(part, "it regroups the units of a layer")
+def _add(stack: DenseStack, part: str, kind: str, settings: Any) -> None:
+    if kind in _WITHOUT_EFFECT:
+        stack.passes(part)
+    else:
+        stack.activate(part, _activation(part, kind, settings))
 
 
-def _activation(part: str, kind: str, settings: Any) -> Activation:
+def _activation(part: str, kind: str, settings: Any) -> Function:
     match kind:
         case "leakyrelu":
             return activations.leaky_relu(settings.negative_slope)
@@ -109,13 +176,10 @@ def _activation(part: str, kind: str, settings: Any) -> Activation:
         case "softplus" if (settings.beta, settings.threshold) != (1, 20):
             beta, threshold = settings.beta, settings.threshold
             return lambda z: ops.where(beta * z > threshold, z, ops.softplus(beta * z) / beta)
-        case "softmax" | "logsoftmax" if settings.dim not in (1, -1, None):
-            raise refusal(part, "it does not normalise across the units")
     if kind == "linear" or (function := activations.named(kind)) is None:
         raise refusal(part)
     return function
 
 
 def _array(tensor: Any) -> np.ndarray:
-    tensor = tensor.detach().cpu()
-    return (tensor.float() if tensor.dtype == torch.bfloat16 else tensor).numpy()
+    return np.array((tensor.float() if tensor.dtype == torch.bfloat16 else tensor).detach().numpy())

@@ -2,24 +2,22 @@
 
 import math
 from collections.abc import Callable
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
 
 from tfmini import ops
 from tfmini.errors import Error, UnsupportedError
-from tfmini.extras import require
-from tfmini.graph import Node
+from tfmini.graph import OPS, Node
 from tfmini.graph.dtypes import float32
 from tfmini.graph.shapes import is_known
-from tfmini.io.blueprint import refusal
 from tfmini.io.foreign import activations
+from tfmini.io.foreign.source import refusal
+from tfmini.io.onnx_reference import node_value, onnx
 from tfmini.ops.activations import ACTIVATIONS
 
-onnx = require("onnx", "onnx", "Reading an ONNX file")
-
-Value = Any  # a node where it depends on the input, and else an array
+Item = Any  # a node where it depends on the input, and else an array
 SIZES = object()  # stands for whatever is worked out from a shape in each run
 
 
@@ -41,34 +39,39 @@ def part_of(node: Any) -> str:
     return f"the ONNX node {node.name or node.output[0]!r} ({node.op_type})"
 
 
-def rebuilt(graph: Any, output: str) -> Node:
-    """The value named `output`, in the default graph."""
-    needed, nodes = {output}, []
+def nodes_for(graph: Any, outputs: list[str]) -> tuple[list[Any], set[str]]:
+    """The nodes that lead to these outputs, in order, and the names of the values that they need."""
+    needed, nodes = set(outputs), []
     for node in reversed(graph.node):
         if needed.intersection(node.output):
             needed.update(node.input)
             nodes.append(node)
-    values: dict[str, Value] = {one.name: onnx.numpy_helper.to_array(one) for one in graph.initializer}
+    return nodes[::-1], needed
+
+
+def rebuilt(model: Any, output: str) -> dict[str, Item]:
+    """The value named `output` and those that it needs, by name. The nodes go in the default graph."""
+    graph = model.graph
+    nodes, needed = nodes_for(graph, [output])
+    values: dict[str, Item] = {one.name: _wide(onnx.numpy_helper.to_array(one)) for one in graph.initializer}
     inputs = [one for one in graph.input if one.name in needed and one.name not in values]
     if len(inputs) != 1:
         raise refusal("this ONNX model", f"its output depends on {len(inputs)} inputs, and a network has one")
     kind = inputs[0].type.tensor_type
     shape = [dim.dim_value or None for dim in kind.shape.dim] if kind.HasField("shape") else None
-    values[inputs[0].name] = ops.placeholder(
-        onnx.helper.tensor_dtype_to_np_dtype(kind.elem_type), shape, inputs[0].name
-    )
-    for node in reversed(nodes):
-        result = _converted(node, [values[name] if name else None for name in node.input])
+    values[inputs[0].name] = ops.placeholder(_dtype(kind.elem_type), shape, inputs[0].name)
+    for node in nodes:
+        result = _converted(model, node, [values[name] if name else None for name in node.input])
         name = node.output[-1 if node.op_type == "LinearClassifier" else 0]  # its scores come after its labels
         if needed.intersection(node.output) != {name}:
             raise refusal(part_of(node), "tfmini has no use for all of its outputs")
         values[name] = result
         if isinstance(result, Node) and result.inputs:
             result.name = node.name or name
-    return ops.identity(values[output])
+    return values
 
 
-def _converted(node: Any, inputs: list[Value]) -> Value:
+def _converted(model: Any, node: Any, inputs: list[Item]) -> Item:
     kind, attrs = node.op_type, attributes(node)
     if node.domain not in ("", "ai.onnx", "ai.onnx.ml"):
         raise refusal(part_of(node))
@@ -79,7 +82,9 @@ def _converted(node: Any, inputs: list[Value]) -> Value:
         return SIZES
     if on_sizes and kind != "Reshape":
         raise refusal(part_of(node), "it computes with the number of observations")
-    convert = (_ON_DATA if on_data else _ON_CONSTANTS).get(kind)
+    if not on_data and kind in _ON_CONSTANTS:
+        return _wide(node_value(model, node, inputs))
+    convert = _ON_DATA.get(kind) if on_data else None
     if convert is None and on_data and not attrs and (function := activations.named(kind)):
         convert = ACTIVATIONS[function] if isinstance(function, str) else function
     if convert is None:
@@ -91,15 +96,16 @@ def _converted(node: Any, inputs: list[Value]) -> Value:
 
 
 def _gemm(
-    a: Value, b: Value, c: Value = None, *, alpha: float = 1, beta: float = 1, transA: int = 0, transB: int = 0
+    a: Item, b: Item, c: Item = None, *, alpha: float = 1, beta: float = 1, transA: int = 0, transB: int = 0
 ) -> Node:
     """alpha × A B + beta × C"""
-    a, b = (alpha * a, b) if isinstance(a, np.ndarray) else (a, alpha * b)
+    if alpha != 1:
+        a, b = (alpha * a, b) if isinstance(a, np.ndarray) else (a, alpha * b)
     product = ops.matmul(a, b, transpose_a=bool(transA), transpose_b=bool(transB))
     return product if c is None else product + (c if beta == 1 else beta * c)
 
 
-def _matmul(a: Value, b: Value) -> Node:
+def _matmul(a: Item, b: Item) -> Node:
     if isinstance(a, Node) and len(a.shape or ()) == 1:
         a = ops.expand_dims(a, 0)
     return ops.matmul(a, b[:, None] if isinstance(b, np.ndarray) and b.ndim == 1 else b)
@@ -113,13 +119,13 @@ def _flattened(x: Node, axis: int = 1) -> Node:
     return ops.reshape(x, [-1, math.prod(x.shape[1:])])
 
 
-def _reshape(x: Node, shape: Value, allowzero: int = 0) -> Node:
+def _reshape(x: Node, shape: Item, allowzero: int = 0) -> Node:
     if shape is SIZES or (len(shape) == 2 and shape[0] == 0 and not allowzero):
         return _flattened(x)
     return ops.reshape(x, shape.tolist())
 
 
-def _clip(x: Node, low: Value = None, high: Value = None, *, min: float = -np.inf, max: float = np.inf) -> Node:
+def _clip(x: Node, low: Item = None, high: Item = None, *, min: float = -np.inf, max: float = np.inf) -> Node:
     return activations.clipped(min if low is None else low.item(), max if high is None else high.item())(x)
 
 
@@ -128,7 +134,13 @@ def _selu(x: Node, alpha: float = 1.67326319, gamma: float = 1.05070102) -> Node
     return ops.selu(x) if usual else gamma * activations.elu(alpha)(x)
 
 
-def _dropout(x: Node, ratio: Value = None, training: Value = None, **_: Any) -> Node:
+def _normalised(function: Callable[..., Node], x: Node, axis: int = -1) -> Node:
+    if len(x.shape or ()) > 2:  # where opsets differ on what `axis` means
+        raise UnsupportedError("it does not work on rows")
+    return function(x, axis=axis)
+
+
+def _dropout(x: Node, ratio: Item = None, training: Item = None, **_: Any) -> Node:
     if training is not None and training:
         raise UnsupportedError("it drops units also outside training")
     return x
@@ -149,60 +161,39 @@ def _linear_classifier(x: Node, *, coefficients: Any, intercepts: Any, post_tran
     return ops.softmax(_linear(x, coefficients, intercepts, len(rows)))
 
 
-def _normalizer(x: Node, norm: str) -> Node:
-    if norm != "L1" or not (x.op.key == "softmax" or (x.op.key == "sigmoid" and (x.shape or ())[1:] == (1,))):
-        raise UnsupportedError("it rescales each observation by its own length")
-    return x
-
-
-def _both_classes(*parts: Value, axis: int) -> Node:
+def _both_classes(*parts: Item, axis: int) -> Node:
     """[1 − p, p] is p."""
     first, p = parts[0], parts[-1]
-    if len(parts) == 2 and isinstance(first, Node) and first.op.key == "subtract" and first.inputs[1] is p:  # noqa: SIM102
+    if len(parts) == 2 and isinstance(first, Node) and first.op is ops.subtract and first.inputs[1] is p:  # noqa: SIM102
         if np.array_equal(np.ravel(first.inputs[0].attrs.get("value", ())), [1]) and (p.shape or ())[1:] == (1,):
             return p
     raise UnsupportedError("it joins several values, and a network is one chain of layers")
 
 
 def _dtype(to: int) -> np.dtype:
-    return onnx.helper.tensor_dtype_to_np_dtype(to)
+    return _wide(np.empty(0, onnx.helper.tensor_dtype_to_np_dtype(to))).dtype
 
 
-_ON_DATA: dict[str, Callable[..., Value]] = {
+def _wide(array: np.ndarray) -> np.ndarray:
+    """A Network computes in float32 at least."""
+    return array.astype(float32) if array.dtype.name in ("float16", "bfloat16") else array
+
+
+_ON_DATA: dict[str, Callable[..., Item]] = {
+    # The ops that declare themselves to be one operator. Of two that declare the same, the first counts.
+    **{op.onnx: op for op in reversed(OPS.values()) if isinstance(op.onnx, str) and op.built_in and op.elementwise},
     "Gemm": _gemm,
     "MatMul": _matmul,
-    "Add": ops.add,
     "Sum": lambda *terms: reduce(ops.add, terms),
-    "Sub": ops.subtract,
-    "Mul": ops.multiply,
-    "Div": ops.divide,
-    "Neg": ops.negative,
-    "Abs": ops.abs,
-    "Log": ops.log,
-    "Erf": ops.erf,
-    "Sqrt": ops.sqrt,
-    "Reciprocal": ops.reciprocal,
     "Pow": lambda x, power: x ** np.asarray(power, x.dtype),
-    "Max": ops.maximum,
-    "Min": ops.minimum,
-    "Greater": ops.greater,
-    "GreaterOrEqual": ops.greater_equal,
-    "Less": ops.less,
-    "LessOrEqual": ops.less_equal,
-    "Equal": ops.equal,
-    "Sign": ops.sign,
-    "Sin": ops.sin,
-    "Cos": ops.cos,
-    "Not": ops.logical_not,
-    "Where": ops.where,
     "Clip": _clip,
     "LeakyRelu": lambda x, alpha=0.01: ops.leaky_relu(x, alpha=alpha),
     "Elu": lambda x, alpha=1.0: activations.elu(alpha)(x),
     "Selu": _selu,
     "Gelu": lambda x, approximate="none": activations.gelu(approximate == "tanh")(x),
     "HardSigmoid": lambda x, alpha=0.2, beta=0.5: activations.hard_sigmoid(alpha, beta)(x),
-    "Softmax": lambda x, axis=-1: ops.softmax(x, axis=axis),
-    "LogSoftmax": lambda x, axis=-1: ops.log_softmax(x, axis=axis),
+    "Softmax": partial(_normalised, ops.softmax),
+    "LogSoftmax": partial(_normalised, ops.log_softmax),
     "Cast": lambda x, to, **_: x if x.dtype == _dtype(to) else ops.cast(x, _dtype(to)),
     "Identity": lambda x: x,
     "Dropout": _dropout,
@@ -216,22 +207,10 @@ _ON_DATA: dict[str, Callable[..., Value]] = {
     "LinearRegressor": lambda x, coefficients, intercepts=(0.0,), targets=1: _linear(
         x, coefficients, intercepts, targets
     ),
-    "Normalizer": _normalizer,
+    "Normalizer": lambda x, norm: x,  # skl2onnx puts it after a softmax, where it changes nothing
     "ZipMap": lambda x, **_: x,
 }
 
-_ON_CONSTANTS: dict[str, Callable[..., Value]] = {
-    "Constant": lambda **value: np.asarray(*value.values()),
-    "Identity": lambda x: x,
-    "Cast": lambda x, to, **_: x.astype(_dtype(to)),
-    "Transpose": lambda x, perm=None: np.transpose(x, perm),
-    "Reshape": lambda x, shape, **_: np.reshape(x, shape),
-    "Unsqueeze": lambda x, axis=None, axes=None: np.expand_dims(x, tuple(axes or axis)),
-    "Add": np.add,
-    "Sub": np.subtract,
-    "Mul": np.multiply,
-    "Div": np.divide,
-    "Neg": np.negative,
-    "Sqrt": np.sqrt,
-    "Max": np.maximum,
-}
+# What exporters do to weights and settings before they are used.
+_ON_CONSTANTS = {"Constant", "Identity", "Cast", "CastLike", "Transpose", "Reshape", "Unsqueeze", "Squeeze", "Concat"}
+_ON_CONSTANTS |= {"Add", "Sub", "Mul", "Div", "Neg", "Sqrt", "Reciprocal", "Pow", "Max", "Min", "Expand"}

@@ -6,7 +6,7 @@ from typing import Any
 from tfmini.errors import ArgumentError
 from tfmini.graph import as_nodes, is_node, topological_order
 from tfmini.io.atomic import FilePath, replacing
-from tfmini.io.chain import is_network, session_and_feeds
+from tfmini.io.subject import session_and_feeds
 from tfmini.runtime import Session
 from tfmini.train.predictor import Predictor
 
@@ -24,7 +24,7 @@ def to_onnx(
     from tfmini.io.onnx_export.export import exported  # these need ONNX, which reading the help does not
     from tfmini.io.onnx_export.networks import exported_network
 
-    if is_network(model) and not isinstance(model, Predictor):
+    if hasattr(model, "sizes") and not isinstance(model, Predictor):
         from tfmini.io.onnx_export.networks import old
 
         model = old(model)

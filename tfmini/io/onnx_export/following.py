@@ -13,6 +13,7 @@ from tfmini.errors import UnsupportedError
 from tfmini.graph import Node
 from tfmini.graph.dtypes import bool_, float64, int64
 from tfmini.layers.call import map_nodes
+from tfmini.ops.broadcasting import broadcast_like
 from tfmini.ops.corners import step
 from tfmini.ops.shaping import length
 
@@ -160,7 +161,7 @@ def _matmul(a: Node, b: Node) -> Node:
 
 
 def _full_like(x: Any, value: Any, dtype: Any = None) -> Node:
-    return ops.broadcast_like(_node(value, dtype or x.dtype), _node(x))
+    return broadcast_like(_node(value, dtype or x.dtype), _node(x))
 
 
 def _swapaxes(x: Any, first: int, second: int) -> Node:

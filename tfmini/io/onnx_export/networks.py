@@ -9,6 +9,9 @@ from tfmini import ops
 from tfmini.graph import Graph, Node, building_apart, name_scope
 from tfmini.graph.dtypes import float64
 from tfmini.io.onnx_export.export import exported
+from tfmini.layers import Dense, Dropout
+from tfmini.layers.call import Call
+from tfmini.layers.model import Model
 from tfmini.runtime import Session
 from tfmini.train.predictor import InputEncoding, OutputEncoding, Predictor
 from tfmini.train.scalers import Scaler
@@ -18,7 +21,9 @@ def exported_network(predictor: Predictor) -> Any:
     """The model that takes rows in the user's units, and gives what `predict` gives."""
     model = predictor.model
     input_names = ["Inputs"] if len(model.inputs) == 1 else [node.name for node in model.inputs]
-    output_names = ["Outputs"] if len(model.outputs) == 1 else [node.name for node in model.outputs]
+    calls = model.graph.layer_calls
+    output_names = [calls[node].name if node in calls else node.name for node in model.outputs]
+    output_names = ["Outputs"] if len(model.outputs) == 1 else output_names
     with building_apart(graph := Graph()):
         inputs, scaled = [], []
         for name, node, encoding in zip(input_names, model.inputs, predictor.input_encodings, strict=True):
@@ -76,13 +81,21 @@ def _notes(predictor: Predictor, graph: Any) -> dict[str, Any]:
         for end, one in zip(graph.output, predictor.output_encodings, strict=True)
     }
     if len(inputs) == len(outputs) == 1:
-        return inputs["Inputs"] | outputs["Outputs"]
+        return inputs["Inputs"] | outputs["Outputs"] | {"layers": _dense_layers(predictor.model)}
     return {"inputs": inputs, "outputs": outputs}
+
+
+def _dense_layers(model: Model) -> list[tuple[str | None, ...]] | None:
+    """For a plain chain of dense layers, the name of each, and of its activation if that has one."""
+    if not all(isinstance(step, Call) and type(step.layer) in (Dense, Dropout) for step in model.steps):
+        return None
+    layers = [call.layer for call in model.calls if type(call.layer) is Dense]
+    return [(layer.name, layer.activation if isinstance(layer.activation, str) else None) for layer in layers]
 
 
 def old(net: Any) -> Predictor:
     from tfmini import layers
-    from tfmini.layers.model import Model, chained
+    from tfmini.layers.model import chained
 
     stack = [layers.Dense(n, f) for n, f in zip(net.sizes[1:], net.activations, strict=True)]
     values = [one for pair in zip(net.weights, net.biases, strict=True) for one in pair]

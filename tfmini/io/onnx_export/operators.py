@@ -66,7 +66,15 @@ def _angle(g: OnnxBuilder, y: OnnxValue, x: OnnxValue) -> OnnxValue:
 
 
 def _sinh(g: OnnxBuilder, x: OnnxValue) -> OnnxValue:
-    return 2 * ((expm1(g, x / 2) - expm1(g, x / -2)) / 2) * g.Cosh(x / 2)
+    return (expm1(g, x / 2) - expm1(g, x / -2)) * g.Cosh(x / 2)
+
+
+def _unchanged(g: OnnxBuilder, x: OnnxValue) -> OnnxValue:
+    return x
+
+
+def _never(g: OnnxBuilder, x: OnnxValue) -> OnnxValue:
+    return x < x
 
 
 _IN_FLOAT64: dict[str, Form] = {
@@ -86,9 +94,9 @@ _IN_FLOAT64: dict[str, Form] = {
 for _operator, _form in _IN_FLOAT64.items():
     instead_of(_operator, _is_float64)(_form)
 for _operator in ("Floor", "Ceil", "Round"):
-    instead_of(_operator, _is_whole)(lambda g, x: x)
+    instead_of(_operator, _is_whole)(_unchanged)
 for _operator in ("IsNaN", "IsInf"):
-    instead_of(_operator, _is_whole)(lambda g, x: x < x)
+    instead_of(_operator, _is_whole)(_never)
 
 
 @instead_of("Where", lambda dtype: dtype.kind == "b")

@@ -1,0 +1,100 @@
+"""The check that an imported network computes what its source does.
+
+Each stage gets the source's own input to it. So rounding cannot pile up in a deep network, and a fault has a place.
+"""
+
+import warnings
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import pairwise
+
+import numpy as np
+from numpy import ndarray as Array
+
+from tfmini.graph import Node
+from tfmini.graph.dtypes import float64
+from tfmini.io.foreign.source import Run, SourceValues, refusal
+from tfmini.layers import Dense
+from tfmini.runtime import Session
+from tfmini.train.predictor import OutputEncoding, Predictor
+
+Stage = Callable[[Array], Array]
+
+_ROWS, _SIZES = 13, (0.1, 1, 3, 30, 1000)  # each batch of probes has its own size, in the units of the scaled inputs
+_ROUNDING = 3e-5  # of a long sum in float32, with room to spare
+
+
+def check_agreement(predictor: Predictor, parts: Sequence[list[str]], run: Run, whole: str) -> None:
+    """Refuse the network unless it agrees with the source on probe inputs. `parts` names the steps of each stage."""
+    rng, scaler = np.random.default_rng(0), predictor.input_encodings[0].scaler
+    (width,) = (predictor.model.inputs[0].shape or ())[1:]
+    stages = _stages(predictor)
+    with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
+        for size in _SIZES:
+            rows = size * rng.standard_normal((_ROWS, int(width or 0)))
+            try:
+                source = run(rows if scaler is None else rows * scaler.spread + scaler.offset)
+            except Exception as error:
+                reason = f"it cannot be checked, since it fails on rows of {width} numbers ({error!s:.300})"
+                raise refusal(whole, reason) from error
+            values = [source.rows, *source.dense_inputs, source.outputs]
+            if len(values) != len(stages) + 1:
+                raise refusal(whole, "when it runs, it calls its dense layers in another way than it seemed to")
+            for stage, names, (x, y) in zip(stages, parts, pairwise(values), strict=True):
+                if problem := _difference(stage, x, y, max(_ROUNDING, 4 * source.eps), must_be_finite=size < 1):
+                    raise refusal(", then ".join(names) or f"the input of {whole}", f"on probe inputs, {problem}")
+            if source.labels is not None and not _labels_agree(predictor.output_encodings[0], source):
+                raise refusal(whole, "on probe inputs, its labels are not those of its highest scores")
+
+
+def _stages(predictor: Predictor) -> list[Stage]:
+    """The scaler, then the way from each dense layer's input to the next one's, or to the prediction."""
+    model, scaler, targets = predictor.model, predictor.input_encodings[0].scaler, predictor.output_encodings[0].scaler
+    session = Session(model.graph, tier="interpreter")
+    session.restore({variable: parameter.value for parameter, variable in model.parameters.items()})
+
+    def between(start: Node, end: Node, x: Array) -> Array:
+        y = session.run(end, {start: x}).astype(float64)
+        return y * targets.spread + targets.offset if targets and end is model.outputs[0] else y
+
+    ends = [*(call.input for call in model.calls if isinstance(call.layer, Dense)), model.outputs[0]]
+    return [scaler.scaled if scaler else np.asarray, *(partial(between, *pair) for pair in pairwise(ends))]
+
+
+def _difference(stage: Stage, x: Array, wanted: Array, rounding: float, must_be_finite: bool) -> str | None:
+    """How the stage parts from the source, if it does by more than rounding explains.
+
+    How much rounding matters depends on the place: much where a sum cancels or a softmax is tied between huge
+    logits. So it is measured, by shaking the inputs by as much and seeing how far the outputs move.
+    """
+    x = np.asarray(x, float64).reshape(_ROWS, -1)
+    shakes = np.random.default_rng(0).uniform(-1, 1, (12, *x.shape))
+    shakes[:3] = np.reshape([0, 1, -1], (3, 1, 1))
+    got, *shaken = stage(np.concatenate(x * (1 + rounding * shakes))).reshape(len(shakes), _ROWS, -1)
+    if np.shape(wanted)[:1] != (_ROWS,) or np.size(wanted) != got.size:
+        return f"the source gives the shape {list(np.shape(wanted))} where tfmini gets {list(got.shape)}"
+    wanted = np.asarray(wanted, float64).reshape(got.shape)
+    size = np.nan_to_num(np.abs(got), posinf=0)
+    movement = np.nan_to_num(np.abs(shaken - got), nan=np.inf).max(0)
+    tolerance = 3 * movement + rounding * (size + (1 + size.max(1, keepdims=True)) / 16)
+    # Large probes may overflow in the source, and then say nothing.
+    counts = np.isfinite(wanted) & np.isfinite(x).all(1, keepdims=True)
+    counts |= must_be_finite and not counts.any() and np.isfinite(got)
+    if (wrong := counts & ~(np.abs(got - wanted) <= tolerance)).any():
+        worst = np.abs(got - wanted)[wrong].argmax()
+        return f"the source gives {wanted[wrong][worst]:.6g} there, where tfmini gets {got[wrong][worst]:.6g}"
+    return None
+
+
+def _labels_agree(encoding: OutputEncoding, source: SourceValues) -> bool:
+    """Whether the source's labels are the ones that a Network reads from its scores, wherever those are clear."""
+    scores, labels = (
+        np.asarray(source.outputs, float64).reshape(_ROWS, -1),
+        np.asarray(source.labels).reshape(_ROWS, -1),
+    )
+    if encoding.multilabel:
+        return labels.shape == scores.shape and bool(((scores > 0.5) == labels)[np.abs(scores - 0.5) > 1e-3].all())
+    scores = np.hstack([1 - scores, scores]) if scores.shape[1] == 1 else scores
+    classes = np.arange(scores.shape[1]) if encoding.classes is None else encoding.classes
+    is_clear = np.ptp(np.sort(scores)[:, -2:], axis=1) > 1e-3
+    return labels.shape[1] == 1 and labels[is_clear, 0].tolist() == classes[scores.argmax(1)][is_clear].tolist()
