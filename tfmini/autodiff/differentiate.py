@@ -2,11 +2,12 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import partial, reduce
+from operator import attrgetter
 from typing import Any
 
 from tfmini.autodiff.batches import of_unsure_rank, stacked_vjps, summed_to_inputs
 from tfmini.autodiff.masking import masked_vjps, needing_masks
-from tfmini.autodiff.reverse import Terms, backpropagate, chain_rule, vjps
+from tfmini.autodiff.reverse import Inputs, Terms, backpropagate, chain_rule, vjps
 from tfmini.autodiff.rewrites import stabilise_gradients
 from tfmini.autodiff.user_rules import checked_vjps
 from tfmini.errors import ArgumentError, GraphError
@@ -45,9 +46,10 @@ def gradients(ys: Node | Iterable[Node], xs: Node | Iterable[Node], grad_ys: Any
 def _differentiate(weights: dict[Node, list[Any]], xs: list[Node], rewrites: Mapping[Node, Node]) -> list[Node | None]:
     """One backward pass. A node that has a stable rewrite hands its gradient to that rewrite."""
 
-    def inputs(node: Node) -> Sequence[Node]:
+    def through_rewrites(node: Node) -> Sequence[Node]:
         return (rewrites[node],) if node in rewrites else node.inputs
 
+    inputs: Inputs = through_rewrites if rewrites else attrgetter("inputs")
     order = topological_order(weights, inputs)
     masked, unsure = needing_masks(order, inputs), of_unsure_rank(order, inputs)
 

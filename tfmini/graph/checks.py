@@ -15,7 +15,7 @@ def check_inputs(inputs: Sequence[Node], kinds: Sequence[Kind], *, writes: bool,
     """Refuse inputs that do not go together. Returns the dtype that they have in common."""
     if writes and not isinstance(inputs[0], Variable):
         raise GraphError(f"{inputs[0].name!r} is not a variable; tf.var makes one")
-    common = None
+    common, ranks = None, []
     for node, kind in zip(inputs, kinds, strict=True):
         if node.graph is not inputs[0].graph:
             raise GraphError("its inputs belong to different graphs")
@@ -25,12 +25,14 @@ def check_inputs(inputs: Sequence[Node], kinds: Sequence[Kind], *, writes: bool,
             if common is not None and node.dtype != common:
                 raise DTypeError(f"cannot mix {common} and {node.dtype}; convert one of them with tf.cast")
             common = node.dtype
-        if elementwise and node.shape and len(node.shape) == 1:
-            _lint_vector(inputs)
+        if node.shape:
+            ranks.append(len(node.shape))
+    if elementwise and 1 in ranks and 2 in ranks:
+        _lint(inputs)
     return bool_ if common is None else common
 
 
-def _lint_vector(inputs: Sequence[Node]) -> None:
+def _lint(inputs: Sequence[Node]) -> None:
     is_gradient = current_context().forward is not None  # gradient rules broadcast on purpose
     if inputs[0].graph.refuses_vector_against_column and not is_gradient:
         refuse_vector_against_column(*[node.shape for node in inputs])

@@ -79,6 +79,8 @@ def may_be_broadcast(source: Node, others: Iterable[Node]) -> bool:
             continue
         if source.shape is None or other.shape is None or len(other.shape) > len(source.shape):
             return True
+        if other.shape == source.shape and None not in source.shape:
+            continue
         for own, theirs in zip(reversed(source.shape), reversed(other.shape), strict=False):
             if theirs != 1 and (own in (1, None) or (isinstance(own, str) and own != theirs)):
                 return True
