@@ -1,8 +1,9 @@
-"""Showing an error without stopping the notebook, and showing the engine's own source."""
+"""Showing errors and warnings without stopping the notebook, and showing the engine's own source."""
 
 import ast
 import inspect
 import textwrap
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -19,6 +20,16 @@ def show_error() -> Iterator[None]:
         print(f"{type(error).__name__}: {error}")
     else:
         print("No error this time.")
+
+
+@contextmanager
+def show_warnings() -> Iterator[None]:
+    """Print what `fit` warns of in a `with` block, as part of the cell's output."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", UserWarning)
+        yield
+    for warning in caught:
+        print(f"{warning.category.__name__}: {warning.message}")
 
 
 def show_source(*things: Any) -> Any:

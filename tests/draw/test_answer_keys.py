@@ -193,3 +193,9 @@ def test_so_does_that_of_a_layer_with_its_cost(seed):
     agree(gradient["W"], np.outer(value["Inputs"], gradient["matmul"]))
     agree(gradient["Inputs"], value["W"].reshape(2, 3) @ gradient["matmul"])
     np.testing.assert_allclose(gradient["b"].astype(float), net.predict([0.7, -1.2])[0] - [0, 1, 0], atol=0.01)
+
+
+def test_a_sum_that_is_0_on_paper_does_not_fire_a_step():
+    z = tf.placeholder(tf.float64, [None, 2]) @ tf.var(np.array([[0.1], [0.2]])) + tf.var(np.array([-0.3]))
+    said = words(tf.draw.neurons(tf.cast(z > 0, tf.float64), inputs=[1, 1], values=["sums", "functions"]))
+    assert [line.split("=")[-1] for line in said[-2:]] == [" 0", " 0.0"]

@@ -33,11 +33,11 @@ def is_typed(values: Any, digits: int = MOST_DIGITS) -> Array:
     return np.isclose(to_digits(values, digits), np.asarray(values, float), rtol=6e-8, atol=0, equal_nan=True)
 
 
-def is_near(values: Array, reference: Array, share: float, floor: float = 0.0) -> bool:
-    """Whether the values differ by at most that share of the largest in `reference`, plus `floor`."""
+def is_near(values: Array, reference: Array, fraction: float, floor: float = 0.0) -> bool:
+    """Whether the values differ by at most that fraction of the largest in `reference`, plus `floor`."""
     if values.shape != reference.shape or reference.dtype.kind != "f":
         return np.array_equal(values, reference)
-    return np.allclose(values, reference, rtol=0, atol=share * largest([reference]) + floor, equal_nan=True)
+    return np.allclose(values, reference, rtol=0, atol=fraction * largest([reference]) + floor, equal_nan=True)
 
 
 def largest(arrays: Sequence[Array]) -> float:

@@ -72,8 +72,8 @@ class Circle:
 
     def towards(self, x: float, y: float, gap: float = 0) -> Point:
         """The point `gap` outside the rim, on the way from the centre to (x, y)."""
-        share = (self.radius + gap) / (math.hypot(x - self.x, y - self.y) or 1)
-        return self.x + (x - self.x) * share, self.y + (y - self.y) * share
+        fraction = (self.radius + gap) / (math.hypot(x - self.x, y - self.y) or 1)
+        return self.x + (x - self.x) * fraction, self.y + (y - self.y) * fraction
 
 
 @dataclass
@@ -141,10 +141,10 @@ class Arrow:
                 path.append((a * ax + b * bx + c * cx + d * dx, a * ay + b * by + c * cy + d * dy))
         return path
 
-    def at(self, share: float) -> tuple[Point, Point]:
-        """The point `share` of the way along, and the unit direction there."""
+    def at(self, fraction: float) -> tuple[Point, Point]:
+        """The point `fraction` of the way along, and the unit direction there."""
         steps = [(a, b, math.dist(a, b) or 1e-9) for a, b in pairwise(self.path())]
-        left = share * sum(length for _, _, length in steps)
+        left = fraction * sum(length for _, _, length in steps)
         while len(steps) > 1 and left > steps[0][2]:
             left -= steps.pop(0)[2]
         (ax, ay), (bx, by), length = steps[0]

@@ -98,8 +98,8 @@ def _balanced_lines(pieces: list[tuple[str, bool]], face: Face, limit: float) ->
     """As few lines as `limit` allows, and as short as that many can be, so that no word is left alone."""
     lines = _break_lines(pieces, face, limit)
     if len(lines) > 1 + sum(source.count("\n") for source, _ in pieces):
-        for share in (0.55, 0.65, 0.75, 0.85):
-            if len(narrower := _break_lines(pieces, face, share * limit)) == len(lines):
+        for fraction in (0.55, 0.65, 0.75, 0.85):
+            if len(narrower := _break_lines(pieces, face, fraction * limit)) == len(lines):
                 return narrower
     return lines
 

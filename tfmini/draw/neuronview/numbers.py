@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 from numpy import ndarray as Array
 
-from tfmini.draw.arithmetic import compute, is_near, to_places
+from tfmini.draw.arithmetic import compute, is_near, to_places, without_noise
 from tfmini.draw.neuronview import symbols
 from tfmini.draw.neuronview.diagram import BIAS, Column, Diagram
 from tfmini.draw.worksheet import INCOMPLETE, Remarks
@@ -107,8 +107,7 @@ def _forward(diagram: Diagram, run: Run) -> None:
             if column.is_worked:
                 a = printed(symbols.computed if at > 1 else symbols.given, a)
                 W, b = printed(symbols.given, W), printed(symbols.given, b)
-            with np.errstate(all="ignore"):
-                column.net_inputs = a.astype(float) @ W + b
+            column.net_inputs = without_noise(lambda a, W, b: a @ W + b, [a.astype(float), W, b])
             column.values = run.activate(at, column.net_inputs)
         column.z_decimals = _z_decimals(column, run, at, diagram.decimals)
         column.passed_on = column.values

@@ -16,8 +16,8 @@ def extent(values: Iterable[float]) -> float:
 def weigh(arrow: Arrow, weight: float, largest: float) -> Arrow:
     arrow.head = 0
     if math.isfinite(weight):
-        share = abs(weight) / largest
-        arrow.role, arrow.width, arrow.opacity = _sign(weight), 0.4 + 4.6 * share, 0.35 + 0.6 * share
+        fraction = abs(weight) / largest
+        arrow.role, arrow.width, arrow.opacity = _sign(weight), 0.4 + 4.6 * fraction, 0.35 + 0.6 * fraction
     else:
         arrow.role, arrow.dash = "unused", DOTTED
     return arrow
@@ -29,12 +29,12 @@ def fill(shape: Circle | Box, value: float, largest: float) -> Circle | Box:
 
 
 def weight_legend(largest: float) -> Group:
-    weights = [largest * share for share in (-1, -0.5, 0, 0.5, 1)]
+    weights = [largest * fraction for fraction in (-1, -0.5, 0, 0.5, 1)]
     return _legend("weight", {weight: weigh(Arrow([(-17, 0), (17, 0)]), weight, largest) for weight in weights})
 
 
 def fill_legend(title: str, largest: float, signed: bool) -> Group:
-    values = [largest * share for share in ((-1, -0.5, 0, 0.5, 1) if signed else (0, 0.25, 0.5, 0.75, 1))]
+    values = [largest * fraction for fraction in ((-1, -0.5, 0, 0.5, 1) if signed else (0, 0.25, 0.5, 0.75, 1))]
     return _legend(title, {v: fill(Box(0, 0, 34, 13, "", line=1, corner=3), v, largest) for v in values})
 
 

@@ -30,15 +30,15 @@ def weight_notes(diagram: Diagram, arrows: dict[tuple[Unit, Unit], Arrow], at: i
             texts.append(typeset(symbols.given(weight, diagram.decimals), size=14 if fewer < 3 else 12))
     if fewer > 1 or max(sources, targets) > _MOST_UNTAGGED:
         return list(_tags([*arrows.values()], [replace(text, width=text.width + 8) for text in texts]))
-    shares = (0.67, 0.55, 0.4) if targets > 1 or diagram.is_slide_sized else (0.35, 0.25, 0.45)
-    return [Note(text, _above(arrow, text, shares)) for arrow, text in zip(arrows.values(), texts, strict=True)]
+    fractions = (0.67, 0.55, 0.4) if targets > 1 or diagram.is_slide_sized else (0.35, 0.25, 0.45)
+    return [Note(text, _above(arrow, text, fractions)) for arrow, text in zip(arrows.values(), texts, strict=True)]
 
 
 def _tags(arrows: list[Arrow], texts: list[Text]) -> Iterator[Note]:
     """Each tag goes where its edge is furthest from the other edges and tags. Those with the least room go first."""
     starts, ends = (np.array([arrow.points[end] for arrow in arrows]) for end in (0, -1))
-    shares = np.linspace(0.15, 0.85, 36)[:, None]
-    spots = starts[:, None] + (ends - starts)[:, None] * shares  # [edge, share, x or y]
+    fractions = np.linspace(0.15, 0.85, 36)[:, None]
+    spots = starts[:, None] + (ends - starts)[:, None] * fractions  # [edge, fraction, x or y]
     sizes = np.array([(text.width, text.height) for text in texts])
     slopes = abs((ends - starts)[:, 1] / (ends - starts)[:, 0])
     reaches = (sizes[:, 1:] + sizes[:, :1] * slopes) / 2  # [tag, edge]: how near that edge may pass the tag's centre
@@ -52,12 +52,12 @@ def _tags(arrows: list[Arrow], texts: list[Text]) -> Iterator[Note]:
         room = np.minimum(room, np.where(apart < 2, -np.inf, apart / 2 - 4))
 
 
-def _above(arrow: Arrow, text: Text, shares: tuple[float, ...]) -> Iterator[Point]:
+def _above(arrow: Arrow, text: Text, fractions: tuple[float, ...]) -> Iterator[Point]:
     """Straight above the edge, so that the labels of one neuron line up."""
-    for share in shares:
-        (x, y), (dx, dy) = arrow.at(share)
+    for fraction in fractions:
+        (x, y), (dx, dy) = arrow.at(fraction)
         yield x, y - (text.height + abs(dy / dx) * text.width) / 2 - 3
-    yield from along(arrow, text, shares)
+    yield from along(arrow, text, fractions)
 
 
 def write_values(scene: Scene, diagram: Diagram, layout: Layout) -> None:

@@ -18,7 +18,7 @@ from tfmini.draw.worksheet import INCOMPLETE, Remarks
 from tfmini.errors import ArgumentError
 from tfmini.graph import Node
 
-_MOST_DRIFT = 0.05  # if rounding moves a result by more than this share, the picture takes another digit
+_MOST_DRIFT = 0.05  # if rounding moves a result by more than this fraction, the picture takes another digit
 
 
 class Numbers(NamedTuple):
@@ -95,7 +95,9 @@ class _Passes:
         return to_digits(array, digits) if node in self.printed and is_written_whole(array) else array
 
     def _remarks(self, values: Values, outputs: list[Node], digits: int) -> Remarks:
-        rule = f"Round each answer to {digits} significant digits, and go on with the rounded number."
+        has_large = largest([values[node] for node in self.printed & values.keys()]) >= 10**digits
+        precision = f"{digits} significant digits" + " (but keep all before the point)" * has_large
+        rule = f"Round each answer to {precision}, and go on with the rounded number."
         rule += " Take a local derivative at the node's inputs." * bool(self.backward)
         pairs = {
             node: [inline(self._rounded(node, one[node], digits)) for one in (values, self.exact)] for node in outputs
