@@ -155,6 +155,12 @@ def test_what_cancels_is_shown_as_0():
     assert labels(figure, "gradient")[1] == "0"
 
 
+def test_digits_are_added_where_three_would_lose_the_result():
+    assert labels(tf.draw.graph(tf.var(1.00412345) - 1, tf.Session()), "note") == ["1.0041", "0.0041"]
+    figure = tf.draw.graph(1 - tf.sigmoid(tf.var(10.0)), tf.Session())
+    assert labels(figure, "note") == ["10", "0.99995", "4.5398e−5"] and "more digits" in figure.svg
+
+
 def numbers_in(text):
     return [float(number) for number in re.findall(r"-?[\d.]+(?:e-?\d+)?", text.replace("−", "-"))]
 
@@ -188,6 +194,7 @@ def test_a_target_gives_the_gradients_of_the_cost_and_an_output_its_own(output, 
         ({"target": 3}, "0 to 2"),
         ({"output": "cat"}, "0 to 2"),
         ({"target": [1, 0]}, r"target is \[2\]"),
+        ({"target": [0, 7, 0]}, "from 0 to 1"),
         ({"target": 0, "output": 0}, "not both"),
         ({"target": 0, "inputs": None}, "feed"),
     ],

@@ -10,6 +10,7 @@ from numpy import ndarray as Array
 from tfmini import ops
 from tfmini.draw.arithmetic import last_function
 from tfmini.draw.opview.scenario import Scenario
+from tfmini.draw.opview.wording import inline
 from tfmini.errors import ArgumentError, ShapeError
 from tfmini.graph import Node, building, building_apart
 from tfmini.graph.dtypes import float64, to_array
@@ -111,6 +112,8 @@ def _cost(loss: Measure, y: Node, outputs: Node, wanted: Array) -> Node:
         return (squares if wanted.size == 1 else ops.reduce_sum(squares)) / 2
     if loss in ERRORS:
         return ERRORS[loss][0](y, outputs)
+    if not ((wanted >= 0) & (wanted <= 1)).all():
+        raise ArgumentError(f"the target of a cross-entropy is a class, or numbers from 0 to 1, not {inline(wanted)}")
     gives_probabilities = last_function(outputs) in PROBABILITIES
     if loss == "softmax_cross_entropy":
         return -ops.reduce_sum(y * (ops.log(outputs) if gives_probabilities else ops.log_softmax(outputs)))

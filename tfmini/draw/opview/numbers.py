@@ -75,7 +75,12 @@ class _Passes:
                     if not _all_near(backprop.totals, exact.totals, set(self.backward.sources) & exact.totals.keys()):
                         continue
                 return values, backprop, digits, self._remarks(values, outputs, digits)
-        return self.exact, exact, DIGITS, Remarks(INCOMPLETE)
+        return (
+            self.exact,
+            exact,
+            MOST_DIGITS,
+            Remarks(INCOMPLETE, ("The results depend on more digits than are shown.",)),
+        )
 
     def _forward(self, digits: int) -> Values:
         values: Values = {}
