@@ -112,6 +112,15 @@ def test_a_matrix_that_a_masked_batch_shares_gets_the_sum(shape, tier):
     np.testing.assert_allclose(dv, np.outer(total @ first, [1, 1]), strict=True)
 
 
+def test_a_batch_that_no_shape_foretold_still_counts():
+    x, scale, row = tf.placeholder(), tf.var(2.0), tf.var([1.0, 1.0])
+    product = tf.ones([3, 2]) @ x + row  # taken for [3, 2]
+    each = tf.reduce_sum(product, [-2, -1]) * scale  # taken for one number
+    slopes = tf.gradients(each, [scale, row]) + tf.gradients(tf.ones([4, 1, 3]) @ product, x)
+    got = run("interpreter", slopes, {x: np.ones((4, 2, 2))})
+    assert [slope.tolist() for slope in got] == [72, [24, 24], np.full((4, 2, 2), 3).tolist()]
+
+
 def test_a_mask_along_a_last_axis_of_an_input_without_a_shape():
     x = tf.placeholder()
     (slope,) = run("interpreter", tf.gradients(tf.boolean_mask(x, [False, True], axis=-1), x), {x: np.ones((2, 2))})

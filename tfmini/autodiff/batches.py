@@ -23,18 +23,26 @@ def stacked_vjps(node: Node, grad: Node, wanted: Collection[Node], at: Sequence[
 def of_unsure_rank(order: Sequence[Node], inputs: Inputs) -> set[Node]:
     """The nodes that may have more axes in a run than their shapes say.
 
-    matmul takes an operand without a shape for one matrix, but it may be fed a batch of them.
+    matmul guesses the rank of an operand without a shape, but what looks like one matrix may be fed a batch.
     """
     unsure = set[Node]()
     for node in order:
         is_guess = node.op is matmul and any(source.shape is None for source in node.inputs)
-        if is_guess or (unsure and node.shape != () and not unsure.isdisjoint(inputs(node))):
+        if is_guess or (unsure and not unsure.isdisjoint(inputs(node)) and not _reduces_all(node)):
             unsure.add(node)
     return unsure
 
 
-def summed_to_inputs(node: Node, terms: Terms) -> Terms:
+def _reduces_all(node: Node) -> bool:
+    return node.op.reduces and node.attrs.get("axis") is None and node.shape == ()
+
+
+def summed_to_inputs(node: Node, terms: Terms, unsure: Collection[Node]) -> Terms:
     """Undo any broadcasting, whatever the shapes say."""
-    if not (node.op.elementwise or node.op is matmul) or sum(source.shape != () for source in node.inputs) < 2:
-        return terms
-    return [(source, term if term.op is sum_like else sum_like(term, source)) for source, term in terms]
+
+    def summed(term: Node, source: Node) -> Node:
+        meets_array = any(other.shape != () or other in unsure for other in node.inputs if other is not source)
+        return sum_like(term, source) if meets_array and (term.op, term.inputs[1:]) != (sum_like, (source,)) else term
+
+    broadcasts = node.op.elementwise or node.op is matmul
+    return [(source, summed(term, source)) for source, term in terms] if broadcasts else terms

@@ -61,9 +61,9 @@ def _differentiate(weights: dict[Node, list[Any]], xs: list[Node], rewrites: Map
             return [(rewrites[node], grad)]
         if node.op.gradient is None:
             return []
-        own = stacked_vjps if node.op is matmul else vjps if node.op.built_in else checked_vjps
+        own = stacked_vjps if node.op is matmul and node not in unsure else vjps if node.op.built_in else checked_vjps
         terms = chain_rule(node, grad, wanted, partial(masked_vjps, own) if node in masked else own)
-        return summed_to_inputs(node, terms) if node in unsure else terms
+        return summed_to_inputs(node, terms, unsure) if node in unsure else terms
 
     return backpropagate(list(weights), xs, seed, inputs, rule)
 

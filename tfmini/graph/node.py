@@ -138,7 +138,3 @@ class Variable(Node):
     def assign(self, value: Any, name: str | None = None) -> Node:
         """A node that, when run, sets this variable to `value`."""
         return OPS["assign"](self, value, name=name)
-
-
-def is_node(value: Any) -> bool:
-    return isinstance(value, Node) or hasattr(type(value), "__node__")

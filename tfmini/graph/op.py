@@ -58,9 +58,6 @@ class Op(Properties):
         graph = inputs[0].graph if inputs else get_default_graph()
         return Node(graph, self, inputs, attrs, shape, dtype, name)
 
-    def pairs_elements(self, shapes: Sequence[Shape], forward: Node | None) -> bool:
-        return forward is None and self.elementwise and any(shapes) and sum(map(bool, set(shapes))) > 1
-
     def __repr__(self) -> str:
         return f"<op {self.name}>"
 

@@ -78,8 +78,9 @@ def _broadcast_dim(a: Dim, b: Dim) -> Dim:
 
 
 def product_shape(a: Shape, b: Shape, transpose_a: bool, transpose_b: bool) -> Shape:
-    """The shape rule of matmul. An operand without a shape is taken for one matrix."""
-    a, b = (None, None) if a is None else a, (None, None) if b is None else b
+    """The shape rule of matmul. An operand without a shape is taken to have as many axes as the other, or 2."""
+    unknown = (None,) * max(len(a or ()), len(b or ()), 2)
+    a, b = unknown if a is None else a, unknown if b is None else b
     if len(a) < 2 or len(b) < 2:
         raise ShapeError(
             f"it multiplies two matrices, not {show(a)} by {show(b)}. "
