@@ -58,8 +58,9 @@ def test_each_part_imports_only_from_the_rows_above_it():
 
 
 def test_no_files_import_each_other_in_a_circle():
-    core = {"tfmini.graph.node", "tfmini.graph.op", "tfmini.graph.graph"}
-    assert [part for part in nx.strongly_connected_components(IMPORTS) if len(part) > 1 and not part <= core] == []
+    in_annotations = [("tfmini.graph.node", "tfmini.graph.op"), ("tfmini.graph.graph", "tfmini.graph.node")]
+    imports = nx.restricted_view(IMPORTS, [], in_annotations)
+    assert [part for part in nx.strongly_connected_components(imports) if len(part) > 1] == []
 
 
 def test_no_part_tells_ops_apart_by_their_names():

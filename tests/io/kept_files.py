@@ -9,6 +9,7 @@ import numpy as np
 
 import tfmini as tf
 from tests.io import every_op
+from tfmini import layers as L
 from tfmini.io.archive import VERSION
 
 FOLDER = Path(__file__).parent / "kept"
@@ -59,6 +60,20 @@ def network(optimizer):
     return train(tf.Network([3, 4, 4, 3], activations, "softmax", "standard", seed=0, dtype=tf.float64), optimizer)
 
 
+def train_branching(net, **settings):
+    net.fit(every_op.X, [LABELS, [1e3, 2e3, 4e3, 3e3]], 3, **settings, verbose=False)
+    return net
+
+
+def branching():
+    """Every kind of layer, one shared and one frozen, plain ops, a bare variable, and two heads."""
+    x, shared = L.Input([3], dtype=tf.float64), L.Dense(3, lambda z: z * tf.sigmoid(z))
+    h = L.Activation("tanh")(L.BatchNormalization()(L.Add()([x, shared(shared(x))])))
+    h = L.Dropout(0.25)(L.Concatenate()([h * tf.var(np.float64(2)), L.Dense(2, use_bias=False, trainable=False)(x)]))
+    net = tf.Network.from_nodes(x, [L.Dense(3, "softmax")(h), L.Dense(1)(h)], scale="standard", seed=0)
+    return train_branching(net, batch_size=2, l2=0.01, loss=[None, lambda y, a: tf.reduce_mean(abs(y - a))])
+
+
 if __name__ == "__main__":
     folder, session = FOLDER / f"version_{VERSION}", whole_session()
     folder.mkdir(parents=True)
@@ -67,4 +82,6 @@ if __name__ == "__main__":
     for name, optimizer in OPTIMIZERS.items():
         (net := network(optimizer)).save(folder / f"{name}.npz")
         expected[name] = train(net).predict(every_op.X)
+    (net := branching()).save(folder / "branching.npz")
+    expected["branching"] = np.hstack(train_branching(net).predict(every_op.X))
     np.savez_compressed(folder / "expected.npz", **expected)

@@ -104,7 +104,7 @@ def npy_header(descr, shape):
 )
 def test_arrays_are_checked_before_they_are_read(path, member, words):
     tf.Network([2, 1]).save(path)
-    edit(path, **{"layers/0/weights.npy": member})
+    edit(path, **{"parameters/0/value.npy": member})
     refused(path, words)
 
 

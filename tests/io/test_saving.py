@@ -6,6 +6,7 @@ import pytest
 
 import tfmini as tf
 from tests.io import every_op, kept_files
+from tfmini import layers as L
 from tfmini.errors import ArgumentError, FileError, UnsupportedError
 from tfmini.graph import OPS, building
 from tfmini.io.archive import VERSION
@@ -53,7 +54,7 @@ def test_names_and_labels_come_back_as_they_were(path, labels):
     assert back.history == net.history
     assert as_chain(path).feature_names == list(X.columns)
     with np.load(path, allow_pickle=False) as plain:
-        assert_same_bits([plain["layers/0/weights"]], net.weights)
+        assert_same_bits([plain["parameters/0/value"]], net.weights)
 
 
 def test_a_saved_schedule_equals_only_its_own_formula(path):
@@ -170,6 +171,34 @@ def test_a_users_optimiser_is_found_by_its_class(path):
     assert tf.load(path).progress.optimizer == SignDescent(0.25)
 
 
+class Around(L.Layer):
+    def __init__(self, inner, factor=2):
+        self.inner, self.factor, self.last = inner, factor, L.Dense(2)
+
+    def call(self, x):
+        return self.last(self.inner(x)) * self.factor
+
+
+def test_a_users_layers_may_share_a_layer_and_must_be_declared(path, monkeypatch):
+    shared = L.Dense(2, "tanh")
+    net = tf.Network.from_layers([L.Input([2]), Around(shared), shared, Around(shared, 3)])
+    net.save(path)
+    assert tf.load(path).parameter_count == 18
+    assert_same_bits([tf.load(path).predict([1, 2])], [net.predict([1, 2])])
+    monkeypatch.delitem(L.Layer.kinds, "user.Around")
+    with pytest.raises(FileError, match="'Around'; define that class first"):
+        tf.load(path)
+
+
+def test_a_layer_that_would_not_come_back_is_refused_before_writing(path):
+    changed, tied = Around(L.Dense(2)), Around(L.Dense(2))
+    changed.factor = 5
+    for layers in ([changed], [tied, tied.last]):
+        with pytest.raises(UnsupportedError, match="would not open as it is"):
+            tf.Network.from_layers([L.Input([2]), *layers]).save(path)
+    assert not path.exists()
+
+
 def test_what_a_file_cannot_hold_is_refused(path):
     with pytest.raises(UnsupportedError, match="more than its input"):
         kept_files.network(tf.SGD(lambda step: tf.var(0.1))).save(path)
@@ -206,6 +235,8 @@ def test_the_files_of_every_version_still_work(version):
         net = tf.load(folder / f"{name}.npz")
         assert net.classes.tolist() == ["high", "low", "middle"]
         got[name] = kept_files.train(net).predict(every_op.X)
+    if version > 1:
+        got["branching"] = np.hstack(kept_files.train_branching(tf.load(folder / "branching.npz")).predict(every_op.X))
     with np.load(folder / "expected.npz") as expected:
         assert set(got) == set(expected)
         for name, values in got.items():

@@ -153,11 +153,6 @@ def _telling_labels(inputs: list[Node]) -> list[str] | None:
     return labels if all(labels) and not are_plain else None
 
 
-def is_network(subject: Any) -> bool:
-    """A Network is known by its attributes: `outputs`, `session`, `scaler`, `feature_names` and `classes`."""
-    return isinstance(getattr(subject, "session", None), Session) and hasattr(subject, "outputs")
-
-
 def as_chain(given: Any, session: Session | None = None, feed_dict: Mapping[Any, Any] | None = None) -> Chain:
     """A node, a Network, layer sizes, another library's model, or the path of a .npz or .onnx file, as a Chain."""
     return given if isinstance(given, Chain) else Chain.of(as_subject(given, session, feed_dict))

@@ -20,7 +20,7 @@ def from_version_1(kind: str, content: dict[str, Any]) -> dict[str, Any]:
         settings = {"units": {"value": W.shape[1]}, "activation": activation}
         layers.append({"class": "Dense", "name": name, "trainable": True, "settings": settings})
         for letter, value in (("W", W), ("b", layer["biases"])):
-            parameters.append({"name": f"{name}/{letter}", "value": value, "frozen": False})
+            parameters.append({"name": letter, "value": value, "frozen": False})
     first = dense[0]["weights"]
     widths = {"Inputs": len(first)} | {name: one["weights"].shape[1] for name, one in zip(names, dense, strict=True)}
     labels = {"classes": content["classes"], "multilabel": content["multilabel"]}

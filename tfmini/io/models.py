@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from tfmini.errors import FileError, UnsupportedError
+from tfmini.errors import Error, FileError, UnsupportedError
+from tfmini.formula import structure
 from tfmini.graph import Graph, Node
 from tfmini.graph.dtypes import float64
 from tfmini.graph.shapes import show
-from tfmini.io.layers import layer_from, layer_record
-from tfmini.io.migrations import from_version_1
+from tfmini.io.layers import layer_records, layers_from
 from tfmini.io.nodes import all_nodes, from_records, to_records
 from tfmini.layers.call import Call, map_nodes
 from tfmini.layers.model import Model
@@ -26,7 +26,7 @@ def predictor_content(predictor: Predictor) -> dict[str, Any]:
     inputs, outputs, calls = model.outline()
     nodes = all_nodes([*inputs, *(node for call in calls for node in (*call.inputs, *call.outputs)), *outputs])
     position = {node: at for at, node in enumerate(nodes)}
-    layers = {call.layer: call for call in calls}
+    layers = layer_records(calls)
     place = {layer: at for at, layer in enumerate(layers)}
 
     def call_record(call: Call) -> dict[str, Any]:
@@ -41,24 +41,36 @@ def predictor_content(predictor: Predictor) -> dict[str, Any]:
                 f"a file holds only numbers and text, and this network has classes such as {label!r:.60}; "
                 "write net.classes = net.classes.astype(str) first"
             )
-    return {
-        "layers": [layer_record(layer, call.output) for layer, call in layers.items()],
+    content = {
+        "layers": list(layers.values()),
         "nodes": to_records(nodes),
         "calls": [call_record(call) for call in calls],
         "inputs": [_end_record(position[n], one) for n, one in zip(inputs, predictor.input_encodings, strict=True)],
         "outputs": [_end_record(position[n], one) for n, one in zip(outputs, predictor.output_encodings, strict=True)],
-        "parameters": [
-            {"name": variable.name, "value": parameter.value, "frozen": parameter.frozen}
-            for parameter, variable in model.parameters.items()
-        ],
+        "parameters": [{"name": one.name, "value": one.value, "frozen": one.frozen} for one in model.parameters],
     }
+    if any(layer.key.startswith("user.") for layer in layers):
+        _check_reopens(content, model)
+    return content
+
+
+def _check_reopens(content: dict[str, Any], model: Model) -> None:
+    """A user's layer is saved as the arguments of its __init__. If those are not all there is to it, say so now."""
+    try:
+        is_same = structure(predictor_from(content).model.outputs) == structure(model.outputs)
+    except Error:
+        is_same = False
+    if not is_same:
+        raise UnsupportedError(
+            "this network would not open as it is: a layer of your own must follow from the arguments of its __init__ "
+            "alone, and get any layer that it shares with others as one of them"
+        )
 
 
 def predictor_from(content: dict[str, Any], seed: int | None = None, tier: str = "auto") -> Predictor:
     """The network that a file tells of, if all its parts fit together."""
-    content = content if "calls" in content else from_version_1("network", content)
     nodes = dict(enumerate(from_records(content["nodes"], graph := Graph())))
-    layers = dict(enumerate(map(layer_from, content["layers"])))
+    layers = layers_from(content["layers"])
 
     def with_nodes(value: Any) -> Any:
         if isinstance(value, dict):
@@ -73,6 +85,8 @@ def predictor_from(content: dict[str, Any], seed: int | None = None, tier: str =
     ends = [[nodes[record["node"]] for record in content[side]] for side in ("inputs", "outputs")]
     model = Model(ends[0], ends[1], seed, tier, [record["value"] for record in content["parameters"]])
     for parameter, record in zip(model.parameters, content["parameters"], strict=True):
+        if parameter.name != record["name"]:
+            raise FileError(f"it has the parameter {record['name']!r:.60} in place of {parameter.name!r}")
         parameter.frozen = bool(record["frozen"])
     return Predictor(
         model,

@@ -10,6 +10,7 @@ import numpy as np
 from tfmini.errors import ArgumentError
 from tfmini.graph import Graph, Node, as_nodes, building_apart, is_node
 from tfmini.io.archive import is_onnx_path, read_archive
+from tfmini.io.foreign import read_model
 from tfmini.io.models import predictor_from
 from tfmini.io.sessions import session_from
 from tfmini.layers import Dense, Input
@@ -44,21 +45,8 @@ def as_subject(given: Any, session: Session | None = None, feed_dict: Mapping[An
             given = predictor_from(content) if kind == "network" else session_from(content)
         if isinstance(given, Session):
             return Subject([network_output(given.graph)], given, {})
-    elif hasattr(given, "outputs") and hasattr(given, "session") and not isinstance(given, Predictor):  # INTERIM
-        first, last = InputEncoding(given.scaler, given.feature_names), OutputEncoding(given.classes)
-        return Subject([given.outputs], given.session, {}, [given.inputs], [first], [last])
     elif not isinstance(given, Predictor):
-        from tfmini.io import foreign
-
-        if not hasattr(foreign, "read_model"):  # INTERIM
-            p = foreign.read_blueprint(given)
-            layers = [
-                Dense(W.shape[1], f, b is not None, W, b, name=f"layer{at}")
-                for at, (W, b, f) in enumerate(zip(p.weights, p.biases, p.activations, strict=True), 1)
-            ]
-            model = Model(*chained([Input([p.sizes[0]], dtype=p.weights[0].dtype), *layers]))
-            return as_subject(Predictor(model, [InputEncoding(p.scaler, p.feature_names)], [OutputEncoding(p.classes)]))
-        given = foreign.read_model(given)
+        given = read_model(given)
     model = given.model
     return Subject(model.outputs, model.session, {}, model.inputs, given.input_encodings, given.output_encodings)
 

@@ -8,8 +8,6 @@ from tfmini.graph import Node
 from tfmini.layers.activation import Activated, Function
 from tfmini.layers.initializers import initializer_for
 
-Activation = Function
-
 
 class Dense(Activated):
     """`units` neurons, each connected to every value along the last axis: [n × m] gives [n × units].
