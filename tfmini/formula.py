@@ -1,5 +1,6 @@
 """A user's function of nodes, such as an activation or a schedule, kept as the nodes that it makes."""
 
+import sys
 from collections.abc import Callable
 from typing import Any, Self
 
@@ -26,6 +27,14 @@ def built_by(function: Callable[..., Any], title: str, *nodes: Node) -> Node:
     return as_node(result)
 
 
+def structure(outputs: list[Node]) -> list[Any]:
+    """What the nodes compute, in a form that is equal for equal graphs."""
+    order = topological_order(outputs)
+    position = {node: at for at, node in enumerate(order)}
+    with np.printoptions(floatmode="unique", threshold=sys.maxsize):
+        return [(node.op, [position[source] for source in node.inputs], repr(node.attrs)) for node in order]
+
+
 class Formula:
     """A function as it was at one moment. Unlike a Python function, it can be compared and saved."""
 
@@ -47,17 +56,14 @@ class Formula:
         replacements = dict(zip(self.arguments, arguments, strict=True))
         return substitute(self.result, replacements, into=arguments[0].graph)[self.result]
 
-    def _steps(self) -> list[Any]:
-        order = topological_order([*self.arguments, self.result])
-        position = {node: at for at, node in enumerate(order)}
-        with np.printoptions(floatmode="unique", threshold=2**62):
-            return [(node.op, [position[source] for source in node.inputs], repr(node.attrs)) for node in order]
+    def _structure(self) -> list[Any]:
+        return structure([*self.arguments, self.result])
 
     def __eq__(self, other: object) -> bool:
         """A function equals its formula, so that an optimiser with the same schedule keeps its memory."""
         if callable(other) and not isinstance(other, Formula):
             other = Formula.of(other, *((node.dtype, node.shape) for node in self.arguments))
-        return isinstance(other, Formula) and self._steps() == other._steps()
+        return isinstance(other, Formula) and self._structure() == other._structure()
 
     def __hash__(self) -> int:
         return len(self.arguments)

@@ -129,6 +129,16 @@ def test_a_layer_does_not_keep_its_models_alive():
     assert np.array_equal(copy.deepcopy(layer).get_weights()[0], layer.get_weights()[0])
 
 
+def test_a_layer_that_builds_another_graph_for_training_is_refused():
+    class Projection(L.Layer):
+        def call(self, x):
+            return x @ np.random.default_rng().normal(size=(3, 2))
+
+    model = Model(*chained([L.Input([3]), Projection()]))
+    with pytest.raises(tf.Error, match="builds another graph"):
+        model.apply([tf.constant(X)], training=True)
+
+
 class MakesLayers(L.Layer):
     def call(self, x):
         return L.Dense(3)(x)
@@ -153,6 +163,8 @@ class MakesVariables(L.Layer):
         (lambda: [L.Input([3]), L.Dense(2, kernel_initializer="he")], "no initialiser 'he'"),
         (lambda: [L.Input([3]), L.Dense(2, "rleu")], "no activation 'rleu'"),
         (lambda: [L.Input([3]), lambda x: x * tf.placeholder(tf.float32, [], "t")], "also need <placeholder 't'"),
+        (lambda: [L.Input([3]), L.Dense(2, "softmax"), lambda p: p.inputs[0]], "belongs to the layer 'dense'"),
+        (lambda: [L.Input([3]), lambda x: L.BatchNormalization()(x, training=True)], "in every prediction"),
         (lambda: [L.Input([3]), tf.reduce_sum], "a row for each observation"),
     ],
 )

@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from tfmini.errors import ArgumentError, GraphError, ShapeError
+from tfmini.formula import structure
 from tfmini.graph import Graph, Node, Variable, as_node, as_nodes, building, building_apart, is_node, substitute
 from tfmini.layers.call import Call, map_nodes, nodes_in, steps_to
 from tfmini.layers.layer import Layer
@@ -41,6 +42,11 @@ class Model:
         self.parameters: dict[Parameter, Node] = {
             call.layer.parameters[key]: variable for call in self.calls for key, variable in call.parameters.items()
         }
+        if writes := [node for node in self.graph if node.op.writes]:
+            raise GraphError(
+                f"{writes[0]} would change a variable in every prediction; leave `training` to the network, "
+                "and in a layer of your own, assign only if it is true"
+            )
         if strays := set(self.graph.variables) - set(self.parameters.values()):
             raise GraphError(
                 f"{min(node.name for node in strays)!r} is a variable that a layer or an activation makes with tf.var, "
@@ -77,6 +83,7 @@ class Model:
 
         `after` may change what a call of a layer gives, as `fit(dropout=...)` does.
         """
+        self._check_unchanged()
         latest: dict[Layer, list[Node]] = {}
 
         def call_layer(call: Call, args: Any, kwargs: Any) -> list[Node]:
@@ -89,6 +96,17 @@ class Model:
         with building(graph=inputs[0].graph):
             copies = rebuild(self.steps, dict(zip(self.inputs, inputs, strict=True)), call_layer)
         return [copies[node] for node in self.outputs]
+
+    def _check_unchanged(self) -> None:
+        """A layer that built something else each time would be trained as one function and predict with another."""
+        with building_apart(Graph()):
+            given = {node: placeholder(node.dtype, node.shape) for node in self.inputs}
+            copies = rebuild(self.steps, given, called_again)
+        if structure([copies[node] for node in self.outputs]) != structure(self.outputs):
+            raise GraphError(
+                "a layer now builds another graph than when its network was made; its `call` must not read what "
+                "changes, such as NumPy's random numbers, and new settings need a new network"
+            )
 
     def copy(self, seed: int | None, afresh: bool = False) -> Self:
         """An equal model with layers of its own. With `afresh`, their weights are drawn anew."""
@@ -176,7 +194,13 @@ def _checked_steps(inputs: list[Node], outputs: list[Node]) -> list[Call | Node]
     used = {*outputs, *(source for step in steps for source in step.inputs)}
     if unused := [node for node in inputs if node not in used]:
         raise GraphError(f"no output depends on the input {unused[0]}")
+    owners = {variable: call for call in calls.values() for variable in call.parameters.values()}
     for step in steps:
+        if isinstance(step, Node) and step in owners:
+            raise GraphError(
+                f"{step} belongs to the layer {owners[step].name!r}, and is used outside it; use that layer's output, "
+                "with an Activation layer if you need its net input, or tie weights inside a layer of your own"
+            )
         if isinstance(step, Variable) and step.is_variable:
             calls[step] = BareVariable.call_for(step)
         elif isinstance(step, Node) and step.is_placeholder:
