@@ -18,14 +18,17 @@ def needing_masks(order: Sequence[Node], inputs: Inputs) -> set[Node]:
     """The nodes whose gradient rules could turn the 0 of an unselected element into NaN.
 
     A mask is the way to leave out NaN, so all its ancestors count. Of those of a slice or a maximum, only the ones
-    with a pole count: that costs an ordinary network nothing.
+    with a pole count, which costs an ordinary network nothing, and those of stable rewrites, which stand in for poles.
     """
-    masked, selected = set[Node](), set[Node]()
+    masked, selected, selected_by_user = set[Node](), set[Node](), set[Node]()
     for node in reversed(order):
         if node.op.masks or node in masked:
             masked.update(inputs(node))
         elif node.op.selects or node in selected:
             selected.update(inputs(node))
+            if (node.op.selects and node.context.listed) or node in selected_by_user:
+                selected_by_user.update(inputs(node))
+    masked |= {node for node in selected_by_user if not node.context.listed}  # the nodes of rewrites are unlisted
     return {node for node in masked if not node.op.linear} | {node for node in selected if node.op.pole}
 
 

@@ -22,7 +22,7 @@ OPS: dict[str, Op] = {}  # every declared op, by name
 class Node:
     """One step of a computation: `op` applied to `inputs`, giving an array of a known `dtype` and `shape`."""
 
-    __slots__ = ("attrs", "context", "dtype", "graph", "inputs", "label", "name", "op", "origin", "shape")
+    __slots__ = ("attrs", "context", "dtype", "graph", "inputs", "label", "name", "needs", "op", "origin", "shape")
     __array_ufunc__ = None  # so that `array * node` comes to __rmul__
 
     def __init__(
@@ -39,6 +39,7 @@ class Node:
         self.shape, self.dtype = shape, dtype
         self.label = None if label is None else str(label)  # the name as its author gave it
         self.context = context = current_context()  # what the enclosing `with` blocks say
+        self.needs = inputs + context.waits_for  # all that must run before this node
         self.origin: Origin = caller() if context.forward is None else context.forward.origin  # the line, for errors
         self.name = graph.add(self)
 
@@ -51,11 +52,6 @@ class Node:
     def forward(self) -> Node | None:
         """For a node made by `gradients`, the node whose derivative it helps to compute."""
         return self.context.forward
-
-    @property
-    def needs(self) -> tuple[Node, ...]:
-        """All that must run before this node: its inputs, and any control dependencies."""
-        return self.inputs + self.context.waits_for
 
     @property
     def value_inputs(self) -> tuple[Node, ...]:
