@@ -97,8 +97,8 @@ def npy_header(descr, shape):
         (npy_header("<f4", (10**6, 10**6)), "past the limit"),
         (npy_header("<f4", (10**4, 10**4)), "does not hold"),
         (npy_header("|O", (1,)) + b"12345678", "pickle"),
-        (npy_header("<f4", (2,)) + bytes(8), "not a matrix"),
-        (npy_header("<f4", (2, 2)) + bytes(16), r"biases of layer 1 have the shape \[1\]"),
+        (npy_header("<f4", (2,)) + bytes(8), r"output/W has the shape \[2, 1\], not \[2\]"),
+        (npy_header("<f4", (2, 2)) + bytes(16), r"output/W has the shape \[2, 1\], not \[2, 2\]"),
     ],
     ids=["huge", "hollow", "pickle", "vector", "other width"],
 )

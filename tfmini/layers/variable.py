@@ -13,7 +13,7 @@ class BareVariable(Layer):
     def __init__(self, shape: tuple[int, ...], dtype: Any, initializer: Any = "zeros", **common: Any) -> None:
         super().__init__(**common)
         self.shape, self.dtype, self.initializer = shape, dtype, initializer
-        self.parameters = {"value": Parameter(self.name or "var", shape, dtype, initializer, learnt=dtype.kind == "f")}
+        self.parameters = {"value": Parameter("var", shape, dtype, initializer, learnt=dtype.kind == "f")}
         self.trainable = self.trainable
 
     @classmethod
@@ -29,6 +29,7 @@ class BareVariable(Layer):
         return layer._record(variable)
 
     def add_to_graph(self, args: Any, kwargs: Any, training: Any) -> Node:
+        self.parameters["value"].name = self.name or "var"
         variable = self.parameters["value"].variable()
         variable.graph.layer_calls[variable] = self._record(variable)
         return variable
