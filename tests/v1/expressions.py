@@ -1,5 +1,7 @@
 """Expressions in TensorFlow 1's API, and how to reduce each to plain data."""
 
+from functools import cache
+
 import numpy as np
 
 SETUP = """
@@ -11,6 +13,25 @@ v = tf.Variable([1.0, -2.0, 0.5])
 m = tf.constant([[4.0, 1.0], [1.0, 3.0]])
 yes = tf.placeholder(tf.bool, [])
 feeds = {x: [[0.5, -1.5, 2.0], [3.0, 0.25, -0.75]], u: 2.0, i: [2, 0], yes: True}
+column, row = np.float32([[1], [0], [1], [1]]), np.float32([1, 1, 0, 1])
+table = tf.Variable(np.float32([[1, -2], [0.5, 3], [-1, 0.25], [2, 2]]), trainable=False, name="table")
+ids = tf.placeholder(tf.int32, [None], "ids")
+
+def fed(value, shape=None):  # a tensor of which only `shape` is known before the run
+    tensor = tf.placeholder(tf.constant(value).dtype, shape)
+    feeds[tensor] = value
+    return tensor
+
+def descent(optimizer, part, change=lambda gradient: gradient):  # on a part of the table, such as rows at `ids`
+    [(gradient, _)] = optimizer.compute_gradients(tf.reduce_sum(tf.square(part - 0.3)), [table])
+    return optimizer.apply_gradients([(change(gradient), table)])
+
+def after(*steps, result=table):  # of four rounds, in which rows repeat, return or never come up
+    tf.global_variables_initializer().run()
+    for rows in [0, 0, 2], [1], [2, 1], [1, 1]:
+        for step in steps:
+            step.run({**feeds, ids: rows})
+    return tf.constant(result.eval())
 """
 
 # Their value, dtype and, where there is one, the gradient with respect to x are compared.
@@ -195,6 +216,104 @@ tf.get_variable("w", [2], tf.int32, tf.ones_initializer)
 tf.Variable(v * 2)
 tf.Variable(3, dtype=tf.float32)
 tf.gradients(v * v, [v, u], unconnected_gradients="zero")
+[tf.slice(x, [0, 0], tf.stack([tf.shape(x)[0], -1])), tf.slice(x, fed([1, 1]), fed([-1, 1]))]
+[tf.slice(x, [2, 3], [-1, 0]), tf.slice(fed([[1, 2], [3, 4]]), np.int64([0, 1]), np.int64([-1, 1]))]
+x[[0, 1]]
+[tf.where(fed([True, False]), x[:, :2], y[:, :2]), tf.where([True, False], fed(np.eye(2)), fed(-np.eye(2)))]
+[tf.where(y), tf.boolean_mask(x, [1, 0]), tf.one_hot(fed(1), 3), tf.sequence_mask(fed(1), 3)]
+tf.ensure_shape(fed(np.eye(2)), [None, None])
+[tf.range(tf.constant(0), 3, 0.5), tf.range(u, i[0] + 3), tf.range(np.int64(3)), tf.range(1, 1.3, 0.1)]
+[tf.cast(16777217.0, tf.int32), tf.convert_to_tensor(1, preferred_dtype=tf.float32), tf.nn.relu6([7, -1])]
+[tf.equal(tf.constant("a"), "a"), tf.not_equal(fed(["é", "b"]), tf.constant("é"))]
+[tf.argsort(a, direction="DESCENDING") for a in (np.uint8([0, 1, 2]), [1, 2, 2, -(2**31)], [1.0, 2, 2, 1])]
+tf.sort(fed([3.0, 1, 2], [None]), direction="DESCENDING")
+[tf.diag_part(np.arange(16.0).reshape(2, 2, 2, 2)), tf.linalg.diag_part(np.arange(8.0).reshape(2, 2, 2))]
+[tf.cholesky(m + x[:, :2] / 10), tf.self_adjoint_eigvals(m + x[:, :2] / 10)]
+[tf.unsorted_segment_sum(x, [0, -1], 1), tf.unsorted_segment_mean(x, [-1, 1], i[0])]
+[tf.segment_mean([1, 2, -1, -2], [0, 0, 2, 2]), tf.segment_sum(x, i[::-1])]
+[tf.bincount([1, 1, 3], [1.0, 2, 3]), tf.confusion_matrix([0, 1, 1], [1, 1, 1], 3, weights=[1, 2, 3])]
+tf.scatter_nd([[0, 1], [1, 1]], [1.0, 2], tf.shape(x))
+tf.map_fn(lambda pair: (pair[0] * pair[1], pair[0]), [v, v * 2], (tf.float32, tf.float32), parallel_iterations=1)
+tf.map_fn(tf.square, tf.reshape(x, [2, 3]), back_prop=False)
+[tf.scan(lambda a, b: (a[1], a[0] + b), v, (0.0, 1.0)), tf.scan(lambda a, b: a * 2 + b, v, reverse=True)]
+tf.while_loop(lambda n: n < 3, lambda n: n + 1, [0], back_prop=False, swap_memory=True, return_same_structure=True)
+v.assign_sub(delta=[1.0, 1, 1], use_locking=True)
+tf.get_variable("w", initializer=lambda: tf.ones(2))
+[tf.nn.softmax_cross_entropy_with_logits_v2(labels=a, logits=b) for a, b in [([y], x), (y, [x]), (y[:1], x[0])]]
+tf.nn.softmax_cross_entropy_with_logits(labels=fed([[[0.0, 1, 0], [1, 0, 0]]]), logits=x)
+tf.nn.nce_loss(table, table[:, 0], i[:, None], x[:, :2], 2, 4, 1, ([1, 2], [[0.5], [0.3]], [0.5, 0.1]))
+tf.nn.sampled_softmax_loss(table, table[:, 0], i[:, None], x[:, :2], 2, 4, 1, ([1, 2], [[0.5], [0.3]], [0.5, 0.1]))
+[tf.losses.mean_squared_error(y, x, w, "s", "c", r) for w in (0, y) for r in ("weighted_mean", "none")]
+[tf.losses.mean_squared_error(y[:0], x[:0]), tf.losses.softmax_cross_entropy(y, x, fed([0.0, 0.0]))]
+[tf.losses.compute_weighted_loss(x, [[1], [-1]], reduction="weighted_mean"), tf.losses.compute_weighted_loss([1, 4])]
+[tf.losses.sparse_softmax_cross_entropy(a, x, w) for a in (i, i[:, None]) for w in ([[1], [2]], fed([[1.0], [2]]))]
+[tf.metrics.accuracy(a, tf.constant(b), [1.0, 0, 2, 3])[1] for a, b in [(column, column[::-1]), (column, row)]]
+[tf.metrics.true_positives(column, column[::-1], row)[1], tf.metrics.recall(row, row[::-1], column)[1]]
+[tf.metrics.mean_absolute_error(fed(column), fed(row), fed(column))[1], tf.metrics.mean(x, [1.0, 2])[1]]
+[tf.metrics.auc(y, tf.sigmoid(x), w)[1] for w in ([2.0, 3], [[2.0, 3, 1]], fed([2.0, 3]), 2.0)]
+[tf.metrics.mean(v, [-1.0, -2, 1])[1], tf.metrics.mean_absolute_error(np.r_[1e9], tf.constant(np.r_[1e9 + 1]))[1]]
+[tf.train.exponential_decay(np.float64(0.1), 3, 2, 0.5), tf.train.exponential_decay(0.1, 3, 4, u)]
+[tf.train.polynomial_decay(0.1, 5, 4, cycle=True), tf.train.piecewise_constant(i[0], [1, 3], [5, -6, 7])]
+after(*[descent(adam, table) for adam in [tf.train.AdamOptimizer(0.1)] * 2])
+[after(*[adam.minimize(w * w, var_list=[w]) for w in (v, table)]) for adam in [tf.train.AdamOptimizer(0.1)]]
+""".strip().splitlines()
+
+# An optimiser leaves alone the rows that were not looked up, if lookups are all that the loss does with the table.
+_OPTIMIZERS = """GradientDescent(0.1) Momentum(0.1,0.9,use_nesterov=True) Adagrad(0.1) RMSProp(0.1,0.8,0.5) Adam(0.1)
+Adadelta(1.0,0.9,0.01) Ftrl(0.3,-0.4,0.2,0.1,0.2) ProximalGradientDescent(0.1,0.1,0.2) ProximalAdagrad(0.1,0.2,0.1)"""
+_PARTS = """
+tf.gather(table, ids) * tf.gather(tf.identity(table), [[3]])
+tf.gather(table, ids) + table[0]
+tf.gather(table, ids) * tf.to_float(ids[0] * tf.shape(table)[1])
+tf.gather(table, ids % 2, axis=1)
+table[ids[0]]
+tf.gather_nd(table, ids[:, None])
+tf.gather_nd(table, tf.stack([ids, ids * 0], 1))
+tf.gather(tf.concat([tf.zeros([1, 2]), table], 0), ids)
+tf.gather(tf.concat([tf.ones([4, 1]), table], 1), ids), lambda g: tf.clip_by_norm(g, 1.0)
+tf.cond(yes, lambda: tf.gather(table, ids), lambda: tf.gather(table, ids + 1))
+tf.gather(table, ids), lambda g: tf.clip_by_value(g, -1, 1)
+tf.gather(table, ids), lambda g: tf.clip_by_global_norm([g, v], 1.0)[0][0]
+tf.gather(table, ids), lambda g: -tf.scalar_mul(-2.0, tf.identity(g))
+tf.gather(table, ids), lambda g: g * tf.constant(2.0)
+tf.gather(table, ids), lambda g: tf.IndexedSlices(g.values * 2, g.indices, g.dense_shape)
+""".strip().splitlines()
+_OPTIMIZER_CALLS = [f"tf.train.{call.replace('(', 'Optimizer(')}" for call in _OPTIMIZERS.split()]
+VALUES += [f"after(descent({call}, tf.nn.embedding_lookup(table, ids)))" for call in _OPTIMIZER_CALLS]
+VALUES += [f"after(descent(tf.train.MomentumOptimizer(0.01, 0.9), {part}))" for part in _PARTS]
+
+# Building or running them fails.
+REFUSED = """
+tf.slice(x, [0, 0], [3, 1])
+tf.slice(x, [-1, 0], [1, 1])
+tf.slice(x, fed([1, 1]), [2, 1])
+tf.slice(x, [0], [1])
+tf.ensure_shape(fed(np.ones((2, 3))), [3, 2])
+tf.range(i[0], 0)
+tf.range(1, 3, -1)
+tf.fill([2], [1, 2])
+tf.argsort(v, direction="down")
+tf.unique(y)
+tf.diag_part(np.ones((2, 2, 2)))
+tf.confusion_matrix([0, 1, 2], [0, 1, 1], 2)
+tf.confusion_matrix([0, 1], [0, -1])
+tf.segment_sum(v, [0, 1, 0])
+tf.unsorted_segment_sum(x, i, i[0])
+tf.dynamic_partition(x, i, 2)
+tf.invert_permutation([0, 0, 1])
+tf.sparse_to_dense([0, 0], [3], [1, 2])
+tf.scatter_add(table, [0, 1], [1.0, 2])
+tf.nn.bias_add(x, [1.0])
+tf.nn.softmax_cross_entropy_with_logits_v2(labels=[tf.transpose(y)], logits=x)
+tf.losses.mean_squared_error(m, m, [1.0, 0.0])
+tf.losses.hinge_loss(y, x, fed([1.0, 2, 3]))
+tf.losses.sparse_softmax_cross_entropy(i[None], x)
+tf.metrics.auc(y, x)[1]
+tf.metrics.accuracy(y, y, [2.0, 3, 1])[1]
+tf.metrics.accuracy(y, tf.reshape(y, [-1]))[1]
+tf.Variable([1.0], shape=[2])
+after(descent(tf.train.GradientDescentOptimizer([0.1, 0.2]), table))
+after(descent(tf.train.FtrlOptimizer(0.1, 0.5), table))
 """.strip().splitlines()
 
 # What they print is compared.
@@ -217,14 +336,20 @@ tf.float32 == np.float32, tf.float32 == "float32", tf.int32 == np.int64, x.dtype
 tf.summary.scalar("a b:0", u).name, tf.summary.scalar("a b:0", u).name
 [t.name for t in tf.global_variables() + tf.trainable_variables("V") + tf.trainable_variables("w")]
 tf.get_default_graph().get_tensor_by_name("Placeholder:0") is x, (x + u).op.inputs[1] is u, v.graph is x.graph
+tf.slice(x, [i[0], 0], [1, 2]).shape, tf.slice(x, [0, 1], [-1, -1]).shape
+tf.train.AdamOptimizer().compute_gradients(u, [v])
 tf.train.get_or_create_global_step(), tf.train.get_or_create_global_step() is tf.train.get_global_step()
 """.strip().splitlines()
 
 
+# TensorFlow can crash in reporting an error, if the code that made the op has been freed.
+_compiled = cache(compile)
+
+
 def _prepared(tf, expression):
     names = {"tf": tf, "np": np}
-    exec(SETUP, names)
-    return eval(expression, names), names
+    exec(_compiled(SETUP, "<setup>", "exec"), names)
+    return eval(_compiled(expression, "<expression>", "eval"), names), names
 
 
 def _flat(nest):
@@ -252,6 +377,14 @@ def value_of(tf, expression):
 
 
 _NO_GRADIENT = ("assign", "metrics", "scatter", "py_func", "//", "floor_div")
+
+
+def is_refused(tf, expression):
+    try:
+        value_of(tf, expression)
+    except (ValueError, TypeError, tf.errors.InvalidArgumentError):
+        return True
+    return False
 
 
 def text_of(tf, expression):

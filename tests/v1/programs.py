@@ -202,6 +202,11 @@ def scopes(tf):
         names += [tf.constant(1).name, tf.add(1, 2, name=inner).name]
         with tf.name_scope(None):
             names.append(tf.constant(1, name="top").name)
+    with tf.variable_scope("b", reuse=True), tf.variable_scope(a):  # which brings its own `reuse`
+        names.append(tf.get_variable("late", []).name)
+    with tf.name_scope("tower"), tf.variable_scope("c", constraint=tf.abs), tf.variable_scope("d"):
+        names.append(str(tf.get_variable("w", [], regularizer=tf.nn.l2_loss).constraint))
+    names += [str(len(tf.losses.get_regularization_losses(scope))) for scope in ("tower", "c/d/w")]
     return names + [variable.name for variable in tf.global_variables()]
 
 

@@ -15,6 +15,7 @@ from tests.v1 import expressions, programs
 RECORD = Path(__file__).with_name("tensorflow.json")
 CASES = {
     **{text: partial(expressions.value_of, expression=text) for text in expressions.VALUES},
+    **{f"refused: {text}": partial(expressions.is_refused, expression=text) for text in expressions.REFUSED},
     **{f"print({text})": partial(expressions.text_of, expression=text) for text in expressions.TEXTS},
     **{program.__name__: partial(programs.results_of, program=program) for program in programs.PROGRAMS},
 }
@@ -48,6 +49,10 @@ def recorded():
 @pytest.mark.parametrize("case", CASES)
 def test_gives_what_tensorflow_gave(case, recorded):
     assert_agree(CASES[case](tfmini.v1), recorded[case])
+
+
+def test_tensorflow_refused_all_that_is_listed_so(recorded):
+    assert [text for text in expressions.REFUSED if not recorded[f"refused: {text}"]] == []
 
 
 @pytest.mark.peers

@@ -33,7 +33,7 @@ def test_zeros_like_a_variable_needs_no_value():
 def test_argument_orders_from_before_version_1(started):
     table, rows, labels = tf.constant([[1.0, 2.0], [3.0, -4.0]]), [[0.5, 1.0]], [[1]]
     orders = (labels, rows), (rows, labels)
-    new, old = started().run([tf.nn.nce_loss(table, [0.0, 0.0], *order, 3, 2, seed=4) for order in orders])
+    new, old = started().run([tf.nn.nce_loss(table, [0.0, 0.0], *order, 1, 2, seed=4) for order in orders])
     assert new == old > 0
     assert np.array(started().run(tf.split(1, 2, table))).tolist() == [[[1], [3]], [[2], [-4]]]
 
@@ -104,12 +104,41 @@ def test_activations_can_be_pickled():
     assert pickle.loads(pickle.dumps([tf.nn.elu, tf.tanh, tf.nn.relu])) == [tf.nn.elu, tf.tanh, tf.nn.relu]
 
 
-def test_flags_in_their_older_spelling(monkeypatch):
-    monkeypatch.setattr(tf.flags, "FLAGS", tf.flags.FlagValues())
+@pytest.fixture
+def flags(monkeypatch):
+    """`tf.flags`, with the flags that a test defines removed afterwards."""
+    earlier, unparse = set(tf.flags.FLAGS), tf.flags.FLAGS.unparse_flags
+    monkeypatch.delitem(sys.modules, "IPython", raising=False)
+    unparse()
+    yield tf.flags
+    for name in set(tf.flags.FLAGS) - earlier:
+        delattr(tf.flags.FLAGS, name)
+    unparse()
+
+
+def test_flags_in_their_older_form(flags, monkeypatch):
     monkeypatch.setattr(sys, "argv", ["p.py", "--steps=3"])
-    tf.flags.DEFINE_integer(flag_name="steps", default_value=1, docstring="how many")
-    tf.flags.FLAGS._parse_flags()
-    assert tf.flags.FLAGS.__flags == {"steps": 3}
+    flags.DEFINE_integer(flag_name="steps", default_value=1, docstring="how many")
+    flags.FLAGS._parse_flags()
+    assert flags.FLAGS.__flags["steps"] == 3
+
+
+def test_flags_are_read_as_absl_reads_them(flags, monkeypatch, tmp_path):
+    (tmp_path / "more").write_text("--rate=0.5\n")
+    monkeypatch.setattr(sys, "argv", ["p.py", "-steps", "3", f"--flagfile={tmp_path / 'more'}", "--name=given"])
+    for _ in range(2):  # as in a cell that is run again
+        flags.DEFINE_integer("steps", 1, "", lower_bound=0)
+    flags.DEFINE_float("rate", 1, ""), flags.DEFINE_list("sizes", "4, 5", ""), flags.DEFINE_string("name", "", "")
+    flags.FLAGS.name = "set"
+    assert [flags.FLAGS.steps, flags.FLAGS.rate, flags.FLAGS.sizes, flags.FLAGS.name] == [3, 0.5, ["4", "5"], "set"]
+    assert flags.FLAGS["steps"].default == 1
+
+
+def test_a_mistyped_flag_is_refused(flags, monkeypatch):
+    monkeypatch.setattr(sys, "argv", ["p.py", "--stpes=3"])
+    flags.DEFINE_integer("steps", 1, "")
+    with pytest.raises(flags.UnrecognizedFlagError, match="stpes"):
+        print(flags.FLAGS.steps)
 
 
 def test_dropout_written_with_the_inner_modules():

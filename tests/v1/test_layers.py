@@ -6,6 +6,7 @@ import pytest
 import tfmini
 import tfmini.v1 as tf
 from tfmini.ops import grouping, spectra
+from tfmini.v1 import sampling
 
 ROWS = np.array([[1.0, 2.0], [3.0, 8.0], [5.0, -1.0]], np.float32)
 
@@ -57,6 +58,49 @@ def test_batch_normalisation_uses_the_batch_or_its_averages(started):
     for _ in range(3):
         np.testing.assert_allclose(session.run([output, updates], {training: False})[0], expected, rtol=1e-5)
     assert output.shape == ROWS.shape
+
+
+@pytest.mark.parametrize(
+    ("layer", "rank", "options", "variance"),
+    [
+        *[("layers", 2, {}, 1), ("layers", 3, {}, 1), ("layers", 4, {}, 2), ("layers", 5, {}, 2)],
+        *[("layers", 4, {"fused": False}, 1), ("layers", 4, {"axis": 2}, 1), ("layers", 4, {"trainable": False}, 7)],
+        *[("contrib", 2, {}, 2), ("contrib", 3, {}, 1), ("contrib", 4, {}, 2), ("contrib", 2, {"fused": False}, 1)],
+        *[("contrib", 2, {"trainable": False}, 2), ("contrib", 4, {"trainable": False}, 7)],
+    ],
+)
+def test_the_moving_variance_is_the_samples_where_tensorflow_fuses(layer, rank, options, variance, started):
+    rows = np.float32([0, 2]).reshape([2] + [1] * (rank - 1))
+    if layer == "contrib":
+        output = tf.contrib.layers.batch_norm(rows, decay=0.0, **options)
+    else:
+        output = tf.layers.batch_normalization(rows, momentum=0.0, training=True, **options)
+    session, moving = started(), tf.global_variables()[-1]
+    moving.load([7], session)
+    result, _ = session.run([output, tf.get_collection(tf.GraphKeys.UPDATE_OPS)])
+    assert session.run(moving) == variance and result.ravel() == pytest.approx([-1, 1], rel=1e-3)
+
+
+def test_a_layers_penalty_joins_that_of_its_scope_once():
+    for reuse in (False, True):
+        with tf.name_scope("tower"), tf.variable_scope("net", regularizer=tf.nn.l2_loss, reuse=reuse):
+            tf.layers.batch_normalization(tf.layers.dense(ROWS, 1, kernel_regularizer=tf.nn.l2_loss))
+    assert [len(tf.losses.get_regularization_losses(scope)) for scope in ("net", "tower")] == [6, 1]
+
+
+def test_unit_scaling_counts_all_dimensions_but_the_last_as_inputs(started):
+    tf.set_random_seed(0)
+    starts = [tf.uniform_unit_scaling_initializer(2.0)(shape) for shape in ([10000], [5, 20, 100])]
+    assert [start.var() for start in started().run(starts)] == pytest.approx([4, 0.04], rel=0.04)
+
+
+def test_sampled_classes_are_distinct_and_come_as_often_as_tensorflows():
+    sample, session = sampling.log_uniform_sample(tfmini.constant(np.arange(8)), 4, 8, seed=0), tfmini.Session()
+    drawn, expected, _ = map(np.array, zip(*(session.run(sample) for _ in range(1000)), strict=True))
+    assert all(len(set(classes)) == 4 for classes in drawn)
+    # The means of 20,000 runs of TensorFlow's log_uniform_candidate_sampler.
+    assert np.bincount(drawn.ravel())[::2] / 1000 == pytest.approx([0.864, 0.580, 0.405, 0.321], abs=0.04)
+    assert expected.mean(0)[::2] == pytest.approx([1.005, 0.573, 0.401, 0.309], abs=0.02)
 
 
 def test_contrib_layers_take_defaults_from_an_arg_scope(started):

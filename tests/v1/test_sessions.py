@@ -110,10 +110,47 @@ def test_fetching_and_feeding_by_name_and_operations_give_none():
 def test_feeds_may_be_numbers_as_text_or_grouped_in_tuples():
     a, b = tf.placeholder(tf.float32), tf.placeholder(tf.int32)
     assert tf.Session().run([a, b], {(a, b): ("1.5", 2.0)}) == [1.5, 2]
-    with pytest.raises(TypeError, match="cat"):
-        tf.Session().run(a, {a: ["1", "cat"]})
-    with pytest.raises(TypeError, match="found 'cat'"):
-        tf.Session().run(a, {a: ["cat", "1"]})
+    for rows in (["1", "cat"], ["cat", "1"], [[2, "1"], ["cat", "3"]], np.array(["1", "cat"])):
+        with pytest.raises(TypeError, match="found 'cat'"):
+            tf.Session().run(a, {a: rows})
+    large = tf.placeholder(tf.int64)
+    assert tf.Session().run(large, {large: str(2**53 + 1)}) == 2**53 + 1
+
+
+@pytest.mark.parametrize(
+    ("dtype", "value", "expected"),
+    [(tf.int32, 14.9, 14), (tf.int64, [-1.9, 2], [-1, 2]), (tf.uint8, np.r_[300], [44]), (tf.bool, [0.5], [True])],
+)
+def test_a_feed_that_does_not_fit_is_cut_as_in_tensorflow_and_warns_once(dtype, value, expected):
+    x = tf.placeholder(dtype)
+    with pytest.warns(RuntimeWarning, match="cut to fit") as caught:
+        for session in (tf.Session(), tf.Session()):
+            assert [session.run(x, {x: value}).tolist() for _ in range(4)] == [expected] * 4
+    assert len(caught) == 1 and caught[0].filename == __file__
+
+
+@pytest.mark.parametrize("value", [np.nan, np.r_[np.inf], 2**40, None])
+def test_what_no_integer_stands_for_is_refused(value):
+    x = tf.placeholder(tf.int32)
+    with pytest.raises(TypeError, match="the feed for"):
+        tf.Session().run(x, {x: value})
+
+
+def test_checks_hold_in_runs_that_are_compiled(started):
+    scores, start = tf.placeholder(tf.float32, [2]), tf.placeholder(tf.int32, [1])
+    fetches = [tf.metrics.auc([0, 1], scores)[1], tf.slice(scores, start, [1])]
+    session, feeds = started(), {scores: [0.2, 0.7], start: [1]}
+    for mistake, words in [({scores: [0.2, 7]}, "from 0 to 1"), ({start: [2]}, "leaves the tensor")]:
+        for _ in range(4):
+            session.run(fetches, feeds)
+        assert session.last_tier != "interpreter"
+        with pytest.raises(tf.errors.InvalidArgumentError, match=words):
+            session.run(fetches, feeds | mistake)
+
+
+def test_minimize_says_what_stops_the_gradient():
+    with pytest.raises(ValueError, match="none passes through\n  argmax"):
+        tf.train.AdamOptimizer().minimize(tf.to_float(tf.argmax(tf.Variable([1.0, 2.0]))))
 
 
 @pytest.mark.parametrize(("value", "words"), [(None, "needs a feed"), ([1, 2], "shape"), ([[1], [2], [3]], "2 .* 3")])

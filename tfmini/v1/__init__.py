@@ -1,4 +1,4 @@
-"""TensorFlow 1's spellings over tfmini's engine: `import tfmini.v1 as tf`. docs/tensorflow1.md says what is covered."""
+"""TensorFlow 1's API over tfmini's engine: `import tfmini.v1 as tf`. docs/tensorflow1.md says what is covered."""
 
 import builtins as _builtins
 import sys as _sys
@@ -19,6 +19,7 @@ from tfmini.v1.framework.variables import *
 from tfmini.v1.inner_modules import examples, keras
 from tfmini.v1.inner_modules import python_modules as _python_modules
 from tfmini.v1.ops import arithmetic as _arithmetic
+from tfmini.v1.ops import grouping as _grouping
 from tfmini.v1.ops.arithmetic import *
 from tfmini.v1.ops.arrays import *
 from tfmini.v1.ops.control import *
@@ -28,6 +29,7 @@ from tfmini.v1.ops.grouping import *
 from tfmini.v1.ops.matrices import *
 from tfmini.v1.ops.random import *
 from tfmini.v1.ops.random import _categorical
+from tfmini.v1.ops.slices import IndexedSlices
 from tfmini.v1.ops.sources import *
 from tfmini.v1.system import get_logger, gfile, logging
 
@@ -58,15 +60,13 @@ disable_eager_execution = disable_resource_variables = disable_v2_behavior
 math = _namespace(
     "tf.math",
     *(nn.softmax, nn.log_softmax, nn.softplus, nn.softsign, nn.top_k, nn.in_top_k, nn.l2_normalize),
-    *(unsorted_segment_sum, unsorted_segment_mean, invert_permutation),
-    segment_sum=segment_sum,
-    segment_mean=segment_mean,
-    **{name: getattr(_arithmetic, name) for name in _arithmetic.__all__},
+    **{name: getattr(module, name) for module in (_arithmetic, _grouping) for name in module.__all__},
 )
 linalg = _namespace(
     "tf.linalg",
-    *(matmul, tensordot, norm, eye, trace, cholesky, cross, diag_part, global_norm, nn.l2_normalize, einsum, svd, qr),
+    *(matmul, tensordot, norm, eye, trace, cholesky, cross, global_norm, nn.l2_normalize, einsum, svd, qr),
     diag=matrix_diag,
+    diag_part=matrix_diag_part,
     matrix_transpose=matrix_transpose,
     transpose=matrix_transpose,
     inv=matrix_inverse,

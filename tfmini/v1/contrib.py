@@ -6,36 +6,30 @@ from contextlib import contextmanager
 from typing import Any
 
 from tfmini import ops
+from tfmini.errors import ArgumentError
 from tfmini.v1 import initializers, nn
 from tfmini.v1 import layers as core
 from tfmini.v1.framework.dtypes import float32
 from tfmini.v1.framework.graph import GraphKeys, graph_of
 from tfmini.v1.framework.namespaces import missing, namespace
-from tfmini.v1.framework.scopes import (
-    add_to_collection,
-    add_to_collections,
-    control_dependencies,
-    get_collection,
-    variable_scope,
-)
+from tfmini.v1.framework.scopes import add_to_collections, control_dependencies, get_collection
 from tfmini.v1.framework.tensor import Tensor
 from tfmini.v1.inner_modules import learn as learn
 from tfmini.v1.inner_modules import tensorboard as tensorboard
 from tfmini.v1.ops.arithmetic import add_n
 from tfmini.v1.ops.arrays import identity, one_hot
+from tfmini.v1.ops.sources import convert_to_tensor
 from tfmini.v1.train import get_or_create_global_step
 
+_MODEL = [GraphKeys.GLOBAL_VARIABLES, GraphKeys.MODEL_VARIABLES]  # the collections of its layers' variables
 _defaults: list[dict[Any, dict[str, Any]]] = [{}]
 
 
 @contextmanager
 def _arg_scope(list_ops_or_scope: Any, **keywords: Any) -> Iterator[dict[Any, dict[str, Any]]]:
     """Inside, these keywords are the defaults of the functions listed."""
-    outer = _defaults[-1]
-    is_scope = isinstance(list_ops_or_scope, dict)
-    _defaults.append(
-        list_ops_or_scope if is_scope else outer | {f: outer.get(f, {}) | keywords for f in list_ops_or_scope}
-    )
+    outer, given = _defaults[-1], list_ops_or_scope
+    _defaults.append(given if isinstance(given, dict) else outer | {f: outer.get(f, {}) | keywords for f in given})
     try:
         yield _defaults[-1]
     finally:
@@ -66,6 +60,8 @@ def variance_scaling_initializer(
 
 def l1_l2_regularizer(scale_l1: Any = 1.0, scale_l2: Any = 1.0, scope: Any = None) -> Callable[[Any], Any]:
     """A function of weights that gives scale_l1 × Σ|w| + scale_l2 × ½Σw², or None if both scales are 0."""
+    if any(not isinstance(scale, Tensor) and scale < 0 for scale in (scale_l1, scale_l2)):
+        raise ArgumentError("the scale of a regulariser cannot be negative")
 
     def penalty(weights: Any) -> Any:
         sizes = (scale_l1, lambda w: ops.reduce_sum(ops.abs(w))), (scale_l2, nn.l2_loss.__wrapped__)  # type: ignore[attr-defined]
@@ -93,7 +89,7 @@ def apply_regularization(regularizer: Callable[[Any], Any], weights_list: Iterab
     """The sum of the penalties of some weights, which also joins REGULARIZATION_LOSSES."""
     penalties = map(regularizer, weights_list or get_collection(GraphKeys.WEIGHTS))
     total = add_n([0.0 if penalty is None else penalty for penalty in penalties])
-    add_to_collection(GraphKeys.REGULARIZATION_LOSSES, total)
+    add_to_collections(GraphKeys.REGULARIZATION_LOSSES, total)
     return total
 
 
@@ -115,9 +111,9 @@ def fully_connected(
     scope: Any = None,
 ) -> Tensor:
     """A dense layer, by default with relu, whose variables are "weights" and "biases"."""
-    options: Any = {"trainable": trainable, "collections": [GraphKeys.GLOBAL_VARIABLES, *(variables_collections or ())]}
-    kernel = core.variable_options(weights_initializer, weights_regularizer, name="weights", **options)
-    bias = core.variable_options(biases_initializer, biases_regularizer, name="biases", **options)
+    weight = functools.partial(core.weight, trainable=trainable, collections=[*_MODEL, *(variables_collections or ())])
+    kernel = weight("weights", weights_initializer, weights_regularizer)
+    bias = weight("biases", biases_initializer, biases_regularizer)
     with core.layer_scope(scope, "fully_connected", reuse):
         z = core.affine(inputs, num_outputs, kernel, bias if biases_initializer and not normalizer_fn else None)
         outputs = core.activated(normalizer_fn(z, **normalizer_params or {}) if normalizer_fn else z, activation_fn)
@@ -142,12 +138,16 @@ def batch_norm(
     scope: Any = None,
 ) -> Tensor:
     """Batch normalisation. With `updates_collections=None`, its moving averages move whenever it runs."""
-    earlier = get_collection(GraphKeys.UPDATE_OPS)
-    with variable_scope(scope or ("BatchNorm" if reuse else None), "BatchNorm", auxiliary_name_scope=False) as layer:
-        options = {"training": is_training, "trainable": trainable, "name": layer, "reuse": reuse}
-        outputs = core.batch_normalization(inputs, -1, decay, epsilon, center, scale, **options)
-    updates = outputs.graph.get_collection_ref(GraphKeys.UPDATE_OPS)
-    steps, updates[:] = updates[len(earlier) :], earlier
+    inputs, is_usual = convert_to_tensor(inputs), updates_collections == GraphKeys.UPDATE_OPS
+    is_fused = (fused is None or fused) and inputs.shape.rank in ((2, 4, 5) if is_usual else (2, 4))
+    weight = functools.partial(core.weight, regularizer=None, trainable=False, collections=_MODEL)
+    gamma = scale and weight("gamma", initializers.ones, trainable=trainable)
+    beta = center and weight("beta", initializers.zeros, trainable=trainable)
+    weights = [gamma, beta, weight("moving_mean", initializers.zeros), weight("moving_variance", initializers.ones)]
+    with inputs.graph.as_default(), core.layer_scope(scope, "BatchNorm", reuse):
+        outputs, steps = core.normalized(inputs, -1, decay, epsilon, is_training, is_fused, weights)
+    if not trainable and is_usual and not (is_fused and inputs.shape.rank == 2):
+        steps = []  # only here does TensorFlow hand over to tf.layers, whose frozen layers also freeze their averages
     for step in steps:
         add_to_collections(updates_collections, step)
     if updates_collections is None:
@@ -157,17 +157,10 @@ def batch_norm(
 
 
 @_add_arg_scope
-def dropout(
-    inputs: Any,
-    keep_prob: Any = 0.5,
-    noise_shape: Any = None,
-    is_training: Any = True,
-    *,
-    scope: Any = None,
-    seed: Any = None,
-) -> Tensor:
+def dropout(inputs: Any, keep_prob: Any = 0.5, noise_shape: Any = None, is_training: Any = True, **more: Any) -> Tensor:
     """The inputs with each element kept with probability `keep_prob`, where `is_training` is true."""
-    return core.dropout(inputs, 1 - keep_prob, noise_shape, seed, is_training, scope or "Dropout")
+    name = more.pop("scope", None) or "Dropout"
+    return core.dropout(inputs, 1 - keep_prob, noise_shape, training=is_training, name=name, **more)
 
 
 def flatten(inputs: Any, *, scope: Any = None) -> Tensor:
@@ -176,22 +169,12 @@ def flatten(inputs: Any, *, scope: Any = None) -> Tensor:
 
 
 def one_hot_encoding(labels: Any, num_classes: int, on_value: Any = 1.0, off_value: Any = 0.0) -> Tensor:
-    """An older spelling of `tf.one_hot`."""
+    """An older name for `tf.one_hot`."""
     return one_hot(labels, num_classes, on_value, off_value)
 
 
-_LAYERS = (
-    *(
-        fully_connected,
-        batch_norm,
-        dropout,
-        flatten,
-        one_hot_encoding,
-        xavier_initializer,
-        variance_scaling_initializer,
-    ),
-    *(l1_regularizer, l2_regularizer, l1_l2_regularizer, apply_regularization),
-)
+_LAYERS: list[Any] = [fully_connected, batch_norm, dropout, flatten, one_hot_encoding, apply_regularization]
+_LAYERS += [xavier_initializer, variance_scaling_initializer, l1_regularizer, l2_regularizer, l1_l2_regularizer]
 _SCOPES = {"arg_scope": _arg_scope, "add_arg_scope": _add_arg_scope}
 layers = namespace("tf.contrib.layers", *_LAYERS, linear=functools.partial(fully_connected, activation_fn=None))
 framework = namespace("tf.contrib.framework", get_or_create_global_step, **_SCOPES)

@@ -1,92 +1,59 @@
-"""`tf.app.flags`: settings that a program defines, and that the command line can change."""
+"""`tf.app.flags`: settings that a program defines, and that the command line can change. They are absl's."""
 
-import argparse
 import sys
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
-from tfmini.errors import ArgumentError
-from tfmini.v1.framework.namespaces import missing, refuse_options
+from tfmini.v1.framework.namespaces import missing
+
+_OLDER_KEYWORDS = {"flag_name": "name", "default_value": "default", "docstring": "help"}
 
 
-def _truth(text: str) -> bool:
-    return ["false", "true", "f", "t", "0", "1"].index(text.lower()) % 2 == 1
+def _absl() -> Any:
+    from absl import flags  # only programs with flags pay for the import
+
+    return flags
 
 
-class FlagValues:
-    """The flags, as attributes. The command line is read when the first is used."""
-
-    def __init__(self) -> None:
-        parser = argparse.ArgumentParser(allow_abbrev=False, conflict_handler="resolve")
-        vars(self).update(_parser=parser, _switches=set(), _unread={}, _values={})
-
-    def _define(self, name: str, default: Any, help: str | None, **how: Any) -> None:
-        self._parser.add_argument(f"--{name}", dest=name, default=default, help=(help or "").replace("%", "%%"), **how)
-        self._unread[name] = True
-
-    def __call__(self, argv: list[str], known_only: bool = True) -> list[str]:
-        """Read a command line, and return the program's name with the arguments that are not flags."""
-        spelled_out = {f"--{no}{name}": f"--{name}={not no}" for name in self._switches for no in ("", "no")}
-        values, rest = self._parser.parse_known_args([spelled_out.get(word, word) for word in argv[1:]])
-        self._values.update({name: getattr(values, name) for name in self._unread})
-        self._unread.clear()
-        return [*argv[:1], *rest]
-
-    def flag_values_dict(self) -> dict[str, Any]:
-        """The value of each flag, by name."""
-        if self._unread:
-            self(sys.argv)
-        return dict(self._values)
-
-    _parse_flags = flag_values_dict
+class _Flags:
+    """absl's FLAGS, which here read the command line when the first is used."""
 
     def __getattr__(self, name: str) -> Any:
-        if name.endswith("__flags"):  # how programs for TensorFlow 1.4 list them; a class puts its name in front
-            return self.flag_values_dict()
-        if name in self._unread:
-            self(sys.argv)
-        if name not in self._values:
-            raise _UnknownFlagError(f"no flag {name!r} has been defined")
-        return self._values[name]
+        flags = _absl().FLAGS
+        if not flags.is_parsed() and (name in flags or name.endswith(("flag_values_dict", "__flags", "_parse_flags"))):
+            flags(sys.argv, known_only="IPython" in sys.modules)  # a notebook's command line is its kernel's
+        # Programs for TensorFlow 1.4 call _parse_flags and list __flags, in front of which a class puts its name.
+        if name.endswith("__flags"):
+            return flags.flag_values_dict()
+        return getattr(flags, "flag_values_dict" if name == "_parse_flags" else name)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        self._unread.pop(name, None)
-        self._values[name] = value
+        getattr(self, name, None)  # or the command line, read later, would undo this
+        setattr(_absl().FLAGS, name, value)
 
 
-class _UnknownFlagError(ArgumentError, AttributeError):
-    pass
+def _passed_on(method: str) -> Callable[..., Any]:
+    return lambda self, *args, **kwargs: getattr(_absl().FLAGS, method)(*args, **kwargs)
 
 
-FLAGS = FlagValues()
+for _method in ("__call__", "__getitem__", "__contains__", "__iter__", "__delattr__", "__dir__", "__str__"):
+    setattr(_Flags, _method, _passed_on(_method))
+FLAGS: Any = _Flags()
 
 
-def _definer(parse: Callable[[str], Any]) -> Callable[..., None]:
-    def define(name: str = "", default: Any = None, help: str | None = None, **older: Any) -> None:
-        """Define the flag `--name`. The older keywords are `flag_name`, `default_value` and `docstring`."""
-        name, default = older.pop("flag_name", name), older.pop("default_value", default)
-        help = older.pop("docstring", help)
-        refuse_options("flags", **older)
-        if parse is _truth:
-            FLAGS._switches.add(name)
-        FLAGS._define(name, float(default) if parse is float and default is not None else default, help, type=parse)
-
-    return define
-
-
-DEFINE_string, DEFINE_integer, DEFINE_float = _definer(str), _definer(int), _definer(float)
-DEFINE_boolean = DEFINE_bool = _definer(_truth)
-DEFINE_list = _definer(lambda text: text.split(","))
-
-
-def DEFINE_enum(name: str, default: Any, enum_values: list[str], help: str | None = None) -> None:
-    """Define the flag `--name`, whose value is one of `enum_values`."""
-    FLAGS._define(name, default, help, choices=enum_values)
+def _define(define: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    """A flag may be defined again, as happens when a notebook's cell is run twice."""
+    return define(*args, **{"allow_override": True} | {_OLDER_KEYWORDS.get(k, k): v for k, v in kwargs.items()})
 
 
 def run(main: Callable[[list[str]], Any] | None = None, argv: list[str] | None = None) -> None:
     """`tf.app.run`: read the flags, call the program's `main` with the other arguments, and exit with its result."""
-    sys.exit((main or sys.modules["__main__"].main)(FLAGS(argv or sys.argv)))
+    if {"-h", "--help"} & set(argv or sys.argv):
+        sys.exit(print(FLAGS))
+    sys.exit((main or sys.modules["__main__"].main)(FLAGS(argv or sys.argv, known_only=True)))
 
 
-__getattr__ = missing("tf.flags")
+def __getattr__(name: str) -> Any:
+    member = getattr(_absl(), name) if name in _absl().__all__ else missing("tf.flags")(name)
+    return partial(_define, member) if name.startswith("DEFINE_") else member

@@ -1,5 +1,6 @@
 """Initialisers: each makes a function of (shape, dtype) that gives the tensor at which a variable starts."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -9,15 +10,11 @@ import numpy as np
 from tfmini import ops
 from tfmini.layers import initializers
 from tfmini.ops import spectra
+from tfmini.v1.framework import variables as _variables
 from tfmini.v1.framework.dtypes import float32, numpy_dtype
 from tfmini.v1.framework.graph import get_default_graph
 from tfmini.v1.framework.namespaces import missing
 from tfmini.v1.framework.shapes import TensorShape
-from tfmini.v1.framework.variables import (
-    global_variables_initializer,
-    local_variables_initializer,
-    variables_initializer,
-)
 from tfmini.v1.ops import sources
 
 
@@ -79,9 +76,8 @@ class random_uniform(Initializer):
     """Numbers spread evenly from `minval` up to `maxval`."""
 
     def __init__(self, minval: Any = 0, maxval: Any = None, seed: int | None = None, dtype: Any = float32) -> None:
-        super().__init__(
-            partial(ops.random_uniform, minval=minval, maxval=1 if maxval is None else maxval, seed=seed), dtype
-        )
+        maxval = 1 if maxval is None else maxval
+        super().__init__(partial(ops.random_uniform, minval=minval, maxval=maxval, seed=seed), dtype)
 
 
 class variance_scaling(Initializer):
@@ -96,9 +92,8 @@ class variance_scaling(Initializer):
         dtype: Any = float32,
     ) -> None:
         distribution = {"normal": "truncated_normal", "untruncated_normal": "normal"}.get(distribution, distribution)
-        super().__init__(
-            partial(initializers.variance_scaling, scale=scale, mode=mode, distribution=distribution, seed=seed), dtype
-        )
+        build = partial(initializers.variance_scaling, scale=scale, mode=mode, distribution=distribution, seed=seed)
+        super().__init__(build, dtype)
 
 
 class orthogonal(Initializer):
@@ -108,11 +103,15 @@ class orthogonal(Initializer):
         super().__init__(lambda shape, dtype: spectra.random_orthogonal(shape, dtype, seed) * gain, dtype)
 
 
-class uniform_unit_scaling(variance_scaling):
-    """Uniform numbers of variance factor² / inputs."""
+class uniform_unit_scaling(Initializer):
+    """Uniform numbers of variance factor² / inputs, where the inputs are all dimensions but the last."""
 
     def __init__(self, factor: float = 1.0, seed: int | None = None, dtype: Any = float32) -> None:
-        super().__init__(factor**2, "fan_in", "uniform", seed, dtype)
+        def build(shape: list[int], dtype: Any) -> Any:
+            limit = factor * (3 / max(math.prod(shape[:-1]), 1)) ** 0.5
+            return ops.random_uniform(shape, -limit, limit, dtype, seed)
+
+        super().__init__(build, dtype)
 
 
 def _scaled(scale: float, mode: str, distribution: str) -> type:
@@ -128,7 +127,7 @@ def _scaled(scale: float, mode: str, distribution: str) -> type:
 glorot_uniform, glorot_normal = _scaled(1, "fan_avg", "uniform"), _scaled(1, "fan_avg", "normal")
 he_uniform, he_normal = _scaled(2, "fan_in", "uniform"), _scaled(2, "fan_in", "normal")
 lecun_uniform, lecun_normal = _scaled(1, "fan_in", "uniform"), _scaled(1, "fan_in", "normal")
-global_variables, local_variables = global_variables_initializer, local_variables_initializer
-variables = variables_initializer
+global_variables, local_variables = _variables.global_variables_initializer, _variables.local_variables_initializer
+variables = _variables.variables_initializer
 
 __getattr__ = missing("tf.initializers")

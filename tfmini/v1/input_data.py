@@ -6,6 +6,7 @@ import math
 import os
 import sys
 import zlib
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -49,20 +50,8 @@ class DataSet:
         self._labels, self._num_examples, self.epochs_completed = labels, len(images), 0
         self._order, self._position = np.arange(len(images)), 0
 
-    @property
-    def images(self) -> np.ndarray:
-        """All the images, in the order of the file."""
-        return self._images
-
-    @property
-    def labels(self) -> np.ndarray:
-        """All the labels, in the order of the file."""
-        return self._labels
-
-    @property
-    def num_examples(self) -> int:
-        """The number of images."""
-        return self._num_examples
+    # Programs replace the private ones, as TensorFlow's class lets them. The order is always that of the file.
+    images, labels, num_examples = (property(attrgetter(name)) for name in ("_images", "_labels", "_num_examples"))
 
     def next_batch(self, batch_size: int, fake_data: bool = False, shuffle: bool = True) -> tuple[Any, Any]:
         """The next images and their labels. A batch that crosses the end of an epoch is filled from the next."""
@@ -135,12 +124,9 @@ def _arrays(folder: Path, source_url: str | None) -> list[np.ndarray]:
     arrays = []
     for name in SHA256:
         plain = name.removesuffix(".gz")
-        present = [
-            path for spelling in (name, plain, plain.replace("-idx", ".idx")) if (path := folder / spelling).is_file()
-        ]
-        arrays.append(
-            _decoded(present[0].read_bytes(), present[0]) if present else _download(folder / name, source_url)
-        )
+        present = [folder / each for each in (name, plain, plain.replace("-idx", ".idx")) if (folder / each).is_file()]
+        path = present[0] if present else folder / name
+        arrays.append(_decoded(path.read_bytes(), path) if present else _download(path, source_url))
     return arrays
 
 

@@ -9,13 +9,13 @@ from tfmini.graph import Node, is_node
 from tfmini.graph.dtypes import float32
 from tfmini.ops.broadcasting import broadcast_like
 from tfmini.ops.entropies import residual
-from tfmini.v1 import loss_formulas
 from tfmini.v1.framework.graph import GraphKeys, graph_of
 from tfmini.v1.framework.namespaces import missing
-from tfmini.v1.framework.scopes import add_to_collection, get_collection
+from tfmini.v1.framework.scopes import add_to_collections, get_collection
 from tfmini.v1.framework.tensor import Tensor
-from tfmini.v1.framework.wrapping import cast_like, node_of
+from tfmini.v1.framework.wrapping import cast_to, node_of
 from tfmini.v1.ops.arithmetic import add_n
+from tfmini.v1.ops.checks import as_labels_for, as_weights_for, with_rank_of
 
 
 class Reduction:
@@ -26,34 +26,41 @@ class Reduction:
     SUM_BY_NONZERO_WEIGHTS = SUM_OVER_NONZERO_WEIGHTS = "weighted_sum_by_nonzero_weights"
 
 
-def _as_float(value: Any) -> Node:
-    node = node_of(value)
-    return node if node.dtype == float32 else ops.cast(node, float32)
+def ratio_or_zero(total: Node, count: Node) -> Node:
+    """total / count, but 0, with a gradient of 0, where nothing was counted."""
+    is_empty = ops.equal(count, 0)
+    return ops.where(is_empty, 0, total / ops.where(is_empty, 1, count))
 
 
 def _reduced(losses: Node, weights: Any, reduction: str) -> Node:
     if reduction not in vars(Reduction).values():
         raise ArgumentError(f"there is no reduction {reduction!r}; see tf.losses.Reduction")
+    if losses.dtype.kind != "f":
+        return ops.cast(_reduced(ops.cast(losses, float32), weights, reduction), losses.dtype)
     is_plain = isinstance(weights, int | float) and weights == 1
-    weights = None if is_plain else broadcast_like(ops.cast(weights, losses.dtype), losses)
-    weighted = losses if is_plain else losses * weights
+    if not is_plain:
+        weights = broadcast_like(as_weights_for(cast_to(weights, losses.dtype), losses), losses)
+        losses = losses * weights
     if reduction in (Reduction.NONE, Reduction.SUM):
-        return weighted if reduction == Reduction.NONE else ops.reduce_sum(weighted)
+        return losses if reduction == Reduction.NONE else ops.reduce_sum(losses)
     if is_plain or reduction == Reduction.SUM_OVER_BATCH_SIZE:
-        return ops.reduce_mean(weighted)
+        return ops.reduce_sum(losses) / ops.cast(ops.maximum(ops.size(losses), 1), losses.dtype)
     counted = weights if reduction == Reduction.MEAN else ops.cast(ops.not_equal(weights, 0), losses.dtype)
-    return ops.guards.ratio(ops.reduce_sum(weighted), ops.reduce_sum(counted))
+    return ratio_or_zero(ops.reduce_sum(losses), ops.reduce_sum(counted))
 
 
 def _loss(
     kind: str,
     terms: Callable[..., Node],
-    *inputs: Any,
+    inputs: list[Any],
     weights: Any,
+    /,
     scope: str | None = None,
     loss_collection: str | None = GraphKeys.LOSSES,
     reduction: str = Reduction.SUM_BY_NONZERO_WEIGHTS,
 ) -> Tensor:
+    """The parameters from `scope` on are the `more` and the `kw` of every loss below."""
+
     graph = graph_of(inputs)
     with graph.name_scope(scope or kind):
         loss = graph.apply("value", None, lambda w, *nodes: _reduced(terms(*nodes), w, reduction), weights, *inputs)
@@ -61,51 +68,69 @@ def _loss(
     return loss
 
 
-def _on_floats(terms: Callable[..., Node], *settings: Any) -> Callable[..., Node]:
-    return lambda labels, predictions: terms(_as_float(labels), _as_float(predictions), *settings)
-
-
-def compute_weighted_loss(losses: Any, weights: Any = 1.0, scope: Any = None, **options: Any) -> Tensor:
+def compute_weighted_loss(losses: Any, weights: Any = 1.0, *more: Any, **kw: Any) -> Tensor:
     """The mean of losses × weights over the elements whose weight is not 0, or another `reduction`."""
-    return _loss("weighted_loss", node_of, losses, weights=weights, scope=scope, **options)
+    return _loss("weighted_loss", node_of, [losses], weights, *more, **kw)
 
 
-def mean_squared_error(labels: Any, predictions: Any, weights: Any = 1.0, scope: Any = None, **options: Any) -> Tensor:
+def _error(labels: Any, predictions: Any) -> Node:
+    """ŷ − y in float32. Labels of another shape are refused."""
+    return residual(cast_to(labels, float32), cast_to(predictions, float32))
+
+
+def _checked(labels: Any, predictions: Node) -> Node:
+    """The labels in float32, which must have the shape of the predictions."""
+    return -_error(labels, ops.zeros_like(predictions))
+
+
+def mean_squared_error(labels: Any, predictions: Any, weights: Any = 1.0, *more: Any, **kw: Any) -> Tensor:
     """The mean of (ŷ − y)²."""
-    terms = _on_floats(lambda y, p: ops.square(residual(y, p)))
-    return _loss("mean_squared_error", terms, labels, predictions, weights=weights, scope=scope, **options)
+    return _loss("mean_squared_error", lambda *y: ops.square(_error(*y)), [labels, predictions], weights, *more, **kw)
 
 
-def absolute_difference(labels: Any, predictions: Any, weights: Any = 1.0, scope: Any = None, **options: Any) -> Tensor:
+def absolute_difference(labels: Any, predictions: Any, weights: Any = 1.0, *more: Any, **kw: Any) -> Tensor:
     """The mean of |ŷ − y|."""
-    terms = _on_floats(lambda y, p: ops.abs(residual(y, p)))
-    return _loss("absolute_difference", terms, labels, predictions, weights=weights, scope=scope, **options)
+    return _loss("absolute_difference", lambda y, p: abs(_error(y, p)), [labels, predictions], weights, *more, **kw)
 
 
-def huber_loss(labels: Any, predictions: Any, weights: Any = 1.0, delta: Any = 1.0, **options: Any) -> Tensor:
+def huber_loss(labels: Any, predictions: Any, weights: Any = 1.0, delta: Any = 1.0, *more: Any, **kw: Any) -> Tensor:
     """The mean of ½e² for errors of at most `delta`, and of a straight line beyond."""
-    return _loss("huber_loss", _on_floats(loss_formulas.huber, delta), labels, predictions, weights=weights, **options)
+
+    def terms(labels: Any, predictions: Any) -> Node:
+        inner = ops.minimum(error := abs(_error(labels, predictions)), delta)
+        return 0.5 * ops.square(inner) + delta * (error - inner)
+
+    return _loss("huber_loss", terms, [labels, predictions], weights, *more, **kw)
 
 
-def hinge_loss(labels: Any, logits: Any, weights: Any = 1.0, **options: Any) -> Tensor:
+def hinge_loss(labels: Any, logits: Any, weights: Any = 1.0, *more: Any, **kw: Any) -> Tensor:
     """The mean of max(0, 1 − s × logits), where s is −1 for the label 0 and +1 for the label 1."""
-    return _loss("hinge_loss", _on_floats(loss_formulas.hinge), labels, logits, weights=weights, **options)
+
+    def terms(labels: Any, logits: Any) -> Node:
+        z = cast_to(logits, float32)
+        return ops.relu(1 - (2 * _checked(labels, z) - 1) * z)
+
+    return _loss("hinge_loss", terms, [labels, logits], weights, *more, **kw)
 
 
-def log_loss(labels: Any, predictions: Any, weights: Any = 1.0, epsilon: float = 1e-7, **options: Any) -> Tensor:
-    """The mean cross-entropy of predicted probabilities."""
-    return _loss(
-        "log_loss", _on_floats(loss_formulas.log_loss, epsilon), labels, predictions, weights=weights, **options
-    )
+def log_loss(labels: Any, predictions: Any, weights: Any = 1.0, epsilon: float = 1e-7, *more: Any, **kw: Any) -> Tensor:
+    """The mean of −y log(p + epsilon) − (1 − y) log(1 − p + epsilon)."""
+
+    def terms(labels: Any, predictions: Any) -> Node:
+        p = cast_to(predictions, float32)
+        y = _checked(labels, p)
+        return -y * ops.log(p + epsilon) - (1 - y) * ops.log(1 - p + epsilon)
+
+    return _loss("log_loss", terms, [labels, predictions], weights, *more, **kw)
 
 
 def _smoothed(labels: Any, logits: Node, smoothing: Any, classes: Any) -> Node:
-    labels = cast_like(labels, logits)
+    labels = cast_to(labels, logits.dtype)
     return labels * (1 - smoothing) + smoothing / classes() if is_node(smoothing) or smoothing else labels
 
 
 def sigmoid_cross_entropy(
-    multi_class_labels: Any, logits: Any, weights: Any = 1.0, label_smoothing: Any = 0, **options: Any
+    multi_class_labels: Any, logits: Any, weights: Any = 1.0, label_smoothing: Any = 0, *more: Any, **kw: Any
 ) -> Tensor:
     """The mean sigmoid cross-entropy of logits."""
 
@@ -113,11 +138,11 @@ def sigmoid_cross_entropy(
         z = node_of(logits)
         return ops.sigmoid_cross_entropy_with_logits(labels=_smoothed(labels, z, label_smoothing, lambda: 2), logits=z)
 
-    return _loss("sigmoid_cross_entropy_loss", terms, multi_class_labels, logits, weights=weights, **options)
+    return _loss("sigmoid_cross_entropy_loss", terms, [multi_class_labels, logits], weights, *more, **kw)
 
 
 def softmax_cross_entropy(
-    onehot_labels: Any, logits: Any, weights: Any = 1.0, label_smoothing: Any = 0, **options: Any
+    onehot_labels: Any, logits: Any, weights: Any = 1.0, label_smoothing: Any = 0, *more: Any, **kw: Any
 ) -> Tensor:
     """The mean softmax cross-entropy of logits, against one-hot labels."""
 
@@ -126,24 +151,26 @@ def softmax_cross_entropy(
         y = _smoothed(labels, z, label_smoothing, lambda: ops.cast(ops.shape(z)[-1], z.dtype))
         return ops.softmax_cross_entropy_with_logits(labels=ops.stop_gradient(y), logits=z)
 
-    return _loss("softmax_cross_entropy_loss", terms, onehot_labels, logits, weights=weights, **options)
+    return _loss("softmax_cross_entropy_loss", terms, [onehot_labels, logits], weights, *more, **kw)
 
 
-def sparse_softmax_cross_entropy(labels: Any, logits: Any, weights: Any = 1.0, **options: Any) -> Tensor:
+def sparse_softmax_cross_entropy(labels: Any, logits: Any, weights: Any = 1.0, *more: Any, **kw: Any) -> Tensor:
     """The mean softmax cross-entropy of logits, against class numbers in a vector or a column."""
 
     def terms(labels: Any, logits: Any) -> Node:
         y, z = node_of(labels), node_of(logits)
         if y.shape is None or z.shape is None or len(y.shape) == len(z.shape):
-            y = ops.reshape(y, ops.shape(z)[:-1])
+            y = as_labels_for(y, z[..., 0])
         return ops.sparse_softmax_cross_entropy_with_logits(labels=y, logits=z)
 
-    return _loss("sparse_softmax_cross_entropy_loss", terms, labels, logits, weights=weights, **options)
+    if not isinstance(weights, int | float):  # they may be a column, like the labels
+        weights = graph_of([logits]).call(lambda w, z: with_rank_of(node_of(w), node_of(z)[..., 0]), weights, logits)
+    return _loss("sparse_softmax_cross_entropy_loss", terms, [labels, logits], weights, *more, **kw)
 
 
 def add_loss(loss: Any, loss_collection: str = GraphKeys.LOSSES) -> None:
     """Count a loss of your own in `get_total_loss`."""
-    add_to_collection(loss_collection, loss)
+    add_to_collections(loss_collection, loss)
 
 
 def get_losses(scope: str | None = None, loss_collection: str = GraphKeys.LOSSES) -> list[Tensor]:
@@ -157,13 +184,13 @@ def get_regularization_losses(scope: str | None = None) -> list[Tensor]:
 
 
 def get_regularization_loss(scope: str | None = None, name: str = "total_regularization_loss") -> Tensor:
-    """The sum of all loss_formulas."""
+    """The sum of all penalties."""
     return add_n(get_regularization_losses(scope) or [0.0], name=name)
 
 
-def get_total_loss(add_regularization_losses: bool = True, name: str = "total_loss") -> Tensor:
-    """The sum of all losses, and by default of all loss_formulas."""
-    return add_n(get_losses() + (get_regularization_losses() if add_regularization_losses else []), name=name)
+def get_total_loss(add_regularization_losses: bool = True, name: str = "total_loss", scope: Any = None) -> Tensor:
+    """The sum of all losses, and by default of all penalties."""
+    return add_n(get_losses(scope) + (get_regularization_losses(scope) if add_regularization_losses else []), name=name)
 
 
 __getattr__ = missing("tf.losses")

@@ -8,96 +8,97 @@ import numpy as np
 from tfmini import ops
 from tfmini.graph import Node
 from tfmini.graph.dtypes import float32
-from tfmini.graph.shapes import same
 from tfmini.ops.broadcasting import broadcast_like
-from tfmini.ops.guards import ratio
 from tfmini.v1.framework.graph import GraphKeys, graph_of
 from tfmini.v1.framework.namespaces import missing, refuse_options
 from tfmini.v1.framework.scopes import variable_scope
-from tfmini.v1.framework.tensor import Tensor
+from tfmini.v1.framework.tensor import Tensor, compared
 from tfmini.v1.framework.variables import Variable
-from tfmini.v1.framework.wrapping import node_of
-from tfmini.v1.ops.arrays import reshape
+from tfmini.v1.framework.wrapping import cast_to, node_of
+from tfmini.v1.losses import ratio_or_zero
+from tfmini.v1.ops.checks import as_labels_for, as_weights_for, checked, with_rank_of
 
 Metric = tuple[Tensor, Tensor]
 _TOTALS = [GraphKeys.LOCAL_VARIABLES, GraphKeys.METRIC_VARIABLES]
 
 
+def _mean(total: Node, count: Node) -> Node:
+    return ratio_or_zero(total, ops.maximum(count, 0))
+
+
 def _streaming(
     kind: str,
-    parts: Callable[..., tuple[Node, Any]],
-    *inputs: Any,
+    terms: Callable[..., tuple[Node, Any]],
+    finish: Callable[[Node, Node], Node],
+    inputs: list[Any],
+    /,
     weights: Any = None,
-    finish: Callable[[Node, Node], Node] = ratio,
-    width: tuple[int, ...] = (),
     metrics_collections: Any = None,
     updates_collections: Any = None,
     name: str | None = None,
+    *,
+    width: tuple[int, ...] = (),
 ) -> Metric:
-    """`parts` gives each element's share of a total and of a count, and `finish` makes the metric of their sums."""
+    """`terms` gives what each element adds to a total and to a count, and `finish` makes the metric of those two.
+
+    The parameters from `weights` to `name` are the `more` and the `options` of every metric below.
+    """
 
     def update(total: Node, count: Node, weights: Any, *values: Any) -> Node:
-        shares = [ops.cast(share, float32) for share in parts(*map(node_of, values))]
-        shares[1] = broadcast_like(shares[1], shares[0])
-        shares = [share if weights is None else share * ops.cast(weights, float32) for share in shares]
-        sums = [ops.reduce_sum(share, 0 if width else None) for share in shares]
+        nodes = list(map(node_of, values))
+        amount, tally = (cast_to(term, float32) for term in terms(*nodes))
+        tally = broadcast_like(tally, amount)
+        if weights is not None:
+            weights = as_weights_for(with_rank_of(cast_to(weights, float32), nodes[-1]), nodes[-1])
+            amount, tally = (term * with_rank_of(weights, amount) for term in (amount, tally))
+        sums = [ops.reduce_sum(ops.reshape(term, [-1, *width]), 0) for term in (amount, tally)]
         return finish(ops.assign_add(total, sums[0]), ops.assign_add(count, sums[1]))
 
     graph = graph_of(inputs)
     with graph.as_default(), variable_scope(name, kind):
         totals = [Variable(np.zeros(width, float32), False, _TOTALS, name=key) for key in ("total", "count")]
-        value, step = (
-            graph.apply("value", None, finish, *totals),
-            graph.apply("update_op", None, update, *totals, weights, *inputs),
-        )
+        value = graph.apply("value", None, finish, *totals)
+        step = graph.apply("update_op", None, update, *totals, weights, *inputs)
     graph.add_to_collections(metrics_collections, value)
     graph.add_to_collections(updates_collections, step)
     return value, step
 
 
-def _paired(labels: Node, predictions: Node, dtype: Any) -> tuple[Node, Node]:
-    """Labels and predictions in one dtype and shape. A column pairs with a vector, row by row."""
-    if labels.shape is not None and predictions.shape is not None and len(labels.shape) == len(predictions.shape):
-        same(labels.shape, predictions.shape)
-    return ops.reshape(ops.cast(labels, dtype), ops.shape(predictions)), ops.cast(predictions, dtype)
+def _metric(kind: str, doc: str, terms: Any, dtype: Any = None, finish: Any = _mean) -> Callable[..., Metric]:
+    """A metric of labels and predictions, which `terms` gets in one shape, and in `dtype` or else the labels'."""
 
+    def paired(y: Node, p: Node) -> Any:
+        common = dtype or (y.dtype if kind == "accuracy" else np.result_type(y.dtype, p.dtype))
+        return terms(as_labels_for(cast_to(y, common), p), cast_to(p, common))
 
-def _metric(
-    kind: str, doc: str, parts: Callable[[Node, Node], Any], dtype: Any, finish: Any = ratio
-) -> Callable[..., Metric]:
-    def metric(labels: Any, predictions: Any, weights: Any = None, **options: Any) -> Metric:
-        def shares(y: Node, p: Node) -> Any:
-            return parts(*_paired(y, p, dtype or y.dtype))
-
-        return _streaming(kind, shares, labels, predictions, weights=weights, finish=finish, **options)
+    def metric(labels: Any, predictions: Any, *more: Any, **options: Any) -> Metric:
+        return _streaming(kind, paired, finish, [labels, predictions], *more, **options)
 
     metric.__name__, metric.__doc__ = kind, doc
     return metric
 
 
-def mean(values: Any, weights: Any = None, **options: Any) -> Metric:
+def mean(values: Any, *more: Any, **options: Any) -> Metric:
     """The mean of all values so far."""
-    return _streaming("mean", lambda x: (x, 1), values, weights=weights, **options)
+    return _streaming("mean", lambda x: (x, 1), _mean, [values], *more, **options)
 
 
 def _counter(kind: str, test: Callable[[Node, Node], Node]) -> Callable[..., Metric]:
     doc = f"The number of {kind.replace('_', ' ')} so far."
-    return _metric(kind, doc, lambda y, p: (test(y, p), 0), "bool", lambda total, count: total + count)
+    return _metric(kind, doc, lambda y, p: (test(y, p), 0), "bool", ops.add)
 
 
-accuracy = _metric("accuracy", "The share of right predictions.", lambda y, p: (ops.equal(y, p), 1), None)
-precision = _metric("precision", "The share of predicted positives that are true.", lambda y, p: (y & p, p), "bool")
-recall = _metric("recall", "The share of positives that were found.", lambda y, p: (y & p, y), "bool")
-mean_absolute_error = _metric("mean_absolute_error", "The mean of |ŷ − y|.", lambda y, p: (abs(p - y), 1), float32)
-mean_squared_error = _metric(
-    "mean_squared_error", "The mean of (ŷ − y)².", lambda y, p: (ops.square(p - y), 1), float32
-)
+def _squares(y: Node, p: Node) -> tuple[Node, int]:
+    return ops.square(p - y), 1
+
+
+accuracy = _metric("accuracy", "The fraction of right predictions.", lambda y, p: (compared(ops.equal, y, p), 1))
+precision = _metric("precision", "The fraction of predicted positives that are true.", lambda y, p: (y & p, p), "bool")
+recall = _metric("recall", "The fraction of positives that were found.", lambda y, p: (y & p, y), "bool")
+mean_absolute_error = _metric("mean_absolute_error", "The mean of |ŷ − y|.", lambda y, p: (abs(p - y), 1))
+mean_squared_error = _metric("mean_squared_error", "The mean of (ŷ − y)².", _squares)
 root_mean_squared_error = _metric(
-    "root_mean_squared_error",
-    "The root of the mean of (ŷ − y)².",
-    lambda y, p: (ops.square(p - y), 1),
-    float32,
-    lambda total, count: ops.sqrt(ratio(total, count)),
+    "root_mean_squared_error", "The root of the mean of (ŷ − y)².", _squares, None, lambda *sums: ops.sqrt(_mean(*sums))
 )
 true_positives = _counter("true_positives", lambda y, p: y & p)
 true_negatives = _counter("true_negatives", lambda y, p: ~y & ~p)
@@ -108,15 +109,15 @@ false_negatives = _counter("false_negatives", lambda y, p: y & ~p)
 def auc(labels: Any, predictions: Any, weights: Any = None, num_thresholds: int = 200, **options: Any) -> Metric:
     """The area under the ROC curve of probabilities, which is sampled at `num_thresholds` evenly spaced cuts."""
     refuse_options("auc", curve=None if options.pop("curve", "ROC") == "ROC" else True)
-    weights = None if weights is None else reshape(weights, [-1, 1])
     cuts = np.r_[-1e-7, np.linspace(0, 1, num_thresholds)[1:-1], 1 + 1e-7]
 
-    def shares(y: Node, p: Node) -> tuple[Node, Node]:
-        y, p = (ops.reshape(item, [-1, 1]) for item in _paired(ops.cast(y, "bool"), p, float32))
-        is_above = ops.cast(p > cuts[None], float32)
+    def terms(y: Node, p: Node) -> tuple[Node, Node]:
+        p = checked(p, (p >= 0) & (p <= 1), message="auc's predictions must be from 0 to 1; for logits, use tf.sigmoid")
+        y = ops.cast(as_labels_for(cast_to(y, "bool"), p), float32)[..., None]
+        is_above = ops.cast(ops.greater(cast_to(p, float32)[..., None], cuts[None]), float32)
         return is_above * y, is_above * (1 - y)
 
-    return _streaming("auc", shares, labels, predictions, weights=weights, finish=_area, width=cuts.shape, **options)
+    return _streaming("auc", terms, _area, [labels, predictions], weights, width=cuts.shape, **options)
 
 
 def _area(true: Node, false: Node) -> Node:

@@ -6,20 +6,29 @@ from typing import Any
 from tfmini import ops, train
 from tfmini.errors import ArgumentError, UnsupportedError
 from tfmini.graph import Node
+from tfmini.graph.shapes import same
 from tfmini.layers import normalization
 from tfmini.layers.dropout import dropout as _dropout
 from tfmini.ops import grouping
-from tfmini.v1 import loss_formulas
+from tfmini.v1 import sampling
 from tfmini.v1.framework.graph import graph_of
 from tfmini.v1.framework.namespaces import missing
-from tfmini.v1.framework.wrapping import cast_like, fixed, node_of, same_as, scalar, sizes_of, tensor_op
+from tfmini.v1.framework.wrapping import cast_to, fixed, node_of, same_as, scalar, sizes_of, tensor_op
 from tfmini.v1.ops.arithmetic import sigmoid as sigmoid
 from tfmini.v1.ops.arithmetic import tanh as tanh
+from tfmini.v1.ops.checks import as_rows_of
 
-relu6 = same_as("Relu6", ops.relu6, "features")
 elu, selu = same_as("Elu", ops.elu, "features"), same_as("Selu", ops.selu, "features")
 softplus, softsign = same_as("Softplus", ops.softplus, "features"), same_as("Softsign", ops.softsign, "features")
-bias_add = same_as("BiasAdd", ops.add, "value bias")
+
+
+@tensor_op("BiasAdd")
+def bias_add(value: Any, bias: Any) -> Node:
+    """value + bias, where the bias is a vector as long as the value's last axis."""
+    total = ops.add(value, bias)
+    rows, vector = (node.shape for node in total.inputs)
+    same(vector, rows[-1:] if rows else (None,))
+    return total
 
 
 @tensor_op("Relu")
@@ -27,6 +36,12 @@ def relu(features: Any) -> Node:
     """max(0, features), also of integers."""
     z = node_of(features)
     return ops.relu(z) if z.dtype.kind == "f" else ops.maximum(z, 0)
+
+
+@tensor_op("Relu6")
+def relu6(features: Any) -> Node:
+    """The features cut to between 0 and 6, also integers."""
+    return ops.relu6(z) if (z := node_of(features)).dtype.kind == "f" else ops.clip_by_value(z, 0, 6)
 
 
 @tensor_op("CRelu")
@@ -62,7 +77,7 @@ def log_softmax(logits: Any, axis: Any = None) -> Node:
 @tensor_op("xw_plus_b")
 def xw_plus_b(x: Any, weights: Any, biases: Any) -> Node:
     """x @ weights + biases"""
-    return ops.matmul(x, weights) + biases
+    return bias_add.__wrapped__(ops.matmul(x, weights), biases)  # type: ignore[attr-defined]
 
 
 @tensor_op("relu_layer")
@@ -84,7 +99,7 @@ def _by_keyword(unnamed: tuple[Any, ...], labels: Any, logits: Any) -> tuple[Nod
 def sigmoid_cross_entropy_with_logits(*unnamed: Any, labels: Any = None, logits: Any = None) -> Node:
     """−y log σ(z) − (1 − y) log(1 − σ(z)) for each element."""
     labels, logits = _by_keyword(unnamed, labels, logits)
-    return ops.sigmoid_cross_entropy_with_logits(labels=cast_like(labels, logits), logits=logits)
+    return ops.sigmoid_cross_entropy_with_logits(labels=cast_to(labels, logits.dtype), logits=logits)
 
 
 @tensor_op("softmax_cross_entropy_with_logits")
@@ -92,16 +107,16 @@ def softmax_cross_entropy_with_logits_v2(labels: Any, logits: Any, axis: Any = N
     """−Σ y log softmax(z) for each row."""
     labels, logits = node_of(labels), node_of(logits)
     axis = -1 if axis is None else fixed(axis)
-    if len(labels.shape or ()) == 3 and labels.shape[1] == 1 and len(logits.shape or ()) == 2:
-        labels = labels[:, 0]  # what one_hot makes of a column of classes
-    return ops.softmax_cross_entropy_with_logits(labels=cast_like(labels, logits), logits=logits, axis=axis)
+    if axis == -1 and (labels.shape is None or logits.shape is None or len(labels.shape) != len(logits.shape)):
+        labels = as_rows_of(labels, logits)  # such as [labels], or what one_hot makes of a column of classes
+    return ops.softmax_cross_entropy_with_logits(labels=cast_to(labels, logits.dtype), logits=logits, axis=axis)
 
 
 @tensor_op("softmax_cross_entropy_with_logits_sg")
 def softmax_cross_entropy_with_logits(*unnamed: Any, labels: Any = None, logits: Any = None, axis: Any = None) -> Node:
     """−Σ y log softmax(z) for each row. No gradient passes to the labels."""
     labels, logits = _by_keyword(unnamed, labels, logits)
-    labels = labels if labels.op.key in ("placeholder", "constant") else ops.stop_gradient(labels)
+    labels = labels if labels.is_placeholder or labels.is_constant else ops.stop_gradient(labels)
     return softmax_cross_entropy_with_logits_v2.__wrapped__(labels, logits, axis)  # type: ignore[attr-defined]
 
 
@@ -116,7 +131,9 @@ def sparse_softmax_cross_entropy_with_logits(*unnamed: Any, labels: Any = None, 
 def weighted_cross_entropy_with_logits(labels: Any, logits: Any, pos_weight: Any) -> Node:
     """The sigmoid cross-entropy, with the term for label 1 counted `pos_weight` times."""
     logits = node_of(logits)
-    return loss_formulas.weighted_cross_entropy(cast_like(labels, logits), logits, pos_weight)
+    labels = cast_to(labels, logits.dtype)
+    plain = ops.sigmoid_cross_entropy_with_logits(labels=labels, logits=logits)
+    return plain - (pos_weight - 1) * labels * ops.log_sigmoid(logits)
 
 
 @tensor_op("L2Loss")
@@ -132,7 +149,7 @@ def l2_normalize(x: Any, axis: Any = None, epsilon: float = 1e-12) -> Node:
 
 
 @tensor_op("moments")
-def moments(x: Any, axes: Any, shift: Any = None, *, keepdims: bool = False) -> tuple[Node, Node]:
+def moments(x: Any, axes: Any, shift: Any = None, name: Any = None, keepdims: bool = False) -> tuple[Node, Node]:
     """The mean and the variance over `axes`."""
     return ops.moments(x, fixed(axes), bool(keepdims))
 
@@ -166,7 +183,7 @@ def dropped(x: Any, rate: Any, keep_prob: Any, noise_shape: Any, training: Any, 
 
 
 @tensor_op("embedding_lookup")
-def embedding_lookup(params: Any, ids: Any) -> Node:
+def embedding_lookup(params: Any, ids: Any, partition_strategy: Any = None) -> Node:
     """The rows of `params` at `ids`."""
     if isinstance(params, list) and isinstance(params[0], Node):  # of shards, and not of rows
         if len(params) > 1:
@@ -189,7 +206,7 @@ def in_top_k(predictions: Any, targets: Any, k: Any) -> Node:
 
 @tensor_op("zero_fraction")
 def zero_fraction(value: Any) -> Node:
-    """The share of the elements that are 0."""
+    """The fraction of the elements that are 0."""
     return ops.reduce_mean(ops.cast(ops.equal(value, 0), "float32"))
 
 
@@ -202,25 +219,24 @@ def _sampled(kind: str, loss: Callable[[Node, Node], Node], removes_hits: bool) 
         num_sampled: int,
         num_classes: int,
         num_true: int = 1,
-        *,
+        sampled_values: Any = None,
         remove_accidental_hits: bool = removes_hits,
+        *,
         seed: Any = None,
     ) -> Node:
         labels, inputs = node_of(labels), node_of(inputs)
         if inputs.dtype.kind in "iu":  # the order before TensorFlow 1.0
             labels, inputs = inputs, labels
-        rows, sizes = (ops.reshape(labels, [-1, num_true]), inputs), (num_sampled, num_classes)
-        return loss(
-            *loss_formulas.sampled_logits(
-                node_of(weights), node_of(biases), *rows, *sizes, remove_accidental_hits, seed
-            )
-        )
+        labels = ops.reshape(cast_to(labels, "int64"), [-1, num_true])
+        drawn = sampled_values or sampling.log_uniform_sample(labels, num_sampled, num_classes, seed)
+        tables = node_of(weights), node_of(biases)
+        return loss(*sampling.sampled_logits(*tables, labels, inputs, drawn, remove_accidental_hits))
 
     sampled.__name__, sampled.__doc__ = kind, loss.__doc__
     return tensor_op(kind)(sampled)
 
 
-nce_loss = _sampled("nce_loss", loss_formulas.noise_contrastive, removes_hits=False)
-sampled_softmax_loss = _sampled("sampled_softmax_loss", loss_formulas.sampled_softmax, removes_hits=True)
+nce_loss = _sampled("nce_loss", sampling.noise_contrastive, removes_hits=False)
+sampled_softmax_loss = _sampled("sampled_softmax_loss", sampling.sampled_softmax, removes_hits=True)
 
 __getattr__ = missing("tf.nn")

@@ -4,7 +4,7 @@ from contextlib import suppress
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from tfmini import draw
+from tfmini import draw, ops
 from tfmini.errors import Error
 from tfmini.graph import Node, Variable, topological_order
 from tfmini.layers.recognise.neurons import find_layers
@@ -18,13 +18,9 @@ _drawn: WeakKeyDictionary[Graph, tuple[list[str], str]] = WeakKeyDictionary()
 
 def model_nodes(graph: Graph) -> list[Node]:
     """The nodes that the program wrote, but for gradients, initial values and the `machinery`."""
-    starts = topological_order(
-        [variable.initial for variable in graph.variables],
-        lambda node: () if isinstance(node, Variable) else node.inputs,
-    )
-    hidden = graph.machinery | {
-        node for node in starts if not isinstance(node, Variable) and node.op.key != "placeholder"
-    }
+    initial = [variable.initial for variable in graph.variables]
+    starts = topological_order(initial, lambda node: () if isinstance(node, Variable) else node.inputs)
+    hidden = graph.machinery | {node for node in starts if not isinstance(node, Variable) and not node.is_placeholder}
     training: set[Node] = set()
     for node in topological_order(graph):
         if node.forward is not None or node in graph.machinery or not training.isdisjoint(node.needs):
@@ -36,8 +32,8 @@ def model_outputs(graph: Graph) -> list[Node]:
     """The ends of the model: the nodes in it that no other takes, but for settings such as the learning rate."""
     nodes = model_nodes(graph)
     taken = {source for node in topological_order(nodes) for source in node.needs}
-    ends = [node for node in nodes if node not in taken and not (node.op.key == "constant" and "/" in node.name)]
-    used = (source for node in graph.machinery if node.op.family != "plumbing" for source in node.inputs)
+    ends = [node for node in nodes if node not in taken and not (node.is_constant and "/" in node.name)]
+    used = (source for node in graph.machinery if not node.op.hidden for source in node.inputs)
     settings = {source for source in used if not source.inputs or source.shape == ()}
     alike: dict[Any, list[Node]] = {}
     for node in [node for node in ends if node not in settings] or ends:
@@ -69,7 +65,7 @@ def neurons_svg(graph: Graph, session: Session | None) -> str | None:
 def _deepest_layer(graph: Graph) -> Node | None:
     best: tuple[int, Node | None] = 0, None
     for node in topological_order(model_outputs(graph)):
-        if node.op.family == "activation" or "matmul" in (node.op.key, *(source.op.key for source in node.inputs)):
+        if node.op.activation or any(each.op is ops.matmul for each in (node, *node.inputs)):
             with suppress(Error):
                 layers = find_layers(node)
                 best = (len(layers), node) if len(layers) >= best[0] else best

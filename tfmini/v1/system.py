@@ -43,7 +43,7 @@ _logger.propagate = False
 
 
 def get_logger() -> python_logging.Logger:
-    """The logger behind `tf.logging`."""
+    """The logger of `tf.logging`."""
     return _logger
 
 

@@ -11,7 +11,7 @@ from tfmini.ops.text import as_bytes
 
 
 class DType:
-    """The type of a tensor's elements. It equals every other spelling of itself: `tf.float32 == np.float32`."""
+    """The type of a tensor's elements. It equals every other name for itself: `tf.float32 == np.float32`."""
 
     def __init__(self, name: str) -> None:
         self.name, self.base_dtype = name, self
@@ -48,8 +48,8 @@ uint8, uint16, uint32, uint64 = map(DType, ["uint8", "uint16", "uint32", "uint64
 bool, string, complex64, complex128 = map(DType, ["bool", "string", "complex64", "complex128"])
 half, double = float16, float64
 
-_SPELLINGS: dict[Any, DType] = {name: value for name, value in globals().items() if isinstance(value, DType)}
-_SPELLINGS |= {"float": float32, float: float32, "int": int32, int: int32, "object": string}
+_ALIASES: dict[Any, DType] = {name: value for name, value in globals().items() if isinstance(value, DType)}
+_ALIASES |= {"float": float32, float: float32, "int": int32, int: int32, "object": string}
 
 
 def as_dtype(type_value: Any) -> DType:
@@ -58,9 +58,9 @@ def as_dtype(type_value: Any) -> DType:
         return type_value
     try:
         if isinstance(type_value, str) or (type_value in (None, float, int) and not isinstance(type_value, np.dtype)):
-            return _SPELLINGS[type_value]
+            return _ALIASES[type_value]
         dtype = np.dtype(type_value)
-        return string if dtype.kind in "SU" else _SPELLINGS[dtype.name]
+        return string if dtype.kind in "SU" else _ALIASES[dtype.name]
     except (KeyError, TypeError, ValueError):
         raise DTypeError(f"{type_value!r:.60} is not a dtype; use one such as tf.float32 or tf.int32") from None
 

@@ -46,10 +46,11 @@ class Graph(engine.Graph):
         self.views: dict[Node, Any] = {}
         self.variable_store: dict[str, Any] = {}  # what get_variable has made
         self.variable_scopes: list[Any] = []  # those that are open
-        self.scope_uses: dict[str, int] = {}
+        self.scope_uses: set[str] = set()
         self.initializers: list[tuple[Origin, set[Node]]] = []
         self.machinery: set[Node] = set()  # the nodes of initialisers, optimisers and summaries
         self.probes: dict[Node, Node] = {}  # placeholders that the session feeds: whether a variable has a value
+        self.warned: set[Any] = set()  # the likely mistakes that a session has pointed out
         self.finalized = False
         self._collections: dict[Any, list[Any]] = {}
         self._owner: str | None = None
@@ -106,7 +107,7 @@ class Graph(engine.Graph):
     def view(self, node: Node) -> Any:
         """The one Tensor, Variable or Operation that stands for a node."""
         if node not in self.views:
-            self.views[node] = (Operation if node.op.key == "group" else Tensor)(node)
+            self.views[node] = (Operation if node.is_group else Tensor)(node)
         return self.views[node]
 
     def operation(self, node: Node) -> Operation:
@@ -123,9 +124,8 @@ class Graph(engine.Graph):
         if not isinstance(obj, str):
             return obj
         name, colon, output = obj.partition(":")
-        if name not in self.nodes and isinstance(
-            variable := self.nodes.get(name.removesuffix("/Assign")), engine.Variable
-        ):
+        variable = self.nodes.get(name.removesuffix("/Assign"))
+        if name not in self.nodes and isinstance(variable, engine.Variable):
             name = self.view(variable).initializer.name  # which is made on first use
         if name not in self.nodes or (colon and (output != "0" or isinstance(self.view(self[name]), Operation))):
             raise _UnknownNameError(f"the graph has no {'tensor' if colon else 'operation'} named {obj!r}")
@@ -161,13 +161,13 @@ class Graph(engine.Graph):
         """Refuse new operations from now on."""
         self.finalized = True
 
-    def get_collection_ref(self, name: Any) -> list[Any]:
+    def get_collection_ref(self, key: Any = None, *, name: Any = None) -> list[Any]:
         """The list itself that a collection is."""
-        return self._collections.setdefault(name, [])
+        return self._collections.setdefault(name or key, [])
 
-    def get_collection(self, name: Any, scope: str | None = None) -> list[Any]:
+    def get_collection(self, key: Any = None, scope: str | None = None, *, name: Any = None) -> list[Any]:
         """A copy of a collection; with `scope`, a regular expression, only the items whose names begin so."""
-        items = self._collections.get(name, [])
+        items = self._collections.get(name or key, [])
         return [item for item in items if scope is None or (hasattr(item, "name") and re.match(scope, item.name))]
 
     def add_to_collection(self, name: Any, value: Any) -> None:

@@ -1,9 +1,11 @@
-"""Dotted names such as `tf.contrib.layers`, and what happens when a program asks for one that is not there."""
+"""Dotted names such as `tf.contrib.layers`, and what happens to a name or a keyword that this layer lacks."""
 
+import functools
+import inspect
 import re
 from collections.abc import Callable
 from types import ModuleType
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeVar, cast
 
 from tfmini.errors import UnsupportedError
 
@@ -17,6 +19,18 @@ _OUT_OF_SCOPE = {
     "clusters": r"cluster|\.server|replica|distribute|supervisor|monitored|hook|\.tpu",
     "eager execution": r"eager|gradienttape|\.function$|v2_behavior",
 }
+_RENAMED = dict.fromkeys(["reduction_indices", "dimension", "dim", "squeeze_dims", "concat_dim", "split_dim"], "axis")
+_RENAMED |= {"keep_dims": "keepdims", "targets": "labels", "num_split": "num_or_size_splits", "delta": "value"}
+# Keywords that only tell TensorFlow how to work, and so cannot change a result.
+_HINTS = {"use_locking", "validate_indices", "partition_strategy", "optimize", "a_is_sparse", "b_is_sparse"}
+_HINTS |= {"parallel_iterations", "swap_memory", "infer_shape", "caching_device", "use_resource", "validate_shape"}
+_HINTS |= {"gate_gradients", "aggregation_method", "colocate_gradients_with_ops", "expected_shape", "read_value"}
+_HINTS |= {"write_version", "save_relative_paths", "restore_sequentially", "filename"}
+# Keywords that this layer takes at their default value alone.
+_DEFAULTS: dict[str, Any] = {"data_format": "NHWC", "adjoint": False, "conjugate": False, "batch_dims": 0}
+_DEFAULTS |= dict.fromkeys(["max_norm", "batch_shape", "stop_gradients", "partitioner", "custom_getter"])
+_DEFAULTS |= dict.fromkeys(["variable_def", "import_scope", "use_norm", "activity_regularizer"])
+_Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
 class MissingNameError(UnsupportedError, AttributeError):
@@ -51,3 +65,20 @@ def refuse_options(subject: str, **options: Any) -> None:
     for option, value in options.items():
         if value is not None:
             raise UnsupportedError(f"tfmini.v1's {subject} does not take `{option}`")
+
+
+def with_all_keywords(function: _Function) -> _Function:
+    """Let a function also take TensorFlow's older keywords, its hints, and the defaults of options that it lacks."""
+    known = inspect.signature(function).parameters
+
+    @functools.wraps(function)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        for key in [key for key in kwargs if key not in known]:
+            value = kwargs.pop(key)
+            if key in _DEFAULTS:
+                refuse_options(function.__qualname__, **{key: None if value == _DEFAULTS[key] else True})
+            elif key not in _HINTS:
+                kwargs[_RENAMED.get(key, key)] = value
+        return function(*args, **kwargs)
+
+    return cast(_Function, call)

@@ -7,24 +7,17 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from tfmini import ops, runtime
-from tfmini.errors import (
-    DTypeError,
-    Error,
-    FeedError,
-    NonFiniteError,
-    OutOfRangeError,
-    RunError,
-    ShapeError,
-    UnsupportedError,
-)
+from tfmini import errors, ops, runtime
+from tfmini.errors import DTypeError, Error, FeedError, RunError, UnsupportedError
 from tfmini.graph import Node, Variable, building, is_node
-from tfmini.graph.origin import Origin, caller
+from tfmini.graph.dtypes import text, to_array
+from tfmini.graph.origin import caller
 from tfmini.v1.errors import FailedPreconditionError, InvalidArgumentError, OpError
 from tfmini.v1.framework.graph import Graph, GraphKeys, default_graphs, get_default_graph
 from tfmini.v1.framework.tensor import Operation, default_sessions
 
 _run = runtime.Session.run
+_FAILURES = DTypeError, FeedError, RunError, errors.ShapeError, errors.OutOfRangeError, errors.NonFiniteError
 
 
 class ConfigProto:
@@ -57,25 +50,24 @@ class Session(runtime.Session):
         self._is_closed = False
         self._blocks = ExitStack()
         self._steps: dict[Node, Node] = {}
-        self._warnings: set[str] = set()
         for watcher in self.watchers:
             watcher(self)
 
-    def run(
-        self, fetches: Any, feed_dict: Any = None, options: Any = None, run_metadata: Any = None, **more: Any
-    ) -> Any:
+    def run(self, fetches: Any, feed_dict: Any = None, options: Any = None, run_metadata: Any = None, **kw: Any) -> Any:
         """The values of `fetches`: tensors, operations or their names, alone or in lists, tuples and dicts."""
         if self._is_closed:
             raise RunError("Attempted to use a closed Session.")
         try:
-            return _run(self, fetches, feed_dict, **more) if more else _run(self, fetches, feed_dict)
-        except (DTypeError, FeedError, ShapeError, OutOfRangeError, RunError, NonFiniteError) as error:
-            mended = self._plainer(feed_dict or {}) if isinstance(error, DTypeError) else self._probed(feed_dict, error)
+            return _run(self, fetches, feed_dict, **kw) if kw else _run(self, fetches, feed_dict)
+        except _FAILURES as error:
+            mended = (
+                self._converted(feed_dict or {}) if isinstance(error, DTypeError) else self._probed(feed_dict, error)
+            )
             if mended is None:
-                if isinstance(error, OpError | DTypeError) or more:
+                if isinstance(error, OpError | DTypeError) or kw:
                     raise
                 raise InvalidArgumentError(str(error)) from error.__cause__
-        return self.run(fetches, mended, **more)
+        return self.run(fetches, mended, **kw)
 
     def _probed(self, feed_dict: Any, error: Error) -> dict[Any, Any] | None:
         """The feeds with the answers to `is_variable_initialized`, if the run may have lacked those."""
@@ -85,25 +77,32 @@ class Session(runtime.Session):
         values = self.snapshot()
         return {**feed_dict, **{probe: variable in values for probe, variable in probes.items()}}
 
-    def _plainer(self, feed_dict: Mapping[Any, Any]) -> dict[Any, Any] | None:
-        """TensorFlow also takes a tuple of tensors as one key, and numbers as text. None if there is neither."""
-        if any(isinstance(key, tuple) for key in feed_dict):
-            groups = [
-                zip(key, item, strict=True) if isinstance(key, tuple) else [(key, item)]
-                for key, item in feed_dict.items()
-            ]
+    def _converted(self, feed_dict: Mapping[Any, Any]) -> dict[Any, Any] | None:
+        """The feeds as TensorFlow reads them, where the engine is stricter. None if that changes nothing."""
+        if any(isinstance(key, tuple) for key in feed_dict):  # a tuple of tensors, with a value for each
+            groups = [zip(k, v, strict=True) if isinstance(k, tuple) else [(k, v)] for k, v in feed_dict.items()]
             return {key: item for group in groups for key, item in group}
-        parsed = {}
         for key, item in feed_dict.items():
-            dtype = self.resolve(key).dtype
-            if dtype.kind in "fiu" and not is_node(item) and _is_numbers_as_text(item):
-                parsed[key] = np.asarray(item, object).astype(float)
-        return {**feed_dict, **parsed} if parsed else None
+            node = self.resolve(key)
+            try:
+                to_array(item, node.dtype)
+            except DTypeError as error:
+                if (array := _as_numbers(item, node)) is None:
+                    return None
+                if node.dtype.kind != "f" and np.any(array != np.asarray(item, float)):
+                    self._warn_once(node, f"the feed for {node} was cut to fit, as in TensorFlow: {error}")
+                return {**feed_dict, key: array}
+        return None
+
+    def _warn_once(self, subject: Any, message: str) -> None:
+        if subject not in self.graph.warned:
+            self.graph.warned.add(subject)
+            warnings.warn_explicit(message, RuntimeWarning, *caller())
 
     def resolve(self, item: Any) -> Node:
         item = self.graph.as_graph_element(item)
         node = super().resolve(item)
-        if isinstance(item, Operation) and node.op.key != "group":
+        if isinstance(item, Operation) and not node.is_group:
             if node not in self._steps:
                 with building(listed=False, controls=(), guard=None):
                     self._steps[node] = ops.group(node)
@@ -116,9 +115,7 @@ class Session(runtime.Session):
         super().on_uninitialised(variables)  # the streams of random ops
 
     def on_outer_product(self, error: Error) -> None:
-        if (place := str(error).rpartition("\n")[2]) not in self._warnings:
-            self._warnings.add(place)
-            warnings.warn_explicit(str(error), RuntimeWarning, *caller())
+        self._warn_once(str(error).rpartition("\n")[2], str(error))  # its last line is the program's
 
     @contextmanager
     def as_default(self) -> Iterator[Self]:
@@ -165,42 +162,45 @@ class InteractiveSession(Session):
         super().close()
 
 
-def _is_numbers_as_text(value: Any) -> bool:
+def _as_numbers(value: Any, node: Node) -> np.ndarray | None:
+    """What NumPy makes of a value in the node's dtype: it reads text, drops fractions and wraps large integers."""
+    if is_node(value) or node.dtype == text:
+        return None
+    if np.asarray(value).dtype.kind not in "fiub":
+        for item in np.asarray(value, object).flat:
+            try:
+                (float if node.dtype.kind == "f" else int)(item)
+            except (TypeError, ValueError):
+                raise DTypeError(f"the feed for {node}: expected {node.dtype}, but found {item!r:.60}") from None
     try:
-        items = np.asarray(value, object)
-        return any(isinstance(item, str | bytes) for item in items.flat) and items.astype(float).size > 0
-    except (TypeError, ValueError):
-        return False
+        with np.errstate(invalid="raise"):
+            return np.asarray(value, node.dtype)
+    except (ArithmeticError, ValueError):  # no integer stands for NaN
+        return None
 
 
 def _why_uninitialised(graph: Graph, variables: list[Variable]) -> str:
-    causes: dict[str, None] = {}
+    causes = []
     local = graph.get_collection(GraphKeys.LOCAL_VARIABLES)
     for variable in variables:
         view = graph.view(variable)
         function = f"tf.{'local' if view in local else 'global'}_variables_initializer()"
         covering = [origin for origin, covered in graph.initializers if variable in covered]
-        earlier = [origin for origin, covered in graph.initializers if _is_newer(graph, variable, covered)]
+        newer = graph.variables[graph.variables.index(variable) :]
+        earlier = [origin for origin, covered in graph.initializers if covered.isdisjoint(newer)]
         if covering:
-            causes[f"the initialiser has not run in this session; it is at {covering[-1]}"] = None
+            causes.append(f"the initialiser has not run in this session; it is at {covering[-1]}")
         elif earlier and view not in local:
-            causes[_too_late(view.maker, variable.origin, earlier[-1], function)] = None
+            made, started = variable.origin, earlier[-1]
+            causes.append(
+                f"{view.maker} on line {made.line} was made after the initialiser on line {started.line}, which covers "
+                f"only the variables that existed then; call {function} after it\n    {started}\n    {made}"
+            )
         else:
-            causes[f"run {function} in this session first, or restore a checkpoint"] = None
+            causes.append(f"run {function} in this session first, or restore a checkpoint")
     names = ", ".join(variable.name for variable in variables[:8])
     more = f" and {len(variables) - 8} more" if len(variables) > 8 else ""
-    return "\n  ".join([f"Attempting to use uninitialized value {names}{more}", *list(causes)[:3]])
-
-
-def _is_newer(graph: Graph, variable: Variable, others: set[Node]) -> bool:
-    return others.isdisjoint(graph.variables[graph.variables.index(variable) :])
-
-
-def _too_late(maker: str, made: Origin, initialiser: Origin, function: str) -> str:
-    return (
-        f"{maker} on line {made.line} was made after the initialiser on line {initialiser.line}, which covers only "
-        f"the variables that existed then; call {function} after it\n    {initialiser}\n    {made}"
-    )
+    return "\n  ".join([f"Attempting to use uninitialized value {names}{more}", *list(dict.fromkeys(causes))[:3]])
 
 
 __all__ = [

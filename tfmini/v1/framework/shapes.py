@@ -70,7 +70,7 @@ class Dimension:
 
 
 def static_shape(dims: Any) -> shapes.Shape:
-    """The engine's form of any spelling of a shape."""
+    """The engine's form of a shape, however it is given."""
     if isinstance(dims, TensorShape):
         return dims.sizes
     if dims is None:

@@ -12,7 +12,7 @@ import numpy as np
 
 from tfmini import ops
 from tfmini.errors import ArgumentError, DTypeError
-from tfmini.graph import OPS, Node, shapes
+from tfmini.graph import Node, shapes
 from tfmini.graph.dtypes import text
 from tfmini.ops.text import join
 from tfmini.v1.framework.dtypes import DType, as_dtype
@@ -62,10 +62,18 @@ def flat(nest: Any) -> list[Any]:
     return [item for part in nest for item in flat(part)] if is_nest else [nest]
 
 
+def _is_text(item: Any) -> bool:
+    return isinstance(item, str | bytes) or (isinstance(item, Node) and item.dtype == text)
+
+
 def add_or_join(a: Any, b: Any) -> Node:
     """TensorFlow's `add` also joins text."""
-    is_text = any(isinstance(item, str | bytes) or (isinstance(item, Node) and item.dtype == text) for item in (a, b))
-    return join(a, b) if is_text else ops.add(a, b)
+    return join(a, b) if _is_text(a) or _is_text(b) else ops.add(a, b)
+
+
+def compared(test: Callable[..., Node], a: Any, b: Any) -> Node:
+    """`equal` or `not_equal`. Joining makes bytes of text, whether it was written or fed as str or as bytes."""
+    return test(join(a, b""), join(b, b"")) if _is_text(a) or _is_text(b) else test(a, b)
 
 
 def _operator(kind: str, function: Callable[..., Node], reflected: bool = False) -> Callable[..., Any]:
@@ -150,21 +158,13 @@ class Tensor(View):
     __gt__, __ge__ = _operator("Greater", ops.greater), _operator("GreaterEqual", ops.greater_equal)
     __neg__, __abs__ = _operator("Neg", ops.negative), _operator("Abs", ops.abs)
     __invert__ = _operator("LogicalNot", ops.logical_not)
-    __getitem__ = _operator("strided_slice", Node.__getitem__)
+    # Unlike NumPy, TensorFlow reads x[[0, 1]] as x[0, 1].
+    __getitem__ = _operator("strided_slice", lambda x, key: x[tuple(key) if isinstance(key, list) else key])
 
 
-_TYPES = {
-    "constant": "Const",
-    "var": "VariableV2",
-    "group": "NoOp",
-    "matmul": "MatMul",
-    "argmax": "ArgMax",
-    "subtract": "Sub",
-    "multiply": "Mul",
-    "divide": "RealDiv",
-    "negative": "Neg",
-    "where": "Select",
-}
+# What TensorFlow calls an op, where that is not simply its name with capitals.
+_TYPES = {"constant": "Const", "var": "VariableV2", "group": "NoOp", "matmul": "MatMul", "argmax": "ArgMax"}
+_TYPES |= {"subtract": "Sub", "multiply": "Mul", "divide": "RealDiv", "negative": "Neg", "where": "Select"}
 
 
 @dataclass(repr=False)
@@ -211,7 +211,7 @@ class Operation(View):
 
     def values(self) -> list[Tensor]:
         """The tensors that it gives: one, or none."""
-        return [] if self.__node__.op is OPS["group"] else [self.graph.view(self.__node__)]
+        return [] if self.__node__.is_group else [self.graph.view(self.__node__)]
 
     outputs = property(values)
 

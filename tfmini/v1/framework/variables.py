@@ -11,14 +11,14 @@ import numpy as np
 
 from tfmini import ops
 from tfmini.errors import ArgumentError, GraphError, ShapeError
-from tfmini.graph import Node, as_node, building, topological_order
+from tfmini.graph import Node, as_node, building, substitute
 from tfmini.graph import Variable as VariableNode
 from tfmini.graph.origin import caller
 from tfmini.layers.initializers import glorot_uniform
 from tfmini.ops.grouping import with_rows
 from tfmini.v1.framework.dtypes import as_dtype
 from tfmini.v1.framework.graph import GraphKeys, get_default_graph, graph_of
-from tfmini.v1.framework.namespaces import refuse_options
+from tfmini.v1.framework.namespaces import with_all_keywords
 from tfmini.v1.framework.scopes import AUTO_REUSE, get_collection, get_variable_scope
 from tfmini.v1.framework.shapes import TensorShape
 from tfmini.v1.framework.tensor import Operation, Tensor, session_for
@@ -26,19 +26,19 @@ from tfmini.v1.framework.wrapping import node_of, tensor_op
 
 
 @tensor_op("Assign")
-def assign(ref: Node, value: Any, validate_shape: Any = None) -> Node:
+def assign(ref: Node, value: Any, validate_shape: Any = None, use_locking: Any = None) -> Node:
     """Set a variable to `value`, and give the new value."""
     return ops.assign(ref, node_of(value, ref.dtype))
 
 
 @tensor_op("AssignAdd")
-def assign_add(ref: Node, value: Any) -> Node:
+def assign_add(ref: Node, value: Any, use_locking: Any = None) -> Node:
     """Add `value` to a variable, and give the new value."""
     return ops.assign_add(ref, value)
 
 
 @tensor_op("AssignSub")
-def assign_sub(ref: Node, value: Any) -> Node:
+def assign_sub(ref: Node, value: Any, use_locking: Any = None) -> Node:
     """Subtract `value` from a variable, and give the new value."""
     return ops.assign_sub(ref, value)
 
@@ -50,6 +50,7 @@ class Variable(Tensor):
     maker = "the variable"  # in the explanation of a missing value
     constraint: Any = None
 
+    @with_all_keywords
     def __init__(
         self,
         initial_value: Any = None,
@@ -58,15 +59,11 @@ class Variable(Tensor):
         validate_shape: bool = True,
         caching_device: Any = None,
         name: str | None = None,
-        variable_def: Any = None,
+        *,
         dtype: Any = None,
-        expected_shape: Any = None,
-        import_scope: Any = None,
         constraint: Any = None,
-        use_resource: Any = None,
         shape: Any = None,
     ) -> None:
-        refuse_options("Variable", variable_def=variable_def, import_scope=import_scope)
         if initial_value is None:
             raise ArgumentError("a Variable needs an initial value")
         graph, trainable = graph_of([initial_value]), trainable is None or bool(trainable)
@@ -75,6 +72,7 @@ class Variable(Tensor):
             start = initial_value() if callable(initial_value) else initial_value
             with building(listed=False):
                 start = graph.call(node_of, start, dtype).__node__
+                TensorShape(shape).assert_is_compatible_with(start.shape)
                 node = ops.var(start, trainable=trainable)
         graph.rename(node, full, name and name.rstrip("/").rpartition("/")[2])
         graph.variables.append(node)
@@ -147,6 +145,7 @@ class Variable(Tensor):
     __str__ = __repr__
 
 
+@with_all_keywords
 def get_variable(
     name: str,
     shape: Any = None,
@@ -155,15 +154,10 @@ def get_variable(
     regularizer: Any = None,
     trainable: bool | None = None,
     collections: Any = None,
-    caching_device: Any = None,
-    partitioner: Any = None,
-    validate_shape: bool = True,
-    use_resource: Any = None,
-    custom_getter: Any = None,
+    *,
     constraint: Any = None,
 ) -> Variable:
     """The variable `name` of the open variable scope: a new one, or with `reuse` the one made before."""
-    refuse_options("get_variable", partitioner=partitioner, custom_getter=custom_getter)
     graph, scope, shape = get_default_graph(), get_variable_scope(), TensorShape(shape)
     full = scope.full_name(name)
     if (found := graph.variable_store.get(full)) is not None:
@@ -179,6 +173,8 @@ def get_variable(
         raise GraphError(f"Variable {full} does not exist, or was not made by get_variable; try reuse=tf.AUTO_REUSE")
 
     start = scope.initializer if initializer is None else initializer
+    if callable(start) and not shape and not inspect.signature(start).parameters:
+        start = start()
     if start is None or callable(start):
         dtype = as_dtype(dtype or scope.dtype)
         if not shape.is_fully_defined():
@@ -190,20 +186,18 @@ def get_variable(
             start = make(shape.as_list(), dtype=dtype, **unused)
     elif not shape.is_compatible_with(given := start.shape if isinstance(start, Tensor) else np.shape(start)):
         raise ShapeError(f"the initial value of {full} has shape {given}, not {shape}")
-    variable = Variable(
-        start, trainable, collections, dtype=dtype, constraint=constraint or scope.constraint, name=_free(full)
-    )
+    name, constraint = f"{graph.unique_name(full)}/", constraint or scope.constraint  # no name scope changes that name
+    variable = Variable(start, trainable, collections, name=name, dtype=dtype, constraint=constraint)
     graph.variable_store[full] = variable
-    if (penalise := regularizer or scope.regularizer) is not None:
-        with graph.name_scope("Regularizer"):
-            if (penalty := penalise(variable)) is not None:
-                graph.add_to_collection(GraphKeys.REGULARIZATION_LOSSES, penalty)
+    add_penalty(variable, regularizer or scope.regularizer, f"{full}/Regularizer/")
     return variable
 
 
-def _free(full: str) -> str:
-    """`full` as a name that no name scope changes."""
-    return f"{get_default_graph().unique_name(full)}/"
+def add_penalty(variable: Variable, regularizer: Any, name_scope: str) -> None:
+    if regularizer is not None:
+        with variable.graph.name_scope(name_scope):
+            if (penalty := regularizer(variable)) is not None:
+                variable.graph.add_to_collection(GraphKeys.REGULARIZATION_LOSSES, penalty)
 
 
 def global_variables(scope: str | None = None) -> list[Variable]:
@@ -222,24 +216,13 @@ def local_variables(scope: str | None = None) -> list[Variable]:
 
 
 def _assignments(variables: list[VariableNode]) -> Node:
+    """A variable that starts from another, in the same run, takes that one's initial value."""
     starts: dict[Node, Node] = {}
     chosen = set(variables)
     for variable in get_default_graph().variables:  # oldest first
         if variable in chosen:
-            starts[variable] = _with_replaced(variable.initial, starts)
+            starts[variable] = substitute(variable.initial, starts)[variable.initial]
     return ops.group([ops.assign(variable, start) for variable, start in starts.items()])
-
-
-def _with_replaced(start: Node, replacements: dict[Node, Node]) -> Node:
-    """A variable that starts from another, in the same run, takes that one's initial value."""
-    copies: dict[Node, Node] = {}
-    for node in topological_order(start):
-        if node in replacements:
-            copies[node] = replacements[node]
-        elif any(source in copies for source in node.inputs):
-            inputs = tuple(copies.get(source, source) for source in node.inputs)
-            copies[node] = Node(node.graph, node.op, inputs, node.attrs, node.shape, node.dtype)
-    return copies.get(start, start)
 
 
 def variables_initializer(var_list: Iterable[Variable], name: str = "init") -> Operation:

@@ -3,13 +3,13 @@
 import functools
 import inspect
 import sys
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from tfmini.errors import ArgumentError
-from tfmini.graph import Node, Variable, is_node, topological_order
+from tfmini.graph import OPS, Node, Variable, is_node, topological_order
 from tfmini.graph.operands import constant_node, holds_nodes
 from tfmini.graph.shapes import is_known
 from tfmini.ops import cast, reshape
@@ -17,60 +17,42 @@ from tfmini.ops.sources import convert
 from tfmini.runtime import Session
 from tfmini.v1.framework.dtypes import as_array, numpy_dtype
 from tfmini.v1.framework.graph import get_default_graph, graph_of
-from tfmini.v1.framework.namespaces import refuse_options
+from tfmini.v1.framework.namespaces import with_all_keywords
 
 Function = Callable[..., Any]
-
-_RENAMED = {
-    **dict.fromkeys(["reduction_indices", "dimension", "dim", "squeeze_dims", "concat_dim", "split_dim"], "axis"),
-    "keep_dims": "keepdims",
-    "targets": "labels",
-    "num_split": "num_or_size_splits",
-}
-# Keywords that only tell TensorFlow how to work, and others that tfmini takes at their usual value alone.
-_HINTS = {"use_locking", "validate_indices", "partition_strategy", "optimize", "a_is_sparse", "b_is_sparse"}
-_USUAL: dict[str, Any] = {"data_format": "NHWC", "adjoint": False, "conjugate": False}
-_USUAL |= dict.fromkeys(["max_norm", "batch_shape", "sampled_values"])
-
-
-def _keywords(kwargs: dict[str, Any], function: str, known: Container[str]) -> Iterator[tuple[str, Any]]:
-    for key, value in kwargs.items():
-        if key not in known and key in _USUAL:
-            refuse_options(function, **{key: None if value is _USUAL[key] or value == _USUAL[key] else True})
-        elif key in known or key not in _HINTS:
-            yield key if key in known else _RENAMED.get(key, key), value
 
 
 def tensor_op(kind: str) -> Callable[[Function], Function]:
     """Decorate a function on nodes, so that it takes and gives tensors, `name=` and the older keywords.
 
-    `kind` is the name that TensorFlow gives the result when the program gives none.
+    `kind` is the name that TensorFlow gives the result when the program gives none. By position, the name comes after
+    the function's last parameter, or where it has one called `name`.
     """
 
     def decorate(function: Function) -> Function:
-        signature = inspect.signature(function)
-        positions = sum(parameter.kind < parameter.VAR_POSITIONAL for parameter in signature.parameters.values())
-        is_open = any(parameter.kind == parameter.VAR_POSITIONAL for parameter in signature.parameters.values())
+        parameters = list(inspect.signature(function).parameters.values())
+        positions = [parameter.name for parameter in parameters if parameter.kind < parameter.VAR_POSITIONAL]
+        is_open = any(parameter.kind == parameter.VAR_POSITIONAL for parameter in parameters)
+        build, place = with_all_keywords(function), [*positions, "name"].index("name")
 
         @functools.wraps(function)
-        def spelling(*args: Any, name: str | None = None, **kwargs: Any) -> Any:
-            if len(args) == positions + 1 and not is_open and isinstance(args[-1], str | None):
-                args, name = args[:-1], args[-1]
-            kwargs = dict(_keywords(kwargs, function.__name__, signature.parameters))
-            return graph_of((*args, *kwargs.values())).apply(kind, name, function, *args, **kwargs)
+        def on_tensors(*args: Any, name: str | None = None, **kwargs: Any) -> Any:
+            if len(args) > place and not is_open and isinstance(args[place], str | None):
+                name, args = args[place], args[:-1] if len(args) == place + 1 else args
+            return graph_of((*args, *kwargs.values())).apply(kind, name, build, *args, **kwargs)
 
-        return spelling
+        return on_tensors
 
     return decorate
 
 
-def same_as(kind: str, engine_op: Function, parameters: str = "x") -> Function:
-    """The spelling of an op that differs from the engine's only in what its `parameters` are called."""
+def same_as(kind: str, engine_op: Function, parameters: str = "x", build: Function | None = None) -> Function:
+    """A TensorFlow function that is the engine's, or a `build` around it, with other names for its `parameters`."""
     wanted = [inspect.Parameter(name, inspect.Parameter.POSITIONAL_OR_KEYWORD) for name in parameters.split()]
     signature = inspect.Signature(wanted)
 
     def function(*args: Any, **kwargs: Any) -> Any:
-        return engine_op(*(signature.bind(*args, **kwargs).args if kwargs else args))
+        return (build or engine_op)(*(signature.bind(*args, **kwargs).args if kwargs else args))
 
     function.__signature__ = signature  # type: ignore[attr-defined]
     function.__name__ = function.__qualname__ = getattr(engine_op, "name", None) or engine_op.__name__
@@ -87,10 +69,10 @@ def node_of(value: Any, dtype: Any = None) -> Node:
     return constant_node(get_default_graph(), array, array.dtype)
 
 
-def cast_like(value: Any, other: Node) -> Node:
-    """`value` as a node of the other's dtype."""
+def cast_to(value: Any, dtype: Any) -> Node:
+    """`value` as a node of `dtype`, with a cast only if it has another."""
     node = node_of(value)
-    return node if node.dtype == other.dtype else cast(node, other.dtype)
+    return node if node.dtype == numpy_dtype(dtype) else cast(node, numpy_dtype(dtype))
 
 
 def scalar(value: Any) -> Any:
@@ -103,14 +85,16 @@ def known_value(value: Any) -> Any:
     if not holds_nodes(value):
         return value.tolist() if isinstance(value, np.ndarray | np.generic) else value
     node = convert(value)
-    if node.op.key == "constant":
+    if node.is_constant:
         return node.attrs["value"].tolist()
 
     def is_static_shape(item: Node) -> bool:
-        return item.op.key == "shape" and is_known(item.inputs[0].shape)
+        return item.op is OPS["shape"] and is_known(item.inputs[0].shape)
 
     needed = topological_order(node, lambda item: () if is_static_shape(item) else item.needs)
-    if any(isinstance(item, Variable) or item.op.key.startswith("placeholder") for item in needed):
+    if any(isinstance(item, Variable) or item.is_placeholder or not item.op.pure for item in needed):
+        return None
+    if any(item.op is OPS["placeholder_with_default"] for item in needed):
         return None
     sizes = {item: item.inputs[0].shape for item in needed if is_static_shape(item)}
     return np.asarray(Session(node.graph, tier="interpreter").run(node, sizes)).tolist()

@@ -1,21 +1,22 @@
 """`tf.math`: elementwise arithmetic, comparisons and reductions."""
 
+from functools import partial
 from typing import Any
 
 from tfmini import ops, train
 from tfmini.graph import Node, is_node
-from tfmini.graph.dtypes import int32, int64, to_array
-from tfmini.ops import grouping
+from tfmini.graph.dtypes import int64, to_array
 from tfmini.v1.framework.dtypes import numpy_dtype
 from tfmini.v1.framework.graph import graph_of
-from tfmini.v1.framework.namespaces import refuse_options
-from tfmini.v1.framework.tensor import add_or_join
-from tfmini.v1.framework.wrapping import Function, fixed, same_as, tensor_op
+from tfmini.v1.framework.namespaces import with_all_keywords
+from tfmini.v1.framework.tensor import add_or_join, compared
+from tfmini.v1.framework.wrapping import Function, cast_to, fixed, same_as, tensor_op
+from tfmini.v1.ops.slices import keeping_slices, values_of, with_values
 
-add = same_as("Add", add_or_join, "x y")
+add = same_as("Add", ops.add, "x y", add_or_join)
 subtract = sub = same_as("Sub", ops.subtract, "x y")
 multiply = mul = same_as("Mul", ops.multiply, "x y")
-scalar_mul = same_as("Mul", ops.multiply, "scalar x")
+scalar_mul = keeping_slices(same_as("Mul", ops.multiply, "scalar x"))
 divide = truediv = realdiv = same_as("truediv", ops.divide, "x y")
 floordiv = floor_div = same_as("floordiv", ops.floordiv, "x y")
 mod = floormod = same_as("FloorMod", ops.mod, "x y")
@@ -24,7 +25,7 @@ maximum, minimum = same_as("Maximum", ops.maximum, "x y"), same_as("Minimum", op
 squared_difference = same_as("SquaredDifference", ops.squared_difference, "x y")
 xlogy = same_as("Xlogy", ops.xlogy, "x y")
 add_n = accumulate_n = same_as("AddN", ops.add_n, "inputs")
-clip_by_value = same_as("clip_by_value", ops.clip_by_value, "t clip_value_min clip_value_max")
+clip_by_value = keeping_slices(same_as("clip_by_value", ops.clip_by_value, "t clip_value_min clip_value_max"))
 
 negative = neg = same_as("Neg", ops.negative)
 round = rint = same_as("Round", ops.round)
@@ -45,7 +46,8 @@ is_nan, is_inf = same_as("IsNan", ops.is_nan), same_as("IsInf", ops.is_inf)
 is_finite, logical_not = same_as("IsFinite", ops.is_finite), same_as("LogicalNot", ops.logical_not)
 less, less_equal = same_as("Less", ops.less, "x y"), same_as("LessEqual", ops.less_equal, "x y")
 greater, greater_equal = same_as("Greater", ops.greater, "x y"), same_as("GreaterEqual", ops.greater_equal, "x y")
-equal, not_equal = same_as("Equal", ops.equal, "x y"), same_as("NotEqual", ops.not_equal, "x y")
+equal = same_as("Equal", ops.equal, "x y", partial(compared, ops.equal))
+not_equal = same_as("NotEqual", ops.not_equal, "x y", partial(compared, ops.not_equal))
 logical_and, logical_or = same_as("LogicalAnd", ops.logical_and, "x y"), same_as("LogicalOr", ops.logical_or, "x y")
 logical_xor = same_as("LogicalXor", ops.not_equal, "x y")
 
@@ -100,9 +102,8 @@ reduce_variance, reduce_std = _reduction("reduce_variance", _reduce_variance), _
 
 
 def _position(kind: str, find: Function) -> Function:
-    def position(input: Any, axis: Any = None, *, output_type: Any = int64) -> Node:
-        found = find(input, fixed(axis) or 0)
-        return found if numpy_dtype(output_type) == int64 else ops.cast(found, numpy_dtype(output_type))
+    def position(input: Any, axis: Any = None, name: Any = None, *, output_type: Any = int64) -> Node:
+        return cast_to(find(input, fixed(axis) or 0), output_type)
 
     position.__name__, position.__doc__ = find.__name__, find.__doc__
     return tensor_op(kind)(position)
@@ -124,43 +125,30 @@ def cumsum(x: Any, axis: Any = 0, exclusive: bool = False, reverse: bool = False
     return ops.cumsum(x, fixed(axis), exclusive, reverse)
 
 
+@keeping_slices
 @tensor_op("clip_by_norm")
 def clip_by_norm(t: Any, clip_norm: Any, axes: Any = None) -> Node:
     """t, scaled down if need be so that its length over `axes` is at most `clip_norm`."""
     return ops.clip_by_norm(t, clip_norm, fixed(axes))
 
 
-def clip_by_global_norm(t_list: Any, clip_norm: Any, use_norm: Any = None, name: str | None = None) -> Any:
+@with_all_keywords
+def clip_by_global_norm(t_list: Any, clip_norm: Any, *, name: str | None = None) -> Any:
     """The tensors, shrunk together to a joint length of at most `clip_norm`, and that length before."""
-    refuse_options("clip_by_global_norm", use_norm=use_norm)
-    return graph_of([t_list]).apply("clip_by_global_norm", name, train.clip_by_global_norm, list(t_list), clip_norm)
+    values = list(map(values_of, tensors := list(t_list)))
+    clipped, norm = graph_of(values).apply("clip_by_global_norm", name, train.clip_by_global_norm, values, clip_norm)
+    return list(map(with_values, tensors, clipped)), norm
 
 
-@tensor_op("global_norm")
-def global_norm(t_list: Any) -> Node:
+def global_norm(t_list: Any, name: str | None = None) -> Any:
     """The joint length of several tensors."""
-    return train.clip_by_global_norm(t_list, 1.0)[1]
-
-
-@tensor_op("Bincount")
-def bincount(arr: Any, *, minlength: Any = 0) -> Node:
-    """How often 0, 1, 2, ... appear in `arr`."""
-    return grouping.bincount(arr, least=fixed(minlength or 0, "minlength"))
-
-
-@tensor_op("confusion_matrix")
-def confusion_matrix(labels: Any, predictions: Any, num_classes: Any = None, dtype: Any = int32) -> Node:
-    """How often each true class (a row) was taken for each class (a column)."""
-    labels, predictions = (ops.reshape(ops.cast(item, int32), [-1, 1]) for item in (labels, predictions))
-    count = ops.reduce_max(ops.maximum(labels, predictions)) + 1 if num_classes is None else num_classes
-    classes = ops.expand_dims(ops.range(count), 0)
-    rows, columns = (ops.cast(ops.equal(item, classes), numpy_dtype(dtype)) for item in (labels, predictions))
-    return ops.matmul(rows, columns, transpose_a=True)
+    values = list(map(values_of, t_list))
+    return graph_of(values).apply("global_norm", name, lambda nodes: train.clip_by_global_norm(nodes, 1.0)[1], values)
 
 
 __all__ = [
-    "abs", "accumulate_n", "acos", "add", "add_n", "arg_max", "arg_min", "argmax", "argmin", "asin", "atan", "bincount",
-    "ceil", "clip_by_global_norm", "clip_by_norm", "clip_by_value", "confusion_matrix", "cos", "cosh", "count_nonzero",
+    "abs", "accumulate_n", "acos", "add", "add_n", "arg_max", "arg_min", "argmax", "argmin", "asin", "atan",
+    "ceil", "clip_by_global_norm", "clip_by_norm", "clip_by_value", "cos", "cosh", "count_nonzero",
     "cumsum", "div", "div_no_nan", "divide", "divide_no_nan", "equal", "erf", "exp", "expm1", "floor", "floor_div",
     "floordiv", "floormod", "global_norm", "greater", "greater_equal", "inv", "is_finite", "is_inf", "is_nan", "less",
     "less_equal", "log", "log1p", "log_sigmoid", "logical_and", "logical_not", "logical_or", "logical_xor", "maximum",

@@ -10,18 +10,19 @@ from tfmini.graph.dtypes import float32, int32
 from tfmini.graph.shapes import axis_of, same
 from tfmini.v1.framework.dtypes import numpy_dtype
 from tfmini.v1.framework.shapes import static_shape
-from tfmini.v1.framework.wrapping import Function, fixed, known_value, node_of, same_as, sizes_of, tensor_op
+from tfmini.v1.framework.wrapping import Function, cast_to, fixed, known_value, node_of, same_as, sizes_of, tensor_op
+from tfmini.v1.ops import checks
+from tfmini.v1.ops.slices import keeping_slices
 
-identity = same_as("Identity", lambda x: ops.identity(node_of(x)), "input")
+identity = keeping_slices(same_as("Identity", ops.identity, "input", lambda x: ops.identity(node_of(x))))
 stop_gradient = same_as("StopGradient", ops.stop_gradient, "input")
 gather_nd = same_as("GatherNd", ops.gather_nd, "params indices")
 where_v2 = same_as("SelectV2", ops.where, "condition x y")
 
 
 def _measure(kind: str, measure: Function) -> Function:
-    def function(input: Any, *, out_type: Any = int32) -> Node:
-        result = measure(input)
-        return result if numpy_dtype(out_type) == result.dtype else ops.cast(result, numpy_dtype(out_type))
+    def function(input: Any, name: Any = None, out_type: Any = int32) -> Node:
+        return cast_to(measure(input), out_type)
 
     function.__name__, function.__doc__ = measure.__name__, measure.__doc__
     return tensor_op(kind)(function)
@@ -38,8 +39,8 @@ def reshape(tensor: Any, shape: Any) -> Node:
 
 @tensor_op("EnsureShape")
 def ensure_shape(x: Node, shape: Any) -> Node:
-    """x, with more known of its shape."""
-    return ops.reshape(x, [-1 if dim is None else dim for dim in same(x.shape, static_shape(shape)) or ()])
+    """x, which must have `shape` in every run."""
+    return checks.ensure_shape(x, shape=static_shape(shape))
 
 
 @tensor_op("BroadcastTo")
@@ -66,16 +67,12 @@ def squeeze(input: Any, axis: Any = None) -> Node:
     return ops.squeeze(input, None if axis in ([], ()) else axis)
 
 
-def _listed(values: Any) -> list[Any]:
-    return [values] if is_node(values) else list(values)
-
-
 @tensor_op("concat")
 def concat(values: Any, axis: Any) -> Node:
     """The values joined end to end along `axis`."""
     if isinstance(values, int):  # the order before TensorFlow 1.0
         values, axis = axis, values
-    return ops.concat(_listed(values), fixed(axis))
+    return ops.concat([values] if is_node(values) else list(values), fixed(axis))
 
 
 @tensor_op("stack")
@@ -105,7 +102,7 @@ def tile(input: Any, multiples: Any) -> Node:
 
 
 @tensor_op("Pad")
-def pad(tensor: Any, paddings: Any, mode: str = "CONSTANT", *, constant_values: Any = 0) -> Node:
+def pad(tensor: Any, paddings: Any, mode: str = "CONSTANT", name: Any = None, constant_values: Any = 0) -> Node:
     """The tensor with margins of `paddings[i] = [before, after]` along axis i."""
     return ops.pad(tensor, fixed(paddings, "paddings"), mode.lower(), constant_values)
 
@@ -116,20 +113,28 @@ def reverse(tensor: Any, axis: Any) -> Node:
     return ops.reverse(tensor, fixed(axis))
 
 
-def _each(values: Any) -> list[Any]:
+def _each(values: Any, count: int | None = None) -> list[Any]:
     """A vector's elements, as numbers where they are known."""
     known = known_value(values)
-    return list(values) if known is None else known
+    return known if known is not None else ops.unstack(values, count) if is_node(values) else list(values)
 
 
 @tensor_op("Slice")
 def slice(input_: Any, begin: Any, size: Any) -> Node:
-    """The block of `size` elements from `begin` on. A size of -1 takes all that is left."""
-    ends = zip(_each(begin), _each(size), strict=True)
-    key = [
-        builtins.slice(start, None if not is_node(count) and count == -1 else start + count) for start, count in ends
+    """The block of `size` elements from `begin` on, which must lie inside. A size of -1 takes all that is left."""
+    x = node_of(input_)
+    starts, counts = (_each(part, None if x.shape is None else len(x.shape)) for part in (begin, size))
+    same(x.shape, (None,) * len(starts))
+    lengths, first, wanted = ops.shape(x), cast_to(starts, int32), cast_to(counts, int32)
+    ends = ops.where(ops.equal(wanted, -1), lengths, first + wanted)
+    x = checks.checked(x, (first >= 0) & (first <= ends) & (ends <= lengths), message="the slice leaves the tensor")
+    stops = [
+        ends[axis] if is_node(start) or is_node(count) else None if count == -1 else start + count
+        for axis, (start, count) in enumerate(zip(starts, counts, strict=True))
     ]
-    return node_of(input_)[tuple(key)]
+    block = x[tuple(map(builtins.slice, starts, stops))]
+    block.shape = same(block.shape, tuple(None if is_node(count) or count < 0 else count for count in counts))
+    return block
 
 
 @tensor_op("StridedSlice")
@@ -140,29 +145,38 @@ def strided_slice(input_: Any, begin: Any, end: Any, strides: Any = None) -> Nod
 
 
 @tensor_op("GatherV2")
-def gather(params: Any, indices: Any, validate_indices: Any = None, *, axis: Any = 0) -> Node:
+def gather(params: Any, indices: Any, validate_indices: Any = None, name: Any = None, axis: Any = 0) -> Node:
     """The rows at `indices`, or the slices along another `axis`."""
     return ops.gather(params, indices, axis=fixed(axis) or 0)
 
 
 @tensor_op("boolean_mask")
-def boolean_mask(tensor: Any, mask: Any, *, axis: Any = None) -> Node:
+def boolean_mask(tensor: Any, mask: Any, name: Any = None, axis: Any = None) -> Node:
     """The rows where `mask` is true."""
-    return ops.boolean_mask(tensor, mask, axis=fixed(axis) or 0)
+    return ops.boolean_mask(tensor, cast_to(mask, "bool"), axis=fixed(axis) or 0)
 
 
 @tensor_op("Select")
 def where(condition: Any, x: Any = None, y: Any = None) -> Node:
     """x where the condition holds, and y elsewhere; a vector picks whole rows. Alone, where the condition holds."""
     if x is None and y is None:
-        return ops.argwhere(condition)
+        return ops.argwhere(cast_to(condition, "bool"))
     dtype = next((item.dtype for item in (x, y) if is_node(item)), None)
     condition, x = node_of(condition), node_of(x, dtype)
     y = node_of(y, x.dtype)
-    ranks = [len(item.shape) for item in (x, y) if item.shape] if len(condition.shape or ()) == 1 else []
-    if max(ranks, default=1) > 1:
-        condition = ops.expand_dims(condition, range(1, max(ranks)))
+    like = y if x.shape == () else x
+    if None in (condition.shape, like.shape) or 0 < len(condition.shape or ()) < len(like.shape or ()):
+        condition = checks.with_rank_of(condition, like)
     return ops.where(condition, x, y)
+
+
+def _against_range(numbers: Node, count: Any) -> tuple[Node, Node]:
+    """Each number on an axis of its own, and 0 to count − 1 along that axis."""
+    column, places = ops.expand_dims(numbers, -1), ops.range(count, dtype=numbers.dtype)
+    # A row, and not a vector, so that this is not taken for the mistake of a vector against a column.
+    if numbers.shape is None:
+        return column, ops.reshape(places, ops.concat([ops.ones_like(ops.shape(numbers)), [-1]]))
+    return column, ops.expand_dims(places, 0) if numbers.shape else places
 
 
 @tensor_op("one_hot")
@@ -172,14 +186,12 @@ def one_hot(
     """For each index, `depth` zeros with a 1 at that position. An index outside that range has no 1."""
     indices, depth = node_of(indices), known_value(depth) or depth
     indices = indices if indices.dtype.kind != "f" and indices.dtype.itemsize > 2 else ops.cast(indices, int32)
-    hits = ops.equal(ops.expand_dims(indices, -1), ops.expand_dims(ops.range(depth, dtype=indices.dtype), 0))
-    hits = hits[0] if indices.shape == () else hits
+    hits = ops.equal(*_against_range(indices, depth))
     if axis not in (None, -1):
-        rank = len(hits.shape) if hits.shape is not None else None
-        if rank is None:
+        if hits.shape is None:
             raise ArgumentError(f"one_hot along axis {axis} needs to know how many dimensions {indices} has")
-        order = list(range(rank))
-        order.insert(axis_of(axis, rank), order.pop())
+        order = list(range(len(hits.shape)))
+        order.insert(axis_of(axis, len(order)), order.pop())
         hits = ops.transpose(hits, order)
     given = next((node_of(value) for value in (on_value, off_value) if value is not None), None)
     dtype = numpy_dtype(dtype) if dtype is not None else float32 if given is None else given.dtype
@@ -191,11 +203,12 @@ def one_hot(
 
 @tensor_op("meshgrid")
 def meshgrid(*args: Any, indexing: str = "xy") -> list[Node]:
-    """Each vector stretched over the grid that they span; with "xy", the first runs along the columns."""
+    """Each vector broadcast over the grid that they span; with "xy", the first runs along the columns."""
+    if indexing not in ("xy", "ij"):
+        raise ArgumentError.unknown("indexing", indexing, ["xy", "ij"])
     axes = [1, 0, *range(2, len(args))] if indexing == "xy" and len(args) > 1 else range(len(args))
-    lines = [
-        ops.reshape(x, [-1 if at == axis else 1 for at in range(len(args))]) for x, axis in zip(args, axes, strict=True)
-    ]
+    shapes = [[-1 if at == axis else 1 for at in range(len(args))] for axis in axes]
+    lines = map(ops.reshape, args, shapes)
     return [ops.broadcast_to(line, sizes_of([ops.size(args[axis]) for axis in axes])) for line in lines]
 
 
@@ -203,9 +216,7 @@ def meshgrid(*args: Any, indexing: str = "xy") -> list[Node]:
 def sequence_mask(lengths: Any, maxlen: Any = None, dtype: Any = "bool") -> Node:
     """For each length, a row that is true in so many places and then false."""
     lengths = ops.cast(lengths, int32)
-    places = ops.range(ops.reduce_max(lengths) if maxlen is None else maxlen, dtype=int32)
-    mask = ops.expand_dims(places, 0) < ops.expand_dims(lengths, -1)
-    return ops.cast(mask[0] if lengths.shape == () else mask, numpy_dtype(dtype))
+    return cast_to(ops.greater(*_against_range(lengths, ops.reduce_max(lengths) if maxlen is None else maxlen)), dtype)
 
 
 pack, unpack, select, reverse_v2 = stack, unstack, where, reverse

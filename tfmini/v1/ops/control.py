@@ -1,7 +1,9 @@
 """Gradients, branches and loops."""
 
 from collections.abc import Callable
+from functools import partial
 from itertools import accumulate
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -16,11 +18,12 @@ from tfmini.runtime.fetches import flatten, rebuilder
 from tfmini.runtime.plan import make_plan
 from tfmini.runtime.safeguards import interpret_checked
 from tfmini.v1.framework.graph import graph_of
-from tfmini.v1.framework.namespaces import refuse_options
+from tfmini.v1.framework.namespaces import with_all_keywords
 from tfmini.v1.framework.tensor import flat
 from tfmini.v1.framework.wrapping import node_of, scalar, tensor_op
-from tfmini.v1.ops.arrays import reshape, stack
+from tfmini.v1.ops.arrays import reshape, stack, stop_gradient
 from tfmini.v1.ops.effects import Assert, call_python, underivable
+from tfmini.v1.ops.slices import IndexedSlices, lookups, rows_and_indices
 from tfmini.v1.ops.sources import convert_to_tensor
 
 
@@ -30,25 +33,23 @@ def _leaves(nest: Any) -> tuple[list[Any], Callable[[list[Any]], Any]]:
     return leaves, rebuilder(flatten(nest, leaves))
 
 
-def gradients(
-    ys: Any,
-    xs: Any,
-    grad_ys: Any = None,
-    name: str = "gradients",
-    colocate_gradients_with_ops: bool = False,
-    gate_gradients: bool = False,
-    aggregation_method: Any = None,
-    stop_gradients: Any = None,
-    unconnected_gradients: str = "none",
-) -> list[Any]:
-    """For each x, the derivative of the sum of all `ys`; None if no gradient reaches that x."""
-    refuse_options("gradients", stop_gradients=stop_gradients)
-    ys, xs = [convert_to_tensor(y) for y in flat(ys)], flat(xs)
-    graph = graph_of(ys)
-    grads = graph.call(autodiff.gradients, ys, xs, grad_ys)
-    if unconnected_gradients == "zero":
-        return [graph.call(ops.zeros_like, x) if grad is None else grad for grad, x in zip(grads, xs, strict=True)]
-    return grads
+@with_all_keywords
+def gradients(ys: Any, xs: Any, grad_ys: Any = None, name: Any = None, *, unconnected_gradients: str = "none") -> Any:
+    """For each x, the derivative of the sum of all `ys`: None if there is none, and slices if x is only looked up."""
+    if unconnected_gradients not in ("none", "zero"):
+        raise ArgumentError.unknown("unconnected_gradients", unconnected_gradients, ["none", "zero"])
+    ys, xs = [convert_to_tensor(y) for y in flat(ys)], list(map(as_node, flat(xs)))
+    graph, paths = graph_of(ys), lookups(list(map(as_node, ys)))
+    tables = [x for x in xs if x in paths]
+    wanted = list(dict.fromkeys([*xs, *(path[0][0] for table in tables for path in paths[table])]))
+    grads = dict(zip(wanted, graph.call(autodiff.gradients, ys, wanted, grad_ys), strict=True))
+    with graph.backstage():
+        found = {node: as_node(grad) for node, grad in grads.items() if grad is not None}
+        for table in tables:
+            values, indices = graph.apply("IndexedSlices", None, rows_and_indices, paths[table], found)
+            grads[table] = IndexedSlices(values, indices, table.shape, grads[table])
+    is_zero = unconnected_gradients == "zero"
+    return [graph.call(ops.zeros_like, x) if grads[x] is None and is_zero else grads[x] for x in xs]
 
 
 def hessians(ys: Any, xs: Any, name: str = "hessians") -> list[Any]:
@@ -84,14 +85,14 @@ def _either_gradient(grad: Node, out: Node, test: Node, a: Node, b: Node) -> lis
     return [None, out.op(test, grad, ops.zeros_like(a)), out.op(test, ops.zeros_like(b), grad)]
 
 
-@op(takes=[CONDITION, ANY], family="logic", shape=_either_shape, gradient=_either_gradient)
+@op(takes=[CONDITION, ANY], family="logic", linear=True, masks=True, shape=_either_shape, gradient=_either_gradient)
 def _either(test: Array, a: Array, b: Array) -> Array:
     return a if test else b
 
 
 def _merged(test: Node, a: Any, b: Any) -> Node:
     a, b = node_of(a), node_of(b)
-    if "group" in (a.op.key, b.op.key):
+    if a.is_group or b.is_group:
         return ops.group(a, b)
     return ops.where(test, a, b) if a.shape == b.shape and is_known(a.shape) else _either(test, a, b)
 
@@ -115,8 +116,8 @@ def cond(
     graph, outer, results = graph_of([pred]), current_context().guard, []
     with building(graph=graph), graph.name_scope(name or "cond"):
         test = scalar(node_of(pred))
-        for build, guard in zip(branches, (test, ops.logical_not(test)), strict=True):
-            with building(guard=guard if outer is None else ops.logical_and(outer, guard)):
+        for build, taken in zip(branches, (test, ops.logical_not(test)), strict=True):
+            with building(guard=taken if outer is None else ops.logical_and(outer, taken)):
                 results.append(_leaves(build()))
         (firsts, nest), (seconds, _) = results
         if len(firsts) != len(seconds) or any(item is None for item in (*firsts, *seconds)):
@@ -145,15 +146,18 @@ def case(
         return cond(test, build, otherwise, strict, name)
 
 
+@with_all_keywords
 def while_loop(
     cond: Any,
     body: Any,
     loop_vars: Any,
     shape_invariants: Any = None,
     parallel_iterations: int = 10,
+    back_prop: bool = True,
     *,
     name: str = "while",
     maximum_iterations: Any = None,
+    return_same_structure: bool = False,
 ) -> Any:
     """Repeat `loop_vars = body(*loop_vars)` while `cond(*loop_vars)` holds. It has no gradient and no effects."""
     starts, nest = _leaves(loop_vars if isinstance(loop_vars, list | tuple) else [loop_vars])
@@ -168,7 +172,7 @@ def while_loop(
             raise UnsupportedError(
                 "a while_loop's body must give one tensor for each loop variable, and change no state"
             )
-        inside = set(state)
+        inside = {*state, *(node for node in order if not node.op.pure and node.scope[: len(scope)] == scope)}
         inside.update(node for node in order if not isinstance(node, Variable) and not inside.isdisjoint(node.needs))
         used = [test, *nexts, *(source for node in order if node in inside for source in node.needs)]
         outside = [node for node in dict.fromkeys(used) if node not in inside]
@@ -186,36 +190,54 @@ def while_loop(
 
         inputs = [np.inf if maximum_iterations is None else maximum_iterations, *starts, *outside]
         ends = call_python(loop, inputs, [(node.dtype, node.shape) for node in state])
-        ends = graph.lifted(
-            [underivable(end, *starts, *outside, what="a while_loop; unroll it with `for`") for end in ends]
-        )
-    return ends[0] if len(ends) == 1 else nest(ends)
+        if back_prop:
+            ends = [underivable(end, *starts, *outside, what="a while_loop; unroll it with `for`") for end in ends]
+    return graph.view(ends[0]) if len(ends) == 1 and not return_same_structure else nest(graph.lifted(ends))
+
+
+def _tensors(nest: Any) -> tuple[list[Any], Callable[[list[Any]], Any]]:
+    """As `_leaves`, with each leaf as a tensor. A list of plain numbers is one tensor."""
+    is_plain = isinstance(nest, list) and not any(hasattr(item, "shape") for item in flat(nest))
+    leaves, rebuild = _leaves(convert_to_tensor(nest) if is_plain else nest)
+    return list(map(convert_to_tensor, leaves)), rebuild
 
 
 def _rows(elems: Any) -> list[Any]:
-    return list(
-        zip(*map(convert_to_tensor, elems), strict=True) if isinstance(elems, tuple) else convert_to_tensor(elems)
-    )
+    """The rows of a tensor; of several nested tensors, their rows nested alike."""
+    tensors, nest = _tensors(elems)
+    return [nest(list(row)) for row in zip(*tensors, strict=True)]
 
 
-def map_fn(fn: Callable[[Any], Any], elems: Any, dtype: Any = None, *, name: str | None = None) -> Any:
+def _joined(results: list[Any], join: Callable[[Any], Any], back_prop: bool) -> Any:
+    """For each place in results that are nested alike, `join` of the tensors in that place."""
+    joined = map(join, zip(*(_tensors(result)[0] for result in results), strict=True))
+    return _tensors(results[0])[1]([tensor if back_prop else stop_gradient(tensor) for tensor in joined])
+
+
+def _totals(fn: Any, rows: list[Any], initializer: Any) -> list[Any]:
+    start = None if initializer is None else _joined([initializer], itemgetter(0), True)
+    return list(accumulate(rows, fn, initial=start))[start is not None :]
+
+
+@with_all_keywords
+def map_fn(fn: Any, elems: Any, dtype: Any = None, *, back_prop: bool = True, name: str = "map") -> Any:
     """`fn` of each row, stacked. The number of rows must be known before the run."""
-    return stack([fn(row) for row in _rows(elems)], name=name or "map")
+    return _joined([fn(row) for row in _rows(elems)], partial(stack, name=name or "map"), back_prop)
 
 
-def _running(fn: Callable[[Any, Any], Any], elems: Any, initializer: Any) -> list[Any]:
-    start = None if initializer is None else convert_to_tensor(initializer)
-    return list(accumulate(_rows(elems), fn, initial=start))[start is not None :]
-
-
-def scan(fn: Callable[[Any, Any], Any], elems: Any, initializer: Any = None, *, name: str | None = None) -> Any:
+@with_all_keywords
+def scan(
+    fn: Any, elems: Any, initializer: Any = None, *, back_prop: bool = True, reverse: bool = False, name: str = "scan"
+) -> Any:
     """`total = fn(total, row)` after each row, stacked. The number of rows must be known before the run."""
-    return stack(_running(fn, elems, initializer), name=name or "scan")
+    order = slice(None, None, -1 if reverse else 1)
+    return _joined(_totals(fn, _rows(elems)[order], initializer)[order], partial(stack, name=name or "scan"), back_prop)
 
 
-def foldl(fn: Callable[[Any, Any], Any], elems: Any, initializer: Any = None) -> Any:
+@with_all_keywords
+def foldl(fn: Any, elems: Any, initializer: Any = None, *, back_prop: bool = True, name: Any = None) -> Any:
     """The last total of `scan`."""
-    return _running(fn, elems, initializer)[-1]
+    return _joined(_totals(fn, _rows(elems), initializer), itemgetter(-1), back_prop)
 
 
 __all__ = ["case", "cond", "foldl", "gradients", "group", "hessians", "map_fn", "no_op", "scan", "while_loop"]

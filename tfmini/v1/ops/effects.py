@@ -4,24 +4,26 @@ import builtins
 import io
 import sys
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any, NoReturn
 
 import numpy as np
 from numpy import ndarray as Array
 
 from tfmini import ops
-from tfmini.errors import NonFiniteError, RunError, UnsupportedError
+from tfmini.errors import RunError, UnsupportedError
 from tfmini.extras import require
 from tfmini.graph import Node, building, current_context, op
-from tfmini.graph.dtypes import ANY, OTHER, text
-from tfmini.v1.framework.dtypes import numpy_dtype
+from tfmini.graph.dtypes import ANY, OTHER, text, to_array
+from tfmini.v1.framework.dtypes import as_array, numpy_dtype
 from tfmini.v1.framework.graph import graph_of
-from tfmini.v1.framework.tensor import flat
+from tfmini.v1.framework.tensor import compared, flat
 from tfmini.v1.framework.wrapping import node_of, tensor_op
+from tfmini.v1.ops.checks import checked
 
 
-@op(takes=OTHER, returns=text, family="function", shape=lambda *_, **__: ())
-def _python(tick: Array, *inputs: Array, function: Callable[..., Any]) -> Array:
+@op(takes=OTHER, returns=text, pure=False, shape=lambda *_, **__: ())
+def _python(*inputs: Array, function: Callable[..., Any]) -> Array:
     """All the results of a Python function, as one object."""
     results = np.empty((), text)
     results[()] = function(*map(np.array, inputs))
@@ -30,13 +32,12 @@ def _python(tick: Array, *inputs: Array, function: Callable[..., Any]) -> Array:
 
 @op(takes=OTHER, returns=lambda _, dtype, **__: dtype, family="shape", shape=lambda *_, shape, **__: shape)
 def _result(results: Array, *, place: int, dtype: np.dtype, shape: Any) -> Array:
-    return np.array(results.item()[place], dtype)
+    return (as_array if dtype == text else to_array)(results.item()[place], dtype).copy()
 
 
 def call_python(function: Callable[..., Any], inputs: Iterable[Any], results: Iterable[tuple[Any, Any]]) -> list[Node]:
     """A node for each (dtype, shape) of the function's results, or else one that only calls it."""
-    # A number that changes in every run keeps the compiler from calling the function once and for all.
-    called = _python(ops.random_uniform([], seed=0), *map(node_of, inputs), function=function)
+    called = _python(*map(node_of, inputs), function=function)
     nodes = [_result(called, place=at, dtype=dtype, shape=shape) for at, (dtype, shape) in enumerate(results)]
     return nodes or [ops.group(called)]
 
@@ -79,10 +80,8 @@ def decode_image(contents: Any, channels: int = 0) -> Node:
 
 def _when_run(effect: Callable[..., Any], inputs: Iterable[Any]) -> Node:
     """An operation that calls `effect` on the inputs' values, unless it is in a branch not taken."""
-    guard = current_context().guard
-    return call_python(
-        lambda taken, *arrays: taken and effect(*arrays), [True if guard is None else guard, *inputs], []
-    )[0]
+    taken = True if current_context().guard is None else current_context().guard
+    return call_python(lambda is_taken, *arrays: is_taken and effect(*arrays), [taken, *inputs], [])[0]
 
 
 def _shown(array: Array) -> str:
@@ -92,15 +91,12 @@ def _shown(array: Array) -> str:
 @tensor_op("PrintV2")
 def print(*inputs: Any, output_stream: Any = None, summarize: Any = None, sep: str = " ", end: str = "\n") -> Node:
     """An operation that prints its inputs, to stderr by default."""
-    return _when_run(
-        lambda *a: builtins.print(*map(_shown, a), sep=sep, end=end, file=output_stream or sys.stderr), inputs
-    )
+    show = partial(builtins.print, sep=sep, end=end)
+    return _when_run(lambda *arrays: show(*map(_shown, arrays), file=output_stream or sys.stderr), inputs)
 
 
 @tensor_op("Print")
-def Print(
-    input_: Any, data: Any, message: str | None = None, first_n: int | None = None, summarize: Any = None
-) -> Node:
+def Print(input_: Any, data: Any, message: Any = None, first_n: int | None = None, summarize: Any = None) -> Node:
     """`input_`, which prints `message` and `data` to stderr whenever it is computed, or the `first_n` times."""
     left = [np.inf if first_n is None or first_n < 0 else first_n]
 
@@ -109,12 +105,8 @@ def Print(
             left[0] -= 1
             builtins.print(message or "", *map(_shown, arrays), file=sys.stderr)
 
-    return _after(_when_run(show, flat(data)), input_)
-
-
-def _after(step: Node, value: Any) -> Node:
-    with building(controls=(*current_context().controls, step)):
-        return ops.identity(node_of(value))
+    with building(controls=(*current_context().controls, _when_run(show, flat(data)))):
+        return ops.identity(node_of(input_))
 
 
 @tensor_op("Assert")
@@ -131,20 +123,15 @@ def Assert(condition: Any, data: Any, summarize: Any = None) -> Node:
 @tensor_op("CheckNumerics")
 def check_numerics(tensor: Any, message: str) -> Node:
     """`tensor`, which fails with `message` if it holds NaN or infinity."""
-
-    def check(array: Array) -> None:
-        if not np.isfinite(array).all():
-            raise NonFiniteError(f"{message}: the tensor holds NaN or infinity")
-
-    return _after(_when_run(check, [tensor]), tensor)
+    x = node_of(tensor)
+    return checked(x, ops.is_finite(x), message=f"{message}: the tensor holds NaN or infinity")
 
 
 def _assertion(compare: Any) -> Callable[..., Any]:
     def check(x: Any, y: Any, data: Any = None, summarize: Any = None, message: str = "", name: Any = None) -> Any:
         """An operation that fails unless all elements of x and y compare as its name says."""
-        return Assert(
-            graph_of([x, y]).call(compare, x, y), data or [message or f"not {compare.name}:", x, y], name=name
-        )
+        holds = graph_of([x, y]).call(compared, compare, x, y)
+        return Assert(holds, data or [message or f"not {compare.name}:", x, y], name=name)
 
     return check
 

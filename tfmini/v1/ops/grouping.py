@@ -1,53 +1,54 @@
 """Sorting elements, and collecting or placing rows by their numbers."""
 
-from typing import Any, NamedTuple
+from collections import namedtuple
+from typing import Any
 
-import numpy as np
 from numpy import ndarray as Array
 
 from tfmini import ops
-from tfmini.errors import UnsupportedError
+from tfmini.errors import ArgumentError, UnsupportedError
 from tfmini.graph import Node, op
-from tfmini.graph.dtypes import INDEX, NUMBER
+from tfmini.graph.dtypes import INDEX, NUMBER, int32
 from tfmini.graph.keys import INPUT
 from tfmini.graph.node import OPS
-from tfmini.graph.shapes import axis_of
+from tfmini.graph.shapes import same
 from tfmini.ops import grouping
 from tfmini.ops.indexing import in_range
-from tfmini.v1.framework.wrapping import Function, fixed, node_of, sizes_of, tensor_op
+from tfmini.v1.framework.wrapping import Function, cast_to, fixed, known_value, node_of, sizes_of, tensor_op
+from tfmini.v1.ops.checks import as_labels_for, below, checked, ensure_shape
+
+
+def _sorting_order(x: Node, axis: Any, direction: str) -> Node:
+    if direction not in ("ASCENDING", "DESCENDING"):
+        raise ArgumentError.unknown("direction", direction, ["ASCENDING", "DESCENDING"])
+    if direction == "DESCENDING":
+        x = -x if x.dtype.kind == "f" else -x - 1  # which turns round the smallest and the unsigned integers too
+    return grouping.argsort(x, axis=fixed(axis))
 
 
 @tensor_op("sort")
 def sort(values: Any, axis: int = -1, direction: str = "ASCENDING") -> Node:
-    """The values in order along their last axis, whose size must be known."""
+    """The values in order along their last axis."""
     x = node_of(values)
-    if not x.shape or axis_of(axis, len(x.shape)) != len(x.shape) - 1 or not isinstance(x.shape[-1], int):
-        raise UnsupportedError(f"tfmini.v1 sorts only along a last axis of known size, not axis {axis} of {x}")
-    falling = ops.top_k(x, x.shape[-1]).values
-    return falling if direction == "DESCENDING" else falling[..., ::-1]
+    if axis != -1 and axis != len(x.shape or ()) - 1:
+        raise UnsupportedError(f"tfmini.v1 sorts only along the last axis, not axis {axis} of {x}")
+    return OPS["take_from_rows"](x, _sorting_order(x, axis, direction))
 
 
 @tensor_op("argsort")
 def argsort(values: Any, axis: Any = -1, direction: str = "ASCENDING", stable: bool = False) -> Node:
     """The positions that put the values in order along `axis`."""
-    return grouping.argsort(-node_of(values) if direction == "DESCENDING" else values, axis=fixed(axis))
+    return _sorting_order(node_of(values), axis, direction)
 
 
-class Unique(NamedTuple):
-    y: Any
-    idx: Any
-
-
-class UniqueWithCounts(NamedTuple):
-    y: Any
-    idx: Any
-    count: Any
+Unique = namedtuple("Unique", "y idx")
+UniqueWithCounts = namedtuple("UniqueWithCounts", "y idx count")
 
 
 @tensor_op("Unique")
 def unique(x: Any) -> Unique:
     """The distinct elements of a vector in order of appearance, and each element's position among them."""
-    x = node_of(x)
+    x = ensure_shape(node_of(x), shape=(None,))
     return Unique(ops.gather(x, grouping.first_positions(x)), grouping.distinct_numbers(x))
 
 
@@ -58,10 +59,18 @@ def unique_with_counts(x: Any) -> UniqueWithCounts:
     return UniqueWithCounts(distinct, positions, grouping.bincount(positions))
 
 
+def _updates(ref: Node, indices: Any, updates: Any) -> tuple[Node, Node, Node]:
+    """The arguments of a scatter as nodes. The updates are one number, or a row for each index."""
+    rows, indices = node_of(updates, ref.dtype), node_of(indices)
+    if rows.shape and indices.shape is not None and ref.shape:
+        same(rows.shape, indices.shape + ref.shape[1:])
+    return ref, rows, indices
+
+
 @tensor_op("ScatterUpdate")
 def scatter_update(ref: Node, indices: Any, updates: Any) -> Node:
     """Set a variable's rows at `indices`, and give its new value."""
-    return ops.assign(ref, grouping.with_rows(ref, updates, indices))
+    return ops.assign(ref, grouping.with_rows(*_updates(ref, indices, updates)))
 
 
 @op(takes=[NUMBER, NUMBER, INDEX], family="state", shape=lambda table, *_: table, writes=True)
@@ -73,71 +82,104 @@ def assign_add_rows(table: Array, rows: Array, indices: Array) -> Array:
 @tensor_op("ScatterAdd")
 def scatter_add(ref: Node, indices: Any, updates: Any) -> Node:
     """Add `updates` to a variable's rows at `indices`, and give its new value."""
-    return assign_add_rows(ref, updates, indices)
+    return assign_add_rows(*_updates(ref, indices, updates))
 
 
 @tensor_op("ScatterSub")
 def scatter_sub(ref: Node, indices: Any, updates: Any) -> Node:
     """Subtract `updates` from a variable's rows at `indices`, and give its new value."""
-    return assign_add_rows(ref, -node_of(updates, ref.dtype), indices)
+    return assign_add_rows(*_updates(ref, indices, -node_of(updates, ref.dtype)))
 
 
-@tensor_op("UnsortedSegmentSum")
-def unsorted_segment_sum(data: Any, segment_ids: Any, num_segments: Any) -> Node:
-    """Row i is the sum of those rows of `data` whose id is i."""
-    return grouping.segment_sum(data, segment_ids, fixed(num_segments, "number of segments"))
+def _sums(rows: Node, ids: Node, count: Any) -> Node:
+    """`count` rows, of which row i is the sum of those `rows` whose id is i."""
+    if (known := known_value(count)) is not None:
+        return grouping.segment_sum(rows, ids, known)
+    like = ops.zeros(ops.concat([[cast_to(count, int32)], ops.shape(rows)[ops.rank(ids) :]]))
+    like.shape = None if rows.shape is None or ids.shape is None else (None, *rows.shape[len(ids.shape) :])
+    return OPS["unslice"](rows, like, below(ids, cast_to(count, ids.dtype), "a segment"), key=(INPUT,))
 
 
-@tensor_op("UnsortedSegmentMean")
-def unsorted_segment_mean(data: Any, segment_ids: Any, num_segments: Any) -> Node:
-    """Row i is the mean of those rows of `data` whose id is i, or 0 if there are none."""
-    count = fixed(num_segments, "number of segments")
-    sums, sizes = (grouping.segment_sum(rows, segment_ids, count) for rows in (data, ops.ones_like(data)))
-    return sums / ops.maximum(sizes, 1)
+def _segments(kind: str, is_mean: bool) -> tuple[Function, Function]:
+    def unsorted(data: Any, segment_ids: Any, num_segments: Any) -> Node:
+        """Row i is the sum or the mean of the rows of `data` whose id is i. Rows with a negative id are left out."""
+        rows, ids = node_of(data), node_of(segment_ids)
+        ids = ops.maximum(ids + 1, 0)  # which puts those in a first segment, to be dropped
+        sums = _sums(rows, ids, num_segments + 1)[1:]
+        return sums / ops.maximum(_sums(ops.ones_like(rows), ids, num_segments + 1)[1:], 1) if is_mean else sums
+
+    def in_order(data: Any, segment_ids: Any) -> Node:
+        """Row i is the sum or the mean of the rows of `data` whose id is i. The ids must rise, from 0 or more."""
+        rows, ids = node_of(data), node_of(segment_ids)
+        rising = checked(ids, ids >= ops.concat([[0], ids[:-1]]), message="the segment ids must rise, from 0 or more")
+        return cast_to(unsorted(rows, rising, ids[-1] + 1), rows.dtype)
+
+    return tensor_op(f"Unsorted{kind}")(unsorted), tensor_op(kind)(in_order)
 
 
-def _sorted_segments(kind: str, unsorted: Any) -> Function:
-    def segments(data: Any, segment_ids: Any) -> Node:
-        """As its unsorted namesake, with segments up to the largest id. The ids must be known before the run."""
-        return unsorted.__wrapped__(data, segment_ids, max(fixed(segment_ids, "segment_ids")) + 1)
-
-    return tensor_op(kind)(segments)
+unsorted_segment_sum, segment_sum = _segments("SegmentSum", is_mean=False)
+unsorted_segment_mean, segment_mean = _segments("SegmentMean", is_mean=True)
 
 
-segment_sum = _sorted_segments("SegmentSum", unsorted_segment_sum)
-segment_mean = _sorted_segments("SegmentMean", unsorted_segment_mean)
+@tensor_op("Bincount")
+def bincount(arr: Any, weights: Any = None, minlength: Any = None) -> Node:
+    """How often 0, 1, 2, ... appear in `arr`, or the sum of the `weights` of each."""
+    counts = grouping.bincount(arr, least=fixed(minlength or 0, "minlength"))
+    return counts if weights is None else _sums(node_of(weights), node_of(arr), ops.size(counts))
+
+
+@tensor_op("confusion_matrix")
+def confusion_matrix(
+    labels: Any, predictions: Any, num_classes: Any = None, dtype: Any = int32, name: Any = None, weights: Any = None
+) -> Node:
+    """How often each true class (a row) was taken for each class (a column)."""
+    guess = cast_to(predictions, int32)
+    truth = as_labels_for(cast_to(labels, int32), guess)
+    count = ops.reduce_max(ops.maximum(truth, guess)) + 1 if num_classes is None else cast_to(num_classes, int32)
+    cells = below(truth, count, "a label") * count + below(guess, count, "a prediction")
+    amounts = ops.ones_like(cells) if weights is None else as_labels_for(node_of(weights), guess)
+    return ops.reshape(_sums(cast_to(amounts, dtype), cells, count * count), sizes_of([count, count]))
 
 
 @tensor_op("DynamicPartition")
 def dynamic_partition(data: Any, partitions: Any, num_partitions: int) -> list[Node]:
     """For each number below `num_partitions`, the rows that have it."""
-    return [ops.boolean_mask(data, ops.equal(partitions, number)) for number in range(num_partitions)]
+    numbers = below(node_of(partitions), num_partitions, "a partition")
+    return [ops.boolean_mask(data, ops.equal(numbers, number)) for number in range(num_partitions)]
+
+
+def _places(indices: Any, sizes: Node) -> Node:
+    """For each row of indices into an array of these sizes, the positions in its flattened form."""
+    return ops.gather_nd(ops.reshape(ops.range(ops.reduce_prod(sizes)), sizes_of(sizes)), indices)
 
 
 @tensor_op("ScatterNd")
 def scatter_nd(indices: Any, updates: Any, shape: Any) -> Node:
-    """Zeros of a known `shape`, with `updates` added at `indices`."""
-    sizes = sizes_of(fixed(shape, "shape"))
-    places = ops.gather_nd(ops.reshape(ops.range(count := int(np.prod(sizes))), sizes), indices)
-    return ops.reshape(grouping.segment_sum(updates, places, count), sizes)
+    """Zeros of `shape`, with `updates` added at `indices`."""
+    sizes = cast_to(shape, int32)
+    return ops.reshape(_sums(node_of(updates), _places(indices, sizes), ops.reduce_prod(sizes)), sizes_of(sizes))
 
 
 @tensor_op("SparseToDense")
-def sparse_to_dense(sparse_indices: Any, output_shape: Any, sparse_values: Any, default_value: Any = 0) -> Node:
+def sparse_to_dense(
+    sparse_indices: Any, output_shape: Any, sparse_values: Any, default_value: Any = 0, validate_indices: bool = True
+) -> Node:
     """`default_value` in `output_shape`, but for `sparse_values` at the indices."""
-    values, sizes = node_of(sparse_values), ops.cast(node_of(output_shape), "int32")
-    (rank,) = sizes.shape or ()
-    numbers = ops.range(ops.reduce_prod(sizes))
-    places = ops.gather_nd(ops.reshape(numbers, sizes), ops.reshape(sparse_indices, [-1, rank]))
-    background = ops.broadcasting.broadcast_like(node_of(default_value, values.dtype), numbers)
+    values, sizes = node_of(sparse_values), cast_to(output_shape, int32)
+    places = _places(ops.reshape(sparse_indices, [-1, *(sizes.shape or ())]), sizes)
+    if validate_indices:
+        places = checked(places, places[1:] > places[:-1], message="the indices must be distinct and in order")
+    background = ops.fill([ops.reduce_prod(sizes)], node_of(default_value, values.dtype))
     dense = grouping.with_rows(background, ops.broadcasting.broadcast_like(values, places), places)
-    return ops.reshape(dense, sizes_of(output_shape))
+    return ops.reshape(dense, sizes_of(sizes))
 
 
 @tensor_op("InvertPermutation")
 def invert_permutation(x: Any) -> Node:
     """The order that undoes the order x."""
-    return grouping.argsort(x)
+    order = grouping.argsort(x := node_of(x))
+    is_whole = ops.equal(cast_to(ops.gather(x, order), int32), ops.range(ops.size(x)))
+    return cast_to(checked(order, is_whole, message="a permutation has each of 0, 1, 2, ... once"), x.dtype)
 
 
 @tensor_op("ListDiff")
@@ -148,7 +190,7 @@ def setdiff1d(x: Any, y: Any) -> tuple[Node, Node]:
 
 
 __all__ = [
-    "Unique", "UniqueWithCounts", "argsort", "dynamic_partition", "invert_permutation", "scatter_add", "scatter_nd",
-    "scatter_sub", "scatter_update", "segment_mean", "segment_sum", "setdiff1d", "sort", "sparse_to_dense", "unique",
-    "unique_with_counts", "unsorted_segment_mean", "unsorted_segment_sum",
+    "Unique", "UniqueWithCounts", "argsort", "bincount", "confusion_matrix", "dynamic_partition", "invert_permutation",
+    "scatter_add", "scatter_nd", "scatter_sub", "scatter_update", "segment_mean", "segment_sum", "setdiff1d", "sort",
+    "sparse_to_dense", "unique", "unique_with_counts", "unsorted_segment_mean", "unsorted_segment_sum",
 ]  # fmt: skip

@@ -1,5 +1,6 @@
 """`tf.linalg`: products and factorisations of matrices."""
 
+import math
 from functools import partial
 from typing import Any
 
@@ -8,31 +9,25 @@ import numpy as np
 from tfmini import ops
 from tfmini.errors import UnsupportedError
 from tfmini.graph import Node
+from tfmini.graph.shapes import same
 from tfmini.ops import contraction, spectra
 from tfmini.v1.framework.wrapping import fixed, node_of, same_as, tensor_op
 from tfmini.v1.ops.effects import call_python, underivable
 
 einsum = tensor_op("einsum")(contraction.einsum)
 matrix_diag = same_as("MatrixDiag", ops.diag, "diagonal")
-diag_part = matrix_diag_part = batch_matrix_diag_part = same_as("DiagPart", ops.diag_part, "input")
+matrix_diag_part = batch_matrix_diag_part = same_as("MatrixDiagPart", ops.diag_part, "input")
 trace = same_as("Trace", ops.trace)
 matrix_transpose = same_as("matrix_transpose", ops.matrix_transpose, "a")
 matrix_inverse = same_as("MatrixInverse", ops.matrix_inverse, "input")
 matrix_determinant = same_as("MatrixDeterminant", ops.matrix_determinant, "input")
 matrix_solve = same_as("MatrixSolve", ops.matrix_solve, "matrix rhs")
-cholesky = same_as("Cholesky", ops.cholesky, "input")
 tensordot = same_as("Tensordot", ops.tensordot, "a b axes")
-self_adjoint_eigvals = same_as("SelfAdjointEigV2", spectra.eigenvalues, "tensor")
 
 
 @tensor_op("MatMul")
 def matmul(
-    a: Any,
-    b: Any,
-    transpose_a: bool = False,
-    transpose_b: bool = False,
-    adjoint_a: bool = False,
-    adjoint_b: bool = False,
+    a: Any, b: Any, transpose_a: Any = False, transpose_b: Any = False, adjoint_a: Any = False, adjoint_b: Any = False
 ) -> Node:
     """The matrix product. Either matrix may be transposed first."""
     return ops.matmul(a, b, transpose_a=bool(transpose_a or adjoint_a), transpose_b=bool(transpose_b or adjoint_b))
@@ -47,10 +42,30 @@ def norm(tensor: Any, ord: Any = "euclidean", axis: Any = None, keepdims: bool |
     return ops.norm(tensor, ord, axis, bool(keepdims))
 
 
+def _from_lower_half(matrix: Any) -> Node:
+    """TensorFlow reads only the lower triangle of a matrix that should be symmetric."""
+    numbers = ops.range(ops.shape(x := node_of(matrix))[-1])
+    symmetric = ops.where(numbers[:, None] >= numbers[None], x, ops.matrix_transpose(x))
+    symmetric.shape = x.shape
+    return symmetric
+
+
+@tensor_op("Cholesky")
+def cholesky(input: Any) -> Node:
+    """The lower triangular L such that input = L @ Lᵀ."""
+    x = node_of(input)
+    return ops.cholesky(x + ops.stop_gradient(_from_lower_half(x) - x))  # its gradient stays symmetric
+
+
 @tensor_op("SelfAdjointEigV2")
 def self_adjoint_eig(tensor: Any) -> tuple[Node, Node]:
     """The eigenvalues of a symmetric matrix in rising order, and its eigenvectors as columns."""
-    return spectra.eigenvalues(tensor), spectra.eigenvectors(tensor)
+    return spectra.eigenvalues(x := _from_lower_half(tensor)), spectra.eigenvectors(x)
+
+
+def self_adjoint_eigvals(tensor: Any, name: str | None = None) -> Any:
+    """The eigenvalues of a symmetric matrix in rising order."""
+    return self_adjoint_eig(tensor, name=name)[0]
 
 
 @tensor_op("Cross")
@@ -66,6 +81,16 @@ def diag(diagonal: Any) -> Node:
     if len((vector := node_of(diagonal)).shape or ()) > 1:
         raise UnsupportedError("tfmini.v1's diag takes a vector; for one matrix a row, use tf.matrix_diag")
     return ops.diag(vector)
+
+
+@tensor_op("DiagPart")
+def diag_part(input: Any) -> Node:
+    """The elements [i, j, ..., i, j, ...] of a tensor whose shape is twice the same sizes."""
+    x = node_of(input)
+    if x.shape is None or len(x.shape) == 2:
+        return ops.diag_part(x)
+    half = same(x.shape[: len(x.shape) // 2], x.shape[len(x.shape) // 2 :]) or ()
+    return ops.reshape(ops.diag_part(ops.reshape(x, [math.prod(half), -1])), half)
 
 
 def _factors(what: str, x: Node, factorise: Any, shapes: list[str], full: bool) -> list[Node]:

@@ -51,14 +51,14 @@ def random_crop(value: Any, size: Any, seed: Any = None) -> Node:
 
 
 @tensor_op("multinomial")
-def multinomial(logits: Any, num_samples: Any, seed: Any = None, *, output_dtype: Any = None) -> Node:
+def multinomial(logits: Any, num_samples: Any, seed: Any = None, name: Any = None, output_dtype: Any = None) -> Node:
     """For each row of logits, `num_samples` class numbers, drawn with the probabilities softmax(row)."""
     classes = ops.multinomial(logits, fixed(num_samples, "number of samples"), seed)
     return ops.cast(classes, int64 if output_dtype is None else numpy_dtype(output_dtype))
 
 
 def _categorical(logits: Any, num_samples: Any, dtype: Any = None, seed: Any = None, name: str | None = None) -> Any:
-    """`tf.random.categorical`, the newer spelling of `multinomial`."""
+    """`tf.random.categorical`, the newer name for `multinomial`."""
     return multinomial(logits, num_samples, seed, name=name, output_dtype=dtype)
 
 

@@ -1,21 +1,23 @@
 """Constants, placeholders and conversions."""
 
 import math
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from tfmini import ops
-from tfmini.errors import ShapeError
+from tfmini.errors import ArgumentError, DTypeError, ShapeError
 from tfmini.graph import Node, is_node, op
-from tfmini.graph.dtypes import ANY, text
+from tfmini.graph.dtypes import ANY, NUMBER, text
 from tfmini.graph.operands import holds_nodes
 from tfmini.graph.shapes import Shape, is_known, same
 from tfmini.v1.framework.dtypes import as_array, float32, float64, int32, int64, numpy_dtype
 from tfmini.v1.framework.graph import graph_of, lowered
 from tfmini.v1.framework.shapes import static_shape
 from tfmini.v1.framework.tensor import Tensor
-from tfmini.v1.framework.wrapping import fixed, known_value, node_of, sizes_of, tensor_op
+from tfmini.v1.framework.wrapping import cast_to, fixed, known_value, node_of, sizes_of, tensor_op
+from tfmini.v1.ops.checks import PASSES_ON
 
 
 def _constant(value: Any, dtype: Any, shape: Any) -> Node:
@@ -28,9 +30,7 @@ def _constant(value: Any, dtype: Any, shape: Any) -> Node:
     return node_of(array, array.dtype)
 
 
-def constant(
-    value: Any, dtype: Any = None, shape: Any = None, name: str | None = None, verify_shape: Any = 0
-) -> Tensor:
+def constant(value: Any, dtype: Any = None, shape: Any = None, name: Any = None, verify_shape: Any = False) -> Tensor:
     """A fixed value. With `shape`, the last of the values given fills what they leave."""
     if verify_shape and np.shape(value) != static_shape(shape):
         raise ShapeError(f"the value has shape {np.shape(value)}, not {shape}")
@@ -40,6 +40,9 @@ def constant(
 def convert_to_tensor(value: Any, dtype: Any = None, name: str | None = None, preferred_dtype: Any = None) -> Tensor:
     """`value` itself if it is a tensor, and else a constant."""
     graph = graph_of([value])
+    if dtype is None and preferred_dtype is not None and not holds_nodes(value):
+        with suppress(DTypeError):
+            value = as_array(np.asarray(value).tolist(), preferred_dtype)
     return graph.call(node_of, value, dtype) if is_node(value) else graph.apply("Const", name, node_of, value, dtype)
 
 
@@ -54,7 +57,7 @@ def _declared_shape(default: Shape, shape: Shape) -> Shape:
     return shape
 
 
-@op(takes=ANY, family="shape", notation="#1", shape=_declared_shape, gradient=lambda grad, out, default, shape: grad)
+@op(takes=ANY, shape=_declared_shape, gradient=lambda grad, out, default, shape: grad, **PASSES_ON)
 def _placeholder_with_default(default: np.ndarray, *, shape: Any) -> np.ndarray:
     return default
 
@@ -97,7 +100,9 @@ zeros_like, ones_like = _filled_like("zeros_like", _zero), _filled_like("ones_li
 @tensor_op("Fill")
 def fill(dims: Any, value: Any) -> Node:
     """A tensor of shape `dims` with `value` everywhere."""
-    return ops.fill(sizes_of(dims), value if is_node(value) else as_array(value))
+    value = value if is_node(value) else as_array(value)
+    same(value.shape, ())
+    return ops.fill(sizes_of(dims), value)
 
 
 def _settled(*values: Any) -> list[Any]:
@@ -105,11 +110,22 @@ def _settled(*values: Any) -> list[Any]:
     return [value if (known := known_value(value)) is None else known for value in values]
 
 
+@op(takes=NUMBER, family="shape", shape=lambda *ends: (None,))
+def _counted_range(start: np.ndarray, limit: np.ndarray, delta: np.ndarray) -> np.ndarray:
+    """Unlike NumPy, TensorFlow counts the steps in the precision of the ends, and refuses to go the wrong way."""
+    if delta == 0 or (limit != start and (limit < start) != (delta < 0)):
+        raise ArgumentError(f"steps of {delta.item()} never lead from {start.item()} to {limit.item()}")
+    return start + np.arange(math.ceil(((limit - start) / delta).item()), dtype=start.dtype) * delta
+
+
 @tensor_op("range")
 def range(start: Any, limit: Any = None, delta: Any = 1, dtype: Any = None) -> Node:
-    """The numbers from `start` up to, but without, `limit`, in steps of `delta`."""
-    dtype = next((end.dtype for end in (start, limit, delta) if is_node(end)), None) if dtype is None else dtype
-    return ops.range(*_settled(start, limit, delta), dtype=None if dtype is None else numpy_dtype(dtype))  # type: ignore[misc]
+    """The numbers from `start` up to, but without, `limit`, in steps of `delta`, in the widest of their dtypes."""
+    ends: Any = (0, start, delta) if limit is None else (start, limit, delta)
+    dtypes = [(end if is_node(end) else as_array(end)).dtype for end in ends]
+    dtype = max(dtypes, key=lambda each: (each.kind == "f", each.itemsize)) if dtype is None else dtype
+    numbers = [cast_to(end, dtype) if is_node(end) else as_array(end, dtype) for end in _settled(*ends)]
+    return _counted_range(*numbers) if holds_nodes(numbers) else node_of(_counted_range.forward(*numbers))
 
 
 @tensor_op("LinSpace")
@@ -127,7 +143,7 @@ def eye(num_rows: Any, num_columns: Any = None, *, dtype: Any = float32) -> Node
 @tensor_op("Cast")
 def cast(x: Any, dtype: Any) -> Node:
     """x in another dtype. Floats become integers by rounding towards 0."""
-    return ops.cast(node_of(x, float64 if type(x) is float else None), numpy_dtype(dtype))
+    return ops.cast(node_of(x), numpy_dtype(dtype))
 
 
 def _converter(kind: str, dtype: Any) -> Any:

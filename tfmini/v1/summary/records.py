@@ -19,11 +19,11 @@ from tfmini.v1.framework.tensor import Repeated, Tensor, flat
 from tfmini.v1.framework.wrapping import node_of
 
 __all__ = ["Summary", "histogram", "image", "merge", "merge_all", "scalar", "text"]
-_SHARES = np.arange(1, 31) / 30  # of a histogram's range, at which its buckets end
+_FRACTIONS = np.arange(1, 31) / 30  # of a histogram's range, at which its buckets end
 
 
 @dataclass
-class Value:
+class SummaryValue:
     """One tagged entry: a number, the fields of a histogram, an image of bytes [height, width, channels], or text."""
 
     tag: str = ""
@@ -36,10 +36,10 @@ class Value:
 class Summary:
     """What running a summary gives. Or make one: `Summary(value=[Summary.Value(tag=, simple_value=)])`."""
 
-    Value = Value
+    Value = SummaryValue
 
     def __init__(self, value: Iterable[Any] = ()) -> None:
-        self.value = Repeated(Value, value)
+        self.value = Repeated(SummaryValue, value)
 
     def SerializeToString(self) -> "Summary":
         """A copy, which stands for TensorFlow's bytes: `add_summary` and `ParseFromString` take it."""
@@ -53,7 +53,7 @@ class Summary:
 
     def ParseFromString(self, summary: "Summary") -> None:
         """Take the entries of a summary that a run gave."""
-        self.value = Repeated(Value, summary.value)
+        self.value = Repeated(SummaryValue, summary.value)
 
     @classmethod
     def FromString(cls, summary: "Summary") -> "Summary":
@@ -64,24 +64,18 @@ class Summary:
         return f"<Summary of {', '.join(value.tag for value in self.value)}>"
 
 
-def _histogram(values: Array, tag: str) -> Value:
+def _histogram(values: Array, tag: str) -> SummaryValue:
     flat = np.sort(values, None).astype(float)  # a NaN comes last
     low, high = (flat.item(0), flat.item(-1)) if flat.size else (0.0, 0.0)
     if not math.isfinite(high - low):
         raise NonFiniteError(f"Nan or infinity in summary histogram for: {tag}")
-    limits = _SHARES * (high - low) + low
+    limits = _FRACTIONS * (high - low) + low
     ends = [*flat.searchsorted(limits[:-1]).tolist(), flat.size]
     counts = list(map(operator.sub, ends, [0, *ends]))
     kept = list(map(operator.or_, counts, [*counts[1:], 0]))  # empty buckets merge
-    totals = {
-        "min": low,
-        "max": high,
-        "num": flat.size,
-        "sum": float(np.add.reduce(flat)),
-        "sum_squares": float(flat.dot(flat)),
-    }
+    totals = {"min": low, "max": high, "num": flat.size, "sum": float(flat.sum()), "sum_squares": float(flat.dot(flat))}
     buckets = {"bucket_limit": list(compress(limits.tolist(), kept)), "bucket": list(compress(counts, kept))}
-    return Value(tag, histo=totals | buckets)
+    return SummaryValue(tag, histo=totals | buckets)
 
 
 def _pixels(picture: Array) -> Array:
@@ -100,18 +94,18 @@ def _summarised(x: Shape, kind: str, **_: Any) -> Shape:
     return ()
 
 
-@op(takes=dtypes.OTHER, returns=dtypes.text, family="plumbing", shape=_summarised)
+@op(takes=dtypes.OTHER, returns=dtypes.text, family="plumbing", hidden=True, shape=_summarised)
 def _summary(x: Array, *, kind: str, tag: str, most: int) -> Any:
     x = np.asarray(x)
     if kind == "image":
         tags = [f"{tag}/image/{place}" for place in range(most)] if most > 1 else [f"{tag}/image"]
-        return Summary(Value(name, image=_pixels(picture)) for name, picture in zip(tags, x, strict=False))
+        return Summary(SummaryValue(name, image=_pixels(picture)) for name, picture in zip(tags, x, strict=False))
     if kind == "text":
-        return Summary([Value(tag, text=x.copy())])
-    return Summary([Value(tag, float(x.item())) if kind == "scalar" else _histogram(x, tag)])
+        return Summary([SummaryValue(tag, text=x.copy())])
+    return Summary([SummaryValue(tag, float(x.item())) if kind == "scalar" else _histogram(x, tag)])
 
 
-@op(takes=dtypes.OTHER, returns=dtypes.text, family="plumbing", shape=lambda *_: ())
+@op(takes=dtypes.OTHER, returns=dtypes.text, family="plumbing", hidden=True, shape=lambda *_: ())
 def _merge_summaries(*summaries: Array) -> Any:
     return Summary([value for summary in summaries for value in np.asarray(summary).item().value])
 

@@ -21,7 +21,7 @@ from tfmini.ops.text import as_bytes
 from tfmini.v1.framework.graph import Graph, GraphDef
 from tfmini.v1.framework.tensor import Tensor
 from tfmini.v1.pictures import model_svg
-from tfmini.v1.summary.records import Summary, Value
+from tfmini.v1.summary.records import Summary, SummaryValue
 
 __all__ = ["FileWriter"]
 _file_numbers = itertools.count()
@@ -89,9 +89,7 @@ class FileWriter:
         """Record what running a summary gave, as of a step."""
         if not isinstance(summary, Summary) or isinstance(global_step, Tensor):
             stranger = global_step if isinstance(summary, Summary) else summary
-            raise DTypeError(
-                f"add_summary takes what session.run gave for a summary, and a number; not {stranger!r:.80}"
-            )
+            raise DTypeError(f"add_summary takes what a run gave for a summary, and a number; not {stranger!r:.80}")
         if self._new_event:
             self._write(global_step, summary={"value": [_message(value) for value in summary.value]})
 
@@ -155,7 +153,7 @@ def visualize_embeddings(summary_writer: FileWriter, config: Any) -> None:
         _warn("TensorBoard cannot read tfmini's checkpoints; give each embedding a tensor_path, to a TSV file")
 
 
-def _message(value: Value) -> dict[str, Any]:
+def _message(value: SummaryValue) -> dict[str, Any]:
     """The fields of TensorBoard's Summary.Value."""
     if value.histo is not None:
         return {"tag": value.tag, "histo": value.histo}

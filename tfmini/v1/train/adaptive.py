@@ -1,11 +1,42 @@
-"""Optimisers that the lectures leave out, with TensorFlow 1's formulas. w is a variable and g its gradient."""
+"""What TensorFlow 1's optimisers have beyond the engine's. w is a variable and g its gradient."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
-from tfmini.graph import Node
-from tfmini.ops import assign, assign_sub, clip_by_value, sqrt, square
+from tfmini.graph import Node, Variable, substitute
+from tfmini.ops import assign, assign_sub, clip_by_value, gather, sqrt, square
+from tfmini.ops.grouping import with_rows
+from tfmini.train import Adam
 from tfmini.train.optimizer import Optimizer, Pairs
+
+
+@dataclass(frozen=True, kw_only=True)
+class ByRows(Optimizer):
+    """Another optimiser's step, which for each table in `rows` is worked out and made on those rows alone."""
+
+    optimizer: Optimizer
+    rows: dict[Node, Node]
+
+    def changes(self, pairs: Pairs, rate: Node) -> Iterator[Node]:
+        for g, w in pairs:
+            changes = list(self.optimizer.changes([(g, w)], rate))
+            if w in self.rows:
+                tables = [change.inputs[0] for change in changes]
+                values = [c.inputs[1] if c.op is assign else c.inputs[0] - c.inputs[1] for c in changes]
+                short = substitute(values, {table: gather(table, self.rows[w]) for table in (g, *tables)})
+                changes = [assign(t, with_rows(t, short[v], self.rows[w])) for t, v in zip(tables, values, strict=True)]
+            yield from changes
+
+
+class SharedAdam(Adam):
+    """Adam with one count of steps, however many training operations use it and whichever variables they change."""
+
+    def slot(self, variable: Variable, name: str, initial: Any = 0.0) -> Variable:
+        if name.endswith("_count"):
+            owners = (w for w, key in self.slots if (key, w.graph, w.dtype) == (name, variable.graph, variable.dtype))
+            variable = next(owners, variable)
+        return super().slot(variable, name, initial)
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,11 @@ from tfmini.graph import building
 from tfmini.layers import normalization
 from tfmini.v1.framework.graph import GraphKeys, graph_of
 from tfmini.v1.framework.namespaces import refuse_options
+from tfmini.v1.framework.scopes import get_collection
 from tfmini.v1.framework.tensor import Operation, Tensor
-from tfmini.v1.framework.variables import Variable, trainable_variables
+from tfmini.v1.framework.variables import Variable, global_variables, trainable_variables
 from tfmini.v1.framework.wrapping import tensor_op
+from tfmini.v1.ops.sources import zeros
 
 
 @tensor_op("AssignMovingAvg")
@@ -37,11 +39,9 @@ class ExponentialMovingAverage:
         for value in values:
             if value not in self._averages:
                 with building(graph=graph, listed=False, controls=(), guard=None):
-                    start = (
-                        value if isinstance(value, Variable) else ops.zeros(value.shape.as_list(), value.dtype.dtype)
-                    )
+                    start = value if isinstance(value, Variable) else zeros(value.shape, value.dtype)
                 name = f"{graph.unique_name(f'{value.op.name}/{self.name}')}/"
-                self._averages[value] = Variable(graph.lifted(start), trainable=False, name=name)
+                self._averages[value] = Variable(start, trainable=False, name=name)
                 self._averages[value].maker = "the moving average"
                 graph.add_to_collections([GraphKeys.MOVING_AVERAGE_VARIABLES] * (start is value), value)
 
@@ -53,9 +53,8 @@ class ExponentialMovingAverage:
             return ops.group([normalization.follow(*pair, ops.cast(decay, pair[0].dtype)) for pair in pairs])  # type: ignore[call-arg]
 
         with graph.backstage():
-            return graph.apply(
-                self.name, None, steps, self._decay, self._num_updates, [(self._averages[v], v) for v in values]
-            )
+            pairs = [(self._averages[value], value) for value in values]
+            return graph.apply(self.name, None, steps, self._decay, self._num_updates, pairs)
 
     def average(self, var: Tensor) -> Variable | None:
         """The variable that holds the average of `var`."""
@@ -67,11 +66,6 @@ class ExponentialMovingAverage:
 
     def variables_to_restore(self, moving_avg_variables: Any = None) -> dict[str, Any]:
         """For a Saver that loads the trainable variables from their averages, and the others as usual."""
-        graph = graph_of(())
-        averaged = moving_avg_variables or trainable_variables() + graph.get_collection(
-            GraphKeys.MOVING_AVERAGE_VARIABLES
-        )
-        plain = {
-            item.op.name: item for item in graph.get_collection(GraphKeys.GLOBAL_VARIABLES) if item not in averaged
-        }
+        averaged = moving_avg_variables or trainable_variables() + get_collection(GraphKeys.MOVING_AVERAGE_VARIABLES)
+        plain = {variable.op.name: variable for variable in global_variables() if variable not in averaged}
         return plain | {self.average_name(variable): variable for variable in averaged}

@@ -16,15 +16,9 @@ from tfmini.io.atomic import replacing
 from tfmini.v1.errors import DataLossError, NotFoundError
 
 __all__ = [
-    "CheckpointState",
-    "NewCheckpointReader",
-    "checkpoint_exists",
-    "get_checkpoint_state",
-    "latest_checkpoint",
-    "list_variables",
-    "load_checkpoint",
-    "load_variable",
-]
+    "CheckpointState", "NewCheckpointReader", "checkpoint_exists", "get_checkpoint_state", "latest_checkpoint",
+    "list_variables", "load_checkpoint", "load_variable",
+]  # fmt: skip
 
 
 class _NoCheckpointError(NotFoundError, ValueError):
@@ -103,9 +97,7 @@ class NewCheckpointReader:
     def get_tensor(self, name: str) -> Any:
         """The value of one variable."""
         if name not in self._values:
-            raise NotFoundError(
-                f"Key {name} not found in checkpoint {self.path}, which holds {sorted(self._values)!s:.400}"
-            )
+            raise NotFoundError(f"Key {name} not found in checkpoint {self.path}, among {sorted(self._values)!s:.400}")
         return self._values[name][()]
 
 

@@ -16,7 +16,7 @@ from tfmini.io.archive import write_archive
 from tfmini.io.nodes import all_nodes, from_records, to_records
 from tfmini.v1.errors import InvalidArgumentError
 from tfmini.v1.framework.graph import Graph, GraphKeys, get_default_graph
-from tfmini.v1.framework.namespaces import refuse_options
+from tfmini.v1.framework.namespaces import refuse_options, with_all_keywords
 from tfmini.v1.framework.tensor import Operation, Tensor, View
 from tfmini.v1.framework.variables import Variable, global_variables
 from tfmini.v1.train.checkpoints import NewCheckpointReader, checkpoint_exists, reading, write_state
@@ -31,6 +31,7 @@ class SaverDef:
 class Saver:
     """Saves and restores variables by name: all the global ones so far, a list of them, or a dict by other names."""
 
+    @with_all_keywords
     def __init__(
         self,
         var_list: Any = None,
@@ -42,10 +43,6 @@ class Saver:
         *,
         allow_empty: bool = False,
         pad_step_number: bool = False,
-        write_version: Any = None,
-        save_relative_paths: bool = True,
-        restore_sequentially: bool = False,
-        filename: Any = None,
     ) -> None:
         variables = global_variables() if var_list is None else var_list
         self._pairs = list(variables.items() if isinstance(variables, dict) else ((v.op.name, v) for v in variables))
@@ -99,18 +96,14 @@ class Saver:
     def restore(self, sess: Any, save_path: Any) -> None:
         """Set the variables to their saved values: all of them, or none if one is missing or does not fit."""
         if save_path is None:
-            raise ArgumentError(
-                "cannot restore from None; latest_checkpoint gives that for a folder without checkpoints"
-            )
+            raise ArgumentError("cannot restore from None; latest_checkpoint gives that if a folder has no checkpoint")
         checkpoint, values = NewCheckpointReader(save_path), {}
         for name, variable in self._pairs:
             node, value = as_node(variable), np.asarray(checkpoint.get_tensor(name))
             if self._reshape and value.size == variable.shape.num_elements():
                 value = value.reshape(variable.shape.as_list())
             if value.shape != node.shape or variable.dtype != value.dtype:
-                raise InvalidArgumentError(
-                    f"{name} is {value.dtype} {value.shape} in {save_path}, which does not fit {variable}"
-                )
+                raise InvalidArgumentError(f"{name} {value.dtype} {value.shape} in {save_path} does not fit {variable}")
             values[node] = value
         sess.restore(values)
 
@@ -155,9 +148,9 @@ def _write_graph(path: Any, graph: Graph, saved: list[tuple[str, Variable]]) -> 
     write_archive(path, "meta graph", content)
 
 
-def import_meta_graph(meta_graph_or_file: Any, clear_devices: bool = False, import_scope: Any = None) -> Saver | None:
+@with_all_keywords
+def import_meta_graph(meta_graph_or_file: Any, clear_devices: bool = False) -> Saver | None:
     """Add a saved graph, with its collections, to the default one. Gives the Saver that restores its variables."""
-    refuse_options("import_meta_graph", import_scope=import_scope)
     graph = get_default_graph()
     namesakes = {variable.op.name: variable for variable in global_variables()}
     with reading(os.fspath(meta_graph_or_file), "meta graph") as content:
@@ -171,18 +164,15 @@ def import_meta_graph(meta_graph_or_file: Any, clear_devices: bool = False, impo
         graph.get_collection_ref(GraphKeys.TRAINABLE_VARIABLES)[:] = trainable  # the file has its own list
         for key, items in content["collections"].items():
             for item in items:
-                is_view = isinstance(item, tuple)
-                graph.add_to_collection(
-                    key, (graph.operation if item[1] else graph.view)(nodes[item[0]]) if is_view else item
-                )
+                if isinstance(item, tuple):
+                    item = (graph.operation if item[1] else graph.view)(nodes[item[0]])
+                graph.add_to_collection(key, item)
         saved = {name: graph.view(nodes[at]) for name, at in content["saved"]}
     if not saved:
         return None
     saver = Saver(saved)
     # Programs often build their model and then import it too; they expect the variables that they hold to be restored.
-    saver._pairs[:0] = [
-        (name, namesakes[name]) for name in saved if name in namesakes and namesakes[name].shape == saved[name].shape
-    ]
+    saver._pairs[:0] = [(key, own) for key, own in namesakes.items() if key in saved and own.shape == saved[key].shape]
     return saver
 
 

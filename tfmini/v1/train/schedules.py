@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from tfmini import ops, train
+from tfmini import ops
 from tfmini.errors import GraphError
 from tfmini.graph import Node
 from tfmini.graph.dtypes import float32, float64
+from tfmini.graph.shapes import same
 from tfmini.v1.framework.graph import GraphKeys, get_default_graph
-from tfmini.v1.framework.namespaces import refuse_options
 from tfmini.v1.framework.variables import Variable
-from tfmini.v1.framework.wrapping import fixed, node_of, tensor_op
+from tfmini.v1.framework.wrapping import cast_to, node_of, tensor_op
 
 
 def get_global_step(graph: Any = None) -> Variable | None:
@@ -41,39 +41,31 @@ def global_step(sess: Any, global_step_tensor: Any) -> int:
     return int(sess.run(global_step_tensor))
 
 
-def _scaled(learning_rate: Any, schedule: Callable[[Node], Node], step: Any) -> Node:
-    """The rate times a schedule that starts at 1, so that the rate may be a tensor."""
+def _in_dtype_of(learning_rate: Any, *settings: Any) -> list[Node]:
+    """The rate as a float, and the settings in its dtype. Any of them may be a tensor."""
     rate = node_of(learning_rate)
-    rate = rate if rate.dtype.kind == "f" and isinstance(learning_rate, Node) else ops.cast(rate, float32)
-    return rate * ops.cast(schedule(ops.cast(step, float64)), rate.dtype)
+    return [cast_to(value, rate.dtype if rate.dtype.kind == "f" else float32) for value in (rate, *settings)]
 
 
-def _periodic(kind: str, doc: str, schedule: Callable[[Any, Any, bool], Any]) -> Callable[..., Any]:
+def _periodic(kind: str, doc: str, factor: Callable[[Node, Node], Node]) -> Callable[..., Any]:
     def decay(learning_rate: Any, global_step: Any, decay_steps: Any, decay_rate: Any, staircase: bool = False) -> Node:
-        settings = fixed(decay_steps, "decay_steps"), fixed(decay_rate, "decay_rate"), staircase
-        return _scaled(learning_rate, schedule(*settings), global_step)
+        start, step, steps, rate = _in_dtype_of(learning_rate, global_step, decay_steps, decay_rate)
+        return start * factor(rate, ops.floor(step / steps) if staircase else step / steps)
 
-    decay.__doc__ = f"{doc}, where p = global_step / decay_steps, rounded down with `staircase`."
+    decay.__doc__ = f"learning_rate {doc}, where p = global_step / decay_steps, rounded down with `staircase`."
     return tensor_op(kind)(decay)
 
 
-exponential_decay = _periodic(
-    "ExponentialDecay", "learning_rate × decay_rate^p", lambda *s: train.ExponentialDecay(1, *s)
-)
-inverse_time_decay = _periodic(
-    "InverseTimeDecay", "learning_rate / (1 + decay_rate × p)", lambda *s: train.InverseTimeDecay(1, *s)
-)
-natural_exp_decay = _periodic(
-    "NaturalExpDecay",
-    "learning_rate × e^(−decay_rate × p)",
-    lambda steps, rate, staircase: train.ExponentialDecay(1, steps, np.exp(-rate), staircase),
-)
+exponential_decay = _periodic("ExponentialDecay", "× decay_rate^p", lambda rate, p: rate**p)
+inverse_time_decay = _periodic("InverseTimeDecay", "/ (1 + decay_rate × p)", lambda rate, p: 1 / (1 + rate * p))
+natural_exp_decay = _periodic("NaturalExpDecay", "× e^(−decay_rate × p)", lambda rate, p: ops.exp(-rate * p))
 
 
 @tensor_op("CosineDecay")
 def cosine_decay(learning_rate: Any, global_step: Any, decay_steps: Any, alpha: float = 0.0) -> Node:
     """Half a cosine wave from learning_rate down to alpha × learning_rate."""
-    return _scaled(learning_rate, train.CosineDecay(1, fixed(decay_steps, "decay_steps"), alpha), global_step)
+    start, step, steps = _in_dtype_of(learning_rate, global_step, decay_steps)
+    return start * (alpha + (1 - alpha) * (1 + ops.cos(np.pi * ops.minimum(step / steps, 1))) / 2)
 
 
 @tensor_op("PolynomialDecay")
@@ -85,17 +77,18 @@ def polynomial_decay(
     power: Any = 1.0,
     cycle: bool = False,
 ) -> Node:
-    """From learning_rate to end_learning_rate in `decay_steps`: a straight line, raised to `power`."""
-    refuse_options("polynomial_decay", cycle=cycle or None)
-    steps = fixed(decay_steps, "decay_steps")
-    left = _scaled(learning_rate - end_learning_rate, lambda step: ops.relu(1 - step / steps) ** power, global_step)
-    return left + end_learning_rate
+    """From learning_rate to end_learning_rate in `decay_steps`, or with `cycle` in its next multiple."""
+    start, step, steps, end, power = _in_dtype_of(learning_rate, global_step, decay_steps, end_learning_rate, power)
+    steps = steps * ops.maximum(ops.ceil(step / steps), 1) if cycle else steps
+    return (start - end) * ops.relu(1 - step / steps) ** power + end
 
 
 @tensor_op("PiecewiseConstant")
 def piecewise_constant(x: Any, boundaries: Any, values: Any) -> Node:
     """values[0] up to and including step boundaries[0], then values[1], and so on."""
-    return _scaled(1.0, train.PiecewiseConstant(fixed(boundaries, "boundaries"), fixed(values, "values")), x)
+    ends, values = cast_to(boundaries, float64), node_of(values)
+    same(ends.shape, values[1:].shape)
+    return values[ops.reduce_sum(ops.cast(cast_to(x, float64) > ends, "int32"))]
 
 
 piecewise_constant_decay = piecewise_constant
