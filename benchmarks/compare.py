@@ -1,6 +1,7 @@
 """Compare tfmini's own times in two checkouts, to see whether a change has made it slower.
 
-Both do the same cases, in processes of their own that take turns, and their answers must agree.
+Both do the same cases, in processes of their own that take turns, and their answers must agree. The times
+are the processor's, which other work on the machine disturbs less; set OPENBLAS_NUM_THREADS=1.
 
     git worktree add ../before main && python -m benchmarks.compare ../before .
 """
@@ -16,6 +17,7 @@ from benchmarks.measuring import Process, Result, check
 
 USUAL = ("expression", "step", "forward", "ragged", "graph", "fit", "row", "build", "first")
 ON_NUMBA = ("3-4-4-3/", "l2=0.001", "k-means", "attention")  # a few cases, since each takes seconds to compile
+_SERVE = "import time; from benchmarks.worker import serve; serve({engine!r}, time.process_time)"
 
 
 def main(words: list[str]) -> int:
@@ -43,7 +45,7 @@ def main(words: list[str]) -> int:
     for engine in options.engines:
         ratios: dict[str, list[float]] = {}
         with ExitStack() as stack:
-            processes = [stack.enter_context(closing(Process(engine, checkout=folder))) for folder in options.checkouts]
+            processes = [stack.enter_context(closing(Process(engine, _SERVE, folder))) for folder in options.checkouts]
             for case in (case for case in catalogue(0, quick=False) if is_chosen(case, engine)):
                 before, after = _measure(case, processes, options.rounds)
                 if problem := before.problem or after.problem:

@@ -6,6 +6,7 @@ import os
 import resource
 import sys
 import time
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -17,8 +18,8 @@ from benchmarks.trials import TRIALS, Trial
 SPELL = 0.08  # seconds of hot runs in one round
 
 
-def serve(engine: str) -> None:
-    """A case that comes again is only timed again."""
+def serve(engine: str, clock: Callable[[], float] = time.perf_counter) -> None:
+    """A case that comes again is only timed again. `clock` takes the hot times."""
     replies = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)  # whatever a library prints must stay out of the replies
     module = importlib.import_module("benchmarks.engines." + engine.removesuffix("-numba").replace("-", "_"))
@@ -34,17 +35,18 @@ def serve(engine: str) -> None:
             reply = {"cold": time.perf_counter() - start, "peak": peak_memory(), "growth": peak_memory() - before}
             reply["answer"] = _answer(case, result)
         if WORKLOADS[case.workload].repeats:
-            reply["hot"] = _best_time(trial)
+            reply["hot"] = _best_time(trial, clock)
             _wait_until_idle()
         print(json.dumps(reply), file=replies, flush=True)
 
 
-def _best_time(trial: Trial) -> float:
+def _best_time(trial: Trial, clock: Callable[[], float]) -> float:
     times: list[float] = []
     deadline = time.perf_counter() + SPELL
-    while (start := time.perf_counter()) < deadline or not times:
+    while time.perf_counter() < deadline or not times:
+        start = clock()
         trial.run()
-        times.append(time.perf_counter() - start)
+        times.append(clock() - start)
     return min(times) / trial.steps
 
 

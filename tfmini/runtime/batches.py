@@ -36,8 +36,7 @@ def run_batches(
     ]
     steps = max(expected_steps, epochs * batches)
     # Compiling ahead means a trial run on each sample, which only pure ops allow.
-    is_pure = all(node.op.pure for node in request.plan.steps)
-    programs = runner.programs_for(request, samples, steps) if is_pure else []
+    programs = runner.programs_for(request, samples, steps) if request.is_pure else []
 
     results: list[list[Any]] = []
     kernels = [program.single_kernel for program in programs if program.single_kernel]

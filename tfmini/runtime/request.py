@@ -47,11 +47,12 @@ _CONVERSION = """
 class Request:
     """`run(values)` gives the results for these values of the feeds, and makes the writes. `runner` is a Runner."""
 
-    __slots__ = ("dtypes", "fetches", "plan", "programs", "rebuild", "run", "waiting")
+    __slots__ = ("dtypes", "fetches", "is_pure", "plan", "programs", "rebuild", "run", "waiting")
 
     def __init__(self, fetches: list[Node], plan: Plan, rebuild: Callable[[list[Any]], Any], runner: Any) -> None:
         self.fetches, self.plan, self.rebuild = fetches, plan, rebuild
         self.dtypes = [node.dtype for node in plan.feeds]
+        self.is_pure = all(node.op.pure for node in plan.steps)
         self.programs: dict[Shapes, CompiledPlan] = {}
         self.waiting: dict[Shapes, tuple[int, int]] = {}  # for shapes without a program: since when, and how many runs
         self.run: Callable[[Collection[Any]], list[Any]] = _binder(len(self.dtypes))(
