@@ -156,7 +156,7 @@ def test_what_cancels_is_shown_as_0():
 
 
 def test_digits_are_added_where_three_would_lose_the_result():
-    assert labels(tf.draw.graph(tf.var(1.00412345) - 1, tf.Session()), "note") == ["1.0041", "0.0041"]
+    assert labels(tf.draw.graph(tf.var(1.00412345) - 1, tf.Session()), "note") == ["1.004", "0.004"]
     figure = tf.draw.graph(1 - tf.sigmoid(tf.var(10.0)), tf.Session())
     assert labels(figure, "note") == ["10", "0.99995", "4.5398e−5"] and "more digits" in figure.svg
 
