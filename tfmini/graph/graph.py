@@ -31,7 +31,6 @@ class Graph:
         self.variables: list[Variable] = []
         self.random_op_count = 0
         self.derivatives: dict[Node, list[Node]] = {}  # for each result of `gradients`, the xs that it is taken by
-        self.twins: dict[Any, Any] = {}  # what tfmini.autodiff.rewrites has worked out about these nodes
         self.rewrites: dict[Node, Any] = {}  # the stable rewrites that have been found for these nodes
         self.layer_calls: dict[Node, Any] = {}  # for each output of a layer, the call that made it
         self._name_uses: dict[str, int] = {}

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from tfmini.autodiff.rewrites.twins import Candidate
+from tfmini.autodiff.rewrites.stabilising import Rewrite, find_rewrites
 from tfmini.errors import FileError, UnsupportedError
 from tfmini.formula import Formula
 from tfmini.graph import OPS, Graph, Node, Op, Variable, building, topological_order
@@ -24,7 +24,7 @@ Record = dict[str, Any]
 
 
 def all_nodes(nodes: Iterable[Node]) -> list[Node]:
-    """The nodes and all that they refer to, unlisted nodes and stable twins too, each after those that it needs."""
+    """The nodes and all that they refer to, unlisted ones and stable gradients too, each after those that it needs."""
 
     def referred(node: Node) -> list[Node]:
         others = node.forward, node.initial if isinstance(node, Variable) else None
@@ -32,9 +32,14 @@ def all_nodes(nodes: Iterable[Node]) -> list[Node]:
 
     order, known = topological_order(nodes, referred), 0
     while known < len(order):
-        twins = [candidate.twin for node in order[known:] for candidate in node.graph.twins.get(node, ())]
-        order, known = topological_order(order + twins, referred) if twins else order, len(order)
+        stable = [rewrite.stable for node in order[known:] for rewrite in _saved_rewrites(node)]
+        order, known = topological_order(order + stable, referred) if stable else order, len(order)
     return order
+
+
+def _saved_rewrites(node: Node) -> list[Rewrite]:
+    """Only a gradient's rewrites are saved. Those of other nodes can be found again from the graph."""
+    return [] if node.forward is None else node.graph.rewrites.get(node, [])
 
 
 def to_records(nodes: Sequence[Node]) -> list[Record]:
@@ -53,9 +58,9 @@ def to_records(nodes: Sequence[Node]) -> list[Record]:
             "scope": list(node.scope),
             "controls": [position[control] for control in node.context.controls],
             "unlisted": not node.context.listed,
-            "twins": [
-                {"node": position[one.twin], "bypasses": sorted(position[n] for n in one.inside if n in position)}
-                for one in node.graph.twins.get(node, ())
+            "rewrites": [
+                {"node": position[one.stable], "bypasses": sorted(position[n] for n in one.bypassed if n in position)}
+                for one in _saved_rewrites(node)
             ],
         }
         record |= {key: value for key, value in optional.items() if value}
@@ -95,9 +100,14 @@ def from_records(records: Sequence[Record], graph: Graph) -> list[Node]:
             graph.variables += [node] if isinstance(node, Variable) else []
             scopes.update("/".join(scope[: depth + 1]) for depth in range(len(scope)))
         nodes.append(node)
-    for node, record in zip(nodes, records, strict=True):
-        if "twins" in record:
-            graph.twins[node] = [_candidate(node, twin, earlier) for twin in record["twins"]]
+    saved = {
+        node: [_rewrite(node, one, earlier) for one in record.get("rewrites") or record.get("twins", ())]
+        for node, record in zip(nodes, records, strict=True)
+        if "rewrites" in record or "twins" in record  # "twins" in version 1
+    }
+    if saved:
+        find_rewrites(topological_order([node for node in nodes if node.context.listed or node in saved]))
+        _restore_stable_gradients(saved, graph)
     for name in sorted(scopes - graph.nodes.keys()):
         graph.unique_name(name)  # so that a later scope of that name is a new one
     return nodes
@@ -108,11 +118,11 @@ def _built(record: Record, graph: Graph, earlier: Callable[[Any], Node]) -> Node
     shape, dtype = as_shape(record["shape"]), as_dtype(record["dtype"])
     _check_size(record["name"], shape, dtype)
     _check_attrs(op, attrs)
-    if op.key == "constant":
+    if op is OPS["constant"]:
         node = constant_node(graph, attrs["value"], dtype, label)
-    elif op.key == "placeholder":
+    elif op is OPS["placeholder"]:
         node = placeholder(dtype, shape, label)
-    elif op.key in ("var", "stream"):
+    elif op in (OPS["var"], OPS["stream"]):
         node = variable_node(op, earlier(record["initial"]), label, bool(record["trainable"]))
     else:
         node = op(*map(earlier, record.get("inputs", ())), name=label, **attrs)
@@ -121,17 +131,43 @@ def _built(record: Record, graph: Graph, earlier: Callable[[Any], Node]) -> Node
         found = f"{node.dtype} {show(node.shape)}"
         raise FileError(f"its node {record['name']!r} is declared as {dtype} {show(shape)}, but works out as {found}")
     if not isinstance(node, Variable):
-        node.shape = shape  # its author may have known more, or promised less, than the rule
+        node.shape = _trusted(shape, node.shape)
     return node
 
 
-def _candidate(written: Node, record: Record, earlier: Callable[[Any], Node]) -> Candidate:
-    twin = earlier(record["node"])
-    if twin.dtype != written.dtype or not compatible(twin.shape, written.shape):
-        raise FileError(f"{twin} cannot stand in for {written}")
-    candidate = Candidate(written, twin, frozenset(map(earlier, record["bypasses"])))
-    candidate.twin = twin
-    return candidate
+def _trusted(declared: Shape, derived: Shape) -> Shape:
+    """The shape in the file, whose author may have known more than the op's rule. But version 1 took a letter
+    broadcast against None for that letter, which is wrong where the letter is 1, so only the rule can give a letter.
+    """
+    if declared is None or derived is None:
+        return declared
+    return tuple(
+        None if isinstance(dim, str) and own is None else dim for dim, own in zip(declared, derived, strict=True)
+    )
+
+
+def _rewrite(written: Node, record: Record, earlier: Callable[[Any], Node]) -> Rewrite:
+    stable = earlier(record["node"])
+    if stable.dtype != written.dtype or not compatible(stable.shape, written.shape):
+        raise FileError(f"{stable} cannot stand in for {written}")
+    rewrite = Rewrite(written, stable, frozenset(map(earlier, record["bypasses"])))
+    rewrite.stable = stable
+    return rewrite
+
+
+def _restore_stable_gradients(saved: dict[Node, list[Rewrite]], graph: Graph) -> None:
+    """Version 1 also saved forward rewrites, some by rules that were wrong and are gone. A gradient that was taken
+    through one of those is left as it was written.
+    """
+    gone = [one for node in saved if node.forward is None and not graph.rewrites.get(node) for one in saved[node]]
+
+    def is_sound(gradient: Rewrite) -> bool:
+        used = (one for one in gone if one.bypassed and one.written not in gradient.bypassed)
+        return not any(one.bypassed <= gradient.bypassed for one in used)
+
+    for node, rewrites in saved.items():
+        if node.forward is not None:
+            graph.rewrites[node] = list(filter(is_sound, rewrites))
 
 
 def _declared_op(key: str) -> Op:
@@ -174,7 +210,7 @@ def formula_records(formula: Formula) -> list[Record]:
 def formula_from(records: list[Record]) -> Formula:
     """The function that `formula_records` gave."""
     nodes = from_records(records, Graph())
-    arguments = [node for node in nodes if node.op.key == "placeholder"]
+    arguments = [node for node in nodes if node.is_placeholder]
     if not arguments or arguments != nodes[: len(arguments)] or any(isinstance(node, Variable) for node in nodes):
         raise FileError("a saved function takes its inputs first, and has no variables or random numbers of its own")
     return Formula(arguments, nodes[-1])

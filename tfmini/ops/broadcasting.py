@@ -115,6 +115,3 @@ def ones_like(x: Any, name: str | None = None) -> Node:
     """Ones in the shape and dtype of x."""
     x = convert(x)
     return broadcast_like(np.ones((), x.dtype), x, name=name)
-
-
-may_be_stretched = may_be_broadcast

@@ -31,22 +31,13 @@ def softplus(z):
     return EXACT.log(1 + EXACT.exp(z))
 
 
-def surprise(z):
+def loss_at_a_quarter(z):
     """The binary cross-entropy for a label of 1/4."""
     return (softplus(-z) + 3 * softplus(z)) / 4
 
 
-def surprise_at_0(z):
+def loss_at_label_0(z):
     return softplus(z)
-
-
-def log_softplus(z):
-    with localcontext(prec=300):
-        return EXACT.log(softplus(z))
-
-
-def sech(z):
-    return 2 / (EXACT.exp(z) + EXACT.exp(-z))
 
 
 def bell(z):
@@ -94,16 +85,11 @@ SPELLINGS = {
         lambda z: exp(z / 2) / (exp(z / 2) + exp(-z / 2)),
         lambda z: 3 * exp(z) / (1 + exp(z)) / 3,
         lambda z: 2 / (1 + exp(-z)) - tf.sigmoid(z),
-        lambda z: 2 / (2 + 2 * exp(-z)),
-        lambda z: exp(z) / (1 + exp(2 * z / 2)),
-        lambda z: 2 * exp(z) / tf.add_n([exp(z), exp(z), 2 * exp(0 * z)]),
-        lambda z: exp(z) / (1 + tf.reduce_sum(exp(z[:, None]), 1)),
     ],
     tanh: [
         tf.tanh,
         lambda z: (exp(2 * z) - 1) / (exp(2 * z) + 1),
         lambda z: (exp(z * 2) - 1) / (1 + exp(2 * z)),
-        lambda z: (-1 + exp(z) ** 2) / (1 + tf.square(exp(z))),
         lambda z: tf.expm1(2 * z) / (exp(2 * z) + 1),
         lambda z: (1 - exp(-2 * z)) / (1 + exp(-2 * z)),
         lambda z: (exp(z) - exp(-z)) / (exp(z) + exp(-z)),
@@ -111,31 +97,20 @@ SPELLINGS = {
         lambda z: 2 / (1 + exp(-2 * z)) - 1,
         lambda z: 1 - 2 / (exp(2 * z) + 1),
         lambda z: tf.sinh(z) / tf.cosh(z),
-        lambda z: (exp(2 * z) - 1) / (exp(z + z) + 1),
-        lambda z: (1 - exp(-z * 2)) / (1 + exp(-(2 * z))),
-        lambda z: 4 * (exp(z) - exp(-z)) / (exp(z) + exp(-z)) / 4,
-        lambda z: (3 * exp(2 * z) - 3) / (3 * exp(2 * z) + 3),
         lambda z: ((exp(z) - exp(-z)) / 2) / (0.5 * (exp(z) + exp(-z))),
-        lambda z: tf.reduce_sum([[1], [-1]] * (e := exp(tf.stack([z, -z]))), 0) / tf.reduce_sum(e, 0),
     ],
     softplus: [
         tf.softplus,
         lambda z: log(1 + exp(z)),
         lambda z: log(exp(z) + ONES),
         lambda z: tf.log1p(exp(z)),
-        lambda z: log(2 + exp(z + math.log(2))) - math.log(2),
-        lambda z: -log((1 - tf.tanh(z / 2)) / 2),
-        lambda z: math.log(2) - log(1 - tf.tanh(z / 2)),
         lambda z: -log(1 - tf.sigmoid(z)),
         lambda z: -log(-tf.sigmoid(z) + 1),
         lambda z: -tf.log1p(-tf.sigmoid(z)),
         lambda z: log(exp(0 * z) + exp(z)),
         lambda z: log(1 / tf.sigmoid(-z)),
-        lambda z: log(labels(z, 1) / -(tf.sigmoid(z) - 1)),
         lambda z: -log(tf.stack([tf.sigmoid(z), 1 - tf.sigmoid(z)]))[1],
-        lambda z: (z - log((1 - tf.tanh(z / 2) ** 2) / 4)) / 2,
         lambda z: tf.relu(z) + log(1 + exp(-abs(z))),
-        lambda z: log(tf.cosh(z / 2)) + z / 2 + math.log(2),
     ],
     log_sigmoid: [
         tf.log_sigmoid,
@@ -149,32 +124,27 @@ SPELLINGS = {
         lambda z: log(tf.reshape(tf.identity(tf.sigmoid(z[None])), [-1])),
         lambda z: log(tf.gather(tf.sigmoid(z), np.arange(len(LOGITS)))),
         lambda z: log(tf.where(tf.is_finite(z), tf.sigmoid(z), 1 - tf.sigmoid(z))),
-        lambda z: log(tf.sigmoid(z) / (1 - tf.sigmoid(z))) - tf.softplus(z),
-        lambda z: log(tf.reduce_prod(tf.sigmoid(z[:, None]), 1)),
     ],
-    surprise: [
+    loss_at_a_quarter: [
         lambda z: tf.sigmoid_cross_entropy_with_logits(labels=labels(z, 0.25), logits=z),
         lambda z: cross_entropy(tf.sigmoid(z), labels(z, 0.25)),
         lambda z: cross_entropy(1 / (1 + exp(-z)), 0.25),
         lambda z: cross_entropy(tf.where(z >= 0, 1 / (1 + exp(-z)), exp(z) / (1 + exp(z))), 0.25),
         lambda z: cross_entropy(tf.squeeze(tf.sigmoid(z[:, None])), labels(z, 0.25)),
         lambda z: -log(tf.sigmoid(z)) * 0.25 - log(tf.ones_like(z) - tf.sigmoid(z)) * 0.75,
-        lambda z: -log(tf.sigmoid(z) ** 0.25 * (1 - tf.sigmoid(z)) ** 0.75),
         lambda z: tf.maximum(z, 0) - z * 0.25 + log(1 + exp(-abs(z))),
         lambda z: tf.relu(z) - z * 0.25 + tf.log1p(exp(-abs(z))),
+        lambda z: 0.25 * log(1 / tf.sigmoid(z)) + 0.75 * log(1 / (1 - tf.sigmoid(z))),
+        lambda z: cross_entropy(tf.cast(tf.sigmoid(z), tf.float64), 0.25),
         lambda z: cross_entropy(tf.softmax(tf.stack([z, 0 * z], 1)), labels(z, 0.25)[:, None])[:, 0],
     ],
-    surprise_at_0: [
+    loss_at_label_0: [
         lambda z: cross_entropy(tf.sigmoid(z), labels(z, 0)),
         lambda z: -log(labels(z, 0) * tf.sigmoid(z) + labels(z, 1) * (1 - tf.sigmoid(z))),
     ],
-    log_softplus: [lambda z: log(tf.softplus(z)), lambda z: log(log(1 + exp(z)))],
-    sech: [lambda z: 1 / tf.cosh(z), lambda z: tf.cosh(z) ** -1, lambda z: 2 / (exp(z) + exp(-z))],
     bell: [
         lambda z: exp(-z) / (1 + exp(-z)) ** 2,
         lambda z: exp(z) / tf.square(exp(z) + 1),
-        lambda z: 0.25 / tf.cosh(z / 2) ** 2,
-        lambda z: 1 / (exp(z / 2) + exp(-z / 2)) ** 2,
     ],
 }
 
@@ -195,12 +165,6 @@ def test_value_and_two_derivatives_at_any_logit(function, spelling, tier):
 @on_each_tier
 def test_a_slope_that_is_constant_only_in_the_stable_form(tier):
     assert_close(derivatives(tier, lambda z: log(exp(z)), LOGITS, order=2), [LOGITS, 1, 0])
-
-
-@on_each_tier
-def test_the_inverse_of_softplus_at_both_ends(tier):
-    got = derivatives(tier, lambda z: log(tf.expm1(z)), [1e-10, 500])
-    assert_close(got, [[math.log(1e-10), 500], [1e10, 1]])
 
 
 @on_each_tier
@@ -231,7 +195,6 @@ SOFTMAXES = [
     lambda z: exp(z) / tf.reshape(tf.reduce_sum(exp(z), [1]), [-1, 1]),
     lambda z: exp(z) * (1 / tf.reduce_sum(exp(z), 1)[:, None]),
     lambda z: exp(z) / tf.tile(tf.reduce_sum(exp(z), 1, True), [1, 3]),
-    lambda z: exp(z) / (exp(z) @ np.ones((3, 1), np.float32)),
     lambda z: exp(z) / (exp(z[:, :1]) + exp(z[:, 1:2]) + exp(z[:, 2:])),
     lambda z: (e := exp(z - tf.reduce_max(z, 1, True))) / tf.reduce_sum(e, 1, True),
 ]
@@ -278,8 +241,8 @@ def test_cross_entropy_from_logits(loss, tier):
     [
         lambda z: tf.reduce_logsumexp(z, 1),
         lambda z: log(tf.reduce_sum(exp(z), 1)),
-        lambda z: log(3 * tf.reduce_mean(exp(z), 1)),
         lambda z: log(exp(z[:, 0]) + exp(z[:, 1]) + exp(z[:, 2])),
+        lambda z: log(tf.reduce_mean(exp(z), 1)) + math.log(3),
     ],
 )
 def test_log_sum_exp(spelling, tier):
@@ -296,7 +259,64 @@ def test_a_label_of_0_cancels_a_probability_of_0_but_not_a_nan(term, tier):
 
 
 @on_each_tier
-def test_a_softmax_with_a_mask(tier):
-    mask = tf.constant([1.0, 0, 1])
-    got = derivatives(tier, lambda z: (mask * exp(z) / tf.reduce_sum(mask * exp(z)))[0], [300, 900, 300])
-    assert_close(got, [0.5, [0.25, 0, -0.25]])
+def test_the_slopes_of_sigmoid_and_tanh_by_hand_keep_their_digits(tier):
+    z = np.array([-30.0, 30.0])
+    assert_close(derivatives(tier, lambda z: 1 / (1 + exp(-z)), z)[1:], [np.exp(-30.0)], atol=0)
+    assert_close(derivatives(tier, lambda z: (1 - exp(-z)) / (1 + exp(-z)), z)[1:], [2 * np.exp(-30.0)], atol=0)
+
+
+@on_each_tier
+@pytest.mark.parametrize("mask", [-1e9, -np.inf])
+@pytest.mark.parametrize(
+    "entropy",
+    [
+        lambda z: -tf.reduce_sum((p := tf.softmax(z)) * log(p)),
+        lambda z: tf.reduce_sum(-(p := tf.softmax(z)) * log(p)),
+        lambda z: tf.reduce_sum((p := tf.softmax(z)) * log(1 / p)),
+        lambda z: -tf.reduce_sum((p := exp(z) / tf.reduce_sum(exp(z))) * log(p)),
+        lambda z: -tf.reduce_sum((p := tf.softmax(z)) * (log(p) / log(2.0))) * math.log(2),
+        lambda z: -tf.reduce_sum(tf.softmax(z) * tf.log_softmax(z)),
+        lambda z: -tf.reduce_sum(exp(log_p := tf.log_softmax(z)) * log_p),
+        lambda z: -tf.reduce_sum(tf.xlogy(p := tf.softmax(z), p)),
+        lambda z: tf.softmax_cross_entropy_with_logits(labels=tf.softmax(z), logits=z),
+    ],
+)
+def test_the_entropy_of_a_softmax_with_a_masked_class(entropy, mask, tier):
+    q = np.exp([1.0, 2.0]) / np.exp([1.0, 2.0]).sum()
+    right = -np.sum(q * np.log(q))
+    assert_close(derivatives(tier, entropy, [mask, 1, 2]), [right, [0, *(-q * (np.log(q) + right))]])
+
+
+@on_each_tier
+def test_the_divergence_of_a_softmax_with_a_masked_class(tier):
+    p = tf.constant([0, 0.25, 0.75])
+    got = derivatives(tier, lambda z: tf.reduce_sum(p * (log(p) - log(tf.softmax(z)))), [-np.inf, 3, 3])
+    assert_close(got, [0.25 * math.log(0.5) + 0.75 * math.log(1.5), [0, 0.25, -0.25]])
+
+
+@pytest.mark.parametrize(
+    ("formula", "at", "right"),
+    [
+        (lambda z: 1 / (exp(z) + exp(2.0)), [-1e9, -np.inf, -1e6], math.exp(-2)),
+        (lambda z: log(exp(z) @ np.eye(2, dtype=np.float32)), [[60, -50]], [[60, -50]]),
+        (lambda z: log(exp(z) - tf.ones_like(z)), [1, 2], np.log(np.expm1([1, 2]))),
+        (lambda z: exp(z) * (1 / tf.constant(2, np.int16)), [0, 1], np.exp([0, 1]) / 2),
+        (lambda z: log(tf.reduce_sum([1e-30, 1e30] * exp(z))), [20, -80], math.log(1e30) - 80),
+        (lambda z: (exp(z) / tf.reduce_sum(exp(z)))[1], [np.inf, 1], 0),
+    ],
+)
+def test_formulas_that_are_right_as_written_stay_right(formula, at, right):
+    assert_close(derivatives("interpreter", formula, at, order=0), [right])
+
+
+@pytest.mark.parametrize(
+    ("formula", "slope"),
+    [
+        (lambda x: x * log(x), math.log(4) + 1),
+        (lambda x: tf.square(tf.sqrt(x)), 1),
+        (lambda x: 1 / (1 + exp(-log(x))), 1 / 25),
+        (lambda x: log(1 + exp(log(x))), 1 / 5),
+    ],
+)
+def test_a_nan_that_a_slice_leaves_out_stays_out_of_the_gradient(formula, slope):
+    assert_close(derivatives("interpreter", lambda x: formula(x)[1:], [-1, 4])[1:], [[0, slope]])

@@ -1,5 +1,5 @@
-"""Graph to graph: formulas that overflow as written, and their twins that do not."""
+"""Stable rewrites: formulas that overflow as they are written, replaced by equal ones that do not."""
 
-from tfmini.autodiff.rewrites.twins import stabilise, stabilise_gradients
+from tfmini.autodiff.rewrites.stabilising import stabilise, stabilise_gradients
 
 __all__ = ["stabilise", "stabilise_gradients"]

@@ -1,153 +1,183 @@
-"""Finding a pattern in a graph, however its author spelled it."""
+"""Finding the rules' patterns in a graph. What a pattern is matched against, its subject, is a node or a term."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from tfmini import ops
-from tfmini.autodiff.rewrites.outlines import outline, rules_for
-from tfmini.autodiff.rewrites.spellings import COMMUTATIVE, FILLERS, SPELLINGS, passes_on, split
-from tfmini.autodiff.rewrites.terms import BOTH, Form, Term, substitute
-from tfmini.graph import Node, Op
-from tfmini.ops.broadcasting import may_be_stretched
+from tfmini.autodiff.rewrites.rules import NUMBERS, READINGS, RULES, moved
+from tfmini.autodiff.rewrites.terms import BOTH, Letter, Rule, Term, fill_in
+from tfmini.graph import OPS, Node, Op
 
-MAX_NESTING = 16  # of readings within readings, and of identities: a formula is short, but a graph may be of any depth
-MAX_COMPARED = 500  # nodes, in telling whether two subexpressions are the same
-
-Inside = tuple[Any, ...]
+MAX_DEPTH = 32  # of readings within readings: a formula is short, but a graph may be of any depth
+MAX_COMPARED = 500  # nodes, in telling whether two expressions are the same
+ADD_N, CAST, CONSTANT = OPS["add_n"], OPS["cast"], OPS["constant"]
+Outline = tuple[Any, ...] | None
 
 
 class Match(NamedTuple):
     letters: dict[str, Any]
-    inside: Inside = ()  # the subjects that the pattern looked into: a replacement goes round them
-    arrays: tuple[Node, ...] = ()  # nodes that matched a number but have a shape, to which they stretch the result
+    bypassed: frozenset[Any] = frozenset()  # the subjects that the pattern looked into
+    arrays: tuple[Node, ...] = ()  # arrays that matched a number, such as `ones_like(z)`: they broadcast the result
 
-    def through(self, *subjects: Any) -> "Match":
-        return Match(self.letters, self.inside + subjects, self.arrays)
+    def bypassing(self, subjects: Iterable[Any]) -> "Match":
+        return Match(self.letters, self.bypassed.union(subjects), self.arrays)
 
-    def naming(self, letter: str, subject: Any) -> "Match":
-        return Match({**self.letters, letter: subject}, self.inside, self.arrays)
+    def broadcast(self, term: Any) -> Any:
+        for array in self.arrays:
+            term = Term(ops.multiply, (term, Term(ops.ones_like, (array,))))
+        return term
+
+
+def matching_rules(node: Node) -> Iterator[tuple[Term, frozenset[Node]]]:
+    """For each rule that fits `node`: its right side, and the nodes that this does without."""
+    matcher = Matcher()
+    for pattern, stable in _worth_trying(None, _outline(node, 3)):
+        if found := next(matcher.match(pattern, node, Match({})), None):
+            bypassed = frozenset(other for other in found.bypassed if isinstance(other, Node) and other is not node)
+            yield found.broadcast(fill_in(stable, found.letters)), bypassed
 
 
 class Matcher:
-    """A subject is a node, or a term of nodes and numbers. Each `_match` yields every way in which one matches."""
-
     def __init__(self) -> None:
-        self._readings: dict[tuple[Op | Form, Any], list[tuple[Sequence[Any], Inside]]] = {}
-        self._nesting = 0
+        self._readings: dict[tuple[Any, Any], list[tuple[Sequence[Any], frozenset[Any]]]] = {}
+        self._depth = 0
 
-    def replacements(self, form: Form, subject: Any) -> Iterator[tuple[Any, Inside]]:
-        """For each rule that fits: the term to put in the subject's place, and the subjects that it goes round."""
-        for pattern, replacement in rules_for(form, outline(subject)):
-            if found := next(self._match(pattern, subject, Match({})), None):
-                term = substitute(replacement, found.letters)
-                yield Term(_stretched, (term, *found.arrays)) if found.arrays else term, found.inside
-
-    def _match(self, pattern: Any, subject: Any, found: Match) -> Iterator[Match]:
+    def match(self, pattern: Any, subject: Any, found: Match) -> Iterator[Match]:
+        """Every way in which `subject` fits `pattern`, given the letters that are already `found`."""
         if not isinstance(pattern, Term):
             yield from _match_number(pattern, subject, found)
-        elif isinstance(head := pattern.head, Op | Form):
-            for parts, inside in self._read(head, subject):
-                yield from self._match_each(pattern.parts, parts, found.through(*inside))
-        elif isinstance(head, str):
-            if head not in found.letters:
-                yield found.naming(head, subject)
-            elif (compared := _same(found.letters[head], subject)) is not None:
-                yield found.through(*compared)
-        elif head is BOTH:
-            yield from self._match_each(pattern.parts, (subject, subject), found)
-        elif isinstance(subject, Node) and head.admits(subject.op) and head.test(subject):
-            found = found.naming(head.letter.head, subject)
-            yield from self._match_each(pattern.parts, subject.inputs, found.through(subject) if head.opens else found)
+        elif pattern.op is BOTH:
+            yield from self._match_each(pattern.inputs, (subject, subject), found)
+        elif not isinstance(letter := pattern.op, Letter):
+            for inputs, bypassed in self._read(subject, pattern.op):
+                yield from self._match_each(pattern.inputs, inputs, found.bypassing(bypassed))
+        elif letter.name in found.letters:
+            if (copies := _same(found.letters[letter.name], subject)) is not None:
+                yield found.bypassing(copies)
+        elif _admits(letter, subject):
+            found = Match(found.letters | {letter.name: subject}, found.bypassed, found.arrays)
+            found = found.bypassing([subject]) if letter.bypassed else found
+            yield from self._match_each(pattern.inputs, subject.inputs, found) if pattern.inputs else [found]
 
     def _match_each(self, patterns: Sequence[Any], subjects: Sequence[Any], found: Match) -> Iterator[Match]:
         if not patterns:
             yield found
             return
-        for first in self._match(patterns[0], subjects[0], found):
+        for first in self.match(patterns[0], subjects[0], found):
             yield from self._match_each(patterns[1:], subjects[1:], first)
 
-    def _read(self, head: Op | Form, subject: Any) -> list[tuple[Sequence[Any], Inside]]:
-        """The ways of reading `subject` as head(parts), worked out once."""
-        if self._nesting >= MAX_NESTING:
-            return []
-        if (head, subject) not in self._readings:
-            self._nesting += 1
-            source, passed = _past_identities(subject)
-            if isinstance(head, Form):
-                first = next(self.replacements(head, source), None)
-                self._readings[head, subject] = [] if first is None else [([first[0]], passed + first[1])]
-            else:
-                self._readings[head, subject] = list(self._spell_out(head, source, passed))
-            self._nesting -= 1
-        return self._readings[head, subject]
-
-    def _spell_out(self, op: Op, subject: Any, inside: Inside) -> Iterator[tuple[Sequence[Any], Inside]]:
-        head, parts = split(subject)
-        orders = [parts, parts[::-1]] if head in COMMUTATIVE else [parts]
-        if head is op:
-            yield from ((order, (*inside, subject)) for order in orders)
-        for spelling, usual in SPELLINGS.get(op, ()):
-            for order in orders if head is spelling.head else ():
-                for way in self._match_each(spelling.parts, order, Match({}, (*inside, subject))):
-                    if not way.arrays:
-                        yield substitute(usual, way.letters).parts, way.inside
+    def _read(self, subject: Any, op: Any) -> list[tuple[Sequence[Any], frozenset[Any]]]:
+        """The ways of reading `subject` as `op` of some inputs, each with the subjects that it looks into."""
+        if (subject, op) in self._readings or self._depth == MAX_DEPTH or not isinstance(subject, Node | Term):
+            return self._readings.get((subject, op), [])
+        readings = self._readings[subject, op] = []
+        own_op, inputs = _as_binary(subject)
+        if own_op is op:
+            readings += [(order, frozenset([subject])) for order in _orders(op, inputs)]
+        self._depth += 1
+        if own_op is ops.identity:
+            readings += [(parts, bypassed | {subject}) for parts, bypassed in self._read(inputs[0], op)]
+        for pattern, meaning in _worth_trying(op, _outline(subject, 2)):
+            if found := next(self.match(pattern, subject, Match({})), None):
+                readings.append(([*map(found.broadcast, fill_in(meaning, found.letters).inputs)], found.bypassed))
+                break
+        self._depth -= 1
+        return readings
 
 
-def _past_identities(subject: Any) -> tuple[Any, Inside]:
-    passed: Inside = ()
-    while isinstance(subject, Node) and (source := passes_on(subject)) is not None and len(passed) < MAX_NESTING:
-        subject, passed = source, (*passed, subject, *(other for other in subject.inputs if other is not source))
-    return subject, passed
+def _outline(subject: Any, depth: int) -> Outline:
+    """The top few ops of a subject, as nested tuples; None where it could be anything."""
+    if not isinstance(subject, Node) or (op := subject.op) is ADD_N or op is ops.identity:
+        return None
+    if op is CONSTANT:  # all numbers that no pattern holds look alike
+        value = subject.attrs["value"]
+        return CONSTANT, value.item(0) if value.size and value.item(0) in NUMBERS else None
+    return (op, *[_outline(source, depth - 1) for source in subject.inputs[:3]]) if depth > 1 else (op,)
+
+
+@lru_cache(4096)
+def _worth_trying(wanted: Any, outline: Outline) -> list[Rule]:
+    """The readings as `wanted`, or the rules if that is None, that a subject with this outline may fit.
+
+    A graph has many nodes but few outlines, and most outlines rule out every line of the table.
+    """
+
+    def may_fit(pattern: Any, outline: Outline, may_be_read: bool = True) -> bool:
+        if outline is None:
+            return True
+        op, *inputs = outline
+        if not isinstance(pattern, Term):
+            return inputs == [pattern] if op is CONSTANT else moved.may_be(op)
+        if (top := pattern.op) is BOTH:
+            return may_fit(pattern.inputs[1], outline)
+        has_top = top.may_be(op) if isinstance(top, Letter) else top is op
+        if has_top and any(all(map(may_fit, pattern.inputs, order)) for order in _orders(op, inputs)):
+            return True
+        return may_be_read and not isinstance(top, Letter) and bool(_worth_trying(top, outline))
+
+    table = RULES if wanted is None else [rule for rule in READINGS if rule[1].op is wanted]
+    return [rule for rule in table if may_fit(rule[0], outline, may_be_read=rule[0].op is not wanted)]
+
+
+def _orders(op: Op, inputs: Sequence[Any]) -> list[Sequence[Any]]:
+    return [inputs, inputs[::-1]] if op.commutative else [inputs]
+
+
+def _as_binary(subject: Node | Term) -> tuple[Any, tuple[Any, ...]]:
+    """The op and the inputs. A sum of many is taken as the sum of its two halves."""
+    if subject.op is ADD_N and (half := len(subject.inputs) // 2):
+        halves = subject.inputs[:half], subject.inputs[half:]
+        return ops.add, tuple(Term(ADD_N, terms) if terms[1:] else terms[0] for terms in halves)
+    return subject.op, subject.inputs
+
+
+def _admits(letter: Letter, subject: Any) -> bool:
+    if letter.test is None:
+        return not isinstance(subject, Node) or subject.dtype.kind == "f"
+    return isinstance(subject, Node) and letter.may_be(subject.op) and letter.test(subject)
 
 
 def _match_number(number: float, subject: Any, found: Match) -> Iterator[Match]:
-    """A number matches a constant that holds nothing else, also one made by `ones_like`, `fill` or `cast`."""
+    """A number matches a constant that holds nothing else, also one that is broadcast or cast to a float."""
     if not isinstance(subject, Node):
-        if subject == number:
-            yield found
+        yield from [found] if subject == number else []
         return
-    source, passed = _past_identities(subject)
-    if source.op.key in FILLERS:
-        source, passed = source.inputs[0], (*passed, source)
-    if source.op.key == "constant" and source.dtype.kind in "fiu":
-        value = source.attrs["value"]
-        if value.size and value.flat[0] == number and np.all(value == number):
-            arrays = found.arrays if subject.shape == () else (*found.arrays, subject)
-            yield Match(found.letters, (*found.inside, *passed, source), arrays)
-
-
-def _stretched(result: Any, *arrays: Node) -> Node:
-    for array in arrays:
-        if not isinstance(result, Node) or may_be_stretched(result, [array]):
-            result = result * ops.ones_like(array)
-    return result
+    path = [subject]
+    while len(path) < 4 and (_admits(moved, last := path[-1]) or (last.op is CAST and last.dtype.kind == "f")):
+        path.append(last.inputs[0])
+    if path[-1].is_constant and (value := path[-1].attrs["value"]).size and np.all(value == number):
+        arrays = found.arrays if subject.shape == () else (*found.arrays, subject)
+        yield Match(found.letters, found.bypassed.union(path), arrays)
 
 
 def _same(first: Any, second: Any) -> list[Any] | None:
-    """If two subjects are one expression typed twice, the parts in which they are not the very same nodes."""
-    pending, compared = [(first, second)], list[Any]()
+    """If two subjects are one expression typed twice, those of their parts that are copies. Otherwise None."""
+    pending, copies = [(first, second)], list[Any]()
     while pending:
-        pair = pending.pop()
-        if pair[0] is pair[1]:
+        one, other = pending.pop()
+        if one == other:
             continue
-        (head, parts), (other_head, other_parts) = map(split, pair)
-        if head != other_head or len(parts) != len(other_parts) or len(compared) > MAX_COMPARED:
+        if not _alike(one, other) or len(copies) > MAX_COMPARED:
             return None
-        nodes = [item for item in pair if isinstance(item, Node)]
-        if nodes and not _same_settings(nodes[0], nodes[-1]):
-            return None
-        if head in COMMUTATIVE and split(parts[0])[0] != split(other_parts[0])[0]:
-            other_parts = other_parts[::-1]
-        compared += pair
-        pending += zip(parts, other_parts, strict=True)
-    return compared
+        turned = isinstance(one, Node) and one.op.commutative and one.inputs[0].op is not other.inputs[0].op
+        pending += zip(one.inputs, other.inputs[::-1] if turned else other.inputs, strict=True)
+        copies += one, other
+    return copies
 
 
-def _same_settings(first: Node, second: Node) -> bool:
-    if first.op.key == "constant":
-        return first.dtype == second.dtype and np.array_equal(first.attrs["value"], second.attrs["value"])
+def _alike(one: Any, other: Any) -> bool:
+    """Whether two subjects give the same result from the same inputs."""
+    if type(one) is not type(other) or not isinstance(one, Node | Term):
+        return False
+    if one.op is not other.op or len(one.inputs) != len(other.inputs):
+        return False
+    if isinstance(one, Term):
+        return True
+    if one.is_constant:
+        return one.dtype == other.dtype and np.array_equal(one.attrs["value"], other.attrs["value"])
     # Two placeholders or variables are never the same, and the attributes of a user's op may be anything.
-    comparable = first.inputs and not first.op.writes and (first.op.built_in or not first.attrs)
-    return bool(comparable) and first.attrs == second.attrs
+    comparable = one.inputs and one.op.pure and not one.op.writes and (one.op.built_in or not one.attrs)
+    return bool(comparable) and one.attrs == other.attrs

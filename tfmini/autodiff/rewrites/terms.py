@@ -1,25 +1,26 @@
-"""Terms: formulas with letters in them. A rule is a pair of terms: a pattern, and what may take its place."""
+"""Terms: formulas with letters in them, such as 1 / (1 + exp(-z)). Both sides of a rule are terms."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 from tfmini import ops
 from tfmini.graph import Node, Op
 
+BOTH = "&"  # the pattern `a & b` matches what both a and b match
+
 
 @dataclass(eq=False, slots=True)
 class Term:
-    """`head` applied to `parts`, which are terms, numbers or nodes.
+    """An op applied to terms, numbers or nodes.
 
-    The head is an op or another function of nodes; in a pattern, it may also be a `Form` or `AnyOf`. A letter has its
-    name for a head, and stands for any node.
+    In place of an op it may have a `Letter`, any function of nodes, or the name of a kind of formula.
     """
 
-    head: Any
-    parts: tuple[Any, ...] = ()
+    op: Any
+    inputs: tuple[Any, ...] = ()
 
     # fmt: off
     def __neg__(self) -> Term: return Term(ops.negative, (self,))
@@ -36,63 +37,50 @@ class Term:
     # fmt: on
 
 
-BOTH = object()  # the head of `a & b`, which matches what both patterns match
-Rule = tuple[Term, Any]
-
-
-def symbolic(function: Callable[..., Any]) -> Callable[..., Term]:
-    """`function`, for use in terms."""
-    return lambda *parts: Term(function, parts)
+Rule = tuple[Term, Term]  # a pattern, and what it equals
 
 
 @dataclass(eq=False)
-class Form:
-    """A kind of formula with many spellings. `form(z)` matches any of them, and z is the right side of that rule."""
+class Letter:
+    """Stands for any float, or else for a node that passes `test`.
 
-    rules: list[Rule] = field(default_factory=list)
+    With inputs it stands for that node's op: `moved(exp(z))` matches the transpose of an exponential, and on the
+    right of the same rule `moved(z)` is then the transpose of z.
+    """
 
-    def __call__(self, part: Any) -> Term:
-        return Term(self, (part,))
+    name: str
+    test: Callable[[Node], bool] | None = None
+    may_be: Callable[[Op], bool] = lambda op: True  # a quicker test, of its op alone
+    bypassed: bool = False  # whether the rule holds only as long as nobody feeds this node
 
-
-@dataclass(eq=False)
-class AnyOf:
-    """Matches a node of certain ops, by its first inputs. On a rule's right, it applies that node's op anew."""
-
-    letter: Term
-    keys: Collection[str] | None  # None for any op
-    test: Callable[[Node], bool]
-    opens: bool = True  # whether the replacement goes round the node, rather than using it
-
-    def __call__(self, *parts: Any) -> Term:
-        return Term(self, parts)
-
-    def admits(self, op: Op) -> bool:
-        return self.keys is None or op.key in self.keys
+    def __call__(self, *inputs: Any) -> Term:
+        return Term(self, inputs)
 
 
-def again(node: Node, *first: Node) -> Node:
+def symbolic(op: Any) -> Callable[..., Term]:
+    """A function that makes terms of `op`."""
+    return lambda *inputs: Term(op, inputs)
+
+
+def reapply(node: Node, *inputs: Node) -> Node:
     """What `node` would be with other first inputs."""
-    return node.op(*first, *node.inputs[len(first) :], **node.attrs)
+    return node.op(*inputs, *node.inputs[len(inputs) :], **node.attrs)
 
 
-def substitute(term: Any, letters: dict[str, Any]) -> Any:
-    """`term`, with what each letter stands for in its place."""
+def fill_in(term: Any, letters: dict[str, Any]) -> Any:
+    """`term`, with each letter replaced by what it stands for."""
     if not isinstance(term, Term):
         return term
-    if isinstance(term.head, str):
-        return letters[term.head]
-    parts = tuple(substitute(part, letters) for part in term.parts)
-    if isinstance(term.head, AnyOf):
-        return Term(again, (letters[term.head.letter.head], *parts))
-    return Term(term.head, parts)
+    inputs = tuple(fill_in(one, letters) for one in term.inputs)
+    if isinstance(term.op, Letter):
+        return Term(reapply, (letters[term.op.name], *inputs)) if inputs else letters[term.op.name]
+    return Term(term.op, inputs)
 
 
-def build(term: Any) -> Any:
-    """The node for a term without letters."""
+def build(term: Any, built: dict[Term, Any]) -> Any:
+    """The node for a term without letters. A term that occurs twice is built once."""
     if not isinstance(term, Term):
         return term
-    parts = [build(part) for part in term.parts]
-    if isinstance(term.head, Op) and all(isinstance(part, int | float) for part in parts):
-        return float(term.head.forward(*parts))  # a number takes the dtype of the node beside it; a constant would not
-    return term.head(*parts)
+    if term not in built:
+        built[term] = term.op(*[build(one, built) for one in term.inputs])
+    return built[term]

@@ -1,4 +1,6 @@
-"""Twins stand in for what was written only where nobody can tell, except by the better answer."""
+"""Stable rewrites stand in for what was written only where nobody can tell, except by the better answer."""
+
+import itertools
 
 import numpy as np
 import pytest
@@ -18,7 +20,7 @@ def test_the_graph_as_written_is_unchanged():
     assert {node.forward.op.key for node in z.graph if node not in before} == {"log", "divide", "exp", "negative"}
 
 
-def test_twins_are_made_once():
+def test_rewrites_are_made_once():
     z = tf.placeholder()
     y = tf.log(tf.sigmoid(z))
     assert stabilise([y])[y] is stabilise([y + 1], keep={z})[y]
@@ -57,7 +59,7 @@ def test_asking_for_an_inner_gradient_leaves_the_others_stable(tier):
 
 
 @on_each_tier
-def test_arrays_of_ones_still_stretch_the_result(tier):
+def test_arrays_of_ones_still_broadcast_the_result(tier):
     z, ones = tf.placeholder(shape=[None, 2]), np.ones((3, 2), np.float32)
     y = tf.log(tf.transpose(ones / (1 + tf.exp(-z))))
     value, slope = run(tier, [y, tf.gradients(y, z)[0]], {z: [[-200, 200]]})
@@ -93,7 +95,16 @@ def test_two_draws_are_not_one_subexpression():
     np.testing.assert_allclose(y, np.exp(a) / (1 + np.exp(b)), rtol=1e-5)
 
 
-def test_a_twin_reads_variables_when_the_written_ops_would():
+def test_two_calls_of_a_users_op_are_not_one_subexpression():
+    counter = itertools.count()
+    tick = tf.op()(lambda x: x + next(counter))
+    zero = tf.constant(0.0)
+    first, second = tick(zero), tick(zero)
+    a, b, y = tf.Session().run([first, second, tf.exp(first) / (1 + tf.exp(second))])
+    assert a != b and y == pytest.approx(np.exp(a) / (1 + np.exp(b)))
+
+
+def test_a_rewrite_reads_variables_when_the_written_ops_would():
     v = tf.var(0.0)
     p, same = tf.sigmoid(v), tf.log(tf.exp(v))
     with tf.control_dependencies([tf.assign(v, -200.0)]):
@@ -101,7 +112,7 @@ def test_a_twin_reads_variables_when_the_written_ops_would():
     assert_close(tf.Session().run([before, after, same]), [np.log(0.5), -200, 0])
 
 
-def test_an_error_in_a_twin_points_at_the_written_line():
+def test_an_error_in_a_rewrite_points_at_the_written_line():
     y, z = tf.placeholder(), tf.placeholder()
     loss = tf.multiply(y, tf.log(tf.sigmoid(z)), name="loss")
     with pytest.raises(ValueError, match=r"(?s)'loss'.*vector.*column.*loss = tf.multiply"):
@@ -137,8 +148,8 @@ def random_formula(random, letters, depth):
 
 
 @pytest.mark.parametrize("seeds", [range(150), pytest.param(range(150, 3000), marks=pytest.mark.slow)])
-def test_twins_never_change_a_value_or_gradient_that_was_right(seeds):
-    with_twins = 0
+def test_rewrites_never_change_a_value_or_gradient_that_was_right(seeds):
+    rewritten = 0
     for seed in seeds:
         tf.reset_default_graph()
         random = np.random.default_rng(seed)
@@ -146,7 +157,7 @@ def test_twins_never_change_a_value_or_gradient_that_was_right(seeds):
         y = random_formula(random, letters, 3)
         if not stabilise([y]):
             continue
-        with_twins += 1
+        rewritten += 1
         fetches = [y, *[grad for grad in tf.gradients(y, letters) if grad is not None]]
         written = {}
         with np.errstate(all="ignore"):
@@ -157,4 +168,4 @@ def test_twins_never_change_a_value_or_gradient_that_was_right(seeds):
             for value, node in zip(got, fetches, strict=True):
                 sound = np.isfinite(written[node])
                 np.testing.assert_allclose(value[sound], written[node][sound], 1e-6, 1e-7, err_msg=f"seed {seed}")
-    assert with_twins > len(seeds) / 4
+    assert rewritten > len(seeds) / 4
