@@ -6,7 +6,7 @@ from html import escape
 import graphviz
 
 from tfmini.draw.scene import Arrow, Box, Circle, Label, Point, Scene, leaves
-from tfmini.draw.text import Text
+from tfmini.draw.text import Text, printable
 from tfmini.draw.themes import Theme
 
 
@@ -20,7 +20,7 @@ def to_dot(scene: Scene, theme: Theme) -> str:
     names: dict[Hashable, str] = {}
     for index, item in enumerate(items):
         if not isinstance(item, Arrow):
-            graph.node(f"n{index}", **_node(item, theme))
+            graph.node(f"n{index}", pos=_position((item.x, item.y)), **node_style(item, theme))
         if isinstance(item, Circle | Box) and item.key is not None:
             names[item.key] = f"n{index}"
     for index, item in enumerate(items):
@@ -42,9 +42,10 @@ def to_dot(scene: Scene, theme: Theme) -> str:
     return graph.source
 
 
-def _node(item: Circle | Box | Label, theme: Theme) -> dict[str, str]:
+def node_style(item: Circle | Box | Label, theme: Theme) -> dict[str, str]:
+    """The attributes of a node that looks like `item`."""
     paint, bounds = theme[item.role], item.bounds
-    attributes = {"pos": _position((item.x, item.y)), "label": "", "shape": "plaintext"}
+    attributes = {"label": "", "shape": "plaintext"}
     attributes |= {"width": f"{bounds.width / 72:.3f}", "height": f"{bounds.height / 72:.3f}"}
     if not isinstance(item, Label):
         paint = paint if item.strength is None else paint.faded(item.strength)
@@ -64,10 +65,15 @@ def _node(item: Circle | Box | Label, theme: Theme) -> dict[str, str]:
     return attributes
 
 
+def plain_label(words: str) -> str:
+    """A label that shows `words` as they are. Graphviz would read backslashes, entities and outer angle brackets."""
+    return graphviz.nohtml(r"\n".join(graphviz.escape(printable(words).replace("&", "&amp;")).split("\n")))
+
+
 def _label(text: Text) -> str:
     """Words go in a quoted string; only scripts need Graphviz's HTML-like labels."""
     if all(run.y == 0 for line in text.lines for run in line.row.runs):
-        return graphviz.nohtml(r"\n".join(graphviz.escape(str(text).replace("&", "&amp;")).split("\n")))
+        return plain_label(str(text))
     lines = []
     for line in text.lines:
         lines.append("")

@@ -14,6 +14,7 @@ _CELL = 80
 _CLEARANCE = 1.0
 _SEARCH = 5000  # spots, shared among the labels of a figure
 Segment = tuple[Point, Point]
+Cell = tuple[int, int]
 
 
 def beside(bounds: Bounds, text: Text, sides: Sequence[Side] = SIDES, gap: float = 4) -> Iterator[Point]:
@@ -28,14 +29,18 @@ def beside(bounds: Bounds, text: Text, sides: Sequence[Side] = SIDES, gap: float
 
 
 def along(
-    arrow: Arrow, text: Text, shares: Sequence[float] = (0.5, 0.35, 0.65, 0.2, 0.8), below: bool = False, gap: float = 2
+    arrow: Arrow,
+    text: Text,
+    fractions: Sequence[float] = (0.5, 0.35, 0.65, 0.2, 0.8),
+    below: bool = False,
+    gap: float = 2,
 ) -> Iterator[Point]:
-    """Spots for `text` next to `arrow`, at `shares` of its length: above it first, unless `below`."""
+    """Spots for `text` next to `arrow`, at `fractions` of its length: above it first, unless `below`."""
     at = cache(arrow.at)
     for further in (0, 8, 18, 30):
         for sign in (-1, 1) if below else (1, -1):
-            for share in shares:
-                (x, y), (dx, dy) = at(share)
+            for fraction in fractions:
+                (x, y), (dx, dy) = at(fraction)
                 nx, ny = (dy, -dx) if dx >= 0 else (-dy, dx)
                 reach = (abs(nx) * text.width + abs(ny) * text.height + arrow.width) / 2 + gap + further
                 yield x + sign * nx * reach, y + sign * ny * reach
@@ -69,8 +74,8 @@ class _Obstacles:
     """Everything drawn so far, filed by grid cell so that a query looks only nearby."""
 
     def __init__(self, items: list[Item]) -> None:
-        self.solids: dict[tuple[int, int], list[tuple[Bounds, Leaf]]] = defaultdict(list)
-        self.lines: dict[int, dict[tuple[int, int], list[tuple[Segment, float]]]] = {}  # by the size of the cells
+        self.solids: dict[Cell, list[tuple[Bounds, Leaf]]] = defaultdict(list)
+        self.lines: dict[Cell, dict[Cell, list[tuple[Segment, float]]]] = {}  # by the size of the cells
         for item in leaves(items):
             self.add(item)
 
@@ -85,11 +90,10 @@ class _Obstacles:
                 self.solids[cell].append((bounds, item))
 
     def add_line(self, path: list[Point], width: float) -> None:
-        """A long line goes in a coarser grid, so that it too lies in only a few cells."""
+        """A long line goes in a grid of longer cells, so that it too lies in only a few."""
         for a, b in pairwise(path):
-            (left, right), (top, bottom), size = sorted((a[0], b[0])), sorted((a[1], b[1])), _CELL
-            while min(right - left, bottom - top) > 2 * size:
-                size *= 4
+            (left, right), (top, bottom) = sorted((a[0], b[0])), sorted((a[1], b[1]))
+            size = _cell_for(right - left), _cell_for(bottom - top)
             grid = self.lines.get(size) or self.lines.setdefault(size, defaultdict(list))
             for cell in _cells((left, top, right, bottom), size):
                 grid[cell].append(((a, b), width / 2))
@@ -107,8 +111,8 @@ class _Obstacles:
             wanted = wanted or spot
             bounds = Bounds.at(*spot, width, height)
             if not self.blocked(bounds):
-                in_view = note.leader is None or self.passable(_leader(bounds, note.leader, note.role))
-                if in_view and (note.on_lines or not self.crossed(bounds.grown(-_CLEARANCE))):
+                is_in_view = note.leader is None or self.passable(_leader(bounds, note.leader, note.role))
+                if is_in_view and (note.on_lines or not self.crossed(bounds.grown(-_CLEARANCE))):
                     return spot, 0, None
                 crossed = crossed or spot
         if crossed:
@@ -140,10 +144,17 @@ def _leader(label: Bounds, target: Circle | Box, role: str) -> Arrow:
     return Arrow([start, target.towards(*start, gap=3)], role, 1.5)
 
 
-def _cells(bounds: tuple[float, float, float, float], size: int = _CELL) -> list[tuple[int, int]]:
-    left, top, right, bottom = bounds
-    rows = range(int(top // size), int(bottom // size) + 1)
-    return [(column, row) for column in range(int(left // size), int(right // size) + 1) for row in rows]
+def _cell_for(length: float) -> int:
+    size = _CELL
+    while length > 4 * size:
+        size *= 8
+    return size
+
+
+def _cells(bounds: tuple[float, float, float, float], size: Cell = (_CELL, _CELL)) -> list[Cell]:
+    (left, top, right, bottom), (width, height) = bounds, size
+    rows = range(int(top // height), int(bottom // height) + 1)
+    return [(column, row) for column in range(int(left // width), int(right // width) + 1) for row in rows]
 
 
 def cuts(line: Segment, reach: float, bounds: Bounds) -> bool:

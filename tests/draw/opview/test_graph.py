@@ -1,6 +1,5 @@
 import math
-import subprocess
-import sys
+import re
 import xml.etree.ElementTree as ET
 from itertools import pairwise
 
@@ -8,6 +7,7 @@ import numpy as np
 import pytest
 
 import tfmini as tf
+from tfmini import layers as L
 from tfmini.draw.scene import Arrow, Box, Circle, Label, leaves
 
 
@@ -55,36 +55,69 @@ def test_a_chain_of_layers_repeats_the_motif():
     assert sum(box.frame for box in parts(figure, Box)) == 3
 
 
-def test_the_lectures_figure_does_not_load_graphviz_and_others_write_nothing_to_stderr():
-    program = """if True:
-        import sys, tfmini as tf
-        x = tf.placeholder(tf.float32, [None, 2])
-        a = tf.dense(x, 2, "tanh")
-        tf.draw.graph(a).svg
-        assert "pygraphviz" not in sys.modules
-        tf.draw.graph(a * a, shapes=True).svg
-        assert "pygraphviz" in sys.modules
-    """
-    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=False)
-    assert (done.returncode, done.stderr) == (0, "")
+def ordinals(figure, user):
+    """For each input of `user`, the words of the label that is nearest to the head of its arrow."""
+    labels = [label for label in parts(figure, Label) if re.fullmatch(r"\d+(st|nd|rd|th)ᵀ?", str(label.text))]
+    heads = {arrow.ends[0]: arrow.at(0.75)[0] for arrow in parts(figure, Arrow) if arrow.ends[1] is user}
+    nearest = (min(labels, key=lambda label: math.dist((label.x, label.y), heads[node])) for node in user.inputs)
+    return [str(label.text) for label in nearest] if labels else []
 
 
-def test_without_the_wheel_the_dot_program_is_used_or_asked_for(monkeypatch, tmp_path):
-    import pygraphviz
+ORDERED = [tf.subtract, tf.divide, tf.pow, tf.mod, tf.less, tf.matmul, tf.xlogy, tf.matrix_solve, tf.assign]
+ORDERED += [tf.greater_equal, lambda a, b: tf.concat([a, b], 0), tf.op()(lambda a, b: a + 2 * b)]
 
-    x = tf.var(1.0)
-    y = tf.sin(x) * x
-    expected = tf.draw.graph(y).svg
-    monkeypatch.setitem(sys.modules, "pygraphviz", None)
-    monkeypatch.setenv("PATH", str(tmp_path))
-    with pytest.raises(tf.Error, match="install graphviz"):
-        _ = tf.draw.graph(y).svg
 
-    def pipe(graph, format, quiet):
-        return pygraphviz.AGraph(string=graph.source).draw(format=format, prog="dot")
+@pytest.mark.parametrize("op", ORDERED)
+@pytest.mark.parametrize("options", [{}, {"shapes": True}])
+def test_inputs_are_numbered_where_their_order_matters(op, options):
+    a, b = (tf.var(np.eye(2), name=name) for name in "ab")
+    for node in (op(a, b), op(b, a)):
+        assert ordinals(tf.draw.graph([a, b, node], **options), node) == ["1st", "2nd"]
 
-    monkeypatch.setattr("graphviz.Source.pipe", pipe)
-    assert tf.draw.graph(y).svg == expected
+
+def test_numbers_follow_the_inputs_with_gradients_and_in_every_step():
+    a, b = tf.var(5.0, name="a"), tf.var(3.0, name="b")
+    chosen = tf.where(tf.constant(True), b, a)
+    assert ordinals(tf.draw.graph(chosen), chosen) == ["1st", "2nd", "3rd"]
+    difference = b - a
+    assert ordinals(tf.draw.graph(difference, gradients=True).worksheet(), difference) == ["1st", "2nd"]
+    assert all(">2nd<" in frame.svg for frame in tf.draw.steps(difference).frames)
+    assert {"11th", "12th", "13th", "21st", "22nd"} < set(words(tf.draw.graph(tf.stack([a] * 21 + [b]))))
+
+
+def test_inputs_are_not_numbered_where_the_picture_is_clear():
+    x, W = tf.placeholder(tf.float64, [2, 2]), tf.var(np.eye(2))
+    clear = [x + W, x * W, tf.maximum(x, W), x - x, tf.assign_sub(W, x), x @ W, W.T @ x]
+    clear.append(tf.matmul(W, x, transpose_a=True))
+    assert not words(tf.draw.graph(clear), Label)
+    turned, transposed = W @ x, tf.matmul(x, W, transpose_b=True)
+    assert ordinals(tf.draw.graph(turned), turned) == ["1st", "2nd"]
+    assert ordinals(tf.draw.graph(transposed), transposed) == ["1st", "2ndᵀ"]
+
+
+def test_a_collapsed_layer_says_what_it_is():
+    class Repeat(L.Layer):
+        def __init__(self, times, gentle=True):
+            super().__init__()
+
+        def call(self, x):
+            return x * x
+
+    hidden = tf.dense(tf.placeholder(tf.float32, [None, 2], name="x"), 3, "tanh", name="hidden")
+    with tf.name_scope("one layer"):
+        x = tf.dense(Repeat(2)(tf.dropout(hidden, 0.25)), 1)
+    with tf.name_scope("wrapped"):
+        x = L.Dense(1, tf.sin, use_bias=False)(x)
+    inner = ["hidden", "one layer/dropout", "one layer/repeat", "one layer/dense", "wrapped"]
+    assert words(tf.draw.graph(x, collapse=inner), Box)[1:] == [
+        "hidden\ndense, 3 units\ntanh",
+        "dropout\nrate 0.25",
+        "repeat\ntimes 2",
+        "dense\n1 unit",
+        "wrapped\ndense, 1 unit\nown activation\nuse_bias False",
+    ]
+    assert re.fullmatch(r"one layer\n\d+ ops", words(tf.draw.graph(x, collapse=True), Box)[2])
+    assert words(tf.draw.graph(hidden.inputs[0], collapse=True), Box)[1] == "hidden\ndense, 3 units"
 
 
 def test_a_square_has_two_edges_and_constants_show_their_values():
@@ -111,16 +144,12 @@ def test_random_streams_are_not_drawn():
 
 
 @pytest.mark.parametrize("name", ['<b>"a:b"</b>', "a\\n & $x$", "}; x -> y", "\x00\x1b", " ", "权重"])
-def test_any_name_stays_text(name, tmp_path):
-    import pygraphviz
-
+def test_any_name_stays_text(name):
     with tf.name_scope(name):
         y = tf.sin(tf.var(1.0, name=name), name=name)
     figure = tf.draw.graph(y, gradients=True)
     shown = "".join(text for element in tags(figure, "text") for text in element.itertext())
     assert "".join(filter(str.isprintable, name)).replace(" ", "") in shown.replace(" ", "")
-    figure.save(tmp_path / "graph.dot")
-    assert len(pygraphviz.AGraph(tmp_path / "graph.dot").edges()) == len(parts(figure, Arrow))
 
 
 def test_letters_follow_the_ops_and_not_the_sizes():
@@ -153,8 +182,8 @@ def test_values_for_one_input_however_it_is_given(neuron):
 def test_a_network_scales_its_input_first():
     net = tf.Network([1, 1], scale="standard", seed=0)
     net.fit([[10.0], [30.0]], [0.0, 1.0], epochs=1, verbose=False)
-    values = words(tf.draw.graph(net, inputs=[30]), Label)
-    assert values[1] == "1"
+    values = [str(label.text) for label in parts(tf.draw.graph(net, inputs=[30]), Label) if label.role == "note"]
+    assert values[0] == "1"
     assert float(values[-1].replace("−", "-")) == pytest.approx(net.predict([[30]]).item(), rel=0.01)
 
 

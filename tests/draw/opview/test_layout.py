@@ -1,14 +1,51 @@
 import math
+import os
+import subprocess
+import sys
 from itertools import combinations, pairwise
 
 import numpy as np
 import pytest
 
 import tfmini as tf
-from tfmini.draw.scene import Arrow, Box, Circle, leaves
+from tests.draw.opview.varied_graphs import FIGURES, arrows_of, crossings, glyphs_of
+from tfmini.draw.scene import Arrow, Box, Circle, Label, leaves
 from tfmini.graph import building
 
 OPTIONS = [{}, {"shapes": "letters"}, {"gradients": True}, {"collapse": True, "gradients": True}]
+# What tfmini 0.2.0 drew, with Graphviz.
+CROSSINGS_BEFORE = {
+    "sum_times_number": 0,
+    "circuit_of_gates": 0,
+    "shared_input": 0,
+    "quadratic_formula": 8,
+    "horner": 4,
+    "tree_of_sums": 0,
+    "butterfly": 8,
+    "network_in_scalars": 1,
+    "ridge_regression": 0,
+    "logistic_loss": 0,
+    "softmax_by_hand": 0,
+    "batch_normalisation": 1,
+    "attention_head": 0,
+    "transformer_block": 1,
+    "residual_blocks": 0,
+    "two_heads": 2,
+    "nested_skips": 0,
+    "twin_towers": 2,
+    "variational_autoencoder": 3,
+    "unrolled_recurrence": 4,
+    "recurrence_with_outputs": 11,
+    "recurrence_in_scopes": 0,
+    "lstm_cell": 2,
+    "gru_cell": 6,
+    "gradients_of_a_neuron": 2,
+    "training_step": 0,
+    "training_step_in_full": 52,
+    "descent_on_a_line": 2,
+    "ordered_updates": 0,
+    "three_hundred_nodes": 74,
+}
 
 
 def depth_inside(glyph, x, y):
@@ -17,27 +54,57 @@ def depth_inside(glyph, x, y):
     return min(glyph.width / 2 - abs(x - glyph.x), glyph.height / 2 - abs(y - glyph.y))
 
 
-@pytest.mark.parametrize("seed", range(24))
-def test_edges_join_their_nodes_and_pass_through_no_other(random_graph, seed, capfd):
-    output = random_graph(seed)
-    figure = tf.draw.graph(output, **OPTIONS[seed % 4])
-    items = list(leaves(figure.scene.items))
-    glyphs = {item.key: item for item in items if isinstance(item, Circle | Box) and not getattr(item, "frame", False)}
-    arrows = [item for item in items if isinstance(item, Arrow) and item.role == "edge" and item.key]
-    if seed % 4 < 3 and len(glyphs) == len(nodes := tf.topological_order(output)):
-        assert len(arrows) == 1 + sum(len(node.inputs) for node in nodes)
-    for arrow in arrows:
+def check_nothing_overlaps(figure):
+    items, glyphs = list(leaves(figure.scene.items)), glyphs_of(figure)
+    boxes = {key: glyph.bounds for key, glyph in glyphs.items()}
+    for arrow in arrows_of(figure):
         start, end = arrow.ends
         assert abs(depth_inside(glyphs[start], *arrow.points[0])) < 3
         assert end is None or -8 < depth_inside(glyphs[end], *arrow.points[-1]) < -1
         points = np.concatenate([np.linspace(a, b, 2 + int(math.dist(a, b) / 8)) for a, b in pairwise(arrow.path())])
-        near = [glyph for key, glyph in glyphs.items() if key not in arrow.ends and glyph.bounds.meets(arrow.bounds)]
-        assert all(depth_inside(glyph, x, y) < 0 for glyph in near for x, y in points)
-    assert not any(one.bounds.meets(other.bounds) for one, other in combinations(glyphs.values(), 2))
-    for frame in (item for item in items if isinstance(item, Box) and item.frame):
-        for key, glyph in glyphs.items():
-            assert frame.bounds.meets(glyph.bounds) == (getattr(key, "scope", key)[: len(frame.key)] == frame.key)
-    assert capfd.readouterr() == ("", "")
+        reach = arrow.bounds
+        near = [glyphs[key] for key, box in boxes.items() if key not in arrow.ends and box.meets(reach)]
+        assert all(depth_inside(glyph, x, y) < 0 for glyph in near for x, y in points[abs(points[:, 0] - glyph.x) < 99])
+    assert not any(one.meets(other) for one, other in combinations(boxes.values(), 2))
+    frames = {item.key: item.bounds for item in items if isinstance(item, Box) and item.frame}
+    for scope, frame in frames.items():
+        for key, box in boxes.items():
+            is_member = getattr(key, "scope", key)[: len(scope)] == scope
+            assert (frame.meets(box), frame.around([frame, box]) == frame) == (is_member, is_member)
+    for outer, inner in combinations(sorted(frames, key=len), 2):
+        one, other = frames[outer], frames[inner]
+        assert one.around([one, other.grown(5)]) == one if inner[: len(outer)] == outer else not one.meets(other)
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_edges_join_their_nodes_and_pass_through_no_other(random_graph, seed):
+    output = random_graph(seed)
+    figure = tf.draw.graph(output, **OPTIONS[seed % 4])
+    if seed % 4 < 3 and len(glyphs_of(figure)) == len(nodes := tf.topological_order(output)):
+        assert len(arrows_of(figure)) == 1 + sum(len(node.inputs) for node in nodes)
+    check_nothing_overlaps(figure)
+
+
+@pytest.mark.parametrize("name", CROSSINGS_BEFORE)
+def test_varied_graphs_have_no_more_crossings_than_graphviz_gave_them(name):
+    figure = FIGURES[name]()
+    is_better = CROSSINGS_BEFORE[name] > 0 and ("recurrence" in name or "training" in name)
+    assert crossings(figure) <= CROSSINGS_BEFORE[name] - is_better
+    check_nothing_overlaps(figure)
+    assert not any(isinstance(item, Label) and item.backed for item in figure.scene.items)
+
+
+def test_crossings_are_counted():
+    sources = [tf.var(1.0) for _ in range(3)]
+    assert crossings(tf.draw.graph([tf.add_n(sources) for _ in range(3)])) in (7, 9)  # 7 if three meet in the middle
+
+
+def test_each_layer_of_a_training_step_looks_like_the_lectures():
+    glyphs = {getattr(key, "name", key): glyph for key, glyph in glyphs_of(FIGURES["training_step"]()).items()}
+    weights = {glyphs.pop(f"{layer}/{name}").y for layer in ("hidden", "output") for name in "Wb"}
+    del glyphs["y"]
+    (main_line,), (below,) = {glyph.y for glyph in glyphs.values()}, weights
+    assert below > main_line
 
 
 def edges(figure):
@@ -77,6 +144,18 @@ def test_collapsed_scopes_may_form_a_ring():
 
 def test_the_same_graph_gives_the_same_bytes(random_graph):
     assert len({tf.draw.graph(random_graph(5), gradients=True).svg for _ in range(3)}) == 1
+
+
+def test_another_process_draws_the_same_bytes_with_no_graphviz():
+    program = """if True:
+        import sys
+        from tests.draw.opview.varied_graphs import FIGURES
+        sys.stdout.buffer.write(FIGURES["training_step_in_full"]().svg.encode())
+        assert not [name for name in sys.modules if "graphviz" in name]
+    """
+    environment = os.environ | {"PYTHONHASHSEED": "random", "PYTHONPATH": os.pathsep.join(sys.path)}
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, env=environment, check=True)
+    assert (done.stdout.decode(), done.stderr) == (FIGURES["training_step_in_full"]().svg, b"")
 
 
 @pytest.mark.browser

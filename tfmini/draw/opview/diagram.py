@@ -3,11 +3,12 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from tfmini.errors import ArgumentError, GraphError
 from tfmini.graph import Node, topological_order
-from tfmini.layers.recognise.flow import value_inputs
+from tfmini.layers.call import Call
 
 Scope = tuple[str, ...]
 Vertex = Node | Scope
@@ -35,13 +36,13 @@ class Link(NamedTuple):
 
     @property
     def is_shape_only(self) -> bool:
-        """Whether its user looks at the shape of the value, and not at the numbers."""
+        """Whether it only gives its user's result a shape."""
         user = self.user
-        return user is not None and self.end is user and len(value_inputs(user)) <= self.position < len(user.inputs)
+        return user is not None and self.end is user and self.position in user.op.shape_inputs and not self.is_control
 
 
 def is_drawn(node: Node) -> bool:
-    return node.op.family != "plumbing"
+    return not node.op.hidden
 
 
 def drawn_needs(node: Node) -> list[Node]:
@@ -52,7 +53,7 @@ def path_of(scope: Scope) -> str:
     return "/".join(scope)
 
 
-def losses_behind(outputs: Sequence[Node]) -> list[Node]:
+def minimised_losses(outputs: Sequence[Node]) -> list[Node]:
     """What the training steps among `outputs` minimise. A step need not compute its loss, but its picture shows it."""
     nodes = topological_order(outputs, drawn_needs)
     if not any(node.op.writes for node in nodes):
@@ -64,8 +65,14 @@ def losses_behind(outputs: Sequence[Node]) -> list[Node]:
     return [node for node in differentiated if node not in inner]
 
 
+losses_behind = minimised_losses
+
+
 class Diagram:
-    """The vertices and links for `outputs`, `losses` and all that they need. The nodes in `unused` are set apart."""
+    """The vertices and links for `outputs`, `losses` and all that they need. The nodes in `unused` are set apart.
+
+    It is refused if it is too large for a figure, unless it may have `any_size`.
+    """
 
     def __init__(
         self,
@@ -73,6 +80,7 @@ class Diagram:
         collapse: Collapse = None,
         losses: Sequence[Node] = (),
         unused: Sequence[Node] = (),
+        any_size: bool = False,
     ) -> None:
         self.outputs, self.losses, self.unused = list(dict.fromkeys(outputs)), set(losses), set(unused)
         self.nodes = topological_order([*losses, *outputs, *unused], drawn_needs)
@@ -90,16 +98,29 @@ class Diagram:
         for node, vertex in self.vertex_of.items():
             self.members[vertex] = self.members.pop(vertex, [])
             self.members[vertex].append(node)
-        self._refuse_past(MOST_VERTICES, len(self.members), "nodes", sizes)
         # The open scopes that hold each vertex, outermost first.
         self.frames = {vertex: self._frames_around(vertex) for vertex in self.members}
         self.links = self._links()
-        self._refuse_past(MOST_LINKS, len(self.links), "arrows", sizes)
+        if not any_size:
+            self._refuse_past(MOST_VERTICES, len(self.members), "nodes", sizes)
+            self._refuse_past(MOST_LINKS, len(self.links), "arrows", sizes)
         self.into: dict[Vertex | None, list[Link]] = defaultdict(list)
         self.out_of: dict[Vertex, list[Link]] = defaultdict(list)
         for link in self.links:
             self.into[link.end].append(link)
             self.out_of[link.start].append(link)
+
+    def layer_in(self, scope: Scope) -> Call | None:
+        """The record of the layer that a collapsed scope holds, if it holds one and nothing else."""
+        inner = [node.scope for node in self.members[scope]]
+        for depth in range(len(scope), len(inner[0]) + 1):
+            if all(other[:depth] == inner[0][:depth] for other in inner) and inner[0][:depth] in self._layer_calls:
+                return self._layer_calls[inner[0][:depth]]
+        return None
+
+    @cached_property
+    def _layer_calls(self) -> dict[Scope, Call]:
+        return {call.scope: call for call in self.nodes[0].graph.layer_calls.values()}
 
     def _frames_around(self, vertex: Vertex) -> list[Scope]:
         scope = self.scopes[vertex] if isinstance(vertex, Node) else vertex[:-1]
@@ -149,7 +170,7 @@ class Diagram:
         links: dict[object, Link] = {}
         for user, end in self.vertex_of.items():
             # A block of control dependencies orders all its nodes; an arrow to the first of them says so.
-            ops = [source for source in user.inputs if is_drawn(source) and source.op.key != "constant"]
+            ops = [source for source in user.inputs if is_drawn(source) and not source.is_constant]
             inherited = {control for source in ops for control in source.needs[len(source.inputs) :]}
             sources = list(enumerate(user.needs))
             if end is not user and user.forward in self.losses:
@@ -158,11 +179,11 @@ class Diagram:
                 if not is_drawn(node) or self.vertex_of[node] == end:
                     continue
                 link = Link(self.vertex_of[node], end, node, user, position)
-                if not link.is_control or not (node in inherited or user.op.key == "constant"):
+                if not link.is_control or not (node in inherited or user.is_constant):
                     links.setdefault(link if end is user else (link.start, end, link.is_control), link)
         implied = {scope: self._implied(scope) for scope in self.gradient_scopes | self.optimiser_scopes}
         inner = [link for link in links.values() if link.start not in implied.get(link.end, ())]  # type: ignore[arg-type]
-        exits = {self.vertex_of[node]: node for node in self.outputs if node.op.key != "group"}
+        exits = {self.vertex_of[node]: node for node in self.outputs if not node.is_group}
         return [*inner, *(Link(vertex, None, node) for vertex, node in exits.items())]
 
     def _implied(self, scope: Scope) -> set[Vertex]:
@@ -174,8 +195,8 @@ class Diagram:
             return [needed for needed in (*drawn_needs(node), *loss) if needed not in members]
 
         sources = {needed for node in members for needed in earlier(node)}
-        behind = set(topological_order([needed for node in sources for needed in earlier(node)], earlier))
-        return {self.vertex_of[node] for node in behind} - {self.vertex_of[node] for node in sources - behind}
+        ancestors = set(topological_order([needed for node in sources for needed in earlier(node)], earlier))
+        return {self.vertex_of[node] for node in ancestors} - {self.vertex_of[node] for node in sources - ancestors}
 
     def _refuse_past(self, limit: int, count: int, things: str, sizes: Counter[Scope]) -> None:
         if count <= limit:
@@ -185,7 +206,10 @@ class Diagram:
             advice = f"Draw each name scope as one box with collapse=True, or only some: collapse={largest!r}"
         else:
             advice = 'Build its parts inside `with tf.name_scope("part"):`, and collapse=True draws each as one box'
-        raise GraphError(f"this picture would have {count:,} {things}, and the limit is {limit:,}. {advice}")
+        raise GraphError(
+            f"this picture would have {count:,} {things}, and the limit is {limit:,}. {advice}. "
+            "tf.to_graphviz has no limit"
+        )
 
 
 def _unnumbered(scopes: dict[Node, Scope]) -> dict[Node, Scope]:

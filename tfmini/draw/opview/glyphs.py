@@ -1,5 +1,6 @@
 """How one vertex looks: its shape, colours and words."""
 
+import inspect
 import math
 import re
 import unicodedata
@@ -17,9 +18,9 @@ Glyph = Circle | Box
 DIAMETER, BOX_WIDTH, BOX_HEIGHT = 64.7, 113, 48
 _NUMBER_DIAMETER = 44
 _SIZE, _SMALLEST = 12, 10
-_LONGEST_NAME = 80
-_SIGNS = {"add": "+", "subtract": "−", "multiply": "×", "divide": "÷"}
-_ROLES = {
+_LONGEST_NAME, _MOST_FACTS = 80, 5
+_SIGNS = {"#1 + #2": "+", "#1 - #2": "−", r"#1 \times #2": "×", r"\frac{#1}{#2}": "÷"}  # by an op's notation
+_ROLES = {  # by an op's family
     "variable": "input",
     "constant": "input",
     "random": "input",
@@ -47,7 +48,7 @@ def mention(vertex: Vertex, length: int) -> str:
 
 
 def is_plain_number(node: Node) -> bool:
-    return node.op.key == "constant" and not node.label and node.shape == ()
+    return node.is_constant and not node.label and node.shape == ()
 
 
 def shortened(name: str, length: int = _LONGEST_NAME) -> str:
@@ -56,33 +57,69 @@ def shortened(name: str, length: int = _LONGEST_NAME) -> str:
 
 
 def glyph(vertex: Vertex, diagram: Diagram, with_op: bool) -> Glyph:
-    """The shape for `vertex`, centred on the origin. `with_op` puts the op under a name, so numbers can be followed."""
+    """The shape for `vertex`, centred on the origin."""
+    name, under = words_for(vertex, diagram, with_op)
     if not isinstance(vertex, Node):
-        return _collapsed(vertex, diagram)
-    name, unused = shortened(name_of(vertex)), vertex in diagram.unused
-    if vertex.op.key == "placeholder":
+        text = _bold(f"{_wrapped(name, 20)}\n{under}")
+        role = "update" if vertex in diagram.gradient_scopes or vertex in diagram.optimiser_scopes else "scope"
+        return Box(0, 0, max(90, text.width + 24), max(DIAMETER, text.height + 16), role, text, vertex, corner=12)
+    unused = vertex in diagram.unused
+    if vertex.is_placeholder:
         text = _bold(_wrapped(name, 20))
         width, height = max(BOX_WIDTH, text.width + 20), max(BOX_HEIGHT, text.height + 16)
         return Box(0, 0, width, height, "unused" if unused else "placeholder", text, vertex, 2.28, DOTTED)
-    under = "var" if vertex.op.key == "var" and vertex.label else ""
-    if with_op and vertex.inputs and vertex.label not in (None, vertex.op.name):
-        under = _SIGNS.get(vertex.op.key) or _wrapped(vertex.op.name, 12)
-    if vertex.op.key == "constant" and not is_plain_number(vertex):
-        name, under = name if vertex.label else "const", _brief(vertex.attrs["value"])
     text, diameter = _in_circle(name, under, _NUMBER_DIAMETER if is_plain_number(vertex) else DIAMETER)
     return Circle(0, 0, diameter / 2, "unused" if unused else _ROLES.get(vertex.op.family, "function"), text, vertex)
+
+
+def words_for(vertex: Vertex, diagram: Diagram, with_op: bool) -> tuple[str, str]:
+    """A name, and the lines under it. `with_op` puts the op under an author's name, so that numbers can be followed."""
+    name = shortened(name_of(vertex))
+    if not isinstance(vertex, Node):
+        kind, *settings = summary_of(vertex, diagram)
+        is_named_by_kind = re.fullmatch(rf"{re.escape(kind)}(_\d+)?", name)
+        return name, _packed(settings if settings and is_named_by_kind else [kind, *settings], 16)
+    if vertex.is_constant and not is_plain_number(vertex):
+        return name if vertex.label else "const", _brief(vertex.attrs["value"])
+    if with_op and vertex.inputs and vertex.label not in (None, vertex.op.name):
+        return name, _SIGNS.get(vertex.op.notation or "") or _wrapped(vertex.op.name, 12)
+    return name, "var" if vertex.is_variable and vertex.label else ""
+
+
+def summary_of(scope: Scope, diagram: Diagram) -> list[str]:
+    """What a collapsed scope holds: a layer's kind and chief settings, as in "dense", "3 units", "relu"; or "5 ops"."""
+    call = diagram.layer_in(scope)
+    if call is None:
+        return [_counted(len(diagram.members[scope]), "op")]
+    facts = [call.kind]
+    declared = inspect.signature(type(call.layer).__init__).parameters
+    for key, value in call.layer.settings.items():
+        if key == "units" and isinstance(value, int):
+            facts.append(_counted(value, "unit"))
+        elif key == "activation":  # a picture that ends at the net input leaves it out
+            if value not in (None, "linear") and call.output in diagram.vertex_of:
+                facts.append(value if isinstance(value, str) else "own activation")
+        elif isinstance(value, int | float | str | tuple) and not key.endswith(("initializer", "seed")):
+            is_default = key in declared and repr(value) == repr(declared[key].default)
+            facts += [] if is_default else [f"{key} {value}"]
+    return [shortened(fact, 24) for fact in facts[:_MOST_FACTS]]
+
+
+def _counted(count: int, thing: str) -> str:
+    return f"{count:,} {thing}{'s' * (count != 1)}"
+
+
+def _packed(facts: list[str], letters: int) -> str:
+    """The facts, as many to a line as fit in so many letters."""
+    lines = facts[:1]
+    for fact in facts[1:]:
+        lines[-1:] = [f"{lines[-1]}, {fact}"] if len(lines[-1] + fact) + 2 <= letters else [lines[-1], fact]
+    return "\n".join(lines)
 
 
 def _brief(value: np.ndarray) -> str:
     text = array_text(value)
     return text if value.ndim == 0 or (value.size <= 4 and len(text) <= 18) else shape_text(value.shape)
-
-
-def _collapsed(scope: Scope, diagram: Diagram) -> Box:
-    count = len(diagram.members[scope])
-    text = _bold(f"{_wrapped(shortened(scope[-1]), 20)}\n{count:,} node{'s' * (count > 1)}")
-    role = "update" if scope in diagram.gradient_scopes | diagram.optimiser_scopes else "scope"
-    return Box(0, 0, max(90, text.width + 24), max(DIAMETER, text.height + 16), role, text, scope, corner=12)
 
 
 @lru_cache(maxsize=1024)

@@ -2,6 +2,7 @@
 
 from itertools import combinations
 
+from tfmini import ops
 from tfmini.draw.opview.diagram import Diagram, Scope, Vertex
 from tfmini.draw.opview.glyphs import BOX_WIDTH, DIAMETER, Glyph
 from tfmini.draw.opview.layout import EXIT_LENGTH, FRAME_MARGIN, GAP, Layout, Room, exit_route, straight, title_of
@@ -19,24 +20,24 @@ _PLACES: dict[str, tuple[float, float, int]] = {
 }
 _FREE_LABEL_WIDTH = 50  # what fits over the shortest arrow as it is
 _ACTIVATION_GAP = 7.8  # the lecture's arrow stops a little earlier here
-Layer = dict[str, Node]
+Parts = dict[str, Node]  # of one layer, by their names in _PLACES
 
 
-def find_chain(diagram: Diagram) -> list[Layer] | None:
+def find_chain(diagram: Diagram) -> list[Parts] | None:
     """The layers, each as its parts, if the diagram is a chain of them and nothing else."""
     if len(diagram.outputs) != 1 or diagram.unused or len(diagram.links) != len(diagram.nodes):
         return None
     if any(link.is_control for link in diagram.links) or not all(isinstance(v, Node) for v in diagram.members):
         return None
-    node, layers = diagram.outputs[0], list[Layer]()
+    node, layers = diagram.outputs[0], list[Parts]()
     while diagram.into[node]:
-        layer: Layer = {}
-        if len(node.inputs) == 1 and (node.op.family == "activation" or node.op.elementwise):
+        layer: Parts = {}
+        if len(node.inputs) == 1 and (node.op.activation or node.op.elementwise):
             layer["activation"], node = node, node.inputs[0]
-        if node.op.key == "add":
+        if node.op is ops.add:
             layer["add"] = node
             node, layer["bias"] = sorted(node.inputs, key=_likeness_to_parameter)
-        if node.op.key != "matmul":
+        if node.op is not ops.matmul:
             return None
         layer["matmul"] = node
         node, layer["weights"] = sorted(node.inputs, key=_likeness_to_parameter)
@@ -48,11 +49,11 @@ def find_chain(diagram: Diagram) -> list[Layer] | None:
 
 
 def _likeness_to_parameter(node: Node) -> tuple[bool, ...]:
-    return not node.inputs, node.op.key != "placeholder", node.op.key == "var"
+    return not node.inputs, not node.is_placeholder, node.is_variable
 
 
 def place_chain(
-    diagram: Diagram, layers: list[Layer], glyphs: dict[Vertex, Glyph], room: Room, spread: float
+    diagram: Diagram, layers: list[Parts], glyphs: dict[Vertex, Glyph], room: Room, spread: float
 ) -> Layout | None:
     """None if long names or the boxes of scopes do not fit the motif."""
     widest, tallest = map(max, zip((0, 0), *room.links.values(), strict=True))

@@ -1,169 +1,146 @@
-"""Arrows between glyphs that stand in columns: straight where the way is clear, and otherwise along a level lane.
-
-Lanes turn only in the gaps between columns, where no glyph stands. The long arrows from one glyph share a lane.
-"""
+"""Layered layout, step 6: the arrows. They turn only between columns, and pass other columns along their lanes."""
 
 import math
 from collections import defaultdict
-from collections.abc import Hashable, Iterable
-from functools import reduce
-from operator import or_
+from itertools import pairwise
+from typing import NamedTuple
 
-from tfmini.draw.opview.diagram import Diagram, Link, Scope, Vertex
+from tfmini.draw.opview.columns import Column
+from tfmini.draw.opview.diagram import Link, Vertex
 from tfmini.draw.opview.glyphs import DIAMETER, Glyph
+from tfmini.draw.opview.layered import PAGE, Edge, LayeredGraph, Piece
 from tfmini.draw.opview.layout import EXIT_LENGTH, GAP, Room, exit_route, straight
 from tfmini.draw.placement import cuts
-from tfmini.draw.scene import Bounds, Circle, Point
+from tfmini.draw.scene import Circle, Point
 
-NEAR = 3  # the most columns that a straight arrow advances
-_CLEARANCE = 9  # between an arrow and the glyphs that it passes
-_PITCH = 14  # between lanes
+_CLEARANCE = 9  # between an arrow and what it passes
 _PARTING = 0.3  # the slope at which two arrows between the same glyphs leave each other
 
 
-def route_links(
-    diagram: Diagram, glyphs: dict[Vertex, Glyph], frames: dict[Scope, Bounds], room: Room
-) -> dict[Link, list[Point]]:
-    columns = _Columns(glyphs.values())
-    between: dict[frozenset[Vertex | None], list[Link]] = defaultdict(list)
-    for link in diagram.links:
-        between[frozenset(link[:2])].append(link)
-    routes: dict[Link, list[Point]] = {}
-    bundles: dict[Hashable, list[tuple[Link, Glyph]]] = defaultdict(list)
-    for link in diagram.links:
-        start, (width, height) = glyphs[link.start], room.links.get(link, (0, 0))
+class _End(NamedTuple):
+    """An arrow stops `gap` short of `glyph`, and turns between x = `near` and `far` to get from there to `y`."""
+
+    glyph: Glyph
+    gap: float
+    column: Column
+    near: float
+    far: float
+    y: float
+    is_shallow: bool  # whether it may leave no more steeply than a straight arrow would
+
+
+class Router:
+    """A route is straight where the way is clear, and otherwise cubic Béziers."""
+
+    def __init__(
+        self, graph: LayeredGraph, glyphs: dict[Vertex, Glyph], columns: list[Column], ys: dict[Piece, float]
+    ) -> None:
+        self.graph, self.glyphs, self.columns, self.ys = graph, glyphs, columns, ys
+        self.neighbours: dict[Piece, list[Piece]] = defaultdict(list)
+        for left, right in graph.edges:
+            if left.kind == right.kind == "vertex":
+                self.neighbours[left].append(right)
+                self.neighbours[right].append(left)
+
+    def route(self, link: Link, room: Room) -> list[Point]:
+        start, (width, height) = self.glyphs[link.start], room.links.get(link, (0, 0))
         if link.end is None:
-            routes[link] = exit_route(start, max(EXIT_LENGTH, width + 14))
-            continue
-        end, twins = glyphs[link.end], between[frozenset(link[:2])]
-        routes[link], span = straight(start, end), len(columns.spanned(start, end)) - 1
-        place = twins.index(link) - (len(twins) - 1) / 2
-        bulge = 2 * place * max(16, 3 + height / 2) * (-1 if link.start == twins[0].start else 1)
-        margin = abs(bulge) + height / 2 * (span > 1)
-        is_clear = span <= NEAR and columns.is_clear(routes[link], start, end, margin=margin)
-        if is_clear and span > 1:
-            own = {*diagram.frames[link.start], *diagram.frames[link.end]}
-            line = routes[link][0], routes[link][1]
-            is_clear = not any(cuts(line, _CLEARANCE, frames[scope]) for scope in frames.keys() - own)
-        if is_clear:
-            routes[link] = _bowed(start, end, bulge) if bulge else routes[link]
-        elif span <= 1:
-            routes[link] = _swerve(start, end, place * _PARTING)
-        else:
-            kind = link.start, link.is_control, link.is_shape_only, start.x < end.x, twins.index(link)
-            bundles[link if room.apart else kind].append((link, end))
+            return exit_route(start, max(EXIT_LENGTH, width + 14))
+        end, path, parallel = self.glyphs[link.end], self.graph.paths[link], self.graph.parallel[frozenset(link[:2])]
+        place = parallel.index(link) - (len(parallel) - 1) / 2 if len(path) == 2 else 0
+        bulge = 2 * place * max(16, 3 + height / 2) * (-1 if link.start == parallel[0].start else 1)
+        line, passed = straight(start, end), self.columns[path[0].first : path[-1].first + 1]
+        if not bulge and all(self.ys[piece] == start.y for piece in path):
+            return line
+        if len(path) == 2 or self._may_leave_lane(path, line):
+            margin = abs(bulge) if len(path) == 2 else height / 2
+            if all(_is_clear(line, column, (start, end), margin) for column in passed):
+                return _bowed(start, end, bulge) if bulge else line
+        if start.x < end.x:
+            return self._winding(self._end(start, 0, *path[:2]), self._end(end, GAP, *path[:-3:-1]), path, place)
+        return self._winding(self._end(end, GAP, *path[:2]), self._end(start, 0, *path[:-3:-1]), path, place)[::-1]
 
-    lanes = _Lanes(columns, frames, len(bundles) * (_PITCH + max((h for _, h in room.links.values()), default=0)))
-    for link in diagram.into[None]:
-        lanes.reserve(columns.spanned(glyphs[link.start]), glyphs[link.start].y, _PITCH)
-    # Short lanes choose first, so that long ones pass around them.
-    for bundle in sorted(bundles.values(), key=lambda one: max(abs(end.x - glyphs[to.start].x) for to, end in one)):
-        links, ends = zip(*bundle, strict=True)
-        start, height = glyphs[links[0].start], max(room.links.get(link, (0, 0))[1] for link in links)
-        own = set.intersection(*({*diagram.frames[link.start], *diagram.frames[link.end]} for link in links))
-        y = lanes.take(start, ends, own, height)
-        for link, end in bundle:
-            leaving, arriving = columns.ramp(start, end, y, 0), columns.ramp(end, start, y, GAP)
-            routes[link] = [*leaving, leaving[-1], arriving[-1], *reversed(arriving)]
-    return routes
-
-
-class _Columns:
-    """The glyphs by their x."""
-
-    def __init__(self, glyphs: Iterable[Glyph]) -> None:
-        by_x: dict[int, list[Glyph]] = defaultdict(list)
-        for glyph in glyphs:
-            by_x[round(glyph.x)].append(glyph)
-        self.index = {x: at for at, x in enumerate(sorted(by_x))}
-        self.glyphs = [by_x[x] for x in self.index]
-        self.bounds = [Bounds.around(glyph.bounds for glyph in column) for column in self.glyphs]
-
-    def spanned(self, *glyphs: Glyph) -> range:
-        places = [self.index[round(glyph.x)] for glyph in glyphs]
-        return range(min(places), max(places) + 1)
-
-    def is_clear(self, line: list[Point], *ends: Glyph, margin: float = 0) -> bool:
+    def _may_leave_lane(self, path: list[Piece], line: list[Point]) -> bool:
+        """Whether an arrow has a short lane to itself, and nothing lies between that lane and the straight `line`."""
+        lane = path[1]
+        if len(path) > 3 or lane.last - lane.first > 1 or len(self.graph.edges[Edge(path[0], lane)]) > 1:
+            return False
         (ax, ay), (bx, by) = line
-        dx, dy = bx - ax, by - ay
-        top, bottom = min(ay, by) - 2 * DIAMETER - margin, max(ay, by) + 2 * DIAMETER + margin
-        for glyph in (glyph for at in self.spanned(*ends) for glyph in self.glyphs[at] if top < glyph.y < bottom):
-            if glyph is ends[0] or glyph is ends[-1]:
-                continue
-            if not isinstance(glyph, Circle):
-                if cuts((line[0], line[1]), _CLEARANCE + margin, glyph.bounds):
-                    return False
-                continue
-            share = min(1, max(0, ((glyph.x - ax) * dx + (glyph.y - ay) * dy) / (dx * dx + dy * dy or 1)))
-            if math.hypot(ax + share * dx - glyph.x, ay + share * dy - glyph.y) < glyph.radius + _CLEARANCE + margin:
-                return False
-        return True
+        xs = self.columns[lane.first].left, self.columns[lane.last].right
+        swept = [self.ys[lane], *(ay + (x - ax) / (bx - ax) * (by - ay) for x in xs)]
+        top, bottom = min(swept) - _CLEARANCE, max(swept) + _CLEARANCE
+        beside = [other for other in self.graph.pieces if other.first <= lane.last and lane.first <= other.last]
+        return not any(
+            top < self.ys[other] < bottom for other in beside if other not in (lane, *self.graph.sides[PAGE])
+        )
 
-    def ramp(self, glyph: Glyph, other: Glyph, y: float, gap: float) -> list[Point]:
-        """A curve from `glyph` to the lane at `y`, which it joins at the next column on the way to `other`."""
-        at = self.spanned(glyph)[0]
-        if glyph.x < other.x:
-            near, far = self.bounds[at].right, self.bounds[at + 1].left
+    def _end(self, glyph: Glyph, gap: float, piece: Piece, towards: Piece) -> _End:
+        column, y = self.columns[piece.first], self.ys[towards]
+        if piece.first < towards.first:
+            following, near, far = piece.first + 1, column.right, self.columns[piece.first + 1].left
         else:
-            near, far = self.bounds[at].left, self.bounds[at - 1].right
-        corner = near + 0.15 * (far - near), y
-        rim = glyph.towards(*corner, gap)
-        if self.is_clear([rim, corner], glyph):
-            return [rim, ((rim[0] + 2 * corner[0]) / 3, (rim[1] + 2 * y) / 3), ((far + 2 * corner[0]) / 3, y), (far, y)]
-        rim = glyph.towards(near, glyph.y + math.copysign(min(abs(y - glyph.y), 14), y - glyph.y), gap)
-        middle = (near + far) / 2
-        return [rim, (middle, rim[1] + math.copysign(10, y - glyph.y)), (corner[0], y), (far, y)]
+            following, near, far = piece.first - 1, column.left, self.columns[piece.first - 1].right
+        others = [self.ys[other] for other in self.neighbours[piece] if other.first == following]
+        is_inner = any((y - glyph.y) * (other - y) > 0 for other in others)  # if steep, it would cross that arrow
+        return _End(glyph, gap, column, near, far, y, is_inner or towards.kind == "vertex")
+
+    def _winding(self, left: _End, right: _End, path: list[Piece], place: float) -> list[Point]:
+        if len(path) == 2:
+            return [*_way_out(left, 20 * place), *reversed(_way_out(right, 20 * place))]
+        route = _ramp(left)
+        for lane, following in pairwise(path[1:-1]):
+            if (y := self.ys[lane]) != (next_y := self.ys[following]):
+                near, far = self.columns[following.first - 1].right, self.columns[following.first].left
+                middle = (near + far) / 2
+                route += [route[-1], (near, y), (near, y), (middle, y), (middle, next_y), (far, next_y)]
+        arriving = _ramp(right)
+        return [*route, route[-1], arriving[-1], *reversed(arriving)]
 
 
-class _Lanes:
-    """The heights that are taken in each column, as the bits of a number: one bit a point, from `top` down."""
-
-    def __init__(self, columns: _Columns, frames: dict[Scope, Bounds], headroom: float) -> None:
-        self.columns = columns
-        self.top = min(bounds.top for bounds in (*columns.bounds, *frames.values())) - 2 * headroom - 100
-        self.lanes = [0] * len(columns.glyphs)
-        self.solids = [
-            reduce(or_, (self._band(glyph.bounds.top - 4, glyph.bounds.bottom + 4) for glyph in column))
-            for column in columns.glyphs
-        ]
-        self.frames = frames
-
-    def _band(self, top: float, bottom: float) -> int:
-        return ((1 << math.ceil(bottom - top)) - 1) << round(top - self.top)
-
-    def take(self, start: Glyph, ends: Iterable[Glyph], own: set[Scope], label_height: float) -> float:
-        """Reserve the free lane that needs the least climbing. It may enter only the frames in `own`."""
-        span = self.columns.spanned(start, *ends)
-        taken = reduce(or_, self.solids[span[1] : span[-1]]) | reduce(or_, self.lanes[span[0] : span[-1]])
-        left, right = self.columns.bounds[span[1]].left, self.columns.bounds[span[-2]].right
-        for scope, frame in self.frames.items():
-            if frame.left < right and left < frame.right:
-                edges = self._band(frame.top, frame.top + 20) | self._band(frame.bottom - 1, frame.bottom + 1)
-                taken |= edges if scope in own else self._band(frame.top, frame.bottom)
-        reach = math.ceil(_PITCH + label_height) // 2
-        free = ~reduce(or_, (taken << shift | taken >> shift for shift in range(reach + 1)))
-        heights = [start.y, *(end.y for end in ends)]
-        choices = []
-        for height in (heights[0], heights[-1]):
-            bit = round(height - self.top)
-            below, above = free >> bit, free & ((1 << bit) - 1)
-            choices += [height + (below & -below).bit_length() - 1, height + above.bit_length() - 1 - bit]
-        y = min(choices, key=lambda y: round(sum(abs(y - height) for height in heights)))
-        self.reserve(span[:-1], y, reach)
-        return y
-
-    def reserve(self, gaps: range, y: float, reach: float) -> None:
-        """Keep later lanes `reach` away from `y`, in the gaps after these columns."""
-        band = self._band(y - reach, y + reach)
-        for at in gaps:
-            self.lanes[at] |= band
+def _ramp(end: _End) -> list[Point]:
+    """A curve from a glyph to its lane."""
+    glyph, gap, column, near, far, y, is_shallow = end
+    corner = near + 0.2 * (far - near), y
+    rim = glyph.towards(*corner, gap)
+    if not is_shallow and _is_clear([rim, corner], column, (glyph,)):
+        return [rim, ((rim[0] + 2 * corner[0]) / 3, (rim[1] + 2 * y) / 3), ((far + 2 * corner[0]) / 3, y), (far, y)]
+    return [*_way_out(end), (near + (0.7 if is_shallow else 0.4) * (far - near), y), (far, y)]
 
 
-def _swerve(start: Glyph, end: Glyph, tilt: float) -> list[Point]:
-    """An S through the gap between two neighbouring columns."""
-    side = math.copysign(1, end.x - start.x)
-    (ax, ay), (bx, by) = start.towards(start.x + side, start.y + tilt), end.towards(end.x - side, end.y + tilt, GAP)
-    return [(ax, ay), (ax + 0.7 * (bx - ax), ay), (bx - 0.7 * (bx - ax), by), (bx, by)]
+def _way_out(end: _End, shift: float = 0) -> list[Point]:
+    """A straight Bézier out of a column, as steep as its other glyphs allow; then a control point for the next."""
+    glyph, gap, column, near, far, y, is_shallow = end
+    x = near + math.copysign(12, far - near)
+    run = abs(x - glyph.x)
+    wanted = abs(y - glyph.y) * run / (abs(far - glyph.x) + DIAMETER / 2 * is_shallow)
+    for most in (80, 60, 45, 30, 15, 0):
+        door = x, glyph.y + math.copysign(min(wanted, most), y - glyph.y) + shift
+        rim = glyph.towards(*door, gap)
+        if _is_clear([rim, door], column, (glyph,)):
+            break
+    onward = 0.3 * abs(far - near) / run
+    return [rim, door, door, door, (x + onward * (x - glyph.x), door[1] + onward * (door[1] - glyph.y))]
+
+
+def _is_clear(line: list[Point], column: Column, ends: tuple[Glyph, ...], margin: float = 0) -> bool:
+    """Whether a straight line misses all in a column but its `ends` and their frames."""
+    (ax, ay), (bx, by) = line
+    dx, dy = bx - ax, by - ay
+    top, bottom = min(ay, by) - 2 * DIAMETER - margin, max(ay, by) + 2 * DIAMETER + margin
+    for frame in column.frames:
+        if cuts((line[0], line[1]), 0, frame) and not any(frame.meets(end.bounds) for end in ends):
+            return False
+    for glyph in column.glyphs:
+        if not top < glyph.y < bottom or glyph is ends[0] or glyph is ends[-1]:
+            continue
+        if not isinstance(glyph, Circle):
+            if cuts((line[0], line[1]), _CLEARANCE + margin, glyph.bounds):
+                return False
+            continue
+        nearest = min(1, max(0, ((glyph.x - ax) * dx + (glyph.y - ay) * dy) / (dx * dx + dy * dy or 1)))
+        if math.hypot(ax + nearest * dx - glyph.x, ay + nearest * dy - glyph.y) < glyph.radius + _CLEARANCE + margin:
+            return False
+    return True
 
 
 def _bowed(start: Glyph, end: Glyph, bulge: float) -> list[Point]:

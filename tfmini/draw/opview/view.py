@@ -1,16 +1,23 @@
 """The op view: a diagram, laid out and turned into a scene."""
 
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 from tfmini.draw.opview import targets
 from tfmini.draw.opview.annotations import BACK_OFFSET, Annotations
+from tfmini.draw.opview.columns import place_columns
 from tfmini.draw.opview.diagram import APART, Diagram, Link, Scope, Vertex, path_of
 from tfmini.draw.opview.glyphs import glyph, mention
+from tfmini.draw.opview.layered import LayeredGraph, Piece
 from tfmini.draw.opview.layout import FRAME_MARGIN, Layout, Room, title_of
 from tfmini.draw.opview.motif import find_chain, place_chain
+from tfmini.draw.opview.ordering import order_pieces
+from tfmini.draw.opview.ordinals import input_ordinals
+from tfmini.draw.opview.routing import Router
+from tfmini.draw.opview.rows import place_rows
 from tfmini.draw.opview.wording import listed
 from tfmini.draw.placement import along, beside
 from tfmini.draw.scene import DASHED, DOTTED, Arrow, Bounds, Box, Group, Item, Label, Note, Point, Scene
@@ -18,7 +25,8 @@ from tfmini.draw.text import Name, typeset
 from tfmini.graph import Node
 
 _MOST_DESCRIBED = 40
-_SHARES = (0.5, 0.42, 0.58, 0.34, 0.66, 0.26, 0.74, 0.18, 0.82)  # of an arrow's length, where its label may stand
+_FRACTIONS = (0.5, 0.42, 0.58, 0.34, 0.66, 0.26, 0.74, 0.18, 0.82)  # of an arrow's length, where its label may stand
+_BEFORE_THE_HEAD = (16, 22, 30, 40)  # points, where an input's number may stand
 _CONTROL: dict[str, Any] = {"role": "note", "width": 1.2, "dash": DASHED}
 _SHAPE_ONLY: dict[str, Any] = {"role": "unused", "width": 1.2}
 
@@ -44,15 +52,17 @@ class OpView:
         scene.items += [*arrows.values(), *back.values()]
         scene.items += [Group([shape], _full_name(vertex)) for vertex, shape in layout.glyphs.items()]
 
-        shares = _label_shares({link: layout.routes[link] for link in self.room.links})
+        for user in diagram.members:
+            scene.notes += _ordinal_notes(input_ordinals(user, diagram), arrows)
+        fractions = _label_fractions({link: layout.routes[link] for link in self.room.links})
         for link, text in self.annotations.over.items():
-            is_given = not link.node.inputs or link.node.op.family == "random"
-            scene.notes.append(Note(text, along(arrows[link], text, shares[link]), prompt=None if is_given else ""))
+            is_given = link.node in self.annotations.given
+            scene.notes.append(Note(text, along(arrows[link], text, fractions[link]), prompt=None if is_given else ""))
         for link, text in self.annotations.exits.items():
             tip = Bounds.at(*arrows[link].points[-1], 0, 0)
             scene.notes.append(Note(text, beside(tip, text, ("right", "above", "below")), "gradient", align="left"))
         for link, text in self.annotations.gradients.items():
-            spots = along(back[link], text, shares[link], below=True)
+            spots = along(back[link], text, fractions[link], below=True)
             scene.notes.append(Note(text, spots, "gradient", prompt=None if link.end is None else ""))
         for vertex, text in self.annotations.under.items():
             spots = beside(layout.glyphs[vertex].bounds, text, ("below", "above"), gap=9)
@@ -62,13 +72,22 @@ class OpView:
         return scene
 
     def _layout(self, spread: float) -> Layout:
+        """The lecture's layout for a chain of dense layers, and the layered layout for any other graph."""
         glyphs = {vertex: glyph(vertex, self.diagram, self.annotations.has_values) for vertex in self.diagram.members}
         layers = find_chain(self.diagram)
         if layers and (layout := place_chain(self.diagram, layers, glyphs, self.room, spread)):
             return layout
-        from tfmini.draw.opview.ranks import place_in_ranks  # the lecture's figures do not wait for Graphviz
+        graph, order = self._ordered
+        ys = place_rows(graph, order, glyphs, self.room, spread)
+        columns, frames = place_columns(graph, glyphs, ys, self.room, spread)
+        router = Router(graph, glyphs, columns, ys)
+        return Layout(glyphs, {link: router.route(link, self.room) for link in self.diagram.links}, frames)
 
-        return place_in_ranks(self.diagram, glyphs, self.room, spread)
+    @cached_property
+    def _ordered(self) -> tuple[LayeredGraph, list[Piece]]:
+        """The slow part of the layered layout, which is the same at every spread and under any marks."""
+        graph = LayeredGraph(self.diagram, self.room.apart)
+        return graph, order_pieces(graph)
 
     def _legend(self) -> list[Item]:
         entries: list[tuple[Arrow, str]] = []
@@ -115,7 +134,7 @@ def _add_frame(scene: Scene, scope: Scope, bounds: Bounds) -> None:
     title = title_of(scope)
     left, right = bounds.left + FRAME_MARGIN + title.width / 2, bounds.right - FRAME_MARGIN - title.width / 2
     inside, outside = bounds.top + 5 + title.height / 2, bounds.top - 3 - title.height / 2
-    spots = [(left + share * (right - left), y) for y in (inside, outside) for share in (0, 1, 0.5, 0.25, 0.75)]
+    spots = [(left + fraction * (right - left), y) for y in (inside, outside) for fraction in (0, 1, 0.5, 0.25, 0.75)]
     scene.notes.append(Note(title, spots, role))
 
 
@@ -128,16 +147,27 @@ def _arrow(link: Link, route: list[Point], diagram: Diagram) -> Arrow:
     return replace(arrow, **_SHAPE_ONLY) if link.is_shape_only else arrow
 
 
-def _label_shares(routes: dict[Link, list[Point]]) -> dict[Link, Sequence[float]]:
+def _ordinal_notes(ordinals: dict[Link, str], arrows: dict[Link, Arrow]) -> Iterator[Note]:
+    """Each by the head of its arrow, on the side away from the other inputs, and in the colour of titles."""
+    for link, words in ordinals.items():
+        arrow, text = arrows[link], typeset(Name(words), size=11)
+        head = Arrow(arrow.path()[-6:])  # a long arrow is slow to walk along
+        length = sum(map(math.dist, head.points, head.points[1:]))
+        middle = sum(arrows[other].points[-1][1] for other in ordinals) / len(ordinals)
+        fractions = [max(0.3, 1 - distance / length) for distance in _BEFORE_THE_HEAD]
+        yield Note(text, along(head, text, fractions, below=arrow.points[-1][1] > middle, gap=2.5), "scope")
+
+
+def _label_fractions(routes: dict[Link, list[Point]]) -> dict[Link, Sequence[float]]:
     """Where along each arrow its label should stand: halfway, or before the crossing if another arrow crosses it."""
-    shares: dict[Link, Sequence[float]] = dict.fromkeys(routes, _SHARES)
+    fractions: dict[Link, Sequence[float]] = dict.fromkeys(routes, _FRACTIONS)
     straight = sorted((link for link, route in routes.items() if len(route) == 2), key=routes.__getitem__)
     for at, link in enumerate(straight):
         for other in straight[at + 1 : at + 5]:
             (start, end), (other_start, other_end) = routes[link], routes[other]
             if other_start[0] < end[0] and (start[1] - other_start[1]) * (end[1] - other_end[1]) < 0:
-                shares[link] = shares[other] = sorted(_SHARES)
-    return shares
+                fractions[link] = fractions[other] = sorted(_FRACTIONS)
+    return fractions
 
 
 def _running_back(arrow: Arrow, link: Link) -> Arrow:

@@ -1,0 +1,225 @@
+"""Layered layout, step 3: one order of all the pieces, from top to bottom, in which few edges cross.
+
+Finding the best order is NP-hard. The search here is called sifting: lift a few pieces out, and put them back where
+they cross the least. Its effort is counted in moves and not in seconds, so a graph always gives the same picture.
+"""
+
+import math
+import random
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+
+from tfmini.draw.opview.diagram import Scope
+from tfmini.draw.opview.layered import PAGE, Edge, LayeredGraph, Piece
+
+# A unit moves up and down among the others in its frame. It is a piece, or an inner frame with all that it holds.
+Unit = Piece | Scope
+Group = tuple[int, ...]  # the numbers of units that move together
+
+_CROSSING, _THROUGH_A_SIDE, _UNTIDY = 100, 60, 1  # what each flaw costs
+_ON_THE_MAIN_LINE = 3  # times as much, as the main line cannot stay level where something changes sides
+_MOST_MOVES, _MOST_RESTARTS = 700, 4
+_RULES_PER_MOVE = 2000  # a move that weighs so many rules counts as one more
+_LARGEST_GROUP = 8
+
+
+def order_pieces(graph: LayeredGraph) -> list[Piece]:
+    """The contents of a frame stay together, between its top and its bottom."""
+    units = _first_order(graph)
+    numbers = {unit: number for number, unit in enumerate(units)}
+    search, rng = _Search(graph, numbers), random.Random(0)
+    best, least = search.heights, search.cost()
+    stages = _groups(graph, numbers) if least else []
+    for _ in range(1 + _MOST_RESTARTS):
+        search.descend(stages)
+        if search.cost() < least:
+            best, least = search.heights, search.cost()
+        if least < _CROSSING or search.moves >= _MOST_MOVES:
+            break
+        search.restart(best, rng)
+    heights = dict(zip(units, best.tolist(), strict=True))
+    return sorted(graph.pieces, key=lambda piece: [heights[unit] for unit in _nesting(piece)])
+
+
+def _first_order(graph: LayeredGraph) -> list[Unit]:
+    """Each piece beside its main user, with first inputs above second ones. A tree then has no crossings."""
+    branches: dict[Piece, list[Edge]] = defaultdict(list)
+    roots = dict.fromkeys(piece for piece in graph.pieces if piece.kind in ("vertex", "lane"))
+    for edge in graph.edges:
+        if edge.left in roots and edge.right.first == edge.left.last + 1:
+            del roots[edge.left]
+            branches[edge.right].append(edge)
+    order: list[Unit] = list(roots)
+    for piece in sorted(branches, key=lambda piece: -piece.last):
+        inputs = [edge.left for edge in sorted(branches[piece], key=graph.position)]
+        inputs.insert(inputs.index(branches[piece][0].left), piece)
+        at = order.index(piece)
+        order[at : at + 1] = inputs
+    for frame, inside in graph.contents.items():  # a frame starts from the place of its last vertex
+        order.insert(order.index(inside[-1]), frame)
+    tops, bottoms = zip(*graph.sides.values(), strict=True)
+    return [*tops, *order, *bottoms]
+
+
+def _nesting(piece: Piece) -> list[Unit]:
+    return [*piece.frames, piece]
+
+
+def _siblings(edge: Edge) -> tuple[Unit, Unit]:
+    """The two units that an edge joins, in the innermost frame that holds both its ends."""
+    left, right = edge
+    if left.frames == right.frames:
+        return edge
+    return next((a, b) for a, b in zip(_nesting(left), _nesting(right), strict=False) if a != b)
+
+
+def _groups(graph: LayeredGraph, numbers: dict[Unit, int]) -> list[list[Group]]:
+    """What to move, in stages: each lane; each vertex or frame; each unit with the few that lead only to it."""
+    users: dict[Unit, list[Unit]] = defaultdict(list)
+    for left, right in dict.fromkeys(map(_siblings, graph.edges)):
+        users[left].append(right)
+    feeders: dict[Unit, list[Unit]] = defaultdict(list)
+    for unit, (user, *others) in users.items():
+        feeders[user] += [] if others else [unit]
+    lanes: list[Group] = []
+    singles: list[Group] = []
+    trees: list[Group] = []
+    for unit in list(numbers)[len(graph.sides) : -len(graph.sides)]:
+        (lanes if isinstance(unit, Piece) and unit.kind == "lane" else singles).append((numbers[unit],))
+        tree = [unit]
+        for member in tree:
+            tree += [feeder for feeder in feeders[member] if feeder not in tree]
+            if len(tree) > _LARGEST_GROUP:
+                break
+        if 1 < len(tree) <= _LARGEST_GROUP:
+            trees.append(tuple(map(numbers.__getitem__, tree)))
+    return [lanes, trees, singles]
+
+
+def _crossing_rules(graph: LayeredGraph, numbers: dict[Unit, int]) -> np.ndarray:
+    """A rule for each edge with each other edge, lane or side of a frame in its gap. See `_Search` for rules."""
+    lines = [(numbers[left], numbers[right], right.first, right.first, _CROSSING) for left, right in graph.edges]
+    for piece in graph.pieces:
+        if piece.first < piece.last and piece not in graph.sides[PAGE]:
+            cost = _CROSSING if piece.kind == "lane" else _THROUGH_A_SIDE
+            lines.append((numbers[piece], numbers[piece], piece.first + 1, piece.last, cost))
+    left, right, first, last, costs = np.array(lines, np.int16).reshape(-1, 5).T
+    gaps = first[: len(graph.edges), None]
+    one, other = np.nonzero(np.triu((first <= gaps) & (gaps <= last), 1))
+    is_main = np.zeros(len(lines), bool)
+    is_main[: len(gaps)] = [edge in graph.main_line for edge in graph.edges]
+    costs = np.where(is_main[one] | is_main[other], _ON_THE_MAIN_LINE * costs[other], costs[other])
+    rules = np.array([left[one], left[other], right[one], right[other], costs])
+    return rules[:, (rules[0] != rules[1]) & (rules[2] != rules[3])]  # edges that meet do not cross
+
+
+def _tidy_rules(graph: LayeredGraph) -> Iterator[tuple[Piece, Piece, Piece, Piece]]:
+    """A shared lane should keep to one side of all that it feeds. Otherwise an op's first input should be on top."""
+    first_fed = dict(sorted(graph.edges, key=lambda edge: -edge.right.first))
+    inputs: dict[Piece, list[Piece]] = defaultdict(list)
+    for left, right in sorted(graph.edges, key=graph.position):
+        inputs[right].append(left)
+    for piece, sources in inputs.items():
+        for one, other in pairwise(sources):
+            if one.kind == "lane" and first_fed[one] is not piece:
+                yield one, other, one, first_fed[one]
+            elif other.kind == "lane" and first_fed[other] is not piece:
+                yield one, other, first_fed[other], other
+            else:
+                yield one, other, *graph.sides[PAGE]
+
+
+def _is_broken(rules: np.ndarray, heights: np.ndarray) -> np.ndarray:
+    a, b, c, d = heights.take(rules)
+    return (a < b) != (c < d)
+
+
+class _Search:
+    """A height for each unit, and rules to judge them by. Units go by number, so that NumPy can try all places at once.
+
+    A rule (a, b, c, d) says that a should be above b just when c is above d. Edges a-c and b-d cross if it is broken.
+    """
+
+    def __init__(self, graph: LayeredGraph, numbers: dict[Unit, int]) -> None:
+        self.heights = np.arange(len(numbers), dtype=float)
+        self.moves = 0.0
+        self.fixed = len(graph.sides)  # so many tops stay first, and so many bottoms last
+        tidy = np.array([[*map(numbers.__getitem__, rule), _UNTIDY] for rule in _tidy_rules(graph)], np.int16)
+        table = np.hstack([_crossing_rules(graph, numbers), tidy.reshape(-1, 5).T])
+        self.rules, self.costs = table[:4], table[4].astype(float)
+        # Pieces in different frames are in the order of the outermost frames that part them.
+        for depth in range(max(len(piece.frames) for piece in graph.pieces) - 1, 0, -1):
+            around = np.arange(len(numbers), dtype=np.int16)
+            for piece in (piece for piece in graph.pieces if depth < len(piece.frames)):
+                around[numbers[piece]] = numbers[piece.frames[depth]]
+            outer = around.take(table[:4])
+            self.rules = np.where((outer[::2] != outer[1::2]).repeat(2, axis=0), outer, self.rules)
+        # Each rule is filed under each of its four units, turned so that this unit is its a.
+        turned = np.hstack([self.rules[turn,] for turn in ([0, 1, 2, 3], [1, 0, 3, 2], [2, 3, 0, 1], [3, 2, 1, 0])])
+        by_unit = turned[0].argsort(kind="stable")
+        self.filed = np.vstack([turned, np.tile(table[4], 4)]).take(by_unit, axis=1)
+        self.starts = self.filed[0].searchsorted(np.arange(len(numbers) + 1, dtype=np.int16)).tolist()
+        self.neighbours: list[list[int]] = [[] for _ in numbers]
+        for left, right in map(_siblings, graph.edges):
+            self.neighbours[numbers[left]].append(numbers[right])
+            self.neighbours[numbers[right]].append(numbers[left])
+
+    def cost(self) -> float:
+        return self.costs @ _is_broken(self.rules, self.heights)
+
+    def blame(self) -> np.ndarray:
+        """For each unit, the cost of the broken rules that it is in."""
+        broken = _is_broken(self.rules, self.heights)
+        return np.bincount(self.rules[:, broken].ravel(), np.tile(self.costs[broken], 4), len(self.heights))
+
+    def descend(self, stages: list[list[Group]]) -> None:
+        """Sift the groups that break rules, the worst first, until that no longer helps."""
+        previous = math.inf
+        while (cost := self.cost()) < previous and self.moves < _MOST_MOVES:
+            previous = cost
+            for groups in stages:
+                blame = self.blame().tolist()
+                blamed = {group: sum(map(blame.__getitem__, group)) for group in groups}
+                for group in sorted(groups, key=blamed.__getitem__, reverse=True):
+                    if blamed[group] and self.moves < _MOST_MOVES:
+                        self.sift(group)
+
+    def restart(self, heights: np.ndarray, rng: random.Random) -> None:
+        """Go back to `heights`, with the units whose edges cross put anywhere. That can lead out of a local minimum."""
+        self.heights = heights.copy()
+        crossed = self.blame() >= _CROSSING
+        for unit in range(self.fixed, len(heights) - self.fixed):
+            if crossed[unit]:
+                self.heights[unit] = rng.uniform(self.fixed - 1, len(heights) - self.fixed)
+
+    def sift(self, group: Group) -> None:
+        """Move `group` to its cheapest place; among equal places, to the one nearest its neighbours."""
+        heights, count = self.heights, len(self.heights)
+        parts = [self.filed[:, self.starts[unit] : self.starts[unit + 1]] for unit in group]
+        filed = np.concatenate(parts, axis=1, dtype=np.intp)
+        rules, costs = filed[:4], filed[4]
+        self.moves += 1 + len(costs) / _RULES_PER_MOVE
+        in_group = np.zeros(count, bool)
+        in_group.put(group, True)
+        moving, at = in_group.take(rules), heights.take(rules)
+        # As the group sinks past b, each rule breaks or mends. Just then, a c or d that moves is level with b.
+        passing = np.where(moving[2:] > moving[:1:-1], at[1], at[2:])
+        changes = np.sign(passing[1] - passing[0]) * costs * ~moving[1]
+        order = heights.argsort(kind="stable")
+        levels = heights.take(order)
+        cost_below = np.bincount(rules[1], changes, count).take(order).cumsum()
+        near = [other for unit in group for other in self.neighbours[unit] if other not in group] or list(group)
+        choices = cost_below + abs(levels - sum(map(heights.item, near)) / len(near)) / (2 * count)
+        best = choices[self.fixed - 1 : -self.fixed].argmin() + self.fixed - 1
+        moved = heights.copy()
+        for place, unit in enumerate(sorted(group, key=heights.item), 1):
+            moved[unit] = levels[best] + (levels[best + 1] - levels[best]) * place / (len(group) + 1)
+        # A group that was spread out can be better as it was. A rule with two moving units is filed twice.
+        if len(group) > 1:
+            once = costs / moving.sum(axis=0)
+            if once @ _is_broken(rules, moved) > once @ _is_broken(rules, heights) + 0.01:
+                return
+        self.heights = moved
