@@ -30,7 +30,7 @@ from tfmini.train.diagnosis import warn_if_no_better_than_a_constant
 from tfmini.train.history import History, Progress
 from tfmini.train.objective import Recipe, Scorer, Trainer
 from tfmini.train.predictor import InputEncoding, OutputEncoding, Predictor
-from tfmini.train.scores import Scoring, is_mean_of_rows
+from tfmini.train.scores import Scoring
 from tfmini.train.task import Task, task_of
 from tfmini.train.training import Assignment, Training
 
@@ -198,8 +198,12 @@ class Network(Predictor):
         scale = None if is_scaled else self.scale  # scalers are fitted once, and all together
         task = task_of(self, loss, loss_weights, last.losses, last.loss_weights).reading(self, X, y, scale=scale)
         batch_size = last.batch_size if batch_size is AS_BEFORE else batch_size
-        progress = replace(
-            last.with_optimizer(settings.optimizer(last.optimizer or Adam(0.003) if optimizer is None else optimizer)),
+        optimizer = last.optimizer or Adam(0.003) if optimizer is None else settings.optimizer(optimizer)
+        progress = Progress(
+            last.epochs,
+            last.steps,
+            optimizer,
+            last.memory_for(optimizer),
             batch_size=None if batch_size is None else whole_number("batch_size", batch_size),
             l2=last.l2 if l2 is None else number("l2", l2),
             dropout=settings.dropout(last.dropout or 0 if dropout is None else dropout, len(self._hidden)),
@@ -207,9 +211,9 @@ class Network(Predictor):
             loss_weights=tuple(task.loss_weights),
         )
         scorings = task.scorings(self, metrics or ())
-        # Batches give the metrics that are means over rows. Any other must see all rows at once, after the epoch.
-        in_batches = tuple(s._replace(metrics=tuple(m for m in s.metrics if is_mean_of_rows(m[1]))) for s in scorings)
-        measured = {"": (self._scorer(scorings), task.examples)} if in_batches != scorings else {}
+        in_batches, measured = tuple(map(Scoring.for_batches, scorings, task.examples.y)), {}
+        if any(len(some.metrics) < len(every.metrics) for some, every in zip(in_batches, scorings, strict=True)):
+            measured[""] = (self._scorer(scorings), task.examples)
         if validation_data is not None:
             held_out = task.reading(self, *settings.pair(validation_data), "validation ")
             measured["val_"] = (self._scorer(held_out.scorings(self, metrics or ())), held_out.examples)

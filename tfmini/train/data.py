@@ -49,8 +49,8 @@ def one_for_each(
 
 def narrowed(table: Table, dtype: np.dtype, scaler: Scaler | None = None) -> Array:
     """The table, scaled at full precision and only then narrowed to `dtype`. It is copied only if it must be."""
-    table.refuse_non_finite()
     if scaler is None and table.values.dtype == dtype:
+        table.refuse_non_finite()
         return np.ascontiguousarray(table.values).reshape(table.shape)
     result = np.empty(table.values.shape, dtype)
     for block in table.blocks():

@@ -1,7 +1,7 @@
 """What training leaves behind: a record to read, and the state from which it goes on."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -83,11 +83,11 @@ class Progress:
     losses: tuple[Any, ...] = ()  # for each output
     loss_weights: tuple[float, ...] = ()
 
-    def with_optimizer(self, optimizer: Optimizer) -> "Progress":
+    def memory_for(self, optimizer: Optimizer) -> dict[str, Array]:
         """An equal optimiser keeps its memory, and any other starts with none."""
-        is_same = optimizer == self.optimizer
-        memory = {name: value for name, value in self.memory.items() if is_same or not name.startswith(OPTIMIZER)}
-        return replace(self, optimizer=optimizer, memory=memory)
+        if optimizer is self.optimizer or optimizer == self.optimizer:
+            return self.memory
+        return {name: value for name, value in self.memory.items() if not name.startswith(OPTIMIZER)}
 
     def age(self, parameter: Node) -> int:
         """How many steps the optimiser has taken with a parameter, which may have been frozen for others."""

@@ -62,7 +62,8 @@ class Trainer:
         """Put these values in the session, with initial ones for all that `memory` lacks. Returns them all."""
         state = dict(zip(self.parameters, parameters, strict=True))
         state |= {variable: memory[name] for name, variable in self.memory.items() if name in memory}
-        state |= self.session.run({one: one.initial for one in self.memory.values() if one not in state})
+        if new := {one: one.initial for one in self.memory.values() if one not in state}:
+            state |= self.session.run(new)
         self.session.restore(state)
         return state
 

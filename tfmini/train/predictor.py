@@ -16,7 +16,7 @@ from tfmini.layers.parameter import Parameter, assign
 from tfmini.train.data import narrowed_rows, one_for_each
 from tfmini.train.encodings import InputEncoding, OutputEncoding
 from tfmini.train.heads import Head
-from tfmini.train.tables import BLOCK, Table, as_observations
+from tfmini.train.tables import BLOCK, Table, as_observations, as_table
 
 
 def _encoded(side: str, field: str, doc: str) -> Any:
@@ -51,6 +51,8 @@ class Predictor:
         self.output_encodings = list(outputs) or [OutputEncoding() for _ in model.outputs]
         self.input_names = [node.name for node in model.inputs]
         self.output_names = _output_names(model)
+        shape = model.inputs[0].shape or ()
+        self._is_plain = len(model.inputs) == len(model.outputs) == 1 and [*map(type, shape)] == [str, int]
 
     @property
     def layers(self) -> list[Layer]:
@@ -62,7 +64,7 @@ class Predictor:
         """The variable for each parameter of each layer."""
         return list(self.model.parameters.values())
 
-    @property
+    @cached_property
     def parameter_count(self) -> int:
         """How many numbers the layers hold. A shared layer counts once."""
         return sum(math.prod(parameter.shape) for parameter in self.model.parameters)
@@ -130,6 +132,12 @@ class Predictor:
 
         With several inputs, X is a list, or a dict by name. With several outputs, the result is a list.
         """
+        if type(X) is np.ndarray and self._is_plain and X.ndim == 2 and len(X) <= self.rows_at_a_time:
+            # The usual call takes microseconds, so it skips the lists and blocks of the general one.
+            x, scaler = self.inputs, self.output_encodings[0].scaler
+            rows = narrowed_rows(as_table(X, "X", x.shape[1]), 0, len(X), x.dtype, self.input_encodings[0].scaler)
+            outputs = self.session.run(self.outputs, {x: rows})
+            return outputs if scaler is None else scaler.unscaled(outputs)
         return _one_or_all(self._predictions(X))
 
     def classify(self, X: Any) -> Any:

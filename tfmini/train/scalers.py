@@ -66,10 +66,14 @@ class Scaler:
 
     def scaled(self, rows: Any) -> Any:
         """The bare formula, for rows that are already checked."""
-        return (rows - self.offset) / self.spread
+        result = rows - self.offset
+        result /= self.spread
+        return result
 
     def unscaled(self, rows: Any) -> Any:
-        return rows * self.spread + self.offset
+        result = rows * self.spread
+        result += self.offset
+        return result
 
     def _applied(self, X: Any, formula: Any) -> Any:
         if not hasattr(self, "offset"):

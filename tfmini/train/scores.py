@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy import ndarray as Array
 
 from tfmini import ops
 from tfmini.formula import Formula, built_by
@@ -14,6 +15,7 @@ from tfmini.train.heads import PROBABILITIES, Head
 from tfmini.train.losses import mean_squared_error, sigmoid_cross_entropy, softmax_cross_entropy, squared_error
 
 Measure = str | Formula  # a loss or a metric: one of the names below, or a user's function of (labels, outputs)
+SMALL_TABLE = 1 << 20  # numbers
 
 
 def mean_absolute_error(labels: Node, predictions: Node) -> Node:
@@ -50,6 +52,20 @@ class Scoring(NamedTuple):
     has_class_numbers: bool  # y holds those, and not rows in the head's shape
     offset: tuple[float, ...]  # of the scaler of y; both are empty if there is none
     spread: tuple[float, ...]
+
+    def for_batches(self, y: Array) -> "Scoring":
+        """How the steps of training measure it."""
+        # A metric that is no mean over rows must wait for the end of the epoch, to see all of them at once.
+        metrics = tuple(metric for metric in self.metrics if is_mean_of_rows(metric[1]))
+        # A small one-hot table is made once, which is quicker than making it for each batch.
+        is_large = y.size * self.head.units > SMALL_TABLE
+        return self._replace(metrics=metrics, has_class_numbers=self.has_class_numbers and is_large)
+
+    def fed(self, y: Array) -> Array:
+        """y as the placeholder takes it."""
+        if y.dtype.kind != "i" or self.has_class_numbers:
+            return y
+        return (y[..., None] == np.arange(self.head.units)).astype(self.head.dtype)
 
     def placeholder(self) -> Node:
         if self.has_class_numbers:

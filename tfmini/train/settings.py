@@ -20,6 +20,8 @@ from tfmini.train.optimizer import Optimizer
 from tfmini.train.schedules import SCHEDULES
 from tfmini.train.scores import ENTROPIES, ERRORS, Measure, as_formula, logits_wanted
 
+_PLAIN = (int, float, str, np.number)
+
 
 def sizes(given: Any) -> list[int]:
     listed = list(given) if _is_list(given) else []
@@ -137,7 +139,7 @@ def named_metrics(
 
 def layer_settings(model: Model) -> list[Any]:
     """The plain attributes of the layers, such as a dropout rate, which users may change between fits."""
-    return [[v for v in vars(layer).values() if isinstance(v, int | float | str | np.number)] for layer in model.layers]
+    return [[v for v in vars(layer).values() if isinstance(v, _PLAIN)] for layer in model.layers]
 
 
 def pair(given: Any) -> tuple[Any, Any]:

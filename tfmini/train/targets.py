@@ -41,7 +41,6 @@ def read_targets(
     names = [str(name) for name in getattr(y, "columns", ())] if shape[-1] != 1 and len(shape) == 2 else []
     wanted = [] if known.classes is None else [str(label) for label in known.classes.tolist()]
     table = as_observations(y, title, shape, wanted if set(names) == set(wanted) else None)
-    table.refuse_non_finite()
     if known.classes is None and names:
         known = known._replace(classes=_plain(np.array(list(y.columns), object)))
     if units > 1 and not known.scaler and all(_are_one_hot(table.values[block]) for block in table.blocks()):

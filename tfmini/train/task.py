@@ -65,12 +65,15 @@ def task_of(
 ) -> Task:
     """The task, yet without examples, for the arguments of `fit`. What they leave out is as in the last fit."""
     names = net.output_names
-    losses = settings.for_outputs("loss", loss, names, last_losses or [None] * len(names))
-    weights = settings.for_outputs("loss_weights", loss_weights, names, last_weights or [1.0] * len(names))
-    if len(names) == 1 and weights != [1]:
-        raise ArgumentError("loss_weights weighs several outputs against each other, and this network has one")
-    weights = [number("each loss weight", weight) for weight in weights]
-    return Task(net.input_encodings, net.output_encodings, list(map(settings.loss, losses, net.heads)), weights)
+    losses, weights = last_losses or [None] * len(names), last_weights or [1.0] * len(names)
+    if loss is not None:
+        losses = list(map(settings.loss, settings.for_outputs("loss", loss, names, losses), net.heads))
+    if loss_weights is not None:
+        given = settings.for_outputs("loss_weights", loss_weights, names, weights)
+        weights = [number("each loss weight", weight) for weight in given]
+        if len(names) == 1 and weights != [1]:
+            raise ArgumentError("loss_weights weighs several outputs against each other, and this network has one")
+    return Task(net.input_encodings, net.output_encodings, losses, weights)
 
 
 def _meaning(head: Head, encoding: OutputEncoding, loss: Measure | None) -> str:

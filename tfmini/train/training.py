@@ -19,6 +19,7 @@ from tfmini.train.history import History, Progress
 from tfmini.train.objective import Scorer, Trainer
 from tfmini.train.predictor import Predictor
 from tfmini.train.reporting import divergence, progress_bar
+from tfmini.train.scores import Scoring
 from tfmini.train.shuffling import shuffled
 from tfmini.train.stopping import Best
 
@@ -59,18 +60,19 @@ class Training:
         self.net, self.trainer, self.asked, self.progress = net, trainer, asked, progress
         self.examples, self.rows = asked.examples, asked.examples.rows
         self.batch_size = min(self.rows, progress.batch_size or self.rows)
-        self.fractions = (
-            np.diff([*range(0, self.rows, self.batch_size), self.rows]) / self.rows
-        )  # of the rows, by batch
-        self.batches, self.size = len(self.fractions), net.parameter_count
+        self.batches, self.size = -(-self.rows // self.batch_size), net.parameter_count
+        self.fractions = np.minimum(np.arange(self.rows, 0, -self.batch_size), self.batch_size) / self.rows  # by batch
+        targets = map(Scoring.fed, trainer.recipe.scorings, self.examples.y)
+        self.data = dict(zip(trainer.feeds, [*self.examples.x, *targets], strict=True))
         self.last_step = asked.epochs * self.batches
         self.longest = max(1, MOST_ROWS // self.batch_size)  # the most steps in a chunk
         self.follows_weights = False
         if asked.measured or asked.patience:
             self.follows_weights = self.batches <= FEW_BATCHES and self.batches * self.size <= FEW_NUMBERS
             self.longest = min(self.longest, MOST_NUMBERS // self.size if self.follows_weights else self.batches)
-        evenly = np.linspace(0, float(asked.epochs), min(asked.record, asked.epochs + 1))
-        self.recorded = np.unique(evenly.round().astype(int))
+        if asked.record:
+            evenly = np.linspace(0, float(asked.epochs), min(asked.record, asked.epochs + 1))
+            self.recorded = np.unique(evenly.round().astype(int))
         self.order = (-1, np.empty(0))  # the latest single epoch and its order, kept while it runs in pieces
 
         later = [prefix + name for prefix, (scorer, _) in asked.measured.items() for name in scorer.scored.scores]
@@ -107,9 +109,8 @@ class Training:
         trainer, done = self.trainer, self.done
         order, nodes = self._next_rows(), [score.node for score in trainer.scores.values()]
         fetches = [trainer.step, *nodes, *(trainer.parameters if self.follows_weights else ())]
-        data = dict(zip(trainer.feeds, [*self.examples.x, *self.examples.y], strict=True))
         expected_steps = self.progress.steps + self.asked.epochs * self.batches
-        _, *fetched = trainer.session.run_batches(fetches, data, order, self.batch_size, None, expected_steps)
+        _, *fetched = trainer.session.run_batches(fetches, self.data, order, self.batch_size, None, expected_steps)
         scores, weights = fetched[: len(nodes)], fetched[len(nodes) :]
         steps, state = scores[0].size, trainer.session.snapshot()
 
@@ -185,7 +186,7 @@ class Training:
 
     def _divergence(self, rows: Array) -> NonFiniteError:
         trainer, steps = self.trainer, self.done.steps
-        feeds = dict(zip(trainer.feeds, self.examples.take(rows), strict=True))
+        feeds = {node: values[rows] for node, values in self.data.items()}
         node = trainer.session.first_non_finite([trainer.scores["loss"].node, trainer.step], feeds)
         error = divergence(
             steps + 1, steps // self.batches + 1, node, self.examples, self.progress.optimizer.learning_rate
