@@ -1,5 +1,6 @@
 """Small data sets for class, made on the spot. Each gives (X, y), with observations in rows, the same for one seed."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -55,7 +56,7 @@ def noisy_curve(n: int = 30, noise: float = 0.1, seed: int | None = 0) -> Data:
 
 
 def split(X: Any, y: Any, held_out: float = 0.25, seed: int | None = 0) -> tuple[tuple[Any, Any], tuple[Any, Any]]:
-    """Hold a random share of the rows out: `(X_train, y_train), (X_test, y_test) = split(X, y)`. Frames stay frames."""
+    """Hold a random part of the rows out: `(X_train, y_train), (X_test, y_test) = split(X, y)`. Frames stay frames."""
     if (rows := _row_count(X, "X")) != _row_count(y, "y"):
         raise DataError(f"X has {rows} rows, but y has {_row_count(y, 'y')}")
     count = round(rows * number("held_out", held_out, below=1, positive=True))
@@ -66,6 +67,11 @@ def split(X: Any, y: Any, held_out: float = 0.25, seed: int | None = 0) -> tuple
 
 
 def _row_count(data: Any, title: str) -> int:
+    if isinstance(data, Mapping) and data:
+        counts = {key: _row_count(values, f"{title}[{key!r}]") for key, values in data.items()}
+        if len(set(counts.values())) > 1:
+            raise DataError(f"the parts of {title} differ in their number of rows: {counts!r:.200}")
+        return max(counts.values())
     if isinstance(data, list | tuple | range):
         return len(data)
     if not getattr(data, "shape", None):
@@ -74,6 +80,8 @@ def _row_count(data: Any, title: str) -> int:
 
 
 def _rows(data: Any, rows: Array) -> Any:
+    if isinstance(data, Mapping):
+        return {key: _rows(values, rows) for key, values in data.items()}
     if isinstance(data, list | tuple | range):
         return [data[row] for row in rows]
     return getattr(data, "iloc", data)[rows]

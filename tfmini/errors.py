@@ -71,3 +71,7 @@ class UnsupportedError(Error, NotImplementedError):
 
 class MissingExtraError(Error, ImportError):
     """A feature needs a library that is not installed."""
+
+
+class TrainingWarning(UserWarning):
+    """`fit` ran to its end, but the network has not learnt anything from X."""

@@ -243,3 +243,40 @@ def test_values_past_all_floats_are_refused():
         fitted(X, changed(y, 2, np.inf))
     with pytest.raises(tf.Error, match="column 0 of X spans"):
         tf.Scaler("unit").fit([-1.7e308, 1.7e308])
+
+
+def named_rows(frame):
+    series = [row for _, row in frame.iterrows()]
+    tuples, dicts = list(frame.itertuples(index=False)), frame.to_dict("records")
+    return [series, tuples, dicts, pd.Series(tuples), pd.Series(dicts), list(frame.to_records(index=False))]
+
+
+@pytest.mark.parametrize("form", range(6))
+def test_rows_that_have_names_are_matched_by_them(form):
+    targets = pd.DataFrame(X[:, :2] * [2, 5], columns=["u", "v"])
+    net = fitted(named_rows(FRAME)[form], named_rows(targets)[form], (3, 2), "linear")
+    rows, turned = named_rows(FRAME[["c", "a", "b"]])[form], named_rows(targets[["v", "u"]])[form]
+    assert net.feature_names == ["a", "b", "c"]
+    assert net.evaluate(rows, turned) == net.evaluate(X, targets.values)
+    assert net.evaluate(rows[1], turned[1]) == net.evaluate(X[1], targets.values[1])
+    with pytest.raises(tf.Error, match=r"lacks the columns \['u'\]"):
+        net.evaluate(X, named_rows(targets.set_axis(["v", "w"], axis=1))[form])
+
+
+def test_names_that_a_named_tuple_cannot_hold_go_by_their_order():
+    for frame in (FRAME.set_axis(["a (cm)", "b", "c (cm)"], axis=1), pd.DataFrame(X)):
+        net = fitted(frame, y)
+        np.testing.assert_array_equal(net.predict(list(frame.itertuples())), net.predict(X))
+
+
+def test_months_years_and_periods_count_seconds_too():
+    days = np.array(["2020-01-01", "2021-01-01", "2024-01-01"], "M8[D]")
+    scaler = tf.Scaler("unit").fit(days)
+    for same in (days.astype("M8[M]"), days.astype("M8[Y]"), pd.Series(days).dt.to_period("M")):
+        assert scaler.transform(same).tolist() == [0, 366 / 1461, 1]
+    assert tf.Scaler("unit").fit(np.array([0, 2], "m8[Y]")).transform(np.array([6], "m8[M]")) == [0.25]
+
+
+def test_a_dict_is_split_part_by_part():
+    (train, labels), _ = tf.datasets.split({"rows": X, "at": list(range(12))}, {"kind": y})
+    assert (train["rows"] == X[train["at"]]).all() and (labels["kind"] == y[train["at"]]).all()

@@ -251,3 +251,19 @@ def test_the_defaults_learn_as_well_as_scikit_learn(load):
 def test_bad_settings_are_named(mistake, words):
     with pytest.raises(tf.Error, match=words):
         mistake()
+
+
+def test_a_diverged_run_keeps_its_snapshots_up_to_the_last_whole_epoch():
+    net, calm = network(), network()
+    options = {"l2": 8, "optimizer": tf.SGD(0.25)}  # each step multiplies the weights by about −3
+    fit(net, 2, record=2)
+    with pytest.raises(FloatingPointError) as caught:
+        fit(net, 1000, 10, record=3, **options)
+    history = caught.value.history
+    assert net.progress.steps - 6 > 7 * history.epochs > 0
+    assert (history.epochs_before, list(history.snapshots)) == (2, [0, history.epochs])
+    assert list(net.history.snapshots) == [0, 2, 2 + history.epochs]
+    fit(calm, 2)
+    fit(calm, history.epochs, 10, **options)
+    net.weights, net.biases = history.snapshots[history.epochs]
+    assert flat(net) == flat(calm)

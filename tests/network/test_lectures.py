@@ -55,6 +55,7 @@ def test_l2_reaches_the_closed_form_of_ridge_regression_with_a_free_bias():
     assert history.loss[-1] == pytest.approx(((X @ w + b - y) ** 2).sum() / 80 + strength * w @ w)
 
 
+@pytest.mark.filterwarnings("ignore:(?s).*l2=100 may hold all weights near 0")
 def test_a_growing_lambda_takes_five_points_from_an_exact_fit_to_a_flat_line():
     x, y = np.linspace(-1, 1, 5), np.array([0.0, 1.0, 0.2, 0.9, 0.4])
     powers = x[:, None] ** np.arange(1, 5)

@@ -59,5 +59,7 @@ def test_training_a_copy_leaves_the_original_alone(duplicate):
 
 
 def test_a_history_tells_which_series_it_has():
-    history = network().fit(X, y, epochs=10**30, optimizer=tf.SGD(0), patience=1, record=None, verbose=False)
+    history = network(tier="numpy").fit(
+        X, y, epochs=10**30, optimizer=tf.SGD(0), patience=1, record=None, verbose=False
+    )
     assert list(history) == ["loss"] and "val_loss" not in history

@@ -106,18 +106,13 @@ class Network(Predictor):
     @classmethod
     def from_model(cls, model: Any) -> Network:
         """The Network that equals a dense model from scikit-learn, Keras or PyTorch, or in an ONNX file."""
-        from tfmini.io.foreign import read_blueprint
+        from tfmini.io.foreign import read_model
 
         if isinstance(model, Network):
             return deepcopy(model)
-        plan = read_blueprint(model)
-        net = cls(plan.sizes, plan.activations[:-1], plan.activations[-1], dtype=plan.weights[0].dtype)
-        net.weights = plan.weights
-        net.biases = [np.zeros(units) if b is None else b for b, units in zip(plan.biases, plan.sizes[1:], strict=True)]
-        net.scale = plan.scaler.kind if plan.scaler else None
-        for name in ("scaler", "feature_names", "classes", "multilabel"):
-            setattr(net, name, getattr(plan, name))
-        return net
+        read = read_model(model)
+        scale = next((one.scaler.kind for one in read.input_encodings if one.scaler), None)
+        return cls.__new__(cls)._start(read.model, scale, read.input_encodings, read.output_encodings)
 
     def _start(
         self,
@@ -182,7 +177,7 @@ class Network(Predictor):
                          and J = (1/2n) Σ(ŷ − y)² for numbers.
         loss_weights:    how much each of several outputs counts.
         l2:              λ in the penalty λ Σw², at first 0.
-        dropout:         the share of hidden units left out of each step; or a list with one for each hidden layer.
+        dropout:         the fraction of hidden units left out of each step; or a list with one for each hidden layer.
         validation_data: (X, y) to measure after each epoch, and never to train on.
         patience:        stop after this many epochs with no new lowest validation loss (or, without validation data,
                          training loss), and keep the weights of the best epoch.

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy import ndarray as Array
 
+from tfmini.errors import TrainingWarning
 from tfmini.formula import Formula
 from tfmini.graph import topological_order
 from tfmini.graph.origin import caller
@@ -17,10 +18,6 @@ from tfmini.train.training import Training
 
 FEW_STEPS, FEW_EPOCHS = 100, 100  # nobody expects much of so few steps, nor of so few epochs while the loss falls
 MOST_NUMBERS = 1 << 17  # of y, from which the best constant is estimated
-
-
-class TrainingWarning(UserWarning):
-    """`fit` ran to its end, but the network has not learnt anything from X."""
 
 
 def warn_if_no_better_than_a_constant(
@@ -70,9 +67,9 @@ def constant_loss(scoring: Scoring, y: Array) -> float:
 
 
 def _causes(training: Training, scoring: Scoring, y: Array, losses: list[float], is_worse: bool) -> list[str]:
-    """The likely causes, or none if the run is too short to tell or the network can do no better."""
+    """The likely causes, or none if the run is too short to tell."""
     progress, kind = training.progress, scoring.head.kind
-    causes = [f"the data's scale: try {advice}" for advice in scaling_advice(training.examples.x, [y])]
+    causes = [f"the data's scale: try {advice}" for advice in scaling_advice(training.unscaled())]
     if y.dtype.kind == "f" and kind not in ("linear", *PROBABILITIES) and (y.min() < 0 or y.max() > 1):
         reason = f"the last activation may not reach targets from {y.min():.3g} to {y.max():.3g}"
         causes.insert(0, f'{reason}: try output="linear"')
@@ -80,24 +77,25 @@ def _causes(training: Training, scoring: Scoring, y: Array, losses: list[float],
         causes.append(f"l2={progress.l2:g} may hold all weights near 0: try a tenth of it")
     if any(rate > 0.5 for rate in progress.dropout):
         causes.append("dropout leaves out most units: try a lower rate")
-    if None in training.trainer.recipe.cohorts and not all(layer.trainable for layer in training.net.layers):
+    if not all(layer.trainable for layer in training.net.layers):
         causes.append("the frozen layers may not pass on what y depends on")
 
     stretch = math.ceil(len(losses) / 4)
     before, latest = np.mean(losses[-2 * stretch : -stretch] or losses), np.mean(losses[-stretch:])
+    if max(training.history.loss) > 3 * abs(training.first_loss):
+        return [*causes, "the loss rose far above its start: try a lower learning rate"]
     if len(losses) < 2 or latest < before - 1e-3 * abs(before):
-        if causes or len(losses) >= FEW_EPOCHS or training.done.steps >= 10 * FEW_STEPS:
-            causes.append("the loss is still falling: try more epochs, or a higher learning rate")
-        return causes
-    if is_worse or not _is_linear(training):
-        causes.append("the learning rate may be so high that units die or overshoot, or so low that nothing moves")
-    if not _is_linear(training):
-        causes.append("X may tell nothing about y: check that their rows are in the same order")
-    return causes
+        is_short = not causes and len(losses) < FEW_EPOCHS and training.done.steps < 10 * FEW_STEPS
+        return [] if is_short else [*causes, "the loss is still falling: try more epochs, or a higher learning rate"]
+    rate = "the learning rate may be so high that units die or overshoot, or so low that nothing moves"
+    if is_worse:
+        return [*causes, rate]
+    line = "it has no hidden layer with an activation, so it can only fit a straight line"
+    return causes or [line if _is_linear(training) else rate, "X may tell nothing about y: do their rows match?"]
 
 
 def _is_linear(training: Training) -> bool:
-    """Whether the layers bend nowhere. Such a network has one minimum, and on XOR that is a constant."""
+    """Whether the layers bend nowhere."""
     outputs = training.net.model.outputs
     inner = set(topological_order(outputs)) - set(outputs)
-    return not any(node.op.elementwise and not node.op.linear for node in inner)
+    return not any(node.inputs and node.op.elementwise and not node.op.linear for node in inner)

@@ -134,10 +134,10 @@ class Predictor:
         """
         if type(X) is np.ndarray and self._is_plain and X.ndim == 2 and len(X) <= self.rows_at_a_time:
             # The usual call takes microseconds, so it skips the lists and blocks of the general one.
-            x, scaler = self.inputs, self.output_encodings[0].scaler
-            rows = narrowed_rows(as_table(X, "X", x.shape[1]), 0, len(X), x.dtype, self.input_encodings[0].scaler)
+            x, (scaler, names), target_scaler = self.inputs, self.input_encodings[0], self.output_encodings[0].scaler
+            rows = narrowed_rows(as_table(X, "X", x.shape[1], names), 0, len(X), x.dtype, scaler)
             outputs = self.session.run(self.outputs, {x: rows})
-            return outputs if scaler is None else scaler.unscaled(outputs)
+            return outputs if target_scaler is None else target_scaler.unscaled(outputs)
         return _one_or_all(self._predictions(X))
 
     def classify(self, X: Any) -> Any:

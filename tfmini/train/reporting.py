@@ -1,10 +1,8 @@
 """What `fit` tells its user: how far it has come, and why it diverged."""
 
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-
-from numpy import ndarray as Array
 
 from tfmini.errors import NonFiniteError
 from tfmini.graph import Node
@@ -33,13 +31,13 @@ def progress_bar(history: History, epochs: int, verbose: bool) -> Iterator[Calla
         yield show
 
 
-def divergence(step: int, epoch: int, node: Node | None, examples: Examples, rate: object) -> NonFiniteError:
+def divergence(step: int, epoch: int, node: Node | None, unscaled: Examples, rate: object) -> NonFiniteError:
     """The error for training whose first inf or NaN arose at `node`."""
     place = "" if node is None else f": the first inf or NaN arose in {node.op.name} {node.name!r}"
     if node is not None and node.forward is not None:
         place += f", part of the gradient of {node.forward.name!r}"
     remedies = [
-        *scaling_advice(*examples),
+        *scaling_advice(unscaled),
         "a lower learning rate" if callable(rate) else f"a learning rate below {rate:g}",
         "clip_norm=1 in the optimiser",
     ]
@@ -52,9 +50,9 @@ def divergence(step: int, epoch: int, node: Node | None, examples: Examples, rat
     return NonFiniteError("\n  ".join(lines))
 
 
-def scaling_advice(x: Sequence[Array], y: Sequence[Array]) -> Iterator[str]:
-    """What to do about inputs and targets that lie far from 1, as the layers get them."""
-    for name, arrays in (("X", x), ("y", y)):
+def scaling_advice(unscaled: Examples) -> Iterator[str]:
+    """What to do about inputs and targets that have no scaler, and lie far from 1."""
+    for name, arrays in zip("Xy", unscaled, strict=True):
         largest = max((max(one.max(), -one.min()) for one in arrays if one.dtype.kind == "f"), default=1)
         if largest > 10 or 0 < largest < 0.01:
             yield f'scale="standard", as {name} reaches {"only " * bool(largest < 1)}{largest:.3g}'

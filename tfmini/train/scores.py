@@ -114,7 +114,8 @@ class Scoring(NamedTuple):
             dtype = formula.arguments[0].dtype
             spread, offset = np.array([self.spread, self.offset], dtype)
             nodes = tuple((node if node.dtype == dtype else ops.cast(node, dtype)) * spread + offset for node in nodes)
-        return Score(formula(*nodes))
+        result = formula(*nodes)
+        return Score(result if result.dtype == self.head.dtype else ops.cast(result, self.head.dtype))
 
     def _cost_of_one_spread(self, formula: Formula) -> float:
         """How much a user's loss grows if each prediction is off by y's spread. Descent takes that as its unit, so
@@ -171,6 +172,6 @@ def is_mean_of_rows(measure: Measure) -> bool:
         if node.op.reduces:
             axes, rank = node.attrs["axis"], len(node.inputs[0].shape or ())
             return axes is not None and rank > 0 and all(np.atleast_1d(axes) % rank)
-        return not node.inputs or node.op.elementwise or node.op is residual
+        return not node.inputs or (node.op.elementwise and node.op.built_in) or node.op is residual
 
     return last.op is OPS["reduce_mean"] and all(map(keeps_rows_apart, inner))

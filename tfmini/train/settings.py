@@ -20,6 +20,7 @@ from tfmini.train.optimizer import Optimizer
 from tfmini.train.schedules import SCHEDULES
 from tfmini.train.scores import ENTROPIES, ERRORS, Measure, as_formula, logits_wanted
 
+_LOSSES: dict[str, Any] = {name: function for name, (function, _) in ERRORS.items()} | ENTROPIES
 _PLAIN = (int, float, str, np.number)
 
 
@@ -92,14 +93,13 @@ def for_outputs(name: str, given: Any, outputs: Sequence[str], others: Sequence[
 
 def loss(given: Any, head: Head) -> Measure | None:
     """A name of `ERRORS` or `ENTROPIES`, or a formula. None leaves the choice to the data."""
-    functions: dict[str, Any] = {name: function for name, (function, _) in ERRORS.items()} | ENTROPIES
-    given = next((name for name, function in functions.items() if function is given), given)
-    if callable(given):
-        given = given if isinstance(given, Formula) else as_formula(given, "the loss", head.shape, head.dtype)
+    if callable(given) and not isinstance(given, Formula):
+        names = [name for name, function in _LOSSES.items() if function is given]
+        given = names[0] if names else as_formula(given, "the loss", head.shape, head.dtype)
     elif given == "cross_entropy":
         given = "sigmoid_cross_entropy" if head.kind == "sigmoid" or head.units == 1 else "softmax_cross_entropy"
-    elif given is not None and given not in list(functions):
-        raise ArgumentError.unknown("loss", given, ["cross_entropy", *functions, "or give a function"])
+    elif not isinstance(given, Formula | None) and given not in list(_LOSSES):
+        raise ArgumentError.unknown("loss", given, ["cross_entropy", *_LOSSES, "or give a function"])
     wanted = logits_wanted(given)
     if wanted and head.kind in PROBABILITIES and head.kind != wanted:
         raise ArgumentError(f"the loss applies a {wanted}, but the output is a {head.kind}; make both the same")
@@ -121,13 +121,11 @@ def named_metrics(
     given: list[Any], prefix: str, head: Head, encoding: OutputEncoding, has_classes: bool
 ) -> tuple[tuple[str, Measure], ...]:
     """One output's metrics, with each function as it is now."""
-    scaler, named = encoding.scaler, dict[str, Measure]()
-    # Far from 0, as timestamps are, float32 cannot tell the targets apart.
-    dtype = float64 if scaler and (np.abs(scaler.offset) > 1000 * scaler.spread).any() else head.dtype
+    named: dict[str, Measure] = {}
     for metric in given:
         name = metric if isinstance(metric, str) else getattr(metric, "__name__", "metric").strip("<>")
         if callable(metric):
-            metric = as_formula(metric, f"the metric {name!r}", head.shape, dtype)
+            metric = as_formula(metric, f"the metric {name!r}", head.shape, encoding.unscaled_dtype(head.dtype))
         elif metric not in ["accuracy", *ERRORS]:
             raise ArgumentError.unknown("metric", metric, ["accuracy", "mse", "mae", "or give a function"])
         elif metric == "accuracy" and not has_classes:

@@ -124,9 +124,9 @@ def _series_as_table(series: Any, width: int | None, names: Sequence[str] | None
 
 
 def _values_and_names(data: Any, names: Sequence[str] | None, title: str) -> tuple[Array, list[str] | None]:
-    data = _named_rows_as_columns(data, names)
+    data = named_rows_as_columns(data, names)
     is_frame = hasattr(data, "columns")
-    if not (keys := _keys(data)):
+    if not (keys := column_keys(data)):
         return as_array(data, title), None
     own = [str(key) for key in keys]
     if names and own != list(names) and _go_by_name(own, names, title):
@@ -144,9 +144,9 @@ def _values_and_names(data: Any, names: Sequence[str] | None, title: str) -> tup
     return values, own
 
 
-def _named_rows_as_columns(data: Any, names: Sequence[str] | None) -> Any:
+def named_rows_as_columns(data: Any, names: Sequence[str] | None) -> Any:
     """Rows that know their columns' names as a dict of columns, and any other data as it is."""
-    if isinstance(data, np.ndarray) and data.dtype == object and data.ndim == 1:
+    if getattr(data, "dtype", None) == np.dtype(object) and data.ndim == 1:
         rows = data.tolist()
     else:
         rows = [data] if hasattr(data, "_fields") else data
@@ -173,7 +173,7 @@ def _as_dict(row: Any, names: Sequence[str] | None) -> Mapping[Any, Any] | None:
     return dict(zip(keys, row, strict=True)) if keys and len(set(keys)) == len(keys) else None
 
 
-def _keys(data: Any) -> list[Any]:
+def column_keys(data: Any) -> list[Any]:
     """What the columns of a frame, an array of records or a dict are called."""
     if hasattr(data, "columns"):
         return list(data.columns)

@@ -12,7 +12,16 @@ from tfmini.train.data import narrowed
 from tfmini.train.encodings import OutputEncoding
 from tfmini.train.heads import PROBABILITIES, Head
 from tfmini.train.scalers import Scaler
-from tfmini.train.tables import Table, as_array, as_observations, is_missing
+from tfmini.train.tables import (
+    Table,
+    as_array,
+    as_observations,
+    as_table,
+    column_keys,
+    is_missing,
+    named_rows_as_columns,
+    only_count,
+)
 
 
 def read_targets(
@@ -22,7 +31,13 @@ def read_targets(
 
     Where each row has one of several classes, it is that class's number. `scale` fits a scaler to any other numbers.
     """
-    units, given = head.units, as_array([y] if rows == 1 and isinstance(y, str) else y, title)
+    units, wanted = head.units, [] if known.classes is None else [str(label) for label in known.classes.tolist()]
+    y = named_rows_as_columns([y] if rows == 1 and hasattr(y, "to_frame") and len(y) == units > 1 else y, wanted)
+    keys = column_keys(y)
+    if keys and not hasattr(y, "columns"):
+        given = as_table(y, title).values if len(keys) > 1 else as_array(y[keys[0]], title)
+    else:
+        given = as_array([y] if rows == 1 and isinstance(y, str) else y, title)
     if rows == 1 and given.shape in ((), head.shape[1:]):
         y = given = given.reshape(1, *given.shape)
     if not given.ndim or len(given) != rows:
@@ -38,11 +53,11 @@ def read_targets(
         return targets, known._replace(classes=classes)
 
     shape = (rows, 2) if head.kind == "sigmoid" and units == 1 and _are_one_hot_pairs(given) else head.shape
-    names = [str(name) for name in getattr(y, "columns", ())] if shape[-1] != 1 and len(shape) == 2 else []
-    wanted = [] if known.classes is None else [str(label) for label in known.classes.tolist()]
-    table = as_observations(y, title, shape, wanted if set(names) == set(wanted) else None)
+    names = [str(key) for key in keys] if shape[-1] != 1 and len(shape) == 2 else []
+    goes_by_name = set(names) == set(wanted) or (set(names) & set(wanted) and not only_count(names))
+    table = as_observations(y, title, shape, wanted if goes_by_name else None)
     if known.classes is None and names:
-        known = known._replace(classes=_plain(np.array(list(y.columns), object)))
+        known = known._replace(classes=_plain(np.array(keys, object)))
     if units > 1 and not known.scaler and all(_are_one_hot(table.values[block]) for block in table.blocks()):
         return table.values.argmax(1).reshape(table.shape[:-1]), known
     if head.kind in PROBABILITIES:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from numpy import ndarray as Array
 
 from tfmini.arguments import number
-from tfmini.errors import ArgumentError
+from tfmini.errors import ArgumentError, DTypeError
 from tfmini.train import settings
 from tfmini.train.data import Examples, narrowed, one_for_each
 from tfmini.train.encodings import InputEncoding, OutputEncoding
@@ -20,7 +20,7 @@ from tfmini.train.targets import read_targets
 class Task(NamedTuple):
     inputs: list[InputEncoding]
     outputs: list[OutputEncoding]
-    losses: Sequence[Measure | None]  # None until the data has decided
+    losses: Sequence[Any]  # as they were given, until the data has settled them
     loss_weights: Sequence[float]
     examples: Examples = Examples([], [])
 
@@ -34,9 +34,14 @@ class Task(NamedTuple):
 
         outputs, losses, targets = [], [], []
         given = one_for_each(y, net.output_names, f"{prefix}y", "output", len(x[0]))
-        for data, head, encoding, loss in zip(given, net.heads, self.outputs, self.losses, strict=True):
+        for data, head, encoding, asked in zip(given, net.heads, self.outputs, self.losses, strict=True):
+            if head.dtype.kind != "f":
+                raise DTypeError(f"the output for {data[1]} gives {head.dtype}, and only floats have a loss")
+            loss = settings.loss(asked, head)
             meant = head._replace(kind=_meaning(head, encoding, loss))
             values, encoding = read_targets(*data, len(x[0]), meant, encoding, scale)
+            if callable(asked) and (dtype := encoding.unscaled_dtype(head.dtype)) != head.dtype:
+                loss = settings.loss(asked, head._replace(dtype=dtype))
             kind = "softmax" if meant.kind == "linear" and values.dtype.kind == "i" else meant.kind  # logits, then
             losses.append(loss or (f"{kind}_cross_entropy" if kind in PROBABILITIES else "squared_error"))
             outputs.append(encoding)
@@ -56,7 +61,7 @@ class Task(NamedTuple):
             named = settings.named_metrics(metrics[at], prefix, head, encoding, have_classes[at])
             scaler, labels = encoding.scaler, (encoding.multilabel, y.dtype.kind == "i")
             scaling = (tuple(scaler.offset.tolist()), tuple(scaler.spread.tolist())) if scaler else ((), ())
-            scorings.append(Scoring(head, prefix, loss or "", self.loss_weights[at], named, *labels, *scaling))
+            scorings.append(Scoring(head, prefix, loss, self.loss_weights[at], named, *labels, *scaling))
         return tuple(scorings)
 
 
@@ -67,7 +72,7 @@ def task_of(
     names = net.output_names
     losses, weights = last_losses or [None] * len(names), last_weights or [1.0] * len(names)
     if loss is not None:
-        losses = list(map(settings.loss, settings.for_outputs("loss", loss, names, losses), net.heads))
+        losses = settings.for_outputs("loss", loss, names, losses)
     if loss_weights is not None:
         given = settings.for_outputs("loss_weights", loss_weights, names, weights)
         weights = [number("each loss weight", weight) for weight in given]

@@ -79,6 +79,7 @@ class Training:
         self.history = History({name: [] for name in [*trainer.scores, *later]}, epochs_before=progress.epochs)
         state = trainer.load(net.model.get_values(), progress.memory)
         self.done = Checkpoint(state, state)
+        self.first_loss = np.inf  # that of the first batch
 
     def run(self, verbose: bool) -> None:
         with progress_bar(self.history, self.asked.epochs, verbose) as show:
@@ -105,6 +106,14 @@ class Training:
         memory = before.memory | memory | before.aged(trained, done.steps)
         return replace(before, epochs=before.epochs + history.epochs, steps=before.steps + done.steps, memory=memory)
 
+    def unscaled(self) -> Examples:
+        """The inputs and the targets that went through no scaler."""
+        x, y = self.examples
+        return Examples(
+            [values for values, one in zip(x, self.net.input_encodings, strict=True) if not one.scaler],
+            [values for values, one in zip(y, self.net.output_encodings, strict=True) if not one.scaler],
+        )
+
     def _try_chunk(self) -> None:
         trainer, done = self.trainer, self.done
         order, nodes = self._next_rows(), [score.node for score in trainer.scores.values()]
@@ -120,6 +129,8 @@ class Training:
                 raise self._divergence(order[0])
             self.longest = steps // 2
             return
+        if not done.steps:
+            self.first_loss = float(scores[0][0, 0]) * trainer.scores["loss"].unit
         if done.unfinished:
             scores = [np.hstack(pair) for pair in zip(done.unfinished, scores, strict=True)]
         if scores[0].shape[1] < self.batches:
@@ -189,7 +200,7 @@ class Training:
         feeds = {node: values[rows] for node, values in self.data.items()}
         node = trainer.session.first_non_finite([trainer.scores["loss"].node, trainer.step], feeds)
         error = divergence(
-            steps + 1, steps // self.batches + 1, node, self.examples, self.progress.optimizer.learning_rate
+            steps + 1, steps // self.batches + 1, node, self.unscaled(), self.progress.optimizer.learning_rate
         )
         error.history = self.history  # type: ignore[attr-defined]
         return error
