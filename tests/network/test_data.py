@@ -1,5 +1,7 @@
 import enum
+import sqlite3
 import tracemalloc
+from contextlib import closing
 
 import numpy as np
 import pandas as pd
@@ -261,6 +263,14 @@ def test_rows_that_have_names_are_matched_by_them(form):
     assert net.evaluate(rows[1], turned[1]) == net.evaluate(X[1], targets.values[1])
     with pytest.raises(tf.Error, match=r"lacks the columns \['u'\]"):
         net.evaluate(X, named_rows(targets.set_axis(["v", "w"], axis=1))[form])
+
+
+def test_rows_of_a_database_are_matched_by_name():
+    net = fitted(FRAME, y)
+    with closing(sqlite3.connect(":memory:")) as database:
+        database.row_factory = sqlite3.Row
+        row = database.execute("select 3 as c, 1 as a, 2 as b").fetchone()
+    assert net.predict(row).tolist() == net.predict([row]).tolist() == net.predict([1, 2, 3]).tolist()
 
 
 def test_names_that_a_named_tuple_cannot_hold_go_by_their_order():

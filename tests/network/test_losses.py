@@ -1,5 +1,6 @@
 """What a network is trained on and measured by, in which units, and what a later fit remembers."""
 
+import re
 import tracemalloc
 import warnings
 
@@ -103,7 +104,8 @@ def test_labels_against_linear_outputs_are_logits(y):
 def test_a_loss_gets_logits_or_probabilities_as_it_needs(loss):
     net = tf.Network([3, 3], output="softmax", seed=0)
     entropy = -np.log(net.predict(X)[range(60), LABELS]).mean()
-    assert net.evaluate(X, LABELS, loss=loss)["loss"] == pytest.approx(entropy, rel=1e-5)
+    scores = net.evaluate(X, LABELS, [loss] if callable(loss) else [], loss=loss)
+    assert list(scores.values()) == pytest.approx([entropy] * (1 + callable(loss)), rel=1e-5)
 
 
 def test_one_linear_output_is_a_logit_under_a_sigmoid_cross_entropy():
@@ -143,6 +145,15 @@ def test_a_function_is_measured_on_all_rows_at_once():
     assert net.evaluate(X, y, [r2, centred]) == pytest.approx(expected, rel=1e-4)
     assert {name: history[f"val_{name}"][-1] for name in expected} == pytest.approx(expected, rel=1e-4)
     assert history.r2 + history.centred == pytest.approx(history.val_r2 + history.val_centred)
+
+
+def test_all_rows_are_measured_also_where_a_stable_rewrite_spans_the_last_activation():
+    def deviance(y, p):
+        return tf.sqrt(tf.reduce_mean(p - y * tf.log(p)))
+
+    net, y = tf.Network([3, 1], output=tf.exp, seed=0), abs(NUMBERS) / 10
+    net.rows_at_a_time, p = 4, net.predict(X)[:, 0]
+    assert net.evaluate(X, y, loss=deviance)["loss"] == pytest.approx((p - y * np.log(p)).mean() ** 0.5, rel=1e-5)
 
 
 def test_functions_are_read_anew_each_time_they_are_given():
@@ -193,6 +204,16 @@ def test_a_fit_no_better_than_a_constant_says_why(made, inputs, y, options, caus
     assert caught[0].filename == __file__
 
 
+@pytest.mark.parametrize("loss", [None, "mse", "mae", lambda y, p: (y - p) ** 2])
+@pytest.mark.parametrize(("output", "y"), [("linear", 100 * X**2), ("softmax", LABELS), ("sigmoid", expit(X))])
+def test_the_constant_is_the_one_that_a_network_without_inputs_finds(output, y, loss):
+    net = tf.Network([1, 3], output=output, scale="standard", seed=0, tier="numpy")
+    with pytest.warns(TrainingWarning) as caught:
+        net.fit(np.zeros(60), y, 300, None, tf.Adam(tf.CosineDecay(0.3, 150)), loss=loss, verbose=False)
+    reached, constant = map(float, re.findall(r"loss is (\S+), .* has (\S+)\. ", str(caught[0].message))[0])
+    assert constant == pytest.approx(reached, rel=0.02)
+
+
 def test_good_short_and_deliberate_fits_say_nothing():
     with warnings.catch_warnings():
         warnings.simplefilter("error")
@@ -200,12 +221,17 @@ def test_good_short_and_deliberate_fits_say_nothing():
         trained([3, 8, 1], 2e5 + NUMBERS, 5)
         trained([3, 8, 1], 5 + NUMBERS, 60, optimizer=tf.SGD(0))
         trained([3, 1], np.full(60, 0.1), 60)
+        fast = {"optimizer": tf.Adam(0.03), "epochs": 100}  # below, even perfect answers lower the loss by little
+        trained([3, 1], expit(NUMBERS / 30), made={"output": "sigmoid"}, **fast)
+        trained([3, 1], 1000 + 20 * NUMBERS, made={"scale": "standard"}, loss=lambda y, p: p - y * tf.log(p), **fast)
         trained([3, 8, 1], 5 + NUMBERS / 10, 60, optimizer=tf.SGD(1e-4))
 
 
 @pytest.mark.parametrize(
     ("mistake", "words"),
     [
+        (lambda: trained([3, 3], LABELS, loss=lambda z, y: tf.softmax_cross_entropy(y, z)), "labels first"),
+        (lambda: trained([3, 3], LABELS, optimizer=tf.SGD(lambda t: 0.5 ** float(t))), "schedule fails .* given nodes"),
         (lambda: trained([3, 1], NUMBERS, loss="hinge"), "no loss 'hinge'"),
         (lambda: trained([3, 1], NUMBERS, loss=lambda y, p: np.abs(y - p).mean()), "given nodes"),
         (lambda: trained([3, 1], LABELS > 0, loss=tf.softmax_cross_entropy), "always 1"),

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 import tfmini as tf
+from tests.io import kept_files
 from tfmini import layers as L
 
 RANDOM = np.random.default_rng(0)
@@ -126,6 +127,15 @@ def test_each_layer_keeps_its_own_count_of_adams_steps_while_others_are_frozen()
                 move = m[at] / (1 - 0.9 ** t[at]) / np.sqrt(v[at] / (1 - 0.999 ** t[at]))
                 values[at] = values[at] - 0.1 / (1 + step) * move
         assert flat(net) == pytest.approx(np.concatenate(values[::2] + values[1::2], axis=None), rel=1e-8)
+
+
+@pytest.mark.parametrize("name", ["adam", "rmsprop"])
+def test_a_file_of_version_1_keeps_its_counts_of_steps_when_its_first_layer_is_frozen(name):
+    old, new = tf.load(kept_files.FOLDER / f"version_1/{name}.npz"), kept_files.network(kept_files.OPTIMIZERS[name])
+    for net in (old, new):
+        net.layers[0].trainable = False
+        kept_files.train(net)
+    assert flat(old) == pytest.approx(flat(new), rel=1e-8)
 
 
 def test_running_statistics_go_with_early_stopping_snapshots_and_validation():

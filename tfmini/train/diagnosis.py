@@ -11,7 +11,6 @@ from tfmini.errors import TrainingWarning
 from tfmini.formula import Formula
 from tfmini.graph import topological_order
 from tfmini.graph.origin import caller
-from tfmini.train.heads import PROBABILITIES
 from tfmini.train.reporting import scaling_advice
 from tfmini.train.scores import ERRORS, Scoring, logits_wanted, value_of
 from tfmini.train.training import Training
@@ -27,12 +26,13 @@ def warn_if_no_better_than_a_constant(
         return
     for scoring, y in zip(scorings, training.examples.y, strict=True):
         name = f"{scoring.prefix}loss"
-        constant, losses = constant_loss(scoring, y), training.history[name]
-        bar = constant - 0.01 * abs(constant)
+        (constant, perfect), losses = _constant_and_perfect_loss(scoring, y), training.history[name]
+        gap = constant - perfect  # all that there is to learn
+        bar = constant - 0.01 * gap
         # The history's loss includes dropout and the penalty, so it is only a quick first test.
-        if not (scoring.weight and abs(constant) > 1e-30 and losses[-1] > bar and (loss := evaluate()[name]) > bar):
+        if not (scoring.weight and gap > 1e-30 and losses[-1] > bar and (loss := evaluate()[name]) > bar):
             continue
-        if causes := _causes(training, scoring, y, losses, is_worse=loss > constant + 0.05 * abs(constant)):
+        if causes := _causes(training, scoring, y, losses, is_worse=loss > constant + 0.05 * gap):
             lines = [
                 f"this fit ended no better than a constant: its {name} is {loss:.4g}, "
                 f"and the same answer for every row has {constant:.4g}. Likely causes:",
@@ -42,37 +42,40 @@ def warn_if_no_better_than_a_constant(
             warnings.warn("\n  ".join(lines), TrainingWarning, stacklevel=3)
 
 
-def constant_loss(scoring: Scoring, y: Array) -> float:
-    """The loss, in the user's units, of predicting the mean of y for every row."""
-    head, loss, wanted = scoring.head, scoring.loss, logits_wanted(scoring.loss)
-    if scoring.has_class_numbers:
-        mean = np.bincount(y.ravel(), minlength=head.units) / y.size
-    if loss != "softmax_cross_entropy" or not scoring.has_class_numbers:
-        most = max(64, MOST_NUMBERS // (y[0].size * (head.units if scoring.has_class_numbers else 1)))
-        y = y if len(y) <= most else y[np.random.default_rng(0).integers(len(y), size=most)]
-        y = (y[..., None] == np.arange(head.units) if scoring.has_class_numbers else y).astype(float)
-        y = y * scoring.spread + scoring.offset if scoring.spread else y
-        mean = y.mean(0)
-    if not wanted and isinstance(loss, str):
-        if ERRORS[loss][1] == 1:
-            return float(np.abs(y - np.median(y, 0)).mean())
-        return float(y.var(0).sum() / 2 if loss == "squared_error" else y.var(0).mean())
-    log_yes, log_no = (np.log(np.clip(chance, 1e-40, 1)) for chance in (mean, 1 - mean))
+def _constant_and_perfect_loss(scoring: Scoring, y: Array) -> tuple[float, float]:
+    """The loss, in the user's units, of one answer for all rows, and that of the right answer for each."""
+    units = scoring.head.units
+    if scoring.has_class_numbers and scoring.loss == "softmax_cross_entropy":
+        frequencies = np.bincount(y.ravel(), minlength=units)[None] / y.size
+        return _loss(scoring, frequencies, frequencies), 0.0
+    most = max(64, MOST_NUMBERS // (y[0].size * (units if scoring.has_class_numbers else 1)))
+    y = y if len(y) <= most else y[np.random.default_rng(0).integers(len(y), size=most)]
+    y = (y[..., None] == np.arange(units) if scoring.has_class_numbers else y).astype(float)
+    y = y * scoring.spread + scoring.offset if scoring.spread else y
+    constant = np.median(y, 0) if scoring.loss in ("mae", "mean_absolute_error") else y.mean(0)
+    return _loss(scoring, y, np.broadcast_to(constant, y.shape)), float(np.nan_to_num(_loss(scoring, y, y), posinf=0))
+
+
+def _loss(scoring: Scoring, y: Array, answers: Array) -> float:
+    """In NumPy, since every fit asks for this, and a graph would take longer than a small fit does."""
+    loss, wanted = scoring.loss, logits_wanted(scoring.loss)
+    if isinstance(loss, str) and loss in ERRORS:
+        errors = np.abs(answers - y) ** ERRORS[loss][1]
+        return float(errors.sum() / (2 * len(y) if loss == "squared_error" else y.size))
+    log_yes, log_no = (np.log(np.clip(chance, 1e-40, 1)) for chance in (answers, 1 - answers))
     if isinstance(loss, Formula):
-        outputs = {"softmax": log_yes, "sigmoid": log_yes - log_no, None: mean}[wanted]
-        return value_of(loss, y, np.broadcast_to(outputs, y.shape))
+        return value_of(loss, y, {"softmax": log_yes, "sigmoid": log_yes - log_no, None: answers}[wanted])
     if wanted == "sigmoid":
-        return float(-(mean * log_yes + (1 - mean) * log_no).sum())
-    return float(-(mean * log_yes).sum(-1).mean())
+        return float(-(y * log_yes + (1 - y) * log_no).sum() / len(y))
+    return float(-(y * log_yes).sum(-1).mean())
 
 
 def _causes(training: Training, scoring: Scoring, y: Array, losses: list[float], is_worse: bool) -> list[str]:
     """The likely causes, or none if the run is too short to tell."""
     progress, kind = training.progress, scoring.head.kind
     causes = [f"the data's scale: try {advice}" for advice in scaling_advice(training.unscaled())]
-    if y.dtype.kind == "f" and kind not in ("linear", *PROBABILITIES) and (y.min() < 0 or y.max() > 1):
-        reason = f"the last activation may not reach targets from {y.min():.3g} to {y.max():.3g}"
-        causes.insert(0, f'{reason}: try output="linear"')
+    if kind == "positive" or (kind == "other" and (y.min() < 0 or y.max() > 1)):
+        causes.insert(0, 'the last activation may be flat, or not reach as far as y: try output="linear"')
     if progress.l2:
         causes.append(f"l2={progress.l2:g} may hold all weights near 0: try a tenth of it")
     if any(rate > 0.5 for rate in progress.dropout):
@@ -88,10 +91,10 @@ def _causes(training: Training, scoring: Scoring, y: Array, losses: list[float],
         is_short = not causes and len(losses) < FEW_EPOCHS and training.done.steps < 10 * FEW_STEPS
         return [] if is_short else [*causes, "the loss is still falling: try more epochs, or a higher learning rate"]
     rate = "the learning rate may be so high that units die or overshoot, or so low that nothing moves"
-    if is_worse:
-        return [*causes, rate]
+    if causes or is_worse:
+        return causes or [rate]
     line = "it has no hidden layer with an activation, so it can only fit a straight line"
-    return causes or [line if _is_linear(training) else rate, "X may tell nothing about y: do their rows match?"]
+    return [line if _is_linear(training) else rate, "X may tell nothing about y: do their rows match?"]
 
 
 def _is_linear(training: Training) -> bool:

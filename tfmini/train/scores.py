@@ -7,6 +7,7 @@ import numpy as np
 from numpy import ndarray as Array
 
 from tfmini import ops
+from tfmini.errors import ArgumentError
 from tfmini.formula import Formula, built_by
 from tfmini.graph import OPS, Node, name_scope, topological_order
 from tfmini.ops.entropies import residual
@@ -77,7 +78,7 @@ class Scoring(NamedTuple):
         labels = ops.one_hot(y, self.head.units, self.head.dtype) if self.has_class_numbers else y
         with name_scope("loss"):
             if isinstance(self.loss, Formula):
-                score = self._own(self.loss, labels, logits if logits_wanted(self.loss) else output)
+                score = self._own(self.loss, labels, output, logits)
                 unit = self._cost_of_one_spread(self.loss) if self.spread else 1.0
                 score = Score(minimized := _times(score.node, 1 / unit), unit)
             elif self.loss in ENTROPIES:
@@ -89,7 +90,7 @@ class Scoring(NamedTuple):
         for name, metric in self.metrics:
             with name_scope(name):
                 if isinstance(metric, Formula):
-                    scores[name] = self._own(metric, labels, output)
+                    scores[name] = self._own(metric, labels, output, logits)
                 elif metric == "accuracy":
                     scores[name] = Score(ops.reduce_mean(ops.cast(self._hits(y, labels, output), output.dtype)))
                 else:
@@ -108,12 +109,13 @@ class Scoring(NamedTuple):
             labels, output = (node * (np.array(self.spread) / largest).astype(node.dtype) for node in (labels, output))
         return Score(function(labels, output), largest**power)
 
-    def _own(self, formula: Formula, *nodes: Node) -> Score:
+    def _own(self, formula: Formula, labels: Node, output: Node, logits: Node) -> Score:
         """A user's function sees the user's units."""
+        nodes = [labels, logits if logits_wanted(formula) else output]
         if self.spread:
             dtype = formula.arguments[0].dtype
             spread, offset = np.array([self.spread, self.offset], dtype)
-            nodes = tuple((node if node.dtype == dtype else ops.cast(node, dtype)) * spread + offset for node in nodes)
+            nodes = [(node if node.dtype == dtype else ops.cast(node, dtype)) * spread + offset for node in nodes]
         result = formula(*nodes)
         return Score(result if result.dtype == self.head.dtype else ops.cast(result, self.head.dtype))
 
@@ -156,9 +158,13 @@ def logits_wanted(loss: Measure | None) -> str | None:
         if node.op is not ops.log and raw.intersection(node.value_inputs):
             raw.add(node)
         for kind in PROBABILITIES:
-            is_entropy = node.op is OPS[f"{kind}_cross_entropy"] and node.inputs[1] in raw
-            if is_entropy or (node.op in (OPS[kind], OPS[f"log_{kind}"]) and node.inputs[0] is outputs):
+            if node.op in (OPS[kind], OPS[f"log_{kind}"]) and node.inputs[0] is outputs:
                 return kind
+            if node.op is OPS[f"{kind}_cross_entropy"]:
+                if node.inputs[1] in raw:
+                    return kind
+                if node.inputs[0] in raw and node.inputs[1] is loss.arguments[0]:
+                    raise ArgumentError("a loss or a metric gets the labels first and the outputs second; swap them")
     return None
 
 

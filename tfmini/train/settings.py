@@ -2,17 +2,19 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from tfmini.arguments import number, whole_number
 from tfmini.errors import ArgumentError
-from tfmini.formula import Formula
-from tfmini.graph import is_node, topological_order
+from tfmini.formula import Formula, built_by
+from tfmini.graph import Node, is_node, topological_order
 from tfmini.graph.dtypes import float64
 from tfmini.layers.call import Call
 from tfmini.layers.model import Model
+from tfmini.ops import constant
 from tfmini.ops.activations import ACTIVATIONS
 from tfmini.train.encodings import OutputEncoding
 from tfmini.train.heads import PROBABILITIES, Head
@@ -73,10 +75,15 @@ def optimizer(given: Any) -> Optimizer:
         raise ArgumentError(f"optimizer must be one such as tf.Adam(0.01) or tf.SGD(0.1), not {given!r:.60}")
     if any(map(is_node, vars(given).values())):
         raise ArgumentError("a Network has a graph of its own: give its optimiser numbers or a schedule, not nodes")
-    rate = given.learning_rate
-    if callable(rate) and type(rate) not in (Formula, *SCHEDULES):  # what a function reads may change between fits
-        rate = Formula.of(rate, (float64, ()))
-    return replace(given, learning_rate=rate)
+    schedule: Any = given.learning_rate
+    if not callable(schedule) or type(schedule) in (Formula, *SCHEDULES):
+        return replace(given)
+
+    def rate(step: Node) -> Node:
+        return value if is_node(value := schedule(step)) else constant(value, float64)
+
+    # What a function reads, such as a global variable, may change between fits.
+    return replace(given, learning_rate=Formula.of(partial(built_by, rate, "the schedule"), (float64, ())))
 
 
 def for_outputs(name: str, given: Any, outputs: Sequence[str], others: Sequence[Any]) -> list[Any]:

@@ -149,7 +149,8 @@ def named_rows_as_columns(data: Any, names: Sequence[str] | None) -> Any:
     if getattr(data, "dtype", None) == np.dtype(object) and data.ndim == 1:
         rows = data.tolist()
     else:
-        rows = [data] if hasattr(data, "_fields") else data
+        is_one_row = hasattr(data, "_fields") or (hasattr(data, "keys") and not hasattr(data, "items"))
+        rows = [data] if is_one_row else data
     if not isinstance(rows, list | tuple) or not rows or _as_dict(rows[0], names) is None:
         return data
     dicts: list[Any] = [_as_dict(row, names) for row in rows]

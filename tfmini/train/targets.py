@@ -42,7 +42,8 @@ def read_targets(
         y = given = given.reshape(1, *given.shape)
     if not given.ndim or len(given) != rows:
         turn = f"; observations go in rows, and {title}.T would fit" if given.shape[1:] == (rows,) else ""
-        raise DataError(f"X has {rows} rows, but {title} has {len(given) if given.ndim else 1}{turn}")
+        inputs = title.partition("y")[0] + "X"
+        raise DataError(f"{inputs} has {rows} rows, but {title} has {len(given) if given.ndim else 1}{turn}")
 
     places = head.shape[:-1] or head.shape  # the shape of labels: one for each row, or for each step of a sequence
     is_column = compatible(given.shape, places) or compatible(given.shape, (*places, 1))
