@@ -54,19 +54,20 @@ def narrowed(table: Table, dtype: np.dtype, scaler: Scaler | None = None) -> Arr
         return np.ascontiguousarray(table.values).reshape(table.shape)
     result = np.empty(table.values.shape, dtype)
     for block in table.blocks():
-        result[block] = _narrowed_lines(table, block, dtype, scaler)
+        result[block] = narrowed_lines(table, block, dtype, scaler)
     return result.reshape(table.shape)
 
 
 def narrowed_rows(table: Table, start: int, stop: int, dtype: np.dtype, scaler: Scaler | None) -> Array:
     """`narrowed` for some of the observations."""
     if table.shape == table.values.shape:
-        return _narrowed_lines(table, slice(start, stop), dtype, scaler)
+        return narrowed_lines(table, slice(start, stop), dtype, scaler)
     lines = len(table.values) // table.shape[0]
-    return _narrowed_lines(table, slice(start * lines, stop * lines), dtype, scaler).reshape(-1, *table.shape[1:])
+    return narrowed_lines(table, slice(start * lines, stop * lines), dtype, scaler).reshape(-1, *table.shape[1:])
 
 
-def _narrowed_lines(table: Table, block: slice, dtype: np.dtype, scaler: Scaler | None) -> Array:
+def narrowed_lines(table: Table, block: slice, dtype: np.dtype, scaler: Scaler | None) -> Array:
+    """`narrowed` for a block of the table's own rows."""
     lines = given = table.values[block]
     if scaler is not None or lines.dtype != dtype:
         lines = _converted(lines, dtype, scaler)

@@ -52,8 +52,12 @@ def _constant_and_perfect_loss(scoring: Scoring, y: Array) -> tuple[float, float
     y = y if len(y) <= most else y[np.random.default_rng(0).integers(len(y), size=most)]
     y = (y[..., None] == np.arange(units) if scoring.has_class_numbers else y).astype(float)
     y = y * scoring.spread + scoring.offset if scoring.spread else y
-    constant = np.median(y, 0) if scoring.loss in ("mae", "mean_absolute_error") else y.mean(0)
-    return _loss(scoring, y, np.broadcast_to(constant, y.shape)), float(np.nan_to_num(_loss(scoring, y, y), posinf=0))
+    constant = y.mean(0)
+    if scoring.loss in ("mae", "mean_absolute_error"):  # the commonest class, or the middle number
+        constant = np.arange(units) == constant.argmax(-1)[..., None] if scoring.has_class_numbers else np.median(y, 0)
+    return _loss(scoring, y, np.broadcast_to(constant.astype(float), y.shape)), float(
+        np.nan_to_num(_loss(scoring, y, y), posinf=0)
+    )
 
 
 def _loss(scoring: Scoring, y: Array, answers: Array) -> float:

@@ -57,6 +57,7 @@ class Trainer:
             self.step = optimizer.apply_gradients(pairs, count, "optimizer", cohorts=cohorts)
         self.memory = self._named_memory(outputs, optimizer, cohorts)
         self.session = Session(graph, recipe.tier)
+        self.held: dict[Variable, Array] = {}  # the session's values, if the last fit ran to its end
 
     def load(self, parameters: Sequence[Array], memory: dict[str, Array]) -> dict[Variable, Array]:
         """Put these values in the session, with initial ones for all that `memory` lacks. Returns them all."""
@@ -64,7 +65,8 @@ class Trainer:
         state |= {variable: memory[name] for name, variable in self.memory.items() if name in memory}
         if new := {one: one.initial for one in self.memory.values() if one not in state}:
             state |= self.session.run(new)
-        self.session.restore(state)
+        held, self.held = self.held, {}
+        self.session.restore({variable: value for variable, value in state.items() if held.get(variable) is not value})
         return state
 
     def _dropped(self, call: Call, node: Node) -> Node:

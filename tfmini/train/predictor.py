@@ -13,10 +13,10 @@ from tfmini.graph import Node, topological_order
 from tfmini.layers import Dense, Layer
 from tfmini.layers.model import Model
 from tfmini.layers.parameter import Parameter, assign
-from tfmini.train.data import narrowed_rows, one_for_each
+from tfmini.train.data import narrowed_lines, narrowed_rows, one_for_each
 from tfmini.train.encodings import InputEncoding, OutputEncoding
 from tfmini.train.heads import Head
-from tfmini.train.tables import BLOCK, Table, as_observations, as_table
+from tfmini.train.tables import BLOCK, Table, as_observations
 
 
 def _encoded(side: str, field: str, doc: str) -> Any:
@@ -52,7 +52,7 @@ class Predictor:
         self.input_names = [node.name for node in model.inputs]
         self.output_names = _output_names(model)
         shape = model.inputs[0].shape or ()
-        self._is_plain = len(model.inputs) == len(model.outputs) == 1 and [*map(type, shape)] == [str, int]
+        self._plain_row = shape[1:] if len(shape) == 2 and len(model.inputs) == len(model.outputs) == 1 else None
 
     @property
     def layers(self) -> list[Layer]:
@@ -132,10 +132,11 @@ class Predictor:
 
         With several inputs, X is a list, or a dict by name. With several outputs, the result is a list.
         """
-        if type(X) is np.ndarray and self._is_plain and X.ndim == 2 and len(X) <= self.rows_at_a_time:
+        is_clean = type(X) is np.ndarray and X.shape[1:] == self._plain_row and X.dtype.kind in "fiu"
+        if is_clean and 0 < len(X) <= self.rows_at_a_time:
             # The usual call takes microseconds, so it skips the lists and blocks of the general one.
-            x, (scaler, names), target_scaler = self.inputs, self.input_encodings[0], self.output_encodings[0].scaler
-            rows = narrowed_rows(as_table(X, "X", x.shape[1], names), 0, len(X), x.dtype, scaler)
+            x, scaler, target_scaler = self.inputs, self.input_encodings[0].scaler, self.output_encodings[0].scaler
+            rows = narrowed_lines(Table(X, None, "X", X.shape), slice(0, None), x.dtype, scaler)
             outputs = self.session.run(self.outputs, {x: rows})
             return outputs if target_scaler is None else target_scaler.unscaled(outputs)
         return _one_or_all(self._predictions(X))

@@ -88,6 +88,7 @@ class Training:
                     self._record_last_epoch()
                 self._try_chunk()
                 show(self.done.steps, self.last_step)
+        self.trainer.held = self.done.state
 
     def hand_over(self) -> Progress:
         """Give the layers the last checkpoint, whether training ended, diverged or was interrupted."""
