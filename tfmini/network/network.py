@@ -11,8 +11,6 @@ from copy import deepcopy
 from dataclasses import replace
 from typing import Any, Self
 
-import numpy as np
-
 from tfmini.arguments import number, whole_number
 from tfmini.errors import ArgumentError, FileError
 from tfmini.graph import Graph, building_apart

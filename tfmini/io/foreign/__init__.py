@@ -37,15 +37,3 @@ def read_model(source: Any) -> Predictor:
     except Exception as error:  # the source is another's code, and may fail in any way
         raise refusal(whole, f"reading it fails with {type(error).__name__}: {error!s:.300}") from error
     return predictor
-
-
-def read_blueprint(source: Any) -> Any:  # INTERIM
-    from tfmini.io.blueprint import Blueprint
-
-    found = read_model(source)
-    calls = [call.layer for call in found.model.calls if "W" in call.parameters]
-    values = [[*layer.get_weights(), None] for layer in calls]
-    names = found.input_encodings[0]._asdict() | {
-        k: getattr(found.output_encodings[0], k) for k in ("classes", "multilabel")
-    }
-    return Blueprint([v[0] for v in values], [v[1] for v in values], [layer.activation for layer in calls], **names)
