@@ -10,11 +10,10 @@ import numpy as np
 import pytest
 
 import tfmini as tf
-from tests.autodiff.rewrites.exact import assert_never_worse
+from tests.autodiff.rewrites.exact import assert_never_worse, formula
 from tfmini.autodiff.rewrites import matching, stabilise
 from tfmini.autodiff.rewrites.rules import READINGS, RULES
 from tfmini.autodiff.rewrites.terms import BOTH, Letter, Term
-from tfmini.graph.shapes import compatible
 
 SHAPES = [(2, 2)] * 6 + [(1, 2), (2, 1), (2,), ()]
 AXES = [(1, True), (0, True), (0, False), (-1, False), (None, False), (None, True), ((), False)]
@@ -155,7 +154,7 @@ def written_out(pattern, author):
 
 def check(y, author, runs):
     for written, stable in stabilise([y]).items():
-        assert stable.dtype == written.dtype and compatible(stable.shape, written.shape)
+        assert (stable.dtype, stable.shape) == (written.dtype, written.shape), formula(written)
     with y.graph.as_default():
         return assert_never_worse(y, author.sizes, author.random, runs)
 
