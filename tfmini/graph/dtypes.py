@@ -1,6 +1,7 @@
 """Dtypes, and turning what users hold into arrays without silent loss."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -44,10 +45,16 @@ def as_dtype(dtype: Any) -> np.dtype:
         return float32 if dtype is float else int32
     try:
         if dtype is not None and (result := np.dtype(dtype)).kind in ANY.codes:
-            return np.dtype(result.name)
+            return _native(result)
     except (TypeError, ValueError):
         pass
     raise DTypeError(f"{dtype!r} is not a dtype that tfmini has; use one such as tf.float32, tf.int32 or tf.bool")
+
+
+@cache  # NumPy is slow to work out a name
+def _native(dtype: np.dtype) -> np.dtype:
+    """The same dtype in this machine's byte order."""
+    return np.dtype(dtype.name)
 
 
 def to_array(value: Any, dtype: np.dtype | None = None) -> np.ndarray:
@@ -90,7 +97,7 @@ def _default_dtype(value: Any, array: np.ndarray) -> np.dtype:
     while isinstance(value, list | tuple | range) and len(value):
         value = value[0]
     if hasattr(value, "__array__") or array.dtype.kind == "b":
-        return np.dtype(array.dtype.name)
+        return _native(array.dtype)
     if array.dtype.kind == "f":
         return float32
     return int32 if np.abs(array).max(initial=0) < 2**31 else array.dtype

@@ -20,7 +20,8 @@ class Origin(NamedTuple):
         code = linecache.getline(self.file, self.line).strip()
         # In a notebook, the file is a made-up one, which IPython knows by the number of its cell.
         shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
-        place = " ".join((shell and shell.compile.format_code_name(self.file)) or [os.path.basename(self.file)])
+        cell_of = getattr(shell and shell.compile, "format_code_name", None)  # from IPython 8 on
+        place = " ".join((cell_of and cell_of(self.file)) or [os.path.basename(self.file)])
         return f"{place}, line {self.line}" + (f": {code:.120}" if code else "")
 
 

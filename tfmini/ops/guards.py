@@ -1,1 +1,0 @@
-from tfmini.ops.corners import *  # noqa: F403
