@@ -219,6 +219,7 @@ tf.gradients(v * v, [v, u], unconnected_gradients="zero")
 [tf.slice(x, [0, 0], tf.stack([tf.shape(x)[0], -1])), tf.slice(x, fed([1, 1]), fed([-1, 1]))]
 [tf.slice(x, [2, 3], [-1, 0]), tf.slice(fed([[1, 2], [3, 4]]), np.int64([0, 1]), np.int64([-1, 1]))]
 x[[0, 1]]
+tf.cond(yes, lambda: x, lambda: tf.reshape(tf.reshape(x, [-1, 4]), [-1, 3]))
 [tf.where(fed([True, False]), x[:, :2], y[:, :2]), tf.where([True, False], fed(np.eye(2)), fed(-np.eye(2)))]
 [tf.where(y), tf.boolean_mask(x, [1, 0]), tf.one_hot(fed(1), 3), tf.sequence_mask(fed(1), 3)]
 tf.ensure_shape(fed(np.eye(2)), [None, None])
@@ -264,6 +265,7 @@ Adadelta(1.0,0.9,0.01) Ftrl(0.3,-0.4,0.2,0.1,0.2) ProximalGradientDescent(0.1,0.
 _PARTS = """
 tf.gather(table, ids) * tf.gather(tf.identity(table), [[3]])
 tf.gather(table, ids) + table[0]
+tf.gather(table, ids) + tf.floor(tf.gather(table, ids + 1))
 tf.gather(table, ids) * tf.to_float(ids[0] * tf.shape(table)[1])
 tf.gather(table, ids % 2, axis=1)
 table[ids[0]]
@@ -308,6 +310,8 @@ tf.nn.softmax_cross_entropy_with_logits_v2(labels=[tf.transpose(y)], logits=x)
 tf.losses.mean_squared_error(m, m, [1.0, 0.0])
 tf.losses.hinge_loss(y, x, fed([1.0, 2, 3]))
 tf.losses.sparse_softmax_cross_entropy(i[None], x)
+tf.losses.sparse_softmax_cross_entropy([i, i], [x, x], [1.0, 2])
+tf.metrics.mean([x, x], [1.0, 2])[1]
 tf.metrics.auc(y, x)[1]
 tf.metrics.accuracy(y, y, [2.0, 3, 1])[1]
 tf.metrics.accuracy(y, tf.reshape(y, [-1]))[1]

@@ -140,7 +140,7 @@ def test_checks_hold_in_runs_that_are_compiled(started):
     scores, start = tf.placeholder(tf.float32, [2]), tf.placeholder(tf.int32, [1])
     fetches = [tf.metrics.auc([0, 1], scores)[1], tf.slice(scores, start, [1])]
     session, feeds = started(), {scores: [0.2, 0.7], start: [1]}
-    for mistake, words in [({scores: [0.2, 7]}, "from 0 to 1"), ({start: [2]}, "leaves the tensor")]:
+    for mistake, words in [({scores: [0.2, 7]}, "from 0 to 1"), ({start: [2]}, "leaves its input")]:
         for _ in range(4):
             session.run(fetches, feeds)
         assert session.last_tier != "interpreter"

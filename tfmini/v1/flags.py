@@ -55,5 +55,5 @@ def run(main: Callable[[list[str]], Any] | None = None, argv: list[str] | None =
 
 
 def __getattr__(name: str) -> Any:
-    member = getattr(_absl(), name) if name in _absl().__all__ else missing("tf.flags")(name)
+    member = getattr(_absl(), name) if name[0] != "_" and hasattr(_absl(), name) else missing("tf.flags")(name)
     return partial(_define, member) if name.startswith("DEFINE_") else member

@@ -11,7 +11,7 @@ from tfmini.graph import Node, is_node
 from tfmini.layers import normalization
 from tfmini.v1 import initializers
 from tfmini.v1.framework.graph import GraphKeys, graph_of
-from tfmini.v1.framework.namespaces import missing, with_all_keywords
+from tfmini.v1.framework.namespaces import missing, refuse_options
 from tfmini.v1.framework.scopes import AUTO_REUSE, get_variable_scope, variable_scope
 from tfmini.v1.framework.tensor import Tensor
 from tfmini.v1.framework.variables import Variable, add_penalty, get_variable
@@ -61,7 +61,6 @@ def activated(z: Tensor, activation: Callable[[Tensor], Tensor] | str | None) ->
     return z if activation is None else activation(z)
 
 
-@with_all_keywords
 def dense(
     inputs: Any,
     units: int,
@@ -71,7 +70,7 @@ def dense(
     bias_initializer: Any = initializers.zeros,
     kernel_regularizer: Any = None,
     bias_regularizer: Any = None,
-    *,
+    activity_regularizer: Any = None,
     kernel_constraint: Any = None,
     bias_constraint: Any = None,
     trainable: bool = True,
@@ -79,6 +78,7 @@ def dense(
     reuse: Any = None,
 ) -> Tensor:
     """activation(inputs @ kernel + bias), with the variables "dense/kernel" and "dense/bias"."""
+    refuse_options("dense", activity_regularizer=activity_regularizer)
     kernel = weight("kernel", kernel_initializer, kernel_regularizer, trainable, constraint=kernel_constraint)
     bias = weight("bias", bias_initializer, bias_regularizer, trainable, constraint=bias_constraint)
     with graph_of([inputs]).as_default(), layer_scope(name, "dense", reuse):

@@ -14,8 +14,10 @@ from tfmini.v1.framework.namespaces import missing
 from tfmini.v1.framework.scopes import add_to_collections, get_collection
 from tfmini.v1.framework.tensor import Tensor
 from tfmini.v1.framework.wrapping import cast_to, node_of
+from tfmini.v1.nn import cross_entropy_of_rows
 from tfmini.v1.ops.arithmetic import add_n
-from tfmini.v1.ops.checks import as_labels_for, as_weights_for, with_rank_of
+from tfmini.v1.ops.checks import as_labels_for, as_weights_for
+from tfmini.v1.ops.sources import convert_to_tensor
 
 
 class Reduction:
@@ -149,7 +151,7 @@ def softmax_cross_entropy(
     def terms(labels: Any, logits: Any) -> Node:
         z = node_of(logits)
         y = _smoothed(labels, z, label_smoothing, lambda: ops.cast(ops.shape(z)[-1], z.dtype))
-        return ops.softmax_cross_entropy_with_logits(labels=ops.stop_gradient(y), logits=z)
+        return cross_entropy_of_rows(ops.stop_gradient(y), z)
 
     return _loss("softmax_cross_entropy_loss", terms, [onehot_labels, logits], weights, *more, **kw)
 
@@ -164,7 +166,7 @@ def sparse_softmax_cross_entropy(labels: Any, logits: Any, weights: Any = 1.0, *
         return ops.sparse_softmax_cross_entropy_with_logits(labels=y, logits=z)
 
     if not isinstance(weights, int | float):  # they may be a column, like the labels
-        weights = graph_of([logits]).call(lambda w, z: with_rank_of(node_of(w), node_of(z)[..., 0]), weights, logits)
+        weights = graph_of([logits]).call(as_weights_for, weights, convert_to_tensor(logits)[..., 0], spare=(1,))
     return _loss("sparse_softmax_cross_entropy_loss", terms, [labels, logits], weights, *more, **kw)
 
 

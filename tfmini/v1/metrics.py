@@ -49,7 +49,7 @@ def _streaming(
         amount, tally = (cast_to(term, float32) for term in terms(*nodes))
         tally = broadcast_like(tally, amount)
         if weights is not None:
-            weights = as_weights_for(with_rank_of(cast_to(weights, float32), nodes[-1]), nodes[-1])
+            weights = as_weights_for(cast_to(weights, float32), nodes[-1], spare=(-1, 1))
             amount, tally = (term * with_rank_of(weights, amount) for term in (amount, tally))
         sums = [ops.reduce_sum(ops.reshape(term, [-1, *width]), 0) for term in (amount, tally)]
         return finish(ops.assign_add(total, sums[0]), ops.assign_add(count, sums[1]))

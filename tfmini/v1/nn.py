@@ -102,8 +102,7 @@ def sigmoid_cross_entropy_with_logits(*unnamed: Any, labels: Any = None, logits:
     return ops.sigmoid_cross_entropy_with_logits(labels=cast_to(labels, logits.dtype), logits=logits)
 
 
-@tensor_op("softmax_cross_entropy_with_logits")
-def softmax_cross_entropy_with_logits_v2(labels: Any, logits: Any, axis: Any = None) -> Node:
+def cross_entropy_of_rows(labels: Any, logits: Any, axis: Any = None) -> Node:
     """−Σ y log softmax(z) for each row."""
     labels, logits = node_of(labels), node_of(logits)
     axis = -1 if axis is None else fixed(axis)
@@ -112,12 +111,15 @@ def softmax_cross_entropy_with_logits_v2(labels: Any, logits: Any, axis: Any = N
     return ops.softmax_cross_entropy_with_logits(labels=cast_to(labels, logits.dtype), logits=logits, axis=axis)
 
 
+softmax_cross_entropy_with_logits_v2 = tensor_op("softmax_cross_entropy_with_logits")(cross_entropy_of_rows)
+
+
 @tensor_op("softmax_cross_entropy_with_logits_sg")
 def softmax_cross_entropy_with_logits(*unnamed: Any, labels: Any = None, logits: Any = None, axis: Any = None) -> Node:
     """−Σ y log softmax(z) for each row. No gradient passes to the labels."""
     labels, logits = _by_keyword(unnamed, labels, logits)
     labels = labels if labels.is_placeholder or labels.is_constant else ops.stop_gradient(labels)
-    return softmax_cross_entropy_with_logits_v2.__wrapped__(labels, logits, axis)  # type: ignore[attr-defined]
+    return cross_entropy_of_rows(labels, logits, axis)
 
 
 @tensor_op("SparseSoftmaxCrossEntropyWithLogits")

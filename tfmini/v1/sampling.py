@@ -1,6 +1,7 @@
 """Losses that score a few classes drawn at random, where there are too many to score them all."""
 
 import math
+import random
 from typing import Any
 
 import numpy as np
@@ -16,11 +17,12 @@ from tfmini.v1.framework.wrapping import cast_to
 @op(takes=INDEX, returns=int64, family="random", random=True, shape=lambda key, count, classes: (count + 1,))
 def _distinct_classes(key: Array, *, count: int, classes: int) -> Array:
     """Draw until `count` distinct classes have come up. Gives those, and then the number of draws."""
-    generator, draws = np.random.default_rng(key.item()), np.zeros(0, int64)
-    while len(firsts := np.sort(np.unique(draws, return_index=True)[1])) < count:
-        more = np.expm1(generator.random(len(draws) + 2 * count) * math.log(classes + 1))
-        draws = np.append(draws, np.minimum(more.astype(int64), classes - 1))
-    return np.append(draws[firsts[:count]], firsts[count - 1] + 1)
+    generator, drawn, tries = random.Random(key.item()), dict[int, None](), 0
+    span = math.log(classes + 1)
+    while len(drawn) < count:
+        drawn[int(math.expm1(generator.random() * span)) % classes] = None
+        tries += 1
+    return np.array([*drawn, tries])
 
 
 def log_uniform_sample(labels: Node, count: int, classes: int, seed: Any) -> tuple[Node, Node, Node]:

@@ -29,7 +29,7 @@ _HINTS |= {"write_version", "save_relative_paths", "restore_sequentially", "file
 # Keywords that this layer takes at their default value alone.
 _DEFAULTS: dict[str, Any] = {"data_format": "NHWC", "adjoint": False, "conjugate": False, "batch_dims": 0}
 _DEFAULTS |= dict.fromkeys(["max_norm", "batch_shape", "stop_gradients", "partitioner", "custom_getter"])
-_DEFAULTS |= dict.fromkeys(["variable_def", "import_scope", "use_norm", "activity_regularizer"])
+_DEFAULTS |= dict.fromkeys(["variable_def", "import_scope", "use_norm"])
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 

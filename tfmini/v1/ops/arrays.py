@@ -119,19 +119,24 @@ def _each(values: Any, count: int | None = None) -> list[Any]:
     return known if known is not None else ops.unstack(values, count) if is_node(values) else list(values)
 
 
+def _stop(x: Node, axis: int, start: Any, count: Any) -> Any:
+    """Where a slice ends along one axis: a number if it surely lies inside, and else a node that checks it."""
+    length: Any = x.shape and x.shape[axis]
+    is_known = all(isinstance(number, int) for number in (start, count, length))
+    if (start, count) == (0, -1) or (is_known and 0 <= start <= length and -1 <= count <= length - start):
+        return None if count == -1 else start + count
+    length, start, count = ops.shape(x)[axis], cast_to(start, int32), cast_to(count, int32)
+    stop = ops.where(ops.equal(count, -1), length, start + count)
+    return checks.checked(stop, (start >= 0) & (start <= stop) & (stop <= length), message="the slice leaves its input")
+
+
 @tensor_op("Slice")
 def slice(input_: Any, begin: Any, size: Any) -> Node:
     """The block of `size` elements from `begin` on, which must lie inside. A size of -1 takes all that is left."""
     x = node_of(input_)
     starts, counts = (_each(part, None if x.shape is None else len(x.shape)) for part in (begin, size))
     same(x.shape, (None,) * len(starts))
-    lengths, first, wanted = ops.shape(x), cast_to(starts, int32), cast_to(counts, int32)
-    ends = ops.where(ops.equal(wanted, -1), lengths, first + wanted)
-    x = checks.checked(x, (first >= 0) & (first <= ends) & (ends <= lengths), message="the slice leaves the tensor")
-    stops = [
-        ends[axis] if is_node(start) or is_node(count) else None if count == -1 else start + count
-        for axis, (start, count) in enumerate(zip(starts, counts, strict=True))
-    ]
+    stops = [_stop(x, axis, *block) for axis, block in enumerate(zip(starts, counts, strict=True))]
     block = x[tuple(map(builtins.slice, starts, stops))]
     block.shape = same(block.shape, tuple(None if is_node(count) or count < 0 else count for count in counts))
     return block

@@ -35,17 +35,17 @@ def ensure_shape(x: Array, *, shape: Any) -> Array:
     return x
 
 
-def _reshaping(rule: Callable[[Any, Any], Shape]) -> Op:
+def _reshaping(rule: Callable[..., Shape]) -> Op:
     """The op that gives x the shape `rule(x's shape, like's shape)`, also where only the run settles their ranks."""
 
-    def forward(x: Array, like: Array) -> Array:
-        return np.reshape(x, rule(x.shape, like.shape))  # type: ignore[arg-type]
+    def forward(x: Array, like: Array, **attrs: Any) -> Array:
+        return np.reshape(x, rule(x.shape, like.shape, **attrs))  # type: ignore[arg-type]
 
-    def shape(x: Shape, like: Shape) -> Shape:
-        return None if x is None or like is None else rule(x, like)
+    def shape(x: Shape, like: Shape, **attrs: Any) -> Shape:
+        return None if x is None or like is None else rule(x, like, **attrs)
 
     forward.__name__, forward.__doc__ = rule.__name__, rule.__doc__
-    gradient = [lambda grad, out, x, like: ops.reshape(grad, ops.shape(x)), None]
+    gradient = [lambda grad, out, x, like, **_: ops.reshape(grad, ops.shape(x)), None]
     return Op(forward, takes=[ANY, OTHER], shape=shape, shape_inputs=[1], gradient=gradient, **PASSES_ON)
 
 
@@ -71,8 +71,12 @@ def as_rows_of(x: Any, like: Any) -> Shape:
 
 
 @_reshaping
-def as_weights_for(x: Any, like: Any) -> Shape:
-    """x, which must be one number, or have the shape of `like` with 1 for any of its sizes."""
+def as_weights_for(x: Any, like: Any, spare: tuple[int, ...] = ()) -> Shape:
+    """x, which must be one number, or have the shape of `like` with 1 for any of its sizes.
+
+    With 1 in `spare` it may have a last axis of size 1 too many, and with −1 it may lack one.
+    """
+    x = with_rank_of.shape(x, like) if len(x) - len(like) in spare else x
     if x and (len(x) != len(like) or any(a != 1 and differ(a, b) for a, b in zip(x, like, strict=True))):
         raise ShapeError(f"weights {show(x)} must be a number, or have the shape {show(like)} with 1 for any size")
     return x

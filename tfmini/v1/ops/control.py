@@ -43,9 +43,12 @@ def gradients(ys: Any, xs: Any, grad_ys: Any = None, name: Any = None, *, unconn
     tables = [x for x in xs if x in paths]
     wanted = list(dict.fromkeys([*xs, *(path[0][0] for table in tables for path in paths[table])]))
     grads = dict(zip(wanted, graph.call(autodiff.gradients, ys, wanted, grad_ys), strict=True))
+    found = {node: as_node(grad) for node, grad in grads.items() if grad is not None}
+    for node in topological_order(found.values()):  # like its branch, the gradient of a branch not taken cannot fail
+        if node.forward is not None and node.forward.context.guard is not None:
+            node.context = node.context._replace(guard=node.forward.context.guard)
     with graph.backstage():
-        found = {node: as_node(grad) for node, grad in grads.items() if grad is not None}
-        for table in tables:
+        for table in [table for table in tables if table in found]:
             values, indices = graph.apply("IndexedSlices", None, rows_and_indices, paths[table], found)
             grads[table] = IndexedSlices(values, indices, table.shape, grads[table])
     is_zero = unconnected_gradients == "zero"

@@ -79,7 +79,7 @@ def lookups(ys: list[Node]) -> dict[Node, list[Path]]:
 def rows_and_indices(paths: list[Path], grads: dict[Node, Node]) -> list[Node]:
     """The values and the indices of a table's slices, from the gradient of each of its lookups."""
     parts = []
-    for (lookup, _), *steps in paths:
+    for (lookup, _), *steps in (path for path in paths if path[0][0] in grads):
         indices = ops.reshape(cast_to(lookup.inputs[1], int32), [-1])
         rows = ops.reshape(grads[lookup], [ops.size(indices), *sizes_of(ops.shape(lookup.inputs[0])[1:])])
         for join, place in (step for step in steps if step[0].op is OPS["concat"]):

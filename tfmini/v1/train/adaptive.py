@@ -4,11 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from tfmini import ops
 from tfmini.graph import Node, Variable, substitute
-from tfmini.ops import assign, assign_sub, clip_by_value, gather, sqrt, square
-from tfmini.ops.grouping import with_rows
+from tfmini.ops import assign, assign_sub, clip_by_value, sqrt, square
+from tfmini.ops.grouping import segment_sum, with_rows
 from tfmini.train import Adam
 from tfmini.train.optimizer import Optimizer, Pairs
+from tfmini.v1.ops.checks import with_rank_of
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,12 +23,20 @@ class ByRows(Optimizer):
     def changes(self, pairs: Pairs, rate: Node) -> Iterator[Node]:
         for g, w in pairs:
             changes = list(self.optimizer.changes([(g, w)], rate))
-            if w in self.rows:
-                tables = [change.inputs[0] for change in changes]
-                values = [c.inputs[1] if c.op is assign else c.inputs[0] - c.inputs[1] for c in changes]
-                short = substitute(values, {table: gather(table, self.rows[w]) for table in (g, *tables)})
-                changes = [assign(t, with_rows(t, short[v], self.rows[w])) for t, v in zip(tables, values, strict=True)]
-            yield from changes
+            yield from _on_rows(changes, g, self.rows[w]) if w in self.rows else changes
+
+
+def _on_rows(changes: list[Node], gradient: Node, rows: Node) -> Iterator[Node]:
+    tables = [change.inputs[0] for change in changes]
+    count: Any = (tables[0].shape or ())[0]
+    drops = [change.inputs[0] - change.inputs[1] if change.op is assign else change.inputs[1] for change in changes]
+    short = substitute(drops, {table: ops.gather(table, rows) for table in (gradient, *tables)})
+    # A row that was looked up several times takes its step once: at the lookup whose number it ends up with.
+    numbers = ops.range(ops.size(rows))
+    is_counted = ops.equal(ops.gather(with_rows(ops.zeros([count], "int32"), numbers, rows), rows), numbers)
+    for table, drop in zip(tables, drops, strict=True):
+        once = ops.where(with_rank_of(is_counted, short[drop]), short[drop], 0)
+        yield assign_sub(table, segment_sum(once, rows, count))
 
 
 class SharedAdam(Adam):

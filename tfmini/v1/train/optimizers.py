@@ -1,6 +1,7 @@
 """The engine's optimisers, with TensorFlow's arguments and its collections."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from numbers import Real
 from typing import Any
 
@@ -25,7 +26,7 @@ class Optimizer:
     _kind: type[train.Optimizer]
     _updates_by_rows = True  # given slices, it leaves the other rows and what it remembers of them as they are
 
-    def __init__(self, learning_rate: Any, use_locking: bool = False, name: Any = None, **settings: Any) -> None:
+    def __init__(self, learning_rate: Any, use_locking: bool = False, name: Any = None, *, settings: Any = ()) -> None:
         family = next(kind for kind in type(self).mro() if kind.__module__ == __name__)  # not a program's subclass
         self._name = name or family.__name__.removesuffix("Optimizer")
         self._learning_rate = self._lr = learning_rate  # programs read these
@@ -33,7 +34,7 @@ class Optimizer:
         if not is_node(rate) and (not isinstance(rate, Real) or rate < 0):  # TensorFlow also climbs
             rate = graph_of(()).call(ops.constant, rate, "float64").__node__
         same(getattr(rate, "shape", ()), ())
-        self._engine = self._kind(rate, **settings)
+        self._engine = self._kind(rate, **dict(settings))
 
     def get_name(self) -> str:
         """The name that its operations get."""
@@ -107,7 +108,7 @@ class MomentumOptimizer(Optimizer):
     def __init__(
         self, learning_rate: Any, momentum: Any, use_locking: bool = False, name: Any = None, use_nesterov: bool = False
     ) -> None:
-        super().__init__(learning_rate, name=name, momentum=lowered(momentum), nesterov=use_nesterov)
+        super().__init__(learning_rate, name=name, settings={"momentum": lowered(momentum), "nesterov": use_nesterov})
 
 
 class AdagradOptimizer(Optimizer):
@@ -116,7 +117,8 @@ class AdagradOptimizer(Optimizer):
     _kind = train.Adagrad
 
     def __init__(self, learning_rate: Any, initial_accumulator_value: float = 0.1, *args: Any, **kwargs: Any) -> None:
-        super().__init__(learning_rate, *args, initial_accumulator_value=initial_accumulator_value, **kwargs)
+        settings = _numbers(initial_accumulator_value=initial_accumulator_value)
+        super().__init__(learning_rate, *args, settings=settings, **kwargs)
 
 
 class RMSPropOptimizer(Optimizer):
@@ -129,7 +131,7 @@ class RMSPropOptimizer(Optimizer):
     ) -> None:
         refuse_options("RMSPropOptimizer", centered=kwargs.pop("centered", any(args[1:2])) or None)
         settings = _numbers(decay=decay, momentum=momentum, epsilon=epsilon)
-        super().__init__(learning_rate, *args[:1], *args[2:], **kwargs | settings)
+        super().__init__(learning_rate, *args[:1], *args[2:], settings=settings, **kwargs)
 
 
 class AdamOptimizer(Optimizer):
@@ -140,7 +142,7 @@ class AdamOptimizer(Optimizer):
     def __init__(
         self, learning_rate: Any = 1e-3, beta1: Any = 0.9, beta2: Any = 0.999, epsilon: Any = 1e-8, *a: Any, **kw: Any
     ) -> None:
-        super().__init__(learning_rate, *a, **kw | _numbers(beta1=beta1, beta2=beta2, epsilon=epsilon))
+        super().__init__(learning_rate, *a, settings=_numbers(beta1=beta1, beta2=beta2, epsilon=epsilon), **kw)
 
 
 class AdadeltaOptimizer(Optimizer):
@@ -149,7 +151,7 @@ class AdadeltaOptimizer(Optimizer):
     _kind = adaptive.Adadelta
 
     def __init__(self, learning_rate: Any = 1e-3, rho: Any = 0.95, epsilon: Any = 1e-8, *args: Any, **kw: Any) -> None:
-        super().__init__(learning_rate, *args, **kw | _numbers(rho=rho, epsilon=epsilon))
+        super().__init__(learning_rate, *args, settings=_numbers(rho=rho, epsilon=epsilon), **kw)
 
 
 class FtrlOptimizer(Optimizer):
@@ -171,7 +173,7 @@ class FtrlOptimizer(Optimizer):
             raise ArgumentError("Ftrl's learning_rate_power is at most 0, and its initial_accumulator_value at least 0")
         settings = _penalties(l1_regularization_strength, l2_regularization_strength)
         settings |= {"power": learning_rate_power, "initial_accumulator_value": initial_accumulator_value}
-        super().__init__(learning_rate, name=name, **settings)
+        super().__init__(learning_rate, name=name, settings=settings)
 
 
 class ProximalGradientDescentOptimizer(Optimizer):
@@ -188,14 +190,15 @@ class ProximalGradientDescentOptimizer(Optimizer):
         **kwargs: Any,
     ) -> None:
         penalties = _penalties(l1_regularization_strength, l2_regularization_strength)
-        super().__init__(learning_rate, *args, **kwargs | penalties)
+        super().__init__(learning_rate, *args, settings=penalties, **kwargs)
 
 
 class ProximalAdagradOptimizer(ProximalGradientDescentOptimizer):
     """The same, with Adagrad's steps."""
 
     def __init__(self, learning_rate: Any, initial_accumulator_value: float = 0.1, *args: Any, **kwargs: Any) -> None:
-        super().__init__(learning_rate, *args, initial_accumulator_value=initial_accumulator_value, **kwargs)
+        super().__init__(learning_rate, *args, **kwargs)
+        self._engine = replace(self._engine, initial_accumulator_value=initial_accumulator_value)  # type: ignore[call-arg]
 
 
 __all__ = [
