@@ -191,3 +191,28 @@ def test_a_checkpoint_of_version_0_2_restores_whole_and_trains_on(graph):
         session.run("step", program.FEEDS)
     for name, value in json.loads((kept / "after_five_more_steps.json").read_text()).items():
         np.testing.assert_allclose(session.run(variables[name]), value, rtol=1e-4, atol=1e-6, err_msg=name)
+
+
+def test_checked_and_reshaped_tensors_export_to_onnx(tmp_path):
+    import onnxruntime
+
+    x, rows = tf.placeholder(tf.float32, [None, 3], "x"), np.float32([[1, -2, 3], [-4, 5, 6]])
+    part = tf.where(x[:, 0] > 0, tf.slice(x, [0, 1], [2, -1]), -x[:, :2])
+    total = tf.losses.compute_weighted_loss(part, x[:, :1], reduction="none") + tf.range(x[0, 0], 3)[None]
+    tfmini.to_onnx(total, tmp_path / "m.onnx", tf.Session())
+    [result] = onnxruntime.InferenceSession(tmp_path / "m.onnx").run(None, {"x": rows})
+    assert result.tolist() == [[-1, 5], [-15, 22]]
+
+
+def test_a_saved_graph_keeps_its_checks_and_its_steps_by_rows(tmp_path, started):
+    table, ids = tf.Variable([[1.0], [1.0]], name="table"), tf.placeholder(tf.int32, [None], "ids")
+    loss = tf.losses.compute_weighted_loss(tf.gather(table, tf.slice(ids, [0], [1])), [[2.0]])
+    tf.train.MomentumOptimizer(0.1, 0.9).minimize(loss, name="step")
+    path = tf.train.Saver().save(started(), tmp_path / "m")
+    with tf.Session(graph=tf.Graph()) as session:
+        tf.train.import_meta_graph(f"{path}.meta").restore(session, path)
+        for row in (0, 1, 1):
+            session.run("step", {"ids:0": [row]})
+        assert session.run("table:0").ravel() == pytest.approx([0.8, 1 - 0.2 - 0.38])
+        with pytest.raises(tf.errors.InvalidArgumentError, match="leaves its input"):
+            session.run("step", {"ids:0": []})

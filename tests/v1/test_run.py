@@ -121,6 +121,13 @@ def test_a_notebook_runs_with_magics_in_its_folder_until_a_cell_fails(run, tmp_p
     assert (tmp_path / "out" / "n-2.svg").exists()
 
 
+@pytest.mark.slow
+def test_an_error_in_a_notebook_quotes_its_line(run):
+    cells = ["import tensorflow as tf\nx = tf.placeholder(tf.float32)", "tf.Session().run(x)"]
+    result = run("n.ipynb", notebook(*cells))
+    assert "needs a feed" in result.stderr and "line 2: x = tf.placeholder(tf.float32)" in result.stderr
+
+
 def test_a_file_that_is_no_notebook_is_one_line(run):
     result = run("n.ipynb", "[1, 2")
     assert result.returncode == 1 and result.stderr.startswith("tfmini run: n.ipynb is not a notebook")

@@ -60,9 +60,8 @@ class Session(runtime.Session):
         try:
             return _run(self, fetches, feed_dict, **kw) if kw else _run(self, fetches, feed_dict)
         except _FAILURES as error:
-            mended = (
-                self._converted(feed_dict or {}) if isinstance(error, DTypeError) else self._probed(feed_dict, error)
-            )
+            feeds = feed_dict or {}
+            mended = self._converted(feeds) if isinstance(error, DTypeError) else self._probed(feeds, error)
             if mended is None:
                 if isinstance(error, OpError | DTypeError) or kw:
                     raise
@@ -71,7 +70,7 @@ class Session(runtime.Session):
 
     def _probed(self, feed_dict: Any, error: Error) -> dict[Any, Any] | None:
         """The feeds with the answers to `is_variable_initialized`, if the run may have lacked those."""
-        probes, feed_dict = self.graph.probes, feed_dict or {}
+        probes = self.graph.probes
         if not isinstance(error, FeedError) or not isinstance(feed_dict, Mapping) or probes.keys() <= feed_dict.keys():
             return None
         values = self.snapshot()

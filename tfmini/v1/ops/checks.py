@@ -16,7 +16,13 @@ from tfmini.ops.corners import any_mistake
 PASSES_ON: dict[str, Any] = {"family": "shape", "notation": "#1", "reshapes": True}
 
 
-@op(takes=[ANY, CONDITION], shape=lambda x, *_, **__: x, gradient=[lambda grad, *_, **__: grad, None], **PASSES_ON)
+@op(
+    takes=[ANY, CONDITION],
+    shape=lambda x, holds, message: x,
+    gradient=[lambda grad, *_, message: grad, None],
+    onnx=lambda g, x, holds, message: g.checked(x, ~holds, message),
+    **PASSES_ON,
+)
 def checked(x: Array, holds: Array, *, message: str) -> Array:
     """x, but the run fails with `message` unless all of `holds` is true."""
     if any_mistake(~holds):
@@ -44,9 +50,15 @@ def _reshaping(rule: Callable[..., Shape]) -> Op:
     def shape(x: Shape, like: Shape, **attrs: Any) -> Shape:
         return None if x is None or like is None else rule(x, like, **attrs)
 
+    def onnx(g: Any, x: Any, like: Any, **attrs: Any) -> Any:
+        sizes: Any = shape(x.shape, like.shape, **attrs)
+        if sizes == x.shape:
+            return x
+        return g.Reshape(x, g.Shape(like) if sizes == like.shape else [n if isinstance(n, int) else -1 for n in sizes])
+
     forward.__name__, forward.__doc__ = rule.__name__, rule.__doc__
     gradient = [lambda grad, out, x, like, **_: ops.reshape(grad, ops.shape(x)), None]
-    return Op(forward, takes=[ANY, OTHER], shape=shape, shape_inputs=[1], gradient=gradient, **PASSES_ON)
+    return Op(forward, takes=[ANY, OTHER], shape=shape, shape_inputs=[1], gradient=gradient, onnx=onnx, **PASSES_ON)
 
 
 @_reshaping

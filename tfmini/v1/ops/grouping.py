@@ -7,10 +7,9 @@ from numpy import ndarray as Array
 
 from tfmini import ops
 from tfmini.errors import ArgumentError, UnsupportedError
-from tfmini.graph import Node, op
+from tfmini.graph import OPS, Node, op
 from tfmini.graph.dtypes import INDEX, NUMBER, int32
 from tfmini.graph.keys import INPUT
-from tfmini.graph.node import OPS
 from tfmini.graph.shapes import same
 from tfmini.ops import grouping
 from tfmini.ops.indexing import in_range

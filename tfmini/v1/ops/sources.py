@@ -110,7 +110,7 @@ def _settled(*values: Any) -> list[Any]:
     return [value if (known := known_value(value)) is None else known for value in values]
 
 
-@op(takes=NUMBER, family="shape", shape=lambda *ends: (None,))
+@op(takes=NUMBER, family="shape", onnx="Range", shape=lambda *ends: (None,))
 def _counted_range(start: np.ndarray, limit: np.ndarray, delta: np.ndarray) -> np.ndarray:
     """Unlike NumPy, TensorFlow counts the steps in the precision of the ends, and refuses to go the wrong way."""
     if delta == 0 or (limit != start and (limit < start) != (delta < 0)):
