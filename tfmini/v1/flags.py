@@ -13,6 +13,7 @@ _OLDER_KEYWORDS = {"flag_name": "name", "default_value": "default", "docstring":
 def _absl() -> Any:
     from absl import flags  # only programs with flags pay for the import
 
+    flags.disclaim_key_flags()  # so that --help lists them under the program
     return flags
 
 

@@ -3,12 +3,15 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from tfmini import ops
 from tfmini.errors import ArgumentError
-from tfmini.graph import Node, is_node
+from tfmini.graph import OPS, Node, is_node, op
 from tfmini.graph.dtypes import float32
 from tfmini.ops.broadcasting import broadcast_like
 from tfmini.ops.entropies import residual
+from tfmini.ops.reductions import REDUCTION
 from tfmini.v1.framework.graph import GraphKeys, graph_of
 from tfmini.v1.framework.namespaces import missing
 from tfmini.v1.framework.scopes import add_to_collections, get_collection
@@ -26,6 +29,12 @@ class Reduction:
     NONE, SUM, MEAN = "none", "weighted_sum", "weighted_mean"
     SUM_OVER_BATCH_SIZE = "weighted_sum_over_batch_size"
     SUM_BY_NONZERO_WEIGHTS = SUM_OVER_NONZERO_WEIGHTS = "weighted_sum_by_nonzero_weights"
+
+
+@op(**REDUCTION, notation=r"\mathrm{mean}(#1)", linear=True, gradient=OPS["reduce_mean"].gradient)
+def _mean(x: np.ndarray, *, axis: None, keepdims: bool) -> np.ndarray:
+    """`reduce_mean`, but 0 for an empty batch."""
+    return OPS["reduce_mean" if 0 not in x.shape else "reduce_sum"].forward(x, axis=axis, keepdims=keepdims)
 
 
 def ratio_or_zero(total: Node, count: Node) -> Node:
@@ -46,7 +55,7 @@ def _reduced(losses: Node, weights: Any, reduction: str) -> Node:
     if reduction in (Reduction.NONE, Reduction.SUM):
         return losses if reduction == Reduction.NONE else ops.reduce_sum(losses)
     if is_plain or reduction == Reduction.SUM_OVER_BATCH_SIZE:
-        return ops.reduce_sum(losses) / ops.cast(ops.maximum(ops.size(losses), 1), losses.dtype)
+        return _mean(losses, axis=None, keepdims=False)
     counted = weights if reduction == Reduction.MEAN else ops.cast(ops.not_equal(weights, 0), losses.dtype)
     return ratio_or_zero(ops.reduce_sum(losses), ops.reduce_sum(counted))
 
