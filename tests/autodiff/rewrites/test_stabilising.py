@@ -112,6 +112,13 @@ def test_a_rewrite_reads_variables_when_the_written_ops_would():
     assert_close(tf.Session().run([before, after, same]), [np.log(0.5), -200, 0])
 
 
+def test_labels_of_another_shape_are_still_refused():
+    teacher, student = tf.placeholder(shape=[None, 2]), tf.placeholder(shape=[None, 2])
+    loss = tf.softmax_cross_entropy_with_logits(labels=tf.softmax(teacher), logits=student)
+    with pytest.raises(ValueError, match="must have the same shape"):
+        tf.Session().run(loss, {teacher: [[0, 1]], student: [[0, 1], [1, 0]]})
+
+
 def test_an_error_in_a_rewrite_points_at_the_written_line():
     y, z = tf.placeholder(), tf.placeholder()
     loss = tf.multiply(y, tf.log(tf.sigmoid(z)), name="loss")

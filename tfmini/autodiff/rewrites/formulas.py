@@ -11,6 +11,7 @@ from tfmini.autodiff.rewrites.terms import reapply
 from tfmini.graph import Node, op
 from tfmini.ops.broadcasting import broadcast_like
 from tfmini.ops.corners import shift_for, weighted
+from tfmini.ops.entropies import residual
 
 
 def _curvature(grad: Node, slope: Node, z: Node) -> Node:
@@ -119,6 +120,11 @@ def _shift_if_tiny(largest: Node) -> Node:
 def masked_probability(p: Node, log_q: Node) -> Node:
     """p itself, with no gradient where it is 0 and log q is −∞. The slope of p is 0 there, and 0 × ∞ is NaN."""
     return weighted(_counts(p, log_q), p)
+
+
+def masked_labels(p: Node, z: Node) -> Node:
+    """The same against logits z, which must have the shape of p: `residual` refuses to broadcast them."""
+    return broadcast_like(masked_probability(p, residual(p, z)), p)
 
 
 def divergence(p: Node, log_p: Node, log_q: Node) -> Node:

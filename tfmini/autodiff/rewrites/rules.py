@@ -102,7 +102,7 @@ RULES: list[Rule] = [
     (may_hold(0, "y") * ((a & logarithm) - (b & logarithm)), Term(formulas.divergence, (y, a, b))),  # likewise
     (xlogy(p & vanishing, probability(z)), weighted(masked(p, z), z)),  # xlogy(p, q) = p log q
     (xlogy(y, probability(z)), weighted(y, z)),  # likewise
-    (cross_entropy(p & vanishing, z), cross_entropy(masked(p, z), z)),  # −Σ p log softmax(z)
+    (cross_entropy(p & vanishing, z), cross_entropy(Term(formulas.masked_labels, (p, z)), z)),  # −Σ p log softmax(z)
     (sqrt(an_op("reduce_sum")(square(z))), Term(formulas.norm, (node, z))),  # √Σz² = ‖z‖
     (sqrt(x & flat), root(x)),  # slope 0 at 0, as for |z| = √z²
     ((x & flat) ** fraction, root(x) ** (2 * c)),  # likewise for other roots
