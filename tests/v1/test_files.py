@@ -199,9 +199,10 @@ def test_checked_and_reshaped_tensors_export_to_onnx(tmp_path):
     x, rows = tf.placeholder(tf.float32, [None, 3], "x"), np.float32([[1, -2, 3], [-4, 5, 6]])
     part = tf.where(x[:, 0] > 0, tf.slice(x, [0, 1], [2, -1]), -x[:, :2])
     total = tf.losses.compute_weighted_loss(part, x[:, :1], reduction="none") + tf.range(x[0, 0], 3)[None]
+    total += tf.losses.compute_weighted_loss(x)
     tfmini.to_onnx(total, tmp_path / "m.onnx", tf.Session())
     [result] = onnxruntime.InferenceSession(tmp_path / "m.onnx").run(None, {"x": rows})
-    assert result.tolist() == [[-1, 5], [-15, 22]]
+    assert result.tolist() == [[0.5, 6.5], [-13.5, 23.5]]
 
 
 def test_a_saved_graph_keeps_its_checks_and_its_steps_by_rows(tmp_path, started):

@@ -31,7 +31,13 @@ class Reduction:
     SUM_BY_NONZERO_WEIGHTS = SUM_OVER_NONZERO_WEIGHTS = "weighted_sum_by_nonzero_weights"
 
 
-@op(**REDUCTION, notation=r"\mathrm{mean}(#1)", linear=True, gradient=OPS["reduce_mean"].gradient)
+@op(
+    **REDUCTION,
+    notation=r"\mathrm{mean}(#1)",
+    linear=True,
+    gradient=OPS["reduce_mean"].gradient,
+    onnx=lambda g, x, **_: g.ReduceSum(x, keepdims=0) / g.Max(g.Size(x), 1).to(x.dtype),
+)
 def _mean(x: np.ndarray, *, axis: None, keepdims: bool) -> np.ndarray:
     """`reduce_mean`, but 0 for an empty batch."""
     return OPS["reduce_mean" if 0 not in x.shape else "reduce_sum"].forward(x, axis=axis, keepdims=keepdims)
