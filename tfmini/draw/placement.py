@@ -92,7 +92,8 @@ class _Obstacles:
     def add_line(self, path: list[Point], width: float) -> None:
         """A long line goes in a grid of longer cells, so that it too lies in only a few."""
         for a, b in pairwise(path):
-            (left, right), (top, bottom) = sorted((a[0], b[0])), sorted((a[1], b[1]))
+            left, right = (a[0], b[0]) if a[0] < b[0] else (b[0], a[0])
+            top, bottom = (a[1], b[1]) if a[1] < b[1] else (b[1], a[1])
             size = _cell_for(right - left), _cell_for(bottom - top)
             grid = self.lines.get(size) or self.lines.setdefault(size, defaultdict(list))
             for cell in _cells((left, top, right, bottom), size):

@@ -86,7 +86,9 @@ class LayeredGraph:
             return [start, *self._lanes_between(start, start, start.last + 2, link)]
         left, right = sorted((start, self.vertices[link.end]), key=lambda piece: piece.first)
         style = link.is_control, link.is_shape_only, self.parallel[frozenset(link[:2])].index(link)
-        bundle = link if apart or left is not start or self.importance[link] == self._longest else style
+        # An arrow that passes one column may then be straight, and one on the main line level.
+        is_alone = apart or left is not start or right.first - left.last == 2 or self.importance[link] == self._longest
+        bundle = link if is_alone else style
         return [left, *self._lanes_between(left, right, right.first, bundle), right]
 
     def _lanes_between(self, left: Piece, right: Piece, end: int, bundle: Hashable) -> list[Piece]:

@@ -19,9 +19,11 @@ from tfmini.draw.opview.layered import PAGE, Edge, LayeredGraph, Piece
 Unit = Piece | Scope
 Group = tuple[int, ...]  # the numbers of units that move together
 
-_CROSSING, _THROUGH_A_SIDE, _UNTIDY = 100, 60, 1  # what each flaw costs
-_ON_THE_MAIN_LINE = 3  # times as much, as the main line cannot stay level where something changes sides
+_CROSSING, _UNTIDY = 100, 1  # what each flaw costs
+_SIDE = 0.6  # the weight of a crossing with a frame's top or bottom
+_MAIN_LINE = 1.3  # and with the main line, which cannot stay level where something changes sides
 _MOST_MOVES, _MOST_RESTARTS = 700, 4
+_FEW_MOVES = 300  # after so many, none is spent on tidying or on a restart
 _RULES_PER_MOVE = 2000  # a move that weighs so many rules counts as one more
 _LARGEST_GROUP = 8
 
@@ -37,7 +39,7 @@ def order_pieces(graph: LayeredGraph) -> list[Piece]:
         search.descend(stages)
         if search.cost() < least:
             best, least = search.heights, search.cost()
-        if least < _CROSSING or search.moves >= _MOST_MOVES:
+        if least < _CROSSING or search.moves >= _FEW_MOVES:
             break
         search.restart(best, rng)
     heights = dict(zip(units, best.tolist(), strict=True))
@@ -101,35 +103,41 @@ def _groups(graph: LayeredGraph, numbers: dict[Unit, int]) -> list[list[Group]]:
 
 def _crossing_rules(graph: LayeredGraph, numbers: dict[Unit, int]) -> np.ndarray:
     """A rule for each edge with each other edge, lane or side of a frame in its gap. See `_Search` for rules."""
-    lines = [(numbers[left], numbers[right], right.first, right.first, _CROSSING) for left, right in graph.edges]
+    lines = []  # (left, right, first gap, last gap, weight)
+    for edge, links in graph.edges.items():
+        arrows = len(links) if edge.left.kind == edge.right.kind == "vertex" else 1  # x * x has two
+        weight = arrows * (_MAIN_LINE if edge in graph.main_line else 1)
+        lines.append((numbers[edge.left], numbers[edge.right], edge.right.first, edge.right.first, weight))
     for piece in graph.pieces:
         if piece.first < piece.last and piece not in graph.sides[PAGE]:
-            cost = _CROSSING if piece.kind == "lane" else _THROUGH_A_SIDE
-            lines.append((numbers[piece], numbers[piece], piece.first + 1, piece.last, cost))
-    left, right, first, last, costs = np.array(lines, np.int16).reshape(-1, 5).T
+            weight = 1 if piece.kind == "lane" else _SIDE
+            lines.append((numbers[piece], numbers[piece], piece.first + 1, piece.last, weight))
+    table = np.array(lines).reshape(-1, 5).T
+    (left, right, first, last), weights = table[:4].astype(np.int16), table[4]
     gaps = first[: len(graph.edges), None]
     one, other = np.nonzero(np.triu((first <= gaps) & (gaps <= last), 1))
-    is_main = np.zeros(len(lines), bool)
-    is_main[: len(gaps)] = [edge in graph.main_line for edge in graph.edges]
-    costs = np.where(is_main[one] | is_main[other], _ON_THE_MAIN_LINE * costs[other], costs[other])
+    costs = (_CROSSING * weights[one] * weights[other]).clip(max=30_000).round().astype(np.int16)
     rules = np.array([left[one], left[other], right[one], right[other], costs])
     return rules[:, (rules[0] != rules[1]) & (rules[2] != rules[3])]  # edges that meet do not cross
 
 
 def _tidy_rules(graph: LayeredGraph) -> Iterator[tuple[Piece, Piece, Piece, Piece]]:
-    """A shared lane should keep to one side of all that it feeds. Otherwise an op's first input should be on top."""
-    first_fed = dict(sorted(graph.edges, key=lambda edge: -edge.right.first))
-    inputs: dict[Piece, list[Piece]] = defaultdict(list)
-    for left, right in sorted(graph.edges, key=graph.position):
-        inputs[right].append(left)
-    for piece, sources in inputs.items():
-        for one, other in pairwise(sources):
-            if one.kind == "lane" and first_fed[one] is not piece:
-                yield one, other, one, first_fed[one]
-            elif other.kind == "lane" and first_fed[other] is not piece:
-                yield one, other, first_fed[other], other
-            else:
-                yield one, other, *graph.sides[PAGE]
+    """Where two inputs meet, the first should be on top; but a long lane should pass outside a side branch."""
+    users: dict[Piece, list[Piece]] = defaultdict(list)
+    for left, right in graph.edges:
+        users[left].append(right)
+    # The inside of a lane is the side on which its source's main user lies.
+    inside = {lane: main for main, *others in users.values() for lane in others if lane.first < lane.last}
+    inputs: dict[Piece, list[Edge]] = defaultdict(list)
+    for edge in sorted(graph.edges, key=graph.position):
+        inputs[edge.right].append(edge)
+    for first, second in (pair for edges in inputs.values() for pair in pairwise(edges)):
+        if first.left in inside and second not in graph.main_line:
+            yield first.left, second.left, first.left, inside[first.left]
+        elif second.left in inside and first not in graph.main_line:
+            yield first.left, second.left, inside[second.left], second.left
+        else:
+            yield first.left, second.left, *graph.sides[PAGE]
 
 
 def _is_broken(rules: np.ndarray, heights: np.ndarray) -> np.ndarray:
@@ -184,7 +192,8 @@ class _Search:
                 blame = self.blame().tolist()
                 blamed = {group: sum(map(blame.__getitem__, group)) for group in groups}
                 for group in sorted(groups, key=blamed.__getitem__, reverse=True):
-                    if blamed[group] and self.moves < _MOST_MOVES:
+                    worth_a_move = _UNTIDY if self.moves < _FEW_MOVES else _CROSSING / 2
+                    if blamed[group] >= worth_a_move and self.moves < _MOST_MOVES:
                         self.sift(group)
 
     def restart(self, heights: np.ndarray, rng: random.Random) -> None:

@@ -82,7 +82,7 @@ def _level_edges(graph: LayeredGraph) -> tuple[list[Edge], dict[Edge, float]]:
         if graph.edges[edge][0].end is None:
             exits.append(edge)
         elif arriving[right, value] > 1 or leaving[left, right.first, value] > 1:
-            others[edge] = 0.1  # a vertex stays centred between equals
+            others[edge] = 0.3  # a vertex stays centred between equals
         elif edge in graph.main_line or (is_chain and (left.kind, left.frames) == (right.kind, right.frames)):
             chains.append(edge)
         else:  # a lane may move to the height of its source, but should not drag its target far
