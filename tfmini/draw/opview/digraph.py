@@ -73,12 +73,12 @@ def to_graphviz(
     for index, link in enumerate(diagram.links):
         start, end = ids[link.start], f"exit{index}" if link.end is None else ids[link.end]
         if link.end is None:
-            graph.node(end, plain_label(str(annotations.exits.get(link, ""))), shape="plain", **font)
+            graph.node(end, plain_label(str(annotations.exits.get(link, ""))), shape="plaintext", width="0", **font)
         elif link in cut:
             start = f"stub{index}"
             graph.node(start, plain_label(f"from {shortened(link.node.name)}"), shape="plain", **font)
-        label = plain_label(str(annotations.over[link])) if link in annotations.over else None
-        graph.edge(start, end, label, headlabel=ordinals.get(link), **_link_style(link, paints))
+        label = plain_label(": ".join(str(words[link]) for words in (ordinals, annotations.over) if link in words))
+        graph.edge(start, end, label or None, **_link_style(link, diagram, paints))
     return graph
 
 
@@ -106,7 +106,14 @@ def _vertex_style(vertex: Vertex, diagram: Diagram, paints: Theme) -> dict[str, 
     return style | ({"fixedsize": "shape"} if str(shape.text) == words else {"shape": "ellipse"})
 
 
-def _link_style(link: Link, paints: Theme) -> dict[str, str]:
+def _link_style(link: Link, diagram: Diagram, paints: Theme) -> dict[str, str]:
     if link.is_control:
         return {"color": paints["note"].stroke, "penwidth": "1.2", "style": "dashed"}
-    return {"color": paints["unused"].stroke, "penwidth": "1.2"} if link.is_shape_only else {}
+    if link.is_shape_only:
+        return {"color": paints["unused"].stroke, "penwidth": "1.2"}
+    if link.end is None or link.node.is_variable or link.node.is_constant:
+        return {}
+    # Data runs level. Into a layer's cluster it is longer, so that the cluster, with W, starts after what feeds it.
+    meets_weights = any(other.node.is_variable for other in diagram.into[link.end])
+    enters = not set(diagram.frames[link.end]) <= set(diagram.frames[link.start])
+    return {"weight": "8", "minlen": "2"} if meets_weights and enters else {"weight": "8"}
