@@ -14,13 +14,14 @@ from numpy import ndarray as Array
 from tfmini.graph import Node
 from tfmini.graph.dtypes import float64
 from tfmini.io.foreign.source import Run, SourceValues, refusal
-from tfmini.layers import Dense
+from tfmini.layers.chain import dense_chain
 from tfmini.runtime import Session
 from tfmini.train.predictor import OutputEncoding, Predictor
 
-Stage = Callable[[Array], Array]
+Stage = list[Callable[[Array], Array]]  # functions to apply in turn
 
 _ROWS, _SIZES = 13, (0.1, 1, 3, 30, 1000)  # each batch of probes has its own size, in the units of the scaled inputs
+_SHAKES = 10
 _ROUNDING = 3e-5  # of a long sum in float32, with room to spare
 
 
@@ -41,7 +42,7 @@ def check_agreement(predictor: Predictor, parts: Sequence[list[str]], run: Run, 
             if len(values) != len(stages) + 1:
                 raise refusal(whole, "when it runs, it calls its dense layers in another way than it seemed to")
             for stage, names, (x, y) in zip(stages, parts, pairwise(values), strict=True):
-                if problem := _difference(stage, x, y, max(_ROUNDING, 4 * source.eps), must_be_finite=size < 1):
+                if problem := _difference(stage, x, y, source.eps):
                     raise refusal(", then ".join(names) or f"the input of {whole}", f"on probe inputs, {problem}")
             if source.labels is not None and not _labels_agree(predictor.output_encodings[0], source):
                 raise refusal(whole, "on probe inputs, its labels are not those of its highest scores")
@@ -54,32 +55,41 @@ def _stages(predictor: Predictor) -> list[Stage]:
     session.restore({variable: parameter.value for parameter, variable in model.parameters.items()})
 
     def between(start: Node, end: Node, x: Array) -> Array:
-        y = session.run(end, {start: x}).astype(float64)
-        return y * targets.spread + targets.offset if targets and end is model.outputs[0] else y
+        return session.run(end, {start: x}).astype(float64)
 
-    ends = [*(call.input for call in model.calls if isinstance(call.layer, Dense)), model.outputs[0]]
-    return [scaler.scaled if scaler else np.asarray, *(partial(between, *pair) for pair in pairwise(ends))]
+    layers = dense_chain(model.outputs[0])
+    stages: list[Stage] = [[scaler.scaled if scaler else np.asarray]]
+    for layer, end in zip(layers, [*(layer.input for layer in layers[1:]), model.outputs[0]], strict=True):
+        stages.append([partial(between, layer.input, layer.net_input), partial(between, layer.net_input, end)])
+    if targets:
+        stages[-1].append(lambda y: y * targets.spread + targets.offset)
+    return stages
 
 
-def _difference(stage: Stage, x: Array, wanted: Array, rounding: float, must_be_finite: bool) -> str | None:
+def _difference(stage: Stage, x: Array, wanted: Array, eps: float) -> str | None:
     """How the stage parts from the source, if it does by more than rounding explains.
 
     How much rounding matters depends on the place: much where a sum cancels or a softmax is tied between huge
-    logits. So it is measured, by shaking the inputs by as much and seeing how far the outputs move.
+    logits. So it is measured, by shaking the inputs and the net inputs by as much and seeing how far the outputs move.
     """
     x = np.asarray(x, float64).reshape(_ROWS, -1)
-    shakes = np.random.default_rng(0).uniform(-1, 1, (12, *x.shape))
-    shakes[:3] = np.reshape([0, 1, -1], (3, 1, 1))
-    got, *shaken = stage(np.concatenate(x * (1 + rounding * shakes))).reshape(len(shakes), _ROWS, -1)
+    rounding = max(_ROUNDING, 4 * eps)
+    rng, values = np.random.default_rng(0), np.tile(x, (_SHAKES, 1))
+    for function in stage:
+        shakes = rng.uniform(-1, 1, (_SHAKES, _ROWS, values.shape[1]))
+        shakes[:3] = np.reshape([0, 1, -1], (3, 1, 1))
+        values = function(values * (1 + rounding * np.concatenate(shakes)))
+    got, *shaken = values.reshape(_SHAKES, _ROWS, -1)
     if np.shape(wanted)[:1] != (_ROWS,) or np.size(wanted) != got.size:
         return f"the source gives the shape {list(np.shape(wanted))} where tfmini gets {list(got.shape)}"
     wanted = np.asarray(wanted, float64).reshape(got.shape)
     size = np.nan_to_num(np.abs(got), posinf=0)
     movement = np.nan_to_num(np.abs(shaken - got), nan=np.inf).max(0)
-    tolerance = 3 * movement + rounding * (size + (1 + size.max(1, keepdims=True)) / 16)
-    # Large probes may overflow in the source, and then say nothing.
-    counts = np.isfinite(wanted) & np.isfinite(x).all(1, keepdims=True)
-    counts |= must_be_finite and not counts.any() and np.isfinite(got)
+    cancelling = max(_ROUNDING / 16, 2 * eps) * (1 + size.max(1, keepdims=True))  # as 1 + erf(z) does in gelu
+    tolerance = 3 * movement + rounding * size + cancelling
+    # Where large values overflow in the source, a probe says nothing.
+    is_ordinary = max(np.abs(x).max(), np.abs(got).max()) < 10
+    counts = (np.isfinite(wanted) & np.isfinite(x).all(1, keepdims=True)) | is_ordinary & ~np.isfinite(wanted).any()
     if (wrong := counts & ~(np.abs(got - wanted) <= tolerance)).any():
         worst = np.abs(got - wanted)[wrong].argmax()
         return f"the source gives {wanted[wrong][worst]:.6g} there, where tfmini gets {got[wrong][worst]:.6g}"

@@ -57,7 +57,7 @@ def reading(model: Any) -> Iterator[tuple[DenseStack, Run]]:
                 _add(stack, _call_part(call), kind, SimpleNamespace(**settings))
             for user in call.users:
                 if not user.users and user.op != "output":
-                    stack.passes(f"{_call_part(user)}, which may work in place")
+                    stack.passes(f"{_call_part(user)}, whose result is dropped and which may work in place")
         yield stack, partial(_run, model, linears)
 
 
@@ -113,8 +113,9 @@ def _name(call: Any) -> str:
 
 
 def _call_part(call: Any) -> str:
-    *_, (_, owner) = call.meta["nn_module_stack"].values()
-    return f"the call of {_name(call).removeprefix('model.')} in {owner.__name__}.forward"
+    owners = [kind.__name__ for _, kind in call.meta["nn_module_stack"].values()]
+    owner = owners[-2 if call.op == "call_module" else -1]
+    return f"the call of {_name(call).removeprefix('model.')} in {owner}.forward"
 
 
 def _chain(tracer: _Tracer, whole: str) -> list[Any]:
@@ -125,7 +126,7 @@ def _chain(tracer: _Tracer, whole: str) -> list[Any]:
         raise refusal(whole, f"its forward cannot be followed ({error!s:.200})") from error
     calls, call = [], next(node for node in graph.nodes if node.op == "output").args[0]
     if not isinstance(call, torch.fx.Node):
-        raise refusal(whole, f"it gives a {type(call).__name__} of several outputs or none, and a network has one")
+        raise refusal(whole, "its forward gives several outputs or none, and a network has one")
     while call.op != "placeholder":
         if not call.all_input_nodes or call.op == "get_attr":
             name = _name(call).removeprefix("model.")
@@ -136,8 +137,23 @@ def _chain(tracer: _Tracer, whole: str) -> list[Any]:
 
 
 def _run(model: Any, linears: list[Any], rows: Array) -> SourceValues:
-    x, seen = torch.tensor(rows, dtype=linears[0].weight.dtype), []
+    """A forward that starts by flattening may ask for the sizes of an image, or take one observation at a time."""
+    x, failures = torch.tensor(rows, dtype=linears[0].weight.dtype), []
     eps = max(torch.finfo(one.weight.dtype).eps for one in linears)
+    for batches in ([x], [x[:, None]], [x[:, None, None]], x.split(1)):
+        try:
+            runs = [_recorded(model, linears, batch) for batch in batches]
+        except (RuntimeError, ValueError, IndexError) as error:
+            failures.append(error)
+        else:
+            *seen, outputs = runs[0] if len(runs) == 1 else map(np.stack, zip(*runs, strict=True))
+            return SourceValues(_array(x), seen, outputs, eps=eps)
+    raise failures[0]
+
+
+def _recorded(model: Any, linears: list[Any], x: Any) -> list[Array]:
+    """What goes into each call of a Linear layer, and then the output."""
+    seen = []
 
     def record(_: Any, args: Any, kwargs: Any) -> None:
         seen.append(_array(*args, *kwargs.values()))
@@ -145,15 +161,8 @@ def _run(model: Any, linears: list[Any], rows: Array) -> SourceValues:
     with keeping_attributes(linears):
         for module in set(linears):
             module.register_forward_pre_hook(record, with_kwargs=True)
-        # A forward that starts by flattening may ask for the sizes of an image.
-        failures = []
-        for shaped in (x, x[:, None], x[:, None, None]):
-            try:
-                seen.clear()
-                return SourceValues(_array(x), seen, _array(model(shaped.clone())), eps=eps)
-            except (RuntimeError, ValueError, IndexError) as error:
-                failures.append(error)
-    raise failures[0]
+        outputs = _array(model(x.clone()))
+    return [*seen, outputs]
 
 
 def _add(stack: DenseStack, part: str, kind: str, settings: Any) -> None:
