@@ -13,7 +13,8 @@ from tests.io import every_op
 from tfmini import layers as L
 from tfmini.errors import ArgumentError, UnsupportedError
 from tfmini.layers.model import Model
-from tfmini.train.predictor import InputEncoding, OutputEncoding, Predictor
+from tfmini.train.encodings import InputEncoding, OutputEncoding
+from tfmini.train.predictor import Predictor
 
 
 @pytest.fixture

@@ -16,7 +16,7 @@ from tfmini.graph.dtypes import float64
 from tfmini.io.foreign.source import Run, SourceValues, refusal
 from tfmini.layers.chain import dense_chain
 from tfmini.runtime import Session
-from tfmini.train.predictor import OutputEncoding, Predictor
+from tfmini.train.predictor import Predictor
 
 Stage = list[Callable[[Array], Array]]  # functions to apply in turn
 
@@ -27,12 +27,12 @@ _ROUNDING = 3e-5  # of a long sum in float32, with room to spare
 
 def check_agreement(predictor: Predictor, parts: Sequence[list[str]], run: Run, whole: str) -> None:
     """Refuse the network unless it agrees with the source on probe inputs. `parts` names the steps of each stage."""
-    rng, scaler = np.random.default_rng(0), predictor.input_encodings[0].scaler
-    (width,) = (predictor.model.inputs[0].shape or ())[1:]
-    stages = _stages(predictor)
+    rng, scaler = np.random.default_rng(0), predictor.scaler
+    width = predictor.sizes[0]
+    stages, runs = _stages(predictor), []
     with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
         for size in _SIZES:
-            rows = size * rng.standard_normal((_ROWS, int(width or 0)))
+            rows = size * rng.standard_normal((_ROWS, width))
             try:
                 source = run(rows if scaler is None else rows * scaler.spread + scaler.offset)
             except Exception as error:
@@ -44,13 +44,14 @@ def check_agreement(predictor: Predictor, parts: Sequence[list[str]], run: Run, 
             for stage, names, (x, y) in zip(stages, parts, pairwise(values), strict=True):
                 if problem := _difference(stage, x, y, source.eps):
                     raise refusal(", then ".join(names) or f"the input of {whole}", f"on probe inputs, {problem}")
-            if source.labels is not None and not _labels_agree(predictor.output_encodings[0], source):
-                raise refusal(whole, "on probe inputs, its labels are not those of its highest scores")
+            runs.append(source)
+        if runs[0].labels is not None and predictor.classifies and not _labels_agree(predictor, runs):
+            raise refusal(whole, "on probe inputs, its labels are not those that its scores stand for")
 
 
 def _stages(predictor: Predictor) -> list[Stage]:
     """The scaler, then the way from each dense layer's input to the next one's, or to the prediction."""
-    model, scaler, targets = predictor.model, predictor.input_encodings[0].scaler, predictor.output_encodings[0].scaler
+    model, scaler, targets = predictor.model, predictor.scaler, predictor.target_scaler
     session = Session(model.graph, tier="interpreter")
     session.restore({variable: parameter.value for parameter, variable in model.parameters.items()})
 
@@ -62,7 +63,7 @@ def _stages(predictor: Predictor) -> list[Stage]:
     for layer, end in zip(layers, [*(layer.input for layer in layers[1:]), model.outputs[0]], strict=True):
         stages.append([partial(between, layer.input, layer.net_input), partial(between, layer.net_input, end)])
     if targets:
-        stages[-1].append(lambda y: y * targets.spread + targets.offset)
+        stages[-1].append(targets.unscaled)
     return stages
 
 
@@ -96,15 +97,17 @@ def _difference(stage: Stage, x: Array, wanted: Array, eps: float) -> str | None
     return None
 
 
-def _labels_agree(encoding: OutputEncoding, source: SourceValues) -> bool:
-    """Whether the source's labels are the ones that a Network reads from its scores, wherever those are clear."""
-    scores, labels = (
-        np.asarray(source.outputs, float64).reshape(_ROWS, -1),
-        np.asarray(source.labels).reshape(_ROWS, -1),
+def _labels_agree(predictor: Predictor, runs: list[SourceValues]) -> bool:
+    """Whether `classify` gives the source's labels, in the rows where no rounding could tip the balance."""
+    rows, scores, labels = (
+        np.concatenate([np.reshape(getattr(run, field), (_ROWS, -1)) for run in runs])
+        for field in ("rows", "outputs", "labels")
     )
-    if encoding.multilabel:
-        return labels.shape == scores.shape and bool(((scores > 0.5) == labels)[np.abs(scores - 0.5) > 1e-3].all())
-    scores = np.hstack([1 - scores, scores]) if scores.shape[1] == 1 else scores
-    classes = np.arange(scores.shape[1]) if encoding.classes is None else encoding.classes
-    is_clear = np.ptp(np.sort(scores)[:, -2:], axis=1) > 1e-3
-    return labels.shape[1] == 1 and labels[is_clear, 0].tolist() == classes[scores.argmax(1)][is_clear].tolist()
+    if scores.shape[1] == 1 or predictor.multilabel:
+        margin = np.abs(scores - predictor.heads[0].threshold).min(1)
+    else:
+        margin = np.ptp(np.sort(scores)[:, -2:], axis=1)
+    is_clear = margin > 1e-3 + 2 * np.abs(predictor.predict(rows) - scores).max(1)
+    if not is_clear.any():
+        return True
+    return bool(predictor.classify(rows[is_clear]).ravel().tolist() == labels[is_clear].ravel().tolist())

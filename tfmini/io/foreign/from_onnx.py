@@ -24,7 +24,7 @@ from tfmini.layers.neurons import Neurons
 from tfmini.layers.recognise.neurons import find_layers
 from tfmini.ops.activations import ACTIVATIONS
 from tfmini.runtime import Session
-from tfmini.train.predictor import OutputEncoding
+from tfmini.train.encodings import OutputEncoding
 
 _TYPES = onnx.TensorProto
 _LABELS = (_TYPES.INT64, _TYPES.INT32, _TYPES.STRING, _TYPES.BOOL)
@@ -106,7 +106,7 @@ def _identity(graph: Any, layer: Neurons, names: dict[Node, str]) -> str:
 def _add_layer(stack: DenseStack, layer: Neurons, identity: str, scale: str) -> None:
     for step in layer.before:
         if stack.steps:  # between two layers, it is the end of an activation's formula
-            stack.activate(_part(step.output), Formula([step.input], step.output))
+            stack.activate(_part(step.output), _formula(step.input, step.output))
         else:
             _add_scaling(stack, _between(step.input, step.output), layer.columns, scale)
     if not stack.steps:
@@ -117,7 +117,12 @@ def _add_layer(stack: DenseStack, layer: Neurons, identity: str, scale: str) -> 
     stack.dense(_part(layer.product), weights, biases, identity)
     end = layer.after[-1].output if layer.after else layer.output
     is_named = end is layer.output and layer.activation in ACTIVATIONS.keys() - {"leaky_relu"}  # which has a slope
-    stack.activate(_part(end), layer.activation if is_named else Formula([layer.net_input], end))
+    stack.activate(_part(end), layer.activation if is_named else _formula(layer.net_input, end))
+
+
+def _formula(start: Node, end: Node) -> Formula:
+    """A Network has one dtype throughout, also where a formula ends in another."""
+    return Formula([start], end if end.dtype == start.dtype else ops.cast(end, start.dtype))
 
 
 def _add_scaling(stack: DenseStack, nodes: list[Node], columns: bool, kind: str) -> None:

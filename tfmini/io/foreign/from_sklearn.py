@@ -12,7 +12,7 @@ from tfmini.errors import ArgumentError
 from tfmini.io.foreign import activations
 from tfmini.io.foreign.source import Run, SourceValues, library_class, refusal
 from tfmini.io.foreign.stack import DenseStack
-from tfmini.train.predictor import OutputEncoding
+from tfmini.train.encodings import OutputEncoding
 
 _REGRESSIONS = {"LinearRegression", "Ridge", "RidgeCV", "Lasso", "LassoCV", "ElasticNet", "SGDRegressor"}
 
@@ -79,7 +79,7 @@ def _perceptron(stack: DenseStack, part: str, mlp: Any) -> None:
 def _regression(stack: DenseStack, part: str, model: Any) -> None:
     weights = model.coef_.toarray() if hasattr(model.coef_, "toarray") else model.coef_
     has_biases = model.fit_intercept or np.any(model.intercept_)
-    stack.dense(part, np.atleast_2d(weights).T, model.intercept_ if has_biases else None)
+    stack.dense(part, np.atleast_2d(weights).T * 1.0, model.intercept_ if has_biases else None)
 
 
 def _logistic(stack: DenseStack, part: str, model: Any) -> None:

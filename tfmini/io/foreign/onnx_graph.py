@@ -186,6 +186,7 @@ _ON_DATA: dict[str, Callable[..., Item]] = {
     "MatMul": _matmul,
     "Sum": lambda *terms: reduce(ops.add, terms),
     "Pow": lambda x, power: x ** np.asarray(power, x.dtype),
+    "Mod": lambda a, b, fmod=0: ops.sign(a) * (abs(a) % abs(b)) if fmod else a % b,
     "Clip": _clip,
     "LeakyRelu": lambda x, alpha=0.01: ops.leaky_relu(x, alpha=alpha),
     "Elu": lambda x, alpha=1.0: activations.elu(alpha)(x),

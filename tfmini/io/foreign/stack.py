@@ -16,7 +16,8 @@ from tfmini.io.foreign.source import refusal
 from tfmini.layers import Activation, Dense, Input, Layer
 from tfmini.layers.model import Model, chained
 from tfmini.ops.activations import ACTIVATIONS
-from tfmini.train.predictor import InputEncoding, OutputEncoding, Predictor
+from tfmini.train.encodings import InputEncoding, OutputEncoding
+from tfmini.train.predictor import Predictor
 from tfmini.train.scalers import Scaler
 
 Function = str | Callable[[Node], Node]  # an activation, or the name of one

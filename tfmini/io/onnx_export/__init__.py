@@ -24,10 +24,6 @@ def to_onnx(
     from tfmini.io.onnx_export.export import exported  # these need ONNX, which reading the help does not
     from tfmini.io.onnx_export.networks import exported_network
 
-    if hasattr(model, "sizes") and not isinstance(model, Predictor):
-        from tfmini.io.onnx_export.networks import old
-
-        model = old(model)
     if isinstance(model, Predictor):
         if session is not None or feed_dict:
             raise ArgumentError("a session and feeds go with nodes; a Network has its own values")

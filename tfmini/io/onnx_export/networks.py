@@ -13,17 +13,15 @@ from tfmini.layers import Dense, Dropout
 from tfmini.layers.call import Call
 from tfmini.layers.model import Model
 from tfmini.runtime import Session
-from tfmini.train.predictor import InputEncoding, OutputEncoding, Predictor
+from tfmini.train.predictor import Predictor
 from tfmini.train.scalers import Scaler
 
 
 def exported_network(predictor: Predictor) -> Any:
     """The model that takes rows in the user's units, and gives what `predict` gives."""
     model = predictor.model
-    input_names = ["Inputs"] if len(model.inputs) == 1 else [node.name for node in model.inputs]
-    calls = model.graph.layer_calls
-    output_names = [calls[node].name if node in calls else node.name for node in model.outputs]
-    output_names = ["Outputs"] if len(model.outputs) == 1 else output_names
+    input_names = ["Inputs"] if len(model.inputs) == 1 else predictor.input_names
+    output_names = ["Outputs"] if len(model.outputs) == 1 else predictor.output_names
     with building_apart(graph := Graph()):
         inputs, scaled = [], []
         for name, node, encoding in zip(input_names, model.inputs, predictor.input_encodings, strict=True):
@@ -91,15 +89,3 @@ def _dense_layers(model: Model) -> list[tuple[str | None, ...]] | None:
         return None
     layers = [call.layer for call in model.calls if type(call.layer) is Dense]
     return [(layer.name, layer.activation if isinstance(layer.activation, str) else None) for layer in layers]
-
-
-def old(net: Any) -> Predictor:
-    from tfmini import layers
-    from tfmini.layers.model import chained
-
-    stack = [layers.Dense(n, f) for n, f in zip(net.sizes[1:], net.activations, strict=True)]
-    values = [one for pair in zip(net.weights, net.biases, strict=True) for one in pair]
-    model = Model(*chained([layers.Input(net.sizes[0], dtype=net.dtype), *stack]), values=values)
-    return Predictor(
-        model, [InputEncoding(net.scaler, net.feature_names)], [OutputEncoding(net.classes, net.multilabel)]
-    )
