@@ -1,3 +1,6 @@
+import json
+from pathlib import Path
+
 import numpy as np
 import onnx
 import onnxruntime
@@ -56,6 +59,13 @@ def test_sklearn_with_several_labels_a_row():
     np.testing.assert_array_equal(tf.Network.from_model(model).classify(X), model.predict(X))
 
 
+def test_sklearn_biases_are_there_if_they_count():
+    model = linear_model.LinearRegression(fit_intercept=False).fit(X, X[:, 0])
+    assert tf.Network.from_model(model).parameter_count == 3
+    model.intercept_ = 3.0
+    np.testing.assert_allclose(tf.Network.from_model(model).predict(X)[:, 0], X[:, 0] + 3)
+
+
 def test_a_model_is_drawn_directly_with_its_values_and_names():
     model = make_pipeline(preprocessing.StandardScaler(), mlp()).fit(FRAME, TWO)
     found = as_chain(model)
@@ -83,7 +93,7 @@ def test_what_is_no_model():
 
 
 def onnx_model(text, **constants):
-    model = onnx.parser.parse_model('<ir_version: 8, opset_import: ["": 18]> net ' + text)
+    model = onnx.parser.parse_model('<ir_version: 8, opset_import: ["": 18, "ai.onnx.ml": 3]> net ' + text)
     model.graph.initializer.extend(onnx.numpy_helper.from_array(np.float32(v), name) for name, v in constants.items())
     return model
 
@@ -101,6 +111,7 @@ def assert_agrees_with_onnxruntime(path, rows=X32):
         "t = Transpose(x) z = Gemm<transA=1>(t, W) y = Softmax(z)",
         "z = Gemm<transB=1>(W, x) a = Tanh(z) y = Transpose(a)",
         "c = Sub(b, x) d = Mul(c, b) e = Div(d, b) f = Add(e, b) z = MatMul(f, W) y = Add(b, z)",
+        "p = Cast<to=7>(b) q = Mul(p, p) r = Add(q, q) k = Div(p, r) c = Cast<to=1>(k) y = Gemm(x, W, c)",
         "p = MatMul(x, W) a = Elu<alpha=0.5>(p) s = Mul(a, b) d = Dropout(s) q = MatMul(d, W) y = Mul(q, b)",
     ],
 )
@@ -117,11 +128,31 @@ def test_onnx_flags_and_layouts(tmp_path, body):
         ("z = MatMul(x, W) y = Add(z, x)", "'y'"),
         ("z = MatMul(x, W) y = Softmax<axis=0>(z)", "across the observations"),
         ("a = Tanh(x) y = MatMul(a, W)", "'a'"),
+        ("k = Cast<to=7>(x) a = Cast<to=1>(k) y = MatMul(a, W)", "'a'|'k'"),
+        ('z = MatMul(x, W) y = ai.onnx.ml.Normalizer<norm="L1">(z)', "probe inputs"),
+        ("y = Gemm<transA=1>(x, W)", "cannot be checked"),
     ],
 )
 def test_onnx_nodes_are_refused_by_name(body, words):
     with pytest.raises(UnsupportedError, match=words):
         tf.Network.from_model(onnx_model(f"(float[n, 3] x) => (float[n, 3] y) {{ {body} }}", W=np.eye(3), b=[1, 2, 3]))
+
+
+def test_onnx_inputs_are_columns_only_if_they_cannot_be_rows():
+    W = rng.normal(size=(3, 3))
+    in_columns = onnx_model("(float[3, n] x) => (float[3, n] y) { y = MatMul(W, x) }", W=W)
+    np.testing.assert_allclose(tf.Network.from_model(in_columns).predict(X), X @ W.T, 1e-4, 1e-5)
+    with pytest.raises(UnsupportedError, match="probe inputs"):
+        tf.Network.from_model(onnx_model("(float[3, 3] x) => (float[3, 3] y) { y = Gemm<transA=1>(x, W) }", W=W))
+
+
+@pytest.mark.parametrize("name", ["relu", "selu", "atan"])
+def test_onnx_files_of_release_0_2_come_back(name):
+    folder = Path(__file__).with_name("onnx_from_0_2")
+    expected, net = json.loads((folder / "expected.json").read_text()), tf.Network.from_model(folder / f"{name}.onnx")
+    np.testing.assert_allclose(net.predict(pd.DataFrame(expected["X"]).iloc[:, ::-1]), expected[name], atol=1e-6)
+    assert (net.sizes, net.classes.tolist()) == ([2, 3, 3], ["a", "b", "c"])
+    assert net.dtype == ("float32" if name == "relu" else "float64")
 
 
 def test_a_damaged_onnx_file_is_named(tmp_path):
@@ -143,6 +174,14 @@ def test_onnx_from_sklearn(classifier, y, zipmap):
     net = tf.Network.from_model(skl2onnx.to_onnx(model, X32[:1], options={"zipmap": zipmap}))
     np.testing.assert_allclose(net.predict(X), model.predict_proba(X32)[:, -net.sizes[-1] :], 1e-4)
     np.testing.assert_array_equal(net.classify(X), model.predict(X32))
+
+
+@pytest.mark.peers
+def test_onnx_from_sklearn_with_several_labels_a_row():
+    import skl2onnx
+
+    model = mlp().fit(X32, rng.integers(0, 2, (24, 3)))
+    np.testing.assert_array_equal(tf.Network.from_model(skl2onnx.to_onnx(model, X32)).classify(X), model.predict(X32))
 
 
 @pytest.mark.peers

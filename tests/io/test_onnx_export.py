@@ -12,6 +12,7 @@ import tfmini as tf
 from tests.io import every_op
 from tfmini import layers as L
 from tfmini.errors import ArgumentError, UnsupportedError
+from tfmini.graph import OPS, topological_order
 from tfmini.layers.model import Model
 from tfmini.train.encodings import InputEncoding, OutputEncoding
 from tfmini.train.predictor import Predictor
@@ -41,6 +42,17 @@ def test_every_op_and_its_gradient_agree_with_onnxruntime(path, dtype):
         np.testing.assert_allclose(got, wanted, tolerance, tolerance, err_msg=name, strict=True)
 
 
+def test_each_op_is_compared_or_is_known_to_have_no_form():
+    x, classes = tf.placeholder(tf.float32, [None, 3]), tf.placeholder(tf.int64, [None])
+    compared = {
+        node.op for node in topological_order(every_op.with_gradients(every_op.portable(x, classes), x).values())
+    }
+    engine = [op for op in OPS.values() if op.forward.__module__.startswith("tfmini.ops") and op not in compared]
+    left = {op.name for op in engine if op.pure and not (op.random or op.hidden or op.writes)}
+    among_the_corners = {"root", "non_negative"}
+    assert left - among_the_corners == set()
+
+
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 @pytest.mark.parametrize("activation", ["relu", "leaky_relu", "softplus", "selu", lambda z: z * tf.sigmoid(z)])
 def test_a_network_keeps_its_scaler_and_names_there_and_back(path, dtype, activation):
@@ -57,6 +69,22 @@ def test_a_network_keeps_its_scaler_and_names_there_and_back(path, dtype, activa
     np.testing.assert_allclose(back.predict(X), net.predict(X), tolerance)
     np.testing.assert_array_equal(back.classify(X), net.classify(X))
     np.testing.assert_array_equal(back.weights[0], net.weights[0])
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_layers_and_the_scaler_of_targets_come_back(path, dtype):
+    X = np.random.default_rng(0).normal(size=(30, 3)).astype(dtype)
+    shared = L.Dense(3, "selu", use_bias=False, name="twice")
+    stack = [L.Input([3], dtype=dtype), shared, L.Dropout(0.1), shared, L.Dense(2, name="price")]
+    net = tf.Network.from_layers(stack, scale="unit", seed=0)
+    net.fit(X, X[:, :2] * 1e4 + 2e5, epochs=1, verbose=False)
+    net.to_onnx(path)
+    back = tf.Network.from_model(path)
+    np.testing.assert_allclose(run(path, Inputs=X)[0], net.predict(X), 1e-6)
+    np.testing.assert_array_equal(back.predict(X), net.predict(X))
+    np.testing.assert_array_equal(back.target_scaler.offset, net.target_scaler.offset)
+    assert [(one.name, one.activation) for one in back.layers] == [("twice", "selu"), ("price", "linear")]
+    assert (back.parameter_count, back.scale) == (17, "unit")
 
 
 def test_extreme_logits_stay_right(path):
