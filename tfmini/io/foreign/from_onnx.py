@@ -98,9 +98,8 @@ def _identity(graph: Any, layer: Neurons, names: dict[Node, str]) -> str:
     """What the uses of a shared layer have in common: the same operators, on constants of the same names."""
     ends, data = {names.get(layer.product), names.get(layer.net_input)}, set(names.values())
     nodes = [node for node in graph.node if ends.intersection(node.output)]
-    return repr(
-        [(node.op_type, attributes(node), [name not in data and name for name in node.input]) for node in nodes]
-    )
+    steps = [(node.op_type, attributes(node), [name not in data and name for name in node.input]) for node in nodes]
+    return repr(steps)
 
 
 def _add_layer(stack: DenseStack, layer: Neurons, identity: str, scale: str) -> None:
@@ -168,8 +167,11 @@ class _Runner:
 
     def __init__(self, model: Any, names: dict[Node, str], layers: list[Neurons], outputs: list[str]) -> None:
         self.layers, self.outputs, self.input = layers, outputs, layers[0].source
-        self.evaluator = evaluator(model, nodes_for(model.graph, outputs)[0])
-        self.name = names[self.input]
+        nodes, self.name = nodes_for(model.graph, outputs)[0], names[self.input]
+        self.evaluator, self.values = (
+            evaluator(model, nodes),
+            [self.name, *(node.output[0] for node in nodes), *outputs],
+        )
         declared = next(one.type.tensor_type for one in model.graph.input if one.name == self.name)
         self.dtype = onnx.helper.tensor_dtype_to_np_dtype(declared.elem_type)
         # An operator such as LinearClassifier became several nodes, so a layer's input may have no name of its own.
@@ -185,7 +187,8 @@ class _Runner:
         rows = rows.astype(self.dtype)
         size = self.batch or len(rows)
         batches = np.resize(rows, (math.ceil(len(rows) / size), size, rows.shape[1]))
-        runs = [self.evaluator.run(None, {self.name: self._shaped(batch)}, intermediate=True) for batch in batches]
+        results = (self.evaluator.run(self.values, {self.name: self._shaped(batch)}) for batch in batches)
+        runs = [dict(zip(self.values, result, strict=True)) for result in results]
 
         def as_rows(name: str, columns: bool) -> Array:
             parts = [np.transpose(run[name]) if columns else np.asarray(run[name]) for run in runs]
