@@ -18,7 +18,7 @@ def evaluator(model: Any, nodes: Sequence[Any] | None = None) -> Any:
     """What runs the model, or only these nodes of it."""
     whole = model.graph
     graph = whole if nodes is None else onnx.helper.make_graph(nodes, "part", whole.input, [], whole.initializer)
-    return ReferenceEvaluator(graph, _opsets(model), new_ops=[Log, Softplus, ZipMap])
+    return ReferenceEvaluator(graph, _opsets(model), new_ops=[Log, LogSoftmax, Softplus, ZipMap])
 
 
 def node_value(model: Any, node: Any, inputs: Sequence[Array]) -> Array:
@@ -37,6 +37,13 @@ class Log(OpRun):
     def _run(self, x: Array) -> tuple[Array]:
         """Below the smallest normal float, a probability has lost its digits. ONNX Runtime's sigmoid gives 0 there."""
         return (np.log(np.where(np.abs(x) < np.finfo(x.dtype).tiny, x.dtype.type(0), x)),)
+
+
+class LogSoftmax(OpRun):
+    def _run(self, x: Array, axis: int = -1) -> tuple[Array]:
+        """Older releases take the logarithm of a softmax that has rounded to 0."""
+        shifted = x - x.max(axis, keepdims=True)
+        return (shifted - np.log(np.exp(shifted).sum(axis, keepdims=True)),)
 
 
 class Softplus(OpRun):
