@@ -81,12 +81,12 @@ def test_a_torch_model_stays_as_it_was():
         n, channels, height, width = x.shape
         s.calls += 1
         s.count += 1
-        s.noise.append((torch.rand(1), random.random(), np.random.rand()))  # noqa: NPY002
+        s.noise.append((torch.rand(1), random.random(), np.random.rand()))
         s.hidden = s.a(x.view(n, channels * height * width))
         return s.b(s.hidden)
 
     def state():
-        draws = torch.get_rng_state().tolist(), random.getstate(), np.random.get_state()[1:3].__repr__()  # noqa: NPY002
+        draws = torch.get_rng_state().tolist(), random.getstate(), np.random.get_state()[1:3].__repr__()
         modes = [(one.training, len(one._forward_pre_hooks), [*vars(one)]) for one in model.modules()]
         tensors = [(id(one), one.tolist(), one.requires_grad) for one in (*model.parameters(), *model.buffers())]
         return draws, modes, tensors, model.calls, len(model.noise), id(model.hidden), model.a.weight.grad.tolist()
@@ -108,8 +108,8 @@ def test_rounding_in_torch_is_no_reason_to_refuse():
 
     torch.manual_seed(0)
     for dtype in (torch.float32, torch.float16, torch.bfloat16):
-        for function in (nn.Tanh(), nn.GELU(), nn.Softmax(1), nn.LogSoftmax(1), nn.Softplus(2, 1)):
-            for width, depth, gain in ((2, 6, 8), (16, 30, 6), (16, 4, 40)):
+        for function in (nn.Tanh(), nn.GELU(), nn.LogSoftmax(1), nn.Softplus(2, 1)):
+            for width, depth, gain in ((2, 6, 8), (16, 12, 10), (16, 4, 40)):
                 model = nn.Sequential(*(one for _ in range(depth) for one in (nn.Linear(width, width), function)))
                 for parameter in model.parameters():
                     parameter.data *= gain

@@ -44,14 +44,13 @@ def reading(source: Any) -> Iterator[tuple[DenseStack, Run]]:
             raise refusal("this ONNX model", str(error).partition("\n")[0]) from None
     if not layers[0].source.is_placeholder:
         raise refusal(_part(layers[0].source))
-    names = {value: name for name, value in reversed(values.items()) if isinstance(value, Node)}
     for layer in layers:
-        _add_layer(stack, layer, _identity(model.graph, layer, names), notes.get("scale") or "standard")
+        _add_layer(stack, layer, _identity(model.graph, layer, values), notes.get("scale") or "standard")
     for node in _between(layers[-1].output, values[scores]):
         stack.passes(_part(node))
     _add_names(stack, model, notes)
     stack.output = stack.output._replace(scaler=target_scaler)
-    yield stack, _Runner(model, names, layers, [scores, *labels])
+    yield stack, _Runner(model, values, layers, [scores, *labels])
 
 
 def _load(path: Any) -> Any:
@@ -94,10 +93,11 @@ def _without_target_scaler(y: Node, kind: str | None) -> tuple[Node, Any]:
     return output, scaler_of(kind, offset.attrs["value"], spread.attrs["value"])
 
 
-def _identity(graph: Any, layer: Neurons, names: dict[Node, str]) -> str:
+def _identity(graph: Any, layer: Neurons, values: dict[str, Any]) -> str:
     """What the uses of a shared layer have in common: the same operators, on constants of the same names."""
-    ends, data = {names.get(layer.product), names.get(layer.net_input)}, set(names.values())
-    nodes = [node for node in graph.node if ends.intersection(node.output)]
+    data = {name for name, value in values.items() if isinstance(value, Node)}
+    makers = {values[name]: node for node in reversed(graph.node) for name in data.intersection(node.output)}
+    nodes = [makers[end] for end in (layer.product, layer.net_input) if end in makers]
     steps = [(node.op_type, attributes(node), [name not in data and name for name in node.input]) for node in nodes]
     return repr(steps)
 
@@ -165,10 +165,11 @@ def _add_names(stack: DenseStack, model: Any, notes: dict[str, Any]) -> None:
 class _Runner:
     """Runs the model on rows, in batches of the shape that its input declares."""
 
-    def __init__(self, model: Any, names: dict[Node, str], layers: list[Neurons], outputs: list[str]) -> None:
+    def __init__(self, model: Any, values: dict[str, Any], layers: list[Neurons], outputs: list[str]) -> None:
         self.layers, self.outputs, self.input = layers, outputs, layers[0].source
+        names = {value: name for name, value in reversed(values.items()) if isinstance(value, Node)}
         nodes, self.name = nodes_for(model.graph, outputs)[0], names[self.input]
-        self.evaluator, self.values = (
+        self.evaluator, self.watched = (
             evaluator(model, nodes),
             [self.name, *(node.output[0] for node in nodes), *outputs],
         )
@@ -187,8 +188,8 @@ class _Runner:
         rows = rows.astype(self.dtype)
         size = self.batch or len(rows)
         batches = np.resize(rows, (math.ceil(len(rows) / size), size, rows.shape[1]))
-        results = (self.evaluator.run(self.values, {self.name: self._shaped(batch)}) for batch in batches)
-        runs = [dict(zip(self.values, result, strict=True)) for result in results]
+        results = (self.evaluator.run(self.watched, {self.name: self._shaped(batch)}) for batch in batches)
+        runs = [dict(zip(self.watched, result, strict=True)) for result in results]
 
         def as_rows(name: str, columns: bool) -> Array:
             parts = [np.transpose(run[name]) if columns else np.asarray(run[name]) for run in runs]

@@ -82,7 +82,7 @@ def _converted(model: Any, node: Any, inputs: list[Item]) -> Item:
         return SIZES
     if on_sizes and kind != "Reshape":
         raise refusal(part_of(node), "it computes with the number of observations")
-    if not on_data and kind in _ON_CONSTANTS:
+    if not on_data and (kind in _ON_CONSTANTS or kind in _ON_DATA):
         return _wide(node_value(model, node, inputs))
     convert = _ON_DATA.get(kind) if on_data else None
     if convert is None and on_data and not attrs and (function := activations.named(kind)):
@@ -212,6 +212,5 @@ _ON_DATA: dict[str, Callable[..., Item]] = {
     "ZipMap": lambda x, **_: x,
 }
 
-# What exporters do to weights and settings before they are used.
-_ON_CONSTANTS = {"Constant", "Identity", "Cast", "CastLike", "Transpose", "Reshape", "Unsqueeze", "Squeeze", "Concat"}
-_ON_CONSTANTS |= {"Add", "Sub", "Mul", "Div", "Neg", "Sqrt", "Reciprocal", "Pow", "Max", "Min", "Expand"}
+# What else exporters do to weights and settings before they are used.
+_ON_CONSTANTS = {"Constant", "CastLike", "Unsqueeze", "Expand"}

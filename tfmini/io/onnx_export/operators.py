@@ -9,6 +9,7 @@ import numpy as np
 
 from tfmini.graph.dtypes import float32, float64, int32
 from tfmini.io.onnx_export.builder import WORKAROUNDS, OnnxBuilder, OnnxValue
+from tfmini.ops.rectifiers import _SELU_ALPHA, _SELU_SCALE
 
 Form = Callable[..., OnnxValue]
 
@@ -50,6 +51,14 @@ def _elu(g: OnnxBuilder, z: OnnxValue, alpha: float = 1) -> OnnxValue:
     return g.Where(z > 0, z, alpha * expm1(g, z))
 
 
+def _selu(g: OnnxBuilder, z: OnnxValue, alpha: float = _SELU_ALPHA, gamma: float = _SELU_SCALE) -> OnnxValue:
+    return gamma * _elu(g, z, alpha)
+
+
+def _leaky_relu(g: OnnxBuilder, z: OnnxValue, alpha: float = 0.01) -> OnnxValue:
+    return g.Where(z > 0, z, alpha * z)
+
+
 def _erf(g: OnnxBuilder, x: OnnxValue) -> OnnxValue:
     """2/√π ∫ exp(−t²) from 0 to x, by Gauss's quadrature. Beyond 6, it is 1 to the last digit."""
     x = g.Clip(x, -6, 6)
@@ -86,9 +95,9 @@ _IN_FLOAT64: dict[str, Form] = {
     "Cosh": lambda g, x: (root := g.Exp(abs(x) / 2)) / 2 * root + g.Exp(-abs(x)) / 2,
     "Erf": _erf,
     "Softplus": lambda g, z: g.Relu(z) + log1p(g, g.Exp(-abs(z))),
-    "LeakyRelu": lambda g, z, alpha=0.01: g.Where(z > 0, z, alpha * z),
+    "LeakyRelu": _leaky_relu,
     "Elu": _elu,
-    "Selu": lambda g, z, alpha=1.6732632423543772, gamma=1.0507009873554805: gamma * _elu(g, z, alpha),
+    "Selu": _selu,
     "Softsign": lambda g, z: z / (1 + abs(z)),
 }
 for _operator, _form in _IN_FLOAT64.items():
