@@ -198,4 +198,4 @@ def test_so_does_that_of_a_layer_with_its_cost(seed):
 def test_a_sum_that_is_0_on_paper_does_not_fire_a_step():
     z = tf.placeholder(tf.float64, [None, 2]) @ tf.var(np.array([[0.1], [0.2]])) + tf.var(np.array([-0.3]))
     said = words(tf.draw.neurons(tf.cast(z > 0, tf.float64), inputs=[1, 1], values=["sums", "functions"]))
-    assert [line.split("=")[-1] for line in said[-2:]] == [" 0", " 0.0"]
+    assert [line.split("=")[-1] for line in said if "=" in line] == [" 0", " 0.0"]

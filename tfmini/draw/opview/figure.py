@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 
 from tfmini.draw.figure import Figure
 from tfmini.draw.opview.annotations import annotate
-from tfmini.draw.opview.diagram import Collapse, Diagram, Link, losses_behind
+from tfmini.draw.opview.diagram import Collapse, Diagram, Link, minimised_losses
 from tfmini.draw.opview.goals import aim
 from tfmini.draw.opview.letters import lettered_shapes
 from tfmini.draw.opview.numbers import Numbers, work_out
@@ -50,6 +50,8 @@ def graph(
                The most that can be drawn is 500 nodes and 1,000 arrows.
     theme:     "lecture" or "high_contrast".
 
+    Where the order of an op's inputs matters, their arrows say 1st and 2nd.
+
     `mark` and `callout` take a node, the name of a node or scope, a list for a group, or a pair (from, to) for an
     edge, in which None means any node. In the caption of an edge, {letters} and {numbers} stand for its shape.
     """
@@ -57,7 +59,7 @@ def graph(
         raise ArgumentError(f'shapes must be "numbers", "letters", True or False, not {shapes!r}')
     scenario = read_scenario(outputs, session, feed_dict, inputs)
     aim(scenario, target, output)
-    losses = losses_behind(scenario.outputs)
+    losses = minimised_losses(scenario.outputs)
     diagram = Diagram(scenario.outputs, collapse, losses)
     scenario.outputs += losses
     wants_values = gradients or bool(scenario.feeds) or (session is not None and not scenario.unfed)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from tfmini.draw.opview.backprop import Backprop
 from tfmini.draw.opview.diagram import Diagram, Link, Vertex
-from tfmini.draw.opview.glyphs import is_plain_number, mention
+from tfmini.draw.opview.glyphs import is_plain_number, mention, summary_of
 from tfmini.draw.opview.numbers import Numbers
 from tfmini.draw.opview.wording import array_text, equation, factor, inline, listed, worked
 from tfmini.graph import Node
@@ -32,7 +32,7 @@ def forward_moments(diagram: Diagram, numbers: Numbers, fed: Container[Node]) ->
             roles |= dict.fromkeys(leaving, "mark")
             continue
         if not isinstance(vertex, Node):
-            yield Moment(f"{_name(vertex)} runs its {len(diagram.members[vertex])} nodes.", dict(roles), vertex)
+            yield Moment(f"{_name(vertex)} runs ({', '.join(summary_of(vertex, diagram))}).", dict(roles), vertex)
         elif vertex not in values:
             yield Moment(f"{_name(vertex)} runs.", dict(roles), vertex)
         elif vertex in fed or not vertex.inputs or not all(source in values for source in vertex.inputs):
