@@ -1,8 +1,17 @@
 """Telling a − b from b − a: the arrows into an op are numbered wherever the picture would not show their order."""
 
+import math
+from collections.abc import Iterator
+from itertools import islice, pairwise
+
 from tfmini import ops
 from tfmini.draw.opview.diagram import Diagram, Link, Vertex
+from tfmini.draw.placement import along, cuts
+from tfmini.draw.scene import Arrow, Bounds, Note
+from tfmini.draw.text import Name, typeset
 from tfmini.graph import OPS, Node
+
+_BEFORE_THE_HEAD = (16, 22, 12, 30, 40)  # where a label may stand, in points
 
 
 def input_ordinals(vertex: Vertex, diagram: Diagram) -> dict[Link, str]:
@@ -18,6 +27,22 @@ def input_ordinals(vertex: Vertex, diagram: Diagram) -> dict[Link, str]:
     if vertex.op is ops.matmul and _is_weighted_sum(vertex, transposed):
         return {}
     return {link: _ordinal(link.position + 1) + "ᵀ" * (any(transposed) and transposed[link.position]) for link in links}
+
+
+def ordinal_notes(vertex: Vertex, diagram: Diagram, arrows: dict[Link, Arrow]) -> Iterator[Note]:
+    """Each label touches the end of its own arrow, and keeps clear of the others. It has the colour of titles."""
+    ordinals = input_ordinals(vertex, diagram)
+    links = sorted(ordinals, key=lambda link: arrows[link].points[-1][1])  # from the top down
+    heads = [Arrow(arrows[link].path()[-6:]) for link in links]
+    for at, (link, head) in enumerate(zip(links, heads, strict=True)):
+        text, length = typeset(Name(ordinals[link]), size=11), sum(map(math.dist, head.points, head.points[1:]))
+        fractions = [max(0.2, 1 - distance / length) for distance in _BEFORE_THE_HEAD]
+        spots = list(islice(along(head, text, fractions, below=at >= len(heads) / 2), 2 * len(fractions)))
+        others = [
+            line for other in heads[max(0, at - 1) : at + 2] if other is not head for line in pairwise(other.points)
+        ]
+        boxes = {spot: Bounds.at(*spot, text.width, text.height) for spot in spots}
+        yield Note(text, sorted(spots, key=lambda spot: any(cuts(line, 5, boxes[spot]) for line in others)), "scope")
 
 
 def _is_weighted_sum(product: Node, transposed: list[bool]) -> bool:

@@ -1,7 +1,7 @@
 """The op view: a diagram, laid out and turned into a scene."""
 
 import math
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -15,7 +15,7 @@ from tfmini.draw.opview.layered import LayeredGraph, Piece
 from tfmini.draw.opview.layout import FRAME_MARGIN, Layout, Room, title_of
 from tfmini.draw.opview.motif import find_chain, place_chain
 from tfmini.draw.opview.ordering import order_pieces
-from tfmini.draw.opview.ordinals import input_ordinals
+from tfmini.draw.opview.ordinals import ordinal_notes
 from tfmini.draw.opview.routing import Router
 from tfmini.draw.opview.rows import place_rows
 from tfmini.draw.opview.wording import listed
@@ -26,7 +26,6 @@ from tfmini.graph import Node
 
 _MOST_DESCRIBED = 40
 _FRACTIONS = (0.5, 0.42, 0.58, 0.34, 0.66, 0.26, 0.74, 0.18, 0.82)  # of an arrow's length, where its label may stand
-_BEFORE_THE_HEAD = (16, 22, 30, 40)  # points, where an input's number may stand
 _CONTROL: dict[str, Any] = {"role": "note", "width": 1.2, "dash": DASHED}
 _SHAPE_ONLY: dict[str, Any] = {"role": "unused", "width": 1.2}
 
@@ -53,7 +52,7 @@ class OpView:
         scene.items += [Group([shape], _full_name(vertex)) for vertex, shape in layout.glyphs.items()]
 
         for user in diagram.members:
-            scene.notes += _ordinal_notes(input_ordinals(user, diagram), arrows)
+            scene.notes += ordinal_notes(user, diagram, arrows)
         fractions = _label_fractions({link: layout.routes[link] for link in self.room.links})
         for link, text in self.annotations.over.items():
             is_given = link.node in self.annotations.given
@@ -145,17 +144,6 @@ def _arrow(link: Link, route: list[Point], diagram: Diagram) -> Arrow:
     if link.is_control:
         return replace(arrow, **_CONTROL)
     return replace(arrow, **_SHAPE_ONLY) if link.is_shape_only else arrow
-
-
-def _ordinal_notes(ordinals: dict[Link, str], arrows: dict[Link, Arrow]) -> Iterator[Note]:
-    """Each by the head of its arrow, on the side away from the other inputs, and in the colour of titles."""
-    for link, words in ordinals.items():
-        arrow, text = arrows[link], typeset(Name(words), size=11)
-        head = Arrow(arrow.path()[-6:])  # a long arrow is slow to walk along
-        length = sum(map(math.dist, head.points, head.points[1:]))
-        middle = sum(arrows[other].points[-1][1] for other in ordinals) / len(ordinals)
-        fractions = [max(0.3, 1 - distance / length) for distance in _BEFORE_THE_HEAD]
-        yield Note(text, along(head, text, fractions, below=arrow.points[-1][1] > middle, gap=2.5), "scope")
 
 
 def _label_fractions(routes: dict[Link, list[Point]]) -> dict[Link, Sequence[float]]:
