@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from tfmini import datasets, draw
     from tfmini.draw import plots as plot
     from tfmini.draw.equations import equations, summary
+    from tfmini.draw.opview.digraph import to_graphviz
     from tfmini.io.onnx_export import to_onnx
     from tfmini.io.sessions import save
     from tfmini.network import History, Network
@@ -46,6 +47,7 @@ _LAZY = {
     "History": "tfmini.network:History",
     "datasets": "tfmini.datasets",
     "draw": "tfmini.draw",
+    "to_graphviz": "tfmini.draw.opview.digraph:to_graphviz",
     "to_onnx": "tfmini.io.onnx_export:to_onnx",
     "equations": "tfmini.draw.equations:equations",
     "summary": "tfmini.draw.equations:summary",

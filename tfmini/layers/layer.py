@@ -48,11 +48,12 @@ class Layer:
     _own: dict[str, Parameter]
     _arguments: tuple[Any, Any]
     _trainable = True
-    _called = False
+    _called = _takes_training = False
 
     def __init_subclass__(cls) -> None:
         cls.kind = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", cls.__name__).lower()
         cls.key = cls.__name__ if cls.__module__.startswith("tfmini.") else f"user.{cls.__name__}"
+        cls._takes_training = "training" in inspect.signature(cls.call).parameters
         Layer.kinds[cls.key] = cls
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
@@ -78,7 +79,7 @@ class Layer:
 
     def __call__(self, inputs: Any, *more: Any, **options: Any) -> Any:
         """Add the layer's subgraph to the graph of its inputs. Each call in one graph uses the same variables."""
-        if not nodes_in(inputs):
+        if not isinstance(inputs, Node) and not nodes_in(inputs):
             inputs = convert(inputs, None if hasattr(inputs, "dtype") else float32)
         args, kwargs = map_nodes(as_node, ((inputs, *more), options))
         # A switch for `training` is not recorded as an input, since a network knows for itself whether it trains.
@@ -92,7 +93,7 @@ class Layer:
         training = outer.training if training is None else training
         dtype = next((node.dtype for node in given if node.dtype.kind == "f"), outer.dtype)
         options = {key: value for key, value in kwargs.items() if key != "training"}
-        if "training" in inspect.signature(self.call).parameters:
+        if self._takes_training:
             options["training"] = training
 
         if not self._called:
