@@ -1,6 +1,5 @@
 import copy
 import pickle
-import tempfile
 
 import numpy as np
 import pytest
@@ -8,6 +7,7 @@ from sklearn import datasets
 from sklearn.neural_network import MLPClassifier
 
 import tfmini as tf
+from tests.network.networks import flat, saved_and_loaded
 from tfmini.train import training
 from tfmini.train.shuffling import shuffled
 
@@ -20,16 +20,6 @@ def network(**changes):
 
 def fit(net, *arguments, **options):
     return net.fit(X, y, *arguments, **options, verbose=False)
-
-
-def flat(net):
-    return np.concatenate([values.ravel() for values in net.weights + net.biases]).tolist()
-
-
-def saved_and_loaded(net):
-    with tempfile.TemporaryDirectory() as folder:
-        net.save(f"{folder}/net.npz")
-        return tf.load(f"{folder}/net.npz")
 
 
 def test_an_epoch_is_plain_mini_batch_descent_with_a_short_last_batch():

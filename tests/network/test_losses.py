@@ -220,7 +220,7 @@ def test_good_short_and_deliberate_fits_say_nothing():
         trained([3, 8, 1], NUMBERS, 60)
         trained([3, 8, 1], 2e5 + NUMBERS, 5)
         trained([3, 8, 1], 5 + NUMBERS, 60, optimizer=tf.SGD(0))
-        trained([3, 1], np.full(60, 0.1), 60)
+        trained([3, 1], np.full(60, 1e5 + 0.1), 60, {"scale": "standard"})
         fast = {"optimizer": tf.Adam(0.03), "epochs": 100}  # below, even perfect answers lower the loss by little
         trained([3, 1], expit(NUMBERS / 30), made={"output": "sigmoid"}, **fast)
         trained([3, 1], 1000 + 20 * NUMBERS, made={"scale": "standard"}, loss=lambda y, p: p - y * tf.log(p), **fast)

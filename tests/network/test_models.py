@@ -2,7 +2,6 @@
 
 import copy
 import pickle
-import tempfile
 
 import numpy as np
 import pandas as pd
@@ -10,6 +9,7 @@ import pytest
 
 import tfmini as tf
 from tests.io import kept_files
+from tests.network.networks import flat, saved_and_loaded
 from tfmini import layers as L
 
 RANDOM = np.random.default_rng(0)
@@ -32,16 +32,6 @@ def chain(*layers, inputs=3):
 
 def fit(net, *arguments, **options):
     return net.fit([A, B], [KIND, SIZE], *arguments, **options, verbose=False)
-
-
-def flat(net):
-    return np.concatenate([values.ravel() for values in net.weights + net.biases]).tolist()
-
-
-def saved_and_loaded(net):
-    with tempfile.TemporaryDirectory() as folder:
-        net.save(f"{folder}/net.npz")
-        return tf.load(f"{folder}/net.npz")
 
 
 DUPLICATES = [copy.copy, copy.deepcopy, lambda net: pickle.loads(pickle.dumps(net)), saved_and_loaded]

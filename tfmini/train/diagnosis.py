@@ -30,7 +30,7 @@ def warn_if_no_better_than_a_constant(
         gap = constant - perfect  # all that there is to learn
         bar = constant - 0.01 * gap
         # The history's loss includes dropout and the penalty, so it is only a quick first test.
-        if not (scoring.weight and gap > 1e-30 and losses[-1] > bar and (loss := evaluate()[name]) > bar):
+        if not (scoring.weight and gap > 0 and losses[-1] > bar and (loss := evaluate()[name]) > bar):
             continue
         if causes := _causes(training, scoring, y, losses, is_worse=loss > constant + 0.05 * gap):
             lines = [
@@ -55,9 +55,10 @@ def _constant_and_perfect_loss(scoring: Scoring, y: Array) -> tuple[float, float
     constant = y.mean(0)
     if scoring.loss in ("mae", "mean_absolute_error"):  # the commonest class, or the middle number
         constant = np.arange(units) == constant.argmax(-1)[..., None] if scoring.has_class_numbers else np.median(y, 0)
-    return _loss(scoring, y, np.broadcast_to(constant.astype(float), y.shape)), float(
-        np.nan_to_num(_loss(scoring, y, y), posinf=0)
-    )
+    perfect = float(np.nan_to_num(_loss(scoring, y, y), posinf=0))
+    if (y == y[0]).all():  # then the constant is perfect, though rounding may hide that
+        return perfect, perfect
+    return _loss(scoring, y, np.broadcast_to(constant.astype(float), y.shape)), perfect
 
 
 def _loss(scoring: Scoring, y: Array, answers: Array) -> float:
