@@ -85,6 +85,16 @@ def test_numbers_follow_the_inputs_with_gradients_and_in_every_step():
     assert {"11th", "12th", "13th", "21st", "22nd"} < set(words(tf.draw.graph(tf.stack([a] * 21 + [b]))))
 
 
+def test_many_inputs_are_numbered_where_their_arrows_start():
+    states = [tf.var(1.0)]
+    for _ in range(5):
+        states.append(tf.tanh(states[-1]))
+    numbers = ["1st", "2nd", "3rd", "4th", "5th", "6th"]
+    labels = parts(tf.draw.graph(tf.stack(states[::-1])), Label)
+    assert [str(label.text) for label in sorted(labels, key=lambda label: -label.x)] == numbers
+    assert not any(label.backed for label in labels)
+
+
 def test_inputs_are_not_numbered_where_the_picture_is_clear():
     x, W = tf.placeholder(tf.float64, [2, 2]), tf.var(np.eye(2))
     clear = [x + W, x * W, tf.maximum(x, W), x - x, tf.assign_sub(W, x), x @ W, W.T @ x]

@@ -12,6 +12,7 @@ from tfmini.draw.text import Name, typeset
 from tfmini.graph import OPS, Node
 
 _BEFORE_THE_HEAD = (16, 22, 12, 30, 40)  # where a label may stand, in points
+_MOST_AROUND = 3
 
 
 def input_ordinals(vertex: Vertex, diagram: Diagram) -> dict[Link, str]:
@@ -33,7 +34,9 @@ def ordinal_notes(vertex: Vertex, diagram: Diagram, arrows: dict[Link, Arrow]) -
     """Each label touches the end of its own arrow, and keeps clear of the others. It has the colour of titles."""
     ordinals = input_ordinals(vertex, diagram)
     links = sorted(ordinals, key=lambda link: arrows[link].points[-1][1])  # from the top down
-    heads = [Arrow(arrows[link].path()[-6:]) for link in links]
+    # Many labels do not fit around one op, so there they stand at the start of any arrow that has that to itself.
+    at_start = {link for link in links if len(links) > _MOST_AROUND and _starts_alone(link, diagram, arrows)}
+    heads = [Arrow(arrows[link].path()[5::-1] if link in at_start else arrows[link].path()[-6:]) for link in links]
     for at, (link, head) in enumerate(zip(links, heads, strict=True)):
         text, length = typeset(Name(ordinals[link]), size=11), sum(map(math.dist, head.points, head.points[1:]))
         fractions = [max(0.2, 1 - distance / length) for distance in _BEFORE_THE_HEAD]
@@ -43,6 +46,11 @@ def ordinal_notes(vertex: Vertex, diagram: Diagram, arrows: dict[Link, Arrow]) -
         ]
         boxes = {spot: Bounds.at(*spot, text.width, text.height) for spot in spots}
         yield Note(text, sorted(spots, key=lambda spot: any(cuts(line, 5, boxes[spot]) for line in others)), "scope")
+
+
+def _starts_alone(link: Link, diagram: Diagram, arrows: dict[Link, Arrow]) -> bool:
+    """Arrows that share a lane start at one point."""
+    return [arrows[other].points[0] for other in diagram.out_of[link.start]].count(arrows[link].points[0]) == 1
 
 
 def _is_weighted_sum(product: Node, transposed: list[bool]) -> bool:
