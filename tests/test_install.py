@@ -9,9 +9,11 @@ import pytest
 
 ROOT = Path(__file__).parent.parent
 DRAW_ANY_GRAPH = """
-import importlib.resources, tfmini as tf
+import importlib.resources, importlib.util, tfmini as tf
 assert (importlib.resources.files(tf) / "py.typed").is_file() and "site-packages" in tf.__file__
+assert importlib.util.find_spec("pygraphviz") is None
 x = tf.constant(2.0)
+assert "sin" in tf.to_graphviz(tf.sin(x)).source
 print(tf.draw.graph(tf.sin(x) * x + x).svg)
 """
 

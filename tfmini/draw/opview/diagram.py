@@ -65,9 +65,6 @@ def minimised_losses(outputs: Sequence[Node]) -> list[Node]:
     return [node for node in differentiated if node not in inner]
 
 
-losses_behind = minimised_losses
-
-
 class Diagram:
     """The vertices and links for `outputs`, `losses` and all that they need. The nodes in `unused` are set apart.
 

@@ -15,9 +15,9 @@ import numpy as np
 from tfmini.draw.opview.diagram import Scope
 from tfmini.draw.opview.layered import PAGE, Edge, LayeredGraph, Piece
 
-# A unit moves up and down among the others in its frame. It is a piece, or an inner frame with all that it holds.
-Unit = Piece | Scope
-Group = tuple[int, ...]  # the numbers of units that move together
+# A block moves up and down among the others in its frame. It is a piece, or an inner frame with all that it holds.
+Block = Piece | Scope
+BlockGroup = tuple[int, ...]  # the numbers of blocks that move together
 
 _CROSSING, _UNTIDY = 100, 1  # what each flaw costs
 _SIDE = 0.6  # the weight of a crossing with a frame's top or bottom
@@ -30,8 +30,7 @@ _LARGEST_GROUP = 8
 
 def order_pieces(graph: LayeredGraph) -> list[Piece]:
     """The contents of a frame stay together, between its top and its bottom."""
-    units = _first_order(graph)
-    numbers = {unit: number for number, unit in enumerate(units)}
+    numbers = {block: number for number, block in enumerate(_first_order(graph))}
     search, rng = _Search(graph, numbers), random.Random(0)
     best, least = search.heights, search.cost()
     stages = _groups(graph, numbers) if least else []
@@ -42,11 +41,11 @@ def order_pieces(graph: LayeredGraph) -> list[Piece]:
         if least < _CROSSING or search.moves >= _FEW_MOVES:
             break
         search.restart(best, rng)
-    heights = dict(zip(units, best.tolist(), strict=True))
-    return sorted(graph.pieces, key=lambda piece: [heights[unit] for unit in _nesting(piece)])
+    heights = {block: (best.item(number), number) for block, number in numbers.items()}  # no two are equal
+    return sorted(graph.pieces, key=lambda piece: [heights[block] for block in _nesting(piece)])
 
 
-def _first_order(graph: LayeredGraph) -> list[Unit]:
+def _first_order(graph: LayeredGraph) -> list[Block]:
     """Each piece beside its main user, with first inputs above second ones. A tree then has no crossings."""
     branches: dict[Piece, list[Edge]] = defaultdict(list)
     roots = dict.fromkeys(piece for piece in graph.pieces if piece.kind in ("vertex", "lane"))
@@ -54,7 +53,7 @@ def _first_order(graph: LayeredGraph) -> list[Unit]:
         if edge.left in roots and edge.right.first == edge.left.last + 1:
             del roots[edge.left]
             branches[edge.right].append(edge)
-    order: list[Unit] = list(roots)
+    order: list[Block] = list(roots)
     for piece in sorted(branches, key=lambda piece: -piece.last):
         inputs = [edge.left for edge in sorted(branches[piece], key=graph.position)]
         inputs.insert(inputs.index(branches[piece][0].left), piece)
@@ -66,32 +65,32 @@ def _first_order(graph: LayeredGraph) -> list[Unit]:
     return [*tops, *order, *bottoms]
 
 
-def _nesting(piece: Piece) -> list[Unit]:
+def _nesting(piece: Piece) -> list[Block]:
     return [*piece.frames, piece]
 
 
-def _siblings(edge: Edge) -> tuple[Unit, Unit]:
-    """The two units that an edge joins, in the innermost frame that holds both its ends."""
+def _siblings(edge: Edge) -> tuple[Block, Block]:
+    """The two blocks that an edge joins, in the innermost frame that holds both its ends."""
     left, right = edge
     if left.frames == right.frames:
         return edge
     return next((a, b) for a, b in zip(_nesting(left), _nesting(right), strict=False) if a != b)
 
 
-def _groups(graph: LayeredGraph, numbers: dict[Unit, int]) -> list[list[Group]]:
-    """What to move, in stages: each lane; each vertex or frame; each unit with the few that lead only to it."""
-    users: dict[Unit, list[Unit]] = defaultdict(list)
+def _groups(graph: LayeredGraph, numbers: dict[Block, int]) -> list[list[BlockGroup]]:
+    """What to move, in stages: each lane; each block with the few that lead only to it; each vertex or frame."""
+    users: dict[Block, list[Block]] = defaultdict(list)
     for left, right in dict.fromkeys(map(_siblings, graph.edges)):
         users[left].append(right)
-    feeders: dict[Unit, list[Unit]] = defaultdict(list)
-    for unit, (user, *others) in users.items():
-        feeders[user] += [] if others else [unit]
-    lanes: list[Group] = []
-    singles: list[Group] = []
-    trees: list[Group] = []
-    for unit in list(numbers)[len(graph.sides) : -len(graph.sides)]:
-        (lanes if isinstance(unit, Piece) and unit.kind == "lane" else singles).append((numbers[unit],))
-        tree = [unit]
+    feeders: dict[Block, list[Block]] = defaultdict(list)
+    for block, (user, *others) in users.items():
+        feeders[user] += [] if others else [block]
+    lanes: list[BlockGroup] = []
+    singles: list[BlockGroup] = []
+    trees: list[BlockGroup] = []
+    for block in list(numbers)[len(graph.sides) : -len(graph.sides)]:
+        (lanes if isinstance(block, Piece) and block.kind == "lane" else singles).append((numbers[block],))
+        tree = [block]
         for member in tree:
             tree += [feeder for feeder in feeders[member] if feeder not in tree]
             if len(tree) > _LARGEST_GROUP:
@@ -101,7 +100,7 @@ def _groups(graph: LayeredGraph, numbers: dict[Unit, int]) -> list[list[Group]]:
     return [lanes, trees, singles]
 
 
-def _crossing_rules(graph: LayeredGraph, numbers: dict[Unit, int]) -> np.ndarray:
+def _crossing_rules(graph: LayeredGraph, numbers: dict[Block, int]) -> np.ndarray:
     """A rule for each edge with each other edge, lane or side of a frame in its gap. See `_Search` for rules."""
     lines = []  # (left, right, first gap, last gap, weight)
     for edge, links in graph.edges.items():
@@ -146,12 +145,12 @@ def _is_broken(rules: np.ndarray, heights: np.ndarray) -> np.ndarray:
 
 
 class _Search:
-    """A height for each unit, and rules to judge them by. Units go by number, so that NumPy can try all places at once.
+    """A height for each block, and rules to judge them by. Blocks go by number, so that NumPy can try all places at once.
 
     A rule (a, b, c, d) says that a should be above b just when c is above d. Edges a-c and b-d cross if it is broken.
     """
 
-    def __init__(self, graph: LayeredGraph, numbers: dict[Unit, int]) -> None:
+    def __init__(self, graph: LayeredGraph, numbers: dict[Block, int]) -> None:
         self.heights = np.arange(len(numbers), dtype=float)
         self.moves = 0.0
         self.fixed = len(graph.sides)  # so many tops stay first, and so many bottoms last
@@ -165,10 +164,10 @@ class _Search:
                 around[numbers[piece]] = numbers[piece.frames[depth]]
             outer = around.take(table[:4])
             self.rules = np.where((outer[::2] != outer[1::2]).repeat(2, axis=0), outer, self.rules)
-        # Each rule is filed under each of its four units, turned so that this unit is its a.
+        # Each rule is filed under each of its four blocks, turned so that this block is its a.
         turned = np.hstack([self.rules[turn,] for turn in ([0, 1, 2, 3], [1, 0, 3, 2], [2, 3, 0, 1], [3, 2, 1, 0])])
-        by_unit = turned[0].argsort(kind="stable")
-        self.filed = np.vstack([turned, np.tile(table[4], 4)]).take(by_unit, axis=1)
+        by_block = turned[0].argsort(kind="stable")
+        self.filed = np.vstack([turned, np.tile(table[4], 4)]).take(by_block, axis=1)
         self.starts = self.filed[0].searchsorted(np.arange(len(numbers) + 1, dtype=np.int16)).tolist()
         self.neighbours: list[list[int]] = [[] for _ in numbers]
         for left, right in map(_siblings, graph.edges):
@@ -179,11 +178,11 @@ class _Search:
         return self.costs @ _is_broken(self.rules, self.heights)
 
     def blame(self) -> np.ndarray:
-        """For each unit, the cost of the broken rules that it is in."""
+        """For each block, the cost of the broken rules that it is in."""
         broken = _is_broken(self.rules, self.heights)
         return np.bincount(self.rules[:, broken].ravel(), np.tile(self.costs[broken], 4), len(self.heights))
 
-    def descend(self, stages: list[list[Group]]) -> None:
+    def descend(self, stages: list[list[BlockGroup]]) -> None:
         """Sift the groups that break rules, the worst first, until that no longer helps."""
         previous = math.inf
         while (cost := self.cost()) < previous and self.moves < _MOST_MOVES:
@@ -197,36 +196,38 @@ class _Search:
                         self.sift(group)
 
     def restart(self, heights: np.ndarray, rng: random.Random) -> None:
-        """Go back to `heights`, with the units whose edges cross put anywhere. That can lead out of a local minimum."""
+        """Go back to `heights`, with the blocks whose edges cross put anywhere. That can lead out of a local minimum."""
         self.heights = heights.copy()
         crossed = self.blame() >= _CROSSING
-        for unit in range(self.fixed, len(heights) - self.fixed):
-            if crossed[unit]:
-                self.heights[unit] = rng.uniform(self.fixed - 1, len(heights) - self.fixed)
+        for block in range(self.fixed, len(heights) - self.fixed):
+            if crossed[block]:
+                self.heights[block] = rng.uniform(self.fixed - 1, len(heights) - self.fixed)
 
-    def sift(self, group: Group) -> None:
+    def sift(self, group: BlockGroup) -> None:
         """Move `group` to its cheapest place; among equal places, to the one nearest its neighbours."""
         heights, count = self.heights, len(self.heights)
-        parts = [self.filed[:, self.starts[unit] : self.starts[unit + 1]] for unit in group]
+        parts = [self.filed[:, self.starts[block] : self.starts[block + 1]] for block in group]
         filed = np.concatenate(parts, axis=1, dtype=np.intp)
         rules, costs = filed[:4], filed[4]
         self.moves += 1 + len(costs) / _RULES_PER_MOVE
         in_group = np.zeros(count, bool)
         in_group.put(group, True)
         moving, at = in_group.take(rules), heights.take(rules)
-        # As the group sinks past b, each rule breaks or mends. Just then, a c or d that moves is level with b.
-        passing = np.where(moving[2:] > moving[:1:-1], at[1], at[2:])
-        changes = np.sign(passing[1] - passing[0]) * costs * ~moving[1]
+        b_moves, c_moves, d_moves, at_b, now_c, now_d = moving[1], moving[2], moving[3], at[1], at[2], at[3]
+        # As the group sinks past b, each rule breaks or mends. Just then, a c or d that moves alone is level with b.
+        at_c = np.where(c_moves > d_moves, at_b, now_c)
+        at_d = np.where(d_moves > c_moves, at_b, now_d)
+        changes = np.sign(at_d - at_c) * costs * ~b_moves
         order = heights.argsort(kind="stable")
         levels = heights.take(order)
         cost_below = np.bincount(rules[1], changes, count).take(order).cumsum()
-        near = [other for unit in group for other in self.neighbours[unit] if other not in group] or list(group)
+        near = [other for block in group for other in self.neighbours[block] if other not in group] or list(group)
         choices = cost_below + abs(levels - sum(map(heights.item, near)) / len(near)) / (2 * count)
         best = choices[self.fixed - 1 : -self.fixed].argmin() + self.fixed - 1
         moved = heights.copy()
-        for place, unit in enumerate(sorted(group, key=heights.item), 1):
-            moved[unit] = levels[best] + (levels[best + 1] - levels[best]) * place / (len(group) + 1)
-        # A group that was spread out can be better as it was. A rule with two moving units is filed twice.
+        for place, block in enumerate(sorted(group, key=heights.item), 1):
+            moved[block] = levels[best] + (levels[best + 1] - levels[best]) * place / (len(group) + 1)
+        # A group that was spread out can be better as it was. A rule with two moving blocks is filed twice.
         if len(group) > 1:
             once = costs / moving.sum(axis=0)
             if once @ _is_broken(rules, moved) > once @ _is_broken(rules, heights) + 0.01:

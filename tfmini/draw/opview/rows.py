@@ -35,7 +35,7 @@ def place_rows(
 def _spacing(
     graph: LayeredGraph, order: list[Piece], glyphs: dict[Vertex, Glyph], room: Room, spread: float
 ) -> Spacing:
-    """It lists the lower pieces in `order`."""
+    """The least distance between each two pieces that are neighbours in a column, from the top down."""
     heights: dict[Piece, float] = defaultdict(float)  # with the labels that go with each piece
     for vertex, piece in graph.vertices.items():
         heights[piece] = glyphs[vertex].bounds.height + room.under * spread
