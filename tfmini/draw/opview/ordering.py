@@ -145,7 +145,7 @@ def _is_broken(rules: np.ndarray, heights: np.ndarray) -> np.ndarray:
 
 
 class _Search:
-    """A height for each block, and rules to judge them by. Blocks go by number, so that NumPy can try all places at once.
+    """A height for each block, and rules to judge them by. Blocks go by number, for NumPy.
 
     A rule (a, b, c, d) says that a should be above b just when c is above d. Edges a-c and b-d cross if it is broken.
     """
@@ -196,7 +196,7 @@ class _Search:
                         self.sift(group)
 
     def restart(self, heights: np.ndarray, rng: random.Random) -> None:
-        """Go back to `heights`, with the blocks whose edges cross put anywhere. That can lead out of a local minimum."""
+        """Go back to `heights`, with the blocks whose edges cross put anywhere, to leave a local minimum."""
         self.heights = heights.copy()
         crossed = self.blame() >= _CROSSING
         for block in range(self.fixed, len(heights) - self.fixed):
