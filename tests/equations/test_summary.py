@@ -81,3 +81,9 @@ def test_equations_of_a_branching_network_are_called_after_its_layers():
     assert lines[-1] == r"\text{predicted} = \text{offset}_y + \text{spread}_y \cdot a_{\text{size}}"
     with pytest.raises(tf.Error, match="one output, not 'kind' and 'size'"):
         tf.equations(predictor, form="units")
+
+
+def test_a_network_of_layers_written_by_hand():
+    x = tf.placeholder(tf.float32, [None, 2], "x")
+    net = tf.Network.from_nodes(x, tf.softmax(x @ tf.var(tf.ones([2, 3])) + tf.var(tf.ones([3]))))
+    assert tf.summary(net).rows[1] == ("layer 1", "[n × 3]", "softmax", "[2 × 3]", "[3]", "9")

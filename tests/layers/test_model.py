@@ -139,6 +139,14 @@ def test_a_layer_that_builds_another_graph_for_training_is_refused():
         model.apply([tf.constant(X)], training=True)
 
 
+def test_a_setting_that_changed_is_never_saved_or_copied_in_silence():
+    model = Model(*chained([L.Input([3]), layer := L.Dense(2)]))
+    layer.activation = "tanh"
+    for use in (reloaded, lambda model: model.copy(0)):
+        with pytest.raises(tf.Error, match="new settings need a new network"):
+            use(model)
+
+
 class MakesLayers(L.Layer):
     def call(self, x):
         return L.Dense(3)(x)
@@ -159,6 +167,8 @@ class MakesVariables(L.Layer):
         (lambda: [L.Input([None]), L.Dense(2)], "known width"),
         (lambda: [L.Input([3]), MakesLayers()], "in its __init__"),
         (lambda: [L.Input([3]), MakesVariables()], "use self.parameter"),
+        (lambda: [L.Dense(3, input_shape=[2])], r"no setting 'input_shape'; start the list with L.Input"),
+        (lambda: [type("Old", (L.Layer,), {"build": print})], "needs no `build`"),
         (lambda: [L.Input([3]), L.Layer()], "must define `call"),
         (lambda: [L.Input([3]), L.Dense(2, kernel_initializer="he")], "no initialiser 'he'"),
         (lambda: [L.Input([3]), L.Dense(2, "rleu")], "no activation 'rleu'"),

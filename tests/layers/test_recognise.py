@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 import tfmini as tf
@@ -212,3 +213,13 @@ def test_declared_layers_are_read_from_their_records_and_never_guessed(monkeypat
 def test_a_layer_that_a_chain_cannot_show_is_named():
     with pytest.raises(GraphError, match="the batch normalization layer 'norm' is in the way"):
         as_chain(tf.dense(L.BatchNormalization(name="norm")(tf.dense(rows(), 2)), 1))
+
+
+def test_one_observation_is_matched_by_name_as_predict_does():
+    net = tf.Network([2, 1])
+    net.feature_names = ["a", "b"]
+    row = pd.DataFrame({"b": [2.0], "a": [1.0]})
+    for given in (row, row.iloc[0], next(row.itertuples(index=False)), {"b": 2, "a": 1}):
+        assert as_chain(net).trace(given).inputs.tolist() == [1, 2]
+    with pytest.raises(tf.errors.DataError, match="'b'"):
+        as_chain(net).trace(pd.Series({"c": 2, "a": 1}))

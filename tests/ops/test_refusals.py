@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import tfmini as tf
+from tests.tiers import on_each_tier
 from tfmini.ops.contraction import einsum
 
 
@@ -106,3 +107,15 @@ def test_paired_axes_must_match_one_by_one(product, shapes):
 def test_true_is_not_the_index_1():
     with pytest.raises(tf.Error, match="mask"):
         tf.ones([2, 3])[True]
+
+
+@on_each_tier
+@pytest.mark.parametrize(
+    ("dtype", "fitting", "outside"), [("int32", [-(2.0**31), 7], 2.0**31), ("uint8", [-0.5, 255.5], -1)]
+)
+def test_a_float_that_an_integer_cannot_hold(tier, dtype, fitting, outside):
+    x, session = tf.placeholder(tf.float32, [2]), tf.Session(tier=tier)
+    whole = tf.cast(x, dtype)
+    assert session.run(whole, {x: fitting}).tolist() == [int(one) for one in fitting]
+    with pytest.raises(tf.errors.OutOfRangeError, match=f"{dtype} holds only"):
+        session.run(whole, {x: [0, outside]})

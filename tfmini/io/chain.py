@@ -19,6 +19,7 @@ from tfmini.layers.chain import dense_chain
 from tfmini.runtime import Session
 from tfmini.train.predictor import InputEncoding, OutputEncoding
 from tfmini.train.scalers import Scaler
+from tfmini.train.tables import as_table
 
 
 class ForwardPass(NamedTuple):
@@ -97,9 +98,8 @@ class Chain:
         return ForwardPass(row, firsts[0::3], firsts[1::3], firsts[2::3], everything)
 
     def _one_row(self, inputs: Any) -> np.ndarray:
-        if hasattr(inputs, "keys") and self.feature_names and set(map(str, inputs.keys())) >= set(self.feature_names):
-            by_name = {str(key): inputs[key] for key in inputs.keys()}  # noqa: SIM118 (a Series iterates over values)
-            inputs = [by_name[name] for name in self.feature_names]
+        if self.feature_names and (hasattr(inputs, "keys") or hasattr(inputs, "_fields")):  # as `predict` reads it
+            inputs = as_table(inputs, "inputs", self.sizes[0], self.feature_names).values
         row = to_array(inputs, float64).ravel()
         if row.size != self.sizes[0]:
             raise ShapeError(f"`inputs` is one observation of {self.sizes[0]} numbers, but {row.size} were given")

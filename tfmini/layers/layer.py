@@ -51,6 +51,8 @@ class Layer:
     _called = _takes_training = False
 
     def __init_subclass__(cls) -> None:
+        if hasattr(cls, "build"):
+            raise ArgumentError(f"{cls.__name__} needs no `build`: ask for parameters in `call`, with self.parameter")
         cls.kind = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", cls.__name__).lower()
         cls.key = cls.__name__ if cls.__module__.startswith("tfmini.") else f"user.{cls.__name__}"
         cls._takes_training = "training" in inspect.signature(cls.call).parameters
@@ -61,7 +63,10 @@ class Layer:
         self.parameters, self._own, self._arguments = {}, {}, (args, kwargs)
         return self
 
-    def __init__(self, *, name: str | None = None, trainable: bool = True) -> None:
+    def __init__(self, *, name: str | None = None, trainable: bool = True, **unknown: Any) -> None:
+        for key in unknown:
+            cure = "; start the list with L.Input(shape)" * key.startswith("input_")
+            raise ArgumentError(f"{type(self).__name__} has no setting {key!r}{cure}")
         self.name, self.trainable = None if name is None else str(name), trainable
 
     def __repr__(self) -> str:

@@ -121,6 +121,7 @@ class Model:
 
     def outline(self) -> tuple[list[Node], list[Node], list[Call]]:
         """Inputs, outputs and calls in a graph of the plain ops alone, where placeholders stand for layers."""
+        self._check_unchanged()
         calls: list[Call] = []
 
         def stand_in(call: Call, args: Any, kwargs: Any) -> list[Node]:
@@ -148,14 +149,14 @@ def new_model(inputs: Any, outputs: Any, seed: int, tier: str, seed_was_given: b
     return model.copy(seed, afresh=True) if seed_was_given and is_repeated else model
 
 
-def chained(layers: Any) -> tuple[Node, Node]:
-    """The input and the output of a list of layers, in a graph of their own."""
+def chained(layers: Any, dtype: Any = None) -> tuple[Node, Node]:
+    """The input and the output of a list of layers, in a graph of their own. `dtype` replaces the input's."""
     first, *rest = layers if isinstance(layers, list | tuple) and layers else [None]
     if not is_node(first) or not rest:
         raise ArgumentError("give a list that starts with the shape of one observation: [L.Input([4]), L.Dense(3)]")
     given = as_node(first)
     with building_apart(Graph()):
-        x = a = placeholder(given.dtype, given.shape, given.label)
+        x = a = placeholder(given.dtype if dtype is None else dtype, given.shape, given.label)
         for place, layer in enumerate(rest, 1):
             if isinstance(layer, type) or not callable(layer):
                 raise ArgumentError(f"item {place} of the list must be a layer, such as L.Dense(3), not {layer!r:.60}")

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy import ndarray as Array
 
-from tfmini.errors import NonFiniteError
+from tfmini.errors import NonFiniteError, OutOfRangeError
 from tfmini.graph import Node, op
 from tfmini.graph.dtypes import ANY, CONDITION, NUMBER, as_dtype, bool_
 from tfmini.ops.corners import any_mistake
@@ -110,8 +110,12 @@ def where(condition: Array, a: Array, b: Array) -> Array:
     gradient=lambda grad, out, x, dtype: cast(grad, x.dtype),
 )
 def _cast(x: Array, *, dtype: np.dtype) -> Array:
-    if x.dtype.kind == "f" and dtype.kind in "iu" and any_mistake(~np.isfinite(x)):
-        raise NonFiniteError(f"{dtype} has no NaN or infinity")
+    if x.dtype.kind == "f" and dtype.kind in "iu":
+        if any_mistake(~np.isfinite(x)):
+            raise NonFiniteError(f"{dtype} has no NaN or infinity")
+        low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
+        if any_mistake((np.ceil(x) < float(low)) | (x >= float(high + 1))):
+            raise OutOfRangeError(f"{dtype} holds only the numbers from {low} to {high}")
     if x.dtype.kind == "f" and dtype.kind == "b" and any_mistake(np.isnan(x)):
         raise NonFiniteError("NaN is neither true nor false")
     return x.astype(dtype)

@@ -67,7 +67,8 @@ def _inputs_and_calls(subject: Subject) -> tuple[list[Node], list[Call]]:
     """Layers that were written by hand are recognised if they form a chain. Other plain ops are listed as they are."""
     steps = steps_to(subject.outputs)
     plain = [step for step in steps if isinstance(step, Node)]
-    if not subject.inputs and len(subject.outputs) == 1 and any(node.inputs or node.is_variable for node in plain):
+    is_declared = subject.inputs and any(isinstance(step, Call) and step.inputs for step in steps)
+    if not is_declared and len(subject.outputs) == 1 and any(node.inputs or node.is_variable for node in plain):
         refusals = (GraphError,) if any(isinstance(step, Call) for step in steps) else ()
         with suppress(*refusals):
             chain = dense_chain(subject.outputs[0])
