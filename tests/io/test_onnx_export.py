@@ -147,6 +147,7 @@ def rows(x):
         (lambda z: np.where(z > 0, z, np.expm1(z)) * (z < 2) + np.clip(z, -1, None) % 2, {}),
         (lambda z: np.logaddexp(0, z) + np.ones_like(z) / z.shape[0], {}),
         (masked, {}),
+        (lambda z: ((z > 0) * (z < 1)) * z.clip(max=0.5) + np.round(z, 1), {"family": "random"}),
         (lambda z: (z - z.mean(-1, keepdims=True)) / (z.std(axis=-1, keepdims=True) + 1), {"shape": lambda x: x}),
         (lambda z: (z > 0).sum(1) + z @ np.arange(3) + z[:, ::-1][:, 0], {"shape": rows}),
         (lambda z: np.concatenate([z] * 2).reshape(z.shape[0], -1).T, {"shape": lambda x: (6, x[0])}),
@@ -172,7 +173,7 @@ def test_a_users_op_may_have_attributes_and_several_inputs(path):
     assert run(path, a=np.float32([4, 8]))[0].tolist() == [7, 8]
 
 
-calls = itertools.count()
+calls, draws = itertools.count(), np.random.default_rng(0)
 
 
 def after_a_write(x):
@@ -187,6 +188,8 @@ def after_a_write(x):
         (declared(np.sort), "own, cannot be followed: it uses NumPy's sort"),
         (declared(lambda x: x.nonzero()), "own, cannot be followed: .*nonzero"),
         (declared(lambda x: x + np.random.default_rng().normal()), "own, gives other numbers"),
+        (declared(lambda x: x * (draws.random(x.shape) > 0.01)), "own, gives other numbers"),
+        (lambda x: tf.cast(x, "uint64") // 2, "floordiv.*uint64"),
         (declared(lambda x: x * next(calls)), "own, gives other numbers"),
         (declared(lambda x: x if isinstance(x, np.ndarray) else -x), "own, gives other numbers"),
         (declared(lambda x: np.minimum(np.abs(x), 50), onnx="Abs"), "own, gives other numbers"),

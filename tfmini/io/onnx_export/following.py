@@ -9,7 +9,7 @@ import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from tfmini import ops
-from tfmini.errors import UnsupportedError
+from tfmini.errors import Error, UnsupportedError
 from tfmini.graph import Node
 from tfmini.graph.dtypes import bool_, float64, int64
 from tfmini.layers.call import map_nodes
@@ -28,9 +28,7 @@ def followed(node: Node, *inputs: Node) -> Node:
         with np.errstate(all="ignore"):
             return _node(node.op.forward(*arguments, **node.attrs), node.dtype)
     except Exception as error:
-        reason = (
-            str(error).partition("\n")[0] if isinstance(error, UnsupportedError) else f"it fails with {error!r:.200}"
-        )
+        reason = str(error).partition("\n")[0] if isinstance(error, Error) else f"it fails with {error!r:.200}"
         mend = "" if node.op.built_in else "; give it an ONNX form, with tf.op(onnx=...)"
         raise UnsupportedError(f"the forward of its op, {node.op.name}, cannot be followed: {reason}{mend}") from error
 
@@ -99,6 +97,8 @@ class NodeArray(NDArrayOperatorsMixin):
         # Python's numbers have no dtype of their own: they take that of the array beside them.
         kinds = [type(item) if type(item) in (int, float) else _dtype(item) for item in operands]
         *dtypes, _ = ufunc.resolve_dtypes((*kinds, None))
+        if dtypes[0] == bool_:
+            name = {"multiply": "logical_and", "add": "logical_or"}.get(name, name)
         if name.startswith("logical"):
             dtypes = [bool_] * ufunc.nin
         result = NodeArray(_UFUNCS[name](*map(_node, operands, dtypes)))
@@ -170,7 +170,8 @@ def _swapaxes(x: Any, first: int, second: int) -> Node:
     return ops.transpose(x.node, order)
 
 
-def _clip(x: Any, low: Any = None, high: Any = None) -> Any:
+def _clip(x: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: Any = None) -> Any:
+    low, high = min if a_min is None else a_min, max if a_max is None else a_max
     x = x if low is None else np.maximum(x, low)
     return x if high is None else np.minimum(x, high)
 
@@ -203,7 +204,7 @@ _UFUNCS: dict[str, Callable[..., Node]] = {
 _FUNCTIONS: dict[Any, Callable[..., Any]] = {
     np.where: lambda condition, a, b: ops.where(_node(condition, bool_), *_common(a, b)),
     np.clip: _clip,
-    np.round: np.rint,
+    np.round: lambda x, decimals=0: np.rint(x * 10.0**decimals) / 10.0**decimals,
     np.dot: lambda a, b: (np.matmul if np.ndim(a) and np.ndim(b) else np.multiply)(a, b),
     np.sum: _reduction(ops.reduce_sum, np.sum),
     np.prod: _reduction(ops.reduce_prod, np.prod),

@@ -57,6 +57,8 @@ def _mod(g: OnnxBuilder, a: OnnxValue, b: OnnxValue) -> OnnxValue:
 
 def _divisor(g: OnnxBuilder, b: OnnxValue) -> OnnxValue:
     """With 1 for −1, since the lowest integer divided by −1 would kill the process."""
+    if b.dtype.kind == "u":
+        raise UnsupportedError("ONNX Runtime cannot divide uint64; convert it with tf.cast")
     return g.Where(b.equals(-1), 1, g.checked(b, b.equals(0), "an integer cannot be divided by zero"))
 
 
@@ -67,7 +69,8 @@ def _floordiv(g: OnnxBuilder, a: OnnxValue, b: OnnxValue) -> OnnxValue:
         rest = g.Mod(a, b, fmod=1)
         quotient = g.Where(b.equals(0), a / b, g.Round((a - rest) / b))
     else:
-        quotient = g.Where(b.equals(-1), -a, a / _divisor(g, b))
+        quotient = a / _divisor(g, b)
+        quotient = g.Where(b.equals(-1), -quotient, quotient)
         rest = a - quotient * b
     return quotient - (((rest < 0) & (b > 0)) | ((rest > 0) & (b < 0))).to(a.dtype)
 

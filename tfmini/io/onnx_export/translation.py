@@ -68,7 +68,7 @@ def check_against_forward(node: Node) -> None:
     for arrays in _probes(node):
         with np.errstate(all="ignore"):
             try:
-                wanted = np.asarray(node.op.forward(*map(np.array, arrays), **node.attrs)).astype(node.dtype)
+                wanted = _forward(node, arrays)
             except Exception:  # a probe need not lie in the op's domain
                 continue
             try:
@@ -76,7 +76,10 @@ def check_against_forward(node: Node) -> None:
             except Exception as error:
                 raise UnsupportedError(f"the ONNX form of its op, {node.op.name}, fails: {error!s:.200}") from error
             known = np.isfinite(wanted)
-            if np.shape(got) != wanted.shape or not _are_close(np.asarray(got)[known], wanted[known]):
+            # A rare draw, such as a dropout of 1%, shows only in many tries.
+            tries = 0 if compared else min(200, 20_000 // (wanted.size + 1))
+            repeats = all(_forward(node, arrays).tobytes() == wanted.tobytes() for _ in range(tries))
+            if not repeats or np.shape(got) != wanted.shape or not _are_close(np.asarray(got)[known], wanted[known]):
                 raise UnsupportedError(
                     f"in ONNX its op, {node.op.name}, gives other numbers than its forward does; "
                     "an op that draws random numbers or keeps a state cannot be exported"
@@ -84,6 +87,10 @@ def check_against_forward(node: Node) -> None:
         compared |= bool(known.any())
     if not compared:
         raise UnsupportedError(f"its op, {node.op.name}, cannot be checked: its forward fails on all probe inputs")
+
+
+def _forward(node: Node, arrays: list[np.ndarray]) -> np.ndarray:
+    return np.asarray(node.op.forward(*map(np.array, arrays), **node.attrs)).astype(node.dtype)
 
 
 def _are_close(got: np.ndarray, wanted: np.ndarray) -> bool:
@@ -98,7 +105,8 @@ def _are_close(got: np.ndarray, wanted: np.ndarray) -> bool:
 def _probes(node: Node) -> Iterator[list[np.ndarray]]:
     """Inputs of several signs and sizes. Open dimensions vary too."""
     rng = np.random.default_rng(0)
-    for open_size, low, high in [(6, -3, 3), (4, 0, 1), (1, -1, 1), (12, 0, 30), (5, -100, 100), (2, 0, 0)]:
+    ranges = [(-3, 3), (0, 1), (-1, 1), (0, 30), (-100, 100), (0, 1000), (0, 0)]
+    for open_size, (low, high) in zip([6, 4, 1, 12, 5, 3, 2], ranges, strict=True):
         arrays = []
         for source in node.inputs:
             shape = [dim if isinstance(dim, int) else open_size for dim in source.shape or ()]
