@@ -105,17 +105,6 @@ def test_a_usage_error_is_one_line(arguments, capsys):
     assert len(capsys.readouterr().err.splitlines()) == 1
 
 
-@pytest.mark.parametrize("ending", ["svg", "png", "pdf", "tex", "dot"])
-def test_it_overwrites_its_own_files_and_no_others(ending, tmp_path, capsys):
-    path = tmp_path / f"net.{ending}"
-    assert main(["draw", "2-1", "-o", path.name]) == main(["draw", "2-2", "-o", path.name]) == 0
-    for precious in (b"my slides", path.read_bytes().replace(b"0", b"1", 1)):
-        path.write_bytes(precious)
-        assert main(["draw", "2-1", "-o", path.name]) == 1
-        assert path.read_bytes() == precious and "--force" in capsys.readouterr().err
-    assert main(["draw", "2-1", "-o", path.name, "--force"]) == 0 and path.read_bytes() != precious
-
-
 def test_the_gradients_of_a_softmax_take_a_target_or_an_output(drawn):
     same = ["2-3", "--output-activation", "softmax", "--view", "graph", "--gradients", "--inputs", "1,2"]
     assert main(["draw", *same, "-o", "net.svg"]) == 1

@@ -112,3 +112,9 @@ def test_it_overwrites_its_own_files_and_no_others(name, tmp_path, capsys, monke
     assert name in capsys.readouterr().err
     assert {path.name: path.read_text() for path in out.iterdir()} == {name: "precious"}
     assert main(["lecture", str(out), "--force"]) == main(["lecture", str(out)]) == 0
+    script.write_text(script.read_text().replace("[2, 1]", "[3, 1]"))
+    assert main(["lecture", str(out)]) == 0 and "3 inputs" in (out / "neuron.svg").read_text(encoding="utf-8")
+    ours = (out / name).read_bytes()
+    for edited in (ours + b"my notes", ours.replace(b"neuron", b"unit", 1)):
+        (out / name).write_bytes(edited)
+        assert main(["lecture", str(out)]) == 1 and (out / name).read_bytes() == edited

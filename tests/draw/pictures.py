@@ -71,4 +71,6 @@ def random_figure(seed):
         )
         figure = pick(figure.mark, figure.callout)(target, caption, pick(None, None, "above", "below", "left", "right"))
     figure = figure.caption("A caption\nof two lines", pick("above", "below", "left", "right"))
-    return figure if inputs is None else pick(figure, figure.worksheet(), figure.answer_key())
+    if inputs is None or figure.remarks.obstacle:
+        return figure
+    return pick(figure, figure.worksheet(), figure.answer_key())

@@ -132,12 +132,25 @@ def test_decimals_are_added_unasked_where_two_would_mislead():
     assert {"0.01", "10.0"} <= set(words(tf.draw.neurons(net, inputs=[1000], decimals=2)))
 
 
-@pytest.mark.parametrize(
-    "options", [{"weights": "lines"}, {"bias": False}, {"max_units": 2}, {"values": "activations"}]
-)
+@pytest.mark.parametrize("options", [{"weights": "lines"}, {"bias": False}, {"values": "activations"}])
 def test_a_worksheet_that_lacks_numbers_says_so(options):
     net = with_biases(tf.Network([2, 3, 1], seed=0), 0)
     assert INCOMPLETE in " ".join(words(tf.draw.neurons(net, inputs=[1, 2], **options).worksheet()))
+
+
+@pytest.mark.parametrize("sheet", ["worksheet", "answer_key"])
+@pytest.mark.parametrize(
+    ("draw", "sizes", "cause"),
+    [
+        (tf.draw.neurons, [2, 9, 1], "9 units is folded"),
+        (tf.draw.neurons, [5, 5, 1], 'weights="numbers"'),
+        (tf.draw.graph, [5, 1], "Inputs is too large"),
+    ],
+)
+def test_a_worksheet_is_refused_if_numbers_were_left_out_unasked(sheet, draw, sizes, cause):
+    figure = draw(tf.Network(sizes, seed=0), inputs=np.ones(sizes[0]))
+    with pytest.raises(tf.Error, match=cause):
+        getattr(figure, sheet)()
 
 
 def significant(value, digits):

@@ -274,3 +274,10 @@ def test_a_sure_class_has_the_full_colour_beside_a_large_relu():
     hidden = tf.relu(tf.placeholder(tf.float32, [None, 1]) @ tf.var([[50.0]]))
     figure = neurons(tf.softmax(hidden @ tf.var([[1.0, -1.0]])), inputs=[1], weights="lines")
     assert [circle.get("fill") for circle in elements(figure, "circle")][1:] == ["#D06930", "#D06930", "#FFFFFF"]
+
+
+def test_ten_outputs_with_no_classes_are_numbered_as_the_digits():
+    net = tf.Network([2, 10], output="softmax", seed=0)
+    net.weights, net.biases = [np.zeros((2, 10))], [9 * np.eye(10)[6]]
+    assert "ŷ6" in words(tf.draw.neurons(net, inputs=[1, 2]))
+    assert "ŷ7" in words(tf.draw.neurons(net, inputs=[1, 2], classes=[]))

@@ -20,6 +20,23 @@ def words(frame):
     return ["".join(text.itertext()) for text in ElementTree.fromstring(frame.svg).findall(".//{*}text")]
 
 
+def test_weights_that_blow_up_leave_the_early_frames_their_scale():
+    net, X = tf.Network([1, 4, 1], seed=0), np.linspace(-3, 3, 40)[:, None]
+    with pytest.raises(tf.Error) as diverged:
+        net.fit(X, X**2, 60, batch_size=40, optimizer=tf.SGD(0.45), record=60, verbose=False)
+    first, *_, last = tf.plot.replay(net, diverged.value.history, X, X**2).frames
+    assert max(map(float, re.findall(r'stroke-width="([\d.]+)" opacity', first.svg))) > 1.5
+    assert "past the scale" in last.caption and "past the scale" not in first.caption
+
+
+def test_a_shared_layer_has_the_same_weights_in_each_gap():
+    shared, (X, y) = tf.layers.Dense(2, "tanh"), tf.datasets.logic_gate("and")
+    net = tf.Network.from_layers([tf.layers.Input([2]), shared, shared, tf.layers.Dense(1, "sigmoid")], seed=0)
+    frame = tf.plot.replay(net, net.fit(X, y, 2, record=2, verbose=False), X, y).frames[-1]
+    widths = re.findall(r'stroke-width="([\d.]+)" opacity', frame.svg)
+    assert sorted(widths[:6]) == sorted(widths[6:12]) and len(set(widths[:6])) > 2
+
+
 def test_each_frame_has_its_epochs_weights_on_one_scale_and_its_loss():
     net, history, X, y = trained([2, 1], *tf.datasets.logic_gate("and"), output="sigmoid")
     before, frames = net.weights, tf.plot.replay(net, history, X, y).frames

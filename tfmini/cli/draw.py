@@ -8,7 +8,6 @@ from typing import Any
 
 import tfmini as tf
 from tfmini.arguments import whole_number
-from tfmini.draw.stamp import refuse_to_overwrite
 from tfmini.errors import ArgumentError
 
 _LISTS = ("inputs", "target", "values", "annotate", "features", "classes", "letters")
@@ -23,7 +22,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("model", help="sizes such as 3-4-4-3, or model.npz, or model.onnx")
     add("-o", "--output", required=True, metavar="FILE", help="ending in .svg, .png, .pdf, .tex or .dot")
-    add("--force", action="store_true", help="overwrite FILE even if tfmini did not write it")
     add("--view", choices=["neurons", "graph"], default="neurons", help="circles for neurons (default), or for ops")
     add("--inputs", nargs="+", metavar="X", help="one observation, whose values are shown")
     add("--theme", help="lecture (default) or high_contrast")
@@ -88,8 +86,6 @@ def run(arguments: argparse.Namespace) -> None:
         figure = figure.caption(arguments.caption)
     if arguments.worksheet or arguments.answer_key:
         figure = figure.worksheet() if arguments.worksheet else figure.answer_key()
-    if not arguments.force:
-        refuse_to_overwrite([Path(arguments.output).expanduser()])
     figure.save(arguments.output)
 
 

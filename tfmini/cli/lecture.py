@@ -2,13 +2,13 @@
 
 import argparse
 import io
+import zlib
 from html import escape
 from pathlib import Path
 from typing import Any
 
 from tfmini.cli.cells import SCRIPTS, Cell, heading, run_cells
-from tfmini.draw.stamp import refuse_to_overwrite, stamped
-from tfmini.errors import ArgumentError, MissingExtraError
+from tfmini.errors import ArgumentError, FileError, MissingExtraError
 
 _PAGE = """<!doctype html>
 <html lang="en">
@@ -33,6 +33,7 @@ pre.printed {{ background: none; border-left: 3px solid #9AB803 }}
 {sections}
 </html>
 """
+_CHECKSUMS = b"<!-- By these checksums, tfmini knows the files that it may overwrite.\n"  # ends the page
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -45,7 +46,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="formats to write each diagram in, besides SVG",
     )
     parser.add_argument("--only", nargs="+", type=Path, metavar="NAME", help="write just these figures, and no page")
-    parser.add_argument("--force", action="store_true", help="also overwrite files that tfmini did not write")
+    parser.add_argument("--force", action="store_true", help="also overwrite files that this command did not write")
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -61,16 +62,42 @@ def run(arguments: argparse.Namespace) -> None:
         if path.stem not in figures:
             raise ArgumentError(f"no figure is called {path.stem!r}; without --only, index.html lists them all")
     chosen = [figures[path.stem] for path in arguments.only] if arguments.only else figures.values()
-    files = {folder / name: cell for cell in chosen for name in _file_names(cell, arguments.also)}
-    if not arguments.force:
-        refuse_to_overwrite(files if arguments.only else [folder / "index.html", *files])
-    for path, cell in files.items():
-        if hasattr(cell.result, "save"):
-            cell.result.save(path)
-        else:
-            write_file(path, _plot_as_bytes(cell.result, path.suffix))
-    if arguments.only:
-        return
+    files = {name: _render(cell.result, Path(name)) for cell in chosen for name in _file_names(cell, arguments.also)}
+    if not arguments.only:
+        files["index.html"] = _page(chapters, arguments.also).encode()
+        if not arguments.force:
+            _refuse_to_overwrite(folder, files)
+        files["index.html"] += _CHECKSUMS + b"".join(_checksum(*file) for file in files.items()) + b"-->\n"
+    for name, content in files.items():
+        write_file(folder / name, content)
+    if not arguments.only:
+        print(*(cell.printed for cell in cells), sep="", end="")
+        print(f"Wrote {len(figures)} figures. Open {folder / 'index.html'}")
+
+
+def _refuse_to_overwrite(folder: Path, files: dict[str, bytes]) -> None:
+    """A file may be replaced if it is as the last run left it, or as it would be anyway."""
+    present = {name: (folder / name).read_bytes() for name in files if (folder / name).is_file()}
+    page, _, rest = present.pop("index.html", b"").partition(_CHECKSUMS)
+    checksums, _, added = rest.partition(b"-->\n")
+    others = [
+        name
+        for name, content in {"index.html": page + added, **present}.items()
+        if content not in (b"", files[name]) and _checksum(name, content) not in checksums
+    ]
+    if others:
+        more = f" and {len(others) - 3} more" * (len(others) > 3)
+        raise FileError(
+            f"this would overwrite {', '.join(others[:3])}{more} in {folder}, which this command did not write, or "
+            "which changed since. Nothing was written: choose another folder, or give --force"
+        )
+
+
+def _checksum(name: str, content: bytes) -> bytes:
+    return f"{zlib.crc32(content):08x} {name}\n".encode()
+
+
+def _page(chapters: dict[Path, list[Cell] | str], also: list[str]) -> str:
     contents, sections = [], []
     for script, chapter in chapters.items():
         title = escape(heading(script))
@@ -79,11 +106,8 @@ def run(arguments: argparse.Namespace) -> None:
         if isinstance(chapter, str):
             sections.append(f"<p>{escape(chapter)}</p>")
         else:
-            print(*(cell.printed for cell in chapter), sep="", end="")
-            sections += [_entry(cell, _file_names(cell, arguments.also)) for cell in chapter]
-    page = _PAGE.format(contents="".join(contents), sections="\n".join(sections))
-    write_file(folder / "index.html", stamped(page.encode(), ".html"))
-    print(f"Wrote {len(figures)} figures. Open {folder / 'index.html'}")
+            sections += [_entry(cell, _file_names(cell, also)) for cell in chapter]
+    return _PAGE.format(contents="".join(contents), sections="\n".join(sections))
 
 
 def _run(script: Path) -> list[Cell] | str:
@@ -105,6 +129,17 @@ def _file_names(cell: Cell, also: list[str]) -> list[str]:
     return [f"{cell.name}.{ending}" for ending in endings if cell.name]
 
 
+def _render(result: Any, path: Path) -> bytes:
+    from tfmini.draw.export import render
+    from tfmini.draw.figure import Figure
+    from tfmini.draw.themes import theme_named
+
+    if isinstance(result, Figure):
+        content = render(result.scene, theme_named(result.theme), path)
+        return content.encode() if isinstance(content, str) else content
+    return result.html.encode() if path.suffix == ".html" else _plot_as_bytes(result, path.suffix)
+
+
 def _plot_as_bytes(axes: Any, ending: str) -> bytes:
     """With no date and no random ids, so that the same plot gives the same bytes."""
     from matplotlib import pyplot
@@ -113,7 +148,7 @@ def _plot_as_bytes(axes: Any, ending: str) -> bytes:
     with pyplot.rc_context({"svg.hashsalt": "tfmini"}):
         axes.figure.savefig(file, format=ending[1:], dpi=200, metadata=undated)
     pyplot.close(axes.figure)
-    return stamped(file.getvalue(), ending)
+    return file.getvalue()
 
 
 def _entry(cell: Cell, files: list[str]) -> str:

@@ -1,6 +1,7 @@
 """Arithmetic as a student does it: on the numbers that are printed, with a calculator that has digits to spare."""
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,39 +12,46 @@ from tfmini.graph import Node
 MOST_DIGITS = 5  # a number with no more than these was typed, or came out exactly
 
 
-def to_places(values: Any, places: Any) -> Array:
+def to_places(value: float, places: int) -> float:
     """Rounded as at school: a half goes away from 0, also where binary holds it as 0.4999..."""
-    with np.errstate(all="ignore"):
-        scale = 10.0 ** np.asarray(places, float)
-        shifted = np.abs(values) * scale
-        rounded = np.copysign(np.floor(shifted + 0.5 + np.minimum(1e-3, 1e-12 * shifted)) / scale, values) + 0.0
-    return np.where(np.isfinite(rounded), rounded, values)
+    nudge = min(1e-12 * abs(value), 10.0 ** -(places + 3))
+    return round(value + math.copysign(nudge, value), places) + 0.0
 
 
-def to_digits(values: Any, digits: int) -> Array:
+def to_digits(value: float, digits: int) -> float:
     """Rounded to significant digits; below a million, to no less than a whole number."""
-    values = np.asarray(values, float)
-    with np.errstate(all="ignore"):
-        places = digits - 1 - np.floor(np.log10(np.abs(values)))
-    return to_places(values, np.where(np.abs(values) < 1e6, np.maximum(places, 0), places))
+    if not 0 < abs(value) < 1e308:
+        return value
+    places = digits - 1 - math.floor(math.log10(abs(value)))
+    return to_places(value, max(places, 0) if abs(value) < 1e6 else places)
 
 
-def is_typed(values: Any, digits: int = MOST_DIGITS) -> Array:
-    """Which of the values have at most so many digits, but for the rounding of float32."""
-    return np.isclose(to_digits(values, digits), np.asarray(values, float), rtol=6e-8, atol=0, equal_nan=True)
+def is_short(value: float, digits: int = MOST_DIGITS) -> bool:
+    """Whether so many digits write the value exactly, but for the rounding of float32."""
+    return not math.isfinite(value) or math.isclose(to_digits(value, digits), value, rel_tol=6e-8)
+
+
+def each(function: Callable[[float, int], float], array: Any, digits: int) -> Array:
+    """`function(value, digits)` for each value of a small array."""
+    return np.array([function(value, digits) for value in array.ravel().tolist()], float).reshape(array.shape)
 
 
 def is_near(values: Array, reference: Array, fraction: float, floor: float = 0.0) -> bool:
     """Whether the values differ by at most that fraction of the largest in `reference`, plus `floor`."""
     if values.shape != reference.shape or reference.dtype.kind != "f":
         return np.array_equal(values, reference)
-    return np.allclose(values, reference, rtol=0, atol=fraction * largest([reference]) + floor, equal_nan=True)
+    is_same = (values == reference) | (np.isnan(values) & np.isnan(reference))
+    return bool((is_same | (abs(values - reference) <= fraction * largest([reference]) + floor)).all())
 
 
-def largest(arrays: Sequence[Array]) -> float:
+def largest(arrays: Iterable[Array]) -> float:
     """The greatest finite magnitude among the floats."""
-    floats = [array for array in arrays if array.dtype.kind == "f"]
-    return max((float(np.abs(array).max(initial=0, where=np.isfinite(array))) for array in floats), default=0.0)
+    greatest = 0.0
+    for array in arrays:
+        if array.dtype.kind == "f" and array.size:
+            size = abs(array.item() if array.size == 1 else float(max(array.max(), -array.min())))
+            greatest = max(greatest, size if math.isfinite(size) else abs(array[np.isfinite(array)]).max(initial=0))
+    return float(greatest)
 
 
 def widened(dtype: np.dtype) -> np.dtype:
@@ -72,10 +80,9 @@ def without_noise(function: Callable[..., Array], arrays: Sequence[Array]) -> Ar
 
     Such a result is known by how it leaps when the terms are nudged.
     """
-    with np.errstate(all="ignore"):
-        result = np.asarray(function(*arrays))
-        if result.dtype.kind != "f" or not ((np.abs(result) < 1e-9 * largest(arrays)) & (result != 0)).any():
-            return result
-        random = np.random.default_rng(0)
-        nudged = [one * (1 + 1e-6 * random.random(one.shape)) if one.dtype.kind == "f" else one for one in arrays]
-        return np.where(np.abs(result) < 1e-7 * np.abs(function(*nudged) - result), 0.0, result)
+    result = np.asarray(function(*arrays))
+    if result.dtype.kind != "f" or not result[abs(result) < 1e-9 * largest(arrays)].any():
+        return result
+    random = np.random.default_rng(0)
+    nudged = [one * (1 + 1e-6 * random.random(one.shape)) if one.dtype.kind == "f" else one for one in arrays]
+    return np.where(abs(result) < 1e-7 * abs(function(*nudged) - result), 0.0, result)

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from tfmini.draw.fonts import is_in_every_font
 from tfmini.draw.scene import Scene
-from tfmini.draw.stamp import stamped
 from tfmini.draw.svg import to_svg
 from tfmini.draw.themes import Theme
 from tfmini.errors import ArgumentError, MissingExtraError
@@ -24,7 +23,7 @@ _PAGE = b"""
 
 
 def write(scene: Scene, theme: Theme, path: FilePath) -> None:
-    write_file(Path(path), _render(scene, theme, Path(path)))
+    write_file(Path(path), render(scene, theme, Path(path)))
 
 
 def write_file(path: Path, content: str | bytes) -> None:
@@ -33,20 +32,21 @@ def write_file(path: Path, content: str | bytes) -> None:
         file.write(content.encode() if isinstance(content, str) else content)
 
 
-def _render(scene: Scene, theme: Theme, path: Path) -> str | bytes:
+def render(scene: Scene, theme: Theme, path: Path) -> str | bytes:
+    """What a file at `path` would hold."""
     match ending := path.suffix.lower():
         case ".svg":
             return to_svg(scene, theme)
         case ".png" | ".pdf":
-            return stamped(_through_typst(scene, theme, ending), ending)
+            return _through_typst(scene, theme, ending)
         case ".tex":
             from tfmini.draw.tikz import to_tikz
 
-            return stamped(to_tikz(scene, theme).encode(), ending)
+            return to_tikz(scene, theme)
         case ".dot":
             from tfmini.draw.dot import to_dot
 
-            return stamped(to_dot(scene, theme).encode(), ending)
+            return to_dot(scene, theme)
     raise ArgumentError(f"cannot tell the format of {str(path)!r}: end its name in one of {', '.join(ENDINGS)}")
 
 

@@ -14,6 +14,7 @@ from tfmini.draw.svg import as_image, to_svg
 from tfmini.draw.text import Name, Text, typeset
 from tfmini.draw.themes import theme_named
 from tfmini.draw.worksheet import Remarks, blank_answers, highlight_answers, widen_answers
+from tfmini.errors import ArgumentError
 
 # Each spread with its cost, in labels that a line runs through: a much larger figure must be much clearer.
 _SPREADS = {1.0: 0, 1.25: 0.9, 1.6: 2.5, 2.1: 6, 2.8: 12}
@@ -67,11 +68,16 @@ class Figure:
 
     def worksheet(self) -> Self:
         """The same figure with an empty box for each computed value, for students to fill in."""
-        return replace(self, sheet="questions")
+        return self._as_sheet("questions")
 
     def answer_key(self) -> Self:
         """The worksheet filled in, with the answers in red."""
-        return replace(self, sheet="answers")
+        return self._as_sheet("answers")
+
+    def _as_sheet(self, sheet: Literal["questions", "answers"]) -> Self:
+        if self.remarks.obstacle:
+            raise ArgumentError(f"nobody could work this worksheet out: {self.remarks.obstacle}")
+        return replace(self, sheet=sheet)
 
     def _marked(self, target: object, caption: str | None, side: Side | None, callout: bool) -> Self:
         one_of("side", side, (*SIDES, None))

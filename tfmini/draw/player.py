@@ -11,7 +11,6 @@ from pathlib import Path
 
 from tfmini.draw.export import write_file
 from tfmini.draw.fonts import SANS
-from tfmini.draw.stamp import stamped
 from tfmini.draw.svg import as_image
 from tfmini.draw.text import printable
 from tfmini.errors import ArgumentError
@@ -46,13 +45,12 @@ class Player:
     @cached_property
     def html(self) -> str:
         """The player as a whole web page."""
-        page = (
+        return (
             '<!DOCTYPE html>\n<html lang="en">\n<meta charset="utf-8">\n'
             '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
             f'<title>{escape(self.title)}</title>\n<body style="display:grid;justify-content:center">\n'
             f"{self._element(alone=True)}</body>\n</html>\n"
         )
-        return stamped(page.encode(), ".html").decode()
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write "run.html" as one page that works offline, or "run.svg" as run-01.svg, run-02.svg and so on."""

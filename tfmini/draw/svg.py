@@ -5,7 +5,6 @@ from html import escape
 
 from tfmini.draw.fonts import SANS, SERIF, Face
 from tfmini.draw.scene import Arrow, Box, Circle, Dash, Group, Item, Label, Point, Scene
-from tfmini.draw.stamp import stamped
 from tfmini.draw.text import Line, printable
 from tfmini.draw.themes import WHITE, Theme
 
@@ -21,7 +20,7 @@ _FACES: dict[Face, str] = {
 def to_svg(scene: Scene, theme: Theme) -> str:
     """One unit is one point. The white page keeps the figure legible in a dark notebook."""
     page = scene.page
-    source = "\n".join(
+    return "\n".join(
         [
             f'<svg xmlns="http://www.w3.org/2000/svg" width="{page.width}pt" height="{page.height}pt" '
             f'viewBox="{page.left} {page.top} {page.width} {page.height}" role="img" font-family="{SANS}" '
@@ -33,7 +32,6 @@ def to_svg(scene: Scene, theme: Theme) -> str:
             "</svg>\n",
         ]
     )
-    return stamped(source.encode(), ".svg").decode()
 
 
 def as_image(svg: str, words: str) -> str:

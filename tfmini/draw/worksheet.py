@@ -19,6 +19,7 @@ class Remarks(NamedTuple):
     rule: str = ""  # under a worksheet and its key: how to round, or that it is INCOMPLETE
     footnotes: tuple[str, ...] = ()  # under the figure itself: they may give answers away
     givens: tuple[str, ...] = ()  # under all three: facts that the arithmetic needs
+    obstacle: str = ""  # why no worksheet can be made, if the figure has left out numbers unasked
 
 
 def writable(text: Text, prompt: str) -> Text:

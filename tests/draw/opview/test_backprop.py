@@ -52,7 +52,7 @@ def test_no_gradient_passes_a_stop_and_a_fed_node_is_a_source():
 def test_what_flows_back_from_a_node_sums_to_its_finite_difference(random_graph, seed):
     output, session = random_graph(seed), tf.Session(tier="interpreter")
     diagram, values = Diagram([output], collapse=False), session.evaluate(output)
-    backprop = BackwardPass(diagram, values, [n for n in diagram.nodes if n.inputs], ()).run(values, lambda _, a: a)
+    backprop = BackwardPass(diagram, values, [n for n in diagram.nodes if n.inputs], ()).run(values)
     for node in (node for node in diagram.nodes if node.op.key != "constant"):
         up, down = (session.run(output, {node: values[node] + step}) for step in (1e-6, -1e-6))
         arriving = sum(backprop.vjps[link].sum() for link in diagram.out_of[node])
@@ -206,4 +206,19 @@ def test_a_bad_target_or_output_names_the_cause(options, cause):
 
 def test_a_shortened_array_keeps_its_largest_number():
     said = labels(tf.draw.graph(tf.softmax(tf.var(9 * np.eye(10)[6])), output=6, gradients=True), "note")
-    assert said[:2] == ["[0, …, 9, …, 0]", "[0.000123, …, 0.999, …, 0.000123]"]
+    assert said[:2] == ["[0, …, 9 at 6, …, 0]", "[0.000123, …, 0.999 at 6, …, 0.000123]"]
+
+
+@pytest.mark.parametrize("gap", [20, 40, 80, 120, 2000])
+def test_a_softmax_that_is_sure_and_wrong_has_its_gradient(gap):
+    z = tf.var([0.0, gap, 1.0], name="z")
+    by_z = numbers_in(labels(tf.draw.graph(tf.softmax(z), target=0, gradients=True), "gradient")[0])
+    np.testing.assert_allclose(by_z, [-1, 1, 0], atol=0.01)
+
+
+def test_a_file_has_the_cost_that_its_network_was_trained_on(tmp_path):
+    net = tf.Network([2, 3], output="softmax", seed=0)
+    net.fit([[0, 1], [1, 0], [1, 1]], [0, 1, 2], loss="squared_error", epochs=1, verbose=False)
+    net.save(tmp_path / "net.npz")
+    of_file, of_net = (tf.draw.graph(one, inputs=[1, 2], target=1).svg for one in (tmp_path / "net.npz", net))
+    assert of_file == of_net and ">square<" in of_file

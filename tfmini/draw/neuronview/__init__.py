@@ -88,16 +88,19 @@ def neurons(
         raise ArgumentError("values are those of one observation: give it as inputs=[...]")
     columns = reading.read_columns(model, whole_number("max_units", max_units, 2), letters)
     columns[0].names = reading.end_names("features", features, model.feature_names, model.sizes[0])
-    reading.name_classes(columns[-1], classes, model.class_names)
     trace = None if inputs is None else model.trace(inputs)
+    if trace and model.sizes[-1] == 10 and model.classes is None and classes is None and not columns[-1].letter:
+        classes = range(10)  # ten outputs are most often the digits
+    reading.name_classes(columns[-1], classes, model.class_names)
     if trace and columns[-1].folded:
         reading.unfold_winners(columns[-1], trace.activations[-1])
 
     lone = model.sizes[1:] == [1]
     if style == "basic" and (not lone or inputs is not None or annotate or weights not in ("auto", "none")):
         raise ArgumentError('style="basic" draws one neuron, with no numbers or annotations; use style="classical"')
+    obstacle = _obstacle(columns, weights) if trace else ""
     if weights == "auto":
-        fitting = "numbers" if max(_gaps(columns)) <= _COMFORTABLE_LABELS and sum(_gaps(columns)) <= 48 else "lines"
+        fitting = "numbers" if _has_room_for_numbers(columns) else "lines"
         weights = fitting if (session is not None or inputs is not None) and style != "basic" else "none"
     if values is None:
         extra = ["fill"] if weights == "lines" else ["sums"] if lone and weights == "numbers" else []
@@ -123,12 +126,14 @@ def neurons(
         annotate=any_of("annotate", annotate or (), ANNOTATIONS),
         decimals=numbers.DECIMALS[0] if decimals is None else whole_number("decimals", decimals, 0),
     )
-    remarks = numbers.add_values(diagram, numbers.Run(model, trace), decimals is None) if trace and shown else Remarks()
+    remarks = (
+        numbers.add_values(diagram, numbers.Rerun(model, trace), decimals is None) if trace and shown else Remarks()
+    )
     if style == "basic":
         from tfmini.draw.neuronview.basic import BasicView
 
         return Figure(BasicView(diagram), theme)
-    return Figure(NeuronView(diagram), theme, remarks)
+    return Figure(NeuronView(diagram), theme, remarks._replace(obstacle=obstacle))
 
 
 def _numbered_classes(model: Any) -> range | None:
@@ -142,6 +147,19 @@ def _numbered_classes(model: Any) -> range | None:
 def _gaps(columns: list[Column]) -> list[int]:
     """How many edges each gap has, those of +1 nodes apart."""
     return [a * b for a, b in pairwise(sum(row is not None and row >= 0 for row in one.rows) for one in columns)]
+
+
+def _has_room_for_numbers(columns: list[Column]) -> bool:
+    return max(gaps := _gaps(columns)) <= _COMFORTABLE_LABELS and sum(gaps) <= 3 * _COMFORTABLE_LABELS
+
+
+def _obstacle(columns: list[Column], weights: str) -> str:
+    """What a worksheet would lack, although nobody asked to leave it out."""
+    if folded := [column.size for column in columns[:-1] if column.folded]:
+        return f"a layer of {folded[0]} units is folded. Raise max_units, or take a smaller network"
+    if weights == "auto" and not _has_room_for_numbers(columns):
+        return 'its weights are drawn as lines. Give weights="numbers", or take a smaller network'
+    return ""
 
 
 def _refuse_too_many(columns: list[Column], weights: str) -> None:

@@ -104,7 +104,11 @@ class Diagram:
 
     def label_of(self, column: int) -> str:
         """What the circles of a layer say: their "activation" a, their "prediction" ŷ or their "function" σ."""
-        return "activation" if self.labels == "activations" else "prediction" if self.is_output(column) else "function"
+        if self.labels:
+            return self.labels.removesuffix("s")
+        # Only its subscript tells which unit of a folded layer has won.
+        shows_winner = column == self.last and self.columns[column].folded and bool(self.values)
+        return "prediction" if self.is_output(column) or shows_winner else "function"
 
     def fan(self, column: int) -> tuple[int, int]:
         """How many rows the edges into `column` leave from, and arrive at."""

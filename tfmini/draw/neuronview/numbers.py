@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 from numpy import ndarray as Array
 
-from tfmini.draw.arithmetic import compute, is_near, to_places, without_noise
+from tfmini.draw.arithmetic import compute, each, is_near, to_places, without_noise
 from tfmini.draw.neuronview import symbols
 from tfmini.draw.neuronview.diagram import BIAS, Column, Diagram
 from tfmini.draw.worksheet import INCOMPLETE, Remarks
@@ -17,7 +17,7 @@ DECIMALS = range(2, 7)  # unless the user chooses: the first of these that keeps
 _MOST_DRIFT = 0.05
 
 
-class Run:
+class Rerun:
     """One observation's way through a chain, to be gone through again with other numbers."""
 
     def __init__(self, chain: Chain, trace: ForwardPass) -> None:
@@ -56,7 +56,8 @@ class Run:
         return len(shape) == 2 and shape[0] == size and (self.chain.layers[0].columns or shape[1] != size)
 
 
-def add_values(diagram: Diagram, run: Run, may_add_decimals: bool) -> Remarks:
+@np.errstate(all="ignore")
+def add_values(diagram: Diagram, run: Rerun, may_add_decimals: bool) -> Remarks:
     """Give the columns their values, and say what a reader must know about them."""
     columns, last = diagram.columns, diagram.columns[-1]
     for at, column in enumerate(columns):
@@ -68,10 +69,13 @@ def add_values(diagram: Diagram, run: Run, may_add_decimals: bool) -> Remarks:
     for decimals in DECIMALS if may_add_decimals else [diagram.decimals]:
         diagram.decimals = decimals
         _forward(diagram, run)
-        outputs, ends = np.asarray(last.values), to_places(last.passed_on, decimals)
+        outputs, ends = np.asarray(last.values), each(to_places, last.passed_on, decimals)
         is_close = is_near(outputs, exact, _MOST_DRIFT / 2, _MOST_DRIFT)
         if is_close and (last.factor is None or is_near(ends, exact_ends, _MOST_DRIFT)):
             break
+    if diagram.values & {"sums", "functions"}:
+        for at, column in enumerate(columns[1:], 1):
+            column.z_decimals = _z_decimals(column, run, at, diagram.decimals)
     return _remarks(diagram, run, exact_ends)
 
 
@@ -84,17 +88,15 @@ def _hides_bias(before: Column, column: Column) -> bool:
     return column.biases is not None and bool(column.biases.any()) and BIAS not in before.rows
 
 
-def _forward(diagram: Diagram, run: Run) -> None:
+def _forward(diagram: Diagram, run: Rerun) -> None:
     """Each column keeps its values as they come out; what goes on to a worked layer is what is printed for them."""
     columns, trace = diagram.columns, run.trace
 
     def printed(write: Callable[[float, int], str], array: Array) -> Array:
-        return np.reshape(
-            [symbols.read(write(value, diagram.decimals)) for value in array.ravel().tolist()], array.shape
-        )
+        return each(lambda value, decimals: symbols.read(write(value, decimals)), array, diagram.decimals)
 
     columns[0].values = trace.inputs
-    is_changed = not np.allclose(trace.inputs, trace.layer_inputs[0], rtol=1e-7, atol=0, equal_nan=True)
+    is_changed = (abs(trace.inputs - trace.layer_inputs[0]) > 1e-7 * abs(trace.layer_inputs[0])).any()
     columns[0].passed_on = trace.layer_inputs[0] if is_changed else trace.inputs
     is_exact = True  # so far, nothing has been rounded
     for at, (before, column) in enumerate(pairwise(columns), 1):
@@ -109,7 +111,6 @@ def _forward(diagram: Diagram, run: Run) -> None:
                 W, b = printed(symbols.given, W), printed(symbols.given, b)
             column.net_inputs = without_noise(lambda a, W, b: a @ W + b, [a.astype(float), W, b])
             column.values = run.activate(at, column.net_inputs)
-        column.z_decimals = _z_decimals(column, run, at, diagram.decimals)
         column.passed_on = column.values
         if column.factor is not None and column.shift is not None:
             a, factor, shift = column.values, column.factor, column.shift
@@ -119,11 +120,13 @@ def _forward(diagram: Diagram, run: Run) -> None:
             column.passed_on = a * factor + shift
 
 
-def _z_decimals(column: Column, run: Run, at: int, decimals: int) -> Array:
+def _z_decimals(column: Column, run: Rerun, at: int, decimals: int) -> Array:
     """A net input gets more decimals if, rounded to these, it would not give the activation that is printed."""
-    places, wanted = np.full(column.size, decimals), to_places(column.values, decimals)
+    assert column.net_inputs is not None
+    places, wanted = np.full(column.size, decimals), each(to_places, column.values, decimals)
     for _ in range(6 * column.is_worked):
-        wrong = to_places(run.activate(at, to_places(column.net_inputs, places)), decimals) != wanted
+        z = np.array([*map(to_places, column.net_inputs.tolist(), places.tolist())])
+        wrong = each(to_places, run.activate(at, z), decimals) != wanted
         if not (wrong := wrong & np.isfinite(wanted)).any():
             break
         places += wrong | ("softmax" in column.activation)
@@ -134,7 +137,7 @@ def _scaling_is_worked(diagram: Diagram, at: int) -> bool:
     return any(column.is_worked for column in diagram.columns[at : at + 2])
 
 
-def _remarks(diagram: Diagram, run: Run, exact_ends: Array) -> Remarks:
+def _remarks(diagram: Diagram, run: Rerun, exact_ends: Array) -> Remarks:
     columns, decimals, givens = diagram.columns, diagram.decimals, []
     for at, column in enumerate(columns[1:], 1):
         if column.is_worked and column.activation == "leaky_relu":
@@ -142,7 +145,7 @@ def _remarks(diagram: Diagram, run: Run, exact_ends: Array) -> Remarks:
         if column.changed_values is not None and _scaling_is_worked(diagram, at):
             givens += _scaling(diagram, at)
     places = [unit.place for unit in diagram.neurons(diagram.last)]
-    shown, exact = (to_places(np.asarray(ends)[places], decimals) for ends in (columns[-1].passed_on, exact_ends))
+    shown, exact = (each(to_places, np.asarray(ends)[places], decimals) for ends in (columns[-1].passed_on, exact_ends))
     has_moved = diagram.values & {"activations", "functions"} and not np.array_equal(shown, exact, equal_nan=True)
     unrounded = ", ".join(symbols.computed(value, decimals) for value in exact_ends[places].tolist())
     has_givens = diagram.weights == "numbers" and "inputs" in diagram.values

@@ -2,7 +2,7 @@
 
 import math
 
-from tfmini.draw.arithmetic import to_places
+from tfmini.draw.arithmetic import is_short, to_places
 from tfmini.draw.neuronview.diagram import BIAS, Diagram, Unit
 from tfmini.draw.text import Name, number
 
@@ -58,9 +58,10 @@ def is_exact(text: str, value: float, tolerance: float = 3e-7) -> bool:
 
 def given(value: float, decimals: int) -> str:
     """A weight or an input. Those that a person could have typed stay; others are rounded, but never to nothing."""
-    for digits, tolerance in ((4, 6e-8), (7, 0)):
-        if is_exact(number(value, digits), value, tolerance):
-            return number(value, digits)
+    if is_short(value, 4):
+        return number(value, 4)
+    if float(f"{value:.7g}") == value:
+        return number(value, 7)
     if not 0.5 * 10**-decimals <= abs(value) < 1000:
         return number(value, 1 if abs(value) < 1 else 3)
     return f"{to_places(value, decimals):.{decimals}f}".replace("-", "−")

@@ -133,7 +133,7 @@ def summed(terms: Sequence[np.ndarray], total: np.ndarray) -> str:
 def _local(node: Node, link: Link, backprop: Backprop) -> str:
     if link in backprop.local:
         slope = backprop.local[link]
-        is_uniform = slope.size > 1 and (node.op.elementwise or node.op.reduces) and np.ptp(slope) == 0
+        is_uniform = slope.size > 1 and (node.op.elementwise or node.op.reduces) and (slope == slope.flat[0]).all()
         if is_uniform:
             return f"{array_text(slope.ravel()[0])} each"
         return f"{array_text(slope.T)}ᵀ" if slope.size > 1 and slope.shape[1:] == (1,) else array_text(slope)

@@ -36,6 +36,15 @@ class Backprop:
     vjps: dict[Link, Array]
     local: dict[Link, Array]
 
+    @property
+    def arrays(self) -> list[Array]:
+        return [*self.totals.values(), *self.vjps.values(), *self.local.values()]
+
+    def mapped(self, function: Callable[[Array], Array]) -> "Backprop":
+        totals = {node: function(total) for node, total in self.totals.items()}
+        vjps, local = ({link: function(array) for link, array in part.items()} for part in (self.vjps, self.local))
+        return Backprop(totals, vjps, local)
+
 
 class BackwardPass:
     """From the outputs to the sources, through the nodes that are `computed`. It builds in a graph of its own."""
@@ -50,13 +59,21 @@ class BackwardPass:
         self._rules: dict[Node, _LocalRule] = {}
 
     def run(
-        self, values: Values, rounded: Rounding, seeds: Values | None = None, checked_by: Values | None = None
+        self,
+        values: Values,
+        rounded: Rounding = lambda _, array: array,
+        seeds: Values | None = None,
+        checked_by: Values | None = None,
     ) -> Backprop:
-        """A total that is far from the one in `checked_by` gives way to it: the engine has masks and rewrites."""
+        """Reverse mode on arrays. `seeds` are the gradients of the outputs, and by default ones.
+
+        A total that is far from the one in `checked_by` gives way to it. That is where the chain rule as written
+        meets 0 × ∞, which the engine avoids.
+        """
         arriving: dict[Node, dict[Use, Array]] = defaultdict(dict)
         for node, seed in (seeds or {node: np.ones(values[node].shape) for node in self.ends}).items():
             arriving[node][None, 0] = seed
-        totals, local, noise = {}, {}, 1e-5 * largest([*(checked_by or {}).values()])
+        totals, local, noise = {}, {}, 1e-5 * largest((checked_by or {}).values())
         for node in reversed(self.diagram.nodes):
             if not (terms := arriving[node]):
                 continue
@@ -79,7 +96,7 @@ class BackwardPass:
         """Whether the outputs vary with the sources and yet their sum does not, as with a softmax."""
 
         def varies(weights: Callable[[tuple[int, ...]], Array]) -> bool:
-            totals = self.run(values, lambda _, array: array, {node: weights(values[node].shape) for node in outputs})
+            totals = self.run(values, seeds={node: weights(values[node].shape) for node in outputs})
             return any(totals.totals[node].any() for node in self.sources if node in totals.totals)
 
         return not varies(np.ones) and varies(np.random.default_rng(0).random)
@@ -156,7 +173,7 @@ class _LocalRule:
             jacobian = slope.reshape(grad.size, math.prod(shape))
             result = without_noise(lambda row: (row @ jacobian).reshape(shape), [grad.ravel()])
         if op.activation and not op.elementwise:  # in a softmax that is all but sure, 1 − p is itself rounding
-            result = np.where(np.abs(result) < 1e-15 * largest([grad]), 0.0, result)
+            result = np.where(np.abs(result) < 1e-15 * largest([grad * values[self.node]]), 0.0, result)
         return result
 
     def _arrays(self, values: Values) -> Sequence[Array]:

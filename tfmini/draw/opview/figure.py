@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 from tfmini.draw.figure import Figure
 from tfmini.draw.opview.annotations import annotate
 from tfmini.draw.opview.diagram import Collapse, Diagram, Link, minimised_losses
-from tfmini.draw.opview.goals import aim
+from tfmini.draw.opview.goals import set_goal
 from tfmini.draw.opview.letters import lettered_shapes
 from tfmini.draw.opview.numbers import Numbers, work_out
 from tfmini.draw.opview.scenario import read_scenario
@@ -58,7 +58,7 @@ def graph(
     if shapes not in (False, True, None, "numbers", "letters"):
         raise ArgumentError(f'shapes must be "numbers", "letters", True or False, not {shapes!r}')
     scenario = read_scenario(outputs, session, feed_dict, inputs)
-    aim(scenario, target, output)
+    set_goal(scenario, target, output)
     losses = minimised_losses(scenario.outputs)
     diagram = Diagram(scenario.outputs, collapse, losses)
     scenario.outputs += losses

@@ -1,6 +1,7 @@
 """What the gradients are taken of, when a picture is given an `output` or a `target`: one output, or a cost."""
 
 import math
+import os
 from functools import reduce
 from typing import Any
 
@@ -22,7 +23,7 @@ from tfmini.train.scalers import Scaler
 from tfmini.train.scores import ERRORS, Measure, logits_wanted
 
 
-def aim(scenario: Scenario, target: Any, output: Any) -> None:
+def set_goal(scenario: Scenario, target: Any, output: Any) -> None:
     """Make the run end in the cost for `target`, or in one `output`. The user's graph lists no new node."""
     ends, encodings = scenario.outputs, scenario.encodings or [OutputEncoding()] * len(scenario.outputs)
     if target is None and output is None and not (scenario.feeds and any(one.scaler for one in encodings)):
@@ -68,7 +69,7 @@ def _one_output(outputs: Node, shape: tuple[int, ...], choice: Any, classes: lis
 
 def _total_cost(scenario: Scenario, outputs: list[Node], shapes: list[Any], classes: list[Any], target: Any) -> Node:
     """J, with the losses and their weights as in a network's last `fit`."""
-    net, count, costs = scenario.network, len(outputs), []
+    net, count, costs = _network(scenario.model), len(outputs), []
     losses = (net and net.progress.losses) or [None] * count
     weights = (net and net.progress.loss_weights) or [1] * count
     targets = one_for_each(target, net.output_names if net else [node.name for node in outputs], "`target`", "output")
@@ -89,6 +90,17 @@ def _total_cost(scenario: Scenario, outputs: list[Node], shapes: list[Any], clas
     total = reduce(ops.add, costs)
     total.label = "J"
     return total
+
+
+def _network(model: Any) -> Any:
+    """The Network that `model` is, or that its file holds; else None."""
+    from tfmini.io.archive import is_onnx_path  # the lecture's first pictures do not wait for these
+    from tfmini.network import Network
+    from tfmini.network.storage import load
+
+    if isinstance(model, str | os.PathLike) and not is_onnx_path(model):
+        model = load(model)
+    return model if isinstance(model, Network) else None
 
 
 def _one_hot(label: Any, shape: tuple[int, ...], classes: list[Any] | None) -> Array:

@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy import ndarray as Array
 
-from tfmini.draw.arithmetic import MOST_DIGITS, compute, is_near, is_typed, largest, to_digits
+from tfmini.draw.arithmetic import MOST_DIGITS, compute, each, is_near, is_short, largest, to_digits
 from tfmini.draw.opview.backprop import Backprop, BackwardPass, Values
 from tfmini.draw.opview.diagram import Diagram
 from tfmini.draw.opview.glyphs import mention
@@ -30,85 +30,79 @@ class Numbers(NamedTuple):
 
 def work_out(diagram: Diagram, scenario: Scenario, with_gradients: bool) -> Numbers:
     with np.errstate(all="ignore"):
-        return _Passes(diagram, scenario, with_gradients).numbers()
+        return _Calculation(diagram, scenario, with_gradients).numbers()
 
 
-class _Passes:
+class _Calculation:
     """The run once without rounding, and then with as few digits as keep the results near to that."""
 
     def __init__(self, diagram: Diagram, scenario: Scenario, with_gradients: bool) -> None:
-        self.diagram, self.footnotes, run = diagram, scenario.footnotes, scenario.evaluate()
-        nodes = [node for node in diagram.nodes if node in run and node not in diagram.unused]
-        computed = [node for node in nodes if node not in scenario.feeds and _follows_from_inputs(node, run)]
-        self.given = set(nodes).difference(computed)
-        self.printed = {link.node for link in diagram.links if link.node in run and is_written_whole(run[link.node])}
-        self.exact, self.repeatable = _in_float64({node: run[node] for node in nodes}, self.given)
+        self.footnotes, run = scenario.footnotes, scenario.evaluate()
+        run = {node: run[node] for node in diagram.nodes if node in run and node not in diagram.unused}
+        computed = [node for node in run if node not in scenario.feeds and _follows_from_inputs(node, run)]
+        self.given = set(run).difference(computed)
+        self.outputs = [node for node in diagram.outputs if node in run]
+        self.on_arrows = {link.node for link in diagram.links if link.node in run}
+        self.printed = {node for node in self.on_arrows if is_written_whole(run[node])}
+        self.exact, self.repeatable = _in_float64(run, self.given)
         self.backward = BackwardPass(diagram, run, computed, scenario.fixed) if with_gradients else None
 
     def numbers(self) -> Numbers:
-        backprop = None
+        exact = None
         if self.backward:
             self._refuse_constant_sum(self.backward)
-            backprop = self.backward.run(self.exact, lambda _, array: array, checked_by=self.backward.engine_totals)
-        values, digits, remarks = self.exact, MOST_DIGITS, Remarks()
-        arrays = [*values.values(), *(_arrays(backprop) if backprop else ())]
-        if not all(_is_rounded(array) and is_typed(array).all() for array in arrays if array.dtype.kind == "f"):
-            values, backprop, digits, remarks = self._rounded_pass(backprop)
-        if not self.printed.issuperset(values):
-            remarks = remarks._replace(rule=INCOMPLETE)
-        # What was not printed whole has kept its digits so far.
-        shown = {node: self._rounded(node, value, digits) for node, value in values.items()}
-        if backprop:
-            totals, vjps, local = backprop.totals, backprop.vjps, backprop.local
-            backprop = Backprop(_to_digits(totals, digits), _to_digits(vjps, digits), _to_digits(local, digits))
-        return Numbers(shown, self.given, backprop, remarks._replace(footnotes=(*self.footnotes, *remarks.footnotes)))
-
-    def _rounded_pass(self, exact: Backprop | None) -> tuple[Values, Backprop | None, int, Remarks]:
-        outputs = [node for node in self.diagram.outputs if node in self.exact]
+            exact = self.backward.run(self.exact, checked_by=self.backward.engine_totals)
+        arrays = [self.exact[node] for node in self.printed] + (exact.arrays if exact else [])
+        if all(is_short(value) for array in filter(_is_rounded, arrays) for value in array.ravel().tolist()):
+            return self._result(self.exact, exact)
         for digits in range(DIGITS, MOST_DIGITS + 1):
             with suppress(ValueError, LookupError):  # rounding may make a matrix singular, or move an index
-                values, backprop = self._forward(digits), None
-                if not _all_near(values, self.exact, outputs):
-                    continue
-                if self.backward and exact:
-                    backprop = self.backward.run(values, partial(self._rounded_gradient, digits))
-                    if not _all_near(backprop.totals, exact.totals, set(self.backward.sources) & exact.totals.keys()):
-                        continue
-                return values, backprop, digits, self._remarks(values, outputs, digits)
-        return (
-            self.exact,
-            exact,
-            MOST_DIGITS,
-            Remarks(INCOMPLETE, ("The results depend on more digits than are shown.",)),
-        )
+                if numbers := self._with_digits(digits, exact):
+                    return numbers
+        values = {node: self._rounded(MOST_DIGITS, node, value) for node, value in self.exact.items()}
+        backprop = exact and exact.mapped(partial(_to_digits, digits=MOST_DIGITS))
+        return self._result(values, backprop, INCOMPLETE, "The results depend on more digits than are shown.")
 
-    def _forward(self, digits: int) -> Values:
+    def _with_digits(self, digits: int, exact: Backprop | None) -> Numbers | None:
+        """Each number rounded before it is used. None if that takes the results far from the exact ones."""
         values: Values = {}
         for node, value in self.exact.items():
-            if node in self.repeatable:
+            if node in self.repeatable and any(values[source] is not self.exact[source] for source in node.inputs):
                 value = compute(node, [values[source] for source in node.inputs])
-            values[node] = self._rounded(node, value, digits) if node in self.printed else value
-        return values
+            values[node] = self._rounded_value(digits, node, value)
+        if not _all_near(values, self.exact, self.outputs):
+            return None
+        backprop = None
+        if self.backward and exact:
+            backprop = self.backward.run(values, partial(self._rounded, digits))
+            if not _all_near(backprop.totals, exact.totals, exact.totals.keys() & self.backward.sources):
+                return None
 
-    def _rounded(self, node: Node, value: Array, digits: int) -> Array:
-        if not _is_rounded(value):
-            return value
-        rounded = to_digits(value, DIGITS if node.is_constant else digits)  # a constant's circle shows it too
-        return np.where(is_typed(value), value, rounded) if node in self.given else rounded
-
-    def _rounded_gradient(self, digits: int, node: Node, array: Array) -> Array:
-        return to_digits(array, digits) if node in self.printed and is_written_whole(array) else array
-
-    def _remarks(self, values: Values, outputs: list[Node], digits: int) -> Remarks:
-        has_large = largest([values[node] for node in self.printed & values.keys()]) >= 10**digits
+        has_large = largest(values[node] for node in self.printed) >= 10**digits
         precision = f"{digits} significant digits" + " (but keep all before the point)" * has_large
         rule = f"Round each answer to {precision}, and go on with the rounded number."
         rule += " Take a local derivative at the node's inputs." * bool(self.backward)
-        pairs = {
-            node: [inline(self._rounded(node, one[node], digits)) for one in (values, self.exact)] for node in outputs
-        }
-        moved = [f"{mention(node, 30)} = {exact}" for node, (shown, exact) in pairs.items() if shown != exact]
-        return Remarks(rule, (f"Worked from the rounded numbers. Unrounded, {listed(moved[:3])}.",) if moved else ())
+        unrounded = {node: inline(self._rounded_value(digits, node, self.exact[node])) for node in self.outputs}
+        moved = [f"{mention(node, 30)} = {text}" for node, text in unrounded.items() if text != inline(values[node])]
+        footnotes = [f"Worked from the rounded numbers. Unrounded, {listed(moved[:3])}."] if moved else []
+        return self._result(values, backprop, rule, *footnotes)
+
+    def _rounded(self, digits: int, node: Node, array: Array) -> Array:
+        """A value, gradient or local derivative of `node`. What is not printed keeps its digits."""
+        return _to_digits(array, digits) if node in self.printed else array
+
+    def _rounded_value(self, digits: int, node: Node, value: Array) -> Array:
+        if node not in self.given or node not in self.printed or not _is_rounded(value):
+            return self._rounded(digits, node, value)
+        digits = DIGITS if node.is_constant else digits  # as in its circle
+        return each(lambda one, digits: one if is_short(one) else to_digits(one, digits), value, digits)
+
+    def _result(self, values: Values, backprop: Backprop | None, rule: str = "", *footnotes: str) -> Numbers:
+        rule = rule if self.printed.issuperset(values) else INCOMPLETE
+        too_large = (self.given & self.on_arrows) - self.printed
+        cut = [mention(node, 30) for node in values if node in too_large]
+        obstacle = f"{cut[0]} is too large to print whole. Use arrays of at most 4 × 4" if cut else ""
+        return Numbers(values, self.given, backprop, Remarks(rule, (*self.footnotes, *footnotes), obstacle=obstacle))
 
     def _refuse_constant_sum(self, backward: BackwardPass) -> None:
         if len(backward.computed) == 1:  # the picture of one op is there for its local derivative
@@ -126,7 +120,11 @@ class _Passes:
 
 def _is_rounded(array: Array) -> bool:
     """Of a large array only a few numbers are printed, and nobody works with those."""
-    return array.dtype.kind == "f" and array.size <= 256
+    return array.dtype.kind == "f" and is_written_whole(array)
+
+
+def _to_digits(array: Array, digits: int) -> Array:
+    return each(to_digits, array, digits) if _is_rounded(array) else array
 
 
 def _follows_from_inputs(node: Node, run: Values) -> bool:
@@ -136,26 +134,22 @@ def _follows_from_inputs(node: Node, run: Values) -> bool:
 
 def _in_float64(run: Values, given: set[Node]) -> tuple[Values, set[Node]]:
     """The run again, and the nodes that then give the same. Others, such as a stable rewrite's, keep their value."""
-    values, repeatable = {}, set()
+    values: Values = {}
+    repeatable = set()
     for node, value in run.items():
         guard = node.context.guard
-        values[node] = np.where(is_typed(value), to_digits(value, MOST_DIGITS), value) if _is_rounded(value) else value
         has_effect = node.op.built_in and not node.op.pure
         if node not in given and not has_effect and (guard is None or run.get(guard)):
             inputs = [values[source] for source in node.inputs]
-            if is_near(again := compute(node, inputs), value, 0.01, 1e-5 * largest(inputs)):
+            again = compute(node, inputs)
+            if is_near(again, value, 0.01) or is_near(again, value, 0.01, 1e-5 * largest(inputs)):
                 values[node] = again
                 repeatable.add(node)
+                continue
+        # Through its text, the float32 nearest to 0.1 becomes 0.1 and not 0.10000000149.
+        values[node] = value.astype(str).astype(float) if value.dtype == np.float32 and value.size <= 256 else value
     return values, repeatable
 
 
 def _all_near(values: Values, exact: Values, nodes: Iterable[Node]) -> bool:
     return all(is_near(values[node], exact[node], _MOST_DRIFT) for node in nodes)
-
-
-def _to_digits(arrays: dict[Any, Array], digits: int) -> dict[Any, Array]:
-    return {key: to_digits(array, digits) if _is_rounded(array) else array for key, array in arrays.items()}
-
-
-def _arrays(backprop: Backprop) -> list[Array]:
-    return [*backprop.totals.values(), *backprop.vjps.values(), *backprop.local.values()]

@@ -4,7 +4,7 @@ import math
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -20,9 +20,6 @@ from tfmini.train.data import one_for_each
 from tfmini.train.encodings import OutputEncoding
 from tfmini.train.tables import as_observations
 
-if TYPE_CHECKING:
-    from tfmini.network import Network
-
 
 @dataclass
 class Scenario:
@@ -32,7 +29,7 @@ class Scenario:
     session: Session
     feeds: dict[Node, Any] = field(default_factory=dict)
     encodings: list[OutputEncoding] = field(default_factory=list)  # of a network's outputs
-    network: "Network | None" = None
+    model: Any = None  # the network, other model or file that the outputs belong to
     fixed: list[Node] = field(default_factory=list)  # what the picture has added, and nobody wants the gradient of
     footnotes: list[str] = field(default_factory=list)
 
@@ -77,11 +74,10 @@ def _read_network(given: Any, session: Session | None, feed_dict: Mapping[Any, A
     network = as_subject(given, session, feed_dict)
     if not network.inputs:  # the file of a graph that was written by hand
         return read_scenario(network.outputs, network.session, None, inputs)
-    scenario = Scenario(list(network.outputs), network.session, encodings=list(network.output_encodings))
-    scenario.network = given if isinstance(given, Network) else None
+    scenario = Scenario(list(network.outputs), network.session, encodings=list(network.output_encodings), model=given)
     if inputs is None:
         return scenario
-    names = scenario.network.input_names if scenario.network else [node.name for node in network.inputs]
+    names = given.input_names if isinstance(given, Network) else [node.name for node in network.inputs]
     observations = one_for_each(inputs, names, "`inputs`", "input")
     for node, data, (scaler, features) in zip(network.inputs, observations, network.input_encodings, strict=True):
         table = as_observations(*data, node.shape, features)

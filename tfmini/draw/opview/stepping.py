@@ -9,7 +9,7 @@ from tfmini.draw.figure import Figure
 from tfmini.draw.opview.annotations import annotate
 from tfmini.draw.opview.diagram import Collapse, Diagram, drawn_needs, is_drawn
 from tfmini.draw.opview.glyphs import Glyph
-from tfmini.draw.opview.goals import aim
+from tfmini.draw.opview.goals import set_goal
 from tfmini.draw.opview.numbers import work_out
 from tfmini.draw.opview.scenario import Scenario, read_scenario
 from tfmini.draw.opview.story import Moment, backward_moments, forward_moments
@@ -53,7 +53,7 @@ def steps(
     """
     paints = theme_named(theme)
     scenario = read_scenario(outputs, session, feed_dict, inputs)
-    aim(scenario, target, output)
+    set_goal(scenario, target, output)
     diagram = Diagram(scenario.outputs, collapse, unused=_unused(scenario, with_neighbours=unused))
     if len(diagram.members) > _MOST_STEPPED:
         raise GraphError(

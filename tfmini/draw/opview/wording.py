@@ -1,13 +1,12 @@
 """Arrays, shapes and sums, written out for a picture."""
 
-import math
 import re
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from tfmini import ops
-from tfmini.draw.arithmetic import MOST_DIGITS
+from tfmini.draw.arithmetic import MOST_DIGITS, is_short
 from tfmini.draw.text import Name, number, typeset
 from tfmini.errors import ArgumentError
 from tfmini.graph import Node
@@ -38,19 +37,22 @@ def array_text(array: np.ndarray) -> str:
     if array.size == 0 or array.ndim > 2:
         return f"{shape_text(array.shape)} array"
     rows = np.atleast_2d(array)
-    # The largest stays in sight, or [0, 0, …, 0] would hide a one-hot row's 1, and a softmax its winner.
-    peak = np.abs(rows.astype(float)).argmax() if rows.dtype.kind in "biuf" else 0
-    down, across = map(_places, rows.shape, divmod(int(peak), rows.shape[1]))
-    return "\n".join(
-        "…" if i is None else f"[{', '.join('…' if j is None else array_text(rows[i, j, ...]) for j in across)}]"
-        for i in down
-    )
+    # A vector's largest stays in sight, or [0, 0, …, 0] would hide a one-hot row's 1, and a softmax its winner.
+    peak = int(np.abs(rows.astype(float)).argmax()) if 1 in rows.shape and rows.dtype.kind in "biuf" else 0
+    down, across = (_places(length, peak) for length in rows.shape)
+
+    def element(i: int, j: int | None) -> str:
+        if j is None:
+            return "…"
+        is_adrift = 1 < peak == i + j < rows.size - 2 and rows.size > _MOST_SHOWN  # with an ellipsis on each side
+        return array_text(rows[i, j, ...]) + f" at {peak}" * is_adrift
+
+    return "\n".join("…" if i is None else f"[{', '.join(element(i, j) for j in across)}]" for i in down)
 
 
 def _digits_of(value: float) -> int:
     """All those of a number that was typed or is already rounded, and else the usual few."""
-    enough = (n for n in range(DIGITS, MOST_DIGITS + 1) if math.isclose(float(f"{value:.{n}g}"), value, rel_tol=6e-8))
-    return next(enough, DIGITS)
+    return MOST_DIGITS if is_short(value) else DIGITS
 
 
 def inline(array: np.ndarray) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy import ndarray as Array
 
+from tfmini.draw.arithmetic import largest
 from tfmini.draw.neuronview import neurons, shading
 from tfmini.draw.player import Frame, Player
 from tfmini.draw.plots.canvas import INK, MARK, PAINTS, RULE, colour, library
@@ -73,7 +74,8 @@ def replay(net: Network, history: History, X: Any, y: Any, *, columns: Any = Non
     rows = _along(points)[:, None] if is_curve else points.grid(_GRID)[2] if is_map else None
     snapshots = _snapshots(net, history, X, y, rows)
 
-    parts = [_weights(net, snapshots)]
+    scale = _scale(snapshots)
+    parts = [_weights(net, scale)]
     if rows is not None:
         parts.append((_curve if is_curve else _regions)(_beside(parts), predict, points, y, chain.sizes[-1]))
     parts.append(_losses(_beside(parts), snapshots, history))
@@ -84,7 +86,7 @@ def replay(net: Network, history: History, X: Any, y: Any, *, columns: Any = Non
     opening, page, rest = re.split("(<rect.*?>)", to_svg(scene, PAINTS).replace("\n", ""), maxsplit=1)
     kept = [one for one in snapshots[:-1] if one.epoch == history.best_epoch]
     frames = [
-        Frame("\n".join([opening + page, *(part.at(one) for part in parts), rest]), _caption(one, history))
+        Frame("\n".join([opening + page, *(part.at(one) for part in parts), rest]), _caption(one, history, scale))
         for one in [*snapshots, *kept]
     ]
     return Player(frames, title, seconds=float(np.clip(8 / len(frames), 0.05, 0.5)))
@@ -97,7 +99,8 @@ def _snapshots(net: Network, history: History, X: Any, y: Any, rows: Array | Non
         if [W.shape for W in weights] != [W.shape for W in net.weights]:
             raise ArgumentError("this history is that of a network with other sizes")
         copy.weights, copy.biases = weights, biases
-        layers = zip(weights, as_chain(copy).biases, strict=True)  # a layer may have no biases
+        chain = as_chain(copy)
+        layers: Any = zip(chain.weights, chain.biases, strict=True)  # layers may share weights, or have no biases
         gaps = [np.vstack([W, np.zeros(W.shape[1]) if b is None else b]) for W, b in layers]
         outputs = np.empty(0) if rows is None else copy.predict(rows)
         snapshots.append(Snapshot(epoch, gaps, copy.evaluate(X, y, metrics=[])["loss"], outputs))
@@ -120,7 +123,13 @@ def _beside(parts: list[Part]) -> Bounds:
     return Bounds(left, 0, left + _SIDE, _SIDE)
 
 
-def _caption(snapshot: Snapshot, history: History) -> str:
+def _scale(snapshots: list[Snapshot]) -> float:
+    """One scale serves all frames, so that weights are seen to grow. Those of a run that has blown up are past it."""
+    sound = [one for one in snapshots if one.loss <= 100 * snapshots[0].loss] or snapshots[:1]
+    return largest(gap for one in sound for gap in one.gaps) or 1
+
+
+def _caption(snapshot: Snapshot, history: History, scale: float) -> str:
     epoch, earlier, losses = snapshot.epoch, history.epochs_before, f"training loss {number(snapshot.loss)}"
     if not epoch:
         start = f"After {earlier} earlier epoch{'s' * (earlier > 1)}" if earlier else "Before training"
@@ -128,11 +137,12 @@ def _caption(snapshot: Snapshot, history: History) -> str:
     if "val_loss" in history.series and not np.isnan(history.val_loss[epoch - 1]):
         losses += f", validation loss {number(history.val_loss[epoch - 1])}"
     kept = " Early stopping kept these weights." * (epoch == history.best_epoch)
-    return f"Epoch {epoch} of {history.epochs}{f', after {earlier} earlier' * bool(earlier)}: {losses}.{kept}"
+    past = f" The weights reach {number(reach)}, past the scale." if (reach := largest(snapshot.gaps)) > scale else ""
+    return f"Epoch {epoch} of {history.epochs}{f', after {earlier} earlier' * bool(earlier)}: {losses}.{kept}{past}"
 
 
-def _weights(net: Network, snapshots: list[Snapshot]) -> Part:
-    """The neuron view. One scale, that of the largest weight ever, serves all frames, so weights are seen to grow."""
+def _weights(net: Network, scale: float) -> Part:
+    """The neuron view, in which a weight of `scale` or more gets the widest line."""
     scene = neurons(net, weights="lines", style="layers").scene
     drawn = Group([item for item in scene.items if getattr(item, "name", "") != "legend"])
     _shrink(drawn, min(1, (_SIDE + 42) / drawn.bounds.height, 1.7 * _SIDE / drawn.bounds.width))
@@ -144,8 +154,7 @@ def _weights(net: Network, snapshots: list[Snapshot]) -> Part:
         source, target = edge.ends
         return float(snapshot.gaps[source.column][source.place, target.place])  # the place of a +1 node is −1
 
-    largest = shading.extent(weight(snapshot, edge) for snapshot in snapshots for edge in edges)
-    legend = shading.weight_legend(largest)
+    legend = shading.weight_legend(scale)
     legend.move(-legend.bounds.centre[0], _SIDE + 50)
     # An edge's place and its look are on separate lines, and the player stores each distinct line once.
     places = [f'<path d="M{a[0]:.1f} {a[1]:.1f}L{b[0]:.1f} {b[1]:.1f}"' for a, b in (edge.points for edge in edges)]
@@ -155,7 +164,8 @@ def _weights(net: Network, snapshots: list[Snapshot]) -> Part:
     ]
 
     def at(snapshot: Snapshot) -> str:
-        shades = [round(_SHADES * (1 + weight(snapshot, edge) / largest)) for edge in edges]
+        fractions = np.nan_to_num([weight(snapshot, edge) / scale for edge in edges]).clip(-1, 1)
+        shades = np.rint(_SHADES * (1 + fractions)).astype(int)
         return "\n".join(f"{place}\n{looks[shade]}" for place, shade in zip(places, shades, strict=True))
 
     return Part(at, [*still, legend, Label(0, -36, typeset("Weights", size=15, bold=True))])
