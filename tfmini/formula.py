@@ -47,10 +47,11 @@ class Formula:
         with building_apart(Graph()):
             given = [placeholder(dtype, shape) for dtype, shape in arguments]
             result = convert(function(*given))
+        name = getattr(function, "__name__", "function")
         for node in topological_order(result):
             if node not in given and (isinstance(node, Variable) or node.is_placeholder):
-                raise UnsupportedError(f"{function!r} depends on more than its input ({node})")
-        return cls(given, result, getattr(function, "__name__", "function"))
+                raise UnsupportedError(f"the function {name!r} depends on more than its input ({node})")
+        return cls(given, result, name)
 
     def __call__(self, *arguments: Node) -> Node:
         replacements = dict(zip(self.arguments, arguments, strict=True))

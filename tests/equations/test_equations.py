@@ -224,3 +224,17 @@ def test_pdflatex_compiles_them(tmp_path):
         command = ["pdflatex", "-halt-on-error", "-no-shell-escape", "-interaction=nonstopmode", "equations.tex"]
         result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
         assert result.returncode == 0, result.stdout[-1500:]
+
+
+@pytest.mark.parametrize("notation", ["round", "square"])
+def test_classes_that_are_whole_numbers_subscript_the_last_layer(notation):
+    net, counted = tf.Network([2, 2, 3], output="softmax"), tf.Network([2, 2, 3], output="softmax")
+    net.classes = np.array([0, 6, 7])
+    ours, theirs = (tf.equations(one, notation=notation, form="units", gradients=True).lines for one in (net, counted))
+    last, weights = ("^{(3)}", "^{(2)}") if notation == "round" else ("^{[2]}", "^{[2]}")
+    assert ours[:2] == theirs[:2] and ours[3].startswith(f"z_6{last} = b_6{weights} + ")
+    assert not any(f"_{unit}{last}" in line for line in ours for unit in "123")
+    assert (r"W_{16}" if notation == "round" else "w_6") in ours[3]
+    digits = tf.Network([2, 10], output="softmax")
+    digits.classes = np.arange(10)
+    assert r"j = 0, \ldots, 9" in tf.equations(digits, notation=notation).latex

@@ -194,6 +194,8 @@ def test_a_later_fit_keeps_the_settings_that_it_is_not_given():
         ({"output": "softmax"}, X, LABELS, {"l2": 100, "optimizer": tf.Adam(0.05)}, "l2=100"),
         ({"output": "softmax"}, X, LABELS, {"optimizer": tf.Adam(30)}, "lower learning rate"),
         ({"activation": "linear"}, np.r_[X, -X], np.r_[X, X][:, 0] ** 2, {"optimizer": tf.Adam(0.03)}, "straight line"),
+        ({"activation": "linear"}, 20 * np.r_[X, -X], np.r_[X, X][:, 0] > 0, {"l2": 1e-4}, r"causes:\s*- it has no"),
+        ({"initializer": "zeros"}, X, NUMBERS, {}, "same weights"),
         ({}, X, 5 + NUMBERS / 10, {"optimizer": tf.SGD(1e-4), "loss": lambda y, p: abs(y - p)}, "still falling"),
     ],
 )

@@ -192,6 +192,9 @@ def test_inputs_of_any_rank_and_of_integers():
         (lambda: chain(L.Dense(1, trainable=False)).fit(A, SIZE), "nothing to train"),
         (lambda: chain(L.Dense(3, "softmax"), L.Dropout(0.5)).fit(A, KIND), "Dropout before it"),
         (lambda: chain(L.Dense(1, "softmax")), "always 1"),
+        (lambda: chain(L.Dense(2), tf.transpose), "a row for each observation"),
+        (lambda: chain(L.Dense(2), lambda h: tf.concat([h, h], 0)).predict(A), "66 rows for 33"),
+        (lambda: chain(L.Dense(2, kernel_initializer=lambda shape: 0)), r"f\(shape, dtype=dtype\)"),
         (lambda: tf.Network([2, 3, 1], initializer=["zeros"]), "2 layers"),
     ],
 )

@@ -7,12 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tfmini.errors import GraphError, ShapeError
-from tfmini.graph import (
-    Node,
-    Variable,
-    as_node,
-    topological_order,
-)
+from tfmini.graph import Node, Variable, as_node, topological_order
 from tfmini.graph.dtypes import float64, to_array
 from tfmini.io.subject import Subject, as_subject, session_and_feeds
 from tfmini.layers.chain import dense_chain
@@ -65,7 +60,7 @@ class Chain:
             names = " and ".join(repr("/".join(node.scope) or node.name) for node in subject.outputs)
             raise GraphError(f"a chain of dense layers has one output, not {names}; tf.draw.graph draws any graph")
         first, last = (*subject.input_encodings, InputEncoding())[0], (*subject.output_encodings, OutputEncoding())[0]
-        encodings = {**first._asdict(), "classes": last.classes, "target_scaler": last.scaler}
+        encodings = first._asdict() | {"classes": last.classes, "target_scaler": last.scaler}
         return cls(subject.outputs[0], subject.session, subject.feeds, **encodings)
 
     @property
@@ -144,6 +139,14 @@ class Chain:
         visible = [variable for variable in variables if variable.is_variable]
         scratch.restore(self.session.evaluate(visible))
         return scratch
+
+
+def class_numbers(names: Sequence[str]) -> list[int] | None:
+    """The names of several classes as whole numbers, if they are."""
+    codes = [name.removesuffix(".0") for name in names]
+    return (
+        [int(code) for code in codes] if len(set(codes)) == len(codes) > 1 and all(map(str.isdecimal, codes)) else None
+    )
 
 
 def _telling_labels(inputs: list[Node]) -> list[str] | None:

@@ -11,6 +11,7 @@ def from_version_1(kind: str, content: dict[str, Any]) -> dict[str, Any]:
     if kind != "network":
         return content
     dense, layers, parameters = content["layers"], [], []
+    fitted = content["scaler"] is not None or content["training"]["steps"] > 0
     names = [*(f"hidden_{number}" for number in range(1, len(dense))), "output"]
     for name, layer in zip(names, dense, strict=True):
         W, function = layer["weights"], layer["activation"]
@@ -20,7 +21,7 @@ def from_version_1(kind: str, content: dict[str, Any]) -> dict[str, Any]:
         settings = {"units": {"value": W.shape[1]}, "activation": activation}
         layers.append({"class": "Dense", "name": name, "trainable": True, "settings": settings})
         for letter, value in (("W", W), ("b", layer["biases"])):
-            parameters.append({"name": letter, "value": value, "frozen": False})
+            parameters.append({"name": letter, "value": value, "frozen": False, "fitted": fitted})
     first = dense[0]["weights"]
     widths = {"Inputs": len(first)} | {name: one["weights"].shape[1] for name, one in zip(names, dense, strict=True)}
     labels = {"classes": content["classes"], "multilabel": content["multilabel"]}

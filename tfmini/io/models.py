@@ -1,6 +1,5 @@
 """The part of a file that says what a network computes: its layers, how they connect, their weights, and encodings."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -16,6 +15,7 @@ from tfmini.layers.call import Call, map_nodes
 from tfmini.layers.model import Model
 from tfmini.train.predictor import InputEncoding, OutputEncoding, Predictor
 from tfmini.train.scalers import Scaler
+from tfmini.train.tables import width_of
 
 _PLAIN_LABELS = (str, bytes, bool, int, float, tuple)
 
@@ -34,6 +34,23 @@ def predictor_content(predictor: Predictor) -> dict[str, Any]:
         ends = [position[node] for node in call.outputs]
         return {"layer": place[call.layer], "scope": list(call.scope), "args": args, "kwargs": kwargs, "outputs": ends}
 
+    content = {
+        "layers": list(layers.values()),
+        "nodes": to_records(nodes),
+        "calls": [call_record(call) for call in calls],
+        "inputs": [_end_record(position[n], one) for n, one in zip(inputs, predictor.input_encodings, strict=True)],
+        "outputs": [_end_record(position[n], one) for n, one in zip(outputs, predictor.output_encodings, strict=True)],
+        "parameters": [
+            {"name": one.name, "value": one.value, "frozen": one.frozen, "fitted": one.fitted}
+            for one in model.parameters
+        ],
+    }
+    if any(layer.key.startswith("user.") for layer in layers):
+        _check_reopens(content, model)
+    return content
+
+
+def check_classes_fit_in_a_file(predictor: Predictor) -> None:
     for encoding in predictor.output_encodings:
         label = None if encoding.classes is None else encoding.classes[0]
         if label is not None and not isinstance(label, np.generic) and type(label) not in _PLAIN_LABELS:
@@ -41,17 +58,6 @@ def predictor_content(predictor: Predictor) -> dict[str, Any]:
                 f"a file holds only numbers and text, and this network has classes such as {label!r:.60}; "
                 "write net.classes = net.classes.astype(str) first"
             )
-    content = {
-        "layers": list(layers.values()),
-        "nodes": to_records(nodes),
-        "calls": [call_record(call) for call in calls],
-        "inputs": [_end_record(position[n], one) for n, one in zip(inputs, predictor.input_encodings, strict=True)],
-        "outputs": [_end_record(position[n], one) for n, one in zip(outputs, predictor.output_encodings, strict=True)],
-        "parameters": [{"name": one.name, "value": one.value, "frozen": one.frozen} for one in model.parameters],
-    }
-    if any(layer.key.startswith("user.") for layer in layers):
-        _check_reopens(content, model)
-    return content
 
 
 def _check_reopens(content: dict[str, Any], model: Model) -> None:
@@ -87,7 +93,7 @@ def predictor_from(content: dict[str, Any], seed: int | None = None, tier: str =
     for parameter, record in zip(model.parameters, content["parameters"], strict=True):
         if parameter.name != record["name"]:
             raise FileError(f"it has the parameter {record['name']!r:.60} in place of {parameter.name!r}")
-        parameter.frozen = bool(record["frozen"])
+        parameter.frozen, parameter.fitted = bool(record["frozen"]), bool(record["fitted"])
     return Predictor(
         model,
         [_input_encoding(*pair) for pair in zip(content["inputs"], model.inputs, strict=True)],
@@ -112,7 +118,7 @@ def _output_encoding(record: dict[str, Any], node: Node) -> OutputEncoding:
 
 
 def _width(node: Node) -> int:
-    return math.prod(dim for dim in (node.shape or ())[1:][-1:] if isinstance(dim, int))
+    return width_of(node.shape or ())
 
 
 def _scaler(record: dict[str, Any] | None, width: int) -> Scaler | None:

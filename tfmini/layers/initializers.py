@@ -69,6 +69,7 @@ NAMED: dict[str, Callable[..., Node]] = {
     "lecun_normal": variance_scaling,
     "lecun_uniform": partial(variance_scaling, distribution="uniform"),
     "random_normal": partial(random_normal, stddev=0.05),
+    "truncated_normal": partial(truncated_normal, stddev=0.05),
     "random_uniform": partial(random_uniform, minval=-0.05, maxval=0.05),
 }
 
@@ -89,7 +90,10 @@ def initial_value(start: Any, shape: tuple[int, ...], dtype: np.dtype) -> Node:
             raise ArgumentError.unknown("initialiser", start, [*NAMED, "or give an array, a number or a function"])
         start = NAMED[start]
     with building(listed=False, controls=(), guard=None):
-        given = start(shape, dtype=dtype) if callable(start) else start
+        try:
+            given = start(shape, dtype=dtype) if callable(start) else start
+        except TypeError as error:
+            raise ArgumentError(f"an initialiser is called as f(shape, dtype=dtype), which fails: {error}") from error
         value = convert(np.full(shape, given) if isinstance(given, int | float | np.number) else given, dtype)
     if value.shape != shape:
         turn = "; its transpose would fit" if value.shape == shape[::-1] else ""

@@ -22,8 +22,8 @@ class Frame(NamedTuple):
     """A call in progress, as the layers inside it see it."""
 
     training: Any = False
-    dtype: np.dtype = float32
-    used: dict[Parameter, Node] | None = None
+    dtype: np.dtype = float32  # of its parameters
+    used: dict[Parameter, Node] | None = None  # the parameters that it has asked for so far, with their variables
 
 
 frame = ContextVar("tfmini.layers.frame", default=Frame())  # noqa: B039 (nothing changes the default)
@@ -39,14 +39,14 @@ class Layer:
     A `call` that takes `training` is told whether `fit` is running it. A layer may hold and call other layers.
     """
 
-    kinds: ClassVar[dict[str, type["Layer"]]] = {}  # every declared class, by the name that it has in a file
-    kind: ClassVar[str] = "layer"
-    key: ClassVar[str] = "Layer"
+    kinds: ClassVar[dict[str, type["Layer"]]] = {}  # every declared class, by its key
+    kind: ClassVar[str] = "layer"  # the class's name in snake case, which is also a layer's default name
+    key: ClassVar[str] = "Layer"  # its name in a file
     name: str | None = None
-    first_model: object = None  # tells apart the model that it first joined
+    drawn_for: object = None  # the steps of the model that drew its weights; `new_model` compares them
     parameters: dict[str, Parameter]  # its own and those of the layers inside it, once it has been called
-    _own: dict[str, Parameter]
-    _arguments: tuple[Any, Any]
+    _own: dict[str, Parameter]  # those that its own `call` asks for
+    _arguments: tuple[Any, Any]  # of its __init__
     _trainable = True
     _called = _takes_training = False
 
@@ -59,6 +59,7 @@ class Layer:
         Layer.kinds[cls.key] = cls
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+        """What every layer needs is set up here, so that a user's __init__ need not call Layer's."""
         self = super().__new__(cls)
         self.parameters, self._own, self._arguments = {}, {}, (args, kwargs)
         return self
@@ -93,24 +94,13 @@ class Layer:
 
     def add_to_graph(self, args: tuple[Any, ...], kwargs: dict[str, Any], training: Any) -> Any:
         """Run `call` in the layer's own scope, and record it."""
-        given, outer, used = nodes_in((args, kwargs)), frame.get(), dict[Parameter, Node]()
-        graph, name = given[0].graph, self.name or self.kind
-        training = outer.training if training is None else training
+        given, outer, name = nodes_in((args, kwargs)), frame.get(), self.name or self.kind
+        graph, used = given[0].graph, dict[Parameter, Node]()
         dtype = next((node.dtype for node in given if node.dtype.kind == "f"), outer.dtype)
-        options = {key: value for key, value in kwargs.items() if key != "training"}
-        if self._takes_training:
-            options["training"] = training
-
-        if not self._called:
-            self._own = {}  # whatever a failed first call left
-        token = frame.set(Frame(training, dtype, used))
+        token = frame.set(Frame(outer.training if training is None else training, dtype, used))
         try:
             with building(graph=graph), name_scope(name):
-                result, scope = self.call(*args, **options), current_context().scope
-                if not (is_node(result) or (isinstance(result, list | tuple) and result and all(map(is_node, result)))):
-                    raise GraphError(f"its `call` must give a node or a list of nodes, not {result!r:.60}")
-                # A layer that changes nothing still needs an output of its own, under which its record can stand.
-                result = map_nodes(lambda node: node if node.inputs and node not in given else identity(node), result)
+                result, scope = self._checked_call(args, kwargs, given), current_context().scope
                 self._take_parameters(used, scope)
         except Error as error:
             if "\n  at " in str(error):  # an op has told its inputs and its line already
@@ -118,27 +108,41 @@ class Layer:
             raise located(error, f"{self.kind} {name!r}", caller(), given) from None
         finally:
             frame.reset(token)
-        if outer.used is not None:
+
+        if outer.used is not None:  # a layer has the parameters of the layers inside it
             outer.used.update(used)
         variables = {key: used[parameter] for key, parameter in self.parameters.items() if parameter in used}
         call = Call(self.kind, self, scope, args, kwargs, tuple(nodes_in(result)), variables)
         graph.layer_calls |= dict.fromkeys(call.outputs, call)
         return result
 
+    def _checked_call(self, args: tuple[Any, ...], kwargs: dict[str, Any], given: list[Node]) -> Any:
+        options = {key: value for key, value in kwargs.items() if key != "training"}
+        if self._takes_training:
+            options["training"] = frame.get().training
+        if not self._called:
+            self._own = {}  # whatever a failed first call left
+        result = self.call(*args, **options)
+        nodes = result if isinstance(result, list | tuple) else [result]
+        if not nodes or not all(map(is_node, nodes)):
+            raise GraphError(f"its `call` must give a node or a list of nodes, not {result!r:.60}")
+        # A layer that changes nothing still needs an output of its own, under which its record can stand.
+        return map_nodes(lambda node: node if node.inputs and node not in given else identity(node), result)
+
     def _take_parameters(self, used: dict[Parameter, Node], scope: tuple[str, ...]) -> None:
         """The first call settles what the parameters are."""
-        if self._called and (new := used.keys() - set(self.parameters.values())):
-            raise GraphError(
-                f"this call makes the parameter {used[new.pop()].name!r}, which its first call did not use; "
-                "make the layers inside a layer once, in its __init__"
-            )
         if not self._called:
             own = {parameter: key for key, parameter in self._own.items()}
             prefix = "/".join(scope) + "/"
             self.parameters = {own.get(one) or node.name.removeprefix(prefix): one for one, node in used.items()}
             self._called = True
             if not self._trainable:
-                self.trainable = False
+                self.trainable = False  # now that its parameters are known, this freezes them
+        elif new := used.keys() - set(self.parameters.values()):
+            raise GraphError(
+                f"this call makes the parameter {used[new.pop()].name!r}, which its first call did not use; "
+                "make the layers inside a layer once, in its __init__"
+            )
 
     def parameter(self, name: str, shape: Any, initializer: Any = "glorot_uniform", *, trainable: bool = True) -> Node:
         """The variable for one of this layer's parameters. It is made when `call` first asks for it.
@@ -151,15 +155,16 @@ class Layer:
             raise GraphError("a layer asks for its parameters inside `call`, where it knows the shape of its input")
         if not all(isinstance(size, int | np.integer) for size in shape):
             raise ShapeError(f"its parameter {name!r} would have the shape {show(tuple(shape))}; give all those sizes")
-        wanted = Parameter(name, tuple(map(int, shape)), dtype, initializer, trainable)
-        parameter = self._own.get(name, wanted)
-        if (parameter.shape, parameter.dtype) != (wanted.shape, dtype):
+        shape = tuple(map(int, shape))
+        if name not in self._own:
+            self._own[name] = Parameter(name, shape, dtype, initializer, learnt=trainable)
+            self._own[name].frozen = not self._trainable
+        parameter = self._own[name]
+        if (parameter.shape, parameter.dtype) != (shape, dtype):
             raise ShapeError(
                 f"its parameter {name!r} is {parameter.dtype} {show(parameter.shape)} since its first call, "
-                f"and this input needs {dtype} {show(wanted.shape)}; make a new layer for it"
+                f"and this input needs {dtype} {show(shape)}; make a new layer for it"
             )
-        if parameter is wanted:
-            parameter.frozen, self._own[name] = not self._trainable, parameter
         used[parameter] = parameter.variable()
         return used[parameter]
 

@@ -1,6 +1,6 @@
 """A Model is a DAG of layers and plain ops, with a graph and a session of its own."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from copy import deepcopy
 from dataclasses import replace
 from typing import Any, Self
@@ -9,14 +9,12 @@ import numpy as np
 
 from tfmini.errors import ArgumentError, GraphError, ShapeError
 from tfmini.formula import structure
-from tfmini.graph import Graph, Node, Variable, as_node, as_nodes, building, building_apart, is_node, substitute
-from tfmini.layers.call import Call, map_nodes, nodes_in, steps_to
+from tfmini.graph import Graph, Node, as_node, as_nodes, building, building_apart, is_node
+from tfmini.layers.call import Call, steps_to
 from tfmini.layers.layer import Layer
-from tfmini.layers.parameter import Parameter, assign
-from tfmini.layers.variable import BareVariable
+from tfmini.layers.parameter import ModelSession, Parameter, assign
+from tfmini.layers.rebuilding import called_again, checked_steps, rebuild
 from tfmini.ops import placeholder
-from tfmini.ops.random import new_keys
-from tfmini.runtime import Session
 
 
 class Model:
@@ -30,18 +28,39 @@ class Model:
         self, inputs: Any, outputs: Any, seed: int | None = None, tier: str = "auto", values: Any = None
     ) -> None:
         inputs, outputs = as_nodes(inputs), as_nodes(outputs)
-        steps = _checked_steps(inputs, outputs)
+        steps = checked_steps(inputs, outputs)
         with building_apart(Graph(seed)):
-            self.inputs = [
-                placeholder(node.dtype, ["n", *(node.shape or ())[1:]], node.label or "Inputs") for node in inputs
-            ]
-            copies = rebuild(steps, dict(zip(inputs, self.inputs, strict=True)), called_again)
-        self.graph, self.outputs = self.inputs[0].graph, [copies[node] for node in outputs]
-        self.steps = steps_to(self.outputs, self.inputs)
+            own = [placeholder(node.dtype, ["n", *(node.shape or ())[1:]], node.label or "Inputs") for node in inputs]
+            copies = rebuild(steps, dict(zip(inputs, own, strict=True)))
+        self._take(own, [copies[node] for node in outputs], tier, values)
+
+    @classmethod
+    def of_graph(cls, x: Node, output: Node, tier: str) -> Self:
+        """The model of a graph that was made for it, and so need not be built again."""
+        model = cls.__new__(cls)
+        model._take([x], [output], tier, None)
+        return model
+
+    def _take(self, inputs: list[Node], outputs: list[Node], tier: str, values: Any) -> None:
+        self.graph, self.inputs, self.outputs = inputs[0].graph, inputs, outputs
+        self.steps = steps_to(outputs, inputs)
         self.calls = [step for step in self.steps if isinstance(step, Call)]
         self.parameters: dict[Parameter, Node] = {
             call.layer.parameters[key]: variable for call in self.calls for key, variable in call.parameters.items()
         }
+        self._check_graph()
+        for call in self.calls:
+            call.layer.name = call.layer.name or call.scope[-1]
+            call.layer.fix_settings(call.output)
+
+        self.is_new = all(parameter.value is None for parameter in self.parameters)
+        self.session = ModelSession(self.graph, tier, self.parameters)
+        self.set_values(self.session.run([*self.parameters.values()]) if values is None else values)
+        self.session.restore({variable: parameter.value for parameter, variable in self.parameters.items()})
+        for parameter in self.parameters:
+            parameter.sessions.add(self.session)
+
+    def _check_graph(self) -> None:
         if writes := [node for node in self.graph if node.op.writes]:
             raise GraphError(
                 f"{writes[0]} would change a variable in every prediction; leave `training` to the network, "
@@ -52,14 +71,9 @@ class Model:
                 f"{min(node.name for node in strays)!r} is a variable that a layer or an activation makes with tf.var, "
                 "so training would lose it; in a layer of your own, use self.parameter"
             )
-        for call in self.calls:
-            call.layer.name = call.layer.name or call.scope[-1]
-            call.layer.fix_settings(call.output)
-        self.session = Session(self.graph, tier)
-        self.set_values(self.session.run([*self.parameters.values()]) if values is None else values)
-        self.session.restore({variable: parameter.value for parameter, variable in self.parameters.items()})
-        for parameter in self.parameters:
-            parameter.sessions.add(self.session)
+        for node in self.outputs:
+            if not node.shape or isinstance(node.shape[0], int):
+                raise ShapeError(f"{node} must have a row for each observation; a network takes and gives them in rows")
 
     @property
     def layers(self) -> list[Layer]:
@@ -101,7 +115,7 @@ class Model:
         """A layer that built something else each time would be trained as one function and predict with another."""
         with building_apart(Graph()):
             given = {node: placeholder(node.dtype, node.shape) for node in self.inputs}
-            copies = rebuild(self.steps, given, called_again)
+            copies = rebuild(self.steps, given)
         if structure([copies[node] for node in self.outputs]) != structure(self.outputs):
             raise GraphError(
                 "a layer now builds another graph than when its network was made; its `call` must not read what "
@@ -111,8 +125,10 @@ class Model:
     def copy(self, seed: int | None, afresh: bool = False) -> Self:
         """An equal model with layers of its own. With `afresh`, their weights are drawn anew."""
         layers = deepcopy([call.layer for call in self.calls])
-        for parameter in (one for layer in layers for one in layer.parameters.values() if afresh):
-            parameter.value = None
+        if afresh:
+            for layer in layers:
+                for parameter in layer.parameters.values():
+                    parameter.reset()
         copies = dict(zip(self.calls, layers, strict=True))
         inputs, outputs, calls = self.outline()
         for call, original in zip(calls, self.calls, strict=True):
@@ -138,15 +154,17 @@ class Model:
 def new_model(inputs: Any, outputs: Any, seed: int, tier: str, seed_was_given: bool) -> Model:
     """The model of a new Network.
 
-    A seed asks for new weights. So if these very steps already make up a model, as when a cell is run again or several
-    seeds are tried, the new one gets copies of the layers.
+    A seed asks for new weights. So if the weights were first drawn for these very steps, as when a cell is run again or
+    several seeds are tried, the new model gets copies of the layers.
     """
     model = Model(inputs, outputs, seed, tier)
-    signature = tuple(id(step.layer) if isinstance(step, Call) else step.op.key for step in model.steps)
-    is_repeated = all(call.layer.first_model == signature for call in model.calls)
-    for call in model.calls:
-        call.layer.first_model = call.layer.first_model or signature
-    return model.copy(seed, afresh=True) if seed_was_given and is_repeated else model
+    steps = tuple(id(step.layer) if isinstance(step, Call) else step.op.key for step in model.steps)
+    if model.is_new:
+        for call in model.calls:
+            call.layer.drawn_for = steps
+    elif seed_was_given and all(call.layer.drawn_for == steps for call in model.calls):
+        return model.copy(seed, afresh=True)
+    return model
 
 
 def chained(layers: Any, dtype: Any = None) -> tuple[Node, Node]:
@@ -155,6 +173,8 @@ def chained(layers: Any, dtype: Any = None) -> tuple[Node, Node]:
     if not is_node(first) or not rest:
         raise ArgumentError("give a list that starts with the shape of one observation: [L.Input([4]), L.Dense(3)]")
     given = as_node(first)
+    if dtype is not None and given.dtype.kind != "f":
+        raise ArgumentError(f"dtype replaces that of an Input of floats, and this one takes {given.dtype}")
     with building_apart(Graph()):
         x = a = placeholder(given.dtype if dtype is None else dtype, given.shape, given.label)
         for place, layer in enumerate(rest, 1):
@@ -162,48 +182,3 @@ def chained(layers: Any, dtype: Any = None) -> tuple[Node, Node]:
                 raise ArgumentError(f"item {place} of the list must be a layer, such as L.Dense(3), not {layer!r:.60}")
             a = layer(a)
     return x, a
-
-
-def called_again(call: Call, args: Any, kwargs: Any, training: bool = False) -> list[Node]:
-    return nodes_in(call.layer.add_to_graph(args, kwargs, kwargs.get("training", training)))
-
-
-def rebuild(
-    steps: Sequence[Call | Node], given: Mapping[Node, Node], call_layer: Callable[[Call, Any, Any], list[Node]]
-) -> dict[Node, Node]:
-    """Build the steps in the graph of the `given` nodes: plain ops are copied, and layers go to `call_layer`."""
-    graph = next(iter(given.values())).graph
-    copies = {**given, **new_keys([step for step in steps if isinstance(step, Node)], graph)}
-    for step in steps:
-        if isinstance(step, Call):
-            with building(scope=step.scope[:-1]):
-                outputs = call_layer(step, *map_nodes(copies.__getitem__, (step.args, step.kwargs)))
-            copies |= zip(step.outputs, outputs, strict=True)
-        elif step not in copies and not isinstance(step, Variable):  # what variables are left are random streams
-            with building(scope=step.scope):
-                copies |= substitute(step, copies, into=graph)
-    return copies
-
-
-def _checked_steps(inputs: list[Node], outputs: list[Node]) -> list[Call | Node]:
-    if not inputs or not outputs or len(set(inputs)) < len(inputs):
-        raise ArgumentError("a network needs at least one input and one output, and each input once")
-    for node in [*inputs, *outputs]:
-        if not node.shape:
-            raise ShapeError(f"{node} must have a row for each observation, and a known rank, as [None, 3] has")
-    steps, calls = steps_to(outputs, inputs), outputs[0].graph.layer_calls
-    used = {*outputs, *(source for step in steps for source in step.inputs)}
-    if unused := [node for node in inputs if node not in used]:
-        raise GraphError(f"no output depends on the input {unused[0]}")
-    owners = {variable: call for call in calls.values() for variable in call.parameters.values()}
-    for step in steps:
-        if isinstance(step, Node) and step in owners:
-            raise GraphError(
-                f"{step} belongs to the layer {owners[step].name!r}, and is used outside it; use that layer's output, "
-                "with an Activation layer if you need its net input, or tie weights inside a layer of your own"
-            )
-        if isinstance(step, Variable) and step.is_variable:
-            calls[step] = BareVariable.call_for(step)
-        elif isinstance(step, Node) and step.is_placeholder:
-            raise GraphError(f"the outputs also need {step}, from {step.origin}; list it among the inputs")
-    return steps_to(outputs, inputs)

@@ -17,7 +17,7 @@ from tfmini.graph import Graph, building_apart
 from tfmini.graph.dtypes import as_dtype, float32, float64
 from tfmini.io.archive import write_archive
 from tfmini.io.atomic import FilePath
-from tfmini.io.models import predictor_content, predictor_from
+from tfmini.io.models import check_classes_fit_in_a_file, predictor_content, predictor_from
 from tfmini.layers import Dense, Input
 from tfmini.layers.activation import Function
 from tfmini.layers.initializers import initializer_for
@@ -27,7 +27,7 @@ from tfmini.train import Adam, Optimizer, Scaler, settings
 from tfmini.train.diagnosis import warn_if_no_better_than_a_constant
 from tfmini.train.history import History, Progress
 from tfmini.train.objective import Recipe, Scorer, Trainer
-from tfmini.train.predictor import InputEncoding, OutputEncoding, Predictor
+from tfmini.train.predictor import Predictor
 from tfmini.train.scores import Scoring
 from tfmini.train.task import Task, task_of
 from tfmini.train.training import Assignment, Training
@@ -65,26 +65,31 @@ class Network(Predictor):
         initializer: Any = None,
     ) -> None:
         sizes = settings.sizes(sizes)
-        if as_dtype(dtype) not in (float32, float64):
-            raise ArgumentError(f"a network computes in tf.float32 or tf.float64, not in {as_dtype(dtype)}")
         names = [*(f"hidden_{layer}" for layer in range(1, len(sizes) - 1)), "output"]
         functions, starts = settings.activations(activation, output, sizes), settings.initializers(initializer, sizes)
-        with building_apart(Graph()):
-            x = a = Input(sizes[:1], dtype=dtype)
+        with building_apart(Graph(_seed(seed))):
+            x = a = Input(sizes[:1], dtype=_float(dtype))
             for units, function, start, name in zip(sizes[1:], functions, starts, names, strict=True):
                 start = initializer_for(function) if start is None else start
                 a = Dense(units, function, kernel_initializer=start, name=name)(a)
-        self._start(Model(x, a, _seed(seed), tier), scale)
+        self._start(Model.of_graph(x, a, tier), scale)
 
     @classmethod
     def from_layers(
-        cls, layers: Sequence[Any], *, scale: str | None = None, seed: int | None = None, tier: str = "auto"
+        cls,
+        layers: Sequence[Any],
+        *,
+        scale: str | None = None,
+        seed: int | None = None,
+        dtype: Any = None,
+        tier: str = "auto",
     ) -> Self:
-        """A chain: an `Input`, and then layers, or functions of a node.
+        """A chain: an `Input`, and then layers, or functions of a node. `dtype` replaces that of the `Input`.
 
         >>> tf.Network.from_layers([L.Input([4]), L.Dense(16, "relu"), L.Dropout(0.2), L.Dense(3, "softmax")])
         """
-        return cls.from_nodes(*chained(layers), scale=scale, seed=seed, tier=tier)
+        x, output = chained(layers, None if dtype is None else _float(dtype))
+        return cls.from_nodes(x, output, scale=scale, seed=seed, tier=tier)
 
     @classmethod
     def from_nodes(
@@ -99,6 +104,9 @@ class Network(Predictor):
         net = cls.__new__(cls)._start(new_model(ends[0], ends[1], _seed(seed), tier, seed is not None), scale)
         net.input_names = list(map(str, inputs)) if isinstance(inputs, Mapping) else net.input_names
         net.output_names = list(map(str, outputs)) if isinstance(outputs, Mapping) else net.output_names
+        can_scale = [end.encoding.scaler or end.takes_a_scaler for end in net.input_ends + net.output_ends]
+        if scale and not any(can_scale):
+            raise ArgumentError("these layers have been trained on unscaled data; to use `scale`, make new ones")
         return net
 
     @classmethod
@@ -110,16 +118,12 @@ class Network(Predictor):
             return deepcopy(model)
         read = read_model(model)
         scale = next((one.scaler.kind for one in read.input_encodings if one.scaler), None)
-        return cls.__new__(cls)._start(read.model, scale, read.input_encodings, read.output_encodings)
+        if scale:
+            read.mark_fitted()  # it has learnt unscaled targets
+        return cls.__new__(cls)._start(read.model, scale)
 
-    def _start(
-        self,
-        model: Model,
-        scale: str | None,
-        inputs: Sequence[InputEncoding] = (),
-        outputs: Sequence[OutputEncoding] = (),
-    ) -> Self:
-        super().__init__(model, inputs, outputs)
+    def _start(self, model: Model, scale: str | None) -> Self:
+        super().__init__(model)
         for head in self.heads:
             settings.loss(None, head)  # which refuses a softmax of one unit
         self.scale = None if scale is None else Scaler(scale).kind
@@ -187,9 +191,7 @@ class Network(Predictor):
         Ctrl-C, or an error for divergence, leaves the network at a whole step, and its epochs in `net.history`.
         """
         last = self.progress
-        is_scaled = any(one.scaler for one in self.input_encodings) or any(one.scaler for one in self.output_encodings)
-        scale = None if is_scaled else self.scale  # scalers are fitted once, and all together
-        task = task_of(self, loss, loss_weights, last.losses, last.loss_weights).reading(self, X, y, scale=scale)
+        task = task_of(self, loss, loss_weights, last.losses, last.loss_weights).reading(self, X, y, scale=self.scale)
         batch_size = last.batch_size if batch_size is AS_BEFORE else batch_size
         optimizer = last.optimizer or Adam(0.003) if optimizer is None else settings.optimizer(optimizer)
         progress = Progress(
@@ -219,7 +221,8 @@ class Network(Predictor):
             whole_number("record", record, 2) if record else 0,
         )
         training = Training(self, self._trainer_for(progress, in_batches), assignment, progress)
-        self.input_encodings, self.output_encodings = task.inputs, task.outputs
+        self.set_encodings(task.inputs, task.outputs)
+        self.mark_fitted()
         try:
             training.run(verbose)
         finally:
@@ -238,7 +241,8 @@ class Network(Predictor):
 
     def save(self, path: FilePath) -> None:
         """Write the network, with all that training needs to go on, to one .npz file. `tf.load` reads it."""
-        write_archive(path, "network", self._content(self))
+        check_classes_fit_in_a_file(self)
+        write_archive(path, "network", self._content())
 
     def to_onnx(self, path: FilePath) -> None:
         """Write the network, with its scalers, as an ONNX model."""
@@ -249,7 +253,10 @@ class Network(Predictor):
     def __copy__(self) -> Self:
         """Even a shallow copy has layers of its own, so that training it leaves this network alone."""
         net = type(self).__new__(type(self))._start(self.model.copy(self.seed), self.scale)
-        vars(net).update(self._state(), progress=replace(self.progress))
+        net.set_encodings(deepcopy(self.input_encodings), deepcopy(self.output_encodings))
+        net.input_names, net.output_names = list(self.input_names), list(self.output_names)
+        net.progress = replace(self.progress)
+        net.history.extend(self.history)
         return net
 
     def __deepcopy__(self, memo: Any) -> Self:
@@ -259,16 +266,11 @@ class Network(Predictor):
         """A pickle holds what a file does, and names the user's classes, so that unpickling imports them."""
         kinds = [*map(type, self.layers), type(self.progress.optimizer)]
         kinds = [kind for kind in kinds if getattr(sys.modules.get(kind.__module__), kind.__name__, None) is kind]
-        return network_from, (self._content(Predictor(self.model)), type(self), *kinds), self._state()
+        return network_from, (self._content(), type(self), *kinds), {"history": self.history}  # with its snapshots
 
-    def _state(self) -> dict[str, Any]:
-        names = ("input_encodings", "output_encodings", "input_names", "output_names")
-        (history := History()).extend(self.history)
-        return deepcopy({name: getattr(self, name) for name in names}) | {"history": history}
-
-    def _content(self, predictor: Predictor) -> dict[str, Any]:
+    def _content(self) -> dict[str, Any]:
         own = {name: getattr(self, name) for name in ("seed", "scale", "tier", "input_names", "output_names")}
-        return predictor_content(predictor) | {"training": own | training_record(self.progress, self.history)}
+        return predictor_content(self) | {"training": own | training_record(self.progress, self.history)}
 
     def _trainer_for(self, progress: Progress, scorings: tuple[Scoring, ...]) -> Trainer:
         ages = [progress.age(node) if one.trainable else None for one, node in self.model.parameters.items()]
@@ -306,7 +308,8 @@ def network_from(content: dict[str, Any], kind: type[Network] = Network, *_class
     training = content["training"]
     tier = "auto" if training["tier"] == "numba" and not importlib.util.find_spec("numba") else training["tier"]
     saved = predictor_from(content, whole_number("seed", training["seed"], 0), tier)
-    net = kind.__new__(kind)._start(saved.model, training["scale"], saved.input_encodings, saved.output_encodings)
+    net = kind.__new__(kind)._start(saved.model, training["scale"])
+    net.set_encodings(saved.input_encodings, saved.output_encodings)
     for side in ("input_names", "output_names"):
         names = [str(name) for name in training.get(side, getattr(net, side))]
         if len(set(names)) != len(getattr(net, side)):
@@ -314,6 +317,12 @@ def network_from(content: dict[str, Any], kind: type[Network] = Network, *_class
         setattr(net, side, names)
     net.progress, net.history = training_from(training, net)
     return net
+
+
+def _float(dtype: Any) -> Any:
+    if as_dtype(dtype) not in (float32, float64):
+        raise ArgumentError(f"a network computes in tf.float32 or tf.float64, not in {as_dtype(dtype)}")
+    return dtype
 
 
 def _seed(seed: int | None) -> int:

@@ -2,21 +2,26 @@
 
 import math
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 from numpy import ndarray as Array
 
+from tfmini import ops
 from tfmini.errors import TrainingWarning
 from tfmini.formula import Formula
-from tfmini.graph import topological_order
+from tfmini.graph import OPS, topological_order
 from tfmini.graph.origin import caller
+from tfmini.layers.model import Model
+from tfmini.train.heads import last_steps
 from tfmini.train.reporting import scaling_advice
 from tfmini.train.scores import ERRORS, Scoring, logits_wanted, value_of
 from tfmini.train.training import Training
 
 FEW_STEPS, FEW_EPOCHS = 100, 100  # nobody expects much of so few steps, nor of so few epochs while the loss falls
-MOST_NUMBERS = 1 << 17  # of y, from which the best constant is estimated
+MOST_NUMBERS = 1 << 17  # of the data, from which the best constant or the best line is estimated
+MANY_SIGMOIDS = 3
+UNRELATED = "X may tell nothing about y: do their rows match?"
 
 
 def warn_if_no_better_than_a_constant(
@@ -48,8 +53,7 @@ def _constant_and_perfect_loss(scoring: Scoring, y: Array) -> tuple[float, float
     if scoring.has_class_numbers and scoring.loss == "softmax_cross_entropy":
         frequencies = np.bincount(y.ravel(), minlength=units)[None] / y.size
         return _loss(scoring, frequencies, frequencies), 0.0
-    most = max(64, MOST_NUMBERS // (y[0].size * (units if scoring.has_class_numbers else 1)))
-    y = y if len(y) <= most else y[np.random.default_rng(0).integers(len(y), size=most)]
+    y = y[_sample(len(y), y[0].size * (units if scoring.has_class_numbers else 1))]
     y = (y[..., None] == np.arange(units) if scoring.has_class_numbers else y).astype(float)
     y = y * scoring.spread + scoring.offset if scoring.spread else y
     constant = y.mean(0)
@@ -77,33 +81,63 @@ def _loss(scoring: Scoring, y: Array, answers: Array) -> float:
 
 def _causes(training: Training, scoring: Scoring, y: Array, losses: list[float], is_worse: bool) -> list[str]:
     """The likely causes, or none if the run is too short to tell."""
-    progress, kind = training.progress, scoring.head.kind
-    causes = [f"the data's scale: try {advice}" for advice in scaling_advice(training.unscaled())]
-    if kind == "positive" or (kind == "other" and (y.min() < 0 or y.max() > 1)):
-        causes.insert(0, 'the last activation may be flat, or not reach as far as y: try output="linear"')
-    if progress.l2:
-        causes.append(f"l2={progress.l2:g} may hold all weights near 0: try a tenth of it")
-    if any(rate > 0.5 for rate in progress.dropout):
-        causes.append("dropout leaves out most units: try a lower rate")
-    if not all(layer.trainable for layer in training.net.layers):
-        causes.append("the frozen layers may not pass on what y depends on")
-
-    stretch = math.ceil(len(losses) / 4)
-    before, latest = np.mean(losses[-2 * stretch : -stretch] or losses), np.mean(losses[-stretch:])
+    if _is_linear(training.net.model) and _no_line_fits(training.examples.x, y, scoring.head.units):
+        return ["it has no hidden layer with an activation, so it can only fit a straight line", UNRELATED]
+    causes = list(_suspect_settings(training, scoring.head.kind, y))
     if max(training.history.loss) > 3 * abs(training.first_loss):
         return [*causes, "the loss rose far above its start: try a lower learning rate"]
+
+    quarter = math.ceil(len(losses) / 4)
+    before, latest = np.mean(losses[-2 * quarter : -quarter] or losses), np.mean(losses[-quarter:])
     if len(losses) < 2 or latest < before - 1e-3 * abs(before):
         is_short = not causes and len(losses) < FEW_EPOCHS and training.done.steps < 10 * FEW_STEPS
         return [] if is_short else [*causes, "the loss is still falling: try more epochs, or a higher learning rate"]
     rate = "the learning rate may be so high that units die or overshoot, or so low that nothing moves"
-    if causes or is_worse:
-        return causes or [rate]
-    line = "it has no hidden layer with an activation, so it can only fit a straight line"
-    return [line if _is_linear(training) else rate, "X may tell nothing about y: do their rows match?"]
+    return causes or ([rate] if is_worse else [rate, UNRELATED])
 
 
-def _is_linear(training: Training) -> bool:
-    """Whether the layers bend nowhere."""
-    outputs = training.net.model.outputs
-    inner = set(topological_order(outputs)) - set(outputs)
-    return not any(node.inputs and node.op.elementwise and not node.op.linear for node in inner)
+def _suspect_settings(training: Training, kind: str, y: Array) -> Iterator[str]:
+    net, progress = training.net, training.progress
+    if kind == "positive" or (kind == "other" and (y.min() < 0 or y.max() > 1)):
+        yield 'the last activation may be flat, or not reach as far as y: try output="linear"'
+    for advice in scaling_advice(training.unscaled()):
+        yield f"the data's scale: try {advice}"
+    if any(W.shape[-1] > 1 and (W[..., :1] == W).all() for W in net.weights[:-1]):
+        yield "all units of a hidden layer have the same weights, and so learn the same: start from random ones"
+    elif sum(node.op is ops.sigmoid for node in topological_order(net.model.outputs)) > MANY_SIGMOIDS:
+        yield 'gradients vanish on their way through many sigmoids: try "relu" or "tanh"'
+    if progress.l2:
+        yield f"l2={progress.l2:g} may hold all weights near 0: try a tenth of it"
+    if any(rate > 0.5 for rate in progress.dropout):
+        yield "dropout leaves out most units: try a lower rate"
+    if not all(layer.trainable for layer in net.layers):
+        yield "the frozen layers may not pass on what y depends on"
+
+
+def _is_linear(model: Model) -> bool:
+    """Whether nothing bends the inputs on their way to the outputs, but for a last activation."""
+    data = set(model.inputs)
+    lasts = {last_steps(output)[-1] for output in model.outputs}
+    for node in topological_order(model.outputs):
+        if count := sum(source in data for source in node.value_inputs):
+            data.add(node)
+            is_weighting = count == 1 and node.op in (OPS["matmul"], ops.multiply)
+            if not (node.op.linear or is_weighting or (node in lasts and node.op.activation)):
+                return False
+    return True
+
+
+def _no_line_fits(inputs: list[Array], y: Array, units: int) -> bool:
+    """Whether even the best straight line, by least squares, explains next to nothing of y."""
+    rows = _sample(len(y), units + sum(one[0].size for one in inputs))
+    x, y = np.hstack([one[rows].reshape(len(rows), -1) for one in inputs]).astype(float), y[rows]
+    y = (y[..., None] == np.unique(y) if y.dtype.kind == "i" else y).reshape(len(rows), -1).astype(float)
+    x, y = x - x.mean(0), y - y.mean(0)
+    errors = y - x @ np.linalg.lstsq(x, y, rcond=None)[0]
+    return bool((errors**2).sum() > 0.97 * (y**2).sum())
+
+
+def _sample(rows: int, width: int) -> Array:
+    """All rows, or as many as are quick to work on."""
+    most = max(64, MOST_NUMBERS // width)
+    return np.arange(rows) if rows <= most else np.random.default_rng(0).integers(rows, size=most)

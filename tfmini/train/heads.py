@@ -38,11 +38,11 @@ class Head(NamedTuple):
             return output
         if _kind(output) != self.kind:
             raise GraphError(f"in training, the {self.kind} is not the network's last step; put any Dropout before it")
-        last = _last_steps(output)[-1]
+        last = last_steps(output)[-1]
         return substitute(output, {last: last.inputs[0]})[output]
 
 
-def _last_steps(output: Node) -> list[Node]:
+def last_steps(output: Node) -> list[Node]:
     """From the output back to the last op that computes anything."""
     steps = [output]
     while steps[-1].op.rearranges and len(steps[-1].value_inputs) == 1:
@@ -51,7 +51,7 @@ def _last_steps(output: Node) -> list[Node]:
 
 
 def _kind(output: Node) -> str:
-    *moves, last = _last_steps(output)
+    *moves, last = last_steps(output)
     if last.op is ops.sigmoid:
         return "sigmoid"
     if last.op in (OPS["softmax"], OPS["log_softmax"]):

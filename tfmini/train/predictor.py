@@ -14,7 +14,7 @@ from tfmini.layers import Dense, Layer
 from tfmini.layers.model import Model
 from tfmini.layers.parameter import Parameter, assign
 from tfmini.train.data import narrowed_lines, narrowed_rows, one_for_each
-from tfmini.train.encodings import InputEncoding, OutputEncoding
+from tfmini.train.encodings import InputEncoding, OutputEncoding, ends_of
 from tfmini.train.heads import Head
 from tfmini.train.tables import BLOCK, Table, as_observations
 
@@ -23,12 +23,14 @@ def _encoded(side: str, field: str, doc: str) -> Any:
     """A property for one field of the encodings. With several inputs or outputs, it is a list."""
 
     def get(self: Any) -> Any:
-        return _one_or_all([getattr(encoding, field) for encoding in getattr(self, side)])
+        return _one_or_all([getattr(end.encoding, field) for end in getattr(self, side)])
 
     def put(self: Any, value: Any) -> None:
-        encodings = getattr(self, side)
-        pairs = zip(encodings, [value] if len(encodings) == 1 else value, strict=True)
-        setattr(self, side, [encoding._replace(**{field: one}) for encoding, one in pairs])
+        ends = getattr(self, side)
+        for end, one in zip(ends, [value] if len(ends) == 1 else value, strict=True):
+            end.encoding = end.encoding._replace(**{field: one})
+        if field == "scaler" and value is not None:  # whoever gives one scaler has weights that suit the scaling
+            self.mark_fitted()
 
     return property(get, put, doc=doc)
 
@@ -36,28 +38,59 @@ def _encoded(side: str, field: str, doc: str) -> Any:
 class Predictor:
     """A model, with an encoding for each of its inputs and outputs."""
 
-    scaler = _encoded("input_encodings", "scaler", "The `tf.Scaler` that X goes through, or None.")
-    feature_names = _encoded("input_encodings", "feature_names", "The names of X's columns, or None.")
-    classes = _encoded("output_encodings", "classes", "The label that each output unit stands for, or None.")
-    multilabel = _encoded("output_encodings", "multilabel", "Whether a row can have several classes.")
-    target_scaler = _encoded("output_encodings", "scaler", "The `tf.Scaler` of y, or None. `predict` undoes it.")
+    scaler = _encoded("input_ends", "scaler", "The `tf.Scaler` that X goes through, or None.")
+    feature_names = _encoded("input_ends", "feature_names", "The names of X's columns, or None.")
+    classes = _encoded("output_ends", "classes", "The label that each output unit stands for, or None.")
+    multilabel = _encoded("output_ends", "multilabel", "Whether a row can have several classes.")
+    target_scaler = _encoded("output_ends", "scaler", "The `tf.Scaler` of y, or None. `predict` undoes it.")
 
     def __init__(
         self, model: Model, inputs: Sequence[InputEncoding] = (), outputs: Sequence[OutputEncoding] = ()
     ) -> None:
         self.model, self.graph, self.session = model, model.graph, model.session
         self.inputs, self.outputs = _one_or_all(model.inputs), _one_or_all(model.outputs)
-        self.input_encodings = list(inputs) or [InputEncoding() for _ in model.inputs]
-        self.output_encodings = list(outputs) or [OutputEncoding() for _ in model.outputs]
+        self.input_ends, self.output_ends = ends_of(model)
+        self.set_encodings(inputs, outputs)
         self.input_names = [node.name for node in model.inputs]
         self.output_names = _output_names(model)
         shape = model.inputs[0].shape or ()
-        self._plain_row = shape[1:] if len(shape) == 2 and len(model.inputs) == len(model.outputs) == 1 else None
+        is_plain = len(shape) == 2 and len(model.inputs) == len(model.outputs) == 1
+        self._plain_row = shape[1:] if is_plain and shape[:1] == (model.outputs[0].shape or ())[:1] else None
+
+    @property
+    def input_encodings(self) -> list[InputEncoding]:
+        return [end.encoding for end in self.input_ends]
+
+    @property
+    def output_encodings(self) -> list[OutputEncoding]:
+        return [end.encoding for end in self.output_ends]
+
+    def set_encodings(self, inputs: Sequence[InputEncoding], outputs: Sequence[OutputEncoding]) -> None:
+        """Set them here, and in each model that shares the layers at those ends."""
+        for end, encoding in zip(self.input_ends, inputs, strict=False):
+            end.encoding = encoding
+        for end, other in zip(self.output_ends, outputs, strict=False):
+            end.encoding = other
+
+    def mark_fitted(self) -> None:
+        """From now on, no `fit` gives these layers a new scaler."""
+        for parameter in self.model.parameters:
+            parameter.fitted = True
 
     @property
     def layers(self) -> list[Layer]:
         """Each layer once, from the inputs to the outputs."""
         return self.model.layers
+
+    @property
+    def trainable(self) -> bool:
+        """Whether any layer is trainable. Setting it freezes or thaws all of them."""
+        return any(layer.trainable for layer in self.layers)
+
+    @trainable.setter
+    def trainable(self, trainable: bool) -> None:
+        for call in self.model.calls:
+            call.layer.trainable = trainable
 
     @property
     def parameters(self) -> list[Node]:
@@ -135,7 +168,8 @@ class Predictor:
         is_clean = type(X) is np.ndarray and X.shape[1:] == self._plain_row and X.dtype.kind in "fiu"
         if is_clean and 0 < len(X) <= self.rows_at_a_time:
             # The usual call takes microseconds, so it skips the lists and blocks of the general one.
-            x, scaler, target_scaler = self.inputs, self.input_encodings[0].scaler, self.output_encodings[0].scaler
+            x = self.inputs
+            scaler, target_scaler = self.input_ends[0].encoding.scaler, self.output_ends[0].encoding.scaler
             rows = narrowed_lines(Table(X, None, "X", X.shape), slice(0, None), x.dtype, scaler)
             outputs = self.session.run(self.outputs, {x: rows})
             return outputs if target_scaler is None else target_scaler.unscaled(outputs)
@@ -163,6 +197,9 @@ class Predictor:
     def _predictions(self, X: Any) -> list[Array]:
         tables, step = self.tables(X, "X", self.input_encodings), self.rows_at_a_time
         rows, results = tables[0].shape[0], self._block(tables, 0, step)
+        for node, block in zip(self.model.outputs, results, strict=True):
+            if len(block) != min(rows, step):
+                raise ShapeError(f"{node} gives {len(block)} rows for {min(rows, step)} observations, not one for each")
         if rows > step:
             first, results = results, [np.empty((rows, *block.shape[1:]), block.dtype) for block in results]
             for start in range(0, rows, step):

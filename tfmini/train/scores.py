@@ -140,6 +140,7 @@ def as_formula(function: Callable[..., Any], title: str, shape: Any, dtype: np.d
         result = result if result.dtype == dtype else ops.cast(result, dtype)
         return result if result.shape == () else ops.reduce_mean(result)
 
+    averaged.__name__ = getattr(function, "__name__", "function")
     return Formula.of(averaged, (dtype, shape), (dtype, shape))
 
 

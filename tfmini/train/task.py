@@ -27,19 +27,22 @@ class Task(NamedTuple):
     def reading(self, net: Predictor, X: Any, y: Any, prefix: str = "", scale: str | None = None) -> "Task":
         """The task with these examples, and with all that was still open taken from them. `scale` fits the scalers."""
         tables, inputs, x = net.tables(X, f"{prefix}X", self.inputs), [], []
-        for table, node, known in zip(tables, net.model.inputs, self.inputs, strict=True):
-            scaler = Scaler(scale).fit(table) if scale and node.dtype.kind == "f" else known.scaler
+        for table, end, known in zip(tables, net.input_ends, self.inputs, strict=True):
+            scaler = known.scaler
+            if scale and end.takes_a_scaler and end.node.dtype.kind == "f":
+                scaler = Scaler(scale).fit(table)
             inputs.append(InputEncoding(scaler, known.feature_names or table.names))
-            x.append(narrowed(table, node.dtype, scaler))
+            x.append(narrowed(table, end.node.dtype, scaler))
 
         outputs, losses, targets = [], [], []
         given = one_for_each(y, net.output_names, f"{prefix}y", "output", len(x[0]))
-        for data, head, encoding, asked in zip(given, net.heads, self.outputs, self.losses, strict=True):
+        for at, (data, head, asked) in enumerate(zip(given, net.heads, self.losses, strict=True)):
+            encoding, own_scale = self.outputs[at], scale if scale and net.output_ends[at].takes_a_scaler else None
             if head.dtype.kind != "f":
                 raise DTypeError(f"the output for {data[1]} gives {head.dtype}, and only floats have a loss")
             loss = settings.loss(asked, head)
             meant = head._replace(kind=_meaning(head, encoding, loss))
-            values, encoding = read_targets(*data, len(x[0]), meant, encoding, scale)
+            values, encoding = read_targets(*data, len(x[0]), meant, encoding, own_scale)
             if callable(asked) and (dtype := encoding.unscaled_dtype(head.dtype)) != head.dtype:
                 loss = settings.loss(asked, head._replace(dtype=dtype))
             kind = "softmax" if meant.kind == "linear" and values.dtype.kind == "i" else meant.kind  # logits, then

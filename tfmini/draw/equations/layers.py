@@ -12,7 +12,7 @@ from tfmini.draw.equations.symbols import Symbols, varies_by_unit
 from tfmini.draw.equations.tex import Binding, Term, derivative, filled, matrix, number, text
 from tfmini.errors import FeedError
 from tfmini.graph import Graph, Node, building_apart, topological_order
-from tfmini.io.chain import Chain
+from tfmini.io.chain import Chain, class_numbers
 from tfmini.layers.call import Call
 from tfmini.ops import placeholder, softmax
 from tfmini.ops.activations import ACTIVATIONS
@@ -29,17 +29,22 @@ class Layers:
         self.model, self.square, self.numbers, self.max_units = model, notation == "square", numbers, max_units
         self.last = len(model.layers)
         self.lone = model.sizes[1:] == [1] and not self.square  # a lone neuron needs no indices
+        self.classes = class_numbers(model.class_names or ())
         self.in_columns = self.square or (self.lone and model.layers[0].columns)
         leaves = [node for node in topological_order(model.output) if not node.inputs]
         parameters = {model.input, *(node for layer in model.layers for node in (layer.weights, layer.bias))}
         own = [*"XxWazbmyJ", *(f"{letter}_{{{unit}}}" for letter in "xW" for unit in range(1, max_units + 1))]
         self.symbols = Symbols([node for node in leaves if node not in parameters], own)
 
+    def subscript(self, column: int, unit: Index) -> Index:
+        """As in the pictures, classes that are whole numbers subscript the last column."""
+        return self.classes[unit - 1] if self.classes and column == self.last and isinstance(unit, int) else unit
+
     def sign(self, letter: str, column: int, unit: Index = None) -> str:
         """a, z or δ of a column, or of one of its units."""
         if self.lone and column:
             return letter
-        below = "" if unit is None else f"_{_braced(unit)}"
+        below = "" if unit is None else f"_{_braced(self.subscript(column, unit))}"
         return letter + below + ("" if self.lone else f"^{{[{column}]}}" if self.square else f"^{{({column + 1})}}")
 
     def parameter(self, letter: str, column: int, *units: Index) -> str:
@@ -49,8 +54,12 @@ class Layers:
         above = "" if self.lone else f"^{{[{column}]}}" if self.square else f"^{{({column})}}"
         return letter + (f"_{_braced(below)}" if below else "") + above
 
+    def bias(self, column: int, unit: Index) -> str:
+        return self.parameter("b", column, self.subscript(column, unit))
+
     def weight(self, column: int, source: Index, unit: Index) -> str:
         """The slides index W as [from, to]; the notes give each unit a vector w, so its own index comes first."""
+        unit = self.subscript(column, unit)
         return self.parameter("w", column, unit, source) if self.square else self.parameter("W", column, source, unit)
 
     def steps(self, column: int) -> list[Call | None]:
@@ -74,7 +83,11 @@ class Layers:
         return [*range(1, size + 1)] if size <= self.max_units else [letter]
 
     def span(self, column: int, unit: Index) -> str:
-        return rf", \quad {unit} = 1, \ldots, {self.model.sizes[column]}" if isinstance(unit, str) else ""
+        first, last = self.bounds(column)
+        return rf", \quad {unit} = {first}, \ldots, {last}" if isinstance(unit, str) else ""
+
+    def bounds(self, column: int) -> tuple[Index, Index]:
+        return self.subscript(column, 1), self.subscript(column, self.model.sizes[column])
 
     def stacked(self, column: int) -> str:
         size = self.model.sizes[column]
@@ -126,7 +139,7 @@ class Layers:
                 delta, source = self.sign(DELTA, column, unit), "i"
                 lines.append(self._delta(column, unit) + self.span(column, unit))
                 weight = f"{_by(self.weight(column, source, unit)).tex} &= {self.value(column - 1, source)} {delta}"
-                bias = rf", \quad {_by(self.parameter('b', column, unit)).tex} = {delta}"
+                bias = rf", \quad {_by(self.bias(column, unit)).tex} = {delta}"
                 lines.append(weight + bias * (self.model.layers[column - 1].bias is not None))
             for unit in self.units(column - 1, "j") if column > 1 else ():
                 terms = [
@@ -153,8 +166,10 @@ class Layers:
         return self.sign("a", 0) if column == 1 and not self.lone else self.value(column - 1)
 
     def _summed(self, terms: list[str], column: int, letter: str) -> str:
-        size = self.model.sizes[column]
-        return " + ".join(terms) if size <= self.max_units else rf"\sum_{{{letter}=1}}^{{{size}}} {terms[0]}"
+        if self.model.sizes[column] <= self.max_units:
+            return " + ".join(terms)
+        first, last = self.bounds(column)
+        return rf"\sum_{{{letter}={first}}}^{{{last}}} {terms[0]}"
 
     def _weighted_sum(self, column: int, unit: Index) -> str:
         sources, has_bias = self.units(column - 1, "i"), self.model.layers[column - 1].bias is not None
@@ -165,11 +180,11 @@ class Layers:
             ]
             return " + ".join([_rounded(b[int(unit or 0) - 1]), *terms] if has_bias else terms).replace("+ -", "- ")
         if self.square:
-            total = f"({self.parameter('w', column, unit)})^T {self.stacked(column - 1)}"
+            total = f"({self.parameter('w', column, self.subscript(column, unit))})^T {self.stacked(column - 1)}"
         else:
             terms = [f"{self.weight(column, i, unit)} {self.value(column - 1, i)}" for i in sources]
             total = self._summed(terms, column - 1, "i")
-        return f"{self.parameter('b', column, unit)} + {total}" if has_bias else total
+        return f"{self.bias(column, unit)} + {total}" if has_bias else total
 
     def _values(self, column: int) -> tuple[Any, Any]:
         layer, W, b = self.model.layers[column - 1], self.model.weights[column - 1], self.model.biases[column - 1]
@@ -201,7 +216,8 @@ class Layers:
             return self.symbols.formula(a, {z: _term(own)}, scalars=unit is not None).tex
         if a.op is softmax:
             return rf"\frac{{e^{{{own}}}}}{{\sum_k e^{{{self.sign('z', column, 'k')}}}}}"
-        return filled(f"#1_{_braced(unit)}", [self.symbols.formula(a, {z: _term(self.sign("z", column))})]).tex
+        below = _braced(self.subscript(column, unit))
+        return filled(f"#1_{below}", [self.symbols.formula(a, {z: _term(self.sign("z", column))})]).tex
 
     def _delta(self, column: int, unit: Index) -> str:
         (z, a), (z_sign, a_sign) = self._function(column), (self.sign("z", column, unit), self.value(column, unit, 0))
