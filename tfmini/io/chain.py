@@ -60,7 +60,7 @@ class Chain:
             names = " and ".join(repr("/".join(node.scope) or node.name) for node in subject.outputs)
             raise GraphError(f"a chain of dense layers has one output, not {names}; tf.draw.graph draws any graph")
         first, last = (*subject.input_encodings, InputEncoding())[0], (*subject.output_encodings, OutputEncoding())[0]
-        encodings = first._asdict() | {"classes": last.classes, "target_scaler": last.scaler}
+        encodings = {**first._asdict(), "classes": last.classes, "target_scaler": last.scaler}
         return cls(subject.outputs[0], subject.session, subject.feeds, **encodings)
 
     @property

@@ -8,7 +8,7 @@ from tfmini.errors import FileError, UnsupportedError
 from tfmini.formula import Formula
 from tfmini.graph import Node, is_node
 from tfmini.io.nodes import Record, formula_from, formula_records
-from tfmini.layers import Layer, variable  # noqa: F401 (a file may name that kind)
+from tfmini.layers import Layer, tied, variable  # noqa: F401 (a file may name those kinds)
 from tfmini.layers.call import Call
 
 

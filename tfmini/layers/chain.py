@@ -12,6 +12,7 @@ from tfmini.layers.dropout import Dropout
 from tfmini.layers.neurons import Neurons
 from tfmini.layers.recognise.activations import activation_name
 from tfmini.layers.recognise.neurons import find_layers
+from tfmini.layers.tied import TiedDense
 
 
 def dense_chain(output: Node) -> list[Neurons]:
@@ -30,7 +31,8 @@ def dense_chain(output: Node) -> list[Neurons]:
 
 
 def _belongs_in_a_chain(call: Call) -> bool:
-    return type(call.layer) in (Dropout, Activation) or (type(call.layer) is Dense and len(call.input.shape or ()) == 2)
+    kind = type(call.layer)
+    return kind in (Dropout, Activation) or (kind in (Dense, TiedDense) and len(call.input.shape or ()) == 2)
 
 
 def _declared(calls: list[Call]) -> list[Neurons]:

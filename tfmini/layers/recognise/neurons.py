@@ -153,7 +153,7 @@ def _check_formula(segments: list[Segment]) -> None:
 
 
 def _steps(segments: list[Segment]) -> tuple[Call, ...]:
-    """Segmentes of one kind make one step, and dropout takes in the division by its keep probability."""
+    """Segments of one kind make one step, and dropout takes in the division by its keep probability."""
     working = [segment for segment in segments if segment.kind != "rearranging"]
     steps: list[Call] = []
     for at, segment in enumerate(working):
