@@ -25,3 +25,8 @@ def any_of(argument: str, given: Iterable[str], choices: Collection[str]) -> fro
     for value in listed:
         one_of(argument, value, choices)
     return frozenset(map(str, listed))
+
+
+def check_shapes(shapes: object) -> None:
+    if shapes not in (False, True, None, "numbers", "letters"):
+        raise ArgumentError(f'shapes must be "numbers", "letters", True or False, not {shapes!r}')

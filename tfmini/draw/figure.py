@@ -18,7 +18,7 @@ from tfmini.errors import ArgumentError
 
 # Each spread with its cost, in labels that a line runs through: a much larger figure must be much clearer.
 _SPREADS = {1.0: 0, 1.25: 0.9, 1.6: 2.5, 2.1: 6, 2.8: 12}
-_MANY_LABELS = 50  # past this, another attempt is slow, and some label is always crossed
+_MANY_LABELS, _MANY_ITEMS = 50, 300  # past these, another attempt is slow, and some label is always crossed
 
 
 class View(Protocol):
@@ -97,7 +97,7 @@ class Figure:
                 mark.apply(scene)
             if self.sheet:
                 widen_answers(scene)
-            effort = max(1, len(scene.notes) / _MANY_LABELS) ** 3
+            effort = max(1, len(scene.notes) / _MANY_LABELS, len(scene.items) / _MANY_ITEMS) ** 3
             tried.append((cost * effort + place_notes(scene), scene))
         _, scene = min(tried, key=lambda attempt: attempt[0])
         lines = [*self.remarks.givens, *([self.remarks.rule] if self.sheet else self.remarks.footnotes)]

@@ -3,7 +3,6 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import cache
 from itertools import count, pairwise
 
 from tfmini.draw.scene import Arrow, Bounds, Box, Circle, Item, Label, Leaf, Note, Point, Scene, Side, leaves
@@ -36,11 +35,11 @@ def along(
     gap: float = 2,
 ) -> Iterator[Point]:
     """Spots for `text` next to `arrow`, at `fractions` of its length: above it first, unless `below`."""
-    at = cache(arrow.at)
+    places: dict[float, tuple[Point, Point]] = {}
     for further in (0, 8, 18, 30):
         for sign in (-1, 1) if below else (1, -1):
             for fraction in fractions:
-                (x, y), (dx, dy) = at(fraction)
+                (x, y), (dx, dy) = places.get(fraction) or places.setdefault(fraction, arrow.at(fraction))
                 nx, ny = (dy, -dx) if dx >= 0 else (-dy, dx)
                 reach = (abs(nx) * text.width + abs(ny) * text.height + arrow.width) / 2 + gap + further
                 yield x + sign * nx * reach, y + sign * ny * reach
@@ -161,9 +160,9 @@ def _cells(bounds: tuple[float, float, float, float], size: Cell = (_CELL, _CELL
 def cuts(line: Segment, reach: float, bounds: Bounds) -> bool:
     """Whether a line of half-width `reach` meets `bounds`: it does unless they are apart along x, y or across it."""
     ((ax, ay), (bx, by)), (left, top, right, bottom) = line, bounds
-    if min(ax, bx) - reach > right or max(ax, bx) + reach < left:
+    if (ax > right + reach and bx > right + reach) or (ax < left - reach and bx < left - reach):
         return False
-    if min(ay, by) - reach > bottom or max(ay, by) + reach < top:
+    if (ay > bottom + reach and by > bottom + reach) or (ay < top - reach and by < top - reach):
         return False
     dx, dy = bx - ax, by - ay
     across = abs(dx * (top + bottom - 2 * ay) - dy * (left + right - 2 * ax))

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
@@ -13,6 +14,8 @@ Side = Literal["above", "below", "left", "right"]
 Dash = tuple[float, float]
 DOTTED: Dash = (2.28, 2.28)
 DASHED: Dash = (6.84, 2.28)
+# How much each of a Bézier's four points counts, at five places along it.
+_BLENDS = [((1 - t) ** 3, 3 * t * (1 - t) ** 2, 3 * t * t * (1 - t), t**3) for t in (0.2, 0.4, 0.6, 0.8, 1.0)]
 
 
 class Bounds(NamedTuple):
@@ -131,15 +134,7 @@ class Arrow:
 
     def path(self) -> list[Point]:
         """The corners of a polyline that follows the arrow."""
-        if not self.curved:
-            return self.points
-        path = self.points[:1]
-        for start in range(0, len(self.points) - 3, 3):
-            (ax, ay), (bx, by), (cx, cy), (dx, dy) = self.points[start : start + 4]
-            for t in (0.2, 0.4, 0.6, 0.8, 1.0):
-                a, b, c, d = (1 - t) ** 3, 3 * t * (1 - t) ** 2, 3 * t * t * (1 - t), t**3
-                path.append((a * ax + b * bx + c * cx + d * dx, a * ay + b * by + c * cy + d * dy))
-        return path
+        return _flattened(tuple(self.points)) if self.curved else self.points
 
     def at(self, fraction: float) -> tuple[Point, Point]:
         """The point `fraction` of the way along, and the unit direction there."""
@@ -161,6 +156,16 @@ class Arrow:
         dx, dy = (x - before[0]) / length * size, (y - before[1]) / length * size
         head = [(x, y), (x - dx - dy / 2, y - dy + dx / 2), (x - dx + dy / 2, y - dy - dx / 2)]
         return [*self.points[:-1], (x - 0.9 * dx, y - 0.9 * dy)], head
+
+
+@lru_cache(maxsize=2048)
+def _flattened(curve: tuple[Point, ...]) -> list[Point]:
+    """Five straight steps for each cubic Bézier."""
+    path = [curve[0]]
+    for start in range(0, len(curve) - 3, 3):
+        (ax, ay), (bx, by), (cx, cy), (dx, dy) = curve[start : start + 4]
+        path += [(a * ax + b * bx + c * cx + d * dx, a * ay + b * by + c * cy + d * dy) for a, b, c, d in _BLENDS]
+    return path
 
 
 @dataclass

@@ -4,19 +4,18 @@ from typing import Any, Literal
 
 import graphviz
 
+from tfmini.draw.arguments import check_shapes
 from tfmini.draw.dot import node_style, plain_label
 from tfmini.draw.opview.annotations import annotate
 from tfmini.draw.opview.diagram import Collapse, Diagram, Link, Scope, Vertex, minimised_losses
 from tfmini.draw.opview.glyphs import glyph, shortened, words_for
 from tfmini.draw.opview.layout import title_of
 from tfmini.draw.opview.letters import lettered_shapes
-from tfmini.draw.opview.numbers import Numbers
+from tfmini.draw.opview.numbers import NO_NUMBERS
 from tfmini.draw.opview.ordinals import input_ordinals
 from tfmini.draw.opview.scenario import read_scenario
 from tfmini.draw.scene import Circle
 from tfmini.draw.themes import Theme, theme_named
-from tfmini.draw.worksheet import Remarks
-from tfmini.errors import ArgumentError
 from tfmini.runtime import Session
 
 # `dot` makes a node for each rank that an edge passes, and can then take hours. Past the first of these totals it is
@@ -41,13 +40,12 @@ def to_graphviz(
     but by default each edge shows its shape, and no scope is collapsed. In a graph with hundreds of long edges, such as
     a long unrolled recurrence, each of those starts from a label that names its source, or `dot` would take hours.
     """
-    if shapes not in (False, True, None, "numbers", "letters"):
-        raise ArgumentError(f'shapes must be "numbers", "letters", True or False, not {shapes!r}')
+    check_shapes(shapes)
     paints = theme_named(theme)
     nodes = read_scenario(outputs, session, None, None).outputs
     diagram = Diagram(nodes, collapse, minimised_losses(nodes), any_size=True)
     shown = lettered_shapes(diagram.nodes) if shapes == "letters" else {node: node.shape for node in diagram.nodes}
-    annotations = annotate(diagram, shown if shapes else {}, Numbers({}, set(), None, Remarks()))
+    annotations = annotate(diagram, shown if shapes else {}, NO_NUMBERS)
 
     spans = _spans(diagram)
     is_large = sum(spans.values()) > _MANY_RANKS

@@ -4,17 +4,17 @@ from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal, Self
 
+from tfmini.draw.arguments import check_shapes
 from tfmini.draw.figure import Figure
 from tfmini.draw.opview.annotations import annotate
 from tfmini.draw.opview.diagram import Collapse, Diagram, Link, minimised_losses
 from tfmini.draw.opview.goals import set_goal
 from tfmini.draw.opview.letters import lettered_shapes
-from tfmini.draw.opview.numbers import Numbers, work_out
+from tfmini.draw.opview.numbers import NO_NUMBERS, work_out
 from tfmini.draw.opview.scenario import read_scenario
 from tfmini.draw.opview.view import OpView
 from tfmini.draw.opview.wording import shape_text
 from tfmini.draw.scene import Side
-from tfmini.draw.worksheet import Remarks
 from tfmini.errors import ArgumentError
 from tfmini.graph import Node
 from tfmini.graph.shapes import Shape
@@ -55,15 +55,14 @@ def graph(
     `mark` and `callout` take a node, the name of a node or scope, a list for a group, or a pair (from, to) for an
     edge, in which None means any node. In the caption of an edge, {letters} and {numbers} stand for its shape.
     """
-    if shapes not in (False, True, None, "numbers", "letters"):
-        raise ArgumentError(f'shapes must be "numbers", "letters", True or False, not {shapes!r}')
+    check_shapes(shapes)
     scenario = read_scenario(outputs, session, feed_dict, inputs)
     set_goal(scenario, target, output)
     losses = minimised_losses(scenario.outputs)
     diagram = Diagram(scenario.outputs, collapse, losses)
     scenario.outputs += losses
     wants_values = gradients or bool(scenario.feeds) or (session is not None and not scenario.unfed)
-    numbers = work_out(diagram, scenario, gradients) if wants_values else Numbers({}, set(), None, Remarks())
+    numbers = work_out(diagram, scenario, gradients) if wants_values else NO_NUMBERS
     if numbers.backprop and not numbers.backprop.vjps:
         raise ArgumentError(f"{scenario.outputs[0]} has no gradient to draw; give a loss or another node of floats")
     sizes = {node: numbers.values[node].shape if node in numbers.values else node.shape for node in diagram.nodes}

@@ -28,6 +28,9 @@ class Numbers(NamedTuple):
     remarks: Remarks
 
 
+NO_NUMBERS = Numbers({}, set(), None, Remarks())
+
+
 def work_out(diagram: Diagram, scenario: Scenario, with_gradients: bool) -> Numbers:
     with np.errstate(all="ignore"):
         return _Calculation(diagram, scenario, with_gradients).numbers()

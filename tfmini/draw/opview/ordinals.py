@@ -1,14 +1,14 @@
 """Telling a − b from b − a: the arrows into an op are numbered wherever the picture would not show their order."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice, pairwise
 
 from tfmini import ops
 from tfmini.draw.opview.diagram import Diagram, Link, Vertex
 from tfmini.draw.placement import along, cuts
-from tfmini.draw.scene import Arrow, Bounds, Note
-from tfmini.draw.text import Name, typeset
+from tfmini.draw.scene import Arrow, Bounds, Note, Point
+from tfmini.draw.text import Name, Text, typeset
 from tfmini.graph import OPS, Node
 
 _BEFORE_THE_HEAD = (16, 22, 12, 30, 40)  # where a label may stand, in points
@@ -40,12 +40,20 @@ def ordinal_notes(vertex: Vertex, diagram: Diagram, arrows: dict[Link, Arrow]) -
     for at, (link, head) in enumerate(zip(links, heads, strict=True)):
         text, length = typeset(Name(ordinals[link]), size=11), sum(map(math.dist, head.points, head.points[1:]))
         fractions = [max(0.2, 1 - distance / length) for distance in _BEFORE_THE_HEAD]
-        spots = list(islice(along(head, text, fractions, below=at >= len(heads) / 2), 2 * len(fractions)))
-        others = [
-            line for other in heads[max(0, at - 1) : at + 2] if other is not head for line in pairwise(other.points)
-        ]
-        boxes = {spot: Bounds.at(*spot, text.width, text.height) for spot in spots}
-        yield Note(text, sorted(spots, key=lambda spot: any(cuts(line, 5, boxes[spot]) for line in others)), "scope")
+        spots = islice(along(head, text, fractions, below=at >= len(heads) / 2), 2 * len(fractions))
+        yield Note(text, _clear_first(spots, text, heads[max(0, at - 1) : at] + heads[at + 1 : at + 2]), "scope")
+
+
+def _clear_first(spots: Iterable[Point], text: Text, neighbours: list[Arrow]) -> Iterator[Point]:
+    """The spots, with those that are near a neighbouring arrow last."""
+    lines, near = [line for arrow in neighbours for line in pairwise(arrow.points)], []
+    for spot in spots:
+        bounds = Bounds.at(*spot, text.width, text.height)
+        if any(cuts(line, 5, bounds) for line in lines):
+            near.append(spot)
+        else:
+            yield spot
+    yield from near
 
 
 def _starts_alone(link: Link, diagram: Diagram, arrows: dict[Link, Arrow]) -> bool:
