@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import tfmini as tf
+from tfmini.draw.plots.canvas import colour
 from tfmini.draw.plots.regions import pale
 
 
@@ -27,6 +28,17 @@ def test_weights_that_blow_up_leave_the_early_frames_their_scale():
     first, *_, last = tf.plot.replay(net, diverged.value.history, X, X**2).frames
     assert max(map(float, re.findall(r'stroke-width="([\d.]+)" opacity', first.svg))) > 1.5
     assert "past the scale" in last.caption and "past the scale" not in first.caption
+    curves = [re.search(f'stroke="{colour(1)}"[^>]* d="([^"]*)"', frame.svg)[1].strip() for frame in (first, last)]
+    assert curves[0] and not curves[1]  # the last predictions are all off the panel
+
+
+def test_weights_from_elsewhere_are_not_called_untrained():
+    net, history, X, y = trained([2, 1], *tf.datasets.logic_gate("and"), output="sigmoid")
+    other = tf.Network([2, 1], output="sigmoid", seed=0)
+    other.weights = net.weights
+    assert tf.plot.replay(net, history, X, y).frames[0].caption.startswith("Before training")
+    history = other.fit(X, y, 2, record=2, verbose=False)
+    assert tf.plot.replay(other, history, X, y).frames[0].caption.startswith("Before this fit")
 
 
 def test_a_shared_layer_has_the_same_weights_in_each_gap():

@@ -44,7 +44,11 @@ class Panel:
         return items
 
     def line(self, x: Array, y: Array, colour: str) -> str:
-        steps = self._steps(np.column_stack([x, y])[~np.isnan(y)])
+        """A line that leaves the panel ends at the border, and does not run along it."""
+        inside = np.pad((self.ys[0] <= y) & (y <= self.ys[1]), 1)
+        shown = np.flatnonzero((inside[:-2] | inside[1:-1] | inside[2:]) & ~np.isnan(y))
+        stretches = np.split(np.column_stack([x, y])[shown], np.flatnonzero(np.diff(shown) > 1) + 1)
+        steps = "".join(map(self._steps, stretches))
         return _path(steps, f'fill="none" stroke="{colour}" stroke-width="{2 * _FINE}" stroke-linejoin="round"')
 
     def area(self, outlines: list[Array], colour: str, edge: str) -> str:

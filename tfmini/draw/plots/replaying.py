@@ -26,6 +26,7 @@ from tfmini.draw.themes import WHITE
 from tfmini.errors import ArgumentError, NotRecordedError
 from tfmini.io.chain import Chain, as_chain
 from tfmini.network import Network
+from tfmini.runtime import Session
 from tfmini.train.history import History
 
 _SIDE, _GAP = 230, 64  # of a panel, and between two
@@ -85,8 +86,11 @@ def replay(net: Network, history: History, X: Any, y: Any, *, columns: Any = Non
     # The frame's opening and white page lie under what moves, and the rest over it.
     opening, page, rest = re.split("(<rect.*?>)", to_svg(scene, PAINTS).replace("\n", ""), maxsplit=1)
     kept = [one for one in snapshots[:-1] if one.epoch == history.best_epoch]
+    start = _start(net, history)
     frames = [
-        Frame("\n".join([opening + page, *(part.at(one) for part in parts), rest]), _caption(one, history, scale))
+        Frame(
+            "\n".join([opening + page, *(part.at(one) for part in parts), rest]), _caption(one, history, start, scale)
+        )
         for one in [*snapshots, *kept]
     ]
     return Player(frames, title, seconds=float(np.clip(8 / len(frames), 0.05, 0.5)))
@@ -129,10 +133,18 @@ def _scale(snapshots: list[Snapshot]) -> float:
     return largest(gap for one in sound for gap in one.gaps) or 1
 
 
-def _caption(snapshot: Snapshot, history: History, scale: float) -> str:
+def _start(net: Network, history: History) -> str:
+    """What to call epoch 0. Weights that were imported or set by hand may have been trained elsewhere."""
+    if earlier := history.epochs_before:
+        return f"After {earlier} earlier epoch{'s' * (earlier > 1)}"
+    weights, _ = history.snapshots[min(history.snapshots)]
+    drawn = Session(net.graph, tier="interpreter").run(net.parameters)
+    return "Before training" if any(np.array_equal(weights[0], one) for one in drawn) else "Before this fit"
+
+
+def _caption(snapshot: Snapshot, history: History, start: str, scale: float) -> str:
     epoch, earlier, losses = snapshot.epoch, history.epochs_before, f"training loss {number(snapshot.loss)}"
     if not epoch:
-        start = f"After {earlier} earlier epoch{'s' * (earlier > 1)}" if earlier else "Before training"
         return f"{start}: {losses}."
     if "val_loss" in history.series and not np.isnan(history.val_loss[epoch - 1]):
         losses += f", validation loss {number(history.val_loss[epoch - 1])}"
