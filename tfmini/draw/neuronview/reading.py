@@ -9,7 +9,7 @@ import numpy as np
 from tfmini.draw.neuronview.diagram import BIAS, Column
 from tfmini.errors import ArgumentError, FeedError
 from tfmini.graph import Node
-from tfmini.io.chain import Chain
+from tfmini.io.chain import Chain, class_numbers
 
 
 def read_columns(model: Chain, max_units: int, letters: Sequence[str | None] | None) -> list[Column]:
@@ -76,9 +76,8 @@ def name_classes(column: Column, given: Iterable[Any] | None, known: list[str] |
     if given is None and known and len(known) == column.size and known not in (["1"], ["1.0"], ["True"]):
         given = known
     column.names = end_names("classes", given, None, column.size)
-    codes = [name.removesuffix(".0") for name in column.names or known or ()]
-    if len(set(codes)) == column.size > 1 and all(code.isdecimal() for code in codes) and not column.letter:
-        column.class_numbers = [int(code) for code in codes]
+    if len(names := column.names or known or []) == column.size and not column.letter:
+        column.class_numbers = class_numbers(names)
 
 
 def end_names(argument: str, given: Iterable[Any] | None, known: list[str] | None, size: int) -> list[str] | None:
