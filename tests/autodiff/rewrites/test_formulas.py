@@ -85,6 +85,8 @@ SPELLINGS = {
         lambda z: exp(z / 2) / (exp(z / 2) + exp(-z / 2)),
         lambda z: 3 * exp(z) / (1 + exp(z)) / 3,
         lambda z: 2 / (1 + exp(-z)) - tf.sigmoid(z),
+        lambda z: 1 / (1 + 3 * exp(-z - math.log(3))),
+        lambda z: exp(z / 2) / sum([exp(z / 2), exp(-z / 2)]),
     ],
     tanh: [
         tf.tanh,
@@ -97,6 +99,9 @@ SPELLINGS = {
         lambda z: 2 / (1 + exp(-2 * z)) - 1,
         lambda z: 1 - 2 / (exp(2 * z) + 1),
         lambda z: tf.sinh(z) / tf.cosh(z),
+        lambda z: (-1 + exp(z) ** 2) / (1 + tf.square(exp(z))),
+        lambda z: (-exp(-z) + exp(z)) / (exp(z) + exp(-z)),
+        lambda z: 4 * (exp(z) - exp(-z)) / (exp(z) + exp(-z)) / 4,
         lambda z: ((exp(z) - exp(-z)) / 2) / (0.5 * (exp(z) + exp(-z))),
     ],
     softplus: [
@@ -109,6 +114,7 @@ SPELLINGS = {
         lambda z: -tf.log1p(-tf.sigmoid(z)),
         lambda z: log(exp(0 * z) + exp(z)),
         lambda z: log(1 / tf.sigmoid(-z)),
+        lambda z: -log((1 - tf.tanh(z / 2)) / 2),
         lambda z: -log(tf.stack([tf.sigmoid(z), 1 - tf.sigmoid(z)]))[1],
         lambda z: tf.relu(z) + log(1 + exp(-abs(z))),
     ],
@@ -132,6 +138,7 @@ SPELLINGS = {
         lambda z: cross_entropy(tf.where(z >= 0, 1 / (1 + exp(-z)), exp(z) / (1 + exp(z))), 0.25),
         lambda z: cross_entropy(tf.squeeze(tf.sigmoid(z[:, None])), labels(z, 0.25)),
         lambda z: -log(tf.sigmoid(z)) * 0.25 - log(tf.ones_like(z) - tf.sigmoid(z)) * 0.75,
+        lambda z: -log(tf.sigmoid(z) ** 0.25 * (1 - tf.sigmoid(z)) ** 0.75),
         lambda z: tf.maximum(z, 0) - z * 0.25 + log(1 + exp(-abs(z))),
         lambda z: tf.relu(z) - z * 0.25 + tf.log1p(exp(-abs(z))),
         lambda z: 0.25 * log(1 / tf.sigmoid(z)) + 0.75 * log(1 / (1 - tf.sigmoid(z))),
@@ -202,6 +209,7 @@ LOSSES = [
     lambda p: -tf.reduce_sum(HOT * log(p), 1),
     lambda p: tf.reduce_sum(-log(p) * HOT, 1),
     lambda p: -log(tf.reduce_sum(p * HOT, 1)),
+    lambda p: -log(tf.reduce_prod(p**HOT, 1)),
     lambda p: -log(tf.gather_nd(p, np.argwhere(HOT))),
 ]
 

@@ -93,6 +93,15 @@ def log_complement(softmax: Node, z: Node) -> Node:
     return ops.log1p(p * (top - 1)) + weighted(top, others)
 
 
+def log_power(log_p: Node, y: Node) -> Node:
+    """log p^y = y log p, which is 0 for 0⁰ and for 1^∞."""
+    return weighted(weighted(_counts(log_p, y), y), log_p)
+
+
+def log_product(reduction: Node, log_p: Node) -> Node:
+    return ops.reduce_sum(log_p, **reduction.attrs)
+
+
 def log_weighted_sum(reduction: Node, y: Node, log_p: Node) -> Node:
     """log Σ y p, over the axes of `reduction`."""
     counted = _where_weighted(y, log_p)
@@ -133,9 +142,9 @@ def divergence(p: Node, log_p: Node, log_q: Node) -> Node:
     return p * (weighted(counts, log_p) - weighted(counts, log_q))
 
 
-def _counts(p: Node, factor: Node) -> Node:
-    """0 where p is 0 and its factor is not finite, and 1 elsewhere."""
-    return ops.cast(ops.not_equal(p, 0) | ops.is_finite(factor), p.dtype)
+def _counts(x: Node, factor: Node) -> Node:
+    """0 where x is 0 and its factor is not finite, and 1 elsewhere."""
+    return ops.cast(ops.not_equal(x, 0) | ops.is_finite(factor), x.dtype)
 
 
 def power_keeping_nan(x: Node, y: Node) -> Node:

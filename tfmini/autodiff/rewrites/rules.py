@@ -64,6 +64,7 @@ transposed = an_op("transpose", name="transposed")
 
 # Kinds of formula. They match what READINGS says that they do.
 probability = symbolic("probability")  # probability(z) is a probability, and z is its logarithm
+likelihood = symbolic("likelihood")  # likelihood(z) is a product of their powers, and z is its logarithm
 exponentials = symbolic("exponentials")  # exponentials(x) is a sum of them, and x holds it as a ShiftedSum
 logarithm = Term("logarithm")  # made of logarithms, so infinite where a probability is 0
 vanishing = Term("vanishing")  # its slope is 0 wherever its value is 0, since it is an exponential
@@ -75,15 +76,19 @@ SIGMOIDS: list[Rule] = [
     (exp(z) / (1 + exp(z)), z),  # σ(z) = e^z / (1 + e^z)
     (exp(a) / (exp(a) + exp(b)), a - b),  # a softmax of two is σ(a − b)
 ]
+TANHS = [
+    (exp(z) - 1, exp(z) + 1, z / 2),  # tanh z = (e^2z − 1) / (e^2z + 1)
+    (1 - exp(z), 1 + exp(z), z / -2),  # tanh z = (1 − e^−2z) / (1 + e^−2z)
+    (exp(a) - exp(b), exp(a) + exp(b), (a - b) / 2),  # tanh z = (e^z − e^−z) / (e^z + e^−z)
+    (sinh(z), cosh(z), z),  # tanh z = sinh z / cosh z
+]
 
 # fmt: off
 # What is computed in place of what. The first rule that fits wins.
 RULES: list[Rule] = [
     *[(pattern, precise_sigmoid(logit)) for pattern, logit in SIGMOIDS],
-    ((exp(z) - 1) / (exp(z) + 1), precise_tanh(z / 2)),  # tanh z = (e^2z − 1) / (e^2z + 1)
-    ((1 - exp(z)) / (1 + exp(z)), precise_tanh(z / -2)),  # tanh z = (1 − e^−2z) / (1 + e^−2z)
-    ((exp(a) - exp(b)) / (exp(a) + exp(b)), precise_tanh((a - b) / 2)),  # tanh z = (e^z − e^−z) / (e^z + e^−z)
-    (sinh(z) / cosh(z), precise_tanh(z)),  # tanh z = sinh z / cosh z
+    *[(top / bottom, precise_tanh(argument)) for top, bottom, argument in TANHS],
+    *[(positive * top / bottom, c * precise_tanh(argument)) for top, bottom, argument in TANHS],
     (exp(z) / square(1 + exp(z)), Term(formulas.sigmoid_slope, (z,))),  # σ′(z) = e^−z / (1 + e^−z)²
     (y * exp(z) / (1 + exp(z)), y * precise_sigmoid(z)),  # y e^z / (1 + e^z) = y σ(z)
     (y / (1 + exp(z)), y * precise_sigmoid(-z)),  # y / (1 + e^z) = y σ(−z)
@@ -92,6 +97,7 @@ RULES: list[Rule] = [
     (log(1 + exp(z)), softplus(z)),  # log(1 + e^z) = softplus(z)
     (log(exponentials(x)), Term(formulas.log_sum, (x,))),  # log Σ e^z = m + log Σ e^(z − m)
     (log(probability(z)), z),  # log σ(z), log softmax(z) and the like, without forming the probability
+    (log(likelihood(z)), z),  # log Π p^y = Σ y log p
     (log(1 / probability(z)), -z),  # log 1/p = −log p
     (log(summed(y * probability(z))), Term(formulas.log_weighted_sum, (node, y, z))),  # log Σ y p, for one-hot y
     (log(x * probability(a) + y * probability(b)), Term(formulas.log_weighted_pair, (x, a, y, b))),  # likewise, of two
@@ -119,7 +125,8 @@ RULES: list[Rule] = [
 READINGS: list[Rule] = [
     (-1 * a, -a),
     (0 - a, -a),
-    (1 + -a, 1 - a),
+    (b + -a, b - a),
+    (-1 + a, a - 1),
     (expm1(a), exp(a) - 1),
     (log1p(a), log(1 + a)),
     (softplus(a), log(1 + exp(a))),
@@ -136,11 +143,15 @@ READINGS: list[Rule] = [
 
     (above_1**z, exp(z * log(c))),
     (1 / exp(z), exp(-z)),
+    (square(exp(z)), exp(2 * z)),
+    (positive * exp(z), exp(z + log(c))),
+    (0 + exp(z), exp(z)),  # Python's `sum` starts from 0
     (moved(exp(z)), exp(moved(z))),
 
     *[(pattern, sigmoid(logit)) for pattern, logit in SIGMOIDS],
     (1 - sigmoid(z), sigmoid(-z)),
     ((1 + tanh(z)) / 2, sigmoid(2 * z)),
+    ((1 - tanh(z)) / 2, sigmoid(-2 * z)),
     (moved(sigmoid(z)), sigmoid(moved(z))),
     (joined(sigmoid(a), sigmoid(b)), sigmoid(joined(a, b))),
     (where(condition, sigmoid(a), sigmoid(b)), sigmoid(where(condition, a, b))),
@@ -155,6 +166,10 @@ READINGS: list[Rule] = [
     (1 - softmax(z), probability(Term(formulas.log_complement, (node, z)))),
     (exp(z) / exponentials(x), probability(log_fraction(z, x))),
     (moved(probability(z)), probability(moved(z))),
+
+    (probability(z) ** y, likelihood(Term(formulas.log_power, (z, y)))),
+    (likelihood(a) * likelihood(b), likelihood(a + b)),
+    (an_op("reduce_prod")(likelihood(z)), likelihood(Term(formulas.log_product, (node, z)))),
 
     *[(pattern, logarithm) for pattern in [log(z), log_sigmoid(z), an_op("log_softmax")(z), moved(logarithm)]],
     *[(pattern, logarithm) for pattern in [-logarithm, positive * logarithm, logarithm / above_1]],
