@@ -121,6 +121,26 @@ def test_a_batch_that_no_shape_foretold_still_counts():
     assert [slope.tolist() for slope in got] == [72, [24, 24], np.full((4, 2, 2), 3).tolist()]
 
 
+@on_each_tier
+@pytest.mark.parametrize(
+    "use", [lambda h: tf.concat([h, h], 1), lambda h: tf.reshape(tf.concat([h, h], -1), [-1, 4])], ids=["1", "-1"]
+)
+def test_a_batch_that_no_shape_foretold_can_be_joined_and_reshaped(use, tier):
+    x, rows = tf.placeholder(), np.arange(36.0).reshape(2, 6, 3)
+    h = x @ tf.ones([3, 4])  # taken for [None, 4]
+    (slope,) = run(tier, tf.gradients(use(h) ** 2, h), {x: rows})
+    np.testing.assert_array_equal(slope, 4 * rows @ np.ones((3, 4)))
+
+
+@pytest.mark.parametrize("cut", [lambda h: tf.split(h, 2, 1), lambda h: tf.unstack(h, axis=1)])
+def test_a_batch_that_no_shape_foretold_is_not_cut_by_the_size_of_another_axis(cut):
+    x = tf.placeholder()
+    pieces = cut(x @ tf.ones([3, 4]))
+    assert sum(piece.size for piece in run("interpreter", pieces, {x: np.ones((6, 3))})) == 24
+    with pytest.raises(tf.errors.ShapeError, match=r"axis 1 has 6 places.*give it a shape"):
+        run("interpreter", pieces, {x: np.ones((2, 6, 3))})
+
+
 def test_a_mask_along_a_last_axis_of_an_input_without_a_shape():
     x = tf.placeholder()
     (slope,) = run("interpreter", tf.gradients(tf.boolean_mask(x, [False, True], axis=-1), x), {x: np.ones((2, 2))})

@@ -2,8 +2,9 @@
 
 from collections.abc import Collection, Sequence
 
-from tfmini.autodiff.reverse import Inputs, Terms, vjps
+from tfmini.autodiff.reverse import Terms, vjps
 from tfmini.graph import Node
+from tfmini.graph.guesses import has_guessed_rank
 from tfmini.ops import matmul, reshape
 from tfmini.ops.broadcasting import sum_like
 
@@ -20,28 +21,11 @@ def stacked_vjps(node: Node, grad: Node, wanted: Collection[Node], at: Sequence[
     return vjps(node, grad, wanted, at)
 
 
-def of_unsure_rank(order: Sequence[Node], inputs: Inputs) -> set[Node]:
-    """The nodes that may have more axes in a run than their shapes say.
-
-    matmul guesses the rank of an operand without a shape, but what looks like one matrix may be fed a batch.
-    """
-    unsure = set[Node]()
-    for node in order:
-        is_guess = node.op is matmul and any(source.shape is None for source in node.inputs)
-        if is_guess or (unsure and not unsure.isdisjoint(inputs(node)) and not _reduces_all(node)):
-            unsure.add(node)
-    return unsure
-
-
-def _reduces_all(node: Node) -> bool:
-    return node.op.reduces and node.attrs.get("axis") is None and node.shape == ()
-
-
-def summed_to_inputs(node: Node, terms: Terms, unsure: Collection[Node]) -> Terms:
-    """Undo any broadcasting, whatever the shapes say."""
+def summed_to_inputs(node: Node, terms: Terms) -> Terms:
+    """For a node whose rank is a guess: undo any broadcasting, whatever the shapes say."""
 
     def summed(term: Node, source: Node) -> Node:
-        meets_array = any(other.shape != () or other in unsure for other in node.inputs if other is not source)
+        meets_array = any(other.shape != () or has_guessed_rank(other) for other in node.inputs if other is not source)
         return sum_like(term, source) if meets_array and (term.op, term.inputs[1:]) != (sum_like, (source,)) else term
 
     broadcasts = node.op.elementwise or node.op is matmul

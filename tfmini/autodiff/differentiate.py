@@ -1,17 +1,18 @@
 """`tf.gradients`: plain reverse mode, wrapped in checks and in what keeps its answers finite."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import partial, reduce
 from operator import attrgetter
 from typing import Any
 
-from tfmini.autodiff.batches import of_unsure_rank, stacked_vjps, summed_to_inputs
+from tfmini.autodiff.batches import stacked_vjps, summed_to_inputs
 from tfmini.autodiff.masking import masked_vjps, needing_masks
 from tfmini.autodiff.reverse import Inputs, Terms, backpropagate, chain_rule, vjps
 from tfmini.autodiff.rewrites import stabilise_gradients
 from tfmini.autodiff.user_rules import checked_vjps
 from tfmini.errors import ArgumentError, GraphError
 from tfmini.graph import Node, as_nodes, building, name_scope, topological_order
+from tfmini.graph.guesses import has_guessed_rank
 from tfmini.graph.shapes import is_known
 from tfmini.ops import add, broadcast_to, matmul
 from tfmini.ops.broadcasting import broadcast_like
@@ -51,19 +52,22 @@ def _differentiate(weights: dict[Node, list[Any]], xs: list[Node], rewrites: Map
 
     inputs: Inputs = through_rewrites if rewrites else attrgetter("inputs")
     order = topological_order(weights, inputs)
-    masked, unsure = needing_masks(order, inputs), of_unsure_rank(order, inputs)
+    masked = needing_masks(order, inputs)
+    guessed = set(filter(has_guessed_rank, order)) if any(node.shape is None for node in order) else set()
 
     def seed(y: Node) -> Node:
-        return reduce(add, [_seed(y, weight, is_known(y.shape) and y not in unsure) for weight in weights[y]])
+        return reduce(add, [_seed(y, weight, is_known(y.shape) and y not in guessed) for weight in weights[y]])
 
     def rule(node: Node, grad: Node, wanted: Collection[Node]) -> Terms:
         if node in rewrites:
             return [(rewrites[node], grad)]
         if node.op.gradient is None:
             return []
-        own = stacked_vjps if node.op is matmul and node not in unsure else vjps if node.op.built_in else checked_vjps
+        own: Callable[..., list] = vjps if node.op.built_in else checked_vjps
+        if node.op is matmul and node not in guessed:
+            own = stacked_vjps
         terms = chain_rule(node, grad, wanted, partial(masked_vjps, own) if node in masked else own)
-        return summed_to_inputs(node, terms, unsure) if node in unsure else terms
+        return summed_to_inputs(node, terms) if node in guessed else terms
 
     return backpropagate(list(weights), xs, seed, inputs, rule)
 

@@ -32,6 +32,7 @@ class Graph:
         self.random_op_count = 0
         self.derivatives: dict[Node, list[Node]] = {}  # for each result of `gradients`, the xs that it is taken by
         self.rewrites: dict[Node, Any] = {}  # the stable rewrites that have been found for these nodes
+        self.guessed_ranks: dict[Node, bool] = {}  # what `has_guessed_rank` has found so far
         self.layer_calls: dict[Node, Any] = {}  # for each output of a layer, the call that made it
         self._name_uses: dict[str, int] = {}
 

@@ -11,10 +11,11 @@ from numpy import ndarray as Array
 from tfmini.errors import ArgumentError, ShapeError
 from tfmini.graph import Node, op
 from tfmini.graph.dtypes import ANY, INDEX, OTHER
+from tfmini.graph.guesses import has_guessed_rank
 from tfmini.graph.shapes import Shape, axis_of, compatible, is_known, same, show
 from tfmini.ops.broadcasting import sum_like, zeros_like
 from tfmini.ops.logic import identity
-from tfmini.ops.shaping import along, as_axes, expanded_shape, fixed, length, sized, whole_number
+from tfmini.ops.shaping import along, as_axes, expanded_shape, fixed, length, shape, sized, whole_number
 from tfmini.ops.sources import convert
 from tfmini.ops.summing import total
 
@@ -41,14 +42,11 @@ def _joined(*parts: Shape, axis: int) -> Shape:
     return (*rest[:at], sum(lengths) if is_known(lengths) else None, *rest[at + 1 :])
 
 
-@op(
-    takes=ANY,
-    family="shape",
-    shape=_joined,
-    rearranges=True,
-    onnx="Concat",
-    gradient=lambda grad, out, *parts, axis: _pieces(grad, [length(part, axis) for part in parts], axis),
-)
+def _concat_gradient(grad: Node, out: Node, *parts: Node, axis: int) -> list[Node]:
+    return _pieces(grad, [shape(part)[axis] if has_guessed_rank(part) else length(part, axis) for part in parts], axis)
+
+
+@op(takes=ANY, family="shape", shape=_joined, rearranges=True, onnx="Concat", gradient=_concat_gradient)
 def _concat(*parts: Array, axis: int) -> Array:
     return np.concatenate(parts, axis)
 
@@ -94,10 +92,11 @@ def _check_length(x: Array, wanted: Array, *, axis: int) -> Array:
 
 def with_length(x: Node, wanted: Any, axis: int) -> Node:
     """x, once it is sure to have the `wanted` length along `axis`: now if possible, and else in each run."""
-    if not is_known((length(x, axis), wanted)):
-        return _check_length(x, wanted, axis=axis)
-    _refuse_other_length(length(x, axis), wanted, axis)
-    return x
+    if is_known((length(x, axis), wanted)):
+        _refuse_other_length(length(x, axis), wanted, axis)
+        if not has_guessed_rank(x):
+            return x
+    return _check_length(x, wanted, axis=axis)
 
 
 def split(x: Any, num_or_size_splits: int | Sequence[int], axis: int = 0) -> list[Node]:

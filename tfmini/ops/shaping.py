@@ -11,6 +11,7 @@ from numpy import ndarray as Array
 from tfmini.errors import DTypeError, ShapeError
 from tfmini.graph import OPS, Node, as_node, is_node, op
 from tfmini.graph.dtypes import ANY, INDEX, int32
+from tfmini.graph.guesses import has_guessed_rank
 from tfmini.graph.operands import holds_nodes
 from tfmini.graph.shapes import Dim, Shape, axis_of, is_known, show
 from tfmini.ops.sources import convert
@@ -94,7 +95,7 @@ def length(x: Node, axis: int) -> Any:
 
 def shape_of(x: Node) -> Any:
     """x's shape as plain numbers if they are known, and else as a node."""
-    return x.shape if is_known(x.shape) else shape(x)
+    return x.shape if is_known(x.shape) and not has_guessed_rank(x) else shape(x)
 
 
 def _reshaped(x: Shape, *_: Shape, shape: Shape) -> Shape:

@@ -6,6 +6,7 @@ import numpy as np
 
 from tfmini.errors import Error, OutOfRangeError, RunError, ShapeError
 from tfmini.graph import Node
+from tfmini.graph.guesses import has_guessed_rank
 from tfmini.graph.origin import located
 from tfmini.graph.shapes import Shape, compatible, refuse_vector_against_column, show
 from tfmini.runtime.calls import Outcomes, apply_once
@@ -13,6 +14,7 @@ from tfmini.runtime.interpreter import Values, apply_op, interpret
 from tfmini.runtime.plan import Plan
 
 Lint = Callable[[Node, list[np.ndarray]], None]  # it sees a node with the values of its inputs, and may raise or warn
+_GUESSED = "matmul took an input without a shape for one matrix; give it a shape, such as [None, None, 3]"
 
 
 def interpret_checked(plan: Plan, values: Values, lint: Lint | None = None, outcomes: Outcomes | None = None) -> Values:
@@ -52,7 +54,7 @@ def _checked(node: Node, arrays: list[np.ndarray], outcomes: Outcomes) -> np.nda
             shapes[0] = node.inputs[0].shape
         expected = node.op.shape(*shapes, **node.attrs)
         value = apply_op(node, arrays) if node.op.pure else apply_once(node, arrays, outcomes)
-        if value.shape != expected and not compatible(value.shape, expected):
+        if value.shape != expected and not compatible(value.shape, expected) and not _took_a_guess(node):
             raise ShapeError(f"it gave {show(value.shape)} where its `shape` rule says {show(expected)}")
     except Error as error:
         raise _explained(error, node, arrays) from None
@@ -60,6 +62,11 @@ def _checked(node: Node, arrays: list[np.ndarray], outcomes: Outcomes) -> np.nda
         kind = OutOfRangeError if isinstance(error, IndexError) else RunError
         raise _explained(kind(f"{type(error).__name__}: {error}"), node, arrays) from error
     return value
+
+
+def _took_a_guess(node: Node) -> bool:
+    """In `reshape(x, tf.shape(h))`, the shape rule repeats what h's shape says, also in a run."""
+    return node.op.built_in and has_guessed_rank(node)
 
 
 def _in_branch_not_taken(node: Node, arrays: list[np.ndarray], outcomes: Outcomes) -> np.ndarray:
@@ -72,6 +79,12 @@ def _in_branch_not_taken(node: Node, arrays: list[np.ndarray], outcomes: Outcome
         return np.zeros([dim if isinstance(dim, int) else 1 for dim in node.shape or ()], node.dtype)
 
 
+def _met_a_batch(node: Node, array: np.ndarray) -> bool:
+    return node.shape is not None and len(node.shape) != array.ndim and has_guessed_rank(node)
+
+
 def _explained(error: Error, node: Node, arrays: list[np.ndarray]) -> Error:
     inputs = [f"{source.name!r} {show(array.shape)}" for source, array in zip(node.inputs, arrays, strict=True)]
+    if isinstance(error, ShapeError) and any(map(_met_a_batch, node.inputs, arrays)):
+        error = ShapeError(f"{error}. {_GUESSED}")
     return located(error, f"{node.op.name} {node.name!r}", node.origin, inputs)
