@@ -9,6 +9,7 @@ from numpy import ndarray as Array
 from tfmini import ops
 from tfmini.autodiff.rewrites.terms import reapply
 from tfmini.graph import Node, op
+from tfmini.ops import summing
 from tfmini.ops.broadcasting import broadcast_like
 from tfmini.ops.corners import shift_for, weighted
 from tfmini.ops.entropies import residual
@@ -35,6 +36,13 @@ def precise_sigmoid(z: Array) -> Array:
 def precise_tanh(z: Array) -> Array:
     """tanh z, with a slope that keeps its digits where 1 − a² rounds to 0."""
     return np.tanh(z)
+
+
+@op(activation=True, shape=ops.log_softmax.shape, gradient=ops.log_softmax.gradient)
+def log_exp_fraction(z: Array, *, axis: int) -> Array:
+    """log(e^z / Σ e^z). Unlike with `log_softmax`, a logit of +∞ gives the others −∞, as the formula does."""
+    shifted = z - shift_for.forward(np.max(z, axis, keepdims=True, initial=-np.inf))
+    return shifted - np.log(summing.total(np.exp(shifted), axis, True).astype(z.dtype))
 
 
 class ShiftedSum(NamedTuple):
@@ -74,6 +82,11 @@ def log_sum(total: ShiftedSum) -> Node:
 def log_fraction(z: Node, total: ShiftedSum) -> Node:
     """log(e^z / total). The large numbers cancel first, before they can swallow the small one."""
     return (z - shift_for(total.largest)) - ops.log(total.rest)
+
+
+def log_row_fraction(reduction: Node, z: Node) -> Node:
+    """The same where the total is that of e^z itself, along one axis."""
+    return log_exp_fraction(z, axis=reduction.attrs["axis"][0])
 
 
 def _reduced(reduction: Node, kept: Node) -> Node:

@@ -58,6 +58,7 @@ condition = Letter("condition", lambda node: node.dtype.kind == "b")()
 positive, fraction, above_1 = a_constant(0, math.inf), a_constant(0, 1), a_constant(1, math.inf)
 moved = Letter("node", has_one_source, may_move, bypassed=True)  # a slice, say: exp may come before it or after
 summed, softmax, cross_entropy = an_op("reduce_sum", "reduce_mean"), an_op("softmax"), an_op("softmax_cross_entropy")
+row_sums = an_op("reduce_sum", test=lambda node: node.attrs["keepdims"] and len(node.attrs["axis"] or ()) == 1)
 joined = an_op("concat", "stack", test=lambda node: len(node.inputs) == 2)
 dot = an_op("matmul", test=lambda node: (node.shape or ())[-2:] == (1, 1))
 transposed = an_op("transpose", name="transposed")
@@ -164,6 +165,7 @@ READINGS: list[Rule] = [
     (sigmoid(z), probability(log_sigmoid(z))),
     (softmax(z), probability(Term(formulas.log_softmax, (node, z)))),
     (1 - softmax(z), probability(Term(formulas.log_complement, (node, z)))),
+    (exp(z) / row_sums(exp(z)), probability(Term(formulas.log_row_fraction, (node, z)))),  # quicker than the next
     (exp(z) / exponentials(x), probability(log_fraction(z, x))),
     (moved(probability(z)), probability(moved(z))),
 
