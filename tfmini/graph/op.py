@@ -13,9 +13,9 @@ from tfmini.graph.graph import get_default_graph
 from tfmini.graph.node import OPS, Node
 from tfmini.graph.operands import as_inputs, is_node
 from tfmini.graph.origin import caller, located
-from tfmini.graph.parameters import Parameters
 from tfmini.graph.properties import Properties
 from tfmini.graph.shapes import Shape, broadcast
+from tfmini.graph.signature import Signature
 
 Rule = Callable[..., Any]
 
@@ -33,8 +33,8 @@ class Op(Properties):
 
     def __post_init__(self) -> None:
         self.name, self.__doc__ = self.forward.__name__.strip("_"), self.forward.__doc__
-        self.parameters = Parameters(self.forward)
-        self.__signature__, self.defaults = self.parameters.signature, self.parameters.defaults
+        self.signature = Signature(self.forward)
+        self.__signature__, self.defaults = self.signature.inspected, self.signature.defaults
         self.elementwise = self.shape is broadcast
         self.built_in = (self.forward.__module__ or "").startswith("tfmini.")
         self.complete(self.built_in)
@@ -45,7 +45,7 @@ class Op(Properties):
         """Wrap plain values as constants, check dtypes and shapes, and link a new node to its inputs."""
         inputs: tuple[Node, ...] = ()
         try:
-            arguments, attrs, name = self.parameters.bind(arguments, attrs, name)
+            arguments, attrs, name = self.signature.bind(arguments, attrs, name)
             kinds = kinds_for(self.takes, len(arguments))
             inputs = as_inputs(arguments, kinds)
             dtype = check_inputs(inputs, kinds, writes=self.writes, elementwise=self.elementwise)

@@ -1,4 +1,4 @@
-"""The parameters of an op's forward: inputs come by position, and attributes by keyword."""
+"""The signature of an op's forward: inputs come by position, and attributes by keyword."""
 
 import inspect
 import sys
@@ -9,10 +9,12 @@ from tfmini.errors import ArgumentError
 from tfmini.graph.operands import is_node
 
 
-class Parameters:
+class Signature:
+    """Like `inspect.Signature`, whose `bind` is too slow to call for every node."""
+
     def __init__(self, forward: Callable[..., Any]) -> None:
-        self.signature = inspect.signature(forward)
-        every = self.signature.parameters.values()
+        self.inspected = inspect.signature(forward)
+        every = self.inspected.parameters.values()
         attributes = [one for one in every if one.kind is one.KEYWORD_ONLY]
         self.attributes = dict.fromkeys(one.name for one in attributes)
         self.defaults = {one.name: one.default for one in attributes if one.default is not one.empty}
@@ -34,7 +36,7 @@ class Parameters:
         attrs_fit = attrs.keys() == self.attributes.keys() if self.attributes else not attrs
         if not (attrs_fit and self.inputs <= len(arguments) <= self.most_inputs):
             try:
-                self.signature.bind(*arguments, **attrs)  # slow, but it words the mistake
+                self.inspected.bind(*arguments, **attrs)  # slow, but it words the mistake
             except TypeError as error:
                 raise ArgumentError(str(error)) from None
         return arguments, attrs, name
