@@ -1,5 +1,7 @@
 """What an op says about itself is true of the built-in ops, and counts for a user's op as well."""
 
+import copy
+
 import numpy as np
 import pytest
 
@@ -100,3 +102,7 @@ def test_built_in_ops_do_what_they_declare(case):
             assert sorted(np.ravel(result)) == sorted(arrays[0].ravel())
         if lending := set(op.shape_inputs) & set(floats):
             np.testing.assert_array_equal(changed(lambda x: random.random(x.shape), lending), result)
+
+
+def test_a_deep_copy_of_what_holds_an_op_holds_the_same_op():
+    assert copy.deepcopy({"activation": tf.sigmoid})["activation"] is tf.sigmoid

@@ -61,6 +61,9 @@ class Op(Properties):
     def __repr__(self) -> str:
         return f"<op {self.name}>"
 
+    def __deepcopy__(self, memo: Any) -> "Op":
+        return self  # an op is known by its identity, as a function is
+
 
 def op(**declaration: Any) -> Callable[[Rule], Op]:
     """Declare an op, by decorating its forward computation in plain NumPy.
