@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from numpy import ndarray
 
-from tfmini.errors import ArgumentError, MissingExtraError
+from tfmini.errors import ArgumentError, Error, MissingExtraError
 from tfmini.extras import require
 from tfmini.graph import Variable
 from tfmini.graph.origin import caller
@@ -21,7 +21,7 @@ from tfmini.runtime.finite import require_finite
 from tfmini.runtime.interpreter import Values
 from tfmini.runtime.plan import Plan
 from tfmini.runtime.request import Request, Shapes
-from tfmini.runtime.safeguards import Lint, interpret_checked
+from tfmini.runtime.safeguards import interpret_checked
 from tfmini.runtime.store import Store
 
 if TYPE_CHECKING:
@@ -44,11 +44,11 @@ class Runner:
         store: Store,
         tier: str,
         on_uninitialised: Callable[[Sequence[Variable]], None],
-        lint: Lint,
+        on_outer_product: Callable[[Error], None],
     ) -> None:
         self.store, self.tier = store, tier
         self.last_tier: str | None = None
-        self._on_uninitialised, self._lint = on_uninitialised, lint
+        self._on_uninitialised, self._on_outer_product = on_uninitialised, on_outer_product
         self._cache = ProgramCache()
 
     def interpret(self, plan: Plan, arrays: Sequence[ndarray], outcomes: Outcomes | None = None) -> Values:
@@ -56,7 +56,7 @@ class Runner:
         self.initialise(plan.reads)
         values: Values = {variable: self.store.arrays[variable] for variable in plan.reads}
         values.update(zip(plan.feeds, arrays, strict=True))
-        return interpret_checked(plan, values, self._lint, outcomes)
+        return interpret_checked(plan, values, self._on_outer_product, outcomes)
 
     def initialise(self, variables: Iterable[Variable]) -> None:
         if missing := [variable for variable in variables if variable not in self.store.arrays]:

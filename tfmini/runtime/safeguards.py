@@ -13,11 +13,15 @@ from tfmini.runtime.calls import Outcomes, apply_once
 from tfmini.runtime.interpreter import Values, apply_op, interpret
 from tfmini.runtime.plan import Plan
 
-Lint = Callable[[Node, list[np.ndarray]], None]  # it sees a node with the values of its inputs, and may raise or warn
 _GUESSED = "matmul took an input without a shape for one matrix; give it a shape, such as [None, None, 3]"
 
 
-def interpret_checked(plan: Plan, values: Values, lint: Lint | None = None, outcomes: Outcomes | None = None) -> Values:
+def interpret_checked(
+    plan: Plan,
+    values: Values,
+    on_outer_product: Callable[[Error], None] | None = None,
+    outcomes: Outcomes | None = None,
+) -> Values:
     """`interpret`, with every step checked. `outcomes` holds the impure ops that this run has called already."""
     called = outcomes or {}
 
@@ -28,15 +32,15 @@ def interpret_checked(plan: Plan, values: Values, lint: Lint | None = None, outc
         if not arrays and node.op.pure:  # such as a constant: there is nothing to check
             return apply_op(node, arrays)
         value = _checked(node, arrays, called)
-        if lint:
-            lint(node, arrays)
+        if on_outer_product and (error := _outer_product_error(node, arrays)):
+            on_outer_product(error)
         return value
 
     with np.errstate(all="ignore"):  # inf and NaN are values like any other
         return interpret(plan, values, apply)
 
 
-def outer_product_error(node: Node, arrays: list[np.ndarray]) -> Error | None:
+def _outer_product_error(node: Node, arrays: list[np.ndarray]) -> Error | None:
     """The error for a vector against a column, if this node has one. Gradients do that on purpose."""
     if node.op.elementwise and len(arrays) > 1 and 1 in [array.ndim for array in arrays] and node.forward is None:
         try:

@@ -17,7 +17,6 @@ from tfmini.runtime.initial import initialise
 from tfmini.runtime.plan import make_plan
 from tfmini.runtime.request import Request
 from tfmini.runtime.runner import Runner, checked_tier
-from tfmini.runtime.safeguards import outer_product_error
 from tfmini.runtime.store import Store
 
 MOST_REQUESTS = 2 * MOST_PROGRAMS
@@ -38,7 +37,7 @@ class Session:
             raise ArgumentError(f"a Session takes a Graph, not {graph!r:.60}")
         self.graph = graph or get_default_graph()
         self._store = Store()
-        self._runner = Runner(self._store, checked_tier(tier), self.on_uninitialised, self.lint)
+        self._runner = Runner(self._store, checked_tier(tier), self.on_uninitialised, self.on_outer_product)
         self._requests: dict[Any, Request] = {}
         self._closed = False
         self._lock = threading.RLock()
@@ -180,13 +179,8 @@ class Session:
         """A run needs variables that have no value yet."""
         initialise(variables, self._runner)
 
-    def lint(self, node: Node, arrays: list[np.ndarray]) -> None:
-        """Look for a likely mistake in an interpreted step. Each run is interpreted at least once for its shapes."""
-        if error := outer_product_error(node, arrays):
-            self.on_outer_product(error)
-
     def on_outer_product(self, error: Error) -> None:
-        """A run has met a vector against a column."""
+        """A run has met a vector against a column. Each run is interpreted, and so checked, once for its shapes."""
         raise error
 
     def _refuse_if_closed(self) -> None:

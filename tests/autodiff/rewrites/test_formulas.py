@@ -328,3 +328,11 @@ def test_formulas_that_are_right_as_written_stay_right(formula, at, right):
 )
 def test_a_nan_that_a_slice_leaves_out_stays_out_of_the_gradient(formula, slope):
     assert_close(derivatives("interpreter", lambda x: formula(x)[1:], [-1, 4])[1:], [[0, slope]])
+
+
+@on_each_tier
+def test_an_infinite_logit_leaves_the_other_classes_a_probability_of_0(tier):
+    def mixture(z):
+        return log(0.5 * tf.sigmoid(z) + 0.5 * (exp(z) / tf.reduce_sum(exp(z), 0, keepdims=True)))[0]
+
+    assert_close(derivatives(tier, mixture, [0, np.inf])[:1], [math.log(0.25)])

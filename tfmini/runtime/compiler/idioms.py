@@ -5,12 +5,12 @@ from collections.abc import Callable
 import numpy as np
 
 from tfmini.graph.dtypes import bool_, float32, float64
+from tfmini.ops.summing import LONG_SUM
 from tfmini.runtime.compiler.ir import IR, VIEWS, IRValue, Size
 from tfmini.runtime.compiler.tracing import IRFunction
 
 SMALL = 40_000  # elements: several such arrays fit in a core's cache together
 WITHOUT_SCALAR_LOOP = ("maximum", "minimum")  # against a scalar, they take three times as long as against an array
-_LONG_SUM = 512  # up to here, adding float32 numbers in any order is right to five digits
 # np.sum pays a set-up for the call and for every row, so a matrix product wins on small arrays and on short rows.
 _SMALL_SUM, _SHORT_ROW = 10_000, 64
 _MOST_COPIED = 2**22  # elements; the product may need a wider copy of them
@@ -72,7 +72,7 @@ def for_numpy(ir: IR, value: IRValue, args: list[IRValue]) -> IRValue | None:
 
 def _is_long_float32_sum(value: IRValue) -> bool:
     is_sum = value.op == "reduce" and value.detail == "add"
-    return is_sum and value.dtype == float32 and value.args[0].shape[1] > _LONG_SUM
+    return is_sum and value.dtype == float32 and value.args[0].shape[1] > LONG_SUM
 
 
 def _sum_as_product(ir: IR, value: IRValue, block: IRValue) -> IRValue | None:
