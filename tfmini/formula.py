@@ -66,6 +66,9 @@ class Formula:
             other = Formula.of(other, *((node.dtype, node.shape) for node in self.arguments))
         return isinstance(other, Formula) and self._structure() == other._structure()
 
+    def __deepcopy__(self, memo: Any) -> Self:
+        return self  # nothing changes it
+
     def __hash__(self) -> int:
         return len(self.arguments)
 

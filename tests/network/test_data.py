@@ -279,6 +279,12 @@ def test_names_that_a_named_tuple_cannot_hold_go_by_their_order():
         np.testing.assert_array_equal(net.predict(list(frame.itertuples())), net.predict(X))
 
 
+def test_tuples_that_have_lost_their_names_and_their_order_are_refused():
+    frame = FRAME.set_axis(["a (cm)", "b (cm)", "c"], axis=1)
+    with pytest.raises(tf.Error, match="lacks the columns"):
+        fitted(frame, y).predict(list(frame.iloc[:, ::-1].itertuples()))
+
+
 def test_months_years_and_periods_count_seconds_too():
     days = np.array(["2020-01-01", "2021-01-01", "2024-01-01"], "M8[D]")
     scaler = tf.Scaler("unit").fit(days)

@@ -67,6 +67,49 @@ def test_a_duplicate_goes_on_bit_for_bit_with_all_settings(duplicate):
     assert second.history == whole.history
 
 
+class Squash(L.Layer):
+    def __init__(self):
+        self.function = tf.sigmoid
+
+    def call(self, x):
+        return self.function(x)
+
+
+@pytest.mark.parametrize("last", [Squash, lambda: L.Activation(lambda z: tf.sigmoid(2 * z))])
+def test_a_copy_of_layers_that_hold_functions_trains_alike(last):
+    net = chain(L.Dense(1), last())
+    for one in (copied := copy.copy(net), net):
+        one.fit(A, KIND == "ant", 2, verbose=False)
+    assert flat(copied) == flat(net)
+
+
+def test_what_a_layer_assigns_in_training_is_run():
+    class Latest(L.Layer):
+        def call(self, x, training):
+            mean = self.parameter("mean", x.shape[-1:], "zeros", trainable=False)
+            if training:
+                tf.assign(mean, tf.reduce_mean(x, 0))
+            return x - mean
+
+    chain(layer := Latest(), L.Dense(2)).fit(A, B, 1, None, verbose=False)
+    np.testing.assert_allclose(layer.get_weights()[0], A.mean(0))
+
+
+def test_a_changed_setting_that_only_training_reads_is_not_lost_in_a_file():
+    class Noise(L.Layer):
+        def __init__(self, size):
+            self.size = size
+
+        def call(self, x, training):
+            return x + self.size * tf.random_normal([3], dtype=x.dtype) if training else x
+
+    net = chain(layer := Noise(0.1), L.Dense(1))
+    assert saved_and_loaded(net).layers[0].size == 0.1
+    layer.size = 5
+    with pytest.raises(tf.Error, match="would not open as it is"):
+        saved_and_loaded(net)
+
+
 def test_random_ops_that_share_a_scope_each_keep_their_stream():
     def noisy():
         return chain(

@@ -6,13 +6,14 @@ import numpy as np
 
 from tfmini.errors import Error, FileError, UnsupportedError
 from tfmini.formula import structure
-from tfmini.graph import Graph, Node
+from tfmini.graph import Graph, Node, building_apart
 from tfmini.graph.dtypes import float64
 from tfmini.graph.shapes import show
 from tfmini.io.layers import layer_records, layers_from
 from tfmini.io.nodes import all_nodes, from_records, to_records
 from tfmini.layers.call import Call, map_nodes
 from tfmini.layers.model import Model
+from tfmini.ops import placeholder
 from tfmini.train.predictor import InputEncoding, OutputEncoding, Predictor
 from tfmini.train.scalers import Scaler
 from tfmini.train.tables import width_of
@@ -63,7 +64,7 @@ def check_classes_fit_in_a_file(predictor: Predictor) -> None:
 def _check_reopens(content: dict[str, Any], model: Model) -> None:
     """A user's layer is saved as the arguments of its __init__. If those are not all there is to it, say so now."""
     try:
-        is_same = structure(predictor_from(content).model.outputs) == structure(model.outputs)
+        is_same = _what_it_builds(predictor_from(content).model) == _what_it_builds(model)
     except Error:
         is_same = False
     if not is_same:
@@ -71,6 +72,13 @@ def _check_reopens(content: dict[str, Any], model: Model) -> None:
             "this network would not open as it is: a layer of your own must follow from the arguments of its __init__ "
             "alone, and get any layer that it shares with others as one of them"
         )
+
+
+def _what_it_builds(model: Model) -> list[Any]:
+    """Its graph in prediction, and in training."""
+    with building_apart(Graph()):
+        trained = model.apply([placeholder(node.dtype, node.shape) for node in model.inputs], training=True)
+    return [structure(model.outputs), structure(trained)]
 
 
 def predictor_from(content: dict[str, Any], seed: int | None = None, tier: str = "auto") -> Predictor:

@@ -5,7 +5,7 @@ from typing import Any
 from tfmini import ops
 from tfmini.arguments import number
 from tfmini.errors import ShapeError
-from tfmini.graph import Node, control_dependencies, is_node
+from tfmini.graph import Node, is_node
 from tfmini.layers.layer import Layer
 from tfmini.layers.normalization import follow, standardize
 
@@ -64,6 +64,7 @@ class BatchNormalization(Layer):
         # The first steps replace the averages quickly. Otherwise a short fit would leave them near 0 and 1.
         steps = ops.var(0, x.dtype, name="steps", trainable=False)
         decay = ops.minimum(steps / (steps + 4), self.momentum)
-        updates = [follow(average, moment, decay) for average, moment in zip(averages, moments, strict=True)]
-        with control_dependencies([*updates, ops.assign_add(steps, ops.cast(counts, x.dtype))]):
-            return [ops.identity(moment) for moment in moments]
+        for average, moment in zip(averages, moments, strict=True):
+            follow(average, moment, decay)
+        ops.assign_add(steps, ops.cast(counts, x.dtype))
+        return moments

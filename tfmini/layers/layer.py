@@ -3,12 +3,13 @@
 import inspect
 import re
 from contextvars import ContextVar
+from itertools import islice
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from tfmini.errors import ArgumentError, Error, GraphError, ShapeError
-from tfmini.graph import Node, as_node, building, current_context, is_node, name_scope
+from tfmini.graph import Node, as_node, building, control_dependencies, current_context, is_node, name_scope
 from tfmini.graph.dtypes import float32
 from tfmini.graph.origin import caller, located
 from tfmini.graph.shapes import show
@@ -122,10 +123,16 @@ class Layer:
             options["training"] = frame.get().training
         if not self._called:
             self._own = {}  # whatever a failed first call left
+        graph = given[0].graph
+        count = len(graph.nodes)
         result = self.call(*args, **options)
         nodes = result if isinstance(result, list | tuple) else [result]
         if not nodes or not all(map(is_node, nodes)):
             raise GraphError(f"its `call` must give a node or a list of nodes, not {result!r:.60}")
+        made = islice(reversed(graph.nodes.values()), len(graph.nodes) - count)
+        if writes := [node for node in made if node.op.writes]:
+            with control_dependencies(writes):  # updates of the layer's state run whenever its output does
+                return map_nodes(identity, result)
         # A layer that changes nothing still needs an output of its own, under which its record can stand.
         return map_nodes(lambda node: node if node.inputs and node not in given else identity(node), result)
 

@@ -166,11 +166,14 @@ def _as_dict(row: Any, names: Sequence[str] | None) -> Mapping[Any, Any] | None:
     keys = getattr(row, "_fields", None) or getattr(getattr(row, "dtype", None), "names", None)
     keys = list(row.keys() if keys is None and hasattr(row, "keys") else keys or ())
     if hasattr(row, "_fields"):
-        # A name such as "sepal length" cannot be a field's, and has become "_0". Those go by their order.
+        # A name such as "sepal length" cannot be a field's, and has become "_0". Those go by their order,
+        # unless the other names show that the order has changed.
         lost = [key for key in keys if re.fullmatch(r"_\d+", key)]
         unused = [name for name in names or map(str, range(len(keys))) if name not in keys]
         found = dict(zip(lost, unused, strict=True)) if len(lost) == len(unused) else {}
-        keys = [found.get(key, key) for key in keys]
+        guessed = [found.get(key, key) for key in keys]
+        if len(found) < 2 or not names or [key for key in guessed if key in names] == list(names):
+            keys = guessed
     return dict(zip(keys, row, strict=True)) if keys and len(set(keys)) == len(keys) else None
 
 
