@@ -116,17 +116,14 @@ def _end_record(position: int, encoding: InputEncoding | OutputEncoding) -> dict
 
 
 def _input_encoding(record: dict[str, Any], node: Node) -> InputEncoding:
-    return InputEncoding(_scaler(record["scaler"], _width(node)), _names(record["feature_names"], _width(node)))
+    width = width_of(node.shape or ())
+    return InputEncoding(_scaler(record["scaler"], width), _names(record["feature_names"], width))
 
 
 def _output_encoding(record: dict[str, Any], node: Node) -> OutputEncoding:
-    classes = record["classes"]
-    classes = None if classes is None else _of_shape(classes, (max(_width(node), 2),), "the classes")
-    return OutputEncoding(classes, bool(record["multilabel"]), _scaler(record["scaler"], _width(node)))
-
-
-def _width(node: Node) -> int:
-    return width_of(node.shape or ())
+    width, classes = width_of(node.shape or ()), record["classes"]
+    classes = None if classes is None else _of_shape(classes, (max(width, 2),), "the classes")
+    return OutputEncoding(classes, bool(record["multilabel"]), _scaler(record["scaler"], width))
 
 
 def _scaler(record: dict[str, Any] | None, width: int) -> Scaler | None:

@@ -190,23 +190,12 @@ class Network(Predictor):
         inputs or outputs, X, y, `loss`, `loss_weights` and `metrics` are lists, or dicts by name.
         Ctrl-C, or an error for divergence, leaves the network at a whole step, and its epochs in `net.history`.
         """
-        last = self.progress
-        task = task_of(self, loss, loss_weights, last.losses, last.loss_weights).reading(self, X, y, scale=self.scale)
-        batch_size = last.batch_size if batch_size is AS_BEFORE else batch_size
-        optimizer = last.optimizer or Adam(0.003) if optimizer is None else settings.optimizer(optimizer)
-        progress = Progress(
-            last.epochs,
-            last.steps,
-            optimizer,
-            last.memory_for(optimizer),
-            batch_size=None if batch_size is None else whole_number("batch_size", batch_size),
-            l2=last.l2 if l2 is None else number("l2", l2),
-            dropout=settings.dropout(last.dropout or 0 if dropout is None else dropout, len(self._hidden)),
-            losses=tuple(task.losses),
-            loss_weights=tuple(task.loss_weights),
-        )
+        task = task_of(self, loss, loss_weights, self.progress).reading(self, X, y, scale=self.scale)
+        progress = self._going_on(task, optimizer, batch_size, l2, dropout)
         scorings = task.scorings(self, metrics or ())
-        in_batches, measured = tuple(map(Scoring.for_batches, scorings, task.examples.y)), {}
+        in_batches = tuple(map(Scoring.for_batches, scorings, task.examples.y))
+
+        measured = {}  # after each epoch, by the prefix of their series
         if any(len(some.metrics) < len(every.metrics) for some, every in zip(in_batches, scorings, strict=True)):
             measured[""] = (self._scorer(scorings), task.examples)
         if validation_data is not None:
@@ -221,6 +210,8 @@ class Network(Predictor):
             whole_number("record", record, 2) if record else 0,
         )
         training = Training(self, self._trainer_for(progress, in_batches), assignment, progress)
+
+        # All arguments are checked by now, so a mistake in them has left the network as it was.
         self.set_encodings(task.inputs, task.outputs)
         self.mark_fitted()
         try:
@@ -236,7 +227,7 @@ class Network(Predictor):
 
         The loss is that of the last `fit`, unless another is given.
         """
-        task = task_of(self, loss, None, self.progress.losses, self.progress.loss_weights)
+        task = task_of(self, loss, None, self.progress)
         return self._scores(task.reading(self, X, y), metrics)
 
     def save(self, path: FilePath) -> None:
@@ -271,6 +262,22 @@ class Network(Predictor):
     def _content(self) -> dict[str, Any]:
         own = {name: getattr(self, name) for name in ("seed", "scale", "tier", "input_names", "output_names")}
         return predictor_content(self) | {"training": own | training_record(self.progress, self.history)}
+
+    def _going_on(self, task: Task, optimizer: Any, batch_size: Any, l2: Any, dropout: Any) -> Progress:
+        """Where a fit starts: the last one's progress, with the settings that it is given in place of the last ones."""
+        last = self.progress
+        optimizer = (last.optimizer or Adam(0.003)) if optimizer is None else settings.optimizer(optimizer)
+        batch_size = last.batch_size if batch_size is AS_BEFORE else batch_size
+        return replace(
+            last,
+            optimizer=optimizer,
+            memory=last.memory_for(optimizer),
+            batch_size=None if batch_size is None else whole_number("batch_size", batch_size),
+            l2=last.l2 if l2 is None else number("l2", l2),
+            dropout=settings.dropout((last.dropout or 0) if dropout is None else dropout, len(self._hidden)),
+            losses=tuple(task.losses),
+            loss_weights=tuple(task.loss_weights),
+        )
 
     def _trainer_for(self, progress: Progress, scorings: tuple[Scoring, ...]) -> Trainer:
         ages = [progress.age(node) if one.trainable else None for one, node in self.model.parameters.items()]

@@ -53,11 +53,8 @@ def _from_version_1(record: dict[str, Any], net: Predictor) -> dict[str, Any]:
     shared = {f"{OPTIMIZER}{node.name}/{name}": value for node in net.parameters for name, value in counts.items()}
     if "step" in counts:
         shared[f"{OPTIMIZER}step"] = counts["step"]
-    loss = (
-        f"{net.output}_cross_entropy"
-        if isinstance(net.output, str) and net.output in PROBABILITIES
-        else "squared_error"
-    )
+    has_classes = isinstance(net.output, str) and net.output in PROBABILITIES
+    loss = f"{net.output}_cross_entropy" if has_classes else "squared_error"
     added = {"memory": shared | memory, "losses": [loss] if record["steps"] else [], "best_epoch": None}
     return vars(Progress()) | record | added
 

@@ -19,7 +19,7 @@ from tfmini.train.heads import Head
 from tfmini.train.tables import BLOCK, Table, as_observations
 
 
-def _encoded(side: str, field: str, doc: str) -> Any:
+def _encoding_field(side: str, field: str, doc: str) -> Any:
     """A property for one field of the encodings. With several inputs or outputs, it is a list."""
 
     def get(self: Any) -> Any:
@@ -38,11 +38,11 @@ def _encoded(side: str, field: str, doc: str) -> Any:
 class Predictor:
     """A model, with an encoding for each of its inputs and outputs."""
 
-    scaler = _encoded("input_ends", "scaler", "The `tf.Scaler` that X goes through, or None.")
-    feature_names = _encoded("input_ends", "feature_names", "The names of X's columns, or None.")
-    classes = _encoded("output_ends", "classes", "The label that each output unit stands for, or None.")
-    multilabel = _encoded("output_ends", "multilabel", "Whether a row can have several classes.")
-    target_scaler = _encoded("output_ends", "scaler", "The `tf.Scaler` of y, or None. `predict` undoes it.")
+    scaler = _encoding_field("input_ends", "scaler", "The `tf.Scaler` that X goes through, or None.")
+    feature_names = _encoding_field("input_ends", "feature_names", "The names of X's columns, or None.")
+    classes = _encoding_field("output_ends", "classes", "The label that each output unit stands for, or None.")
+    multilabel = _encoding_field("output_ends", "multilabel", "Whether a row can have several classes.")
+    target_scaler = _encoding_field("output_ends", "scaler", "The `tf.Scaler` of y, or None. `predict` undoes it.")
 
     def __init__(
         self, model: Model, inputs: Sequence[InputEncoding] = (), outputs: Sequence[OutputEncoding] = ()

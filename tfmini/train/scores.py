@@ -51,8 +51,8 @@ class Scoring(NamedTuple):
     metrics: tuple[tuple[str, Measure], ...]
     multilabel: bool
     has_class_numbers: bool  # y holds those, and not rows in the head's shape
-    offset: tuple[float, ...]  # of the scaler of y; both are empty if there is none
-    spread: tuple[float, ...]
+    offset: tuple[float, ...] = ()  # of the scaler of y; both are empty if there is none
+    spread: tuple[float, ...] = ()
 
     def for_batches(self, y: Array) -> "Scoring":
         """How the steps of training measure it."""
@@ -78,12 +78,13 @@ class Scoring(NamedTuple):
         labels = ops.one_hot(y, self.head.units, self.head.dtype) if self.has_class_numbers else y
         with name_scope("loss"):
             if isinstance(self.loss, Formula):
-                score = self._own(self.loss, labels, output, logits)
                 unit = self._cost_of_one_spread(self.loss) if self.spread else 1.0
-                score = Score(minimized := _times(score.node, 1 / unit), unit)
+                minimized = _times(self._own(self.loss, labels, output, logits).node, 1 / unit)
+                score = Score(minimized, unit)
             elif self.loss in ENTROPIES:
-                score = Score(minimized := ENTROPIES[self.loss](labels, logits))
-            else:
+                minimized = ENTROPIES[self.loss](labels, logits)
+                score = Score(minimized)
+            else:  # descent works in scaled units, where each column counts the same
                 score = self._error(self.loss, labels, output)
                 minimized = score.node if len(set(self.spread)) < 2 else ERRORS[self.loss][0](labels, output)
         scores = {f"{self.prefix}loss": score}

@@ -11,6 +11,7 @@ from tfmini.train import settings
 from tfmini.train.data import Examples, narrowed, one_for_each
 from tfmini.train.encodings import InputEncoding, OutputEncoding
 from tfmini.train.heads import PROBABILITIES, Head
+from tfmini.train.history import Progress
 from tfmini.train.predictor import Predictor
 from tfmini.train.scalers import Scaler
 from tfmini.train.scores import ERRORS, Measure, Scoring, logits_wanted
@@ -26,30 +27,40 @@ class Task(NamedTuple):
 
     def reading(self, net: Predictor, X: Any, y: Any, prefix: str = "", scale: str | None = None) -> "Task":
         """The task with these examples, and with all that was still open taken from them. `scale` fits the scalers."""
-        tables, inputs, x = net.tables(X, f"{prefix}X", self.inputs), [], []
-        for table, end, known in zip(tables, net.input_ends, self.inputs, strict=True):
+        inputs, x = [], []
+        for table, end, known in zip(
+            net.tables(X, f"{prefix}X", self.inputs), net.input_ends, self.inputs, strict=True
+        ):
             scaler = known.scaler
             if scale and end.takes_a_scaler and end.node.dtype.kind == "f":
                 scaler = Scaler(scale).fit(table)
             inputs.append(InputEncoding(scaler, known.feature_names or table.names))
             x.append(narrowed(table, end.node.dtype, scaler))
 
-        outputs, losses, targets = [], [], []
-        given = one_for_each(y, net.output_names, f"{prefix}y", "output", len(x[0]))
-        for at, (data, head, asked) in enumerate(zip(given, net.heads, self.losses, strict=True)):
-            encoding, own_scale = self.outputs[at], scale if scale and net.output_ends[at].takes_a_scaler else None
-            if head.dtype.kind != "f":
-                raise DTypeError(f"the output for {data[1]} gives {head.dtype}, and only floats have a loss")
-            loss = settings.loss(asked, head)
-            meant = head._replace(kind=_meaning(head, encoding, loss))
-            values, encoding = read_targets(*data, len(x[0]), meant, encoding, own_scale)
-            if callable(asked) and (dtype := encoding.unscaled_dtype(head.dtype)) != head.dtype:
-                loss = settings.loss(asked, head._replace(dtype=dtype))
-            kind = "softmax" if meant.kind == "linear" and values.dtype.kind == "i" else meant.kind  # logits, then
-            losses.append(loss or (f"{kind}_cross_entropy" if kind in PROBABILITIES else "squared_error"))
+        outputs, losses, targets, rows = [], [], [], len(x[0])
+        for at, (data, title) in enumerate(one_for_each(y, net.output_names, f"{prefix}y", "output", rows)):
+            own_scale = scale if scale and net.output_ends[at].takes_a_scaler else None
+            values, encoding, loss = self._read_output(at, net.heads[at], data, title, rows, own_scale)
             outputs.append(encoding)
+            losses.append(loss)
             targets.append(values)
         return Task(inputs, outputs, losses, self.loss_weights, Examples(x, targets))
+
+    def _read_output(
+        self, at: int, head: Head, y: Any, title: str, rows: int, scale: str | None
+    ) -> tuple[Array, OutputEncoding, Measure]:
+        """One output's targets, its encoding, and its loss: the one that was asked for, or else one that suits y."""
+        if head.dtype.kind != "f":
+            raise DTypeError(f"the output for {title} gives {head.dtype}, and only floats have a loss")
+        asked = self.losses[at]
+        loss = settings.loss(asked, head)
+        kind = _meaning(head, self.outputs[at], loss)
+        targets, encoding = read_targets(y, title, rows, head._replace(kind=kind), self.outputs[at], scale)
+        if callable(asked) and (dtype := encoding.unscaled_dtype(head.dtype)) != head.dtype:
+            loss = settings.loss(asked, head._replace(dtype=dtype))
+        if kind == "linear" and targets.dtype.kind == "i":  # class numbers against linear outputs mean logits
+            kind = "softmax"
+        return targets, encoding, loss or (f"{kind}_cross_entropy" if kind in PROBABILITIES else "squared_error")
 
     def scorings(self, net: Predictor, metrics: Any) -> tuple[Scoring, ...]:
         """How each output is measured. Without `metrics`, by "accuracy" for classes and by "mse" for numbers."""
@@ -62,18 +73,19 @@ class Task(NamedTuple):
         for at, (head, encoding, loss, y) in enumerate(ends):
             prefix = f"{net.output_names[at]}_" if len(ends) > 1 else ""
             named = settings.named_metrics(metrics[at], prefix, head, encoding, have_classes[at])
-            scaler, labels = encoding.scaler, (encoding.multilabel, y.dtype.kind == "i")
-            scaling = (tuple(scaler.offset.tolist()), tuple(scaler.spread.tolist())) if scaler else ((), ())
-            scorings.append(Scoring(head, prefix, loss, self.loss_weights[at], named, *labels, *scaling))
+            weight, has_class_numbers = self.loss_weights[at], y.dtype.kind == "i"
+            scoring = Scoring(head, prefix, loss, weight, named, encoding.multilabel, has_class_numbers)
+            if scaler := encoding.scaler:
+                scoring = scoring._replace(offset=tuple(scaler.offset.tolist()), spread=tuple(scaler.spread.tolist()))
+            scorings.append(scoring)
         return tuple(scorings)
 
 
-def task_of(
-    net: Predictor, loss: Any, loss_weights: Any, last_losses: Sequence[Any], last_weights: Sequence[Any]
-) -> Task:
+def task_of(net: Predictor, loss: Any, loss_weights: Any, last: Progress) -> Task:
     """The task, yet without examples, for the arguments of `fit`. What they leave out is as in the last fit."""
     names = net.output_names
-    losses, weights = last_losses or [None] * len(names), last_weights or [1.0] * len(names)
+    losses: Sequence[Any] = last.losses or [None] * len(names)
+    weights: Sequence[float] = last.loss_weights or [1.0] * len(names)
     if loss is not None:
         losses = settings.for_outputs("loss", loss, names, losses)
     if loss_weights is not None:
