@@ -34,7 +34,12 @@ def fit(net, *arguments, **options):
     return net.fit([A, B], [KIND, SIZE], *arguments, **options, verbose=False)
 
 
-DUPLICATES = [copy.copy, copy.deepcopy, lambda net: pickle.loads(pickle.dumps(net)), saved_and_loaded]
+DUPLICATES = [
+    copy.copy,
+    saved_and_loaded,
+    pytest.param(copy.deepcopy, marks=pytest.mark.slow),
+    pytest.param(lambda net: pickle.loads(pickle.dumps(net)), marks=pytest.mark.slow),
+]
 
 
 def test_two_heads_learn_and_each_is_scored_in_its_own_units():
