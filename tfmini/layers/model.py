@@ -9,7 +9,7 @@ import numpy as np
 
 from tfmini.errors import ArgumentError, GraphError, ShapeError
 from tfmini.formula import structure
-from tfmini.graph import OPS, Graph, Node, as_node, as_nodes, building, building_apart, is_node
+from tfmini.graph import Graph, Node, as_node, as_nodes, building, building_apart, is_node
 from tfmini.layers.call import Call, steps_to
 from tfmini.layers.layer import Layer
 from tfmini.layers.parameter import ModelSession, Parameter, assign
@@ -124,8 +124,7 @@ class Model:
 
     def copy(self, seed: int | None, afresh: bool = False) -> Self:
         """An equal model with layers of its own. With `afresh`, their weights are drawn anew."""
-        same_ops = {id(op): op for op in OPS.values()}  # an op is known by its identity, so it is never copied
-        layers = deepcopy([call.layer for call in self.calls], same_ops)
+        layers = deepcopy([call.layer for call in self.calls])
         if afresh:
             for layer in layers:
                 for parameter in layer.parameters.values():
