@@ -1,7 +1,6 @@
 """Losses that score a few classes drawn at random, where there are too many to score them all."""
 
 import math
-import random
 from typing import Any
 
 import numpy as np
@@ -10,19 +9,24 @@ from numpy import ndarray as Array
 from tfmini import ops
 from tfmini.errors import ArgumentError
 from tfmini.graph import Node, op
-from tfmini.graph.dtypes import INDEX, float64, int64
+from tfmini.graph.dtypes import FLOAT, INDEX, float64, int64
 from tfmini.v1.framework.wrapping import cast_to
 
 
-@op(takes=INDEX, returns=int64, family="random", random=True, shape=lambda key, count, classes: (count + 1,))
-def _distinct_classes(key: Array, *, count: int, classes: int) -> Array:
-    """Draw until `count` distinct classes have come up. Gives those, and then the number of draws."""
-    generator, drawn, tries = random.Random(key.item()), dict[int, None](), 0
-    span = math.log(classes + 1)
-    while len(drawn) < count:
-        drawn[int(math.expm1(generator.random() * span)) % classes] = None
-        tries += 1
-    return np.array([*drawn, tries])
+@op(takes=[FLOAT, INDEX], family="random", random=True, shape=lambda uniform, labels, count, classes: (None,))
+def _draw_classes(uniform: Array, labels: Array, *, count: int, classes: int) -> Array:
+    """Draw until `count` distinct classes have come up. Gives those, the expected count of each, and of each label."""
+    span, draws = math.log(classes + 1), list[int]()
+    while len(distinct := list(dict.fromkeys(draws))) < count:
+        if draws:  # the random numbers were too few, so they seed more
+            uniform = np.random.default_rng(int(uniform[0] * 2**53)).random(len(draws))
+        draws += (np.expm1(span * uniform).astype(int) % classes).tolist()
+    tries = draws.index(distinct[count - 1]) + 1
+    ids = np.concatenate([distinct[:count], labels.ravel()])
+    chance = np.log1p(1 / (ids + 1)) / span
+    # As in TensorFlow: the mean count if no class came up twice, and else the chance of coming up at all.
+    expected = chance * tries if tries == count else -np.expm1(tries * np.log1p(-chance))
+    return np.concatenate([ids[:count], expected])
 
 
 def log_uniform_sample(labels: Node, count: int, classes: int, seed: Any) -> tuple[Node, Node, Node]:
@@ -32,14 +36,9 @@ def log_uniform_sample(labels: Node, count: int, classes: int, seed: Any) -> tup
     """
     if not 0 < count <= classes:
         raise ArgumentError(f"cannot draw {count} distinct classes from {classes}")
-    sample = _distinct_classes(ops.random_uniform([], 0, 2**53, int64, seed), count=count, classes=classes)
-    drawn, tries = sample[:-1], ops.cast(sample[-1], float64)
-
-    def expected(ids: Node) -> Node:
-        chance = ops.log1p(1 / (ops.cast(ids, float64) + 1)) / math.log(classes + 1)
-        return ops.where(ops.equal(tries, count), chance * count, -ops.expm1(tries * ops.log1p(-chance)))
-
-    return drawn, expected(labels), expected(drawn)
+    sample = _draw_classes(ops.random_uniform([2 * count], 0, 1, float64, seed), labels, count=count, classes=classes)
+    drawn, of_drawn = (ops.reshape(sample[start : start + count], [count]) for start in (0, count))
+    return ops.cast(drawn, int64), ops.reshape(sample[2 * count :], ops.shape(labels)), of_drawn
 
 
 def sampled_logits(
