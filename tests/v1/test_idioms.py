@@ -134,6 +134,15 @@ def test_flags_are_read_as_absl_reads_them(flags, monkeypatch, tmp_path):
     assert flags.FLAGS["steps"].default == 1
 
 
+def test_flags_are_as_lenient_as_in_release_1_4(flags, monkeypatch):
+    monkeypatch.setattr(sys, "argv", ["p.py", "--given=7"])
+    flags.DEFINE_integer("steps", 1e6), flags.DEFINE_integer("given", np.inf, ""), flags.DEFINE_string("size", 3, "")
+    flags.FLAGS.extra = [1]
+    assert [flags.FLAGS.steps, flags.FLAGS.given, flags.FLAGS.size, flags.FLAGS.extra] == [1e6, 7, 3, [1]]
+    with pytest.raises(flags.IllegalFlagValueError, match="many"):
+        flags.DEFINE_integer("count", "many", "")
+
+
 def test_a_mistyped_flag_is_refused(flags, monkeypatch):
     monkeypatch.setattr(sys, "argv", ["p.py", "--stpes=3"])
     flags.DEFINE_integer("steps", 1, "")

@@ -1,8 +1,10 @@
 """`tf.app.flags`: settings that a program defines, and that the command line can change. They are absl's."""
 
+import inspect
 import sys
 from collections.abc import Callable
 from functools import partial
+from numbers import Real
 from typing import Any
 
 from tfmini.v1.framework.namespaces import missing
@@ -22,30 +24,60 @@ class _Flags:
 
     def __getattr__(self, name: str) -> Any:
         flags = _absl().FLAGS
-        if not flags.is_parsed() and (name in flags or name.endswith(("flag_values_dict", "__flags", "_parse_flags"))):
+        lists_all = name in ("flag_values_dict", "_parse_flags") or name.endswith("__flags")
+        if not flags.is_parsed() and (name in flags or lists_all):
             flags(sys.argv, known_only="IPython" in sys.modules)  # a notebook's command line is its kernel's
         # Programs for TensorFlow 1.4 call _parse_flags and list __flags, in front of which a class puts its name.
         if name.endswith("__flags"):
             return flags.flag_values_dict()
-        return getattr(flags, "flag_values_dict" if name == "_parse_flags" else name)
+        return flags.flag_values_dict if lists_all else getattr(flags, name)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        getattr(self, name, None)  # or the command line, read later, would undo this
+        if not hasattr(self, name):  # this also reads the command line, which would later undo the setting
+            _absl().DEFINE_string(name, None, "set by the program")  # as TensorFlow 1.4 allows
         setattr(_absl().FLAGS, name, value)
 
+    # Python looks special methods up on the class, so __getattr__ cannot pass these on.
 
-def _passed_on(method: str) -> Callable[..., Any]:
-    return lambda self, *args, **kwargs: getattr(_absl().FLAGS, method)(*args, **kwargs)
+    def __call__(self, argv: list[str], known_only: bool = False) -> Any:
+        """Read a command line, and give the program's name with the arguments that are not flags."""
+        return _absl().FLAGS(argv, known_only)
+
+    def __getitem__(self, name: str) -> Any:
+        return _absl().FLAGS[name]
+
+    def __iter__(self) -> Any:
+        return iter(_absl().FLAGS)
+
+    def __delattr__(self, name: str) -> None:
+        delattr(_absl().FLAGS, name)
+
+    def __dir__(self) -> list[str]:
+        return dir(_absl().FLAGS)
+
+    def __str__(self) -> str:
+        return str(_absl().FLAGS)
 
 
-for _method in ("__call__", "__getitem__", "__contains__", "__iter__", "__delattr__", "__dir__", "__str__"):
-    setattr(_Flags, _method, _passed_on(_method))
 FLAGS: Any = _Flags()
 
 
 def _define(define: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
-    """A flag may be defined again, as happens when a notebook's cell is run twice."""
-    return define(*args, **{"allow_override": True} | {_OLDER_KEYWORDS.get(k, k): v for k, v in kwargs.items()})
+    """One of absl's DEFINE functions, which here lets a flag be defined again, as when a notebook's cell is run twice.
+
+    As in TensorFlow 1.4, the help may be missing and the default of any type, such as 1e6 for an integer.
+    """
+    settings: dict[str, Any] = {"help": None, "allow_override": True}
+    settings |= zip(inspect.signature(define).parameters, args, strict=False)
+    settings |= {_OLDER_KEYWORDS.get(key, key): value for key, value in kwargs.items()}
+    try:
+        return define(**settings)
+    except _absl().IllegalFlagValueError:
+        if not isinstance(settings["default"], Real | list):
+            raise
+    holder = define(**settings | {"default": None})
+    FLAGS[holder.name].value = FLAGS[holder.name].default = settings["default"]
+    return holder
 
 
 def run(main: Callable[[list[str]], Any] | None = None, argv: list[str] | None = None) -> None:
@@ -56,5 +88,9 @@ def run(main: Callable[[list[str]], Any] | None = None, argv: list[str] | None =
 
 
 def __getattr__(name: str) -> Any:
-    member = getattr(_absl(), name) if name[0] != "_" and hasattr(_absl(), name) else missing("tf.flags")(name)
-    return partial(_define, member) if name.startswith("DEFINE_") else member
+    """All other names are absl's, such as DEFINE_integer."""
+    if name.startswith("_") or not hasattr(_absl(), name):
+        missing("tf.flags")(name)
+    member = getattr(_absl(), name)
+    has_default = name.startswith("DEFINE_") and "default" in inspect.signature(member).parameters
+    return partial(_define, member) if has_default else member
