@@ -1,9 +1,11 @@
 """tensorflow.json holds what TensorFlow itself gives. To record it anew: python -m tests.v1.test_against_tensorflow"""
 
+import inspect
 import json
 import subprocess
 import sys
 from functools import partial
+from operator import attrgetter
 from pathlib import Path
 
 import numpy as np
@@ -61,6 +63,20 @@ def test_the_record_is_what_tensorflow_gives():
     command = [sys.executable, "-m", "tests.v1.test_against_tensorflow", "-"]
     fresh = subprocess.run(command, capture_output=True, check=True, cwd=RECORD.parents[2]).stdout
     assert_agree(json.loads(fresh), json.loads(RECORD.read_text("utf-8")))
+
+
+@pytest.mark.peers
+def test_arguments_stand_where_tensorflow_has_them():
+    import tensorflow.compat.v1 as real
+
+    tf = tfmini.v1
+    names = ["get_variable", "variable_scope", "gradients", "clip_by_global_norm", "get_collection", "metrics.mean"]
+    names += ["metrics.accuracy", "metrics.auc", "train.Optimizer.minimize", "train.Optimizer.compute_gradients"]
+    names += [f"train.{name}" for name in dir(tf.train) if name.endswith("Optimizer") and name != "Optimizer"]
+    names += [f"losses.{name}" for name in vars(real.losses) if name[0] > "_" and hasattr(tf.losses, name)]
+    for name in names:
+        ours, theirs = ([*inspect.signature(attrgetter(name)(module)).parameters] for module in (tf, real))
+        assert ours == theirs[: len(ours)], name
 
 
 if __name__ == "__main__":

@@ -157,10 +157,12 @@ def batch_norm(
 
 
 @_add_arg_scope
-def dropout(inputs: Any, keep_prob: Any = 0.5, noise_shape: Any = None, is_training: Any = True, **more: Any) -> Tensor:
+def dropout(
+    inputs: Any, keep_prob: Any = 0.5, noise_shape: Any = None, is_training: Any = True,
+    *, scope: Any = None, seed: Any = None,
+) -> Tensor:  # fmt: skip
     """The inputs with each element kept with probability `keep_prob`, where `is_training` is true."""
-    name = more.pop("scope", None) or "Dropout"
-    return core.dropout(inputs, 1 - keep_prob, noise_shape, training=is_training, name=name, **more)
+    return core.dropout(inputs, 1 - keep_prob, noise_shape, seed, is_training, scope or "Dropout")
 
 
 def flatten(inputs: Any, *, scope: Any = None) -> Tensor:

@@ -86,7 +86,7 @@ def dense(
 
 
 class Dense:
-    """`dense` as an object: every call uses the same `kernel` and `bias`."""
+    """`dense` as an object, with the same arguments after `inputs`. Every call uses the same `kernel` and `bias`."""
 
     def __init__(self, units: int, activation: Any = None, *more: Any, name: Any = None, **options: Any) -> None:
         self.units, self.activation, self.name = units, activation, name

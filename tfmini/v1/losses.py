@@ -31,6 +31,9 @@ class Reduction:
     SUM_BY_NONZERO_WEIGHTS = SUM_OVER_NONZERO_WEIGHTS = "weighted_sum_by_nonzero_weights"
 
 
+_LOSSES, _USUAL = GraphKeys.LOSSES, Reduction.SUM_BY_NONZERO_WEIGHTS
+
+
 @op(
     **REDUCTION,
     notation=r"\mathrm{mean}(#1)",
@@ -67,27 +70,22 @@ def _reduced(losses: Node, weights: Any, reduction: str) -> Node:
 
 
 def _loss(
-    kind: str,
-    terms: Callable[..., Node],
-    inputs: list[Any],
-    weights: Any,
-    /,
-    scope: str | None = None,
-    loss_collection: str | None = GraphKeys.LOSSES,
-    reduction: str = Reduction.SUM_BY_NONZERO_WEIGHTS,
+    terms: Callable[..., Node], inputs: list[Any], weights: Any, scope: str, collection: Any, reduction: str
 ) -> Tensor:
-    """The parameters from `scope` on are the `more` and the `kw` of every loss below."""
-
+    """`terms` gives the loss of each element, from the inputs."""
     graph = graph_of(inputs)
-    with graph.name_scope(scope or kind):
+    with graph.name_scope(scope):
         loss = graph.apply("value", None, lambda w, *nodes: _reduced(terms(*nodes), w, reduction), weights, *inputs)
-    graph.add_to_collections(loss_collection, loss)
+    graph.add_to_collections(collection, loss)
     return loss
 
 
-def compute_weighted_loss(losses: Any, weights: Any = 1.0, *more: Any, **kw: Any) -> Tensor:
+def compute_weighted_loss(
+    losses: Any, weights: Any = 1.0,
+    scope: Any = None, loss_collection: Any = _LOSSES, reduction: str = _USUAL,
+) -> Tensor:  # fmt: skip
     """The mean of losses × weights over the elements whose weight is not 0, or another `reduction`."""
-    return _loss("weighted_loss", node_of, [losses], weights, *more, **kw)
+    return _loss(node_of, [losses], weights, scope or "weighted_loss", loss_collection, reduction)
 
 
 def _error(labels: Any, predictions: Any) -> Node:
@@ -100,37 +98,60 @@ def _checked(labels: Any, predictions: Node) -> Node:
     return -_error(labels, ops.zeros_like(predictions))
 
 
-def mean_squared_error(labels: Any, predictions: Any, weights: Any = 1.0, *more: Any, **kw: Any) -> Tensor:
+def mean_squared_error(
+    labels: Any, predictions: Any, weights: Any = 1.0,
+    scope: Any = None, loss_collection: Any = _LOSSES, reduction: str = _USUAL,
+) -> Tensor:  # fmt: skip
     """The mean of (ŷ − y)²."""
-    return _loss("mean_squared_error", lambda *y: ops.square(_error(*y)), [labels, predictions], weights, *more, **kw)
+
+    def terms(labels: Any, predictions: Any) -> Node:
+        return ops.square(_error(labels, predictions))
+
+    return _loss(terms, [labels, predictions], weights, scope or "mean_squared_error", loss_collection, reduction)
 
 
-def absolute_difference(labels: Any, predictions: Any, weights: Any = 1.0, *more: Any, **kw: Any) -> Tensor:
+def absolute_difference(
+    labels: Any, predictions: Any, weights: Any = 1.0,
+    scope: Any = None, loss_collection: Any = _LOSSES, reduction: str = _USUAL,
+) -> Tensor:  # fmt: skip
     """The mean of |ŷ − y|."""
-    return _loss("absolute_difference", lambda y, p: abs(_error(y, p)), [labels, predictions], weights, *more, **kw)
+
+    def terms(labels: Any, predictions: Any) -> Node:
+        return abs(_error(labels, predictions))
+
+    return _loss(terms, [labels, predictions], weights, scope or "absolute_difference", loss_collection, reduction)
 
 
-def huber_loss(labels: Any, predictions: Any, weights: Any = 1.0, delta: Any = 1.0, *more: Any, **kw: Any) -> Tensor:
+def huber_loss(
+    labels: Any, predictions: Any, weights: Any = 1.0, delta: Any = 1.0,
+    scope: Any = None, loss_collection: Any = _LOSSES, reduction: str = _USUAL,
+) -> Tensor:  # fmt: skip
     """The mean of ½e² for errors of at most `delta`, and of a straight line beyond."""
 
     def terms(labels: Any, predictions: Any) -> Node:
         inner = ops.minimum(error := abs(_error(labels, predictions)), delta)
         return 0.5 * ops.square(inner) + delta * (error - inner)
 
-    return _loss("huber_loss", terms, [labels, predictions], weights, *more, **kw)
+    return _loss(terms, [labels, predictions], weights, scope or "huber_loss", loss_collection, reduction)
 
 
-def hinge_loss(labels: Any, logits: Any, weights: Any = 1.0, *more: Any, **kw: Any) -> Tensor:
+def hinge_loss(
+    labels: Any, logits: Any, weights: Any = 1.0,
+    scope: Any = None, loss_collection: Any = _LOSSES, reduction: str = _USUAL,
+) -> Tensor:  # fmt: skip
     """The mean of max(0, 1 − s × logits), where s is −1 for the label 0 and +1 for the label 1."""
 
     def terms(labels: Any, logits: Any) -> Node:
         z = cast_to(logits, float32)
         return ops.relu(1 - (2 * _checked(labels, z) - 1) * z)
 
-    return _loss("hinge_loss", terms, [labels, logits], weights, *more, **kw)
+    return _loss(terms, [labels, logits], weights, scope or "hinge_loss", loss_collection, reduction)
 
 
-def log_loss(labels: Any, predictions: Any, weights: Any = 1.0, epsilon: float = 1e-7, *more: Any, **kw: Any) -> Tensor:
+def log_loss(
+    labels: Any, predictions: Any, weights: Any = 1.0, epsilon: float = 1e-7,
+    scope: Any = None, loss_collection: Any = _LOSSES, reduction: str = _USUAL,
+) -> Tensor:  # fmt: skip
     """The mean of −y log(p + epsilon) − (1 − y) log(1 − p + epsilon)."""
 
     def terms(labels: Any, predictions: Any) -> Node:
@@ -138,7 +159,7 @@ def log_loss(labels: Any, predictions: Any, weights: Any = 1.0, epsilon: float =
         y = _checked(labels, p)
         return -y * ops.log(p + epsilon) - (1 - y) * ops.log(1 - p + epsilon)
 
-    return _loss("log_loss", terms, [labels, predictions], weights, *more, **kw)
+    return _loss(terms, [labels, predictions], weights, scope or "log_loss", loss_collection, reduction)
 
 
 def _smoothed(labels: Any, logits: Node, smoothing: Any, classes: Any) -> Node:
@@ -147,20 +168,23 @@ def _smoothed(labels: Any, logits: Node, smoothing: Any, classes: Any) -> Node:
 
 
 def sigmoid_cross_entropy(
-    multi_class_labels: Any, logits: Any, weights: Any = 1.0, label_smoothing: Any = 0, *more: Any, **kw: Any
-) -> Tensor:
+    multi_class_labels: Any, logits: Any, weights: Any = 1.0, label_smoothing: Any = 0,
+    scope: Any = None, loss_collection: Any = _LOSSES, reduction: str = _USUAL,
+) -> Tensor:  # fmt: skip
     """The mean sigmoid cross-entropy of logits."""
 
     def terms(labels: Any, logits: Any) -> Node:
         z = node_of(logits)
         return ops.sigmoid_cross_entropy_with_logits(labels=_smoothed(labels, z, label_smoothing, lambda: 2), logits=z)
 
-    return _loss("sigmoid_cross_entropy_loss", terms, [multi_class_labels, logits], weights, *more, **kw)
+    scope = scope or "sigmoid_cross_entropy_loss"
+    return _loss(terms, [multi_class_labels, logits], weights, scope, loss_collection, reduction)
 
 
 def softmax_cross_entropy(
-    onehot_labels: Any, logits: Any, weights: Any = 1.0, label_smoothing: Any = 0, *more: Any, **kw: Any
-) -> Tensor:
+    onehot_labels: Any, logits: Any, weights: Any = 1.0, label_smoothing: Any = 0,
+    scope: Any = None, loss_collection: Any = _LOSSES, reduction: str = _USUAL,
+) -> Tensor:  # fmt: skip
     """The mean softmax cross-entropy of logits, against one-hot labels."""
 
     def terms(labels: Any, logits: Any) -> Node:
@@ -168,10 +192,14 @@ def softmax_cross_entropy(
         y = _smoothed(labels, z, label_smoothing, lambda: ops.cast(ops.shape(z)[-1], z.dtype))
         return cross_entropy_of_rows(ops.stop_gradient(y), z)
 
-    return _loss("softmax_cross_entropy_loss", terms, [onehot_labels, logits], weights, *more, **kw)
+    scope = scope or "softmax_cross_entropy_loss"
+    return _loss(terms, [onehot_labels, logits], weights, scope, loss_collection, reduction)
 
 
-def sparse_softmax_cross_entropy(labels: Any, logits: Any, weights: Any = 1.0, *more: Any, **kw: Any) -> Tensor:
+def sparse_softmax_cross_entropy(
+    labels: Any, logits: Any, weights: Any = 1.0,
+    scope: Any = None, loss_collection: Any = _LOSSES, reduction: str = _USUAL,
+) -> Tensor:  # fmt: skip
     """The mean softmax cross-entropy of logits, against class numbers in a vector or a column."""
 
     def terms(labels: Any, logits: Any) -> Node:
@@ -182,7 +210,8 @@ def sparse_softmax_cross_entropy(labels: Any, logits: Any, weights: Any = 1.0, *
 
     if not isinstance(weights, int | float):  # they may be a column, like the labels
         weights = graph_of([logits]).call(as_weights_for, weights, convert_to_tensor(logits)[..., 0], spare=(1,))
-    return _loss("sparse_softmax_cross_entropy_loss", terms, [labels, logits], weights, *more, **kw)
+    scope = scope or "sparse_softmax_cross_entropy_loss"
+    return _loss(terms, [labels, logits], weights, scope, loss_collection, reduction)
 
 
 def add_loss(loss: Any, loss_collection: str = GraphKeys.LOSSES) -> None:

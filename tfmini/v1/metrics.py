@@ -27,22 +27,10 @@ def _mean(total: Node, count: Node) -> Node:
 
 
 def _streaming(
-    kind: str,
-    terms: Callable[..., tuple[Node, Any]],
-    finish: Callable[[Node, Node], Node],
-    inputs: list[Any],
-    /,
-    weights: Any = None,
-    metrics_collections: Any = None,
-    updates_collections: Any = None,
-    name: str | None = None,
-    *,
-    width: tuple[int, ...] = (),
-) -> Metric:
-    """`terms` gives what each element adds to a total and to a count, and `finish` makes the metric of those two.
-
-    The parameters from `weights` to `name` are the `more` and the `options` of every metric below.
-    """
+    kind: str, terms: Callable[..., tuple[Node, Any]], finish: Callable[[Node, Node], Node], inputs: list[Any],
+    weights: Any, collections: tuple[Any, Any], name: str | None, width: tuple[int, ...] = (),
+) -> Metric:  # fmt: skip
+    """`terms` gives what each element adds to a total and to a count, and `finish` makes the metric of those two."""
 
     def update(total: Node, count: Node, weights: Any, *values: Any) -> Node:
         nodes = list(map(node_of, values))
@@ -59,8 +47,8 @@ def _streaming(
         totals = [Variable(np.zeros(width, float32), False, _TOTALS, name=key) for key in ("total", "count")]
         value = graph.apply("value", None, finish, *totals)
         step = graph.apply("update_op", None, update, *totals, weights, *inputs)
-    graph.add_to_collections(metrics_collections, value)
-    graph.add_to_collections(updates_collections, step)
+    graph.add_to_collections(collections[0], value)
+    graph.add_to_collections(collections[1], step)
     return value, step
 
 
@@ -71,16 +59,23 @@ def _metric(kind: str, doc: str, terms: Any, dtype: Any = None, finish: Any = _m
         common = dtype or (y.dtype if kind == "accuracy" else np.result_type(y.dtype, p.dtype))
         return terms(as_labels_for(cast_to(y, common), p), cast_to(p, common))
 
-    def metric(labels: Any, predictions: Any, *more: Any, **options: Any) -> Metric:
-        return _streaming(kind, paired, finish, [labels, predictions], *more, **options)
+    def metric(
+        labels: Any, predictions: Any, weights: Any = None,
+        metrics_collections: Any = None, updates_collections: Any = None, name: Any = None,
+    ) -> Metric:  # fmt: skip
+        collections = metrics_collections, updates_collections
+        return _streaming(kind, paired, finish, [labels, predictions], weights, collections, name)
 
     metric.__name__, metric.__doc__ = kind, doc
     return metric
 
 
-def mean(values: Any, *more: Any, **options: Any) -> Metric:
+def mean(
+    values: Any, weights: Any = None, metrics_collections: Any = None, updates_collections: Any = None, name: Any = None
+) -> Metric:
     """The mean of all values so far."""
-    return _streaming("mean", lambda x: (x, 1), _mean, [values], *more, **options)
+    collections = metrics_collections, updates_collections
+    return _streaming("mean", lambda x: (x, 1), _mean, [values], weights, collections, name)
 
 
 def _counter(kind: str, test: Callable[[Node, Node], Node]) -> Callable[..., Metric]:
@@ -106,9 +101,12 @@ false_positives = _counter("false_positives", lambda y, p: ~y & p)
 false_negatives = _counter("false_negatives", lambda y, p: y & ~p)
 
 
-def auc(labels: Any, predictions: Any, weights: Any = None, num_thresholds: int = 200, **options: Any) -> Metric:
+def auc(
+    labels: Any, predictions: Any, weights: Any = None, num_thresholds: int = 200,
+    metrics_collections: Any = None, updates_collections: Any = None, curve: str = "ROC", name: Any = None,
+) -> Metric:  # fmt: skip
     """The area under the ROC curve of probabilities, which is sampled at `num_thresholds` evenly spaced cuts."""
-    refuse_options("auc", curve=None if options.pop("curve", "ROC") == "ROC" else True)
+    refuse_options("auc", curve=None if curve == "ROC" else True)
     cuts = np.r_[-1e-7, np.linspace(0, 1, num_thresholds)[1:-1], 1 + 1e-7]
 
     def terms(y: Node, p: Node) -> tuple[Node, Node]:
@@ -117,7 +115,8 @@ def auc(labels: Any, predictions: Any, weights: Any = None, num_thresholds: int 
         is_above = ops.cast(ops.greater(cast_to(p, float32)[..., None], cuts[None]), float32)
         return is_above * y, is_above * (1 - y)
 
-    return _streaming("auc", terms, _area, [labels, predictions], weights, width=cuts.shape, **options)
+    collections = metrics_collections, updates_collections
+    return _streaming("auc", terms, _area, [labels, predictions], weights, collections, name, cuts.shape)
 
 
 def _area(true: Node, false: Node) -> Node:

@@ -161,13 +161,13 @@ class Graph(engine.Graph):
         """Refuse new operations from now on."""
         self.finalized = True
 
-    def get_collection_ref(self, key: Any = None, *, name: Any = None) -> list[Any]:
+    def get_collection_ref(self, name: str) -> list[Any]:
         """The list itself that a collection is."""
-        return self._collections.setdefault(name or key, [])
+        return self._collections.setdefault(name, [])
 
-    def get_collection(self, key: Any = None, scope: str | None = None, *, name: Any = None) -> list[Any]:
+    def get_collection(self, name: str, scope: str | None = None) -> list[Any]:
         """A copy of a collection; with `scope`, a regular expression, only the items whose names begin so."""
-        items = self._collections.get(name or key, [])
+        items = self._collections.get(name, [])
         return [item for item in items if scope is None or (hasattr(item, "name") and re.match(scope, item.name))]
 
     def add_to_collection(self, name: Any, value: Any) -> None:

@@ -23,13 +23,11 @@ _RENAMED = dict.fromkeys(["reduction_indices", "dimension", "dim", "squeeze_dims
 _RENAMED |= {"keep_dims": "keepdims", "targets": "labels", "num_split": "num_or_size_splits", "delta": "value"}
 # Keywords that only tell TensorFlow how to work, and so cannot change a result.
 _HINTS = {"use_locking", "validate_indices", "partition_strategy", "optimize", "a_is_sparse", "b_is_sparse"}
-_HINTS |= {"parallel_iterations", "swap_memory", "infer_shape", "caching_device", "use_resource", "validate_shape"}
-_HINTS |= {"gate_gradients", "aggregation_method", "colocate_gradients_with_ops", "expected_shape", "read_value"}
+_HINTS |= {"parallel_iterations", "swap_memory", "infer_shape", "read_value"}
 _HINTS |= {"write_version", "save_relative_paths", "restore_sequentially", "filename"}
 # Keywords that this layer takes at their default value alone.
 _DEFAULTS: dict[str, Any] = {"data_format": "NHWC", "adjoint": False, "conjugate": False, "batch_dims": 0}
-_DEFAULTS |= dict.fromkeys(["max_norm", "batch_shape", "stop_gradients", "partitioner", "custom_getter"])
-_DEFAULTS |= dict.fromkeys(["variable_def", "import_scope", "use_norm"])
+_DEFAULTS |= dict.fromkeys(["max_norm", "batch_shape", "import_scope"])
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 

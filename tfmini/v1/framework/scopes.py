@@ -1,17 +1,16 @@
 """The `with` blocks and collections of the default graph, and the variable scopes in which variables are shared."""
 
 import copy
-import functools
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
 from tfmini.errors import ArgumentError
 from tfmini.v1.framework.dtypes import float32
-from tfmini.v1.framework.graph import Graph, GraphKeys, get_default_graph
-from tfmini.v1.framework.namespaces import with_all_keywords
+from tfmini.v1.framework.graph import GraphKeys, get_default_graph
+from tfmini.v1.framework.namespaces import refuse_options
 
 AUTO_REUSE = "AUTO_REUSE"
 
@@ -21,17 +20,34 @@ def name_scope(name: str | None, default_name: str | None = None, values: Any = 
     return get_default_graph().name_scope(default_name if name is None else name)
 
 
-def _on_default_graph(method: Callable[..., Any]) -> Callable[..., Any]:
-    @functools.wraps(method, ("__name__", "__doc__"))
-    def function(*args: Any, **kwargs: Any) -> Any:
-        return method(get_default_graph(), *args, **kwargs)
-
-    return function
+def control_dependencies(control_inputs: Any) -> AbstractContextManager[Any]:
+    """The operations made inside run after `control_inputs`."""
+    return get_default_graph().control_dependencies(control_inputs)
 
 
-control_dependencies, device = map(_on_default_graph, [Graph.control_dependencies, Graph.device])
-add_to_collection, add_to_collections = map(_on_default_graph, [Graph.add_to_collection, Graph.add_to_collections])
-get_collection, get_collection_ref = map(_on_default_graph, [Graph.get_collection, Graph.get_collection_ref])
+def device(device_name_or_function: Any) -> AbstractContextManager[Any]:
+    """Changes nothing, since tfmini has no devices."""
+    return nullcontext()
+
+
+def add_to_collection(name: str, value: Any) -> None:
+    """Append `value` to a collection."""
+    get_default_graph().add_to_collection(name, value)
+
+
+def add_to_collections(names: Any, value: Any) -> None:
+    """Append `value` to several collections."""
+    get_default_graph().add_to_collections(names, value)
+
+
+def get_collection(key: str, scope: str | None = None) -> list[Any]:
+    """A copy of a collection; with `scope`, a regular expression, only the items whose names begin so."""
+    return get_default_graph().get_collection(key, scope)
+
+
+def get_collection_ref(key: str) -> list[Any]:
+    """The list itself that a collection is."""
+    return get_default_graph().get_collection_ref(key)
 
 
 @dataclass
@@ -82,21 +98,15 @@ def get_variable_scope() -> VariableScope:
     return scopes[-1]
 
 
-@with_all_keywords
 @contextmanager
 def variable_scope(
-    name_or_scope: str | VariableScope | None,
-    default_name: str | None = None,
-    values: Any = None,
-    initializer: Any = None,
-    regularizer: Any = None,
-    *,
-    reuse: Any = None,
-    dtype: Any = None,
-    constraint: Any = None,
+    name_or_scope: str | VariableScope | None, default_name: str | None = None, values: Any = None,
+    initializer: Any = None, regularizer: Any = None, caching_device: Any = None, partitioner: Any = None,
+    custom_getter: Any = None, reuse: Any = None, dtype: Any = None, use_resource: Any = None, constraint: Any = None,
     auxiliary_name_scope: bool = True,
-) -> Iterator[VariableScope]:
+) -> Iterator[VariableScope]:  # fmt: skip
     """Inside, `get_variable("w")` makes "scope/w"; with `reuse=True` it finds it, and with AUTO_REUSE either."""
+    refuse_options("variable_scope", partitioner=partitioner, custom_getter=custom_getter)
     graph, outer = get_default_graph(), get_variable_scope()
     if name_or_scope is None:
         if default_name is None or reuse:

@@ -18,7 +18,7 @@ from tfmini.layers.initializers import glorot_uniform
 from tfmini.ops.grouping import with_rows
 from tfmini.v1.framework.dtypes import as_dtype
 from tfmini.v1.framework.graph import GraphKeys, get_default_graph, graph_of
-from tfmini.v1.framework.namespaces import with_all_keywords
+from tfmini.v1.framework.namespaces import refuse_options
 from tfmini.v1.framework.scopes import AUTO_REUSE, get_collection, get_variable_scope
 from tfmini.v1.framework.shapes import TensorShape
 from tfmini.v1.framework.tensor import Operation, Tensor, session_for
@@ -50,20 +50,13 @@ class Variable(Tensor):
     maker = "the variable"  # in the explanation of a missing value
     constraint: Any = None
 
-    @with_all_keywords
     def __init__(
-        self,
-        initial_value: Any = None,
-        trainable: bool | None = None,
-        collections: Any = None,
-        validate_shape: bool = True,
-        caching_device: Any = None,
-        name: str | None = None,
-        *,
-        dtype: Any = None,
-        constraint: Any = None,
-        shape: Any = None,
-    ) -> None:
+        self, initial_value: Any = None, trainable: bool | None = None, collections: Any = None,
+        validate_shape: bool = True, caching_device: Any = None, name: str | None = None, variable_def: Any = None,
+        dtype: Any = None, expected_shape: Any = None, import_scope: Any = None, constraint: Any = None,
+        use_resource: Any = None, *, shape: Any = None,
+    ) -> None:  # fmt: skip
+        refuse_options("Variable", variable_def=variable_def, import_scope=import_scope)
         if initial_value is None:
             raise ArgumentError("a Variable needs an initial value")
         graph, trainable = graph_of([initial_value]), trainable is None or bool(trainable)
@@ -145,19 +138,13 @@ class Variable(Tensor):
     __str__ = __repr__
 
 
-@with_all_keywords
 def get_variable(
-    name: str,
-    shape: Any = None,
-    dtype: Any = None,
-    initializer: Any = None,
-    regularizer: Any = None,
-    trainable: bool | None = None,
-    collections: Any = None,
-    *,
-    constraint: Any = None,
-) -> Variable:
+    name: str, shape: Any = None, dtype: Any = None, initializer: Any = None, regularizer: Any = None,
+    trainable: bool | None = None, collections: Any = None, caching_device: Any = None, partitioner: Any = None,
+    validate_shape: bool = True, use_resource: Any = None, custom_getter: Any = None, constraint: Any = None,
+) -> Variable:  # fmt: skip
     """The variable `name` of the open variable scope: a new one, or with `reuse` the one made before."""
+    refuse_options("get_variable", partitioner=partitioner, custom_getter=custom_getter)
     graph, scope, shape = get_default_graph(), get_variable_scope(), TensorShape(shape)
     full = scope.full_name(name)
     if (found := graph.variable_store.get(full)) is not None:

@@ -8,7 +8,7 @@ from tfmini.graph import Node, is_node
 from tfmini.graph.dtypes import int64, to_array
 from tfmini.v1.framework.dtypes import numpy_dtype
 from tfmini.v1.framework.graph import graph_of
-from tfmini.v1.framework.namespaces import with_all_keywords
+from tfmini.v1.framework.namespaces import refuse_options
 from tfmini.v1.framework.tensor import add_or_join, compared
 from tfmini.v1.framework.wrapping import Function, cast_to, fixed, same_as, tensor_op
 from tfmini.v1.ops.slices import keeping_slices, values_of, with_values
@@ -132,9 +132,9 @@ def clip_by_norm(t: Any, clip_norm: Any, axes: Any = None) -> Node:
     return ops.clip_by_norm(t, clip_norm, fixed(axes))
 
 
-@with_all_keywords
-def clip_by_global_norm(t_list: Any, clip_norm: Any, *, name: str | None = None) -> Any:
+def clip_by_global_norm(t_list: Any, clip_norm: Any, use_norm: Any = None, name: str | None = None) -> Any:
     """The tensors, shrunk together to a joint length of at most `clip_norm`, and that length before."""
+    refuse_options("clip_by_global_norm", use_norm=use_norm)
     values = list(map(values_of, tensors := list(t_list)))
     clipped, norm = graph_of(values).apply("clip_by_global_norm", name, train.clip_by_global_norm, values, clip_norm)
     return list(map(with_values, tensors, clipped)), norm

@@ -18,7 +18,7 @@ from tfmini.runtime.fetches import flatten, rebuilder
 from tfmini.runtime.plan import make_plan
 from tfmini.runtime.safeguards import interpret_checked
 from tfmini.v1.framework.graph import graph_of
-from tfmini.v1.framework.namespaces import with_all_keywords
+from tfmini.v1.framework.namespaces import refuse_options, with_all_keywords
 from tfmini.v1.framework.tensor import flat
 from tfmini.v1.framework.wrapping import node_of, scalar, tensor_op
 from tfmini.v1.ops.arrays import reshape, stack, stop_gradient
@@ -33,9 +33,13 @@ def _leaves(nest: Any) -> tuple[list[Any], Callable[[list[Any]], Any]]:
     return leaves, rebuilder(flatten(nest, leaves))
 
 
-@with_all_keywords
-def gradients(ys: Any, xs: Any, grad_ys: Any = None, name: Any = None, *, unconnected_gradients: str = "none") -> Any:
+def gradients(
+    ys: Any, xs: Any, grad_ys: Any = None, name: Any = None, colocate_gradients_with_ops: Any = False,
+    gate_gradients: Any = False, aggregation_method: Any = None, stop_gradients: Any = None,
+    unconnected_gradients: str = "none",
+) -> Any:  # fmt: skip
     """For each x, the derivative of the sum of all `ys`: None if there is none, and slices if x is only looked up."""
+    refuse_options("gradients", stop_gradients=stop_gradients)
     if unconnected_gradients not in ("none", "zero"):
         raise ArgumentError.unknown("unconnected_gradients", unconnected_gradients, ["none", "zero"])
     ys, xs = [convert_to_tensor(y) for y in flat(ys)], list(map(as_node, flat(xs)))
