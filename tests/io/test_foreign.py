@@ -138,6 +138,30 @@ def test_onnx_nodes_are_refused_by_name(body, words):
         tf.Network.from_model(onnx_model(f"(float[n, 3] x) => (float[n, 3] y) {{ {body} }}", W=np.eye(3), b=[1, 2, 3]))
 
 
+@pytest.mark.parametrize("second", ["y = Gemm(a, W, c)", "p = MatMul(a, W) y = Add(p, c)"])
+def test_onnx_layers_with_the_same_weights_stay_tied(tmp_path, second):
+    first = second.replace("y", "z").replace("p", "q").replace("(a", "(x").replace("c)", "b)")
+    body = f"(float[n, 3] x) => (float[n, 3] y) {{ {first} a = Tanh(z) {second} }}"
+    onnx.save(onnx_model(body, W=rng.normal(size=(3, 3)), b=[1, -2, 3], c=[0, 1, 2]), path := tmp_path / "tied.onnx")
+    assert_agrees_with_onnxruntime(path)
+    tf.Network.from_model(path).to_onnx(path)
+    assert tf.Network.from_model(path).parameter_count == 15
+    assert str(tf.summary(path)).split()[-1] == "15"
+
+
+def test_an_activation_from_onnx_is_its_formula_alone():
+    body = "(float[n, 3] x) => (float[n, 3] y) { z = Gemm(x, W, b) a = Tanh(z) y = Mul(a, b) }"
+    (activation,) = tf.Network.from_model(onnx_model(body, W=np.eye(3), b=[1, 2, 3])).activations
+    assert repr(activation) == "<function of tanh, multiply>"
+
+
+def test_our_own_batch_normalisation_is_not_read_back_as_an_activation(tmp_path):
+    layers = [tf.layers.Input([3]), tf.layers.Dense(2), tf.layers.BatchNormalization(name="norm")]
+    tf.Network.from_layers(layers).to_onnx(path := tmp_path / "model.onnx")
+    with pytest.raises(UnsupportedError, match="the batch normalization layer 'norm'"):
+        tf.Network.from_model(path)
+
+
 def test_onnx_inputs_are_columns_only_if_they_cannot_be_rows():
     W = rng.normal(size=(3, 3))
     in_columns = onnx_model("(float[3, n] x) => (float[3, n] y) { y = MatMul(W, x) }", W=W)

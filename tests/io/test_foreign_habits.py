@@ -74,6 +74,43 @@ def test_torch_parameters_are_counted_as_it_counts_them():
     assert tf.Network.from_model(model).parameter_count == sum(one.numel() for one in model.parameters()) == 37
 
 
+def test_tied_weights_are_counted_once_and_train_as_in_torch(tmp_path):
+    import torch
+    from torch import nn
+
+    model = nn.Sequential(nn.Linear(4, 4), nn.Tanh(), nn.Linear(4, 4))
+    model[2].weight = model[0].weight
+    tf.Network.from_model(model).save(tmp_path / "tied.npz")
+    net = tf.load(tmp_path / "tied.npz")
+    assert net.parameter_count == sum(one.numel() for one in model.parameters()) == 24
+    net.fit(X, X, epochs=1, optimizer=tf.SGD(0.1), loss=lambda y, p: tf.reduce_mean((p - y) ** 2), verbose=False)
+    nn.functional.mse_loss(model(torch.tensor(X)), torch.tensor(X)).backward()
+    torch.optim.SGD(model.parameters(), 0.1).step()
+    np.testing.assert_allclose(net.predict(X), model(torch.tensor(X)).detach(), 1e-5, 1e-6)
+
+    model[2].weight, model[2].bias = nn.Parameter(torch.eye(4)), model[0].bias
+    with pytest.raises(UnsupportedError, match=r"'2'.*shares its biases"):
+        tf.Network.from_model(model)
+
+
+def test_torch_hooks_are_refused_only_if_they_change_the_result():
+    import torch
+    from torch import nn
+    from torch.nn.utils import prune
+
+    watched = nn.Sequential(nn.Linear(4, 3), nn.Tanh())
+    for part in watched.modules():
+        part.register_forward_hook(lambda _, x, y: print(y.detach().numpy().shape))
+    pruned = prune.l1_unstructured(nn.Linear(4, 3), "weight", 0.5)
+    pruned.weight_orig.data *= 2  # as after a training step, `weight` is out of date
+    for model in (watched, pruned, nn.utils.spectral_norm(nn.Linear(4, 3))):
+        got = tf.Network.from_model(model).predict(X)
+        np.testing.assert_allclose(got, model.eval()(torch.tensor(X)).detach(), 1e-5, 1e-6)
+    watched.register_forward_hook(lambda _, x, y: 2 * y)
+    with pytest.raises(UnsupportedError, match="probe inputs"):
+        tf.Network.from_model(watched)
+
+
 def test_a_torch_model_stays_as_it_was():
     import torch
 

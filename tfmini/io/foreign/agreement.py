@@ -21,7 +21,7 @@ from tfmini.train.predictor import Predictor
 Stage = list[Callable[[Array], Array]]  # functions to apply in turn
 
 _ROWS, _SIZES = 13, (0.1, 1, 3, 30, 1000)  # each batch of probes has its own size, in the units of the scaled inputs
-_SHAKES = 10
+_COPIES = 10  # of each batch, to measure how much rounding matters
 _ROUNDING = 3e-5  # of a long sum in float32, with room to spare
 
 
@@ -68,33 +68,39 @@ def _stages(predictor: Predictor) -> list[Stage]:
 
 
 def _difference(stage: Stage, x: Array, wanted: Array, eps: float) -> str | None:
-    """How the stage parts from the source, if it does by more than rounding explains.
-
-    How much rounding matters depends on the place: much where a sum cancels or a softmax is tied between huge
-    logits. So it is measured, by shaking the inputs and the net inputs by as much and seeing how far the outputs move.
-    """
+    """How the stage parts from the source, if it does by more than rounding explains."""
     x = np.asarray(x, float64).reshape(_ROWS, -1)
-    rounding = max(_ROUNDING, 4 * eps)
-    rng, values = np.random.default_rng(0), np.tile(x, (_SHAKES, 1))
-    for function in stage:
-        shakes = rng.uniform(-1, 1, (_SHAKES, _ROWS, values.shape[1]))
-        shakes[:3] = np.reshape([0, 1, -1], (3, 1, 1))
-        values = function(values * (1 + rounding * np.concatenate(shakes)))
-    got, *shaken = values.reshape(_SHAKES, _ROWS, -1)
+    got, tolerance = _outputs_and_tolerance(stage, x, eps)
     if np.shape(wanted)[:1] != (_ROWS,) or np.size(wanted) != got.size:
         return f"the source gives the shape {list(np.shape(wanted))} where tfmini gets {list(got.shape)}"
     wanted = np.asarray(wanted, float64).reshape(got.shape)
-    size = np.nan_to_num(np.abs(got), posinf=0)
-    movement = np.nan_to_num(np.abs(shaken - got), nan=np.inf).max(0)
-    cancelling = max(_ROUNDING / 16, 2 * eps) * (1 + size.max(1, keepdims=True))  # as 1 + erf(z) does in gelu
-    tolerance = 3 * movement + rounding * size + cancelling
-    # Where large values overflow in the source, a probe says nothing.
-    is_ordinary = max(np.abs(x).max(), np.abs(got).max()) < 10
-    counts = (np.isfinite(wanted) & np.isfinite(x).all(1, keepdims=True)) | is_ordinary & ~np.isfinite(wanted).any()
+    # Where large values overflow in the source, a probe says nothing. No overflow explains a NaN from small ones.
+    counts = np.isfinite(wanted) & np.isfinite(x).all(1, keepdims=True)
+    if max(np.abs(x).max(), np.abs(got).max()) < 10 and not np.isfinite(wanted).any():
+        counts[:] = True
     if (wrong := counts & ~(np.abs(got - wanted) <= tolerance)).any():
         worst = np.abs(got - wanted)[wrong].argmax()
         return f"the source gives {wanted[wrong][worst]:.6g} there, where tfmini gets {got[wrong][worst]:.6g}"
     return None
+
+
+def _outputs_and_tolerance(stage: Stage, x: Array, eps: float) -> tuple[Array, Array]:
+    """The stage's outputs, and how far rounding could move each.
+
+    That depends on the place: it is far where a sum cancels, or a softmax is tied between huge logits. So it is
+    measured, on copies of x in which each function's input is perturbed by as much as rounding would.
+    """
+    rounding = max(_ROUNDING, 4 * eps)
+    rng, values = np.random.default_rng(0), np.tile(x, (_COPIES, 1))
+    for function in stage:
+        noise = rng.uniform(-1, 1, (_COPIES, _ROWS, values.shape[1]))
+        noise[0], noise[1], noise[2] = 0, 1, -1  # one copy stays as it is, one grows and one shrinks throughout
+        values = function(values * (1 + rounding * np.concatenate(noise)))
+    outputs, *perturbed = values.reshape(_COPIES, _ROWS, -1)
+    size = np.nan_to_num(np.abs(outputs), posinf=0)
+    movement = np.nan_to_num(np.abs(perturbed - outputs), nan=np.inf).max(0)
+    cancelling = max(_ROUNDING / 16, 2 * eps) * (1 + size.max(1, keepdims=True))  # as 1 + erf(z) does in gelu
+    return outputs, 3 * movement + rounding * size + cancelling
 
 
 def _labels_agree(predictor: Predictor, runs: list[SourceValues]) -> bool:

@@ -22,7 +22,7 @@ from tfmini.io.foreign.source import (
     library_class,
     refusal,
 )
-from tfmini.io.foreign.stack import DenseStack, Function
+from tfmini.io.foreign.stack import DenseStack, Function, Identity
 
 # Outside training, these should leave each observation's values as they are, and in their order.
 _WITHOUT_EFFECT = {"Dropout", "AlphaDropout", "GaussianDropout", "GaussianNoise", "ActivityRegularization"}
@@ -109,7 +109,8 @@ def _add_layer(stack: DenseStack, layer: Any, before: tuple[Any, ...]) -> None:
             raise refusal(part, f"it works on the last axis of observations of the shape {before}; flatten them first")
         if layer.quantization_mode:
             raise refusal(part, "its weights are quantised")
-        stack.dense(part, _array(layer.kernel), _array(layer.bias) if layer.use_bias else None, id(layer))
+        biases = _array(layer.bias) if layer.use_bias else None
+        stack.dense(part, _array(layer.kernel), biases, Identity(id(layer)))
         stack.activate(part, _function(part, layer.activation))
     elif kind in _WITHOUT_EFFECT:
         stack.passes(part)

@@ -12,13 +12,12 @@ from numpy import ndarray as Array
 
 from tfmini import ops
 from tfmini.errors import ArgumentError, FileError, GraphError
-from tfmini.formula import Formula
-from tfmini.graph import OPS, Graph, Node, building_apart, topological_order
+from tfmini.graph import OPS, Graph, Node, building_apart, substitute, topological_order
 from tfmini.io import atomic
 from tfmini.io.archive import blaming
 from tfmini.io.foreign.onnx_graph import attributes, nodes_for, rebuilt
 from tfmini.io.foreign.source import HALF_PRECISION, Run, SourceValues, in_shape, refusal
-from tfmini.io.foreign.stack import DenseStack, scaler_of
+from tfmini.io.foreign.stack import DenseStack, Function, Identity, scaler_of
 from tfmini.io.onnx_reference import evaluator, onnx
 from tfmini.layers.neurons import Neurons
 from tfmini.layers.recognise.neurons import find_layers
@@ -32,8 +31,11 @@ _LABELS = (_TYPES.INT64, _TYPES.INT32, _TYPES.STRING, _TYPES.BOOL)
 
 @contextmanager
 def reading(source: Any) -> Iterator[tuple[DenseStack, Run]]:
-    model, stack = source if isinstance(source, onnx.ModelProto) else _load(source), DenseStack()
+    model = source if isinstance(source, onnx.ModelProto) else _load(source)
     notes = json.loads({entry.key: entry.value for entry in model.metadata_props}.get("tfmini", "{}"))
+    for kind, name in notes.get("other_layers", ()):  # their parameters would pass for constants
+        reason = "only dense layers are read from ONNX; net.save and tf.load keep any network"
+        raise refusal(f"the {kind.replace('_', ' ')} layer {name!r}", reason)
     scores, labels = _outputs(model.graph)
     with building_apart(Graph()):
         values = rebuilt(model, scores)
@@ -44,6 +46,7 @@ def reading(source: Any) -> Iterator[tuple[DenseStack, Run]]:
             raise refusal("this ONNX model", str(error).partition("\n")[0]) from None
     if not layers[0].source.is_placeholder:
         raise refusal(_part(layers[0].source))
+    stack = DenseStack()
     for layer in layers:
         _add_layer(stack, layer, _identity(model.graph, layer, values), notes.get("scale") or "standard")
     for node in _between(layers[-1].output, values[scores]):
@@ -87,27 +90,36 @@ def _without_target_scaler(y: Node, kind: str | None) -> tuple[Node, Any]:
     """tfmini writes it as y × spread + offset, in float64."""
     if kind is None:
         return y, None
-    total = y if y.op is ops.add else y.inputs[0]
-    (_, offset), (output, spread) = total.inputs, total.inputs[0].inputs
-    output = output.inputs[0] if output.op is OPS["cast"] else output
-    return output, scaler_of(kind, offset.attrs["value"], spread.attrs["value"])
+    product, offset = _before_cast(y).inputs
+    output, spread = product.inputs
+    return _before_cast(output), scaler_of(kind, offset.attrs["value"], spread.attrs["value"])
 
 
-def _identity(graph: Any, layer: Neurons, values: dict[str, Any]) -> str:
-    """What the uses of a shared layer have in common: the same operators, on constants of the same names."""
+def _before_cast(node: Node) -> Node:
+    return node.inputs[0] if node.op is OPS["cast"] else node
+
+
+def _identity(graph: Any, layer: Neurons, values: dict[str, Any]) -> Identity:
+    """The uses of a shared layer apply the same operators to constants of the same names."""
     data = {name for name, value in values.items() if isinstance(value, Node)}
     makers = {values[name]: node for node in reversed(graph.node) for name in data.intersection(node.output)}
-    nodes = [makers[end] for end in (layer.product, layer.net_input) if end in makers]
-    steps = [(node.op_type, attributes(node), [name not in data and name for name in node.input]) for node in nodes]
-    return repr(steps)
+
+    def described(node: Any, inputs: list[str]) -> str:
+        return repr((node.op_type, attributes(node), ["" if name in data else name for name in inputs]))
+
+    if (total := makers.get(layer.net_input)) is None:  # it lies inside an operator such as LinearClassifier
+        return Identity(object())
+    product = makers.get(layer.product, total)  # Gemm both multiplies and adds
+    return Identity(described(product, product.input[:2]), described(total, total.input))
 
 
-def _add_layer(stack: DenseStack, layer: Neurons, identity: str, scale: str) -> None:
+def _add_layer(stack: DenseStack, layer: Neurons, identity: Identity, scale: str) -> None:
     for step in layer.before:
         if stack.steps:  # between two layers, it is the end of an activation's formula
-            stack.activate(_part(step.output), _formula(step.input, step.output))
+            stack.activate(_part(step.output), _function(step.input, step.output))
         else:
-            _add_scaling(stack, _between(step.input, step.output), layer.columns, scale)
+            for node in _between(step.input, step.output):
+                _add_scaling(stack, node, layer.columns, scale)
     if not stack.steps:
         for node in _between(layer.source, layer.input):
             stack.passes(_part(node))
@@ -116,31 +128,37 @@ def _add_layer(stack: DenseStack, layer: Neurons, identity: str, scale: str) -> 
     stack.dense(_part(layer.product), weights, biases, identity)
     end = layer.after[-1].output if layer.after else layer.output
     is_named = end is layer.output and layer.activation in ACTIVATIONS.keys() - {"leaky_relu"}  # which has a slope
-    stack.activate(_part(end), layer.activation if is_named else _formula(layer.net_input, end))
+    stack.activate(_part(end), layer.activation if is_named else _function(layer.net_input, end))
 
 
-def _formula(start: Node, end: Node) -> Formula:
-    """A Network has one dtype throughout, also where a formula ends in another."""
-    return Formula([start], end if end.dtype == start.dtype else ops.cast(end, start.dtype))
+def _function(start: Node, end: Node) -> Function:
+    """What the nodes from `start` to `end` compute, but in its input's dtype, as a Network has one throughout."""
+
+    def function(z: Node) -> Node:
+        a = substitute(end, {start: z}, into=z.graph)[end]
+        return a if a.dtype == z.dtype else ops.cast(a, z.dtype)
+
+    return function
 
 
-def _add_scaling(stack: DenseStack, nodes: list[Node], columns: bool, kind: str) -> None:
-    for node in nodes:
-        constants = [source.attrs["value"] for source in node.value_inputs if source.is_constant]
-        if node.op is ops.negative:
-            stack.scale(_part(node), 0, -1, kind)
-        elif constants:
-            each = [dim if isinstance(dim, int) else 1 for dim in node.shape or ()]
-            if len(each) > 1:
-                each[-1 if columns else 0] = 1
-            c = np.broadcast_to(constants[0], each) if constants[0].size > 1 and each else constants[0]
-            if node.op is ops.multiply:
-                stack.rescale(_part(node), c, 0, kind)
-            elif node.op is ops.subtract:
-                stack.scale(_part(node), c, -1 if node.inputs[0].is_constant else 1, kind)
-            else:
-                offset, spread = (-c, 1) if node.op is ops.add else (0, c)
-                stack.scale(_part(node), offset, spread, kind)
+def _add_scaling(stack: DenseStack, node: Node, columns: bool, kind: str) -> None:
+    """One step of arithmetic between the input and a constant."""
+    c = next((source.attrs["value"] for source in node.value_inputs if source.is_constant), None)
+    if c is not None and c.size > 1 and node.shape:  # it may be one number for each channel of an image
+        observation = [dim if isinstance(dim, int) else 1 for dim in node.shape]
+        if len(observation) > 1:
+            observation[-1 if columns else 0] = 1
+        c = np.broadcast_to(c, observation)
+    if node.op is ops.negative:
+        stack.rescale(_part(node), -1, 0, kind)
+    elif node.op is ops.multiply:
+        stack.rescale(_part(node), c, 0, kind)
+    elif node.op is ops.add:
+        stack.rescale(_part(node), 1, c, kind)
+    elif node.op is ops.subtract:
+        stack.scale(_part(node), c, -1 if node.inputs[0].is_constant else 1, kind)
+    elif node.op is ops.divide:
+        stack.scale(_part(node), 0, c, kind)
 
 
 def _add_names(stack: DenseStack, model: Any, notes: dict[str, Any]) -> None:
@@ -168,11 +186,9 @@ class _Runner:
     def __init__(self, model: Any, values: dict[str, Any], layers: list[Neurons], outputs: list[str]) -> None:
         self.layers, self.outputs, self.input = layers, outputs, layers[0].source
         names = {value: name for name, value in reversed(values.items()) if isinstance(value, Node)}
-        nodes, self.name = nodes_for(model.graph, outputs)[0], names[self.input]
-        self.evaluator, self.watched = (
-            evaluator(model, nodes),
-            [self.name, *(node.output[0] for node in nodes), *outputs],
-        )
+        nodes, _ = nodes_for(model.graph, outputs)
+        self.name, self.evaluator = names[self.input], evaluator(model, nodes)
+        self.watched = [self.name, *(node.output[0] for node in nodes), *outputs]
         declared = next(one.type.tensor_type for one in model.graph.input if one.name == self.name)
         self.dtype = onnx.helper.tensor_dtype_to_np_dtype(declared.elem_type)
         # An operator such as LinearClassifier became several nodes, so a layer's input may have no name of its own.
@@ -193,7 +209,7 @@ class _Runner:
 
         def as_rows(name: str, columns: bool) -> Array:
             parts = [np.transpose(run[name]) if columns else np.asarray(run[name]) for run in runs]
-            parts = [one.reshape(size, -1) if size == 1 or one.ndim < 2 else one for one in parts]
+            parts = [one.reshape(size, -1) if size == 1 or one.ndim < 2 else one for one in parts]  # a row for each
             return np.concatenate(parts)[: len(rows)]
 
         inputs = [as_rows(*pair) for pair in zip(self.dense_inputs, map(_takes_columns, self.layers), strict=True)]
@@ -211,8 +227,10 @@ class _Runner:
 
 
 def _takes_columns(layer: Neurons) -> bool:
+    """Whether observations stand in columns before the product transposes them, if it does."""
     return layer.columns != layer.product.attrs.get("transpose_b" if layer.columns else "transpose_a", False)
 
 
 def _back_from(node: Node) -> list[Node]:
+    """The node, its first input, that one's first input, and so on."""
     return topological_order(node, lambda one: one.inputs[:1])[::-1]

@@ -15,11 +15,11 @@ from tfmini import ops
 from tfmini.errors import ArgumentError
 from tfmini.io.foreign import activations
 from tfmini.io.foreign.source import Run, SourceValues, keeping_attributes, library_class, refusal
-from tfmini.io.foreign.stack import DenseStack, Function
+from tfmini.io.foreign.stack import DenseStack, Function, Identity
 
 # Outside training, these should leave each observation's values as they are, and in their order.
 _WITHOUT_EFFECT = {"identity", "dropout", "alphadropout", "contiguous", "clone", "detach", "float", "double", "to"}
-_WITHOUT_EFFECT |= {"cpu", "flatten", "unflatten", "view", "reshape", "squeeze", "unsqueeze"}
+_WITHOUT_EFFECT |= {"cpu", "type", "typeas", "flatten", "unflatten", "view", "reshape", "squeeze", "unsqueeze"}
 # The settings of functions, in the order of their arguments, with their defaults. Modules have them as attributes.
 _SETTINGS: dict[str, dict[str, Any]] = {
     "leakyrelu": {"negative_slope": 0.01},
@@ -34,27 +34,20 @@ _SETTINGS: dict[str, dict[str, Any]] = {
 def reading(model: Any) -> Iterator[tuple[DenseStack, Run]]:
     if not isinstance(model, torch.nn.Module):
         raise ArgumentError(f"expected a PyTorch module, but got {type(model).__name__}")
-    whole, stack, linears = f"this {type(model).__name__}", DenseStack(), []
+    whole, stack = f"this {type(model).__name__}", DenseStack()
     if isinstance(model, torch.jit.ScriptModule):
         raise refusal(whole, "it is compiled to TorchScript; give the module that it was made from")
     with torch.random.fork_rng(devices=[]), torch.no_grad(), ExitStack() as cleanup:
-        tracer = _Tracer(model, cleanup)
+        tracer, linears = _Tracer(model, cleanup), []
         for call in _chain(tracer, whole):
-            if call.op == "call_module":
-                module = tracer.root.get_submodule(call.target)
-                part, kind = _module_part(call.target, module), library_class(module, "torch", "forward") or ""
-                if kind in ("Linear", "ParametrizedLinear"):
-                    linears.append(module)
-                    W, b = module.weight, module.bias
-                    identity = module if kind != "Linear" else (id(W), id(b))  # two modules may hold the same tensors
-                    stack.dense(part, _array(W).T, None if b is None else _array(b), identity)
-                else:
-                    _add(stack, part, kind.lower(), module)
-            else:
+            if call.op != "call_module":
                 kind = _name(call).replace("_", "")
-                defaults = _SETTINGS.get(kind, {})
-                settings = defaults | dict(zip(defaults, call.args[1:], strict=False)) | call.kwargs
-                _add(stack, _call_part(call), kind, SimpleNamespace(**settings))
+                _add(stack, _call_part(call), kind, _settings(kind, call))
+            elif _kind(module := tracer.root.get_submodule(call.target)) in ("linear", "parametrizedlinear"):
+                _add_linear(stack, _module_part(call.target, module), module)
+                linears.append(module)
+            else:
+                _add(stack, _module_part(call.target, module), _kind(module), module)
             for user in call.users:
                 if not user.users and user.op != "output":
                     stack.passes(f"{_call_part(user)}, whose result is dropped and which may work in place")
@@ -82,8 +75,6 @@ class _Tracer(torch.fx.Tracer):
         for name, module in model.named_modules(prefix=prefix):
             if any(map(torch.nn.parameter.is_lazy, module.parameters(recurse=False))):
                 raise refusal(_module_part(name, module), "it has no weights until it is first called")
-            if module._forward_hooks or module._forward_pre_hooks:
-                raise refusal(_module_part(name, module), "it has a hook, which probe inputs would set off")
         self.cleanup.enter_context(keeping_attributes(model.modules()))
         for module in model.modules():
             for tensors in (module._parameters, module._buffers, vars(module)):
@@ -95,7 +86,11 @@ class _Tracer(torch.fx.Tracer):
         self.root.add_module(prefix, model)
 
     def is_leaf_module(self, module: Any, path: str) -> bool:
-        return super().is_leaf_module(module, path) or library_class(module, "torch", "forward") == "Linear"
+        return super().is_leaf_module(module, path) or _kind(module) == "linear"
+
+    def call_module(self, module: Any, _: Any, args: Any, kwargs: Any) -> Any:
+        """Without the module's hooks, which expect real tensors. The check tells whether they change anything."""
+        return super().call_module(module, module.forward, args, kwargs)
 
     def path_of_module(self, module: Any) -> str:
         """Also for a module that is kept in a plain list, or made on the spot as in nn.ReLU()(z)."""
@@ -104,8 +99,13 @@ class _Tracer(torch.fx.Tracer):
         return name
 
 
+def _kind(module: Any) -> str:
+    return (library_class(module, "torch", "forward") or "").lower()
+
+
 def _module_part(path: str, module: Any) -> str:
-    return f"the PyTorch module {path.removeprefix('model.')!r} ({type(module).__name__})"
+    hook = ", with a hook" if module._forward_hooks or module._forward_pre_hooks else ""
+    return f"the PyTorch module {path.removeprefix('model.')!r} ({type(module).__name__}{hook})"
 
 
 def _name(call: Any) -> str:
@@ -163,6 +163,24 @@ def _recorded(model: Any, linears: list[Any], x: Any) -> list[Array]:
             module.register_forward_pre_hook(record, with_kwargs=True)
         outputs = _array(model(x.clone()))
     return [*seen, outputs]
+
+
+def _add_linear(stack: DenseStack, part: str, module: Any) -> None:
+    if module._forward_pre_hooks:  # pruning, for one, works the weights out anew before each call
+        module(module.weight.new_zeros(1, module.in_features))
+    W, b = module.weight, module.bias
+    # Several modules may hold the same Parameter. A tensor that is worked out belongs to its module alone.
+    identity = Identity(*(id(one if isinstance(one, torch.nn.Parameter | None) else module) for one in (W, b)))
+    others = [step.identity for step in stack.steps if step.identity != identity]
+    if b is not None and any(other.biases == identity.biases for other in others):
+        raise refusal(part, "it shares its biases with an earlier layer, but not its weights")
+    stack.dense(part, _array(W).T, None if b is None else _array(b), identity)
+
+
+def _settings(kind: str, call: Any) -> SimpleNamespace:
+    """The arguments of a function, as the attributes that its module would have."""
+    defaults = _SETTINGS.get(kind, {})
+    return SimpleNamespace(**defaults | dict(zip(defaults, call.args[1:], strict=False)) | call.kwargs)
 
 
 def _add(stack: DenseStack, part: str, kind: str, settings: Any) -> None:

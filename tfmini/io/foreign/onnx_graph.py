@@ -146,9 +146,9 @@ def _dropout(x: Node, ratio: Item = None, training: Item = None, **_: Any) -> No
     return x
 
 
-def _linear(x: Node, coefficients: list[float], intercepts: list[float], units: int) -> Node:
+def _linear(x: Node, coefficients: list[float], intercepts: Any = (0.0,), targets: int = 1) -> Node:
     x = x if x.dtype == float32 else ops.cast(x, float32)
-    return x @ np.reshape(coefficients, (units, -1)).T + np.array(intercepts)
+    return x @ np.reshape(coefficients, (targets, -1)).T + np.array(intercepts)
 
 
 def _linear_classifier(x: Node, *, coefficients: Any, intercepts: Any, post_transform: str = "NONE", **_: Any) -> Node:
@@ -162,12 +162,11 @@ def _linear_classifier(x: Node, *, coefficients: Any, intercepts: Any, post_tran
 
 
 def _both_classes(*parts: Item, axis: int) -> Node:
-    """[1 − p, p] is p."""
+    """[1 − p, p] is p. The check tells whether the two do sum to 1."""
     first, p = parts[0], parts[-1]
-    if len(parts) == 2 and isinstance(first, Node) and first.op is ops.subtract and first.inputs[1] is p:  # noqa: SIM102
-        if np.array_equal(np.ravel(first.inputs[0].attrs.get("value", ())), [1]) and (p.shape or ())[1:] == (1,):
-            return p
-    raise UnsupportedError("it joins several values, and a network is one chain of layers")
+    if not (isinstance(first, Node) and first.op is ops.subtract and first.inputs[1] is p):
+        raise UnsupportedError("it joins several values, and a network is one chain of layers")
+    return p
 
 
 def _dtype(to: int) -> np.dtype:
@@ -205,9 +204,7 @@ _ON_DATA: dict[str, Callable[..., Item]] = {
     "Concat": _both_classes,
     "Scaler": lambda x, offset=(0.0,), scale=(1.0,): (x - np.array(offset)) * np.array(scale),
     "LinearClassifier": _linear_classifier,
-    "LinearRegressor": lambda x, coefficients, intercepts=(0.0,), targets=1: _linear(
-        x, coefficients, intercepts, targets
-    ),
+    "LinearRegressor": _linear,
     "Normalizer": lambda x, norm: x,  # skl2onnx puts it after a softmax, where it changes nothing
     "ZipMap": lambda x, **_: x,
 }

@@ -3,8 +3,7 @@
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from functools import reduce
-from itertools import takewhile
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import ndarray as Array
@@ -15,6 +14,7 @@ from tfmini.graph.dtypes import float32, float64
 from tfmini.io.foreign.source import refusal
 from tfmini.layers import Activation, Dense, Input, Layer
 from tfmini.layers.model import Model, chained
+from tfmini.layers.tied import TiedDense
 from tfmini.ops.activations import ACTIVATIONS
 from tfmini.train.encodings import InputEncoding, OutputEncoding
 from tfmini.train.predictor import Predictor
@@ -23,11 +23,18 @@ from tfmini.train.scalers import Scaler
 Function = str | Callable[[Node], Node]  # an activation, or the name of one
 
 
+class Identity(NamedTuple):
+    """Where the source keeps a layer's parameters. The uses of a shared layer have both in common."""
+
+    weights: Hashable
+    biases: Hashable = None
+
+
 @dataclass(eq=False)
 class DenseStep:
-    """One use of a dense layer. The uses of a shared layer have the same `identity`."""
+    """One use of a dense layer."""
 
-    identity: Hashable
+    identity: Identity
     weights: Array  # [previous × current]
     biases: Array | None
     functions: list[Function] = field(default_factory=list)  # applied in turn, as its activation
@@ -66,14 +73,14 @@ class DenseStack:
             spread = 1 / np.ravel(factor).astype(float64)
             self.scale(part, -np.ravel(shift) * spread, spread, kind)
 
-    def dense(self, part: str, weights: Array, biases: Any, identity: Hashable = None) -> None:
+    def dense(self, part: str, weights: Array, biases: Any, identity: Identity | None = None) -> None:
         """`weights` is [previous × current]."""
         if self.steps and (units := self.steps[-1].weights.shape[1]) != len(weights):
             raise refusal(part, f"it takes {len(weights)} values, after a layer of {units} units")
         if np.iscomplexobj(weights):
             raise refusal(part, "its weights are complex numbers")
         biases = None if biases is None else np.broadcast_to(biases, weights.shape[1:])
-        self.steps.append(DenseStep(object() if identity is None else identity, weights, biases))
+        self.steps.append(DenseStep(identity or Identity(object()), weights, biases))
         self.stages.append([part])
 
     def activate(self, part: str, function: Function) -> None:
@@ -90,29 +97,36 @@ class DenseStack:
         if not self.steps:
             raise refusal(whole, "it has no dense layer")
         dtype = float64 if any(step.weights.dtype == float64 for step in self.steps) else float32
-        width, (layers, values) = len(self.steps[0].weights), self._layers(dtype)
+        width = len(self.steps[0].weights)
+        layers, values = self._layers(dtype)
         with building_apart(Graph()):
             model = Model(*chained([Input([width], dtype=dtype), *layers]), values=values)
         return Predictor(model, [InputEncoding(self._scaler_for(width, whole), self.feature_names)], [self.output])
 
     def _layers(self, dtype: np.dtype) -> tuple[list[Layer], list[Array]]:
         """The chain, in which a shared layer stands several times, and the values of its parameters."""
-        uses: dict[Hashable, list[DenseStep]] = {}
+        made: dict[Identity, Dense] = {}
+        owners: dict[Hashable, Dense] = {}  # the first layer that has each matrix of weights
+        layers: list[Layer] = []
+        values: list[Array] = []
         for step in self.steps:
-            uses.setdefault(step.identity, []).append(step)
-        layers_of, values = dict[DenseStep, list[Layer]](), list[Array]()
-        for number, steps in enumerate(uses.values(), 1):
-            first, units = steps[0], steps[0].weights.shape[1]
             # A shared layer's activation is what all its uses have in common. The rest follows as a layer of its own.
-            in_turn = zip(*([_formula(f, dtype, units) for f in step.functions] for step in steps), strict=False)
-            common = len([*takewhile(lambda formulas: all(one == formulas[0] for one in formulas[1:]), in_turn)])
-            name = first.name or ("output" if first is self.steps[-1] else f"hidden_{number}")
-            dense = Dense(units, _composed(first.functions[:common]), first.biases is not None, name=name)
-            values += [np.array(one, dtype, order="C") for one in (first.weights, first.biases) if one is not None]
-            for step in steps:
-                rest = step.functions[common:]
-                layers_of[step] = [dense, Activation(_composed(rest))] if rest else [dense]
-        return [layer for step in self.steps for layer in layers_of[step]], values
+            common = _common_functions([use for use in self.steps if use.identity == step.identity], dtype)
+            if step.identity not in made:
+                name = step.name or ("output" if step is self.steps[-1] else f"hidden_{len(made) + 1}")
+                activation, has_biases = _composed(step.functions[:common]), step.biases is not None
+                if owner := owners.get(step.identity.weights):
+                    made[step.identity] = TiedDense(owner, activation, has_biases, name=name)
+                else:
+                    dense = Dense(step.weights.shape[1], activation, has_biases, name=name)
+                    made[step.identity] = owners[step.identity.weights] = dense
+                    values.append(np.array(step.weights, dtype, order="C"))
+                if has_biases:
+                    values.append(np.array(step.biases, dtype))
+            layers.append(made[step.identity])
+            if rest := step.functions[common:]:
+                layers.append(Activation(_composed(rest)))
+        return layers, values
 
     def _scaler_for(self, width: int, whole: str) -> Scaler | None:
         if self.scaler is None:
@@ -142,5 +156,12 @@ def _composed(functions: list[Function]) -> Function:
     return lambda z: reduce(lambda a, function: _callable(function)(a), functions, z)
 
 
-def _formula(function: Function, dtype: np.dtype, units: int) -> Formula:
-    return Formula.of(_callable(function), (dtype, ("n", units)))
+def _common_functions(uses: list[DenseStep], dtype: np.dtype) -> int:
+    """How many functions, from the first on, all these uses of a layer apply alike."""
+    net_input, count = (dtype, ("n", uses[0].weights.shape[1])), 0
+    for functions in zip(*(use.functions for use in uses), strict=False):
+        first, *others = (Formula.of(_callable(function), net_input) for function in functions)
+        if any(other != first for other in others):
+            break
+        count += 1
+    return count

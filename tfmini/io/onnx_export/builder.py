@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -18,8 +18,11 @@ from tfmini.graph.shapes import Shape
 onnx = require("onnx", "onnx", "Exporting to ONNX")
 
 OPSET, IR_VERSION = 18, 8
-_GIVE_BOOLEANS = {"Less", "LessOrEqual", "Greater", "GreaterOrEqual", "Equal", "IsNaN", "IsInf"}
-_GIVE_INTEGERS = {"Shape", "Size", "ArgMax", "ArgMin", "NonZero", "TopK"}
+# Every other operator gives the dtype of its first operand.
+_RESULT_DTYPES = {
+    **dict.fromkeys(["Less", "LessOrEqual", "Greater", "GreaterOrEqual", "Equal", "IsNaN", "IsInf"], bool_),
+    **dict.fromkeys(["Shape", "Size", "ArgMax", "ArgMin", "NonZero", "TopK"], int64),
+}
 
 # What to write for an ONNX operator that ONNX Runtime lacks for some dtypes, or computes unlike NumPy.
 WORKAROUNDS: dict[str, Callable[..., OnnxValue]] = {}
@@ -94,10 +97,7 @@ class OnnxBuilder:
         values, name = self._values(operator, inputs), self.unique_name(f"{self.subject}/{operator}")
         outputs = [self.unique_name(f"{name}/values"), name] if operator == "TopK" else [name]  # its indices
         self.nodes.append(onnx.helper.make_node(operator, [one.name for one in values], outputs, name, **attributes))
-        dtype = values[operator == "Where"].dtype
-        return OnnxValue(
-            self, name, bool_ if operator in _GIVE_BOOLEANS else int64 if operator in _GIVE_INTEGERS else dtype
-        )
+        return OnnxValue(self, name, _RESULT_DTYPES.get(operator, operands(operator, values)[0].dtype))
 
     def constant(self, array: np.ndarray, name: str | None = None) -> OnnxValue:
         value = OnnxValue(self, self.unique_name(name or f"{self.subject}/constant"), array.dtype, array.shape)
@@ -135,12 +135,19 @@ class OnnxBuilder:
         return model
 
     def _values(self, operator: str, inputs: tuple[Any, ...]) -> list[OnnxValue]:
-        dtype = next((one.dtype for one in inputs[operator == "Where" :] if isinstance(one, OnnxValue)), None)
+        dtype = next((one.dtype for one in operands(operator, inputs) if isinstance(one, OnnxValue)), None)
 
         def array(item: Any) -> np.ndarray:
-            return np.asarray(item, {list: int64, tuple: int64, np.ndarray: None}.get(type(item), dtype))
+            if isinstance(item, np.ndarray):
+                return item
+            return np.asarray(item, int64 if isinstance(item, list | tuple) else dtype)
 
         return [one if isinstance(one, OnnxValue) else self.constant(array(one)) for one in inputs]
+
+
+def operands(operator: str, inputs: Sequence[Any]) -> Sequence[Any]:
+    """The inputs that settle the dtype in which an operator works: all but a condition."""
+    return inputs[1:] if operator == "Where" else inputs
 
 
 def _declared(name: str, dtype: np.dtype, shape: Shape) -> Any:

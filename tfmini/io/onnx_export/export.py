@@ -27,14 +27,15 @@ def exported(
     """
     g, nodes = OnnxBuilder(), [node for _, node in outputs]
     rewrites = stabilise(nodes, keep=set(feeds))
-    keep_all: set[Node] = set()
+    all_true: set[Node] = set()  # the masks of dropout that is switched off
 
     def needs(node: Node) -> Sequence[Node]:
         if node in feeds or node.op.random:
             return ()
         if _is_dropout_switched_off(node, session, feeds):
-            keep_all.add(node)
+            all_true.add(node)
             return node.inputs[0].inputs[1:]  # the shape of the draw
+        # An assignment that must run first is visited too, so that it is refused and not dropped.
         writes = [one for one in topological_order(node.context.controls) if one.op.writes]
         return [rewrites[node]] if node in rewrites else [*node.inputs, *writes]
 
@@ -43,12 +44,12 @@ def exported(
     # Inputs and outputs choose their names first. An input that is an output too keeps its own.
     inputs = [*inputs] or [node for node in order if node.is_placeholder and node not in feeds]
     values = {node: g.input(g.unique_name(node.name), node.dtype, node.shape) for node in inputs}
-    names = [g.unique_name(name + "_output" * (node in values)) for name, node in outputs]
+    names = [g.unique_name(f"{name}_output" if node in values else name) for name, node in outputs]
     for node in order:
         g.subject = node.name
         if node in fixed or node.is_constant:
             values[node] = g.constant(np.asarray(fixed[node] if node in fixed else node.attrs["value"]), node.name)
-        elif node in keep_all:
+        elif node in all_true:
             sizes = [values[source].to(int64) for source in needs(node)]
             values[node] = replace(g.Expand(np.array(True), sizes[0] if sizes else node.shape), shape=node.shape)
         elif node in rewrites:

@@ -106,7 +106,9 @@ def _in_float64(x: OnnxValue) -> OnnxValue:
 
 
 def _combined(operator: str, g: OnnxBuilder, x: OnnxValue, axis: Axes, keepdims: bool) -> OnnxValue:
-    result = _reduced(operator, g, wide := x.to(float64), axis, keepdims)
+    """A sum or a product."""
+    wide = x.to(float64)
+    result = _reduced(operator, g, wide, axis, keepdims)
     return result if x.dtype.kind == "f" else _whole(g, result, _reduced(operator, g, abs(wide), axis, keepdims))
 
 
@@ -166,14 +168,17 @@ def _logsumexp(g: OnnxBuilder, x: OnnxValue, axis: Axes, keepdims: bool) -> Onnx
 
 @form_of(OPS["norm"])
 def _norm(g: OnnxBuilder, x: OnnxValue, axis: Axes, keepdims: bool) -> OnnxValue:
-    largest = _reduced("ReduceMax", g, abs(x := x.to(float64)), axis, True)
+    """In units of the largest element, so that no square overflows."""
+    x = x.to(float64)
+    largest = _reduced("ReduceMax", g, abs(x), axis, True)
     unit = g.Where((largest > 0) & (largest < math.inf), largest, 1)
-    result = unit * g.Sqrt(_sum(g, (part := x / unit) * part, axis, True))
+    result = unit * g.Sqrt(_sum(g, g.Pow(x / unit, 2), axis, True))
     return result if keepdims else _squeeze(g, result, axis)
 
 
 @form_of(OPS["sum_like"])
 def _sum_like(g: OnnxBuilder, x: OnnxValue, like: OnnxValue) -> OnnxValue:
+    """Sum over the axes on which the two shapes differ in the run."""
     if not x.rank:
         return x
     wanted = g.Concat([1] * (x.rank - like.rank), g.Shape(like), axis=0)
@@ -366,7 +371,8 @@ def _with_rows(g: OnnxBuilder, x: OnnxValue, rows: OnnxValue, indices: OnnxValue
 
 @form_of(OPS["segment_sum"])
 def _segment_sum(g: OnnxBuilder, rows: OnnxValue, ids: OnnxValue, count: int) -> OnnxValue:
-    zeros = _zeros(g, rows := _in_float64(rows), g.Concat([count], g.Shape(rows, start=ids.rank), axis=0))
+    rows = _in_float64(rows)
+    zeros = _zeros(g, rows, g.Concat([count], g.Shape(rows, start=ids.rank), axis=0))
     return _with_rows(g, zeros, rows, ids, reduction="add")
 
 

@@ -12,6 +12,7 @@ from tfmini.io.onnx_export.export import exported
 from tfmini.layers import Dense, Dropout
 from tfmini.layers.call import Call
 from tfmini.layers.model import Model
+from tfmini.layers.tied import TiedDense
 from tfmini.runtime import Session
 from tfmini.train.predictor import Predictor
 from tfmini.train.scalers import Scaler
@@ -79,13 +80,15 @@ def _notes(predictor: Predictor, graph: Any) -> dict[str, Any]:
         for end, one in zip(graph.output, predictor.output_encodings, strict=True)
     }
     if len(inputs) == len(outputs) == 1:
-        return inputs["Inputs"] | outputs["Outputs"] | {"layers": _dense_layers(predictor.model)}
+        return inputs["Inputs"] | outputs["Outputs"] | _layer_notes(predictor.model)
     return {"inputs": inputs, "outputs": outputs}
 
 
-def _dense_layers(model: Model) -> list[tuple[str | None, ...]] | None:
-    """For a plain chain of dense layers, the name of each, and of its activation if that has one."""
-    if not all(isinstance(step, Call) and type(step.layer) in (Dense, Dropout) for step in model.steps):
-        return None
-    layers = [call.layer for call in model.calls if type(call.layer) is Dense]
-    return [(layer.name, layer.activation if isinstance(layer.activation, str) else None) for layer in layers]
+def _layer_notes(model: Model) -> dict[str, Any]:
+    """The layers that have parameters and are not dense; for a plain chain, each dense one's name and activation."""
+    dense = [call.layer for call in model.calls if type(call.layer) in (Dense, TiedDense)]
+    if others := [[call.kind, call.name] for call in model.calls if call.parameters and call.layer not in dense]:
+        return {"other_layers": others}
+    if all(isinstance(step, Call) and (step.layer in dense or type(step.layer) is Dropout) for step in model.steps):
+        return {"layers": [[one.name, one.activation if isinstance(one.activation, str) else None] for one in dense]}
+    return {}

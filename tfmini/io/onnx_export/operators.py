@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from tfmini.graph.dtypes import float32, float64, int32
-from tfmini.io.onnx_export.builder import WORKAROUNDS, OnnxBuilder, OnnxValue
+from tfmini.io.onnx_export.builder import WORKAROUNDS, OnnxBuilder, OnnxValue, operands
 from tfmini.ops.rectifiers import _SELU_ALPHA, _SELU_SCALE
 
 Form = Callable[..., OnnxValue]
@@ -19,7 +19,7 @@ def instead_of(operator: str, when: Callable[[np.dtype], bool] = lambda _: True)
 
     def register(form: Form) -> Form:
         def either(g: OnnxBuilder, *inputs: OnnxValue, **attrs: Any) -> OnnxValue:
-            dtype = inputs[operator == "Where"].dtype
+            dtype = operands(operator, inputs)[0].dtype
             return form(g, *inputs, **attrs) if when(dtype) else g.plain(operator, *inputs, **attrs)
 
         WORKAROUNDS[operator] = either
