@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 import tfmini as tf
 from tests.tiers import assert_close
@@ -33,3 +34,12 @@ def test_only_the_rewrites_of_gradients_are_saved():
     (slope,) = tf.gradients(tf.log(tf.sigmoid(z)), z)
     records = to_records(all_nodes(z.graph))
     assert [record["name"] for record in records if "rewrites" in record] == [slope.name]
+
+
+def test_the_log_of_a_softmax_by_hand_exports_with_its_gradient(tmp_path):
+    onnxruntime = pytest.importorskip("onnxruntime")
+    z = tf.placeholder(tf.float32, [None, 2], name="z")
+    log_p = tf.log(tf.exp(z) / tf.reduce_sum(tf.exp(z), 1, keepdims=True))
+    tf.to_onnx([log_p, *tf.gradients(log_p, z)], tmp_path / "model.onnx", session=tf.Session())
+    got = onnxruntime.InferenceSession(tmp_path / "model.onnx").run(None, {"z": np.float32([[200, -200]])})
+    assert_close(got, [[[0, -400]], [[-1, 1]]])

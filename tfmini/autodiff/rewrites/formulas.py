@@ -38,7 +38,7 @@ def precise_tanh(z: Array) -> Array:
     return np.tanh(z)
 
 
-@op(activation=True, shape=ops.log_softmax.shape, gradient=ops.log_softmax.gradient)
+@op(activation=True, onnx="LogSoftmax", shape=ops.log_softmax.shape, gradient=ops.log_softmax.gradient)
 def log_exp_fraction(z: Array, *, axis: int) -> Array:
     """log(e^z / Σ e^z). Unlike with `log_softmax`, a logit of +∞ gives the others −∞, as the formula does."""
     shifted = z - shift_for.forward(np.max(z, axis, keepdims=True, initial=-np.inf))
