@@ -19,7 +19,7 @@ from tfmini.ops import identity
 from tfmini.ops.sources import convert
 
 
-class Frame(NamedTuple):
+class OpenCall(NamedTuple):
     """A call in progress, as the layers inside it see it."""
 
     training: Any = False
@@ -27,7 +27,7 @@ class Frame(NamedTuple):
     used: dict[Parameter, Node] | None = None  # the parameters that it has asked for so far, with their variables
 
 
-frame = ContextVar("tfmini.layers.frame", default=Frame())  # noqa: B039 (nothing changes the default)
+open_call = ContextVar("tfmini.layers.open_call", default=OpenCall())  # noqa: B039 (nothing changes the default)
 
 
 class Layer:
@@ -95,10 +95,10 @@ class Layer:
 
     def add_to_graph(self, args: tuple[Any, ...], kwargs: dict[str, Any], training: Any) -> Any:
         """Run `call` in the layer's own scope, and record it."""
-        given, outer, name = nodes_in((args, kwargs)), frame.get(), self.name or self.kind
+        given, outer, name = nodes_in((args, kwargs)), open_call.get(), self.name or self.kind
         graph, used = given[0].graph, dict[Parameter, Node]()
         dtype = next((node.dtype for node in given if node.dtype.kind == "f"), outer.dtype)
-        token = frame.set(Frame(outer.training if training is None else training, dtype, used))
+        token = open_call.set(OpenCall(outer.training if training is None else training, dtype, used))
         try:
             with building(graph=graph), name_scope(name):
                 result, scope = self._checked_call(args, kwargs, given), current_context().scope
@@ -108,7 +108,7 @@ class Layer:
                 raise type(error)(f"in {self.kind} {name!r}: {error}") from None
             raise located(error, f"{self.kind} {name!r}", caller(), given) from None
         finally:
-            frame.reset(token)
+            open_call.reset(token)
 
         if outer.used is not None:  # a layer has the parameters of the layers inside it
             outer.used.update(used)
@@ -120,7 +120,7 @@ class Layer:
     def _checked_call(self, args: tuple[Any, ...], kwargs: dict[str, Any], given: list[Node]) -> Any:
         options = {key: value for key, value in kwargs.items() if key != "training"}
         if self._takes_training:
-            options["training"] = frame.get().training
+            options["training"] = open_call.get().training
         if not self._called:
             self._own = {}  # whatever a failed first call left
         graph = given[0].graph
@@ -157,7 +157,7 @@ class Layer:
         initializer: a name such as "zeros" or "he_normal", a number, an array, or a function of (shape, dtype).
         trainable:   False for what the layer updates itself, such as a running average.
         """
-        _, dtype, used = frame.get()
+        _, dtype, used = open_call.get()
         if used is None:
             raise GraphError("a layer asks for its parameters inside `call`, where it knows the shape of its input")
         if not all(isinstance(size, int | np.integer) for size in shape):

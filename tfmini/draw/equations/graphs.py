@@ -15,7 +15,7 @@ from tfmini.draw.equations.symbols import (
     shown_inputs,
     value_of,
 )
-from tfmini.draw.equations.tex import Term, derivative, filled, text
+from tfmini.draw.equations.tex import Math, derivative, filled, text
 from tfmini.errors import GraphError
 from tfmini.graph import Node, topological_order
 from tfmini.io.subject import Subject
@@ -32,7 +32,7 @@ def graph_blocks(outputs: list[Node], backward: bool, subject: Subject | None = 
     uses = Counter(source for node in order for source in shown_inputs(node))
     symbols, ends, lines = Symbols(order), set(outputs), []
     named = set(symbols.symbols)
-    terms: dict[Node, Term] = {}
+    terms: dict[Node, Math] = {}
     ops: Counter[Node] = Counter()
     for node in order:
         if is_number(node) and node not in ends:
@@ -49,7 +49,7 @@ def graph_blocks(outputs: list[Node], backward: bool, subject: Subject | None = 
             is_shared = uses[node] > 1 and ops[node] > 0
             if node.op.writes:
                 lines.append(terms[node].tex.replace(r"\leftarrow", r"&\leftarrow", 1))
-                terms[node], ops[node] = Term(terms[node.inputs[0]].tex + "'"), 0
+                terms[node], ops[node] = Math(terms[node.inputs[0]].tex + "'"), 0
             elif backward or is_shared or node in named or node in ends or ops[node] >= _MOST_OPS_IN_A_LINE:
                 lines.append(f"{symbols.name(node).tex} &= {terms[node].tex}")
                 terms[node], ops[node] = symbols.name(node), 0
@@ -77,20 +77,20 @@ def _is_small(value: np.ndarray) -> bool:
     return value.ndim <= 2 and value.size > 0 and max(value.shape, default=1) <= _LARGEST_SHOWN
 
 
-def _chain_rule(order: list[Node], outputs: list[Node], symbols: Symbols, terms: dict[Node, Term]) -> Block:
+def _chain_rule(order: list[Node], outputs: list[Node], symbols: Symbols, terms: dict[Node, Math]) -> Block:
     """The derivatives of a single number; or else those of any cost J that is computed from the outputs."""
     is_cost = len(outputs) == 1 and is_scalar(outputs[0]) and outputs[0] in terms
     free = (letter for letter in ("J", "L", r"\mathcal{J}") if letter not in symbols.taken)
     cost = terms[outputs[0]].tex if is_cost else next(free)
     known = {node: term for node, term in terms.items() if not is_number(node)}
-    vjps: dict[Node, list[Term]] = {node: [] for node in outputs if node.dtype.kind == "f" and node in known}
+    vjps: dict[Node, list[Math]] = {node: [] for node in outputs if node.dtype.kind == "f" and node in known}
     ends, lines = set(vjps), []
     for node in reversed(order):
         if node not in vjps:
             continue
         total = SEED if is_cost and node in ends else derivative(cost, terms[node].tex)
         if parts := vjps[node]:
-            direct = [Term(rf"\left({total.tex}\right)_{{{text('direct')}}}")] * (node in ends)
+            direct = [Math(rf"\left({total.tex}\right)_{{{text('direct')}}}")] * (node in ends)
             lines.append(f"{total.tex} &= {reduce(_plus, direct + parts).tex}")
         if node.inputs and not node.op.writes:
             unnamed = {one: symbols.name(one) for one in node.inputs if one not in terms}
@@ -101,5 +101,5 @@ def _chain_rule(order: list[Node], outputs: list[Node], symbols: Symbols, terms:
     return lines
 
 
-def _plus(a: Term, b: Term) -> Term:
+def _plus(a: Math, b: Math) -> Math:
     return filled("#1 - #2", [a, *b.operands]) if b.notation == "-#1" else filled("#1 + #2", [a, b])

@@ -9,7 +9,7 @@ from typing import Any
 
 from tfmini.draw.equations.graphs import Block, scaled, unscaled
 from tfmini.draw.equations.symbols import Symbols, varies_by_unit
-from tfmini.draw.equations.tex import Binding, Term, derivative, filled, matrix, number, text
+from tfmini.draw.equations.tex import Binding, Math, derivative, filled, matrix, number, text
 from tfmini.errors import FeedError
 from tfmini.graph import Graph, Node, building_apart, topological_order
 from tfmini.io.chain import Chain, class_numbers
@@ -228,7 +228,7 @@ class Layers:
             total = rf"\sum_k {_by(a_k).tex} {derivative(a_k, z_sign).tex}"
         else:
             known = {z: _term(z_sign), a: _term(a_sign)}
-            total = self.symbols.pulled_back(a, _by(a_sign), known, scalars=unit is not None).get(z, Term("0")).tex
+            total = self.symbols.pulled_back(a, _by(a_sign), known, scalars=unit is not None).get(z, Math("0")).tex
         return f"{self.sign(DELTA, column, unit)} &= {_by(z_sign).tex} = {total}"
 
     def _step_lines(self, column: int) -> Iterator[str]:
@@ -248,7 +248,7 @@ class Layers:
                 total = rf"{self.sign('m', column)} \odot {_by(after).tex}"
             else:
                 known = {step.input: _term(before), step.output: _term(after)}
-                total = self.symbols.pulled_back(step.output, _by(after), known).get(step.input, Term("0")).tex
+                total = self.symbols.pulled_back(step.output, _by(after), known).get(step.input, Math("0")).tex
             yield f"{_by(before).tex} &= {total}"
 
 
@@ -256,11 +256,11 @@ def _braced(index: Index) -> str:
     return str(index) if len(str(index)) == 1 else f"{{{index}}}"
 
 
-def _term(sign: str) -> Term:
-    return Term(sign, Binding.POWER if "^" in sign else Binding.ATOM)
+def _term(sign: str) -> Math:
+    return Math(sign, Binding.POWER if "^" in sign else Binding.ATOM)
 
 
-def _by(sign: str) -> Term:
+def _by(sign: str) -> Math:
     return derivative("J", sign)
 
 

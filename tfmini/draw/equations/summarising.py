@@ -20,7 +20,7 @@ from tfmini.layers.recognise.activations import activation_name
 from tfmini.ops import placeholder
 
 
-class Row(NamedTuple):
+class SummaryRow(NamedTuple):
     layer: str
     output: str
     activation: str = ""
@@ -38,9 +38,9 @@ def summary(model: Any) -> Summary:
     subject = as_subject(model)
     inputs, calls = _inputs_and_calls(subject)
     names = {node: node.label or "input" for node in inputs}
-    rows: list[Row] = []
+    rows: list[SummaryRow] = []
     for node, encoding in zip_longest(inputs, subject.input_encodings):
-        rows += [Row(names[node], _shape(node.shape)), *_scaling(encoding, node, "scaling")]
+        rows += [SummaryRow(names[node], _shape(node.shape)), *_scaling(encoding, node, "scaling")]
 
     counted: dict[Node, bool] = {}  # each parameter, and whether training changes it
     for call in calls:
@@ -49,7 +49,7 @@ def summary(model: Any) -> Summary:
         name = call.name or (f"layer {1 + sum(bool(row.parameters) for row in rows)}" if own else call.kind)
         shapes = ", ".join(_shape(node.shape) for node in call.outputs)
         sources = _sources(call, names)
-        rows.append(Row(_with_kind(name, call), shapes, _activation(call), *_arrays(call), sources, count))
+        rows.append(SummaryRow(_with_kind(name, call), shapes, _activation(call), *_arrays(call), sources, count))
         names |= dict.fromkeys(call.outputs, name)
         counted |= own
     for node, encoding in zip(subject.outputs, subject.output_encodings, strict=False):
@@ -133,8 +133,8 @@ def _arrays(call: Call) -> tuple[str, str]:
     return weights, _shape(bias.shape) if bias is not None else "none" * (call.kind == "dense")
 
 
-def _scaling(encoding: Any, node: Node, words: str) -> list[Row]:
-    return [Row(f"{encoding.scaler.kind} {words}", _shape(node.shape))] if encoding and encoding.scaler else []
+def _scaling(encoding: Any, node: Node, words: str) -> list[SummaryRow]:
+    return [SummaryRow(f"{encoding.scaler.kind} {words}", _shape(node.shape))] if encoding and encoding.scaler else []
 
 
 def _size(node: Node) -> int:

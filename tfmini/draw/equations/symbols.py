@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from tfmini.autodiff import gradients
-from tfmini.draw.equations.tex import Binding, Term, filled, matrix, number, symbol, text
+from tfmini.draw.equations.tex import Binding, Math, filled, matrix, number, symbol, text
 from tfmini.graph import OPS, Graph, Node, building_apart, keys, substitute, topological_order
 from tfmini.ops import constant, placeholder, relu
 from tfmini.ops.corners import step
 
-SEED = Term("1", notation="seed")  # the derivative of a cost by itself, which products leave out
+SEED = Math("1", notation="seed")  # the derivative of a cost by itself, which products leave out
 
 
 def shown_inputs(node: Node) -> list[Node]:
@@ -36,14 +36,14 @@ def is_scalar(node: Node) -> bool:
     return node.shape is not None and all(dim == 1 for dim in node.shape)
 
 
-def value_of(node: Node) -> Term:
-    def one(item: Any) -> Term:
-        return Term(text(f"“{item!s}”")) if isinstance(item, str | bytes) else number(item)
+def value_of(node: Node) -> Math:
+    def one(item: Any) -> Math:
+        return Math(text(f"“{item!s}”")) if isinstance(item, str | bytes) else number(item)
 
     value = node.attrs["value"]
     if value.ndim == 0:
         return one(value.item())
-    return Term(matrix([one(item).tex for item in row] for row in np.atleast_2d(value).tolist()))
+    return Math(matrix([one(item).tex for item in row] for row in np.atleast_2d(value).tolist()))
 
 
 class Symbols:
@@ -51,7 +51,7 @@ class Symbols:
 
     def __init__(self, nodes: Sequence[Node] = (), reserved: Iterable[str] = ()) -> None:
         """The names that authors gave to `nodes` are kept for them, and a layer's output is called after the layer."""
-        self.symbols: dict[Node, Term] = {}
+        self.symbols: dict[Node, Math] = {}
         self.taken = set(reserved)
         self._numbers: dict[str, Any] = {}
         for node in nodes:
@@ -64,7 +64,7 @@ class Symbols:
             choices = [symbol(own)] * (uses[symbol(own)] == 1 or not scope) + [symbol(own, scope)]
             self._give(node, (one for group in (choices, (symbol(own, str(n)) for n in count(2))) for one in group))
 
-    def name(self, node: Node) -> Term:
+    def name(self, node: Node) -> Math:
         """The node's symbol; a new one if it has none yet."""
         if node not in self.symbols:
             letter = "x" if node.is_placeholder else "w" if node.is_variable else "c" if node.is_constant else "v"
@@ -72,12 +72,12 @@ class Symbols:
         return self.symbols[node]
 
     def _give(self, node: Node, choices: Iterable[str]) -> None:
-        self.symbols[node] = Term(choice := next(one for one in choices if one not in self.taken))
+        self.symbols[node] = Math(choice := next(one for one in choices if one not in self.taken))
         self.taken.add(choice)
 
-    def formula(self, node: Node, known: Mapping[Node, Term], scalars: bool = False) -> Term:
+    def formula(self, node: Node, known: Mapping[Node, Math], scalars: bool = False) -> Math:
         """`node` in terms of the `known` nodes. With `scalars`, all values are taken as single numbers."""
-        terms: dict[Node, Term] = {}
+        terms: dict[Node, Math] = {}
         for one in topological_order(node, lambda one: () if one in known else shown_inputs(one)):
             if one in known:
                 terms[one] = known[one]
@@ -88,8 +88,8 @@ class Symbols:
         return terms[node]
 
     def pulled_back(
-        self, node: Node, gradient: Term, known: Mapping[Node, Term], scalars: bool = False
-    ) -> dict[Node, Term]:
+        self, node: Node, gradient: Math, known: Mapping[Node, Math], scalars: bool = False
+    ) -> dict[Node, Math]:
         """The chain rule from `node` to each of the `known` nodes that its formula is written in.
 
         The engine finds the rule, in a copy, so that the user's graph stays as it is.
@@ -117,7 +117,7 @@ def _copied(nodes: list[Node], stand_ins: Mapping[Node, Node], graph: Graph) -> 
     return substitute(nodes[-1], {**dict.fromkeys(ordering, constant(True)), **stand_ins}, into=graph)[nodes[-1]]
 
 
-def applied(node: Node, terms: list[Term], scalars: bool = False) -> Term:
+def applied(node: Node, terms: list[Math], scalars: bool = False) -> Math:
     """The node's op, applied to these formulas for its `shown_inputs`."""
     op, attrs, inputs, notation = node.op, node.attrs, shown_inputs(node), node.op.notation
     times = partial(_product, are_arrays=not scalars and not any(map(is_scalar, inputs)))
@@ -152,7 +152,7 @@ def applied(node: Node, terms: list[Term], scalars: bool = False) -> Term:
     return filled(notation, terms) if notation else _call(node, terms)
 
 
-def _product(a: Term, b: Term, are_arrays: bool) -> Term:
+def _product(a: Math, b: Math, are_arrays: bool) -> Math:
     if SEED in (a, b):
         return b if a == SEED else a
     if a.notation == "-#1":  # (−a) b is −(a b)
@@ -163,7 +163,7 @@ def _product(a: Term, b: Term, are_arrays: bool) -> Term:
     return filled(r"#1 \odot #2" if are_arrays else r"#1 \cdot #2", [a, b])
 
 
-def _call(node: Node, terms: list[Term]) -> Term:
+def _call(node: Node, terms: list[Math]) -> Math:
     """name(inputs; the settings that are not the usual ones)"""
     settings = [
         f"{name} = {list(value) if isinstance(value, tuple) else value}"
@@ -174,7 +174,7 @@ def _call(node: Node, terms: list[Term]) -> Term:
     return filled(rf"{text(node.op.name)}({'; '.join(filter(None, inside))})", terms)._replace(binding=Binding.ATOM)
 
 
-def _indexed(terms: list[Term], pattern: keys.Pattern) -> Term:
+def _indexed(terms: list[Math], pattern: keys.Pattern) -> Math:
     def part(index: Any) -> str:
         if isinstance(index, slice):
             ends = ["" if end is None else str(end) for end in (index.start, index.stop, index.step)]

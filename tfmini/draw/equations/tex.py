@@ -35,11 +35,11 @@ class Binding(IntEnum):
     ATOM = 6
 
 
-class Term(NamedTuple):
+class Math(NamedTuple):
     tex: str
     binding: Binding = Binding.ATOM
     notation: str = ""  # of its outermost op
-    operands: Sequence["Term"] = ()
+    operands: Sequence["Math"] = ()
 
 
 def text(words: str) -> str:
@@ -61,14 +61,14 @@ def symbol(name: str, qualifier: str = "") -> str:
     return f"{base}_{{{','.join(below)}}}" if below else base
 
 
-def number(value: float, digits: int = 6) -> Term:
+def number(value: float, digits: int = 6) -> Math:
     if isinstance(value, bool) or math.isnan(value):
-        return Term(text("NaN" if value != value else str(value).lower()))
+        return Math(text("NaN" if value != value else str(value).lower()))
     plain = str(value) if isinstance(value, int) else f"{value + 0.0:.{digits}g}".replace("inf", r"\infty")
     mantissa, _, exponent = plain.partition("e")
     if exponent:
-        return Term(rf"{mantissa} \cdot 10^{{{int(exponent)}}}", Binding.PREFIX)
-    return Term(plain, Binding.PREFIX if value < 0 else Binding.ATOM)
+        return Math(rf"{mantissa} \cdot 10^{{{int(exponent)}}}", Binding.PREFIX)
+    return Math(plain, Binding.PREFIX if value < 0 else Binding.ATOM)
 
 
 def matrix(rows: Iterable[Iterable[str]]) -> str:
@@ -83,8 +83,8 @@ def parenthesised(tex: str) -> str:
     return rf"\left({tex}\right)" if is_tall(tex) else f"({tex})"
 
 
-def derivative(of: str, by: str) -> Term:
-    return Term(rf"\frac{{\partial {of}}}{{\partial {by}}}", Binding.FRACTION)
+def derivative(of: str, by: str) -> Math:
+    return Math(rf"\frac{{\partial {of}}}{{\partial {by}}}", Binding.FRACTION)
 
 
 _RELATION = r"(?:[=<>]|\\(?:leq?|geq?|neq?|land|lor|leftarrow)(?![a-zA-Z]))"
@@ -96,7 +96,7 @@ _OPENS, _CLOSES = (
 )
 
 
-def filled(notation: str, terms: Sequence[Term]) -> Term:
+def filled(notation: str, terms: Sequence[Math]) -> Math:
     """An op's notation with its inputs in the places #1, #2, ..., each in parentheses only where it needs them."""
     shown = notation.replace(r"\bmod", r"\mathbin{\text{mod}}")  # MathJax refuses macros in formulas past 5 kB
     if any(is_tall(term.tex) for term in terms) and r"\left" not in notation:
@@ -116,7 +116,7 @@ def filled(notation: str, terms: Sequence[Term]) -> Term:
 
     if notation == "#1":
         return terms[0]
-    return Term(re.sub(r"(?<!\\)#(\d+)", fill, shown), _binding(notation), notation, terms)
+    return Math(re.sub(r"(?<!\\)#(\d+)", fill, shown), _binding(notation), notation, terms)
 
 
 @cache
