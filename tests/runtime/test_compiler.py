@@ -250,6 +250,7 @@ def test_ctrl_c_never_splits_a_step(tier, size):
     for _ in range(3):
         session.run(step)
     usual = signal.signal(signal.SIGALRM, lambda *_: signal.raise_signal(signal.SIGINT))
+    on_ctrl_c = signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job ignores it
     try:
         for delay in np.linspace(1e-4, 2e-3, 60):
             with pytest.raises(KeyboardInterrupt):
@@ -260,6 +261,7 @@ def test_ctrl_c_never_splits_a_step(tier, size):
             assert len(np.unique(np.concatenate(list(session.snapshot().values()), None))) == 1
     finally:
         signal.signal(signal.SIGALRM, usual)
+        signal.signal(signal.SIGINT, on_ctrl_c)
 
 
 @pytest.mark.parametrize("batch_size", [4, 5, 50])
