@@ -2,6 +2,7 @@
 
 import base64
 import io
+import os
 import shutil
 import sys
 import tempfile
@@ -20,7 +21,9 @@ def execute(notebook: nbformat.NotebookNode) -> None:
         shutil.copytree(FOLDER / "course", Path(folder, "course"))
         resources = {"metadata": {"path": folder}}
         options = {"record_timing": False, "store_widget_state": False, "coalesce_streams": True}
-        NotebookClient(notebook, timeout=300, resources=resources, **options).execute()
+        # A backend that the shell has chosen would leave the plots out of the outputs.
+        environment = {name: value for name, value in os.environ.items() if name != "MPLBACKEND"}
+        NotebookClient(notebook, timeout=300, resources=resources, **options).execute(env=environment)
 
 
 def tidy(notebook: nbformat.NotebookNode) -> None:
