@@ -59,7 +59,8 @@ class Process:
         self.child = subprocess.Popen(
             [sys.executable, "-c", _WITHOUT_NUMBA * (engine == "tfmini") + program],
             cwd=Path(__file__).parent.parent,
-            env=os.environ | {"BENCHMARK_ENGINE": engine},
+            # An installed package has its bytecode cached, so a checkout may cache its own.
+            env=os.environ | {"BENCHMARK_ENGINE": engine, "PYTHONDONTWRITEBYTECODE": ""},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self.log,

@@ -3,7 +3,6 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from tfmini import layers
 from tfmini.autodiff import gradients
 from tfmini.errors import Error
 from tfmini.graph import (
@@ -21,28 +20,35 @@ from tfmini.graph import (
 from tfmini.graph.dtypes import bool_ as bool
 from tfmini.graph.dtypes import float32, float64, int32, int64
 from tfmini.graph.queries import ancestors, generations, paths, to_networkx
-from tfmini.layers.dense import dense
-from tfmini.layers.dropout import dropout
-from tfmini.layers.initializers import glorot_uniform, he_normal, variance_scaling
 from tfmini.ops import *
 from tfmini.runtime import Session
-from tfmini.runtime.checking import check_gradients
 from tfmini.train import *
 
 if TYPE_CHECKING:
-    from tfmini import datasets, draw
+    from tfmini import datasets, draw, layers
     from tfmini.draw import plots as plot
     from tfmini.draw.equations import equations, summary
     from tfmini.draw.opview.digraph import to_graphviz
     from tfmini.io.onnx_export import to_onnx
     from tfmini.io.sessions import save
+    from tfmini.layers.dense import dense
+    from tfmini.layers.dropout import dropout
+    from tfmini.layers.initializers import glorot_uniform, he_normal, variance_scaling
     from tfmini.network import History, Network
     from tfmini.network.storage import load
+    from tfmini.runtime.checking import check_gradients
 
 __version__ = "0.3.0"
 
 # Names that load on first use, to keep `import tfmini` quick: "module" or "module:name".
 _LAZY = {
+    "check_gradients": "tfmini.runtime.checking:check_gradients",
+    "layers": "tfmini.layers",
+    "dense": "tfmini.layers.dense:dense",
+    "dropout": "tfmini.layers.dropout:dropout",
+    "glorot_uniform": "tfmini.layers.initializers:glorot_uniform",
+    "he_normal": "tfmini.layers.initializers:he_normal",
+    "variance_scaling": "tfmini.layers.initializers:variance_scaling",
     "Network": "tfmini.network:Network",
     "History": "tfmini.network:History",
     "datasets": "tfmini.datasets",
