@@ -8,10 +8,12 @@ if TYPE_CHECKING:
     from tfmini.draw.neuronview import neurons as neurons
     from tfmini.draw.opview.figure import graph as graph
     from tfmini.draw.opview.stepping import steps as steps
+    from tfmini.draw.themes import Theme as Theme
 
 # Each name loads its module on first use, so that the first picture does not wait for the others.
 _LAZY = {
     "Figure": "figure",
+    "Theme": "themes",
     "neurons": "neuronview",
     "graph": "opview.figure",
     "steps": "opview.stepping",

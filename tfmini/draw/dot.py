@@ -5,7 +5,7 @@ from html import escape
 
 import graphviz
 
-from tfmini.draw.scene import Arrow, Box, Circle, Label, Point, Scene, leaves
+from tfmini.draw.scene import Arrow, Box, Circle, Image, Label, Point, Polygon, Scene, leaves
 from tfmini.draw.text import Text, printable
 from tfmini.draw.themes import Theme
 
@@ -14,7 +14,8 @@ def to_dot(scene: Scene, theme: Theme) -> str:
     graph = graphviz.Digraph(node_attr={"fontname": "Helvetica", "fixedsize": "shape"})
     graph.attr(layout="neato")
     graph.attr(inputscale="72", rankdir="LR", outputorder="edgesfirst")
-    items = list(leaves(scene.items))
+    graph.attr(bgcolor="transparent" if theme.transparent else theme.page)
+    items = [_as_box(item) if isinstance(item, Polygon | Image) else item for item in leaves(scene.items)]
     circles = [item for item in items if isinstance(item, Circle)]
     easts, wests = ({(circle.x + side * circle.radius, circle.y) for circle in circles} for side in (1, -1))
     names: dict[Hashable, str] = {}
@@ -42,15 +43,22 @@ def to_dot(scene: Scene, theme: Theme) -> str:
     return graph.source
 
 
+def _as_box(item: Polygon | Image) -> Box:
+    """Graphviz has neither free polygons nor images without a file, so an outline keeps their place."""
+    bounds = item.bounds
+    return Box(*bounds.centre, bounds.width, bounds.height, getattr(item, "role", "note"), key=item.key, frame=True)
+
+
 def node_style(item: Circle | Box | Label, theme: Theme) -> dict[str, str]:
     """The attributes of a node that looks like `item`."""
     paint, bounds = theme[item.role], item.bounds
     attributes = {"label": "", "shape": "plaintext"}
     attributes |= {"width": f"{bounds.width / 72:.3f}", "height": f"{bounds.height / 72:.3f}"}
     if not isinstance(item, Label):
-        paint = paint if item.strength is None else paint.faded(item.strength)
+        paint = theme.paint(item.role, item.strength)
         hollow = paint.fill is None or (isinstance(item, Box) and item.frame)
-        styles = ["rounded"] * isinstance(item, Box) + ["filled"] * (not hollow) + ["dashed"] * bool(item.dash)
+        styles = ["rounded"] * (isinstance(item, Box) and item.corner > 0)
+        styles += ["filled"] * (not hollow) + ["dashed"] * bool(item.dash)
         attributes |= {
             "shape": "circle" if isinstance(item, Circle) else "box",
             "style": ",".join(styles),
@@ -59,7 +67,7 @@ def node_style(item: Circle | Box | Label, theme: Theme) -> dict[str, str]:
             "penwidth": f"{item.line:g}",
         }
     elif item.backed:
-        attributes |= {"style": "filled", "fillcolor": "white"}
+        attributes |= {"style": "filled", "fillcolor": theme.page}
     if item.text:
         attributes |= {"label": _label(item.text), "fontsize": f"{item.text.size:g}", "fontcolor": paint.text}
     return attributes

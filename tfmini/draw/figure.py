@@ -7,12 +7,12 @@ from os import PathLike
 from typing import Literal, Protocol, Self
 
 from tfmini.draw.arguments import one_of
-from tfmini.draw.marks import Mark, attach_panels
+from tfmini.draw.marks import Mark, MarkStyle, attach_panels
 from tfmini.draw.placement import SIDES, place_notes
 from tfmini.draw.scene import Group, Label, Scene, Side
 from tfmini.draw.svg import as_image, to_svg
 from tfmini.draw.text import Name, Text, typeset
-from tfmini.draw.themes import theme_named
+from tfmini.draw.themes import Theme, theme_named
 from tfmini.draw.worksheet import Remarks, blank_answers, highlight_answers, widen_answers
 from tfmini.errors import ArgumentError
 
@@ -40,7 +40,7 @@ class Figure:
     """
 
     view: View
-    theme: str = "lecture"
+    theme: str | Theme = "lecture"
     remarks: Remarks = field(default_factory=Remarks)
     marks: tuple[Mark, ...] = ()
     captions: tuple[tuple[Side, Text], ...] = ()
@@ -54,11 +54,15 @@ class Figure:
 
         `draw.neurons` and `draw.graph` list their targets. `side` is "above", "below", "left" or "right".
         """
-        return self._marked(target, caption, side, callout=False)
+        return self._marked(target, caption, side, "mark")
 
     def callout(self, target: object, caption: str, side: Side | None = None) -> Self:
         """Write `caption` a little way from `target`, with an arrow that points at it."""
-        return self._marked(target, caption, side, callout=True)
+        return self._marked(target, caption, side, "callout")
+
+    def brace(self, target: object, caption: str | None = None, side: Side = "below") -> Self:
+        """Span `target` with a curly brace, and write `caption` at its tip."""
+        return self._marked(target, caption, side, "brace")
 
     def caption(self, caption: str, side: Side = "below") -> Self:
         """Write `caption` "below", "above", "left" or "right" of the whole figure."""
@@ -79,10 +83,10 @@ class Figure:
             raise ArgumentError(f"nobody could work this worksheet out: {self.remarks.obstacle}")
         return replace(self, sheet=sheet)
 
-    def _marked(self, target: object, caption: str | None, side: Side | None, callout: bool) -> Self:
+    def _marked(self, target: object, caption: str | None, side: Side | None, style: MarkStyle) -> Self:
         one_of("side", side, (*SIDES, None))
         text = None if caption is None else typeset(str(caption), wrap=230)
-        return replace(self, marks=(*self.marks, Mark(tuple(self.view.select(target)), text, side, callout)))
+        return replace(self, marks=(*self.marks, Mark(tuple(self.view.select(target)), text, side, style)))
 
     @cached_property
     def scene(self) -> Scene:

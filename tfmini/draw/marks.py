@@ -3,32 +3,56 @@
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, replace
 from itertools import chain
+from math import dist
+from typing import Literal
 
 from tfmini.draw.placement import SIDES, along, beside
-from tfmini.draw.scene import DASHED, DOTTED, Arrow, Bounds, Box, Circle, Group, Note, Point, Scene, Side, leaves
+from tfmini.draw.scene import (
+    DASHED,
+    DOTTED,
+    Arrow,
+    Bounds,
+    Box,
+    Circle,
+    Group,
+    Image,
+    Label,
+    Note,
+    Point,
+    Polygon,
+    Scene,
+    Side,
+    leaves,
+)
 from tfmini.draw.text import Text
 
+MarkStyle = Literal["mark", "callout", "brace"]
 _MARGINS = (10, 7)
 _PANEL_GAP = 14
+_OUTWARDS = {"above": (0, -1), "below": (0, 1), "left": (-1, 0), "right": (1, 0)}
 
 
 @dataclass(frozen=True)
 class Mark:
-    """The things with these `keys`, pointed out. A `callout` points at them and leaves them as they are."""
+    """The things with these `keys`, pointed out. A callout or a brace leaves them as they are."""
 
     keys: tuple[Hashable, ...]
     text: Text | None
     side: Side | None
-    callout: bool = False
+    style: MarkStyle = "mark"
 
     def apply(self, scene: Scene) -> None:
         keys = set(self.keys)
         found = [item for item in leaves(scene.items) if getattr(item, "key", None) in keys]
         arrows = [item for item in found if isinstance(item, Arrow)]
-        nodes = [item for item in found if isinstance(item, Circle | Box)]
+        nodes = [_outline(item) for item in found if not isinstance(item, Arrow | Label)]
         frames = [scene.regions[key] for key in self.keys if key in scene.regions]
+        if self.style == "brace":
+            spanned = Bounds.around(item.bounds for item in [*frames, *nodes] or arrows)
+            scene.items.append(_clear_brace(scene, spanned, self.side or "below", self.text))
+            return
         frames += _frames(scene, nodes)
-        if not self.callout:
+        if self.style == "mark":
             scene.items += frames
             for arrow in arrows:
                 arrow.role, arrow.opacity, arrow.width = "mark", 1, max(arrow.width, min(3, 2 * arrow.width))
@@ -40,7 +64,7 @@ class Mark:
         sides = (self.side,) if self.side else SIDES
         bounds = Bounds.around(item.bounds for item in frames or arrows)
         spots: Iterable[Point]
-        if self.callout:
+        if self.style == "callout":
             target = nodes[0] if len(nodes) == len(frames) == 1 else _pointed_at(frames, arrows, self.side)
             spots = chain.from_iterable(beside(target.bounds, text, sides, gap) for gap in (34, 70, 110, 160))
             scene.notes.append(Note(text, spots, "mark", leader=target))
@@ -49,6 +73,41 @@ class Mark:
         if len(arrows) == 1 and not frames and self.side not in ("left", "right"):
             spots = along(arrows[0], text, (0.4, 0.5, 0.65, 0.25, 0.8), below=self.side == "below", gap=5)
         scene.notes.append(Note(text, spots, "mark"))
+
+
+def brace(start: Point, end: Point, side: Side, text: Text | None = None, role: str = "note") -> Group:
+    """A curly brace between two points, level or upright. Its tip, and then `text`, are on that `side` of them."""
+    (ax, ay), (bx, by), length = start, end, dist(start, end) or 1
+    nx, ny = _OUTWARDS[side]
+    bend = min(7, length / 4)
+    # One half, as (along, out): a quarter turn, a straight piece, and a quarter turn to the tip.
+    half = [(0, 0), (0, bend), (0, bend), (bend, bend), (bend, bend), *[(length / 2 - bend, bend)] * 2]
+    half += [(length / 2, bend), (length / 2, bend), (length / 2, 2 * bend)]
+    whole = half + [(length - along, out) for along, out in half[-2::-1]]
+    points = [(ax + (bx - ax) * at / length + nx * out, ay + (by - ay) * at / length + ny * out) for at, out in whole]
+    group = Group([Arrow(points, role, 1.5, head=0, curved=True)], "brace")
+    if text:
+        x, y = points[len(half) - 1]
+        group.items.append(Label(x + nx * (text.width / 2 + 5), y + ny * (text.height / 2 + 4), text, role))
+    return group
+
+
+def _clear_brace(scene: Scene, spanned: Bounds, side: Side, text: Text | None) -> Group:
+    """A brace along one side of `spanned`, moved outwards until it is past whatever was in its way."""
+    left, top, right, bottom = spanned
+    x, y = left if side == "left" else right, top if side == "above" else bottom
+    group = brace(*(((left, y), (right, y)) if side in ("above", "below") else ((x, top), (x, bottom))), side, text)
+    others = [item.bounds for item in leaves(scene.items) if not (isinstance(item, Box) and item.frame)]
+    step = [6 * way for way in _OUTWARDS[side]]
+    group.move(*step)
+    while any(part.bounds.meets(other) for part in group.items for other in others):
+        group.move(*step)
+    return group
+
+
+def _outline(item: Circle | Box | Polygon | Image) -> Circle | Box:
+    bounds = item.bounds
+    return item if isinstance(item, Circle | Box) else Box(*bounds.centre, bounds.width, bounds.height, "mark")
 
 
 def capsule(bounds: Bounds) -> Box:

@@ -7,7 +7,10 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
+from numpy import ndarray as Array
+
 from tfmini.draw.text import Line, Text
+from tfmini.draw.themes import Scale
 
 Point = tuple[float, float]
 Side = Literal["above", "below", "left", "right"]
@@ -107,6 +110,41 @@ class Box:
 
 
 @dataclass
+class Polygon:
+    """A closed shape, such as a face of a volume. `strength` thins its fill; a `line` of 0 is no outline."""
+
+    points: list[Point]
+    role: str
+    key: Hashable = None
+    line: float = 1
+    dash: Dash | None = None
+    strength: float | None = None
+    opacity: float = 1
+
+    @property
+    def bounds(self) -> Bounds:
+        xs, ys = zip(*self.points, strict=True)
+        return Bounds(min(xs), min(ys), max(xs), max(ys))
+
+
+@dataclass(eq=False)
+class Image:
+    """Sharp pixels. `levels` run from 0 to 1: [rows, columns] on the theme's `scale`, or [rows, columns, 3]."""
+
+    x: float
+    y: float
+    width: float
+    height: float
+    levels: Array
+    scale: Scale = "grey"
+    key: Hashable = None
+
+    @property
+    def bounds(self) -> Bounds:
+        return Bounds.at(self.x, self.y, self.width, self.height)
+
+
+@dataclass
 class Arrow:
     """A line through `points`, or cubic Béziers (3n + 1 points) if `curved`. The tip of the head is the last point.
 
@@ -170,7 +208,7 @@ def _flattened(curve: tuple[Point, ...]) -> list[Point]:
 
 @dataclass
 class Label:
-    """Free text. `backed` puts white behind it, for where lines pass.
+    """Free text. `backed` puts the page's colour behind it, for where lines pass.
 
     A `prompt` (it may be empty) makes it an answer: a worksheet shows the prompt and a box to fill in.
     """
@@ -208,13 +246,13 @@ class Group:
 
     def move(self, dx: float, dy: float) -> None:
         for item in leaves(self.items):
-            if isinstance(item, Arrow):
+            if isinstance(item, Arrow | Polygon):
                 item.points = [(x + dx, y + dy) for x, y in item.points]
             else:
                 item.x, item.y = item.x + dx, item.y + dy
 
 
-Leaf = Circle | Box | Arrow | Label
+Leaf = Circle | Box | Polygon | Image | Arrow | Label
 Item = Leaf | Group
 
 
@@ -248,6 +286,7 @@ class Scene:
     """A picture, painted in the order of `items`.
 
     `notes` are placed once the marks are on. `panels` are then set beside the whole, wherever they were built.
+    A `canvas` is room that the page takes in even if it is empty, so that the frames of a build-up line up.
     `regions` are frames that appear when marked. `title` and `description` are for screen readers.
     """
 
@@ -257,10 +296,11 @@ class Scene:
     notes: list[Note] = field(default_factory=list)
     panels: list[tuple[Side, Group]] = field(default_factory=list)
     regions: dict[Hashable, Box] = field(default_factory=dict)
+    canvas: Bounds | None = None
 
     @property
     def bounds(self) -> Bounds:
-        return Bounds.around(item.bounds for item in self.items)
+        return Bounds.around([*(item.bounds for item in self.items), *filter(None, [self.canvas])])
 
     @property
     def page(self) -> Bounds:

@@ -4,9 +4,10 @@ from base64 import b64encode
 from html import escape
 
 from tfmini.draw.fonts import SANS, SERIF, Face
-from tfmini.draw.scene import Arrow, Box, Circle, Dash, Group, Item, Label, Point, Scene
+from tfmini.draw.raster import to_png
+from tfmini.draw.scene import Arrow, Box, Circle, Dash, Group, Image, Item, Label, Point, Polygon, Scene
 from tfmini.draw.text import Line, printable
-from tfmini.draw.themes import WHITE, Theme
+from tfmini.draw.themes import Theme
 
 _FACES: dict[Face, str] = {
     "sans": "",
@@ -18,8 +19,8 @@ _FACES: dict[Face, str] = {
 
 
 def to_svg(scene: Scene, theme: Theme) -> str:
-    """One unit is one point. The white page keeps the figure legible in a dark notebook."""
-    page = scene.page
+    """One unit is one point. A painted page keeps the figure legible in a notebook of any colour."""
+    page, fill = scene.page, "none" if theme.transparent else theme.page
     return "\n".join(
         [
             f'<svg xmlns="http://www.w3.org/2000/svg" width="{page.width}pt" height="{page.height}pt" '
@@ -27,7 +28,7 @@ def to_svg(scene: Scene, theme: Theme) -> str:
             'text-rendering="geometricPrecision" style="max-width:100%;height:auto">',
             f"<title>{escape(printable(scene.title))}</title>",
             f"<desc>{escape(printable(scene.description))}</desc>",
-            f'<rect x="{page.left}" y="{page.top}" width="{page.width}" height="{page.height}" fill="{WHITE}"/>',
+            f'<rect x="{page.left}" y="{page.top}" width="{page.width}" height="{page.height}" fill="{fill}"/>',
             *(_item(item, theme) for item in scene.items),
             "</svg>\n",
         ]
@@ -44,15 +45,21 @@ def _item(item: Item, theme: Theme) -> str:
     if isinstance(item, Group):
         name = f' aria-label="{escape(printable(item.name))}"' if item.name else ""
         return "\n".join([f"<g{name}>", *(_item(part, theme) for part in item.items), "</g>"])
+    if isinstance(item, Image):
+        source = f"data:image/png;base64,{b64encode(to_png(item, theme)).decode()}"
+        sharp = 'image-rendering="optimizeSpeed" style="image-rendering:pixelated"'
+        return f'<image {_rectangle(item)} preserveAspectRatio="none" {sharp} href="{source}"/>'
     paint = theme[item.role]
     if isinstance(item, Arrow):
         return _arrow(item, paint.stroke)
     if isinstance(item, Label):
-        backing = f'<rect {_rectangle(item)} rx="3" fill="{WHITE}"/>' if item.backed else ""
+        backing = f'<rect {_rectangle(item)} rx="3" fill="{theme.page}"/>' if item.backed else ""
         return backing + _text(item, paint.text)
-    if item.strength is not None:
-        paint = paint.faded(item.strength)
+    paint = theme.paint(item.role, item.strength)
     style = f'fill="{paint.fill or "none"}" {_stroke(paint.stroke, item.line, item.dash)}'
+    if isinstance(item, Polygon):
+        style += f' opacity="{_n(item.opacity)}"' * (item.opacity < 1)
+        return f'<polygon points="{_points(item.points)}" {style} stroke-linejoin="round"/>'
     if isinstance(item, Circle):
         shape = f'<circle cx="{_n(item.x)}" cy="{_n(item.y)}" r="{_n(item.radius)}" {style}/>'
     else:
@@ -106,7 +113,7 @@ def _spans(line: Line, x: float, y: float, size: float) -> str:
     return "".join(spans)
 
 
-def _rectangle(item: Box | Label) -> str:
+def _rectangle(item: Box | Image | Label) -> str:
     bounds = item.bounds
     return f'x="{_n(bounds.left)}" y="{_n(bounds.top)}" width="{_n(bounds.width)}" height="{_n(bounds.height)}"'
 

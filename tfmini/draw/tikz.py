@@ -2,10 +2,12 @@
 
 import re
 import unicodedata
+import zlib
 from collections.abc import Iterator
 
 from tfmini.draw.mathtext import SYMBOLS, TOKEN
-from tfmini.draw.scene import Arrow, Circle, Dash, Label, Leaf, Point, Scene, leaves
+from tfmini.draw.raster import pixels
+from tfmini.draw.scene import Arrow, Circle, Dash, Image, Label, Leaf, Point, Polygon, Scene, leaves
 from tfmini.draw.themes import Theme
 from tfmini.errors import ArgumentError
 
@@ -34,7 +36,8 @@ def to_tikz(scene: Scene, theme: Theme) -> str:
     page = scene.page
     if max(page.width, page.height, *map(abs, page)) > _LONGEST:
         raise ArgumentError(f"TeX cannot draw more than {_LONGEST:,} points across; save this figure as .pdf or .svg")
-    body = [rf"\fill[white] ({page.left},{page.top}) rectangle ({page.right},{page.bottom});"]
+    fill = "none" if theme.transparent else _colour(theme.page)
+    body = [rf"\path[fill={fill}] ({page.left},{page.top}) rectangle ({page.right},{page.bottom});"]
     body += [command for item in leaves(scene.items) for command in _commands(item, theme)]
     colours = sorted({colour for command in body for colour in re.findall(r"=tfmini([0-9A-F]{6})", command)})
     definitions = [rf"\definecolor{{tfmini{colour}}}{{HTML}}{{{colour}}}" for colour in colours]
@@ -42,6 +45,9 @@ def to_tikz(scene: Scene, theme: Theme) -> str:
 
 
 def _commands(item: Leaf, theme: Theme) -> Iterator[str]:
+    if isinstance(item, Image):
+        yield _image(item, theme)
+        return
     paint = theme[item.role]
     if isinstance(item, Arrow):
         shaft, head = item.shaft_and_head()
@@ -57,18 +63,29 @@ def _commands(item: Leaf, theme: Theme) -> Iterator[str]:
     rectangle = f"{_at((left, top))} rectangle {_at((right, bottom))}"
     if isinstance(item, Label):
         if item.backed:
-            yield rf"\fill[white, rounded corners=3bp] {rectangle};"
+            yield rf"\path[fill={_colour(theme.page)}, rounded corners=3bp] {rectangle};"
         yield from _nodes(item, paint.text)
         return
-    if item.strength is not None:
-        paint = paint.faded(item.strength)
+    paint = theme.paint(item.role, item.strength)
     style = _stroke(paint.stroke, item.line, item.dash) + (f", fill={_colour(paint.fill)}" if paint.fill else "")
+    if isinstance(item, Polygon):
+        yield rf"\path[{style}, line join=round, opacity={item.opacity:.2f}] {_path(item.points)} -- cycle;"
+        return
     if isinstance(item, Circle):
         yield rf"\path[{style}] {_at((item.x, item.y))} circle[radius={item.radius:.2f}bp];"
     else:
         yield rf"\path[{style}, rounded corners={item.corner:.2f}bp] {rectangle};"
     if item.text:
         yield from _nodes(Label(item.x, item.y, item.text), paint.text)
+
+
+def _image(item: Image, theme: Theme) -> str:
+    """An inline image of PDF's, which needs no second file. A rectangle for each pixel would fill TeX's memory."""
+    colours, bounds = pixels(item, theme), item.bounds
+    place = f"{bounds.width:.2f} 0 0 {bounds.height:.2f} {bounds.left:.2f} {-bounds.bottom:.2f} cm"
+    header = f"/W {colours.shape[1]} /H {colours.shape[0]} /CS /RGB /BPC 8 /F [/AHx /Fl]"
+    data = zlib.compress(colours.tobytes()).hex("\n", -60)
+    return rf"\csname pgfsys@invoke\endcsname{{q {place} BI {header} ID {data}> EI Q}}"
 
 
 def _nodes(label: Label, colour: str) -> Iterator[str]:
@@ -122,7 +139,7 @@ def _path(points: list[Point], curved: bool = False) -> str:
 
 def _stroke(colour: str, width: float, dash: Dash | None) -> str:
     pattern = f", dash pattern=on {dash[0]}bp off {dash[1]}bp" if dash else ""
-    return f"draw={_colour(colour)}, line width={width:.2f}bp{pattern}"
+    return f"draw={_colour(colour) if width else 'none'}, line width={width:.2f}bp{pattern}"
 
 
 def _colour(code: str) -> str:

@@ -6,7 +6,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from tfmini.draw.text import printable
-from tfmini.draw.themes import THEMES, WHITE, Paint
+from tfmini.draw.themes import THEMES, WHITE, blend
 from tfmini.errors import ArgumentError
 from tfmini.extras import require
 
@@ -31,7 +31,7 @@ def colour(index: int) -> str:
 
 
 def faded(shade: str, strength: float) -> str:
-    return Paint(shade, INK, INK).faded(strength).fill or shade
+    return blend(WHITE, shade, strength)
 
 
 def dot_style(count: int) -> dict[str, Any]:
