@@ -1,0 +1,1 @@
+"""The native tier: the compiler's primitives, printed as LLVM IR."""

@@ -1,0 +1,78 @@
+"""From LLVM IR to machine code."""
+
+import threading
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+from weakref import WeakValueDictionary
+
+from llvmlite import binding
+
+
+class Target(NamedTuple):
+    """A kind of processor."""
+
+    triple: str
+    cpu: str
+    features: str
+
+    @property
+    def vector_bytes(self) -> int:
+        features = self.features.split(",")
+        return 64 if "+avx512f" in features else 32 if "+avx" in features else 16
+
+    @property
+    def registers(self) -> int:
+        return 32 if self.vector_bytes == 64 or self.triple.startswith(("aarch64", "arm64")) else 16
+
+    def machine(self) -> Any:
+        return binding.Target.from_triple(self.triple).create_target_machine(self.cpu, self.features, opt=1, jit=True)
+
+
+class Code:
+    """A function in memory, which is freed when nothing holds any function that was compiled with it."""
+
+    def __init__(self, engine: Any, name: str) -> None:
+        self.engine, self.address = engine, engine.get_function_address(name)
+
+
+binding.initialize_native_target()
+binding.initialize_native_asmprinter()
+target = Target(binding.get_process_triple(), binding.get_host_cpu_name(), binding.get_host_cpu_features().flatten())
+_kernels = WeakValueDictionary[tuple[Target, str], Code]()
+_lock = threading.Lock()
+
+
+def compile_kernels(sources: Sequence[str]) -> list[Code]:
+    """The code of each module's function `kernel`. What is in memory already is not compiled again."""
+    with _lock:
+        codes = {source: code for source in sources if (code := _kernels.get((target, source)))}
+        if new := [source for source in dict.fromkeys(sources) if source not in codes]:
+            engine = load([source.replace('@"kernel"', f"@kernel{at}") for at, source in enumerate(new)])
+            for at, source in enumerate(new):
+                codes[source] = _kernels[target, source] = Code(engine, f"kernel{at}")
+        return [codes[source] for source in sources]
+
+
+def load(sources: Sequence[str]) -> Any:
+    """An engine that holds these modules as code that can be called."""
+    engine = binding.create_mcjit_compiler(binding.parse_assembly(""), target.machine())
+    engine.add_object_file(binding.ObjectFileRef.from_data(object_code(sources)))
+    engine.finalize_object()
+    return engine
+
+
+def object_code(sources: Sequence[str]) -> bytes:
+    """The vectors are explicit already, so one pass is enough: it moves local variables to registers."""
+    with (
+        binding.create_context() as context,
+        target.machine() as machine,
+        binding.parse_assembly("", context) as module,
+    ):
+        for source in sources:
+            module.link_in(binding.parse_assembly(source, context))
+        module.triple, module.data_layout = machine.triple, str(machine.target_data)
+        module.verify()
+        passes = binding.create_new_module_pass_manager()
+        passes.add_sroa_pass()
+        passes.run(module, binding.create_pass_builder(machine, binding.create_pipeline_tuning_options()))
+        return machine.emit_object(module)
