@@ -11,7 +11,7 @@ from tfmini.graph import Node, Op, op
 from tfmini.ops.arithmetic import exp
 from tfmini.ops.corners import step
 from tfmini.ops.logic import identity
-from tfmini.ops.rectifiers import elu, leaky_relu, relu6, selu, softsign
+from tfmini.ops.rectifiers import elu, gelu, leaky_relu, relu6, selu, silu, softsign
 from tfmini.ops.reductions import reduce_sum, unchanged_shape
 from tfmini.ops.summing import accumulator
 
@@ -67,7 +67,7 @@ def log_softmax(z: Array, *, axis: int = -1) -> Array:
 
 
 ACTIVATIONS: dict[str, Callable[..., Node]] = {"linear": identity} | {
-    f.name: f for f in (sigmoid, tanh, relu, leaky_relu, softplus, softmax, elu, selu, relu6, softsign)
+    f.name: f for f in (sigmoid, tanh, relu, leaky_relu, softplus, softmax, elu, selu, relu6, softsign, gelu, silu)
 }
 
 

@@ -3,11 +3,13 @@
 import numpy as np
 from numpy import ndarray as Array
 
-from tfmini.graph import Node, op
+from tfmini.graph import OPS, Node, op
 from tfmini.ops.corners import step
+from tfmini.ops.normal import normal_cdf, normal_density
 from tfmini.ops.piecewise import abs, maximum, minimum
 
 _SELU_SCALE, _SELU_ALPHA = 1.0507009873554805, 1.6732632423543772  # from Klambauer et al., 2017
+_SATURATED = 1000.0  # from here on a gate is exactly 0 or 1; holding z there keeps 0 × ∞ out of gelu and silu
 
 
 def _leaky_slope(z: Node, alpha: float) -> Node:
@@ -57,3 +59,34 @@ def relu6(z: Array) -> Array:
 def softsign(z: Array) -> Array:
     """z / (1 + |z|), between −1 and 1."""
     return z / (1 + np.abs(z))
+
+
+def _held(z: Node) -> Node:
+    return minimum(maximum(z, -_SATURATED), _SATURATED)
+
+
+@op(
+    family="activation",
+    activation=True,
+    onnx=lambda g, z: g.Max(z, -_SATURATED) * (0.5 * (1 + g.Erf(z * 0.5**0.5))),
+    gradient=lambda grad, a, z: grad * (normal_cdf(z) + _held(z) * normal_density(z)),
+)
+def gelu(z: Array) -> Array:
+    """z Φ(z), where Φ is the normal distribution function: the smooth relu of transformers."""
+    return np.maximum(z, -_SATURATED) * normal_cdf.forward(z)
+
+
+def _silu_gradient(grad: Node, a: Node, z: Node) -> Node:
+    gate = OPS["sigmoid"](z)
+    return grad * gate * (1 + _held(z) * (1 - gate))
+
+
+@op(
+    family="activation",
+    activation=True,
+    onnx=lambda g, z: g.Max(z, -_SATURATED) * g.Sigmoid(z),
+    gradient=_silu_gradient,
+)
+def silu(z: Array) -> Array:
+    """z σ(z), also called swish."""
+    return np.maximum(z, -_SATURATED) * (1 / (1 + np.exp(-z)))
