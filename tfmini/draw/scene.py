@@ -220,6 +220,7 @@ class Label:
     align: Literal["left", "centre"] = "centre"
     backed: bool = False
     prompt: str | None = None
+    key: Hashable = None
 
     @property
     def bounds(self) -> Bounds:
@@ -269,7 +270,7 @@ class Note:
     """A label that has yet to find its place: the first of `spots` that is clear.
 
     A line joins it to the shape `leader`, if given. `on_lines` makes it a tag, which sits on a line.
-    `prompt` is as for a label.
+    `prompt` and `key` are as for a label.
     """
 
     text: Text
@@ -279,6 +280,7 @@ class Note:
     on_lines: bool = False
     align: Literal["left", "centre"] = "centre"
     prompt: str | None = None
+    key: Hashable = None
 
 
 @dataclass
