@@ -8,6 +8,7 @@ import numpy as np
 
 from tfmini.errors import ArgumentError, Error, UnsupportedError
 from tfmini.graph import Graph, Node, Variable, as_node, building_apart, is_node, substitute, topological_order
+from tfmini.graph.body import Body
 from tfmini.graph.shapes import Shape
 from tfmini.ops import placeholder
 from tfmini.ops.sources import convert
@@ -32,7 +33,13 @@ def structure(outputs: list[Node]) -> list[Any]:
     order = topological_order(outputs)
     position = {node: at for at, node in enumerate(order)}
     with np.printoptions(floatmode="unique", threshold=sys.maxsize):
-        return [(node.op, [position[source] for source in node.inputs], repr(node.attrs)) for node in order]
+        return [(node.op, [position[source] for source in node.inputs], _settings(node)) for node in order]
+
+
+def _settings(node: Node) -> Any:
+    if isinstance(body := node.attrs.get("body"), Body):
+        return node.attrs["reverse"], body.counts, structure([*body.inputs, *body.results])
+    return repr(node.attrs)
 
 
 class Formula:

@@ -49,7 +49,7 @@ def test_each_op_is_compared_or_is_known_to_have_no_form():
     }
     engine = [op for op in OPS.values() if op.forward.__module__.startswith("tfmini.ops") and op not in compared]
     left = {op.name for op in engine if op.pure and not (op.random or op.hidden or op.writes)}
-    elsewhere = {"root", "non_negative", "check_length", "var", "group"}
+    elsewhere = {"root", "non_negative", "check_length", "var", "group", "scan", "every_step", "final_state"}
     lacking = {"matrix_inverse", "matrix_solve", "cholesky", "lower_half", "eigenvalues", "eigenvectors"}
     assert left <= elsewhere | lacking | {"join", "bincount", "first_positions", "distinct_numbers"}
 

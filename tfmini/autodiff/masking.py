@@ -4,32 +4,60 @@ An element that `where` passed over gets a gradient of 0, but the ops that compu
 or a NaN of their own. So in those ops, a term that is not finite becomes 0 wherever the incoming gradient is 0.
 """
 
-from collections.abc import Callable, Collection, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Mapping, Sequence
 
 from tfmini import ops
-from tfmini.autodiff.reverse import Inputs
-from tfmini.graph import Node
+from tfmini.autodiff.rewrites import stabilise
+from tfmini.graph import Node, topological_order
 from tfmini.ops.broadcasting import sum_like
+from tfmini.ops.loops import body_node, is_output
 from tfmini.ops.reductions import kept
 from tfmini.ops.shaping import as_axes
 
 
-def needing_masks(order: Sequence[Node], inputs: Inputs) -> set[Node]:
+def needing_masks(nodes: Sequence[Node], rewrites: Mapping[Node, Node]) -> set[Node]:
     """The nodes whose gradient rules could turn the 0 of an unselected element into NaN.
 
     A mask is the way to leave out NaN, so all its ancestors count. Of those of a slice or a maximum, only the ones
     with a pole count, which costs an ordinary network nothing, and those of stable rewrites, which stand in for poles.
     """
-    masked, selected, selected_by_user = set[Node](), set[Node](), set[Node]()
-    for node in reversed(order):
-        if node.op.masks or node in masked:
-            masked.update(inputs(node))
-        elif node.op.selects or node in selected:
-            selected.update(inputs(node))
-            if (node.op.selects and node.context.listed) or node in selected_by_user:
-                selected_by_user.update(inputs(node))
+    if not any(node.op.selects or is_output(node) for node in nodes):
+        return set()
+    sources = _sources(nodes, rewrites)
+
+    def before(ends: list[Node]) -> list[Node]:
+        return topological_order([source for end in ends for source in sources[end]], sources.__getitem__)
+
+    masked = set(before([node for node in sources if node.op.masks]))
+    selecting = [node for node in sources if node.op.selects and not node.op.masks and node not in masked]
+    selected_by_user = before([node for node in selecting if node.context.listed])
     masked |= {node for node in selected_by_user if not node.context.listed}  # the nodes of rewrites are unlisted
-    return {node for node in masked if not node.op.linear} | {node for node in selected if node.op.pole}
+    return {node for node in masked if not node.op.linear} | {node for node in before(selecting) if node.op.pole}
+
+
+def _sources(nodes: Sequence[Node], rewrites: Mapping[Node, Node]) -> dict[Node, Sequence[Node]]:
+    """What each node's value is made from, also within loops, where a state is made from the step before."""
+    sources: dict[Node, Sequence[Node]] = defaultdict(tuple)
+    sources |= {node: (rewrites[node],) if node in rewrites else node.inputs for node in nodes}
+    waiting = [node for node in nodes if is_output(node)]
+    entered = set[Node]()
+    for output in waiting:
+        (source,), body = output.inputs, output.inputs[0].attrs["body"]
+        sources[output] = (body_node(output),)
+        if source not in entered:
+            entered.add(source)
+            stable = stabilise(body.nodes)
+            for node in topological_order([*body.nodes, *stable.values()]):
+                if node not in sources:
+                    sources[node] = (stable[node],) if node in stable else node.inputs
+                    waiting += [node] if is_output(node) else []
+            for own, given in [
+                *zip(body.inputs, source.inputs, strict=True),
+                *zip(body.states, body.results, strict=True),
+            ]:
+                sources[own] = (*sources[own], given)
+    return sources
 
 
 def masked_vjps(vjps: Callable[..., list], node: Node, grad: Node, wanted: Collection[Node]) -> list[Node | None]:

@@ -17,6 +17,8 @@ def check_inputs(inputs: Sequence[Node], kinds: Sequence[Kind], *, writes: bool,
         raise GraphError(f"{inputs[0].name!r} is not a variable; tf.var makes one")
     common, ranks = None, []
     for node, kind in zip(inputs, kinds, strict=True):
+        if node in node.graph.inside_loops:
+            raise leaked(node)
         if node.graph is not inputs[0].graph:
             raise GraphError("its inputs belong to different graphs")
         if node.dtype.kind not in kind.codes:
@@ -30,6 +32,13 @@ def check_inputs(inputs: Sequence[Node], kinds: Sequence[Kind], *, writes: bool,
     if elementwise and 1 in ranks and 2 in ranks:
         _lint(inputs)
     return bool_ if common is None else common
+
+
+def leaked(node: Node) -> GraphError:
+    return GraphError(
+        f"{node}, from {node.origin}, lies inside a scan, and has a value only within one step. "
+        "To use it outside, make it a part of the state that the step returns"
+    )
 
 
 def _lint(inputs: Sequence[Node]) -> None:

@@ -34,6 +34,7 @@ class Graph:
         self.rewrites: dict[Node, Any] = {}  # the stable rewrites that have been found for these nodes
         self.guessed_ranks: dict[Node, bool] = {}  # what `has_guessed_rank` has found so far
         self.layer_calls: dict[Node, Any] = {}  # for each output of a layer, the call that made it
+        self.inside_loops: set[Node] = set()  # made by the step function of a `scan`, and of no use outside it
         self._name_uses: dict[str, int] = {}
 
     @contextmanager
@@ -83,6 +84,7 @@ class Context(NamedTuple):
     guard: Node | None = None  # the condition of a v1.cond branch; while it is false, the node neither writes nor fails
     forward: Node | None = None  # the node that this one helps to differentiate
     listed: bool = True  # the engine's own nodes stay out of `graph.nodes`
+    loops: tuple[object, ...] = ()  # a mark for each `scan` whose step function is running
 
     @property
     def waits_for(self) -> tuple[Node, ...]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
+from tfmini.graph.body import applied_again
 from tfmini.graph.graph import Graph, building, current_context
 from tfmini.graph.node import Node, Variable
 from tfmini.graph.order import topological_order
@@ -42,11 +43,7 @@ def _copy(node: Node, copies: Mapping[Node, Node], graph: Graph) -> Node:
     controls = (*outer.controls, *(copies[control] for control in own.controls))
     guard = outer.guard if own.guard is None else copies[own.guard]
     with building(graph=graph, controls=controls, guard=guard, listed=outer.listed and own.listed):
-        if all((new.shape, new.dtype) == (old.shape, old.dtype) for new, old in zip(inputs, node.inputs, strict=True)):
-            copy = type(node)(graph, node.op, inputs, node.attrs, node.shape, node.dtype, node.label)
-        else:
-            copy = node.op(*inputs, name=node.label, **node.attrs)
-    copy.origin = node.origin
+        copy = applied_again(node, inputs, graph)
     if isinstance(node, Variable) and isinstance(copy, Variable):
         copy.initial, copy.trainable = copies[node.initial], node.trainable
         if copy.context.listed:

@@ -12,12 +12,14 @@ from tfmini.autodiff.rewrites.stabilising import Rewrite, find_rewrites
 from tfmini.errors import FileError, UnsupportedError
 from tfmini.formula import Formula
 from tfmini.graph import OPS, Graph, Node, Op, Variable, building, topological_order
+from tfmini.graph.body import Body
 from tfmini.graph.dtypes import as_dtype
 from tfmini.graph.graph import Context
 from tfmini.graph.operands import constant_node
 from tfmini.graph.shapes import Shape, as_shape, compatible, show
 from tfmini.io.archive import MAX_BYTES
 from tfmini.ops import grouping, spectra, text  # noqa: F401 (a file may name their ops)
+from tfmini.ops.loops import loop
 from tfmini.ops.sources import placeholder, variable_node
 
 Record = dict[str, Any]
@@ -54,7 +56,7 @@ def to_records(nodes: Sequence[Node]) -> list[Record]:
         record: Record = {"op": node.op.key, "name": node.name, "dtype": node.dtype.name, "shape": shape}
         optional = {
             "inputs": [position[source] for source in node.inputs],
-            "attrs": node.attrs,
+            "attrs": node.attrs | {"body": _body_record(node.attrs["body"])} if node.op is loop else node.attrs,
             "scope": list(node.scope),
             "controls": [position[control] for control in node.context.controls],
             "unlisted": not node.context.listed,
@@ -117,6 +119,8 @@ def _built(record: Record, graph: Graph, earlier: Callable[[Any], Node]) -> Node
     op, attrs, label = _declared_op(record["op"]), record.get("attrs", {}), record.get("label")
     shape, dtype = as_shape(record["shape"]), as_dtype(record["dtype"])
     _check_size(record["name"], shape, dtype)
+    if op is loop:
+        attrs = attrs | {"body": _body_from(attrs["body"], graph)}
     _check_attrs(op, attrs)
     if op is OPS["constant"]:
         node = constant_node(graph, attrs["value"], dtype, label)
@@ -133,6 +137,29 @@ def _built(record: Record, graph: Graph, earlier: Callable[[Any], Node]) -> Node
     if not isinstance(node, Variable):
         node.shape = _trusted(shape, node.shape)
     return node
+
+
+def _body_record(body: Body) -> Record:
+    nodes = all_nodes(body.nodes)
+    position = {node: at for at, node in enumerate(nodes)}
+    return {
+        "records": to_records(nodes),
+        "nodes": [position[node] for node in body.nodes],
+        "counts": list(body.counts),
+        "results": [body.positions[node] for node in body.results],
+    }
+
+
+def _body_from(record: Record, outer: Graph) -> Body:
+    graph = Graph()
+    graph.refuses_vector_against_column = outer.refuses_vector_against_column
+    built = from_records(record["records"], graph)
+    nodes = [built[at] for at in record["nodes"]]
+    body = Body(nodes, record["counts"], [nodes[at] for at in record["results"]])
+    is_closed = body.inputs == [node for node in built if node.is_placeholder or isinstance(node, Variable)]
+    if not is_closed or graph.variables or not body.items or len(body.results) != len(body.states):
+        raise FileError("the body of a loop takes its states, items and captured values, and gives its next states")
+    return body
 
 
 def _trusted(declared: Shape, derived: Shape) -> Shape:

@@ -66,6 +66,7 @@ from tfmini.ops.reductions import (
     reduce_sum,
     size,
 )
+from tfmini.ops.scanning import scan
 from tfmini.ops.shaping import expand_dims, reshape, shape, squeeze, transpose
 from tfmini.ops.sources import constant, placeholder, var
 from tfmini.ops.state import assign, assign_add, assign_sub, group
@@ -94,6 +95,7 @@ __all__ = [  # noqa: RUF022
     "elu", "relu6", "selu", "softsign",
     "argmax", "argmin", "rank", "reduce_all", "reduce_any", "reduce_max", "reduce_mean", "reduce_min", "reduce_sum",
     "size",
+    "scan",
     "expand_dims", "reshape", "shape", "squeeze", "transpose",
     "constant", "placeholder", "var",
     "assign", "assign_add", "assign_sub", "group",

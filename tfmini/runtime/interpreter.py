@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from tfmini.graph import Node
-from tfmini.runtime.plan import Plan
 
+Steps = dict[Node, tuple[Node, ...]]  # each node to compute, in order, with the nodes whose values it takes
 Values = dict[Node, np.ndarray]
 Apply = Callable[[Node, list[np.ndarray]], np.ndarray]
 
@@ -16,9 +16,9 @@ def apply_op(node: Node, arrays: list[np.ndarray]) -> np.ndarray:
     return np.asarray(node.op.forward(*arrays, **node.attrs), node.dtype)
 
 
-def interpret(plan: Plan, values: Values, apply: Apply = apply_op) -> Values:
-    """Given the values of the plan's feeds and variables, add the value of every other node."""
-    for node, inputs in plan.steps.items():
+def interpret(steps: Steps, values: Values, apply: Apply = apply_op) -> Values:
+    """Given the values of a plan's feeds and variables, add the value of every other node."""
+    for node, inputs in steps.items():
         arrays = [values[source] for source in inputs]
         values[node] = apply(node, arrays)
     return values

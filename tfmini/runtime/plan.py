@@ -6,13 +6,17 @@ from typing import NamedTuple
 from tfmini.autodiff.rewrites import stabilise
 from tfmini.errors import FeedError
 from tfmini.graph import Node, Variable, topological_order
-from tfmini.runtime.writes import Steps, order_writes
+from tfmini.graph.checks import leaked
+from tfmini.ops.loops import every_step, loop
+from tfmini.runtime.interpreter import Steps
+from tfmini.runtime.loops import StepPlan, planned_loop
+from tfmini.runtime.writes import order_writes
 
 
 class Plan(NamedTuple):
     feeds: Sequence[Node]  # the caller gives their values
     reads: list[Variable]  # the session gives theirs
-    steps: Steps  # each node to compute, in order, with the nodes whose values it takes
+    steps: Steps  # the others are computed
     writes: dict[Variable, Node]  # when the run ends, each of these variables takes that node's value
     results: list[Node]  # one for each fetch
 
@@ -33,7 +37,10 @@ def make_plan(fetches: Sequence[Node], feeds: Sequence[Node]) -> Plan:
         return node
 
     order = [node for node in topological_order(fetches, needs) if node not in fed and node not in rewrites]
-    _refuse_placeholders(order)
+    _refuse_missing_values(order)
+    loops = _planned_loops(order)
+    if loops:
+        order, rewrites = [loops.get(node, node) for node in order], rewrites | loops
     steps = {node: node.inputs for node in order if not isinstance(node, Variable)}
     if rewrites:
         steps = {node: tuple(map(computed, inputs)) for node, inputs in steps.items()}
@@ -46,6 +53,25 @@ def make_plan(fetches: Sequence[Node], feeds: Sequence[Node]) -> Plan:
     return Plan(feeds, reads, steps, writes, results)
 
 
-def _refuse_placeholders(unfed: list[Node]) -> None:
+def _planned_loops(order: list[Node]) -> dict[Node, Node]:
+    """For each loop, one that has a plan for its step, and keeps only the values that this run reads."""
+    kept: dict[Node, dict[int, None]] = {}
+    for node in order:
+        if node.op is loop:
+            kept[node] = {}
+        elif node.op is every_step:
+            kept[node.inputs[0]][node.attrs["position"]] = None
+    loops = {}
+    for node, positions in kept.items():
+        body = node.attrs["body"]
+        plan = make_plan([*body.results, *(body.nodes[position] for position in positions)], body.inputs)
+        nexts, others = plan.results[: len(body.results)], plan.results[len(body.results) :]
+        loops[node] = planned_loop(node, StepPlan(plan.steps, nexts, dict(zip(positions, others, strict=True))))
+    return loops
+
+
+def _refuse_missing_values(unfed: list[Node]) -> None:
+    if unfed and unfed[0].graph.inside_loops and (inner := [n for n in unfed if n in n.graph.inside_loops]):
+        raise leaked(inner[-1])
     if lines := [f"{node}, from {node.origin}" for node in unfed if node.is_placeholder]:
         raise FeedError("\n  ".join([f"this run needs {'a feed' if len(lines) == 1 else 'feeds'} for", *lines]))

@@ -1,6 +1,7 @@
 """What a session puts around the plain interpreter: shape checks, errors that name the node, and branches."""
 
 from collections.abc import Callable
+from typing import Protocol
 
 import numpy as np
 
@@ -10,14 +11,20 @@ from tfmini.graph.guesses import has_guessed_rank
 from tfmini.graph.origin import located
 from tfmini.graph.shapes import Shape, compatible, refuse_vector_against_column, show
 from tfmini.runtime.calls import Outcomes, apply_once
-from tfmini.runtime.interpreter import Values, apply_op, interpret
-from tfmini.runtime.plan import Plan
+from tfmini.runtime.interpreter import Steps, Values, apply_op, interpret
 
 _GUESSED = "matmul took an input without a shape for one matrix; give it a shape, such as [None, None, 3]"
 
 
+class Planned(Protocol):
+    """The plan of a run, or that of one step of a loop."""
+
+    @property
+    def steps(self) -> Steps: ...
+
+
 def interpret_checked(
-    plan: Plan,
+    plan: Planned,
     values: Values,
     on_outer_product: Callable[[Error], None] | None = None,
     outcomes: Outcomes | None = None,
@@ -37,7 +44,7 @@ def interpret_checked(
         return value
 
     with np.errstate(all="ignore"):  # inf and NaN are values like any other
-        return interpret(plan, values, apply)
+        return interpret(plan.steps, values, apply)
 
 
 def _outer_product_error(node: Node, arrays: list[np.ndarray]) -> Error | None:

@@ -10,8 +10,8 @@ from typing import cast
 from tfmini import ops
 from tfmini.errors import GraphError
 from tfmini.graph import Node, Variable
+from tfmini.runtime.interpreter import Steps
 
-Steps = dict[Node, tuple[Node, ...]]
 WriteSet = int  # a set of writes, with one bit for each, so that a union is quick
 
 
