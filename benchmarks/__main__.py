@@ -1,7 +1,8 @@
 """Time tfmini and its peers on the same work, each in a process of its own, and print the tables as Markdown.
 
-Engines: tfmini cannot import Numba. tfmini-numba is set to its Numba tier for the hot times of `Session.run`, `fit`
-and `predict`, and chooses its own tier elsewhere. numpy is the floor: the matrix products alone.
+Engines: tfmini has no settings, and is timed hot once it has chosen its native tier, or after three seconds.
+tfmini-numpy and tfmini-native have a fixed tier. jax-scan has a whole fit in one lax.scan. torch keeps images
+channels last, and torch-nchw channels first. numpy is the floor: the matrix products alone.
 
 Answers: all start from the same weights and data. The mean loss in each quarter of their first run (or a sample of the
 outputs) must agree with the first engine's to 0.2% of the largest, or the command fails. That run is not shuffled.
@@ -23,10 +24,8 @@ from importlib.util import find_spec
 from tqdm import tqdm
 
 from benchmarks import report
-from benchmarks.cases import ENGINES, WORKLOADS, catalogue, takes_part
+from benchmarks.cases import ENGINES, WORKLOADS, catalogue, library, takes_part
 from benchmarks.measuring import Bench, Results
-
-NEEDS = {"tfmini-numba": "numba", "jax-scan": "jax"}
 
 
 def main(words: list[str]) -> int:
@@ -36,20 +35,27 @@ def main(words: list[str]) -> int:
     add = parser.add_argument
     add("-w", "--workloads", nargs="+", choices=WORKLOADS, default=WORKLOADS, metavar="W", help=", ".join(WORKLOADS))
     add("-e", "--engines", nargs="+", choices=ENGINES, metavar="E", help=f"{', '.join(ENGINES)}; or all installed")
-    add("-s", "--shapes", nargs="+", default=[""], metavar="S", help="part of a case's name; classroom, medium, large")
+    add(
+        "-s",
+        "--shapes",
+        nargs="+",
+        default=[""],
+        metavar="S",
+        help="part of a case's name, its scale (classroom, medium, large) or its family (dense, convolutional, recurrent, attention)",
+    )
     add("--seed", type=int, default=0, help="draws the further shapes, the weights and the data")
     add("--rounds", type=int, choices=range(1, 100), metavar="N", help="turns for each engine: 3, or 2 with --quick")
     add("--quick", action="store_true", help="fewer cases, and still every target")
     options = parser.parse_args(words)
 
-    installed = [engine for engine in ENGINES if find_spec(NEEDS.get(engine, engine))]
+    installed = [engine for engine in ENGINES if find_spec(library(engine))]
     if missing := set(options.engines or ()) - set(installed):
-        parser.error(f'cannot run {", ".join(missing)}; in the checkout: pip install ".[fast,test,peers]"')
+        parser.error(f'cannot run {", ".join(missing)}; in the checkout: pip install ".[test,peers]"')
     engines = [engine for engine in installed if engine in (options.engines or installed)]
     plan = {
         case: entrants
         for case in catalogue(abs(options.seed), options.quick)
-        if case.workload in options.workloads and any(part in f"{case} {case.scale}" for part in options.shapes)
+        if case.workload in options.workloads and case.is_among(options.shapes)
         if (entrants := [engine for engine in engines if takes_part(engine, case)])
     }
     if not plan:

@@ -12,11 +12,10 @@ import sys
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from benchmarks.cases import OURS, WORKLOADS, Case, catalogue
+from benchmarks.cases import OURS, Case, catalogue, takes_part
 from benchmarks.measuring import Process, Result, check
 
 USUAL = ("expression", "step", "forward", "ragged", "graph", "fit", "row", "build", "first")
-ON_NUMBA = ("3-4-4-3/", "l2=0.001", "k-means", "attention")  # a few cases, since each takes seconds to compile
 _SERVE = "import time; from benchmarks.worker import serve; serve({engine!r}, time.process_time)"
 
 
@@ -27,8 +26,8 @@ def main(words: list[str]) -> int:
     add = parser.add_argument
     add("checkouts", nargs=2, type=Path, metavar="FOLDER", help="before, and after")
     add("-w", "--workloads", nargs="+", choices=USUAL, default=USUAL, metavar="W", help=", ".join(USUAL))
-    add("-e", "--engines", nargs="+", choices=OURS, default=OURS, metavar="E", help=", ".join(OURS))
-    add("-s", "--shapes", nargs="+", metavar="S", help="part of a case's name; classroom, medium, large")
+    add("-e", "--engines", nargs="+", choices=OURS, default=OURS[:2], metavar="E", help=", ".join(OURS))
+    add("-s", "--shapes", nargs="+", default=["classroom", "medium"], metavar="S", help="as for python -m benchmarks")
     add("--rounds", type=int, choices=range(1, 100), default=3, metavar="N", help="turns for each checkout")
     options = parser.parse_args(words)
     for folder in options.checkouts:
@@ -36,9 +35,7 @@ def main(words: list[str]) -> int:
             parser.error(f"{folder} is not a checkout of tfmini")
 
     def is_chosen(case: Case, engine: str) -> bool:
-        parts = options.shapes or (("classroom", "medium") if engine == "tfmini" else ON_NUMBA)
-        has_tier = engine == "tfmini" or WORKLOADS[case.workload].fused
-        return has_tier and case.workload in options.workloads and any(part in f"{case} {case.scale}" for part in parts)
+        return case.workload in options.workloads and takes_part(engine, case) and case.is_among(options.shapes)
 
     print(f"{'before, µs':>12}{'after, µs':>12}{'ratio':>7}")
     problems = 0

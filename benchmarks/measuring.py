@@ -3,22 +3,22 @@
 import json
 import math
 import os
+import pickle
 import subprocess
 import sys
 import tempfile
 import time
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from benchmarks.cases import WORKLOADS, Case
+from benchmarks.cases import WORKLOADS, Case, library
 
 PATIENCE = 2  # seconds; a process that takes longer is not started again for another round
 TOLERANCE, KINK_TOLERANCE, DROPOUT_TOLERANCE = 0.002, 0.005, 0.2
 KINKED = ("relu", "leaky_relu", "relu6", "selu")
-MODULES = {"tfmini-numba": "tfmini", "jax-scan": "jax", "sklearn": "sklearn.neural_network"}
-_WITHOUT_NUMBA = "import sys; sys.modules.update(numba=None)\n"
+MODULES = {"sklearn": "sklearn.neural_network"}
 _FROM_CHECKOUT = "import sys; sys.path.insert(0, {folder!r}); import tfmini; del sys.path[0]\n"
 _SERVE = "from benchmarks.worker import serve; serve({engine!r})"
 _IMPORT = """import time; start = time.perf_counter(); import {module}; cold = time.perf_counter() - start
@@ -52,12 +52,12 @@ class Process:
     """An engine's process. Nothing of it runs while it waits for a case."""
 
     def __init__(self, engine: str, program: str = _SERVE, checkout: Path | None = None) -> None:
-        program = program.format(engine=engine, module=MODULES.get(engine, engine))
+        program = program.format(engine=engine, module=MODULES.get(engine, library(engine)))
         if checkout:
             program = _FROM_CHECKOUT.format(folder=str(checkout.resolve())) + program
         self.log = tempfile.TemporaryFile("w+")  # noqa: SIM115 (closed in `close`)
         self.child = subprocess.Popen(
-            [sys.executable, "-c", _WITHOUT_NUMBA * (engine == "tfmini") + program],
+            [sys.executable, "-c", program],
             cwd=Path(__file__).parent.parent,
             # An installed package has its bytecode cached, so a checkout may cache its own.
             env=os.environ | {"BENCHMARK_ENGINE": engine, "PYTHONDONTWRITEBYTECODE": ""},
@@ -70,7 +70,7 @@ class Process:
     def ask(self, case: Case) -> dict[str, Any]:
         assert self.child.stdin and self.child.stdout
         with suppress(BrokenPipeError):
-            self.child.stdin.write(json.dumps(asdict(case)).encode() + b"\n")
+            self.child.stdin.write(pickle.dumps(case))
         if line := self.child.stdout.readline():
             return json.loads(line)
         status = self.child.wait()
@@ -120,7 +120,7 @@ class Bench:
         process = Process(engine, _IMPORT if case.workload == "import" else _SERVE)
         try:
             reply = process.ask(case)
-            return reply | {"cold": time.perf_counter() - start} if case.workload == "picture" else reply
+            return reply | {"cold": time.perf_counter() - start} if WORKLOADS[case.workload].whole else reply
         finally:
             process.close()
 
@@ -128,7 +128,7 @@ class Bench:
 def check(case: Case, results: dict[str, Result]) -> None:
     """Note a problem with each answer that differs from the first engine's. NaN differs even from itself."""
     answered = [(engine, result) for engine, result in results.items() if result.answer]
-    tolerance = KINK_TOLERANCE if case.workload == "fit" and case.activation in KINKED else TOLERANCE
+    tolerance = KINK_TOLERANCE if case.workload in ("fit", "digits") and case.activation in KINKED else TOLERANCE
     if case.dropout and case.trains:
         tolerance = DROPOUT_TOLERANCE
     for _, result in answered:

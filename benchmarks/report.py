@@ -12,11 +12,12 @@ from benchmarks.cases import ENGINES, OURS, PEERS, WORKLOADS
 from benchmarks.measuring import Result, Results
 from benchmarks.targets import TARGETS
 
-LEGEND = """A case is layers/batch: tanh, squared error, Adam and float32, unless it says otherwise.
+LEGEND = """A case is layers/batch. Dense ones have tanh, squared error, Adam and float32, unless they say otherwise.
+conv6k5s2p is 6 filters of 5 × 5 with a stride of 2 and padding; block4 is a transformer's, with 4 heads.
 Times are hot, with the cold time in brackets: building, compiling and the whole first run.
 Memory is the process's peak, and after + what the work added to it.
-× is the best peer's time over ours, for tfmini and then for tfmini-numba."""
-PACKAGES = ("tfmini", "numpy", "numba", "jax", "torch", "tensorflow", "scikit-learn")
+× is the best peer's time over ours, for each of our engines."""
+PACKAGES = ("tfmini", "numpy", "llvmlite", "jax", "torch", "tensorflow", "scikit-learn")
 
 
 def workload_table(name: str, results: Results) -> str:
@@ -63,7 +64,7 @@ def machine() -> str:
     listing = Path("/proc/cpuinfo")
     model = re.search(r"model name\s*: (.*)", listing.read_text()) if listing.exists() else None
     versions = [f"{name} {found.version}" for name in PACKAGES for found in [*metadata.distributions(name=name)][:1]]
-    settings = [f"{name}={value}" for name, value in os.environ.items() if re.match("OPENBLAS|OMP|MKL|XLA|NUMBA", name)]
+    settings = [f"{name}={value}" for name, value in os.environ.items() if re.match("OPENBLAS|OMP|MKL|XLA", name)]
     return (
         f"{model[1] if model else platform.machine()}, {os.cpu_count()} cores, load {os.getloadavg()[0]:.1f} at the "
         f"start; {', '.join([platform.system(), f'Python {platform.python_version()}', *versions, *settings])}."

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
+from benchmarks.architectures import LONG_LSTM, LSTM
 from benchmarks.cases import FIGURES, LONG_CHAIN, OURS, PEERS, SHORT_CHAIN, Case
 from benchmarks.measuring import Results
 
@@ -41,14 +42,45 @@ class Target(NamedTuple):
         return Score(len(ratios), mean, ratios[case], case, mean >= self.goal and ratios[case] >= min(1, self.goal))
 
 
-def against(peers: tuple[str, ...], workloads: tuple[str, ...], scale: str = "classroom") -> Yardstick:
-    """The time of the best of the peers."""
+def against(
+    peers: tuple[str, ...],
+    workloads: tuple[str, ...],
+    scales: tuple[str, ...] = ("classroom",),
+    families: tuple[str, ...] = ("dense",),
+    measure: str = "time",
+) -> Yardstick:
+    """The cost of the best of the peers."""
 
     def best(results: Results, case: Case, _: str) -> float:
-        row = results[case] if case.workload in workloads and case.scale == scale else {}
-        return min((row[peer].time for peer in peers if peer in row), default=math.inf)
+        row = results[case] if case.workload in workloads and case.scale in scales and case.family in families else {}
+        return min((getattr(row[peer], measure) for peer in peers if peer in row), default=math.inf)
 
     return best
+
+
+def peer_or_floor(results: Results, case: Case, engine: str) -> float:
+    """For larger networks, the best peer's time over 1.3, or 1.1 times the floor if that is more."""
+    peer, floor = (against(who, EITHER, LARGER, FAMILIES)(results, case, engine) for who in (PEERS, FLOOR))
+    return max(peer / 1.3, 1.1 * floor if floor < math.inf else 0)
+
+
+def best_tier(results: Results, case: Case, _: str) -> float:
+    """For a loop, 1.2 times the time of the better fixed tier, and one compile."""
+    compiles = [
+        row["tfmini-native"].time
+        for other, row in results.items()
+        if other.workload == "compile" and (other.sizes, other.architecture) == (case.sizes, case.architecture)
+    ]
+    return 1.2 * against(OURS[1:], ("loop",), families=FAMILIES)(results, case, _) + min(compiles, default=math.inf)
+
+
+def small_compile(_: Results, case: Case, __: str) -> float:
+    return 0.3 if (case.workload, case.family) == ("compile", "dense") else math.inf
+
+
+def shorter_sequence(results: Results, case: Case, engine: str) -> float:
+    rows = [row for other, row in results.items() if (other.workload, other.architecture) == ("compile", LSTM)]
+    return rows[0][engine].time if rows and case.architecture == LONG_LSTM else math.inf
 
 
 def within(seconds: float, subjects: tuple[str, ...]) -> Yardstick:
@@ -65,33 +97,39 @@ def linear(measure: str) -> Yardstick:
     return scaled
 
 
-PLAIN, FAST, FLOOR = OURS[:1], OURS[1:], ("numpy",)
-RUN, FIT, EITHER = ("step", "forward"), ("fit",), ("step", "forward", "fit")
-STEPPERS = tuple(peer for peer in PEERS if peer != "jax-scan")
+DEFAULT, NUMPY, NATIVE, FLOOR = ("tfmini",), ("tfmini-numpy",), ("tfmini-native",), ("numpy",)
+RUN, FIT, EITHER, PREDICT = ("step", "forward"), ("fit",), ("step", "forward", "fit"), ("row", "rows")
+LARGER, FAMILIES = ("medium", "large"), ("dense", "convolutional", "recurrent", "attention")
 TARGETS = [
-    Target("`Session.run`, classroom: 2× `jax.jit`", PLAIN, 2, against(("jax",), RUN)),
-    Target("`Session.run`, classroom: 5× PyTorch", PLAIN, 5, against(("torch",), RUN)),
-    Target("`Session.run`, classroom: 5× TensorFlow", PLAIN, 5, against(("tensorflow",), RUN)),
-    Target("`Session.run`, classroom: 4× `jax.jit`", FAST, 4, against(("jax",), RUN)),
-    Target("other graphs, classroom: 2× `jax.jit`", PLAIN, 2, against(("jax",), ("graph",))),
-    Target("other graphs, classroom: 5× TensorFlow", PLAIN, 5, against(("tensorflow",), ("graph",))),
-    Target("other graphs, classroom: 4× `jax.jit`", FAST, 4, against(("jax",), ("graph",))),
-    Target("`fit`, classroom: 2× a `jax.jit` loop", PLAIN, 2, against(("jax",), FIT)),
-    Target("`fit`, classroom: 5× scikit-learn", PLAIN, 5, against(("sklearn",), FIT)),
-    Target("`fit`, classroom: 2× `lax.scan`", FAST, 2, against(("jax-scan",), FIT)),
-    Target("medium: level with the best one-call-a-step peer", PLAIN, 1, against(STEPPERS, EITHER, "medium")),
-    Target("medium: 1.1× the best peer", FAST, 1.1, against(PEERS, EITHER, "medium")),
-    Target("medium: within 1.3× of the floor", FAST, 1 / 1.3, against(FLOOR, EITHER, "medium")),
-    Target("large: within 1.3× of the floor", PLAIN, 1 / 1.3, against(FLOOR, EITHER, "large")),
-    Target("large: ahead of every peer", FAST, 1, against(PEERS, EITHER, "large")),
-    Target("large: within 1.1× of the floor", FAST, 1 / 1.1, against(FLOOR, EITHER, "large")),
-    Target("first picture: 4× sooner than the first peer", PLAIN, 4, against(PEERS, ("picture",))),
-    Target("first picture: no later for Numba (5% for noise)", FAST, 0.95, against(PLAIN, ("picture",))),
-    Target("import: within 1.5× of NumPy's", OURS, 1 / 1.5, against(FLOOR, ("import",))),
-    Target("10,000-op chain: 15× TensorFlow", OURS, 15, against(("tensorflow",), ("chain",))),
-    Target("100,000-op chain: linear time (within 1.25×)", OURS, 0.8, linear("time")),
-    Target("100,000-op chain: linear memory (within 1.25×)", OURS, 0.8, linear("growth"), "growth"),
-    Target("a lecture figure in 5 ms", OURS, 1, within(0.005, FIGURES[:3])),
-    Target("a 300-node graph in 100 ms", OURS, 1, within(0.1, FIGURES[3:4])),
-    Target("a 784-256-10 network in 50 ms", OURS, 1, within(0.05, FIGURES[4:])),
+    Target("dense, `Session.run`: 6× `jax.jit`", DEFAULT, 6, against(("jax",), RUN)),
+    Target("other graphs, `Session.run`: 6× `jax.jit`", DEFAULT, 6, against(("jax",), ("graph",))),
+    Target("dense, `fit`: 4× `lax.scan`", DEFAULT, 4, against(("jax-scan",), FIT)),
+    Target("dense, `predict`: 2× the best peer", DEFAULT, 2, against(PEERS, PREDICT, ("classroom", "medium"))),
+    *(
+        Target(f"{family}, {call}: 2× the best peer", DEFAULT, 2, against(PEERS, workloads, families=(family,)))
+        for family in FAMILIES[1:]
+        for call, workloads in (("`Session.run`", RUN), ("`fit`", FIT), ("`predict`", PREDICT))
+    ),
+    Target("larger: 1.3× the best peer, or within 1.1× of the floor", DEFAULT, 1, peer_or_floor),
+    Target("compiling a small dense network in 0.3 s", NATIVE, 1, small_compile),
+    Target("compiling: sooner than `jax.jit`", NATIVE, 1, against(("jax",), ("compile",), families=FAMILIES)),
+    Target("compiling: no later for 10× the steps (within 1.25×)", NATIVE, 0.8, shorter_sequence),
+    Target("a loop: within 1.2× of the best tier, plus a compile", DEFAULT, 1, best_tier),
+    Target("LeNet-5's whole job: 2× the best peer", DEFAULT, 2, against(PEERS, ("digits",), families=FAMILIES)),
+    Target(
+        "LeNet-5's whole job: half the least memory",
+        DEFAULT,
+        2,
+        against(PEERS, ("digits",), families=FAMILIES, measure="peak"),
+        "peak",
+    ),
+    Target("convolutions: within 2.5× of the best peer", NUMPY, 0.4, against(PEERS, RUN, families=FAMILIES[1:2])),
+    Target("first picture: 4× sooner than the first peer", DEFAULT, 4, against(PEERS, ("picture",))),
+    Target("import: within 1.5× of NumPy's", DEFAULT, 1 / 1.5, against(FLOOR, ("import",))),
+    Target("10,000-op chain: 15× TensorFlow", DEFAULT, 15, against(("tensorflow",), ("chain",))),
+    Target("100,000-op chain: linear time (within 1.25×)", DEFAULT, 0.8, linear("time")),
+    Target("100,000-op chain: linear memory (within 1.25×)", DEFAULT, 0.8, linear("growth"), "growth"),
+    Target("a lecture figure in 5 ms", DEFAULT, 1, within(0.005, FIGURES[:3])),
+    Target("a 300-node graph in 100 ms", DEFAULT, 1, within(0.1, FIGURES[3:4])),
+    Target("a 784-256-10 network in 50 ms", DEFAULT, 1, within(0.05, FIGURES[4:])),
 ]

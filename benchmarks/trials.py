@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from itertools import starmap
+from tempfile import TemporaryDirectory
 from types import ModuleType
 from typing import Any, NamedTuple
 
@@ -35,6 +36,12 @@ def step(engine: ModuleType, case: Case, x: Array, y: Array) -> Trial:
     return trial._replace(first=lambda: [trial.run() for _ in range(32 if case.dropout else 2)])
 
 
+def loop(engine: ModuleType, case: Case, x: Array, y: Array) -> Trial:
+    """Only its first losses are compared, since rounding grows over so many steps."""
+    once = step(engine, case, x, y).run
+    return Trial(lambda: [once() for _ in range(case.epochs)][:1])
+
+
 def graph(engine: ModuleType, case: Case, x: Array, y: Array) -> Trial:
     feeds, weights, loss = graph_of(case)
     return _each(engine.descent(case, feeds, weights, loss), [[*map(engine.put, feeds)]] * case.batches)
@@ -62,6 +69,9 @@ def whole_fit(engine: ModuleType, case: Case, x: Array, y: Array) -> Trial:
         losses = estimator.fit(x, y, False)
         if case.workload == "picture" and hasattr(estimator, "draw"):
             estimator.draw()
+        if case.workload == "digits":
+            with TemporaryDirectory() as folder:
+                estimator.save(f"{folder}/lenet")
         return losses
 
     return Trial(run)
@@ -100,10 +110,14 @@ def _unanswered(function: Callable[[], Any]) -> Trial:
     return Trial(run)
 
 
-TRIALS = {trial.__name__: trial for trial in (expression, step, graph, forward, fit, build, first, chain, draw)} | {
+TRIALS = {
+    trial.__name__: trial for trial in (expression, step, loop, graph, forward, fit, build, first, chain, draw)
+} | {
     "ragged": step,
     "row": predict,
-    "million": predict,
+    "rows": predict,
+    "compile": first,
+    "digits": whole_fit,
     "job": whole_fit,
     "picture": whole_fit,
 }

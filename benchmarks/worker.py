@@ -1,8 +1,9 @@
-"""The process of one engine. It reads a case from each line of its input, and answers with a line of measurements."""
+"""The process of one engine. It reads cases from its input, and answers each with a line of measurements."""
 
 import importlib
 import json
 import os
+import pickle
 import resource
 import sys
 import time
@@ -11,21 +12,22 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.cases import WORKLOADS, Case
+from benchmarks.cases import WORKLOADS, Case, library
 from benchmarks.data import examples
 from benchmarks.trials import TRIALS, Trial
 
 SPELL = 0.08  # seconds of hot runs in one round
+WARM_UP = 3  # seconds that an engine which compiles by itself may run before it is timed as it is
 
 
 def serve(engine: str, clock: Callable[[], float] = time.perf_counter) -> None:
     """A case that comes again is only timed again. `clock` takes the hot times."""
     replies = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)  # whatever a library prints must stay out of the replies
-    module = importlib.import_module("benchmarks.engines." + engine.removesuffix("-numba").replace("-", "_"))
+    module = importlib.import_module("benchmarks.engines." + ("jax_scan" if engine == "jax-scan" else library(engine)))
     previous = None
-    for line in sys.stdin:
-        case = Case(**json.loads(line))
+    while sys.stdin.buffer.peek():
+        case = pickle.load(sys.stdin.buffer)
         reply: dict[str, Any] = {}
         if case != previous:
             previous, (x, y) = case, examples(case)
@@ -34,6 +36,9 @@ def serve(engine: str, clock: Callable[[], float] = time.perf_counter) -> None:
             result = (trial.first or trial.run)()
             reply = {"cold": time.perf_counter() - start, "peak": peak_memory(), "growth": peak_memory() - before}
             reply["answer"] = _answer(case, result)
+            deadline = time.perf_counter() + WARM_UP * WORKLOADS[case.workload].repeats
+            while time.perf_counter() < deadline and getattr(module, "is_warming_up", bool)():
+                trial.run()
         if WORKLOADS[case.workload].repeats:
             reply["hot"] = _best_time(trial, clock)
             _wait_until_idle()

@@ -11,20 +11,23 @@ import numpy as np
 from jax import Array, nn
 
 from benchmarks.cases import Case
-from benchmarks.data import initial_layers, orders
+from benchmarks.data import in_blocks, initial_layers, orders
 from benchmarks.graphs import RATE
+from benchmarks.layers.jax import logits
 
 jax.config.update("jax_cpu_enable_async_dispatch", False)  # a thread's hand-over takes longer than a small step
 ACTIVATIONS: dict[str, Any] = {
     "linear": lambda z: z,
     "leaky_relu": partial(nn.leaky_relu, negative_slope=0.2),
     "softsign": nn.soft_sign,
+    "gelu": partial(nn.gelu, approximate=False),
 }
 LOSSES = {
     "squared_error": lambda y, z: jnp.sum((z - y) ** 2) / (2 * len(y)),
     "mean_squared_error": lambda y, z: jnp.mean((z - y) ** 2),
     "sigmoid_cross_entropy": lambda y, z: jnp.sum(nn.softplus(z) - y * z) / len(y),
     "softmax_cross_entropy": lambda y, z: -jnp.sum(y * nn.log_softmax(z)) / len(y),
+    "sparse_cross_entropy": lambda y, z: -jnp.mean(jnp.take_along_axis(nn.log_softmax(z), y[..., None], -1)),
 }
 # The initial values of each optimiser's slots.
 SLOTS: dict[str, list[float]] = {"sgd": [], "momentum": [0], "adagrad": [0.1], "rmsprop": [1], "adam": [0, 0]}
@@ -46,6 +49,9 @@ def _activate(name: str, z: Array) -> Array:
 
 
 def _logits(case: Case, parameters: list[Array], a: Array, key: Array | None = None) -> Array:
+    if case.architecture:
+        flat = iter(parameters)
+        return logits(case.architecture, [[next(flat) for _ in part] for part in case.architecture.weight_shapes()], a)
     for layer in range(0, len(parameters) - 2, 2):
         a = _activate(case.activation, a @ parameters[layer] + parameters[layer + 1])
         if key is not None:
@@ -121,7 +127,10 @@ class Estimator(Model):
         return np.asarray(totals) / case.batches
 
     def predict(self, x: np.ndarray) -> np.ndarray:
-        return np.asarray(self.outputs(self.parameters, x))
+        return in_blocks(self.case, lambda block: np.asarray(self.outputs(self.parameters, block)), x)
+
+    def save(self, path: str) -> None:
+        np.savez(path, *jax.tree.leaves(self.state))
 
 
 def descent(case: Case, feeds: list[Any], weights: list[Any], loss: Callable[..., Array]) -> Callable[..., Any]:

@@ -6,12 +6,14 @@ from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
+import tensorflow
 import tensorflow.compat.v1 as tf
 from numpy import ndarray as Array
 
 from benchmarks.cases import Case
-from benchmarks.data import initial_layers, orders
+from benchmarks.data import in_blocks, initial_layers, orders
 from benchmarks.graphs import RATE
+from benchmarks.layers.tensorflow import logits
 
 LOSSES = {
     "squared_error": lambda y, z: tf.nn.l2_loss(z - y) / tf.cast(tf.shape(y)[0], y.dtype),
@@ -20,6 +22,9 @@ LOSSES = {
         tf.reduce_mean(tf.nn.sigmoid_cross_entropy_with_logits(labels=y, logits=z)) * y.shape[1]
     ),
     "softmax_cross_entropy": lambda y, z: tf.reduce_mean(tf.nn.softmax_cross_entropy_with_logits_v2(y, z)),
+    "sparse_cross_entropy": lambda y, z: tf.reduce_mean(
+        tf.nn.sparse_softmax_cross_entropy_with_logits(labels=y, logits=z)
+    ),
 }
 OPTIMIZERS = {
     "sgd": tf.train.GradientDescentOptimizer,
@@ -32,26 +37,31 @@ put = np.asarray
 
 
 def _activate(name: str, z: Any) -> Any:
-    return z if name == "linear" else getattr(tf.nn, name)(z)
+    return z if name == "linear" else getattr(tensorflow.nn if name == "gelu" else tf.nn, name)(z)
 
 
 def _session(case: Case) -> Any:
     """Small graphs run soonest on the caller's own thread."""
-    return tf.Session(config=tf.ConfigProto(inter_op_parallelism_threads=-1 if case.scale == "classroom" else 0))
+    is_small = case.scale == "classroom" and not case.architecture
+    return tf.Session(config=tf.ConfigProto(inter_op_parallelism_threads=-1 if is_small else 0))
 
 
 class Model:
     def __init__(self, case: Case) -> None:
         self.case = case
         with tf.Graph().as_default():
-            self.x = tf.placeholder(case.dtype, [None, case.sizes[0]])
-            self.y = tf.placeholder(case.dtype, [None, case.sizes[-1]])
             layers = [[tf.Variable(value, use_resource=False) for value in layer] for layer in initial_layers(case)]
-            a = self.x
-            for W, b in layers[:-1]:
-                a = _activate(case.activation, tf.nn.xw_plus_b(a, W, b))
-                a = tf.nn.dropout(a, rate=case.dropout) if case.trains and case.dropout else a
-            z = tf.nn.xw_plus_b(a, *layers[-1])
+            if case.architecture:
+                self.x = tf.placeholder(case.input_dtype, [None, *case.architecture.inputs])
+                z = logits(case.architecture, layers, self.x)
+                self.y = tf.placeholder(tf.int32, z.shape[:-1])
+            else:
+                a = self.x = tf.placeholder(case.dtype, [None, case.sizes[0]])
+                self.y = tf.placeholder(case.dtype, [None, case.sizes[-1]])
+                for W, b in layers[:-1]:
+                    a = _activate(case.activation, tf.nn.xw_plus_b(a, W, b))
+                    a = tf.nn.dropout(a, rate=case.dropout) if case.trains and case.dropout else a
+                z = tf.nn.xw_plus_b(a, *layers[-1])
             self.outputs = _activate(case.output, z)
             self.loss = LOSSES[case.loss](self.y, z)
             if case.l2:
@@ -69,7 +79,12 @@ class Model:
 
 
 class Estimator(Model):
-    predict = Model.forward
+    def predict(self, x: Array) -> Array:
+        return in_blocks(self.case, self.forward, x)
+
+    def save(self, path: str) -> None:
+        with self.session.graph.as_default():
+            tf.train.Saver().save(self.session, path, write_meta_graph=False)
 
     def fit(self, x: Array, y: Array, shuffle: bool) -> list[Any]:
         return [

@@ -13,7 +13,7 @@ from tfmini.ops.activations import ACTIVATIONS
 
 
 def test_the_command_prints_tables_and_targets_without_peers(capsys):
-    words = "-w step forward fit import -e tfmini numpy -s 2-2-1 process --rounds 1"
+    words = "-w step forward fit import -e tfmini numpy -s 2-2-1/ process --rounds 1"
     assert main(words.split()) == 0
     printed = capsys.readouterr().out
     assert printed.count("| 2-2-1/4 |") == 3
@@ -46,14 +46,14 @@ def test_other_work_is_caught_and_a_failure_is_reported():
 @pytest.mark.parametrize(
     ("ours", "mean", "met"),
     [
-        ([Result(hot=1), Result(hot=4)], 4, True),
-        ([Result(hot=4), Result(hot=6.25)], 1.6, False),
-        ([Result(hot=0.1), Result(hot=10)], 8, False),
+        ([Result(hot=1), Result(hot=4)], 12, True),
+        ([Result(hot=4), Result(hot=6.25)], 4.8, False),
+        ([Result(hot=0.3), Result(hot=30)], 8, False),
         ([Result(hot=1), Result(hot=1, problem="wrong")], 0, False),
     ],
 )
-def test_twice_jax_needs_the_mean_and_no_case_behind(ours, mean, met):
-    results = {Case("step", batch=n): {"tfmini": own, "jax": Result(hot=8)} for n, own in enumerate(ours)}
+def test_six_times_jax_needs_the_mean_and_no_case_behind(ours, mean, met):
+    results = {Case("step", batch=n): {"tfmini": own, "jax": Result(hot=24)} for n, own in enumerate(ours)}
     score = TARGETS[0].score(results, "tfmini")
     assert (score.mean, score.met, score.worst_case.batch) == (pytest.approx(mean), met, 1)
 
