@@ -41,7 +41,7 @@ def main(words: list[str]) -> int:
         nargs="+",
         default=[""],
         metavar="S",
-        help="part of a case's name, its scale (classroom, medium, large) or its family (dense, convolutional, recurrent, attention)",
+        help="part of a case's name, or its scale (classroom, medium, large) or family (dense, recurrent, ...)",
     )
     add("--seed", type=int, default=0, help="draws the further shapes, the weights and the data")
     add("--rounds", type=int, choices=range(1, 100), metavar="N", help="turns for each engine: 3, or 2 with --quick")

@@ -50,7 +50,7 @@ def examples(case: Case) -> tuple[Array, Array]:
 def _labelled(
     architecture: Architecture, rows: int, as_bytes: bool, random: np.random.Generator
 ) -> tuple[Array, Array]:
-    """Tokens, labelled by the same tokens in order; or noise around a pattern for each class, with some wrong labels."""
+    """Tokens, labelled by the same tokens in order; or noise around a pattern for each class, a fifth mislabelled."""
     shape, classes = (rows, *architecture.inputs), architecture.classes
     if architecture.family == "attention":
         tokens = random.integers(classes, size=shape, dtype=np.int32)

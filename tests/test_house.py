@@ -20,9 +20,9 @@ ROWS = [
     {"autodiff"},
     {"runtime"},
     {"layers"},
-    {"train", "datasets"},
+    {"train"},
     {"io"},
-    {"network"},
+    {"network", "datasets"},
     {"draw"},
     {"v1", "cli", "__init__", "__main__"},
 ]
