@@ -1,6 +1,5 @@
 """Whatever a user calls a network, as nodes with values: what pictures, equations and summaries are made from."""
 
-import operator
 import os
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -8,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tfmini.errors import ArgumentError
-from tfmini.graph import Graph, Node, as_nodes, building_apart, is_node
+from tfmini.graph import Graph, Node, as_nodes, building_apart, is_node, topological_order
 from tfmini.io.archive import is_onnx_path, read_archive
 from tfmini.io.foreign import read_model
 from tfmini.io.models import predictor_from
@@ -17,7 +16,10 @@ from tfmini.layers import Dense, Input
 from tfmini.layers.model import Model, chained
 from tfmini.layers.recognise.output import network_output
 from tfmini.runtime import Session
+from tfmini.train import settings
+from tfmini.train.data import narrowed
 from tfmini.train.predictor import InputEncoding, OutputEncoding, Predictor
+from tfmini.train.tables import as_observations
 
 
 class Subject(NamedTuple):
@@ -29,6 +31,19 @@ class Subject(NamedTuple):
     inputs: Sequence[Node] = ()
     input_encodings: Sequence[InputEncoding] = ()
     output_encodings: Sequence[OutputEncoding] = ()
+    predictor: Predictor | None = None
+
+    def feeds_for(self, X: Any) -> dict[Node, Any]:
+        """All feeds of a run on X, which is read as `predict` reads it. One observation will do."""
+        if self.predictor:
+            return self.predictor.feeds(X)
+        needed = topological_order(self.outputs, lambda node: () if node in self.feeds else node.needs)
+        unfed = [node for node in needed if node.is_placeholder and node not in self.feeds]
+        if len(unfed) != 1:
+            names = ", ".join(repr(node.name) for node in unfed) or "none"
+            raise ArgumentError(f"`inputs` feeds one placeholder, and this graph needs {names}; use feed_dict")
+        (x,) = unfed
+        return self.feeds | {x: narrowed(as_observations(X, "`inputs`", x.shape), x.dtype) if x.shape else X}
 
 
 def as_subject(given: Any, session: Session | None = None, feed_dict: Mapping[Any, Any] | None = None) -> Subject:
@@ -47,8 +62,8 @@ def as_subject(given: Any, session: Session | None = None, feed_dict: Mapping[An
             return Subject([network_output(given.graph)], given, {})
     elif not isinstance(given, Predictor):
         given = read_model(given)
-    model = given.model
-    return Subject(model.outputs, model.session, {}, model.inputs, given.input_encodings, given.output_encodings)
+    model, encodings = given.model, (given.input_encodings, given.output_encodings)
+    return Subject(model.outputs, model.session, {}, model.inputs, *encodings, given)
 
 
 def session_and_feeds(
@@ -64,9 +79,7 @@ def session_and_feeds(
 
 
 def _from_sizes(sizes: Any) -> Predictor:
-    if len(sizes) < 2 or not all(isinstance(size, int | np.integer) and size > 0 for size in sizes):
-        raise ArgumentError(f"layer sizes are two or more positive whole numbers, such as [3, 4, 1], not {sizes!r:.60}")
-    inputs, *units = map(operator.index, sizes)
+    inputs, *units = settings.sizes(sizes)
     layers = [Dense(size, "sigmoid", True, "zeros", name=f"layer{at}") for at, size in enumerate(units, 1)]
     with building_apart(Graph()):
         return Predictor(Model(*chained([Input([inputs]), *layers]), tier="interpreter"))

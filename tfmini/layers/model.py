@@ -4,17 +4,22 @@ from collections.abc import Callable, Sequence
 from copy import deepcopy
 from dataclasses import replace
 from typing import Any, Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from tfmini.errors import ArgumentError, GraphError, ShapeError
-from tfmini.formula import structure
+from tfmini.formula import Formula, structure
 from tfmini.graph import Graph, Node, as_node, as_nodes, building, building_apart, is_node
 from tfmini.layers.call import Call, steps_to
 from tfmini.layers.layer import Layer
 from tfmini.layers.parameter import ModelSession, Parameter, assign
 from tfmini.layers.rebuilding import called_again, checked_steps, rebuild
 from tfmini.ops import placeholder
+
+# What each layer came after in its first model: the input (as its dtype, shape and name), "a layer", or None for plain
+# ops or a branch. With this, `net.layers[:-1]` can start a new chain.
+_came_after: WeakKeyDictionary[Layer, Any] = WeakKeyDictionary()
 
 
 class Model:
@@ -52,6 +57,8 @@ class Model:
         for call in self.calls:
             call.layer.name = call.layer.name or call.scope[-1]
             call.layer.fix_settings(call.output)
+            _came_after.setdefault(call.layer, self._source_of(call))
+        self._attributes = {call.layer: dict(vars(call.layer)) for call in self.graph.layer_calls.values()}
 
         self.is_new = all(parameter.value is None for parameter in self.parameters)
         self.session = ModelSession(self.graph, tier, self.parameters)
@@ -59,6 +66,13 @@ class Model:
         self.session.restore({variable: parameter.value for parameter, variable in self.parameters.items()})
         for parameter in self.parameters:
             parameter.sessions.add(self.session)
+
+    def _source_of(self, call: Call) -> Any:
+        if len(call.inputs) != 1:
+            return None
+        if (x := call.input) in self.inputs:
+            return x.dtype, x.shape, x.label
+        return "a layer" if x in self.graph.layer_calls else None
 
     def _check_graph(self) -> None:
         if writes := [node for node in self.graph if node.op.writes]:
@@ -91,11 +105,16 @@ class Model:
         assign(dict(zip(self.parameters, values, strict=True)), [node.name for node in self.parameters.values()])
 
     def apply(
-        self, inputs: Sequence[Node], training: bool = False, after: Callable[[Call, Node], Node] | None = None
+        self,
+        inputs: Sequence[Node],
+        training: bool = False,
+        after: Callable[[Call, Node], Node] | None = None,
+        for_good: bool = False,
     ) -> list[Node]:
         """The model's outputs for the inputs of another graph. `parameter.variable(graph)` finds its variables there.
 
         `after` may change what a call of a layer gives, as `fit(dropout=...)` does.
+        With `for_good`, the calls keep this value of `training` in any network that is made of them.
         """
         self._check_unchanged()
         latest: dict[Layer, list[Node]] = {}
@@ -103,6 +122,7 @@ class Model:
         def call_layer(call: Call, args: Any, kwargs: Any) -> list[Node]:
             # A shared layer that updates its own state must do so in a fixed order.
             has_state = training and not all(parameter.learnt for parameter in call.layer.parameters.values())
+            kwargs = {"training": training} | kwargs if for_good else kwargs
             with building(controls=tuple(latest.get(call.layer, ())) if has_state else ()):
                 outputs = latest[call.layer] = called_again(call, args, kwargs, training)
             return [after(call, node) for node in outputs] if after else outputs
@@ -113,6 +133,8 @@ class Model:
 
     def _check_unchanged(self) -> None:
         """A layer that built something else each time would be trained as one function and predict with another."""
+        if all(_surely_as_before(*pair) for pair in self._attributes.items()):
+            return
         with building_apart(Graph()):
             given = {node: placeholder(node.dtype, node.shape) for node in self.inputs}
             copies = rebuild(self.steps, given)
@@ -151,6 +173,18 @@ class Model:
         return inputs, [copies[node] for node in self.outputs], calls
 
 
+def _surely_as_before(layer: Layer, attributes: dict[str, Any]) -> bool:
+    """What one of tfmini's own layers builds follows from its attributes. A user's code can read anything."""
+    now = vars(layer)
+    return not layer.key.startswith("user.") and all(
+        now.get(name) is value
+        and (name.endswith("initializer") or not callable(value) or isinstance(value, Layer | Formula))
+        and not isinstance(value, list)
+        for name, value in attributes.items()
+        if name != "_trainable"
+    )
+
+
 def new_model(inputs: Any, outputs: Any, seed: int, tier: str, seed_was_given: bool) -> Model:
     """The model of a new Network.
 
@@ -169,7 +203,8 @@ def new_model(inputs: Any, outputs: Any, seed: int, tier: str, seed_was_given: b
 
 def chained(layers: Any, dtype: Any = None) -> tuple[Node, Node]:
     """The input and the output of a list of layers, in a graph of their own. `dtype` replaces the input's."""
-    first, *rest = layers if isinstance(layers, list | tuple) and layers else [None]
+    listed = list(layers) if isinstance(layers, list | tuple) else []
+    first, *rest = [*_earlier_input(listed), *listed] or [None]
     if not is_node(first) or not rest:
         raise ArgumentError("give a list that starts with the shape of one observation: [L.Input([4]), L.Dense(3)]")
     given = as_node(first)
@@ -182,3 +217,20 @@ def chained(layers: Any, dtype: Any = None) -> tuple[Node, Node]:
                 raise ArgumentError(f"item {place} of the list must be a layer, such as L.Dense(3), not {layer!r:.60}")
             a = layer(a)
     return x, a
+
+
+def _earlier_input(layers: list[Any]) -> list[Node]:
+    """For a list that starts with a network, or with the first layers of one, the input that those had."""
+    first = layers[0] if layers else None
+    if isinstance(model := getattr(first, "model", None), Model):
+        return model.inputs[:1]
+    if not isinstance(first, Layer) or first not in _came_after:
+        return []
+    for layer in layers:
+        if isinstance(layer, Layer) and _came_after.get(layer, layer) is None:
+            raise ArgumentError(
+                f"plain ops or a branch came before the layer {layer.name!r}, and a list of layers leaves those out; "
+                "cut the network with net.up_to(layer), or start the list with an L.Input"
+            )
+    with building_apart(Graph()):
+        return [placeholder(*_came_after[first])] if isinstance(_came_after[first], tuple) else []

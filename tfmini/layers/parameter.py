@@ -1,5 +1,6 @@
 """A Parameter is one array that a layer learns. In each graph that uses the layer, one variable stands for it."""
 
+import re
 from collections.abc import Mapping
 from copy import deepcopy
 from typing import Any
@@ -14,6 +15,9 @@ from tfmini.graph.shapes import show
 from tfmini.layers.initializers import initial_value
 from tfmini.ops import var
 from tfmini.runtime import Session
+
+# These can have several axes too, as the biases of attention have one row for each head.
+_BIAS_OR_SCALE = re.compile(r"(.*[_/])?(b|bias|beta|gamma)|b_?[a-z]")
 
 
 class ModelSession(Session):
@@ -70,8 +74,8 @@ class Parameter:
 
     @property
     def is_weight(self) -> bool:
-        """Whether the L2 penalty counts it: matrices and kernels, but not biases and scales."""
-        return self.learnt and len(self.shape) > 1
+        """Whether the L2 penalty counts it: matrices, kernels and tables, but not biases and scales."""
+        return self.learnt and len(self.shape) > 1 and not _BIAS_OR_SCALE.fullmatch(self.name)
 
     def variable(self, graph: Graph | None = None) -> Node:
         """Its variable in a graph, which is made on first use."""

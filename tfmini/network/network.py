@@ -13,7 +13,7 @@ from typing import Any, Self
 
 from tfmini.arguments import number, whole_number
 from tfmini.errors import ArgumentError, FileError
-from tfmini.graph import Graph, building_apart
+from tfmini.graph import Graph, building_apart, topological_order
 from tfmini.graph.dtypes import as_dtype, float32, float64
 from tfmini.io.archive import write_archive
 from tfmini.io.atomic import FilePath
@@ -84,7 +84,9 @@ class Network(Predictor):
         dtype: Any = None,
         tier: str = "auto",
     ) -> Self:
-        """A chain: an `Input`, and then layers, or functions of a node. `dtype` replaces that of the `Input`.
+        """A chain: an `Input`, and then layers, networks or functions of a node. `dtype` replaces that of the `Input`.
+
+        A list that starts with a network, or with the first layers of one, needs no `Input`.
 
         >>> tf.Network.from_layers([L.Input([4]), L.Dense(16, "relu"), L.Dropout(0.2), L.Dense(3, "softmax")])
         """
@@ -229,6 +231,21 @@ class Network(Predictor):
         """
         task = task_of(self, loss, None, self.progress)
         return self._scores(task.reading(self, X, y), metrics)
+
+    def up_to(self, layer: Any) -> Self:
+        """A copy of the network that ends with a layer, given as itself, by its name, or by its place in `layers`.
+
+        It has this network's weights and the scalers of its inputs. Freezing or training it leaves this one alone.
+
+        >>> base = net.up_to("flatten")
+        >>> base.trainable = False
+        >>> tf.Network.from_layers([base, L.Dense(4, "softmax")]).fit(X, y)
+        """
+        copy = self.__copy__()
+        outputs = copy.model.calls[self.model.calls.index(self._call_of(layer))].outputs
+        needed = set(topological_order(outputs))
+        inputs = {name: x for name, x in zip(self.input_names, copy.model.inputs, strict=True) if x in needed}
+        return self.from_nodes(inputs, list(outputs), tier=self.tier)
 
     def save(self, path: FilePath) -> None:
         """Write the network, with all that training needs to go on, to one .npz file. `tf.load` reads it."""

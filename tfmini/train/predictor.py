@@ -1,6 +1,7 @@
 """A Predictor is a Model with what it takes to go from users' data to its inputs, and from its outputs to answers."""
 
 import math
+import sys
 from collections.abc import Sequence, Sized
 from functools import cached_property
 from typing import Any
@@ -9,8 +10,9 @@ import numpy as np
 from numpy import ndarray as Array
 
 from tfmini.errors import ArgumentError, DataError, NonFiniteError, NotRecordedError, ShapeError
-from tfmini.graph import Node, topological_order
+from tfmini.graph import Node, as_nodes, topological_order
 from tfmini.layers import Dense, Layer
+from tfmini.layers.call import Call, nodes_in
 from tfmini.layers.model import Model
 from tfmini.layers.parameter import Parameter, assign
 from tfmini.train.data import narrowed_lines, narrowed_rows, one_for_each
@@ -81,6 +83,20 @@ class Predictor:
     def layers(self) -> list[Layer]:
         """Each layer once, from the inputs to the outputs."""
         return self.model.layers
+
+    def get_layer(self, layer: str | int) -> Layer:
+        """The layer of this name, or at this place in `layers`."""
+        is_place = isinstance(layer, int | np.integer) and -len(self.layers) <= layer < len(self.layers)
+        return self.layers[int(layer)] if is_place else self._call_of(layer).layer
+
+    def __call__(self, inputs: Any, training: bool | None = None) -> Any:
+        """On nodes, the network is a layer: it adds its own layers there, with their weights. On data, it predicts."""
+        if not nodes_in(inputs):
+            return self.predict(inputs)
+        nodes = as_nodes([inputs[name] for name in self.input_names] if isinstance(inputs, dict) else inputs)
+        if len(nodes) != len(self.input_names):
+            raise ArgumentError(f"the network has the inputs {self.input_names}, and was called on {len(nodes)} nodes")
+        return _one_or_all(self.model.apply(nodes, bool(training), for_good=training is not None))
 
     @property
     def trainable(self) -> bool:
@@ -160,11 +176,14 @@ class Predictor:
         """So many rows, that a layer or two fit in the processor's cache."""
         return max(256, BLOCK // 2 // max(self.widths))
 
-    def predict(self, X: Any) -> Any:
+    def predict(self, X: Any, layer: Layer | str | int | None = None) -> Any:
         """The output layer for each row of X, [n × outputs]. A flat list is one row, or the values of a sole input.
 
         With several inputs, X is a list, or a dict by name. With several outputs, the result is a list.
+        With `layer`, a layer or its name or its place in `layers`, the result is that layer's output.
         """
+        if layer is not None:
+            return _one_or_all(self._values(self._call_of(layer).outputs, X))
         is_clean = type(X) is np.ndarray and X.shape[1:] == self._plain_row and X.dtype.kind in "fiu"
         if is_clean and 0 < len(X) <= self.rows_at_a_time:
             # The usual call takes microseconds, so it skips the lists and blocks of the general one.
@@ -174,6 +193,16 @@ class Predictor:
             outputs = self.session.run(self.outputs, {x: rows})
             return outputs if target_scaler is None else target_scaler.unscaled(outputs)
         return _one_or_all(self._predictions(X))
+
+    def layer_outputs(self, X: Any) -> dict[str, Any]:
+        """Each layer's output for the rows of X, by the layer's name. No scaler of y applies to them."""
+        calls = [call for call in self.model.calls if call.inputs]
+        values = iter(self._values([node for call in calls for node in call.outputs], X))
+        return {call.name: _one_or_all([next(values) for _ in call.outputs]) for call in calls}
+
+    def feeds(self, X: Any) -> dict[Node, Array]:
+        """X, checked and scaled, as `session.run` takes it for any node of `graph`."""
+        return self._feeds(self.tables(X, "X", self.input_encodings), 0, sys.maxsize)
 
     def classify(self, X: Any) -> Any:
         """The likeliest label for each row of X, as labels were given to `fit`; class numbers after one-hot rows.
@@ -195,24 +224,40 @@ class Predictor:
         return tables
 
     def _predictions(self, X: Any) -> list[Array]:
+        outputs = zip(self._values(self.model.outputs, X), self.output_encodings, strict=True)
+        return [values if one.scaler is None else one.scaler.unscaled(values) for values, one in outputs]
+
+    def _values(self, nodes: Sequence[Node], X: Any) -> list[Array]:
+        """The value of these nodes for each row of X, worked out a block of rows at a time."""
         tables, step = self.tables(X, "X", self.input_encodings), self.rows_at_a_time
-        rows, results = tables[0].shape[0], self._block(tables, 0, step)
-        for node, block in zip(self.model.outputs, results, strict=True):
+        rows, results = tables[0].shape[0], self.session.run(list(nodes), self._feeds(tables, 0, step))
+        for node, block in zip(nodes, results, strict=True):
             if len(block) != min(rows, step):
                 raise ShapeError(f"{node} gives {len(block)} rows for {min(rows, step)} observations, not one for each")
         if rows > step:
             first, results = results, [np.empty((rows, *block.shape[1:]), block.dtype) for block in results]
             for start in range(0, rows, step):
-                blocks = self._block(tables, start, start + step) if start else first
+                blocks = self.session.run(list(nodes), self._feeds(tables, start, start + step)) if start else first
                 for result, block in zip(results, blocks, strict=True):
                     result[start : start + step] = block
         return results
 
-    def _block(self, tables: list[Table], start: int, stop: int) -> list[Array]:
+    def _feeds(self, tables: list[Table], start: int, stop: int) -> dict[Node, Array]:
         given = zip(self.model.inputs, tables, self.input_encodings, strict=True)
-        feeds = {node: narrowed_rows(table, start, stop, node.dtype, one.scaler) for node, table, one in given}
-        outputs = zip(self.session.run(self.model.outputs, feeds), self.output_encodings, strict=True)
-        return [values if one.scaler is None else one.scaler.unscaled(values) for values, one in outputs]
+        return {node: narrowed_rows(table, start, stop, node.dtype, one.scaler) for node, table, one in given}
+
+    def _call_of(self, layer: Any) -> Call:
+        """The call that a layer, a name or a place in `layers` stands for."""
+        calls, count = [call for call in self.model.calls if call.inputs], len(self.layers)
+        if isinstance(layer, int | np.integer) and -count <= layer < count:
+            layer = self.layers[layer]
+        found = [call for call in calls if call.layer is layer or (isinstance(layer, str) and call.name == layer)]
+        found = found or [call for call in calls if isinstance(layer, str) and call.layer.name == layer]
+        if not found:
+            raise ArgumentError.unknown("layer", layer, [call.name for call in calls])
+        if len(found) > 1:
+            raise ArgumentError(f"{layer!r} is called more than once; name one of {[call.name for call in found]}")
+        return found[0]
 
     def _dense_layers(self) -> list[Dense]:
         layers = [call.layer for call in self.model.calls if isinstance(call.layer, Dense)]
