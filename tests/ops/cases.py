@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import tfmini as tf
+from tests.ops.by_loops import convolved, pooled, spread
 from tfmini.graph import OPS, keys
-from tfmini.ops import grouping, spectra
+from tfmini.ops import grouping, spectra, tokens
 
 _random = np.random.default_rng(1)
 
@@ -75,6 +76,8 @@ _UNARY = {
     "elu": (lambda z: z if z > 0 else math.exp(z) - 1, A), "relu6": (lambda z: min(max(z, 0), 6), 9 * A),
     "selu": (lambda z: 1.0507009873554805 * z if z > 0 else 1.7580993408473766 * (math.exp(z) - 1), A),
     "softsign": (lambda z: z / (1 + abs(z)), A), "log_sigmoid": (lambda z: math.log(sigmoid(z)), A),
+    "gelu": (lambda z: z * (1 + math.erf(z / 2**0.5)) / 2, A), "silu": (lambda z: z * sigmoid(z), A),
+    "normal_cdf": (lambda z: (1 + math.erf(z / 2**0.5)) / 2, A),
     "identity": (float, A), "stop_gradient": (float, A), "root": (math.sqrt, POSITIVE),
     "non_negative": (float, POSITIVE), "shift_for": (lambda x: x if math.isfinite(x) else 0, ODD),
 }  # fmt: skip
@@ -124,6 +127,9 @@ for mode in ("reflect", "symmetric"):
 # fmt: off
 CASES |= {
     "softmax": case(tf.softmax, softmax, A),
+    "attention": case(lambda q, k, v: tf.attention(q, k, v, causal=True),
+                      lambda q, k, v: softmax(q @ k.T / 2 + np.triu(np.full((3, 3), -np.inf), 1)) @ v, CUBE, A, B),
+    "token_ids": case(lambda ids: tokens.token_ids(ids, count=3), lambda ids: ids, CLASSES, dtype=np.int64),
     "softmax of columns": case(lambda z: tf.softmax(z, 0), lambda z: softmax(z, 0), A),
     "log_softmax": case(lambda z: tf.log_softmax(z, 1), lambda z: np.log(softmax(z, 1)), CUBE),
     "leaky_relu steep": case(lambda z: tf.leaky_relu(z, 1.5), lambda z: np.where(z > 0, z, 1.5 * z), A),
@@ -230,5 +236,22 @@ CASES |= {
     "range": case(lambda end: tf.range(1, end, 2), lambda _: [1, 3, 5], np.array(7, np.int32), dtype=np.int32),
     "linspace": case(lambda a, b: tf.linspace(a, b, 5), lambda *_: [1, 1.5, 2, 2.5, 3], np.array(1.0), np.array(3.0)),
     "eye": case(lambda n: tf.eye(n, 3), lambda _: [[1, 0, 0], [0, 1, 0]], np.array(2, np.int32), dtype=np.float32),
+}
+
+IMAGES, KERNELS, UNEVEN = normal(2, 5, 6, 4), normal(3, 2, 4, 3), ((1, 1), (0, 1))
+CASES |= {
+    "conv2d": case(lambda x, k: tf.conv2d(x, k, 2, "same"), lambda x, k: convolved(x, k, (2, 2), ((1, 1), (0, 0))),
+        IMAGES, KERNELS),
+    "conv2d in groups": case(lambda x, k: tf.conv2d(x, k, (1, 2), UNEVEN, (2, 3), 2),
+        lambda x, k: convolved(x, k, (1, 2), UNEVEN, (2, 3), 2), IMAGES, normal(3, 2, 2, 6)),
+    "conv1d": case(lambda x, k: tf.conv1d(x, k, padding="causal", dilation=2),
+        lambda x, k: convolved(x[:, None], k[None], (1, 1), ((0, 0), (2, 0)), (1, 2))[:, 0], IMAGES[:, 0], KERNELS[0]),
+    "conv2d_transpose": case(lambda y, k: tf.conv2d_transpose(y, k, 2, "same"),
+        lambda y, k: spread(y, k, (10, 12), (2, 2), ((0, 1), (0, 0))), IMAGES[..., :3], KERNELS),
+    "max_pool": case(lambda x: tf.max_pool(x, (3, 2), 1, "same"),
+        lambda x: pooled(np.max, x, (3, 2), (1, 1), UNEVEN), IMAGES),
+    "avg_pool": case(lambda x: tf.avg_pool(x, 3, 2, "same"), lambda x: pooled(np.mean, x, (3, 3), (2, 2), UNEVEN),
+        IMAGES),
+    "with_mask": case(OPS["with_mask"], lambda x, _: x, A, MASK),
 }
 # fmt: on

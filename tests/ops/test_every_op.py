@@ -15,6 +15,9 @@ each_case = pytest.mark.parametrize("case", CASES.values(), ids=CASES)
 # These have no one right value; test_random.py and test_state.py try them.
 RANDOM = {"random_uniform", "random_normal", "truncated_normal", "multinomial", "permutation"}
 STATEFUL = {"var", "assign", "assign_add", "assign_sub", "group", "stream", "entropy", "next_key"}
+# The tests of derivatives try these.
+GRADIENTS = {"kernel_gradient", "max_unpool", "at_maxima", "avg_unpool"}
+LOOPS = {"scan", "every_step", "final_state", "step_keys"}  # see tests/loops
 
 
 def built(case, floats=np.float64, shape_of=np.shape):
@@ -32,7 +35,7 @@ def test_every_op_has_a_case():
         importlib.import_module(f"tfmini.ops.{module.name}")
     covered = {node.op.key for case in CASES.values() for node in tf.topological_order(built(case)[0])}
     declared = {key for key, op in OPS.items() if op.forward.__module__.startswith("tfmini.ops.")}
-    assert declared - covered == RANDOM | STATEFUL | {"join"}
+    assert declared - covered == RANDOM | STATEFUL | GRADIENTS | LOOPS | {"join"}
 
 
 @each_case

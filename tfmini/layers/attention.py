@@ -1,6 +1,7 @@
 """Multi-head attention: several attentions side by side, each on its own projections of the tokens."""
 
 import math
+from functools import reduce
 from typing import Any
 
 from tfmini import ops
@@ -11,6 +12,7 @@ from tfmini.graph.shapes import differ
 from tfmini.layers.dropout import Dropout
 from tfmini.layers.initializers import initial_value
 from tfmini.layers.layer import Layer
+from tfmini.layers.masks import mask_of, with_mask
 from tfmini.ops.attention import as_mask, attention_weights
 from tfmini.ops.shaping import length
 
@@ -64,10 +66,12 @@ class MultiHeadAttention(Layer):
         keys = self._split_heads("k", key, self.key_dim)
         values = self._split_heads("v", value, self.value_dim or self.key_dim)
         with name_scope("attention"):
-            weights = attention_weights(queries, keys, _for_each_head(attention_mask), use_causal_mask)
+            weights = attention_weights(queries, keys, _allowed(attention_mask, query, key, value), use_causal_mask)
             kept = Dropout(self.dropout, seed=self.seed)(weights) if self.dropout else weights
             heads = ops.matmul(kept, values, name="output")
         output = self._join_heads(heads, self.output_shape or width)
+        if (mask := mask_of(query)) is not None:
+            output = with_mask(output, mask)
         return [output, weights] if return_attention_scores else output
 
     def _split_heads(self, letter: str, x: Node, size: int) -> Node:
@@ -107,8 +111,13 @@ def _checked_width(query: Node, key: Node, value: Node) -> int:
     return length(query, 2)
 
 
-def _for_each_head(mask: Any) -> Node | None:
-    if mask is None:
-        return None
-    mask = as_mask(mask)
-    return mask[:, None] if len(mask.shape or ()) == 3 else mask
+def _allowed(given: Any, query: Node, key: Node, value: Node) -> Node | None:
+    """Where a token may look, for each head: where the given mask says, and neither from padding nor at it."""
+    masks = []
+    if given is not None:
+        given = as_mask(given)
+        masks.append(given[:, None] if len(given.shape or ()) == 3 else given)
+    if (mask := mask_of(query)) is not None:
+        masks.append(mask[:, None, :, None])
+    masks += [mask[:, None, None, :] for x in dict.fromkeys([key, value]) if (mask := mask_of(x)) is not None]
+    return reduce(ops.logical_and, masks) if masks else None

@@ -1,7 +1,7 @@
 """The record that a layer leaves in a graph, each time it is called on nodes."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -19,6 +19,7 @@ class Call:
     kwargs: dict[str, Any]
     outputs: tuple[Node, ...]
     parameters: dict[str, Node]  # the nodes that stand for the layer's parameters here
+    covers: dict[Node, "Call"] = field(default_factory=dict)  # the inner calls that gave these same outputs
 
     @property
     def name(self) -> str:

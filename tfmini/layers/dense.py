@@ -3,9 +3,9 @@
 from typing import Any
 
 from tfmini.arguments import whole_number
-from tfmini.errors import ShapeError
 from tfmini.graph import Node
 from tfmini.layers.activation import Activated, Function
+from tfmini.layers.expecting import expect_rows
 from tfmini.layers.initializers import initializer_for
 
 
@@ -30,9 +30,7 @@ class Dense(Activated):
         self.kernel_initializer, self.bias_initializer = kernel_initializer, bias_initializer
 
     def call(self, x: Node) -> Node:
-        if x.dtype.kind != "f" or x.shape is None or len(x.shape) < 2 or not isinstance(x.shape[-1], int):
-            raise ShapeError("it takes rows of floats of a known width, such as tf.placeholder(tf.float32, [None, 3])")
-        W = self.parameter("W", (x.shape[-1], self.units), self.kernel_initializer)
+        W = self.parameter("W", (expect_rows(x), self.units), self.kernel_initializer)
         b = self.parameter("b", (self.units,), self.bias_initializer) if self.use_bias else None
         z = x @ W if b is None else x @ W + b
         return self.activate(z)

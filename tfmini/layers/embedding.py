@@ -1,11 +1,13 @@
 """An embedding is a table with a learnt vector for each token."""
 
+from functools import reduce
 from typing import Any
 
 from tfmini import ops
 from tfmini.arguments import whole_number
 from tfmini.graph import Node
 from tfmini.layers.layer import Layer
+from tfmini.layers.masks import as_mask, with_mask
 from tfmini.ops.tokens import token_ids
 
 
@@ -28,6 +30,10 @@ class Embedding(Layer):
         self.input_dim, self.output_dim = whole_number("input_dim", input_dim), whole_number("output_dim", output_dim)
         self.embeddings_initializer, self.mask_zero = embeddings_initializer, bool(mask_zero)
 
-    def call(self, ids: Node) -> Node:
+    def call(self, ids: Node, mask: Any = None) -> Node:
         E = self.parameter("E", (self.input_dim, self.output_dim), self.embeddings_initializer)
-        return ops.gather(E, token_ids(ids, count=self.input_dim))
+        vectors = ops.gather(E, token_ids(ids, count=self.input_dim))
+        masks = [] if mask is None else [as_mask(mask, ids)]
+        if self.mask_zero and len(ids.shape or ()) == 2:
+            masks.append(ops.not_equal(ids, 0))
+        return with_mask(vectors, reduce(ops.logical_and, masks)) if masks else vectors

@@ -72,13 +72,14 @@ NAMED: dict[str, Callable[..., Node]] = {
     "truncated_normal": partial(truncated_normal, stddev=0.05),
     "random_uniform": partial(random_uniform, minval=-0.05, maxval=0.05),
 }
+NAMED |= {"uniform": NAMED["random_uniform"], "normal": NAMED["random_normal"]}
 
 
 def initializer_for(activation: Any) -> str:
     """The initialiser that suits an activation, given as an op or by name."""
     return (
         "he_normal"
-        if getattr(activation, "name", activation) in ("relu", "leaky_relu", "relu6", "elu", "softplus")
+        if getattr(activation, "name", activation) in ("relu", "leaky_relu", "relu6", "elu", "softplus", "gelu", "silu")
         else "glorot_uniform"
     )
 

@@ -14,6 +14,7 @@ from tfmini.graph.dtypes import float32
 from tfmini.graph.origin import caller, located
 from tfmini.graph.shapes import show
 from tfmini.layers.call import Call, map_nodes, nodes_in
+from tfmini.layers.masks import mask_of
 from tfmini.layers.parameter import Parameter, assign
 from tfmini.ops import identity
 from tfmini.ops.sources import convert
@@ -37,7 +38,8 @@ class Layer:
     ...     def call(self, x):
     ...         return x * self.parameter("factor", x.shape[-1:], "ones")
 
-    A `call` that takes `training` is told whether `fit` is running it. A layer may hold and call other layers.
+    A `call` that takes `training` is told whether `fit` is running it, and one with `mask=None` which steps
+    of its input are not padding. A layer may hold and call other layers.
     """
 
     kinds: ClassVar[dict[str, type["Layer"]]] = {}  # every declared class, by its key
@@ -49,14 +51,15 @@ class Layer:
     _own: dict[str, Parameter]  # those that its own `call` asks for
     _arguments: tuple[Any, Any]  # of its __init__
     _trainable = True
-    _called = _takes_training = False
+    _called = False
+    _call_takes: ClassVar[tuple[str, ...]] = ()  # the names of the arguments of `call`
 
     def __init_subclass__(cls) -> None:
         if hasattr(cls, "build"):
             raise ArgumentError(f"{cls.__name__} needs no `build`: ask for parameters in `call`, with self.parameter")
-        cls.kind = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", cls.__name__).lower()
+        cls.kind = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z\d])(?=[A-Z][a-z])", "_", cls.__name__).lower()
         cls.key = cls.__name__ if cls.__module__.startswith("tfmini.") else f"user.{cls.__name__}"
-        cls._takes_training = "training" in inspect.signature(cls.call).parameters
+        cls._call_takes = tuple(inspect.signature(cls.call).parameters)[1:]
         Layer.kinds[cls.key] = cls
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
@@ -113,14 +116,19 @@ class Layer:
         if outer.used is not None:  # a layer has the parameters of the layers inside it
             outer.used.update(used)
         variables = {key: used[parameter] for key, parameter in self.parameters.items() if parameter in used}
-        call = Call(self.kind, self, scope, args, kwargs, tuple(nodes_in(result)), variables)
+        outputs = tuple(nodes_in(result))
+        covers = {node: graph.layer_calls[node] for node in outputs if node in graph.layer_calls}
+        call = Call(self.kind, self, scope, args, kwargs, outputs, variables, covers)
         graph.layer_calls |= dict.fromkeys(call.outputs, call)
         return result
 
     def _checked_call(self, args: tuple[Any, ...], kwargs: dict[str, Any], given: list[Node]) -> Any:
         options = {key: value for key, value in kwargs.items() if key != "training"}
-        if self._takes_training:
+        if "training" in self._call_takes:
             options["training"] = open_call.get().training
+        wants_mask = "mask" in self._call_takes[len(args) :] and options.get("mask") is None
+        if wants_mask and (mask := mask_of(given[0])) is not None:
+            options["mask"] = mask
         if not self._called:
             self._own = {}  # whatever a failed first call left
         graph = given[0].graph

@@ -2,7 +2,9 @@
 
 from tfmini.ops.activations import activation, log_softmax, relu, sigmoid, softmax, softplus, tanh
 from tfmini.ops.arithmetic import add, divide, exp, log, multiply, negative, sqrt, square, subtract
+from tfmini.ops.attention import attention
 from tfmini.ops.broadcasting import broadcast_to, fill, ones, ones_like, zeros, zeros_like
+from tfmini.ops.convolution import conv1d, conv2d, conv2d_transpose
 from tfmini.ops.corners import sign
 from tfmini.ops.entropies import (
     log_sigmoid,
@@ -43,6 +45,7 @@ from tfmini.ops.logic import (
 )
 from tfmini.ops.matrices import matmul
 from tfmini.ops.piecewise import abs, ceil, clip_by_value, floor, floordiv, maximum, minimum, mod, round
+from tfmini.ops.pooling import avg_pool, max_pool
 from tfmini.ops.powers import erf, expm1, log1p, pow, reciprocal, rsqrt, squared_difference, xlogy
 from tfmini.ops.random import (
     multinomial,
@@ -53,7 +56,7 @@ from tfmini.ops.random import (
     truncated_normal,
 )
 from tfmini.ops.ranges import eye, linspace, range
-from tfmini.ops.rectifiers import elu, leaky_relu, relu6, selu, softsign
+from tfmini.ops.rectifiers import elu, gelu, leaky_relu, relu6, selu, silu, softsign
 from tfmini.ops.reductions import (
     argmax,
     argmin,
@@ -88,11 +91,12 @@ __all__ = [  # noqa: RUF022
     "cast", "equal", "greater", "greater_equal", "identity", "is_finite", "is_inf", "is_nan", "less", "less_equal",
     "logical_and", "logical_not", "logical_or", "not_equal", "stop_gradient", "where",
     "matmul",
+    "conv1d", "conv2d", "conv2d_transpose", "avg_pool", "max_pool",
     "abs", "ceil", "clip_by_value", "floor", "floordiv", "maximum", "minimum", "mod", "round",
     "erf", "expm1", "log1p", "pow", "reciprocal", "rsqrt", "squared_difference", "xlogy",
     "multinomial", "random_normal", "random_shuffle", "random_uniform", "set_random_seed", "truncated_normal",
     "eye", "linspace", "range",
-    "elu", "relu6", "selu", "softsign",
+    "elu", "gelu", "silu", "attention", "relu6", "selu", "softsign",
     "argmax", "argmin", "rank", "reduce_all", "reduce_any", "reduce_max", "reduce_mean", "reduce_min", "reduce_sum",
     "size",
     "scan",

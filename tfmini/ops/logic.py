@@ -132,6 +132,20 @@ def identity(x: Array) -> Array:
     return x
 
 
+@op(
+    takes=[ANY, CONDITION],
+    family="shape",
+    notation="#1",
+    shape=lambda x, mask: x,
+    reshapes=True,
+    shape_inputs=[1],
+    gradient=[lambda grad, out, x, mask: grad, None],
+)
+def with_mask(x: Array, mask: Array) -> Array:
+    """x itself. It tells later layers that x's steps are padding where `mask`, [n, steps], is false."""
+    return x
+
+
 @op(takes=ANY, family="shape", notation="#1", reshapes=True, onnx="Identity")
 def stop_gradient(x: Array) -> Array:
     """x itself, treated as a constant by `gradients`."""

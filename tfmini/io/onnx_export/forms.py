@@ -15,6 +15,7 @@ from tfmini import ops
 from tfmini.errors import UnsupportedError
 from tfmini.graph import OPS, Node, Op, keys
 from tfmini.graph.dtypes import float64, int32, int64
+from tfmini.io.onnx_export import sliding_forms  # noqa: F401 (those of convolution and pooling)
 from tfmini.io.onnx_export.builder import OnnxBuilder, OnnxValue
 from tfmini.io.onnx_export.operators import Form, expm1, log1p
 from tfmini.io.onnx_export.translation import expanded
@@ -263,7 +264,7 @@ OPS["broadcast_to"].onnx = lambda g, x, *sizes, shape: g.Expand(x, _sizes(sizes,
 OPS["broadcast_like"].onnx = lambda g, x, like: g.Expand(x, g.Shape(like))
 OPS["stack"].onnx = lambda g, *parts, axis: g.Concat(*(g.Unsqueeze(part, [axis]) for part in parts), axis=axis)
 OPS["tile"].onnx = lambda g, x, *sizes, multiples: g.Tile(x, _sizes(sizes, multiples))
-OPS["check_share"].onnx = lambda g, x, *_, **__: x
+OPS["check_share"].onnx = OPS["with_mask"].onnx = lambda g, x, *_, **__: x
 
 
 @form_of(OPS["check_length"])
