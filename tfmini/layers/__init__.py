@@ -3,6 +3,8 @@
 from tfmini.layers.activation import Activation
 from tfmini.layers.attention import MultiHeadAttention
 from tfmini.layers.batch_normalization import BatchNormalization
+from tfmini.layers.bidirectional import Bidirectional
+from tfmini.layers.cells import GRU, LSTM, SimpleRNN
 from tfmini.layers.convolution import Conv1D, Conv2D, Conv2DTranspose
 from tfmini.layers.dense import Dense
 from tfmini.layers.dropout import Dropout
@@ -36,6 +38,6 @@ __all__ = [  # noqa: RUF022
     "BatchNormalization", "LayerNormalization",
     "Conv1D", "Conv2D", "Conv2DTranspose", "MaxPool1D", "MaxPool2D", "AveragePooling1D", "AveragePooling2D",
     "GlobalAveragePooling1D", "GlobalAveragePooling2D", "GlobalMaxPooling1D", "GlobalMaxPooling2D",
-    "Embedding", "Masking", "MultiHeadAttention",
+    "Embedding", "Masking", "SimpleRNN", "GRU", "LSTM", "Bidirectional", "MultiHeadAttention",
 ]
 # fmt: on

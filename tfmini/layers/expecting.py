@@ -13,6 +13,8 @@ _TO_CHANNELS_LAST = "move the channels to the end, in the Input and with np.move
 
 
 def expect_floats(x: Node, what: str) -> None:
+    if not isinstance(x, Node):
+        raise ArgumentError("it takes one node, not a list; after return_state=True, pass on only the first item")
     if x.dtype.kind != "f":
         raise DTypeError(
             f"it takes {what} of floats, not {x.dtype}; token ids need an Embedding before it, "
@@ -53,8 +55,8 @@ def _cure_for_rank(x: Node, rank: int) -> str:
             f"; the {type(source).__name__} before it gives rows, so change their order, or put a Reshape between them"
         )
     if len(sizes) == rank:
-        axis = ("feature", "channel")[rank - 1]
-        return f"; the {axis} axis is missing: use L.Input({show((*sizes, 1))}) and X[..., None], or a Reshape"
+        axis, ids = ("feature", "; token ids need an Embedding") if rank == 1 else ("channel", "")
+        return f"; the {axis} axis is missing: use L.Input({show((*sizes, 1))}) and X[..., None], or a Reshape{ids}"
     return "; turn each row back into an image with a Reshape, such as L.Reshape([28, 28, 1])"
 
 

@@ -17,6 +17,7 @@ from tfmini.graph.origin import caller, located
 from tfmini.graph.shapes import show
 from tfmini.ops import ones, random_normal, random_uniform, truncated_normal, zeros
 from tfmini.ops.sources import convert
+from tfmini.ops.spectra import random_orthogonal
 
 _TRUNCATED_DEVIATION = 0.8796256610342398  # what is left of a deviation of 1 after cutting at ±2
 
@@ -59,6 +60,13 @@ def he_normal(shape: Sequence[int], dtype: Any = float32, *, seed: int | None = 
     return variance_scaling(shape, dtype, scale=2.0, distribution="normal", seed=seed)
 
 
+def orthogonal(shape: Sequence[int], dtype: Any = float32, *, seed: int | None = None) -> Node:
+    """Random weights with orthonormal rows or columns, so that a state neither fades nor grows from step to step."""
+    if len(shape) < 2:
+        raise ShapeError(f"orthogonal weights are a matrix, not {show(tuple(shape))}")
+    return random_orthogonal(list(shape), dtype, seed)
+
+
 NAMED: dict[str, Callable[..., Node]] = {
     "zeros": zeros,
     "ones": ones,
@@ -68,6 +76,7 @@ NAMED: dict[str, Callable[..., Node]] = {
     "he_uniform": partial(variance_scaling, scale=2.0, distribution="uniform"),
     "lecun_normal": variance_scaling,
     "lecun_uniform": partial(variance_scaling, distribution="uniform"),
+    "orthogonal": orthogonal,
     "random_normal": partial(random_normal, stddev=0.05),
     "truncated_normal": partial(truncated_normal, stddev=0.05),
     "random_uniform": partial(random_uniform, minval=-0.05, maxval=0.05),

@@ -31,6 +31,14 @@ class OpenCall(NamedTuple):
 open_call = ContextVar("tfmini.layers.open_call", default=OpenCall())  # noqa: B039 (nothing changes the default)
 
 
+# What takes the place of some of Keras's arguments, by a part of their names.
+_INSTEAD = {
+    "input_": "start the list with L.Input(shape)",
+    "_regularizer": "give `fit` its l2",
+    "stateful": "carry the state with return_state=True and initial_state",
+}
+
+
 class Layer:
     """The base of all layers. One of your own defines `call`, and asks for its parameters there.
 
@@ -70,7 +78,7 @@ class Layer:
 
     def __init__(self, *, name: str | None = None, trainable: bool = True, **unknown: Any) -> None:
         for key in unknown:
-            cure = "; start the list with L.Input(shape)" * key.startswith("input_")
+            cure = next((f"; {words}" for part, words in _INSTEAD.items() if part in key), "")
             raise ArgumentError(f"{type(self).__name__} has no setting {key!r}{cure}")
         self.name, self.trainable = None if name is None else str(name), trainable
 
