@@ -9,6 +9,7 @@ import numpy as np
 
 from tfmini.graph import Node
 from tfmini.graph.shapes import broadcast
+from tfmini.ops.windows import windows
 
 Size = tuple[int, ...]
 ALL = (None, None, None)  # the slice `:` in a key
@@ -28,6 +29,7 @@ VIEWS: dict[str, Callable[[np.ndarray, Any], np.ndarray]] = {
     "reshape": np.reshape,
     "broadcast": np.broadcast_to,
     "index": index_view,
+    "windows": lambda array, geometry: windows(array, *geometry),
 }
 LEAVES = {"feed", "state", "constant"}
 MAY_FAIL = {"call", "check", "take"}
@@ -36,7 +38,7 @@ _IDIOMS = {"reduceat", "add_at", "putmask", "spread"}  # only after lowering for
 # The reverses of `take`. `scatter` adds rows to zeros, and `mark` sets them in a scratch array. `new_rows` is a
 # variable with some rows replaced, and `put` writes those rows to it.
 _BY_ROWS = {"scatter", "mark", "new_rows", "put"}
-NOT_ELEMENTWISE = {*VIEWS, *LEAVES, *MAY_FAIL, *_IDIOMS, *_BY_ROWS, "dot", "reduce", "argmax", "assemble"}
+NOT_ELEMENTWISE = {*VIEWS, *LEAVES, *MAY_FAIL, *_IDIOMS, *_BY_ROWS, "dot", "nest", "reduce", "argmax", "assemble"}
 _SIGN_RULES = {"negative", "absolute", "multiply", "add", "subtract"}
 _UNCHANGED_BY = {"multiply": 1, "divide": 1, "power": 1, "add": -0.0, "subtract": 0.0}  # not + 0, as −0 + 0 is +0
 
@@ -128,9 +130,10 @@ class IR:
             return self.view("broadcast", source.args[0], layout.shape)
         if not np.may_share_memory(layout, before):
             return self.view(op, self.copy(source), detail)
-        value = self.add(
-            op, [source], detail if op in ("transpose", "index") else layout.shape, layout.shape, source.dtype
-        )
+        if source.layout is not None and layout.flags.c_contiguous and layout.size == source.base.size:
+            return self.view("reshape", source.base, layout.shape)  # views that undo each other
+        detail = layout.shape if op in ("reshape", "broadcast") else detail
+        value = self.add(op, [source], detail, layout.shape, source.dtype)
         value.base, value.layout = source.base, layout
         return value
 
@@ -251,6 +254,18 @@ class IR:
         edges, shape = [0, *accumulate(part.shape[axis] for part in parts)], parts[0].shape
         keys = [(*[ALL] * axis, (start, stop, None)) for start, stop in pairwise(edges)]
         return self.assemble(parts, keys, (*shape[:axis], edges[-1], *shape[axis + 1 :]))
+
+    def pad(self, source: IRValue, margins: Sequence[tuple[int, int]], filling: float) -> IRValue:
+        """`source` with so many elements before and after it on each axis."""
+        shape = tuple(before + n + after for n, (before, after) in zip(source.shape, margins, strict=True))
+        inside = [(before, before + n, None) for n, (before, _) in zip(source.shape, margins, strict=True)]
+        parts, keys, number = [source], [tuple(inside)], self.number(filling, source.dtype)
+        for axis, (start, stop, _) in enumerate([] if number.equals(0) else inside):
+            for low, high in ((0, start), (stop, shape[axis])):
+                if low < high:
+                    parts.append(self.broadcast(number, (*source.shape[:axis], high - low, *shape[axis + 1 :])))
+                    keys.append((*inside[:axis], (low, high, None)))
+        return self.assemble(parts, keys, shape)
 
     def needed_for(self, outputs: Iterable[IRValue]) -> list[IRValue]:
         """The outputs and their ancestors, in order. Other values are dropped, unless they may fail."""

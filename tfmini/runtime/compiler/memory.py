@@ -9,10 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from tfmini.ops.windows import windows
 from tfmini.runtime.compiler.ir import VIEWS, IRValue
 from tfmini.runtime.store import Store, aligned
 
-_RESERVED = {*dir(builtins), *keyword.kwlist, *vars(np), "run", "refresh", "start", "CheckFailed"}
+_RESERVED = {*dir(builtins), *keyword.kwlist, *vars(np), "run", "refresh", "windows", "start", "CheckFailed"}
 
 
 def indexed(array: str, key: Iterable[Any]) -> str:
@@ -113,6 +114,9 @@ class Memory:
         source = self[value.args[0]]
         if value.op == "transpose":
             return f"{source}.T" if value.detail == (1, 0) else f"{source}.transpose{value.detail}"
+        if value.op == "windows":
+            self.given["windows"] = windows
+            return f"windows({source}, *{value.detail})"
         if value.op == "index":
             return indexed(source, value.detail)
         return f"{source}.reshape({value.shape})" if value.op == "reshape" else f"broadcast_to({source}, {value.shape})"

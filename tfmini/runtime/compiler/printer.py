@@ -11,6 +11,7 @@ from tfmini.runtime.calls import Outcomes, call_op
 from tfmini.runtime.compiler.idioms import SMALL, WITHOUT_SCALAR_LOOP
 from tfmini.runtime.compiler.ir import IRValue, index_view
 from tfmini.runtime.compiler.memory import Memory, indexed
+from tfmini.runtime.compiler.numpy_nests import run_nest
 from tfmini.runtime.compiler.schedule import Group
 from tfmini.runtime.compiler.statements import expression, failure_of, statement
 from tfmini.runtime.compiler.tracing import IRFunction, state
@@ -147,6 +148,9 @@ class NumPyPrinter:
                 if (value, position) not in self.in_place:
                     slot = self.memory.define(f"{out}_part", indexed(out, key))
                     self.body.append((f"{slot}[...] = {arg}", value.node))
+        elif value.op == "nest":
+            loops = self.memory.give(f"{value.detail.kind}_loops", partial(run_nest, value.detail), str(value.detail))
+            self.body.append((f"{loops}({', '.join([out, *args])})", value.node))
         elif value.op == "call":
             node = value.detail
             call = partial(call_op, node, value.shape, self.outcomes)

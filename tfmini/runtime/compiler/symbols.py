@@ -9,6 +9,8 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
+from tfmini.ops.windows import at_first_maximum, contract, overlap_add, windows
+from tfmini.runtime.compiler import layouts, nests
 from tfmini.runtime.compiler.indexing import added_to_zeros, among_zeros, pick
 from tfmini.runtime.compiler.ir import ALL, IR, IRValue, Untraceable
 
@@ -41,7 +43,7 @@ class Symbol(NDArrayOperatorsMixin):
         kinds = [type(item) if type(item) in (int, float) else _dtype(item) for item in operands]
         *dtypes, result = ufunc.resolve_dtypes((*kinds, None))
         args = [as_value(self.ir, item, dtype) for item, dtype in zip(operands, dtypes, strict=True)]
-        return Symbol(self.ir, self.ir.apply(ufunc.__name__, args, result))
+        return Symbol(self.ir, layouts.apply(self.ir, ufunc.__name__, args, result))
 
     def __array_function__(self, function: Any, _: Any, args: Any, kwargs: Any) -> Any:
         if function in (np.zeros_like, np.ones_like, np.full_like, np.shape, np.ndim, np.size):
@@ -81,7 +83,7 @@ class Symbol(NDArrayOperatorsMixin):
         self.ir.check(self.value)
 
     def astype(self, dtype: Any) -> "Symbol":
-        return Symbol(self.ir, self.ir.cast(self.value, np.dtype(dtype)))
+        return Symbol(self.ir, layouts.cast(self.ir, self.value, np.dtype(dtype)))
 
 
 class Zeros(Symbol):
@@ -108,7 +110,7 @@ class Zeros(Symbol):
 def as_value(ir: IR, item: Any, dtype: np.dtype | None = None) -> IRValue:
     if not isinstance(item, Symbol):
         return ir.constant(np.asarray(item, dtype))
-    return item.value if dtype is None else ir.cast(item.value, dtype)
+    return item.value if dtype is None else layouts.cast(ir, item.value, dtype)
 
 
 def _dtype(item: Any) -> np.dtype:
@@ -153,10 +155,9 @@ def _take(ir: IR, x: Symbol, indices: Any, axis: int) -> IRValue:
 
 
 def _pad(ir: IR, x: Symbol, margins: Any, *, constant_values: Any = 0) -> IRValue:
-    if constant_values != 0 or np.shape(margins) != (x.ndim, 2):
+    if np.ndim(constant_values) or np.shape(margins) != (x.ndim, 2):
         raise Untraceable
-    key = [(int(before), int(before + n), None) for n, (before, _) in zip(x.shape, margins, strict=True)]
-    return among_zeros(ir, tuple(np.add(x.shape, np.sum(margins, 1)).tolist()), key, x.value)
+    return layouts.pad(ir, x.value, [(int(before), int(after)) for before, after in margins], constant_values)
 
 
 def _tile(ir: IR, x: Symbol, multiples: Any) -> IRValue:
@@ -168,7 +169,7 @@ def _tile(ir: IR, x: Symbol, multiples: Any) -> IRValue:
 
 def _where(ir: IR, condition: Any, a: Any, b: Any) -> IRValue:
     choices = _common(ir, a, b)
-    return ir.apply("where", [as_value(ir, condition, np.dtype(bool)), *choices], choices[0].dtype)
+    return layouts.apply(ir, "where", [as_value(ir, condition, np.dtype(bool)), *choices], choices[0].dtype)
 
 
 def _reduce(
@@ -186,7 +187,11 @@ def _reduce(
         if initial != {"maximum": limits[0], "minimum": limits[1]}.get(ufunc.__name__):
             raise Untraceable
     axes = range(x.ndim) if axis is None else normalize_axis_tuple(axis, x.ndim)
-    kept = ir.reduce(ufunc.__name__, x.value, axes, ufunc.reduce(np.zeros(1, x.dtype), dtype=dtype).dtype)
+    dtype = ufunc.reduce(np.zeros(1, x.dtype), dtype=dtype).dtype
+    if x.value.op == "windows" and ufunc in (np.add, np.maximum) and dtype == x.dtype:
+        kept = nests.pool(ir, ufunc.__name__, x.value, axes)
+    else:
+        kept = layouts.reduce(ir, ufunc.__name__, x.value, axes, dtype)
     return kept if keepdims else ir.view("reshape", kept, [n for at, n in enumerate(x.shape) if at not in axes])
 
 
@@ -222,7 +227,15 @@ def _reshaping(function: Callable[..., np.ndarray]) -> Callable[..., IRValue]:
     return lambda ir, x, *args, **kwargs: ir.view("reshape", x.value, function(_like(x), *args, **kwargs).shape)
 
 
+def _whole_numbers(*sequences: Any) -> tuple[tuple[int, ...], ...]:
+    return tuple(tuple(map(int, sequence)) for sequence in sequences)
+
+
 _FUNCTIONS: dict[Any, Callable[..., IRValue]] = {
+    windows: lambda ir, x, *geometry: ir.view("windows", x.value, _whole_numbers(*geometry)),
+    overlap_add: lambda ir, x, *geometry: nests.overlap_add(ir, x.value, *_whole_numbers(*geometry)),
+    contract: lambda ir, equation, a, b: nests.contract(ir, equation, *_common(ir, a, b)),
+    at_first_maximum: lambda ir, *arrays: nests.at_first_maximum(ir, *_common(ir, *arrays)),
     np.dot: _dot,
     np.where: _where,
     np.take: _take,

@@ -1,0 +1,249 @@
+"""How to run a nest of loops: which axis lies along the vectors, what fits in registers, and what in the cache.
+
+A product is limited by loads, unless each number that is loaded is used several times. So it works on a *tile* of the
+result, such as 6 rows by 2 vectors, whose sums stay in registers: 8 loads then feed 12 multiply-adds. Tiles are grouped
+in *blocks*, whose operands stay in the cache, and each block of the result is a task for one thread. Every choice is
+made from counts and strides, by a rough model of the cycles that it takes.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from itertools import permutations, product
+from typing import NamedTuple
+
+Sizes = tuple[int, ...]  # one for each axis
+
+_LATENCY, _PER_CYCLE = 4, 2  # a multiply-add takes 4 cycles; 2 of them start in each cycle, and so do 2 loads
+_MOST_SUMS = 24  # a larger tile is slower to compile, and no faster
+_PANEL_BYTES, _PANEL_WIDTH = 2**17, 128  # of the operand that a block reads again and again
+_CACHE_BYTES = 2**18
+_TASK_CYCLES, _MOST_TASKS = 10_000, 32
+
+
+class Axis(NamedTuple):
+    """One loop. `steps` says how far it moves in the result, and then in each operand."""
+
+    length: int
+    steps: Sizes
+    is_folded: bool = False  # whether its terms are combined, as those of a sum are
+
+
+class Machine(NamedTuple):
+    lanes: int
+    registers: int
+    itemsize: int
+
+
+class Tiling(NamedTuple):
+    """Axes are in the order of their loops, the folded ones last."""
+
+    axes: tuple[Axis, ...]
+    vector: int  # the axis along the vectors
+    tile: Sizes
+    block: Sizes
+    cycles: float
+    packed: int | None = None  # the operand whose block is first copied, to lie in the order in which it is read
+
+    @property
+    def sums_in_blocks(self) -> bool:
+        return any(axis.is_folded and size < axis.length for axis, size in zip(self.axes, self.block, strict=True))
+
+
+def merged(axes: Sequence[Axis]) -> list[Axis]:
+    """The same loops, with two made one wherever the outer goes on just where the inner ends."""
+    axes = [axis for axis in axes if axis.length > 1]
+    for _ in range(len(axes)):
+        for (i, outer), (j, inner) in permutations(enumerate(axes), 2):
+            is_ordered = not (inner.is_folded and inner.steps[0]) or j == i + 1  # the first maximum must stay first
+            follows = outer.steps == tuple(step * inner.length for step in inner.steps)
+            if follows and is_ordered and outer.is_folded == inner.is_folded:
+                axes[j] = inner._replace(length=outer.length * inner.length)
+                del axes[i]
+                break
+    return axes
+
+
+def elements(axes: Sequence[Axis], array: int) -> int:
+    """How many elements of an array the loops name. One that lies in two windows counts twice."""
+    return math.prod(axis.length for axis in axes if axis.steps[array])
+
+
+def _reach(axes: Sequence[Axis], array: int) -> int:
+    return sum((axis.length - 1) * abs(axis.steps[array]) for axis in axes)
+
+
+def is_separable(axes: Sequence[Axis], at: int) -> bool:
+    """Whether different indices on this axis never meet in the result, so that threads can share it out."""
+    others = [axis for place, axis in enumerate(axes) if place != at and axis.steps[0]]
+    step = axes[at].steps[0]
+    inner = [axis for axis in others if axis.steps[0] <= step]
+    period = math.gcd(*(axis.steps[0] for axis in others if axis.steps[0] > step))
+    return _reach(inner, 0) < step and (not period or _reach([*inner, axes[at]], 0) < period)
+
+
+@lru_cache(maxsize=1024)
+def best_vector_axis(kind: str, axes: tuple[Axis, ...], machine: Machine, overlaps: bool) -> tuple[int, Sizes, float]:
+    """The quickest axis for the vectors, its tile, and the cycles. Arrays that are strided along it need transposing."""
+    options = []
+    for vector, axis in enumerate(axes):
+        strided = [array for array, step in enumerate(axis.steps) if step not in (0, 1)]
+        repeats = any(elements(axes, array) > _reach(axes, array) + 1 for array in strided)
+        if repeats or (overlaps and 0 in strided) or (axis.is_folded and (kind == "route" or 0 in axis.steps[1:])):
+            continue  # windows are never written out
+        copying = sum(_cycles_to_transpose(elements(axes, array), machine) for array in strided)
+        for tile in _tiles(kind, axes, vector, machine):
+            cycles = _cycles(axes, vector, tile, machine, overlaps)
+            options.append((cycles + copying, vector, tile, cycles))
+    return min(options)[1:]
+
+
+def _cycles_to_transpose(size: int, machine: Machine) -> float:
+    return 50 + size * machine.itemsize * (0.15 if size * machine.itemsize <= _CACHE_BYTES else 0.4)
+
+
+def _tiles(kind: str, axes: Sequence[Axis], vector: int, machine: Machine) -> set[Sizes]:
+    """Tiles worth trying: some vectors, by as many rows along one or two other axes as there are registers for."""
+    lanes, along = machine.lanes, axes[vector]
+    most = 4 if kind == "route" else min(_MOST_SUMS, machine.registers - 2) if kind == "multiply" else 8
+    free = [at for at, axis in enumerate(axes) if at != vector and not axis.is_folded and axis.length > 1]
+    widest = 1 if along.is_folded else min(most, -(-along.length // lanes))
+    found = set()
+    for vectors in {min(widest, n) for n in (1, 2, 3, 4, 8)}:
+        width = min(along.length, vectors * lanes)
+        found.add(tuple(width if at == vector else 1 for at in range(len(axes))))
+        for rows in _rows([axes[at].length for at in free], most // vectors, 2 if vectors <= 2 else 1):
+            sizes = {vector: width} | {free[at]: size for at, size in rows.items()}
+            found.add(tuple(sizes.get(at, 1) for at in range(len(axes))))
+
+    def fits(tile: Sizes) -> bool:
+        sums, *loads = _counts(axes, vector, tile, lanes)
+        return kind != "multiply" or sums + min(loads) + 1 <= machine.registers
+
+    return set(filter(fits, found))
+
+
+def _rows(lengths: Sequence[int], most: int, depth: int) -> Iterator[dict[int, int]]:
+    """Ways to take up to `most` rows from `depth` axes at most."""
+    for first, length in enumerate(lengths):
+        for size in {_evenly(length, limit) for limit in (most, most - 1, most - 2, most // 2, most // 3) if limit > 1}:
+            yield {first: size}
+            for second in range(len(lengths)) if depth > 1 and 2 * size <= most else ():
+                yield {second: _evenly(lengths[second], most // size), first: size}
+
+
+def _evenly(length: int, most: int, unit: int = 1) -> int:
+    """A size for pieces of about `most` at most that leaves no short one at the end. It is a multiple of `unit`."""
+    pieces = -(-length // max(most, unit))
+    return min(length, -(-length // (pieces * unit)) * unit)
+
+
+def _counts(axes: Sequence[Axis], vector: int, tile: Sizes, lanes: int) -> list[int]:
+    """A tile's sums, and what it loads of each operand for one term of those."""
+    sizes = [-(-size // lanes) if at == vector else size for at, size in enumerate(tile)]
+    loads = [
+        math.prod(size for size, axis in zip(sizes, axes, strict=True) if axis.steps[array])
+        for array in range(1, len(axes[0].steps))
+    ]
+    return [math.prod(sizes), *loads]
+
+
+def _cycles(axes: Sequence[Axis], vector: int, tile: Sizes, machine: Machine, overlaps: bool) -> float:
+    along = axes[vector]
+    terms = math.prod(-(-axis.length // size) for axis, size in zip(axes, tile, strict=True) if axis.is_folded)
+    pieces = [
+        [(size, 1)] if axis.is_folded else [(size, axis.length // size), (axis.length % size, 1)]
+        for axis, size in zip(axes, tile, strict=True)
+    ]
+    to_finish = (5 if along.is_folded else 1) + 1.5 * overlaps
+    weights = [1.25 if step else 1 for step in along.steps[1:]]  # a vector may straddle two cache lines
+    total = 0.0
+    for variant in product(*([piece for piece in own if piece[0]] for own in pieces)):
+        sizes, times = zip(*variant, strict=True)
+        sums, *loads = _counts(axes, vector, sizes, machine.lanes)
+        parts = max(1, (sizes[vector] % machine.lanes).bit_count())  # an odd vector is moved in parts
+        loading = sum(load * weight for load, weight in zip(loads, weights, strict=True)) + 2 * (parts - 1)
+        term = max(sums / _PER_CYCLE, loading / _PER_CYCLE, _LATENCY if terms > 8 else 1) + 0.3 + loading / 16
+        total += math.prod(times) * (terms * term + sums * to_finish * (1 + parts) / 2 + 8) + sums
+    if any(size > 8 and _is_aliased(axis, machine) for axis, size in zip(axes, tile, strict=True) if axis is not along):
+        total *= 1.5
+    if overlaps:
+        tasks = math.prod(-(-axes[at].length // tile[at]) for at in range(len(axes)) if is_separable(axes, at))
+        total *= 1 + 1 / tasks**2 + tasks % 2 / tasks / 2
+    return total
+
+
+def _is_aliased(axis: Axis, machine: Machine) -> bool:
+    """Whether an operand's rows along this axis compete for one set of the cache, which holds only eight."""
+    return any(step and step * machine.itemsize % 4096 == 0 for step in axis.steps[1:])
+
+
+def tiling_of(kind: str, axes: Sequence[Axis], vector: int, tile: Sizes, cycles: float, machine: Machine) -> Tiling:
+    """Put the loops in order, and cut them into blocks."""
+    largest = max(range(len(axes[0].steps)), key=lambda array: elements(axes, array))
+
+    def depth(at: int) -> tuple[int, ...]:  # so that the largest array is gone through once, as it lies in memory
+        axis = axes[at]
+        if axis.is_folded:
+            return (2, at) if kind == "route" else (2, at == vector, -abs(axis.steps[largest]))
+        return not all(axis.steps), -abs(axis.steps[largest])
+
+    order = sorted(range(len(axes)), key=depth)
+    axes, tile, vector = tuple(axes[at] for at in order), tuple(tile[at] for at in order), order.index(vector)
+    tiling = Tiling(axes, vector, tile, tuple(axis.length for axis in axes), cycles)
+    return _cut_into_tasks(_cut_for_cache(tiling, machine) if kind == "multiply" else tiling)
+
+
+def _cut_for_cache(tiling: Tiling, machine: Machine) -> Tiling:
+    """Limit the *panel*: the part of one operand that is read again for each row of tiles."""
+    axes, vector, tile, block = tiling.axes, tiling.vector, tiling.tile, list(tiling.block)
+    along = axes[vector]
+    folded = [at for at, axis in enumerate(axes) if axis.is_folded]
+    terms = math.prod(axes[at].length for at in folded)
+    if along.is_folded:
+        width = min(_PANEL_WIDTH, *(elements(axes, array) // terms for array in (1, 2)))
+    elif is_separable(axes, vector):
+        width = _evenly(along.length, _PANEL_WIDTH, tile[vector])
+    else:
+        return tiling
+    if terms * width * machine.itemsize > _CACHE_BYTES and all(
+        is_separable(axes, at) for at in range(folded[0]) if axes[at].length > 1
+    ):
+        room = _PANEL_BYTES // machine.itemsize // max(width, 16)
+        for at in reversed(folded):
+            block[at] = _evenly(axes[at].length, room, tile[at])
+            room //= block[at]
+    if along.is_folded or all(along.steps[1:]) or not any(along.steps[1:]):
+        return tiling._replace(block=tuple(block))
+
+    panel = 1 if along.steps[1] else 2
+    rows = [at for at, axis in enumerate(axes) if not axis.is_folded and not axis.steps[panel]]
+    own = [at for at in range(len(axes)) if at not in (*rows, *folded, vector) and axes[at].length > 1]
+    if terms * along.length * machine.itemsize <= _PANEL_BYTES or not folded:
+        return tiling._replace(block=tuple(block))
+    block[vector] = width
+    is_reused = math.prod(-(-axes[at].length // tile[at]) for at in rows) >= 4
+    is_scattered = abs(axes[folded[-1]].steps[panel]) * machine.itemsize >= 512
+    if not is_reused or not is_scattered or not all(tile[at] == 1 and is_separable(axes, at) for at in own):
+        return tiling._replace(block=tuple(block))
+    return tiling._replace(block=tuple(1 if at in own else size for at, size in enumerate(block)), packed=panel)
+
+
+def _cut_into_tasks(tiling: Tiling) -> Tiling:
+    """Cut the outer loops until there are enough tasks, and the unfinished sums of each fit in the cache."""
+    axes, block = tiling.axes, list(tiling.block)
+    free = [at for at, axis in enumerate(axes) if not axis.is_folded]
+    wanted = min(
+        _MOST_TASKS // 4 if tiling.packed else _MOST_TASKS, 2 ** int(math.log2(1 + tiling.cycles / _TASK_CYCLES))
+    )
+    for at in free:
+        excess = wanted / math.prod(-(-axes[other].length // block[other]) for other in free)
+        if tiling.sums_in_blocks:
+            excess = max(excess, math.prod(block[other] for other in free) / 2**15)
+        if (
+            excess > 1
+            and is_separable(axes, at)
+            and not (tiling.packed and at == tiling.vector and tiling.sums_in_blocks)
+        ):
+            block[at] = _evenly(axes[at].length, math.ceil(block[at] / excess), tiling.tile[at])
+    return tiling._replace(block=tuple(block))
