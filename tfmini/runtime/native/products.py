@@ -118,8 +118,8 @@ def _in_parts(axes: Sequence[Axis]) -> list[Axis] | None:
         return None
     largest, most = max((1, 2), key=lambda array: elements(axes, array)), min(_MOST_PARTS, terms // _SHORTEST_PART)
     for cut in sorted(folded, key=lambda axis: -abs(axis.steps[largest])):
-        divisors = [count for count in range(2, most + 1) if cut.length % count == 0]
-        if divisors and 1 not in cut.steps[1:] or divisors and cut.length >= _LONG_SUM:
+        shortest = _SHORTEST_PART if 1 in cut.steps[1:] else 1  # vectors may lie along it
+        if divisors := [count for count in range(2, min(most, cut.length // shortest) + 1) if cut.length % count == 0]:
             count = max(divisors, key=lambda count: count * (2 - count % 2))  # an even number shares out best
             length, rest = cut.length // count, list(axes)
             rest[rest.index(cut)] = cut._replace(length=length)

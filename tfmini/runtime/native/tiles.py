@@ -17,7 +17,7 @@ Store = Callable[[Array, Value, Sizes], None]
 
 
 class NestPrinter:
-    """Every array has an axis for each loop. A loop shifts the arrays, so that inside a tile all indices are constants."""
+    """Every array has an axis for each loop. Loops shift the arrays, so that a tile's indices are constants."""
 
     def __init__(self, k: Kernel, kind: str, tiling: Tiling, dtype: np.dtype) -> None:
         self.k, self.kind, self.tiling, self.dtype = k, kind, tiling, dtype

@@ -84,7 +84,7 @@ def is_separable(axes: Sequence[Axis], at: int) -> bool:
 
 @lru_cache(maxsize=1024)
 def best_vector_axis(kind: str, axes: tuple[Axis, ...], machine: Machine, overlaps: bool) -> tuple[int, Sizes, float]:
-    """The quickest axis for the vectors, its tile, and the cycles. Arrays that are strided along it need transposing."""
+    """The quickest axis for the vectors, its tile, and the cycles. Arrays strided along it need transposing."""
     options = []
     for vector, axis in enumerate(axes):
         strided = [array for array, step in enumerate(axis.steps) if step not in (0, 1)]
