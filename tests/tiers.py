@@ -4,18 +4,21 @@ import numpy as np
 import pytest
 
 import tfmini as tf
+from tfmini.runtime.tiers import has_native_tier
 
-on_each_tier = pytest.mark.parametrize("tier", ["interpreter", "numpy", pytest.param("numba", marks=pytest.mark.slow)])
+needs_native = pytest.mark.skipif(not has_native_tier(), reason="needs llvmlite")
+NATIVE = pytest.param("native", marks=[pytest.mark.slow, needs_native])
+on_each_tier = pytest.mark.parametrize("tier", ["interpreter", "numpy", NATIVE])
 
 
 def run(tier, fetches, feeds=None):
     """The results of a run that this tier has really made."""
-    if tier == "numba":
-        pytest.importorskip("numba")
+    if tier == "native":
+        pytest.importorskip("llvmlite")
     session = tf.Session(tier=tier)
     for _ in range(3 if tier == "auto" else 2):  # a first run may be interpreted, to learn the shapes
         results = session.run(fetches, feeds)
-    assert session.last_tier == tier.replace("auto", "numpy")
+    assert session.last_tier in (("numpy", "native") if tier == "auto" else (tier,))
     return results
 
 

@@ -22,7 +22,7 @@ def built(seed):
     return [y, *first, *slopes([grad * grad for grad in first])], dict(zip(xs, arrays, strict=True))
 
 
-@pytest.mark.parametrize("tier", ["numpy", pytest.param("numba", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("tier", ["numpy", pytest.param("native", marks=pytest.mark.slow)])
 @pytest.mark.parametrize("seed", range(3))
 def test_tiers_agree(seed, tier):
     fetches, feeds = built(seed)

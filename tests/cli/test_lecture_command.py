@@ -12,7 +12,7 @@ from tfmini.cli import main
 DOCS = Path(__file__).parents[2] / "docs"
 WITHOUT_EXTRAS = """
 import runpy, sys
-sys.modules.update(dict.fromkeys(["matplotlib", "typst", "numba", "scipy", "onnx", "pandas", "sklearn"]))
+sys.modules.update(dict.fromkeys(["matplotlib", "typst", "llvmlite", "scipy", "onnx", "pandas", "sklearn"]))
 runpy.run_module("tfmini", run_name="__main__")
 """
 

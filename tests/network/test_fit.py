@@ -181,10 +181,10 @@ def test_a_series_that_was_not_recorded_says_how_to_get_it():
         fit(network(), 1).val_loss  # noqa: B018
 
 
-@pytest.mark.parametrize("tier", ["interpreter", pytest.param("numba", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("tier", ["interpreter", pytest.param("native", marks=pytest.mark.slow)])
 def test_the_chosen_tier_runs_agrees_with_numpy_and_resumes_exactly(tier):
-    if tier == "numba":
-        pytest.importorskip("numba")
+    if tier == "native":
+        pytest.importorskip("llvmlite")
     whole, parts, usual = network(tier=tier), network(tier=tier), network()
     for net in (whole, usual):
         fit(net, 6, dropout=0.2, l2=0.01)

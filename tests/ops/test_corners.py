@@ -263,8 +263,8 @@ def test_integer_means_are_exact(dtype, values, mean, tier):
     ],
 )
 def test_values_without_an_answer_are_refused_also_once_compiled(function, good, bad, message, tier):
-    if tier == "numba":
-        pytest.importorskip("numba")
+    if tier == "native":
+        pytest.importorskip("llvmlite")
     n, session = tf.placeholder(tf.int32, []), tf.Session(tier=tier)
     out = function(n)
     for _ in range(2):

@@ -1,9 +1,8 @@
 import warnings
-from importlib.util import find_spec
 
 import pytest
 
-needs_numba = [pytest.mark.slow, pytest.mark.skipif(not find_spec("numba"), reason="needs the fast extra")]
+from tests.tiers import NATIVE
 
 
 @pytest.fixture(autouse=True)
@@ -14,11 +13,11 @@ def no_needless_stop():
         yield
 
 
-@pytest.fixture(params=["auto", "interpreter", "numpy", pytest.param("numba", marks=needs_numba)])
+@pytest.fixture(params=["auto", "interpreter", "numpy", NATIVE])
 def tier(request):
     return request.param
 
 
-@pytest.fixture(params=["numpy", pytest.param("numba", marks=needs_numba)])
+@pytest.fixture(params=["numpy", NATIVE])
 def compiled(request):
     return request.param

@@ -293,19 +293,19 @@ def test_batches_stop_at_the_step_that_fails(tier):
 
 
 @pytest.mark.slow
-def test_numba_starts_by_itself_only_for_long_requests():
-    pytest.importorskip("numba")
+def test_native_code_starts_by_itself_only_for_long_requests():
+    pytest.importorskip("llvmlite")
     x, y, loss = network([2, 2, 1])
     fetches, data = [loss, tf.Adam().minimize(loss)], {x: [[0, 1]], y: [[1]]}
-    for steps, want in [(2000, "numpy"), (10**6, "numba")]:
+    for steps, want in [(500, "numpy"), (10**6, "native")]:
         session = tf.Session()
         session.run_batches(fetches, data, [[0]], 1, expected_steps=steps)
         assert session.last_tier == want
     session, tiers = tf.Session(), []
-    while session.last_tier != "numba" and len(tiers) < 10**6:
+    while session.last_tier != "native" and len(tiers) < 10**6:
         session.run(fetches, data)
         tiers.append(session.last_tier)
-    assert_array_equal([tiers[0], tiers[10_000], tiers[-1]], ["interpreter", "numpy", "numba"])
+    assert_array_equal([tiers[0], tiers[500], tiers[-1]], ["interpreter", "numpy", "native"])
 
 
 def test_training_resumes_bit_for_bit_in_a_new_session():

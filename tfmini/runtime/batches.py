@@ -39,11 +39,11 @@ def run_batches(
     programs = runner.programs_for(request, samples, steps) if request.is_pure else []
 
     results: list[list[Any]] = []
-    kernels = [program.single_kernel for program in programs if program.single_kernel]
-    if len(kernels) == 2 and kernels[0].result_shapes == kernels[1].result_shapes:
-        from tfmini.runtime.fused import run_epochs
+    wholes = [program.whole for program in programs if program.whole]
+    if len(wholes) == 2 and wholes[0].result_shapes == wholes[1].result_shapes:
+        from tfmini.runtime.native.epochs import run_epochs
 
-        records, done = run_epochs(kernels, data, fixed, order, batch_size)
+        records, done = run_epochs(*wholes, data, fixed, order, batches)
         if done == epochs * batches:
             return records
         results = [[None if r is None else r[divmod(step, batches)] for r in records] for step in range(done)]

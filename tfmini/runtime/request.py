@@ -27,9 +27,9 @@ def bind(request, programs, runner, store, {dtypes}):
             program = programs[({shapes})]
         except Exception:  # new shapes, or a bad feed, which `run_slowly` will explain
             program = None
-        if program is None or program.runs_until_fusing <= 0.0:
+        if program is None or program.runs_until_native <= 0.0:
             return runner.run_slowly(request, values)
-        program.runs_until_fusing -= 1.0
+        program.runs_until_native -= 1.0
         if store.reader is not program:
             runner.switch_to(program)
         try:

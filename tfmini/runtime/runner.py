@@ -1,17 +1,15 @@
-"""Choosing how to run: interpret what runs once, compile what repeats, and fuse what repeats for long enough."""
+"""Choosing how to run: interpret what runs once, compile what repeats, and go native when it repeats enough."""
 
 from __future__ import annotations
 
 import math
 import warnings
 from collections.abc import Callable, Collection, Iterable, Sequence
-from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from numpy import ndarray
 
-from tfmini.errors import ArgumentError, Error, MissingExtraError
-from tfmini.extras import require
+from tfmini.errors import Error
 from tfmini.graph import Variable
 from tfmini.graph.origin import caller
 from tfmini.runtime.cache import RUNS_TO_REPLACE, ProgramCache
@@ -23,13 +21,14 @@ from tfmini.runtime.plan import Plan
 from tfmini.runtime.request import Request, Shapes
 from tfmini.runtime.safeguards import interpret_checked
 from tfmini.runtime.store import Store
+from tfmini.runtime.tiers import has_native_tier
 
 if TYPE_CHECKING:
     from tfmini.runtime.compiler.program import CompiledPlan
 
-TIERS = ("auto", "interpreter", "numpy", "numba")
 # Compiling costs about ten interpreted runs. That is felt only on a large plan, or with many small ones.
 _LARGE_PLAN, _MANY_PROGRAMS = 1000, 32
+_FEW_RUNS = 50  # what has come twice is taken to come so often
 _NEEDLESS_STOP = (
     "compiled code stopped at a check that the interpreter passes, so this result is the interpreter's. "
     "Either rounding decides whether this run fails, or tfmini's compiler has a fault"
@@ -72,7 +71,7 @@ class Runner:
         arrays = checked_feeds(request.plan.feeds, values)
         computed = self.interpret(request.plan, arrays)
         if tier := self._tier_due(request, _shapes(arrays)):
-            program = self._compile(request, computed, tier)
+            program = self._compile(request, computed, tier, _FEW_RUNS)
             if self.tier != "auto":
                 return self._run_again(request, arrays, program, computed)
         return self._finish(request.plan, computed)
@@ -82,14 +81,14 @@ class Runner:
         if self.tier == "interpreter" or not request.plan.writes.keys() <= self.store.arrays.keys():
             return None
         if program := request.programs.get(shapes):
-            if program.runs_until_fusing > 0:
+            if program.runs_until_native > 0:
                 return None
-            program.runs_until_fusing = math.inf
-            return "numba" if _can_fuse() else None
+            program.runs_until_native = math.inf
+            return "native" if has_native_tier() else None
         if self.tier != "auto":
             return self.tier if self._cache.admits(request, shapes, after=1) else None
         runs = 2 if len(request.plan.steps) < _LARGE_PLAN and len(self._cache) < _MANY_PROGRAMS else 10
-        return "numpy" if self._cache.admits(request, shapes, after=runs) else None
+        return "auto" if self._cache.admits(request, shapes, after=runs) else None
 
     def _finish(self, plan: Plan, computed: Values) -> list[Any]:
         results = [None if node.is_group else computed[node].copy()[()] for node in plan.results]
@@ -148,36 +147,29 @@ class Runner:
             self._cache.make_room(idle_since=math.inf)
         self.initialise(request.plan.writes)
 
-        def on(tier: str) -> list[CompiledPlan]:
-            programs = []
-            for arrays in samples:
-                program = request.programs.get(shapes := _shapes(arrays))
-                if program is None or tier == "numba" != program.tier:
-                    if shapes not in examples:
-                        examples[shapes] = self.interpret(request.plan, arrays)
-                    program = self._compile(request, examples[shapes], tier)
-                programs.append(program)
-            return programs
-
-        programs = on("numba" if self.tier == "numba" else "numpy")
-        if steps >= sum(program.runs_until_fusing for program in set(programs)) and _can_fuse():
-            programs = on("numba")
+        runs = steps / len({_shapes(arrays) for arrays in samples})  # each program must repay its own compile
+        programs = []
+        for arrays in samples:
+            program = request.programs.get(shapes := _shapes(arrays))
+            if program is None or (runs > program.runs_until_native and has_native_tier()):
+                examples[shapes] = self.interpret(request.plan, arrays)
+                program = self._compile(request, examples[shapes], self.tier, runs)
+            programs.append(program)
+            runs = math.inf if program.tier == "native" else 0  # the last batch goes where the full ones do
         return programs, examples
 
-    def build(self, plan: Plan, example: Values, tier: str) -> CompiledPlan:
+    def build(self, plan: Plan, example: Values, tier: str, runs: float = 0) -> CompiledPlan:
         from tfmini.runtime.compiler.program import CompiledPlan  # a graph that runs once never loads the compiler
 
         moves = self.store.moves
         try:
-            return CompiledPlan(plan, example, self.store, tier)
+            return CompiledPlan(plan, example, self.store, tier, runs)
         finally:
             if self.store.moves != moves:
                 self.forget_programs()
 
-    def _compile(self, request: Request, example: Values, tier: str) -> CompiledPlan:
-        program = self.build(request.plan, example, tier)
-        if self.tier != "auto":
-            program.runs_until_fusing = math.inf
+    def _compile(self, request: Request, example: Values, tier: str, runs: float = 0) -> CompiledPlan:
+        program = self.build(request.plan, example, tier, runs)
         self._cache.add(request, _shapes([example[node] for node in request.plan.feeds]), program)
         return program
 
@@ -190,22 +182,6 @@ def as_crash(error: Exception) -> Exception:
     """An error that compiled code did not mean to raise. It may have left variables half written, so it must show."""
     error.add_note('This happened in code that tfmini compiled. tier="interpreter" runs the graph without compiling.')
     return error
-
-
-def checked_tier(tier: str) -> str:
-    if tier not in TIERS:
-        raise ArgumentError.unknown("tier", tier, TIERS)
-    if tier == "numba":
-        require("numba", "fast", 'tier="numba"')
-    return tier
-
-
-@cache
-def _can_fuse() -> bool:
-    try:
-        return bool(checked_tier("numba"))
-    except MissingExtraError:
-        return False
 
 
 def _shapes(arrays: Sequence[ndarray]) -> Shapes:

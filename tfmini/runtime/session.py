@@ -16,8 +16,9 @@ from tfmini.runtime.finite import first_non_finite
 from tfmini.runtime.initial import initialise
 from tfmini.runtime.plan import make_plan
 from tfmini.runtime.request import Request
-from tfmini.runtime.runner import Runner, checked_tier
+from tfmini.runtime.runner import Runner
 from tfmini.runtime.store import Store
+from tfmini.runtime.tiers import checked_tier
 
 MOST_REQUESTS = 2 * MOST_PROGRAMS
 Feeds = Mapping[Any, Any] | None
@@ -28,8 +29,8 @@ _NO_FEEDS: Mapping[Any, Any] = {}
 class Session:
     """Runs a graph (by default the current one), and keeps the values of its variables from run to run.
 
-    Variables take their initial values on first use. A run that repeats is compiled, to NumPy and in time to Numba;
-    `tier` fixes the choice as "interpreter", "numpy" or "numba", and `last_tier` says which did the latest run.
+    Variables take their initial values on first use. A run that repeats is compiled, to NumPy or to native code;
+    `tier` fixes the choice as "interpreter", "numpy" or "native", and `last_tier` says which did the latest run.
     """
 
     def __init__(self, graph: Graph | None = None, tier: str = "auto") -> None:
@@ -106,7 +107,7 @@ class Session:
         """One run for each mini-batch of `data`, without the cost of a Python loop.
 
         Each line of `order` lists the rows of one epoch. Gives, for each fetch, an array [epochs, batches, ...].
-        `expected_steps`, the length of the whole training, lets a long one start on the Numba tier.
+        `expected_steps`, the length of the whole training, lets a long one start on the native tier.
         """
         with self._lock:
             feeds = {**data, **(feed_dict or {})}

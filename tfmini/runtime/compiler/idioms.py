@@ -39,8 +39,6 @@ def for_loops(ir: IR, value: IRValue, args: list[IRValue]) -> IRValue | None:
     """The same value, in the form in which a loop is fastest and agrees with NumPy."""
     if _is_long_float32_sum(value):  # NumPy adds a long row in pairs, which loses little; a loop adds one by one
         return ir.cast(ir.add("reduce", args, "add", value.shape, float64), value.dtype)
-    if value.op == "reduce" and value.detail == "add" and args[0].dtype == value.dtype:
-        return _sum_as_product(ir, value, args[0])  # a product keeps its running sums in registers
     if value.op == "power" and value.dtype.kind == "f" and args[1].shape == ():
         # NumPy takes the root for an exponent of 0.5, which differs from the power at −0 and −inf.
         root = ir.apply("sqrt", args[:1], value.dtype)

@@ -18,7 +18,6 @@ from tfmini.runtime.compiler.tracing import IRFunction, state
 from tfmini.runtime.store import Store
 
 PIECE = 32_768  # elements that a long elementwise chain works on at a time, so that they stay in the cache
-_KERNEL_SIZE = 250  # values; Numba's compile time grows faster than a function's length
 
 
 class NumPyPrinter:
@@ -132,9 +131,7 @@ class NumPyPrinter:
     def _call_kernel(self, group: Group) -> None:
         name = next(reversed(self.kernels), "")
         call = "if {}(): raise CheckFailed".format
-        is_full = sum(len(other.values) for other in self.kernels.get(name, ())) > _KERNEL_SIZE
-        if self.body[-1:] != [(call(name), None)] or is_full:
-            self.splits_stores |= is_full
+        if self.body[-1:] != [(call(name), None)]:
             name = self.memory.new_name("kernel")
             self.kernels[name] = []
             self.body.append((call(name), None))

@@ -1,45 +1,53 @@
 """A CompiledPlan is a plan compiled for one set of feed shapes."""
 
+from __future__ import annotations
+
 import contextvars
+import math
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from tfmini.runtime.calls import CheckFailed
-from tfmini.runtime.compiler.idioms import SMALL, for_loops, for_numpy, lower
+from tfmini.runtime.compiler.costs import runs_that_repay_native
+from tfmini.runtime.compiler.idioms import SMALL, for_numpy, lower
 from tfmini.runtime.compiler.ir import ASSUMPTION, IRValue
 from tfmini.runtime.compiler.packing import pack_updates
 from tfmini.runtime.compiler.printer import NumPyPrinter
 from tfmini.runtime.compiler.rows import update_by_rows
-from tfmini.runtime.compiler.schedule import Group, is_flat, schedule
+from tfmini.runtime.compiler.schedule import is_flat, schedule
 from tfmini.runtime.compiler.tracing import trace
 from tfmini.runtime.interpreter import Values
 from tfmini.runtime.interrupts import uninterrupted
 from tfmini.runtime.plan import Plan
 from tfmini.runtime.store import Store, aligned
+from tfmini.runtime.tiers import has_native_tier
 
-# Rough costs in microseconds. Tiers are chosen from these counts, never from a clock, so that a seed repeats exactly.
-_SAVED_PER_CALL, _SAVED_PER_ELEMENT = 0.35, 1e-4
-_COMPILE_BASE, _COMPILE_PER_CALL = 900_000, 15_000
+if TYPE_CHECKING:
+    from tfmini.runtime.native.linking import Linked
+    from tfmini.runtime.native.whole import WholeProgram
 
 
 class CompiledPlan:
-    """`run(*feeds)` writes the variables and returns the results. `example` is an interpreted run of the plan."""
+    """`run(*feeds)` writes the variables and returns the results. `example` is an interpreted run of the plan.
 
-    def __init__(self, plan: Plan, example: Values, store: Store, tier: str) -> None:
+    The tier "auto" is native if that repays within so many `runs`, and else NumPy.
+    """
+
+    def __init__(self, plan: Plan, example: Values, store: Store, tier: str, runs: float = 0) -> None:
         traced = pack_updates(update_by_rows(trace(plan, example)), store)
-        if tier == "numba":
-            from tfmini.runtime import fused  # it loads Numba
+        self.runs_until_native = runs_that_repay_native(traced) if tier == "auto" else math.inf
+        if tier == "native" or (runs > self.runs_until_native and has_native_tier()):
+            from tfmini.runtime.native import tier as native  # it loads LLVM
 
-            traced = lower(traced, for_loops)
-            groups = schedule(traced, fused.loop_of)
-            printer = NumPyPrinter(traced, groups, store, fused.can_fuse)
+            tier, self.runs_until_native = "native", math.inf
+            traced = lower(traced, native.for_native)
+            printer = NumPyPrinter(traced, native.fused_groups(traced), store, native.can_fuse)
         else:
-            traced = lower(traced, for_numpy)
-            groups = schedule(traced, _loop_of)
-            printer = NumPyPrinter(traced, groups, store, None)
+            tier, traced = "numpy", lower(traced, for_numpy)
+            printer = NumPyPrinter(traced, schedule(traced, _loop_of), store, None)
 
         self.tier, self.source, self.bytes = tier, printer.source(), printer.memory.bytes
         self.last_used = 0  # by the cache's clock
@@ -47,25 +55,24 @@ class CompiledPlan:
         self.makes_assumptions = any(node.context.guard is not None for node in plan.steps) or any(
             value.op == "check" and value.detail == ASSUMPTION for value in traced.ir.values.values()
         )
-        self.runs_until_fusing = _runs_that_repay_fusing(groups) if tier == "numpy" else float("inf")
         names = self._execute(printer.memory.given)
         run = uninterrupted(names["run"]) if printer.splits_stores else names["run"]
 
         def array_of(value: IRValue) -> np.ndarray:
             return names[printer.memory.names[value]]
 
-        kernels = {name: fused.Kernel(members, array_of) for name, members in printer.kernels.items()}
-        names |= {name: kernel.call for name, kernel in kernels.items()}
-        # A program that is one kernel can be repeated without coming back to Python.
-        self.single_kernel = None
-        if len(kernels) == 1 and not printer.numpy_calls and not printer.memory.passed:
+        self.native: dict[str, Linked] = {}
+        self.whole: WholeProgram | None = None  # if there is no NumPy in it
+        if printer.kernels:
+            linked, temporary_bytes = native.link([*printer.kernels.values()], array_of)
+            self.native, self.bytes = dict(zip(printer.kernels, linked, strict=True)), self.bytes + temporary_bytes
+            names |= {name: steps.call for name, steps in self.native.items()}
+        if len(self.native) == 1 and not printer.numpy_calls and not printer.memory.passed:
             results = [array_of(result) if result else None for result in printer.results]
             if all(result is None or result.flags.c_contiguous for result in results):
-                self.single_kernel = fused.SingleKernel(
-                    next(iter(kernels.values())), [array_of(feed) for feed in traced.feeds], results
-                )
-                if self.single_kernel.gains_in_place:
-                    run = self.single_kernel.run_in_place()
+                self.whole = native.WholeProgram(linked[0], [array_of(feed) for feed in traced.feeds], results)
+                if self.whole.gains_in_place:
+                    run = self.whole.run_in_place()
 
         self._impure = [node for node in plan.steps if not node.op.pure]
         self._store, self._outcomes = store, printer.outcomes
@@ -114,9 +121,3 @@ def _loop_of(value: IRValue) -> Hashable:
     if value.op == "copy" and value.shape == ():  # a scalar is slower to convert than an array
         return None
     return value.size if value.shape == () or (value.size > SMALL and is_flat(value)) else None
-
-
-def _runs_that_repay_fusing(groups: list[Group]) -> float:
-    values = [value for group in groups for value in group.values if value.op != "call"]
-    saved = sum(_SAVED_PER_CALL + value.elementwise * value.size * _SAVED_PER_ELEMENT for value in values)
-    return (_COMPILE_BASE + _COMPILE_PER_CALL * len(values)) / saved if saved else float("inf")

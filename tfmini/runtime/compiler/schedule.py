@@ -1,5 +1,6 @@
 """The order of work: groups of values, where the elementwise values of one group can share a loop."""
 
+import math
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 
@@ -16,7 +17,7 @@ class Group:
     @property
     def inputs(self) -> list[IRValue]:
         own = set(self.values)
-        return list(dict.fromkeys(arg for value in self.values for arg in value.args if arg not in own))
+        return list(dict.fromkeys(arg for value in self.values for arg in value.args if arg.base not in own))
 
 
 def is_flat(value: IRValue) -> bool:
@@ -24,7 +25,7 @@ def is_flat(value: IRValue) -> bool:
     return all(arg.shape == () or (arg.size == value.size and arg.contiguous) for arg in value.args)
 
 
-def schedule(function: IRFunction, loop_of: Callable[[IRValue], Hashable]) -> list[Group]:
+def schedule(function: IRFunction, loop_of: Callable[[IRValue], Hashable], longest: float = math.inf) -> list[Group]:
     """Working back from the stores, put each value as late as it can go: if possible, in its first user's loop."""
     ir, ir.node = function.ir, None
     writes = [
@@ -50,7 +51,8 @@ def schedule(function: IRFunction, loop_of: Callable[[IRValue], Hashable]) -> li
         if loop is None or not (followers.get(at) and groups[at].loop == loop):
             later = range(at + 1, len(groups))[-1 if followers else 0 :] if loop is not None else ()
             at = next((place for place in later if groups[place].loop == loop), len(groups))
-        if at == len(groups):
+        if at == len(groups) or len(groups[at].values) >= longest:
+            at = len(groups)
             groups.append(Group(loop))
         groups[at].values.append(value)
         if set(uses.get(value, ())) - {at} or value.op == "take":  # kept even if unused, as it may fail

@@ -1,1 +1,13 @@
-"""The native tier: the compiler's primitives, printed as LLVM IR."""
+"""The native tier: the compiler's primitives, printed as LLVM IR. Its files, from the bottom up:
+
+values, emitter    numbers, vectors, arrays and loops, which print a kernel
+jit                compiles kernels, each text once
+dispatch, threads  run a table of kernels, and share each among the cores that `cores` counts
+steps, linking     list a program's kernels and loops, and make that table
+formulas           each elementwise primitive, with the series of `functions`
+sweeps             elementwise work and reductions as loops, with `walks` for their strides
+writers            every other primitive: `products`, `moves`; `results` applies an epilogue
+lowering, fusion   choose each primitive's form, and which share a kernel
+whole, epochs      run a program, or whole epochs of it, without coming back to Python
+tier               what the compiler calls
+"""

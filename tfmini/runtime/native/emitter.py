@@ -12,13 +12,13 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from llvmlite import ir
 
 from tfmini.runtime.native import jit
-from tfmini.runtime.native.values import BOOL, INDEX, Value, constant, llvm_type
+from tfmini.runtime.native.values import BOOL, INDEX, Value, constant, declared, llvm_type
 from tfmini.runtime.store import CACHE_LINE
 
 Index = Any  # an int, or a Value of dtype INDEX
@@ -45,6 +45,10 @@ class Array:
     def shifted(self, *indices: Index) -> Array:
         """array[i:, j:], which keeps its axes. Small constant indices into it cost no instruction."""
         return Array(self.builder, self.address(*indices), self.dtype, self.shape, self.strides)
+
+    def restrided(self, strides: Sequence[int]) -> Array:
+        """The same memory, with other axes."""
+        return Array(self.builder, self.pointer, self.dtype, (), strides)
 
     def address(self, *indices: Index) -> Any:
         terms = [(index, stride) for index, stride in zip(indices, self.strides, strict=False) if stride]
@@ -110,7 +114,10 @@ class Function:
             argument.name = parameter
         self.parameters = [Value(self.builder, argument, INDEX) for argument in self.llvm.args]
 
-    def finish(self) -> None:
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
         self.entry.branch(self._body)
         self.builder.ret(WORD(0))
 
@@ -148,8 +155,19 @@ class Function:
         builder.cbranch((following < stop).llvm, loop, after)
         builder.position_at_end(after)
 
-    def blocks(self, total: int, size: int) -> Iterator[tuple[Index, int]]:
-        """The start and size of each block: a loop over the whole ones, and then what is left."""
+    def forever(self) -> Iterator[Index]:
+        return self.range(2**62)
+
+    def blocks(self, total: Index, size: int) -> Iterator[tuple[Index, int]]:
+        """The start and size of each block: a loop over the whole ones, and then what is left.
+
+        If `total` is a Value, what is left comes in a loop over blocks of 1.
+        """
+        if isinstance(total, Value):
+            whole = total - total % size
+            yield from ((start, size) for start in self.range(0, whole, size))
+            yield from ((start, 1) for start in self.range(whole, total))
+            return
         for start in self.range(0, total - total % size, size):
             yield start, size
         if total % size:
@@ -160,17 +178,37 @@ class Function:
         with self.builder.if_then(condition.llvm):
             yield
 
+    def either(self, condition: Value) -> Any:
+        """`with f.either(condition) as (then, otherwise)`, and inside that a `with` for each of the two."""
+        return self.builder.if_else(condition.llvm)
+
+    def return_(self, result: Index) -> None:
+        self.builder.ret(self.constant(result).llvm)
+
     def return_if(self, condition: Value, result: Index) -> None:
         with self.when(condition):
-            self.builder.ret(self.constant(result).llvm)
+            self.return_(result)
+
+    def call(self, function: Function | Index, *args: Index) -> Value:
+        """Call a function of the same module, or the one at an address."""
+        if isinstance(function, Function):
+            callee = function.llvm
+        else:
+            kind = ir.FunctionType(WORD, [WORD] * len(args))
+            callee = self.builder.inttoptr(self.constant(function).llvm, kind.as_pointer())
+        return Value(self.builder, self.builder.call(callee, [self.constant(arg).llvm for arg in args]), INDEX)
+
+    def pause(self) -> None:
+        """Tell the processor that this loop only waits."""
+        name, args = ("aarch64.isb", [ir.IntType(32)(15)]) if jit.target.is_arm else ("x86.sse2.pause", [])
+        self.builder.call(declared(self.llvm.module, f"llvm.{name}", ir.VoidType(), args), args)
 
 
 class Kernel(Function):
     """A function of arrays. Their addresses come in a table, so kernels that print the same text share their code."""
 
-    def __init__(self, name: str) -> None:
-        self.name, self.module = name, ir.Module()
-        super().__init__(self.module, "kernel", ["table", "first", "last", "scratch"])
+    def __init__(self) -> None:
+        super().__init__(ir.Module(), "kernel", ["table", "first", "last", "scratch"])
         self.registers = jit.target.registers
         self.arrays: list[np.ndarray] = []
         self.items, self.cost, self.scratch_bytes = 1, 0.0, 0
@@ -209,7 +247,7 @@ class Kernel(Function):
             if total % size == 0 or total < size:
                 yield item * size, min(size, total)
                 continue
-            with self.builder.if_else((item < total // size).llvm) as (whole, rest):
+            with self.either(item < total // size) as (whole, rest):
                 with whole:
                     yield item * size, size
                 with rest:

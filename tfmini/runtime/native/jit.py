@@ -1,7 +1,9 @@
 """From LLVM IR to machine code."""
 
+import ctypes
+import os
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
 
@@ -21,8 +23,12 @@ class Target(NamedTuple):
         return 64 if "+avx512f" in features else 32 if "+avx" in features else 16
 
     @property
+    def is_arm(self) -> bool:
+        return self.triple.startswith(("aarch64", "arm64"))
+
+    @property
     def registers(self) -> int:
-        return 32 if self.vector_bytes == 64 or self.triple.startswith(("aarch64", "arm64")) else 16
+        return 32 if self.vector_bytes == 64 or self.is_arm else 16
 
     def machine(self) -> Any:
         return binding.Target.from_triple(self.triple).create_target_machine(self.cpu, self.features, opt=1, jit=True)
@@ -34,17 +40,23 @@ class Code:
     def __init__(self, engine: Any, name: str) -> None:
         self.engine, self.address = engine, engine.get_function_address(name)
 
+    def function(self, parameters: int) -> Callable[..., int]:
+        """The code, for Python to call with so many integers. Other threads run meanwhile."""
+        return ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_int64] * parameters)(self.address)
+
 
 binding.initialize_native_target()
 binding.initialize_native_asmprinter()
 target = Target(binding.get_process_triple(), binding.get_host_cpu_name(), binding.get_host_cpu_features().flatten())
 _kernels = WeakValueDictionary[tuple[Target, str], Code]()
-_lock = threading.Lock()
+lock = threading.RLock()
+if hasattr(os, "register_at_fork"):  # so that no child begins in the middle of another thread's compile
+    os.register_at_fork(before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release)
 
 
 def compile_kernels(sources: Sequence[str]) -> list[Code]:
     """The code of each module's function `kernel`. What is in memory already is not compiled again."""
-    with _lock:
+    with lock:
         codes = {source: code for source in sources if (code := _kernels.get((target, source)))}
         if new := [source for source in dict.fromkeys(sources) if source not in codes]:
             engine = load([source.replace('@"kernel"', f"@kernel{at}") for at, source in enumerate(new)])

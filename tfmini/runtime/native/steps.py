@@ -1,40 +1,81 @@
 """A native program is a list of steps: kernels to call, and loops over further steps."""
 
-import ctypes
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 import numpy as np
 
-from tfmini.runtime.native import jit
 from tfmini.runtime.native.emitter import Kernel
+from tfmini.runtime.native.linking import Apart, Call, Item, Linked, Repeat
 from tfmini.runtime.store import aligned
 
 
 class Steps:
     def __init__(self) -> None:
-        self._kernels: list[Kernel] = []
+        self.list: list[Item] = []
+        self._free: list[np.ndarray] = []
+        self._lent: list[np.ndarray] = []
 
     @contextmanager
     def kernel(self, name: str) -> Iterator[Kernel]:
         """Add a kernel. It starts when all threads have finished the one before."""
-        kernel = Kernel(name)
-        yield kernel
-        kernel.finish()
-        self._kernels.append(kernel)
+        with Kernel() as k:
+            yield k
+        if k.items:
+            self.list.append(Call(name, str(k.llvm.module), k.arrays, k.items, k.cost, k.scratch_bytes))
+
+    @contextmanager
+    def repeat(self, count: Any, moving: Sequence[tuple[np.ndarray, np.ndarray]] = ()) -> Iterator[None]:
+        """Add a loop over the steps that are added meanwhile. `count` may be an int64 array, read in each run.
+
+        For each (stand_in, sequence) of `moving`, what lies in `stand_in` is taken from sequence[t] in turn t.
+        """
+        outer, self.list = self.list, []
+        yield
+        outer.append(Repeat(np.asarray(count, np.int64), moving, self.list))
+        self.list = outer
+
+    @contextmanager
+    def apart(self) -> Iterator[Callable[[], AbstractContextManager[None]]]:
+        """`with steps.apart() as part`, and then `with part()` around each list of steps that one thread does whole."""
+        parts: list[list[Item]] = []
+
+        @contextmanager
+        def part() -> Iterator[None]:
+            outer, self.list = self.list, []
+            yield
+            parts.append(self.list)
+            self.list = outer
+            self._lent += self._free  # parts run at once, so they cannot share temporaries
+            self._free.clear()
+
+        yield part
+        self.list.append(Apart(parts))
 
     def temporary(self, shape: Sequence[int], dtype: Any) -> np.ndarray:
         """An array through which one primitive's kernels hand work on. It holds rubbish at the start of each run."""
-        return aligned(tuple(shape), np.dtype(dtype))
+        size = math.prod(shape) * np.dtype(dtype).itemsize
+        fitting = [at for at, memory in enumerate(self._free) if memory.size >= size]
+        best = min(fitting, key=lambda at: self._free[at].size, default=None)
+        self._lent.append(aligned((size,), np.dtype(np.uint8)) if best is None else self._free.pop(best))
+        return self._lent[-1][:size].view(dtype).reshape(shape)
+
+    @contextmanager
+    def primitive(self) -> Iterator[None]:
+        """The temporaries that are taken meanwhile are free again afterwards."""
+        before = len(self._lent)
+        yield
+        self._free += self._lent[before:]
+        del self._lent[before:]
+
+    @property
+    def temporary_bytes(self) -> int:
+        return sum(memory.size for memory in (*self._free, *self._lent))
 
     def run(self) -> int:
         """Compile the steps, and run them once. Gives 1 if a check stopped them, else 0."""
-        codes = jit.compile_kernels([str(kernel.module) for kernel in self._kernels])
-        for kernel, code in zip(self._kernels, codes, strict=True):
-            table = np.array([array.ctypes.data for array in kernel.arrays], np.int64)
-            scratch = aligned((kernel.scratch_bytes,), np.dtype(np.uint8))
-            function = ctypes.CFUNCTYPE(*[ctypes.c_int64] * 5)(code.address)
-            if function(table.ctypes.data, 0, kernel.items, scratch.ctypes.data):
-                return 1
-        return 0
+        return Linked(self.list).call()

@@ -93,6 +93,11 @@ class Value:
             return self.llvm
         return self.builder.insert_element(ir.VectorType(self.llvm.type, 1)(ir.Undefined), self.llvm, _LANE(0))
 
+    def any(self) -> Value:
+        """Whether any lane of a boolean is true."""
+        bits = self.builder.bitcast(self.llvm, ir.IntType(self.lanes))
+        return Value(self.builder, self.builder.icmp_unsigned("!=", bits, bits.type(0)), BOOL)
+
     def with_lane(self, lane: int, number: Value) -> Value:
         return Value(self.builder, self.builder.insert_element(self.llvm, number.llvm, _LANE(lane)), self.dtype)
 
@@ -180,9 +185,13 @@ def intrinsic(name: str, *items: Any) -> Value:
     first, module = args[0], args[0].builder.module
     number = f"{'f' if first.dtype.kind == 'f' else 'i'}{8 * first.dtype.itemsize}"
     name = f"llvm.{name}.{number}" if first.lanes == 1 else f"llvm.{name}.v{first.lanes}{number}"
-    kind = ir.FunctionType(first.llvm.type, [first.llvm.type] * len(args))
-    function = module.globals.get(name) or ir.Function(module, kind, name)
-    return Value(first.builder, first.builder.call(function, [arg.llvm for arg in args]), first.dtype)
+    operands = [arg.llvm for arg in args]
+    function = declared(module, name, first.llvm.type, operands)
+    return Value(first.builder, first.builder.call(function, operands), first.dtype)
+
+
+def declared(module: Any, name: str, result: Any, args: Sequence[Any]) -> Any:
+    return module.globals.get(name) or ir.Function(module, ir.FunctionType(result, [arg.type for arg in args]), name)
 
 
 def fma(a: Any, b: Any, c: Any) -> Value:

@@ -1,0 +1,94 @@
+"""Exponentials and logarithms as branch-free series, since the C library's take one number at a time.
+
+They agree with NumPy's to a few units in the last place, NaN and infinities included.
+"""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from tfmini.runtime.native.values import Value, fma, intrinsic, select
+
+# log 2 in two parts, of which the first multiplies any exponent exactly.
+_LOG2_HIGH, _LOG2_LOW = 355 / 512, -2.12194440054690582768e-4
+_REACH = 40  # beyond it, e^x and 1 no longer count beside each other
+
+
+def exp(x: Value) -> Value:
+    n, p = _split(_clipped(x, -_exp_limit(x), _exp_limit(x)))
+    low, high = _power_of_two(n >> 1), _power_of_two(n - (n >> 1))  # 2^n itself may be out of range
+    return fma(p, low, low) * high
+
+
+def expm1(x: Value) -> Value:
+    n, p = _split(_clipped(x, -_REACH, _exp_limit(x)))
+    low, high = _power_of_two(n >> 1), _power_of_two(n - (n >> 1))
+    return intrinsic("copysign", select(x > _REACH, fma(p, low, low) * high, fma(low * high, p, low * high - 1)), x)
+
+
+def tanh(x: Value) -> Value:
+    doubled = 2 * abs(x)
+    n, p = _split(select(doubled > _REACH, _REACH, doubled))
+    power = _power_of_two(n)
+    grown = fma(power, p, power - 1)  # e^2|x| − 1, without cancellation near 0
+    return intrinsic("copysign", grown / (grown + 2), x)
+
+
+def log(x: Value) -> Value:
+    limits, whole = np.finfo(x.dtype), _integer(x)
+    is_tiny, lift = x < limits.tiny, limits.nmant + 1
+    bits = select(is_tiny, x * 2.0**lift, x).view(whole)
+    n = (bits - np.array(math.sqrt(0.5), x.dtype).view(whole)) >> limits.nmant
+    rest = (bits - (n << limits.nmant)).view(x.dtype) - 1  # x = 2^n (1 + rest), with rest near 0
+    s = rest / (rest + 2)
+    square = s * s
+    series = _polynomial(square, [2 / k for k in range(9 if x.dtype.itemsize == 4 else 21, 1, -2)])
+    near = fma(square * s, series, fma(-s, rest, rest))
+    power = n.astype(np.int32).astype(x.dtype) - select(is_tiny, x.like(lift), 0)
+    result = fma(power, _LOG2_HIGH, fma(power, _LOG2_LOW, near))
+    return select(x > 0, select(x < np.inf, result, x), select(x == 0, x.like(-np.inf), np.nan))
+
+
+def log1p(x: Value) -> Value:
+    rounded = 1 + x
+    lost = (x - (rounded - 1)) / rounded
+    return intrinsic("copysign", log(rounded) + select(lost == lost, lost, 0), x)
+
+
+def _split(x: Value) -> tuple[Value, Value]:
+    """n and p such that e^x = 2^n (1 + p)."""
+    rounder = np.array(1.5 * 2 ** np.finfo(x.dtype).nmant, x.dtype)  # adding it leaves a whole number in the low bits
+    shifted = fma(x, 1 / math.log(2), rounder)
+    n = shifted - rounder
+    rest = fma(n, -_LOG2_LOW, fma(n, -_LOG2_HIGH, x))
+    series = _polynomial(rest, [1 / math.factorial(k) for k in range(7 if x.dtype.itemsize == 4 else 13, 1, -1)])
+    return shifted.view(_integer(x)) - rounder.view(_integer(x)), fma(rest * rest, series, rest)
+
+
+def _polynomial(x: Value, coefficients: Sequence[float]) -> Value:
+    """Odd and even powers are summed apart, so that the processor can work on both at once."""
+    square, odd, even = x * x, x.like(coefficients[0]), x.like(coefficients[1])
+    for at in range(2, len(coefficients), 2):
+        odd, even = fma(odd, square, coefficients[at]), fma(even, square, coefficients[at + 1])
+    return fma(odd, x, even)
+
+
+def _power_of_two(n: Value) -> Value:
+    real = np.dtype(f"f{n.dtype.itemsize}")
+    return ((n + (np.finfo(real).maxexp - 1)) << np.finfo(real).nmant).view(real)
+
+
+def _clipped(x: Value, low: float, high: float) -> Value:
+    """NaN stays NaN."""
+    raised = select(x < low, low, x)
+    return select(raised > high, high, raised)
+
+
+def _exp_limit(x: Value) -> float:
+    """Beyond it, e^x is 0 or infinite."""
+    return (np.finfo(x.dtype).maxexp + np.finfo(x.dtype).nmant + 1) * math.log(2)
+
+
+def _integer(x: Value) -> np.dtype:
+    return np.dtype(f"i{x.dtype.itemsize}")

@@ -1,0 +1,140 @@
+"""From a list of steps to the table of addresses that the dispatcher goes through."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+from numpy.lib.array_utils import byte_bounds
+
+from tfmini.runtime.native import jit
+from tfmini.runtime.native.dispatch import Loop, Move, dispatcher
+from tfmini.runtime.native.threads import Step
+from tfmini.runtime.store import aligned
+
+# In cycles: the least work of a program that repays waking threads, of a thread in one kernel, and of a piece of that.
+SHARED_PROGRAM, SHARED_KERNEL, _PIECE = 60_000, 2_000, 40_000
+_MOST_PIECES = 8
+
+
+class Call(NamedTuple):
+    name: str
+    source: str
+    arrays: list[np.ndarray]
+    items: int
+    cost: float
+    scratch_bytes: int
+
+
+class Repeat(NamedTuple):
+    turns: np.ndarray
+    moving: Sequence[tuple[np.ndarray, np.ndarray]]
+    body: list[Item]
+
+
+class Apart(NamedTuple):
+    parts: list[list[Item]]
+
+
+Item = Call | Repeat | Apart
+
+
+def calls_in(steps: Sequence[Item]) -> Iterator[Call]:
+    for step in steps:
+        if isinstance(step, Call):
+            yield step
+        else:
+            yield from calls_in(step.body if isinstance(step, Repeat) else [*chain(*step.parts)])
+
+
+def cost_of(steps: Sequence[Item]) -> float:
+    def own(step: Item) -> float:
+        if isinstance(step, Repeat):
+            return int(step.turns) * cost_of(step.body)
+        return step.cost if isinstance(step, Call) else sum(map(cost_of, step.parts))
+
+    return sum(map(own, steps))
+
+
+class Linked:
+    """Steps, compiled and bound to their arrays. `call()` gives 1 if a check stopped them, else 0."""
+
+    def __init__(self, steps: Sequence[Item], cost: float | None = None) -> None:
+        self.steps, self._dispatcher = steps, dispatcher()
+        sources = [call.source for call in calls_in(steps)]
+        self._codes = dict(zip(sources, jit.compile_kernels(sources), strict=True))
+        self._scratches: list[np.ndarray] = []
+        self._words: list[int] = []
+        self._slots: list[int] = []  # which words are addresses in arrays
+        threads = self._dispatcher.pool.usable if (cost or cost_of(steps)) >= SHARED_PROGRAM else 1
+        self._add(steps, threads, self._scratch_for(steps, threads))
+        self._table = np.array(self._words, np.int64)
+        self.call = partial(self._dispatcher.run, *(self._table.ctypes.data + at for at in (0, self._table.nbytes)))
+        self.call.owner = (steps, self._codes, self._scratches, self._table)  # type: ignore[attr-defined]
+
+    def redirection(self, buffers: Sequence[np.ndarray]) -> Callable[[Sequence[np.ndarray]], None]:
+        """A function after which calls use some contiguous arrays in the place of `buffers`."""
+        table = self._table
+        slots = [(slot, at, offset) for at, buffer in enumerate(buffers) for slot, offset in self._within(buffer)]
+
+        def redirect(arrays: Sequence[np.ndarray]) -> None:
+            addresses = [array.ctypes.data for array in arrays]
+            for slot, at, offset in slots:
+                table[slot] = addresses[at] + offset
+
+        return redirect
+
+    def _within(self, array: np.ndarray, since: int = 0) -> Iterator[tuple[int, int]]:
+        """The slots that point into an array, each with its distance from the first element."""
+        (low, high), first = byte_bounds(array), array.ctypes.data
+        return ((slot, self._words[slot] - first) for slot in self._slots[since:] if low <= self._words[slot] < high)
+
+    def _scratch_for(self, steps: Sequence[Item], threads: int) -> np.ndarray:
+        """A line for each thread. A worker that is late for one program may join in the next, so all have one."""
+        most = max((call.scratch_bytes for call in calls_in(steps)), default=0)
+        self._scratches.append(aligned((1 if threads == 1 else self._dispatcher.pool.size, most), np.dtype(np.uint8)))
+        return self._scratches[-1]
+
+    def _add(self, steps: Sequence[Item], threads: int, scratch: np.ndarray) -> None:
+        for step in steps:
+            start = len(self._words)
+            if isinstance(step, Call):
+                self._add_heading(self._codes[step.source], step.items, step.cost, threads, scratch)
+                self._slots += range(len(self._words), len(self._words) + len(step.arrays))
+                self._words += [array.ctypes.data for array in step.arrays]
+            elif isinstance(step, Repeat):
+                self._add_loop(step, threads, scratch)
+            else:
+                self._add_heading(self._dispatcher.apart, len(step.parts), cost_of([step]), threads, scratch)
+                self._add_parts(step.parts)
+            self._words[start + Step.BYTES] = 8 * (len(self._words) - start)
+
+    def _add_heading(self, code: jit.Code, items: int, cost: float, most_threads: int, scratch: np.ndarray) -> None:
+        threads = max(1, min(most_threads, items, int(cost / SHARED_KERNEL)))
+        pieces = max(1, min(_MOST_PIECES, items // threads, int(cost / threads / _PIECE)))
+        self._words += [code.address, 0, items, threads, pieces, scratch.ctypes.data, scratch.shape[1]]
+        self._dispatcher.hire(threads)
+
+    def _add_parts(self, parts: list[list[Item]]) -> None:
+        edges = len(self._words)
+        self._words += [8 * (len(parts) + 1)] * (len(parts) + 1)
+        for at, part in enumerate(parts, 1):
+            self._add(part, 1, self._scratch_for(part, 1))
+            self._words[edges + at] = 8 * (len(self._words) - edges)
+
+    def _add_loop(self, loop: Repeat, threads: int, scratch: np.ndarray) -> None:
+        start, since = len(self._words), len(self._slots)
+        self._words += [0, 0, loop.turns.ctypes.data, 0]
+        self._add(loop.body, threads, scratch)
+        moves = [
+            (slot - start, sequence.ctypes.data + offset, sequence.strides[0])
+            for stand_in, sequence in loop.moving
+            for slot, offset in self._within(stand_in, since)
+        ]
+        self._words[start + Loop.MOVES] = len(moves)
+        for move in moves:
+            self._slots.append(len(self._words) + Move.START)  # an outer loop may move the sequence itself
+            self._words += move

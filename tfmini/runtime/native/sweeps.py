@@ -1,0 +1,237 @@
+"""Elementwise values, reductions and checks as loops over vectors."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+
+from tfmini.runtime.compiler.ir import IRValue
+from tfmini.runtime.compiler.schedule import Group
+from tfmini.runtime.native.emitter import Array, Index, Kernel, Local
+from tfmini.runtime.native.formulas import cycles, formula, identity
+from tfmini.runtime.native.steps import Steps
+from tfmini.runtime.native.values import Value, minimum
+from tfmini.runtime.native.walks import STRAIGHT, Walk, domain, nest_for, walk_of, walk_of_totals
+
+ArrayOf = Callable[[IRValue], np.ndarray]
+Read = tuple[IRValue, Walk]
+_BLOCK = 2048  # elements of each array that a band works on at a time; several such fit in the nearest cache
+_MOST_SUBTOTALS = 16
+_CYCLES_TO_MOVE = 0.15  # an element to or from memory
+
+
+class Sweep:
+    """Values that are computed in one nest of loops."""
+
+    def __init__(self, values: Sequence[IRValue]) -> None:
+        self.values, self.size = list(values), math.prod(domain(values[0]))
+        self.reductions = [value for value in values if value.op == "reduce"]
+        own = set(values)
+        reads = [read for value in values for read in reads_of(value) if read[0].base not in own]
+        self.reads = [read for read in dict.fromkeys(reads) if not is_literal(read[0])]
+        walks = [*(walk for _, walk in self.reads), *map(walk_of_totals, self.reductions)]
+        self.nest = nest_for(self.size, (cut for walk in walks for cut in walk.cuts))
+        self.cycles = sum(map(cycles, values))
+
+
+@dataclass(eq=False)
+class Band(Group):
+    """Sweeps that go through their rows together. See `fusion`."""
+
+    sweeps: list[Sweep] = field(default_factory=list)
+
+    @staticmethod
+    def rows_of(sweeps: Sequence[Sweep]) -> int:
+        return math.gcd(*(sweep.nest[0] for sweep in sweeps if sweep.nest))
+
+
+def reads_of(value: IRValue) -> list[Read]:
+    return [(arg, walk_of(arg, value)) for arg in (value.args[1:] if value.op == "store" else value.args)]
+
+
+def is_literal(value: IRValue) -> bool:
+    return value.op == "constant" and value.shape == ()
+
+
+def compute(
+    k: Kernel, values: Sequence[IRValue], known: dict[IRValue, Value], load: Callable[[Read], Value], lanes: int
+) -> Iterator[tuple[IRValue, Value]]:
+    """Print the formulas. It gives each value with its vector, or else with the vector that it stores or reduces."""
+    loaded: dict[Read, Value] = {}
+
+    def operand(read: Read) -> Value:
+        arg = read[0]
+        if is_literal(arg):
+            return k.constant(arg.detail, arg.dtype, lanes)
+        if arg.base in known:
+            return known[arg.base]
+        if read not in loaded:
+            loaded[read] = load(read)
+        return loaded[read]
+
+    for value in values:
+        args = [operand(read) for read in reads_of(value)]
+        if value.elementwise and not value.writes:
+            args[0] = known[value] = formula(value.op, args, value.dtype)
+        yield value, args[0]
+
+
+def write_band(steps: Steps, band: Band, array_of: ArrayOf) -> None:
+    with steps.kernel(", ".join(dict.fromkeys(value.op for value in band.values))) as k:
+        writer = _BandWriter(steps, k, band, array_of)
+        writer.write()
+    for reduction, subtotals in writer.subtotals.items():
+        _write_total(steps, reduction.detail, subtotals, array_of(reduction).reshape(-1))
+
+
+class _BandWriter:
+    def __init__(self, steps: Steps, k: Kernel, band: Band, array_of: ArrayOf) -> None:
+        self.k, self.band, self.array_of = k, band, array_of
+        self.rows = Band.rows_of(band.sweeps)
+        # Threads cannot add to one total together. So each block of rows makes its own, and a second kernel adds those.
+        totals = [value for value in band.outputs if value.op == "reduce" and value.shape[0] % self.rows]
+        self.block = self._rows_in_a_block(bool(totals))
+        self.items = -(-self.rows // self.block)
+        self.subtotals = {v: steps.temporary((self.items, v.size), v.dtype) for v in totals if self.items > 1}
+        self.own = set(band.values)
+        handed_on = {arg.base for sweep in band.sweeps for arg, _ in sweep.reads} & self.own
+        self.kept = handed_on | set(band.outputs)
+        self.scratch = {
+            value: k.scratch([value.size // self.rows * self.block], value.dtype)
+            for value in band.values
+            if value in handed_on and value not in band.outputs
+        }
+
+    def _rows_in_a_block(self, has_totals: bool) -> int:
+        """It depends on the shapes alone, so every number of threads adds in the same order."""
+        size = max(sweep.size for sweep in self.band.sweeps)
+        most = max(1, min(_BLOCK, max(size // 4, _BLOCK // 4)) * self.rows // size)
+        if has_totals:
+            most = max(most, 8, self.rows // _MOST_SUBTOTALS)
+        if most >= self.rows:
+            return self.rows
+        unit = 16 if most >= 16 else 1  # so that a block of single numbers fills its vectors
+        even = (rows for rows in range(most - most % unit, most // 3, -unit) if self.rows % rows == 0)
+        return next(even, most - most % unit)
+
+    def write(self) -> None:
+        k, sweeps = self.k, self.band.sweeps
+        cost = sum(sweep.size * (sweep.cycles + _CYCLES_TO_MOVE * (len(sweep.reads) + 1)) for sweep in sweeps)
+        for item in k.parallel(self.items, cost):
+            count = minimum(self.rows - item * self.block, self.block) if self.rows % self.block else self.block
+            for sweep in sweeps:
+                self._write_sweep(sweep, item, count)
+
+    def _block_of(self, value: IRValue, walk: Walk, sweep: Sweep, item: Index) -> Array:
+        """Where the sweep finds the value's elements for this block of rows, with an axis for each of its loops."""
+        k, base = self.k, value.base
+        if base in self.scratch:
+            start = self.scratch[base]
+        elif base in self.subtotals:
+            start = k.array(self.subtotals[base])[item]
+        else:
+            whole = k.array(self.array_of(base if base in self.own else value))
+            start = whole.restrided([self.block * walk.stride(sweep.size // self.rows)])[item]
+        return start.restrided(walk.strides(sweep.nest))
+
+    def _write_sweep(self, sweep: Sweep, item: Index, rows: Index) -> None:
+        k, (outer, *inner) = self.k, sweep.nest
+        counts = [rows * (outer // self.rows), *inner]
+        sources = {read: self._block_of(*read, sweep, item) for read in sweep.reads}
+        targets = {
+            value: self._block_of(
+                value.args[0] if value.writes else value,
+                walk_of_totals(value) if value.op == "reduce" else STRAIGHT,
+                sweep,
+                item,
+            )
+            for value in sweep.values
+            if value.writes or value in self.kept
+        }
+        lanes = _lanes(k, sweep, counts[-1])
+        # A reduction along the innermost loop alone is stored once. The others are added to in memory.
+        gathering = [v for v in sweep.reductions if 0 in targets[v].strides[:-1] or targets[v].strides[-1]]
+        for value in gathering:
+            size = value.size // self.rows * rows if value.shape[0] % self.rows == 0 else value.size
+            fill(k, targets[value].restrided([1]), size, identity(value.detail, value.dtype))
+        for arrays in nested(k, counts[:-1], [*sources.values(), *targets.values()]):
+            row = dict(zip([*sources, *targets], arrays, strict=True))
+            _write_row(k, sweep, row, counts[-1], lanes, gathering)
+
+
+def _write_row(k: Kernel, sweep: Sweep, row: dict, count: Index, lanes: int, gathering: list[IRValue]) -> None:
+    """The innermost loop. `row` has the array for each of the sweep's reads, and for each value that it keeps."""
+    fixed = {read: row[read].load() for read in sweep.reads if not row[read].strides[0]}
+    totals = {
+        value: k.local(k.constant(identity(value.detail, value.dtype), value.dtype, lanes))
+        for value in sweep.reductions
+        if not row[value].strides[0]
+    }
+    for at, width in k.blocks(count, lanes):
+
+        def load(read: Read, at: Index = at, width: int = width) -> Value:
+            return fixed[read].broadcast(width) if read in fixed else row[read].load(at, lanes=width)
+
+        # All loads come before any store, since a store may be to a variable that another value reads.
+        for value, vector in list(compute(k, sweep.values, {}, load, width)):
+            if value.op == "check":
+                k.fail_if(vector.astype(bool).any())
+            elif value in totals:
+                _accumulate(totals[value], value, vector.astype(value.dtype))
+            elif value.op == "reduce":
+                row[value].store(_combined(value, row[value].load(at, lanes=width), vector.astype(value.dtype)), at)
+            elif value in row:
+                row[value].store(vector, at)
+    for value, total in totals.items():
+        result = total.value.fold(partial(_combined, value))
+        row[value].store(_combined(value, row[value].load(), result) if value in gathering else result)
+
+
+def _combined(reduction: IRValue, a: Value, b: Value) -> Value:
+    return formula(reduction.detail, [a, b], reduction.dtype)
+
+
+def _accumulate(total: Local, reduction: IRValue, terms: Value) -> None:
+    before = total.value
+    if terms.lanes < before.lanes:  # the end of a row
+        nothing = terms.like(identity(reduction.detail, reduction.dtype))
+        terms = terms.shuffle([min(lane, terms.lanes) for lane in range(before.lanes)], nothing)
+    total.value = _combined(reduction, before, terms)
+
+
+def _lanes(k: Kernel, sweep: Sweep, count: Index) -> int:
+    """A register's worth. In a long row, more: the processor then has other work while it waits for a result."""
+    dtypes = [arg.dtype for value in sweep.values for arg in (*value.args, *[value] * (value.op != "reduce"))]
+    lanes = k.lanes(max([dtype for dtype in dtypes if dtype.kind == "f"] or dtypes, key=lambda dtype: dtype.itemsize))
+    if isinstance(count, int) and count < 16 * lanes:
+        return min(count, lanes)
+    has_series = any(cycles(value) > 1 for value in sweep.values)
+    return lanes * (2 if (has_series or sweep.reductions) and len(sweep.values) < 30 else 1)
+
+
+def nested(k: Kernel, counts: Sequence[Index], arrays: list[Array]) -> Iterator[list[Array]]:
+    """Loops over the first axes of some arrays, which give what is left of each."""
+    if not counts:
+        yield arrays
+        return
+    for index in k.range(counts[0]):
+        yield from nested(k, counts[1:], [array[index] for array in arrays])
+
+
+def fill(k: Kernel, array: Array, count: Index, number: float) -> None:
+    for at, width in k.blocks(count, k.lanes(array.dtype)):
+        array.store(k.constant(number, array.dtype, width), at)
+
+
+def _write_total(steps: Steps, op: str, subtotals: np.ndarray, out: np.ndarray) -> None:
+    with steps.kernel(f"{op} subtotals") as k:
+        parts, result = k.array(subtotals), k.array(out)
+        for at, width in k.parallel_blocks(out.size, k.lanes(out.dtype), subtotals.size * _CYCLES_TO_MOVE):
+            total = k.local(parts.load(0, at, lanes=width))
+            for part in k.range(1, len(subtotals)):
+                total.value = formula(op, [total.value, parts.load(part, at, lanes=width)], out.dtype)
+            result.store(total.value, at)

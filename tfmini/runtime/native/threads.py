@@ -1,0 +1,168 @@
+"""Sharing a kernel among threads.
+
+Each thread has a desk, on which the caller lays some pieces of the kernel's items. A thread claims pieces through an
+atomic counter, first at its own desk and then at the others. So the caller never waits for a worker that has not
+begun: it does that worker's pieces itself. Items are independent, so results do not depend on who does which.
+"""
+
+import ctypes
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import suppress
+from enum import IntEnum
+from typing import Any
+
+from tfmini.runtime.native import jit
+from tfmini.runtime.native.cores import thread_count
+from tfmini.runtime.native.emitter import WORD, Array, Function, Index
+from tfmini.runtime.native.values import INDEX, Value
+from tfmini.runtime.store import aligned
+
+# The words of a step in a program's table. The addresses of the kernel's arrays follow them.
+Step = IntEnum("Step", "CODE BYTES ITEMS THREADS PIECES SCRATCH SCRATCH_BYTES ARRAYS", start=0)
+Desk = IntEnum("Desk", "UNCLAIMED UNFINISHED STEP THREADS ASLEEP BELL", start=0)
+_TAKEN, _FAILED = 0, 1  # the words that all threads share, after the last desk
+_DESK_WORDS = 16  # two cache lines, as processors fetch them in pairs
+# A waiting thread offers its core to others after each round of spins. After some 0.3 ms of rounds, a worker sleeps.
+_SPINS, _ROUNDS = 100, 150
+
+_python = ctypes.PyDLL("", handle=ctypes.pythonapi._handle)  # Python's locks work on every system, and without the GIL
+_python.PyThread_allocate_lock.restype = ctypes.c_void_p
+_give_way = ctypes.windll.kernel32.SwitchToThread if sys.platform == "win32" else ctypes.CDLL(None).sched_yield
+
+
+class Pool:
+    """The desks, and the code that works at them. The thread that runs a program has desk 0."""
+
+    def __init__(self, module: Any) -> None:
+        self.size = self.usable = thread_count()
+        self._words = aligned((self.size + 1, _DESK_WORDS), INDEX)
+        self._workers: list[threading.Thread] = []
+        self.reset()
+        self._drain, self._wait = self._print_drain(module), self._print_wait(module)
+        self.share = self._print_share(module)
+        self._print_work(module)
+
+    def reset(self) -> None:
+        """Empty desks, and no workers. That is also how the child of a `fork` must begin."""
+        self.usable = min(self.size, thread_count())
+        self._words[...] = 0
+        self._words[: self.size, Desk.BELL] = [_python.PyThread_allocate_lock() for _ in range(self.size)]
+        self._workers.clear()
+
+    def hire(self, threads: int, work: jit.Code) -> None:
+        """See that so many desks have a thread. If the system has none to give, the caller does that desk's work."""
+        with suppress(RuntimeError), jit.lock:
+            for desk in range(len(self._workers) + 1, min(threads, self.usable)):
+                worker = threading.Thread(None, work.function(1), f"tfmini-{desk}", [desk], daemon=True)
+                worker.start()
+                self._workers.append(worker)
+
+    @property
+    def threads(self) -> int:
+        return len(self._workers) + 1
+
+    def _desks(self, f: Function) -> Array:
+        return f.at(f.constant(self._words.ctypes.data), INDEX, (_DESK_WORDS, 1))
+
+    def _print_drain(self, module: Any) -> Function:
+        """drain(desk, thread): do the desk's pieces until none is left."""
+        with Function(module, "drain", ["desk", "thread"]) as f:
+            (number, thread), desks = f.parameters, self._desks(f)
+            desk = desks[number]
+            for _ in f.forever():
+                f.return_if(_read(desk[Desk.UNCLAIMED]) <= 0, 0)
+                left = _change(desk[Desk.UNCLAIMED], "sub", 1)
+                f.return_if(left <= 0, 0)
+                # The caller now waits for this piece, so the step stays as it is.
+                step = desk.load(Desk.STEP)
+                items, threads, pieces = (f.at(step).load(word) for word in (Step.ITEMS, Step.THREADS, Step.PIECES))
+                piece = (number + 1) * pieces - left
+                first, last = (edge * items // (threads * pieces) for edge in (piece, piece + 1))
+                with f.when(call_kernel(f, step, first, last, thread) != 0):
+                    _change(desks[self.size, _FAILED], "xchg", 1)
+                _change(desk[Desk.UNFINISHED], "sub", 1)
+        return f
+
+    def _print_wait(self, module: Any) -> Function:
+        """wait(desk): until its pieces are finished."""
+        with Function(module, "wait", ["desk"]) as f:
+            desk = self._desks(f)[f.parameters[0]]
+            for _ in _spin(f, f.forever()):
+                f.return_if(_read(desk[Desk.UNFINISHED]) == 0, 0)
+        return f
+
+    def _print_share(self, module: Any) -> Function:
+        """share(step): run its kernel on its threads. It gives what the kernel does."""
+        with Function(module, "share", ["step"]) as f:
+            (step,), desks = f.parameters, self._desks(f)
+            items, threads, pieces = (f.at(step).load(word) for word in (Step.ITEMS, Step.THREADS, Step.PIECES))
+            with f.when(_change(desks[self.size, _TAKEN], "xchg", 1) != 0):  # by a session in another thread
+                f.return_(call_kernel(f, step, 0, items, 0))
+            for count in f.range(threads):
+                desk = desks[threads - 1 - count]
+                for word, value in {Desk.STEP: step, Desk.THREADS: threads, Desk.UNFINISHED: pieces}.items():
+                    desk.store(value, word)
+                _change(desk[Desk.UNCLAIMED], "xchg", pieces)
+                with f.when(_read(desk[Desk.ASLEEP]) != 0), f.when(_change(desk[Desk.ASLEEP], "xchg", 0) != 0):
+                    f.call(_address(_python.PyThread_release_lock), desk.load(Desk.BELL))
+            for number in f.range(threads):
+                f.call(self._drain, number, 0)
+            for number in f.range(threads):
+                f.call(self._wait, number)
+            failed = desks.load(self.size, _FAILED)
+            desks.store(f.constant(0), self.size, _FAILED)
+            _change(desks[self.size, _TAKEN], "xchg", 0)
+            f.return_if(failed != 0, failed)
+        return f
+
+    def _print_work(self, module: Any) -> None:
+        """work(desk): a worker's whole life."""
+        with Function(module, "serve", ["desk"]) as serve:  # it returns 0 if it has waited in vain
+            (own,) = serve.parameters
+            desk = self._desks(serve)[own]
+            for _ in _spin(serve, serve.range(_ROUNDS)):
+                with serve.when(_read(desk[Desk.UNCLAIMED]) > 0):
+                    threads = _read(desk[Desk.THREADS])
+                    for turn in serve.range(threads):
+                        serve.call(self._drain, (own + turn) % threads, own)
+                    serve.return_(1)
+
+        with Function(module, "work", ["desk"]) as f:
+            desk = self._desks(f)[f.parameters[0]]
+            sleep = [_address(_python.PyThread_acquire_lock), desk.load(Desk.BELL), 1]
+            f.call(*sleep)  # the lock is free at first; from now on, taking it waits until the caller releases it
+            for _ in f.forever():
+                with f.when(f.call(serve, f.parameters[0]) == 0):
+                    _change(desk[Desk.ASLEEP], "xchg", 1)
+                    f.call(*sleep)
+
+
+def call_kernel(f: Function, step: Value, first: Index, last: Index, thread: Index) -> Value:
+    words = f.at(step)
+    scratch = words.load(Step.SCRATCH) + words.load(Step.SCRATCH_BYTES) * thread
+    return f.call(words.load(Step.CODE), step + Step.ARRAYS * INDEX.itemsize, first, last, scratch)
+
+
+def _spin(f: Function, rounds: Iterator[Index]) -> Iterator[None]:
+    """A loop that waits. On a busy machine it gives the core away, perhaps to the very thread that it waits for."""
+    for _ in rounds:
+        for _ in f.range(_SPINS):
+            yield
+            f.pause()
+        f.call(_address(_give_way))
+
+
+def _read(word: Array) -> Value:
+    return Value(word.builder, word.builder.load_atomic(word.pointer, "acquire", 8, typ=WORD), INDEX)
+
+
+def _change(word: Array, how: str, operand: Index) -> Value:
+    """Change a word in one indivisible act, and give what it held."""
+    operand = operand.llvm if isinstance(operand, Value) else WORD(operand)
+    return Value(word.builder, word.builder.atomic_rmw(how, word.pointer, operand, "acq_rel"), INDEX)
+
+
+def _address(function: Any) -> int:
+    return ctypes.cast(function, ctypes.c_void_p).value or 0

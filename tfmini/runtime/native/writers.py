@@ -1,0 +1,63 @@
+"""Which primitives become kernels, and who writes each. It knows the compiler's primitives, and no op."""
+
+from collections.abc import Callable, Iterable
+
+from tfmini.runtime.compiler.ir import IRValue
+from tfmini.runtime.compiler.schedule import Group
+from tfmini.runtime.native import moves, products
+from tfmini.runtime.native.formulas import can_fold, has_formula
+from tfmini.runtime.native.moves import copy
+from tfmini.runtime.native.results import Result
+from tfmini.runtime.native.steps import Steps
+from tfmini.runtime.native.sweeps import ArrayOf, Band, Sweep, write_band
+
+__all__ = ["TAKES_EPILOGUE", "WRITERS", "can_fuse", "copy", "is_supported", "write_groups"]
+
+# Each is write(steps, value, result, *arrays of the arguments). The rest are elementwise or reduce: see `sweeps`.
+WRITERS: dict[str, Callable[..., None]] = {
+    "dot": products.write_dot,
+    "assemble": moves.write_assemble,
+    "take": moves.write_take,
+    "scatter": moves.write_put,
+    "mark": moves.write_put,
+    "put": moves.write_put,
+}
+TAKES_EPILOGUE = {"dot"}
+
+
+def is_supported(value: IRValue) -> bool:
+    if any(item.dtype.kind not in "fiub" or item.dtype.char in "eg" or not item.size for item in (value, *value.args)):
+        return False
+    if value.op in ("dot", "scatter"):
+        return value.dtype.kind == "f"
+    if value.op == "reduce":
+        return can_fold(value)
+    return value.op in (*WRITERS, "store", "check") or (value.elementwise and has_formula(value))
+
+
+def can_fuse(group: Group) -> bool:
+    return is_supported(group.values[0])
+
+
+def write_groups(steps: Steps, groups: Iterable[Group], array_of: ArrayOf) -> None:
+    """Add the kernels for some of `fused_groups`. `array_of` is asked for their inputs and outputs."""
+    for group in groups:
+        with steps.primitive():
+            if isinstance(group, Band):
+                write_band(steps, group, array_of)
+            else:
+                _write_primitive(steps, group, array_of)
+
+
+def _write_primitive(steps: Steps, group: Group, array_of: ArrayOf) -> None:
+    value = group.values[0]
+    args = [array_of(arg) for arg in value.args]
+    if len(group.values) == 1:
+        WRITERS[value.op](steps, value, Result(args.pop(0) if value.writes else array_of(value)), *args)
+        return
+    array = array_of(value) if value in group.outputs else steps.temporary(value.shape, value.dtype)
+    result = Result(array, group, array_of)
+    WRITERS[value.op](steps, value, result, *args)
+    if rest := result.epilogue:  # the writer has not taken it on
+        band = Band(None, rest, [output for output in group.outputs if output is not value], [Sweep(rest)])
+        write_band(steps, band, lambda arg: array if arg.base is value else array_of(arg))
