@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib.util
 import os
 import sys
 from collections import deque
@@ -23,6 +22,7 @@ from tfmini.layers.activation import Function
 from tfmini.layers.initializers import initializer_for
 from tfmini.layers.model import Model, chained, new_model
 from tfmini.network.records import training_from, training_record
+from tfmini.runtime.tiers import has_native_tier
 from tfmini.train import Adam, Optimizer, Scaler, settings
 from tfmini.train.diagnosis import warn_if_no_better_than_a_constant
 from tfmini.train.history import History, Progress
@@ -330,7 +330,8 @@ class Network(Predictor):
 def network_from(content: dict[str, Any], kind: type[Network] = Network, *_classes: type) -> Network:
     """The network that a file or a pickle tells of."""
     training = content["training"]
-    tier = "auto" if training["tier"] == "numba" and not importlib.util.find_spec("numba") else training["tier"]
+    tier = "native" if training["tier"] == "numba" else training["tier"]  # its name in 0.2 and 0.3
+    tier = "auto" if tier == "native" and not has_native_tier() else tier
     saved = predictor_from(content, whole_number("seed", training["seed"], 0), tier)
     net = kind.__new__(kind)._start(saved.model, training["scale"])
     net.set_encodings(saved.input_encodings, saved.output_encodings)

@@ -25,7 +25,7 @@ from tfmini.train.stopping import Best
 
 # Rough costs in microseconds. Chunks are sized from these and from counts, never from a clock.
 CHUNK = 200_000
-PER_NODE = {"interpreter": 330, "numpy": 5, "numba": 0.17}
+PER_NODE = {"interpreter": 330, "numpy": 5, "native": 0.17}
 PER_PRODUCT, PER_PARAMETER, PER_VALUE = 2e-5, 2e-3, 1.7e-3
 # Up to this many batches and numbers an epoch, fetching the weights at each step beats ending a chunk at each epoch.
 FEW_BATCHES, FEW_NUMBERS = 64, 500_000

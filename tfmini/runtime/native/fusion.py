@@ -18,7 +18,7 @@ from tfmini.runtime.compiler.tracing import IRFunction
 from tfmini.runtime.native.formulas import CHEAP, cycles
 from tfmini.runtime.native.sweeps import Band, Sweep
 from tfmini.runtime.native.walks import STRAIGHT, walk_of
-from tfmini.runtime.native.writers import TAKES_EPILOGUE, is_supported
+from tfmini.runtime.native.writers import TAKES_EPILOGUE, is_supported, is_swept
 
 _LONGEST_EPILOGUE = 6  # it is printed once for each register of a tile
 _LONGEST_BAND = 100  # values; LLVM's time grows faster than a function's length
@@ -35,7 +35,7 @@ def fused_groups(function: IRFunction) -> list[Group]:
         group = waiting.pop()
         values = group.values
         at = max((made_in.get(arg.base, -1) for arg in group.inputs), default=-1)
-        if not is_supported(values[0]) or not (values[0].elementwise or values[0].op in ("reduce", "check")):
+        if not is_swept(values[0]):
             taken = 0
         elif at < 0 or any(value.writes for value in values) or not (taken := _join(groups[at], values)):
             group, taken = Band(None, values, sweeps=[Sweep(values)]), 0
@@ -51,7 +51,7 @@ def fused_groups(function: IRFunction) -> list[Group]:
 
 def _loop_of(value: IRValue) -> Hashable:
     """Broadcasting over short rows leaves lanes empty, so it gets a loop apart from the flat work."""
-    if not is_supported(value):
+    if not is_swept(value):
         return None
     return value.shape, _fills_vectors(value.shape[-1] if value.shape else 1) or is_flat(value)
 

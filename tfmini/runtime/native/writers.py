@@ -11,28 +11,39 @@ from tfmini.runtime.native.results import Result
 from tfmini.runtime.native.steps import Steps
 from tfmini.runtime.native.sweeps import ArrayOf, Band, Sweep, write_band
 
-__all__ = ["TAKES_EPILOGUE", "WRITERS", "can_fuse", "copy", "is_supported", "write_groups"]
+__all__ = ["TAKES_EPILOGUE", "WRITERS", "can_fuse", "copy", "is_supported", "is_swept", "write_groups"]
 
 # Each is write(steps, value, result, *arrays of the arguments). The rest are elementwise or reduce: see `sweeps`.
 WRITERS: dict[str, Callable[..., None]] = {
     "dot": products.write_dot,
+    "nest": products.write_nest,
+    "copy": lambda steps, _, out, source: products.write_transposed(steps, out, source),
     "assemble": moves.write_assemble,
     "take": moves.write_take,
     "scatter": moves.write_put,
     "mark": moves.write_put,
     "put": moves.write_put,
 }
-TAKES_EPILOGUE = {"dot"}
+TAKES_EPILOGUE = {"dot", "nest", "copy"}
 
 
 def is_supported(value: IRValue) -> bool:
     if any(item.dtype.kind not in "fiub" or item.dtype.char in "eg" or not item.size for item in (value, *value.args)):
         return False
-    if value.op in ("dot", "scatter"):
+    if value.op in ("dot", "nest", "scatter"):
         return value.dtype.kind == "f"
     if value.op == "reduce":
         return can_fold(value)
-    return value.op in (*WRITERS, "store", "check") or (value.elementwise and has_formula(value))
+    return value.op in ("store", "check") or (has_formula(value) if value.elementwise else value.op in WRITERS)
+
+
+def is_swept(value: IRValue) -> bool:
+    """Whether a sweep does it. A copy that transposes floats is left to a writer, which does that in registers."""
+    if value.op == "copy" and (source := value.args[0]).layout is not None and source.dtype == value.dtype:
+        strides = source.layout.squeeze().strides
+        if value.dtype.kind == "f" and 1 in strides and abs(strides[-1]) > 1:
+            return False
+    return (value.elementwise or value.op in ("reduce", "check")) and is_supported(value)
 
 
 def can_fuse(group: Group) -> bool:
