@@ -10,6 +10,7 @@ from numpy import ndarray as Array
 from tfmini.runtime.compiler.nests import Nest, overlapping_axes
 
 _AT_ONCE = 2**18  # elements
+_FEW_CELLS = 32  # a call for each of so many is quicker than `reduce`
 
 
 def run_nest(nest: Nest, result: Array, *args: Array) -> None:
@@ -46,7 +47,13 @@ def _add_to(target: Array, cells: list[int], terms: Array) -> None:
 
 def _folded(ufunc: np.ufunc, x: Array, shape: Sequence[int], out: Array | None = None) -> Array:
     axes = tuple(axis for axis, count in enumerate(shape) if count < x.shape[axis])
-    return ufunc.reduce(x, axes, out=out, keepdims=True) if axes or out is not None else x
+    if not 1 < x.size // math.prod(shape) <= _FEW_CELLS:
+        return ufunc.reduce(x, axes, out=out, keepdims=True) if axes or out is not None else x
+    first, second, *rest = _each_cell(x.shape, axes)
+    out = ufunc(x[first], x[second], out=out)
+    for key in rest:
+        ufunc(out, x[key], out=out)
+    return out
 
 
 def _route(target: Array, adds: bool, patches: Array, values: Array) -> None:
