@@ -15,7 +15,7 @@ from tfmini.runtime.native.steps import Steps
 from tfmini.runtime.native.tiles import NestPrinter
 from tfmini.runtime.native.tiling import Axis, Machine, Tiling, best_vector_axis, elements, merged, tiling_of
 
-_LONG_SUM, _SHORTEST_PART, _MOST_PARTS, _FEW_SUMS = 1024, 256, 32, 2**14
+_LONG_SUM, _SHORTEST_PART, _MOST_PARTS, _MOST_SUMS = 1024, 256, 32, 2**18
 _SQUARE_BYTES = 32  # the side of the squares that are transposed in registers
 
 
@@ -114,9 +114,9 @@ def _in_parts(axes: Sequence[Axis]) -> list[Axis] | None:
     """
     folded = [axis for axis in axes if axis.is_folded]
     terms, sums = math.prod(axis.length for axis in folded), elements(axes, 0)
-    if terms < _LONG_SUM or sums > _FEW_SUMS:
+    if terms < _LONG_SUM:
         return None
-    largest, most = max((1, 2), key=lambda array: elements(axes, array)), min(_MOST_PARTS, terms // _SHORTEST_PART)
+    largest, most = max((1, 2), key=lambda array: elements(axes, array)), min(_MOST_PARTS, terms // _SHORTEST_PART, _MOST_SUMS // sums)
     for cut in sorted(folded, key=lambda axis: -abs(axis.steps[largest])):
         shortest = _SHORTEST_PART if 1 in cut.steps[1:] else 1  # vectors may lie along it
         if divisors := [count for count in range(2, min(most, cut.length // shortest) + 1) if cut.length % count == 0]:

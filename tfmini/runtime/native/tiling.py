@@ -17,7 +17,9 @@ Sizes = tuple[int, ...]  # one for each axis
 _LATENCY, _PER_CYCLE = 4, 2  # a multiply-add takes 4 cycles; 2 of them start in each cycle, and so do 2 loads
 _MOST_SUMS = 24  # a larger tile is slower to compile, and no faster
 _PANEL_BYTES, _PANEL_WIDTH = 2**17, 128  # of the operand that a block reads again and again
-_CACHE_BYTES = 2**18
+_NEAR_BYTES, _CACHE_BYTES = 2**15, 2**18  # what stays in the first level of cache, and in the second
+_ROWS_TO_PACK, _ROWS_PER_COPY = 20, 160
+_MOST_UNFINISHED = 2**15
 _TASK_CYCLES, _MOST_TASKS = 10_000, 32
 
 
@@ -92,10 +94,14 @@ def best_vector_axis(kind: str, axes: tuple[Axis, ...], machine: Machine, overla
         if repeats or (overlaps and 0 in strided) or (axis.is_folded and (kind == "route" or 0 in axis.steps[1:])):
             continue  # windows are never written out
         copying = sum(_cycles_to_transpose(elements(axes, array), machine) for array in strided)
-        for tile in _tiles(kind, axes, vector, machine):
+        vectors = math.prod(axis.length for axis in axes) // axis.length * -(-axis.length // machine.lanes)
+        options.append((copying + vectors / _PER_CYCLE, copying, vector))
+    best: tuple[float, int, Sizes, float] = (math.inf, 0, (), 0)
+    for least, copying, vector in sorted(options):
+        for tile in _tiles(kind, axes, vector, machine) if least * 1.1 < best[0] else ():
             cycles = _cycles(axes, vector, tile, machine, overlaps)
-            options.append((cycles + copying, vector, tile, cycles))
-    return min(options)[1:]
+            best = min(best, (copying + cycles, vector, tile, cycles))
+    return best[1:]
 
 
 def _cycles_to_transpose(size: int, machine: Machine) -> float:
@@ -156,7 +162,9 @@ def _cycles(axes: Sequence[Axis], vector: int, tile: Sizes, machine: Machine, ov
         for axis, size in zip(axes, tile, strict=True)
     ]
     to_finish = (5 if along.is_folded else 1) + 1.5 * overlaps
-    weights = [1.25 if step else 1 for step in along.steps[1:]]  # a vector may straddle two cache lines
+    # A vector costs more than a number: it may straddle two cache lines, or come from the second level of cache.
+    is_far = [_reach(axes, array) * machine.itemsize > _NEAR_BYTES for array in range(1, len(along.steps))]
+    weights = [(1.6 if far else 1.2) if step else 1 for step, far in zip(along.steps[1:], is_far, strict=True)]
     total = 0.0
     for variant in product(*([piece for piece in own if piece[0]] for own in pieces)):
         sizes, times = zip(*variant, strict=True)
@@ -164,7 +172,7 @@ def _cycles(axes: Sequence[Axis], vector: int, tile: Sizes, machine: Machine, ov
         parts = max(1, (sizes[vector] % machine.lanes).bit_count())  # an odd vector is moved in parts
         loading = sum(load * weight for load, weight in zip(loads, weights, strict=True)) + 2 * (parts - 1)
         term = max(sums / _PER_CYCLE, loading / _PER_CYCLE, _LATENCY if terms > 8 else 1) + 0.3 + loading / 16
-        total += math.prod(times) * (terms * term + sums * to_finish * (1 + parts) / 2 + 8) + sums
+        total += math.prod(times) * (terms * term + sums * to_finish * (1 + parts) / 2 + 8) + 2 * sums + 10
     if any(size > 8 and _is_aliased(axis, machine) for axis, size in zip(axes, tile, strict=True) if axis is not along):
         total *= 1.5
     if overlaps:
@@ -199,51 +207,43 @@ def _cut_for_cache(tiling: Tiling, machine: Machine) -> Tiling:
     axes, vector, tile, block = tiling.axes, tiling.vector, tiling.tile, list(tiling.block)
     along = axes[vector]
     folded = [at for at, axis in enumerate(axes) if axis.is_folded]
+    shared = [at for at, axis in enumerate(axes) if not axis.is_folded and axis.length > 1]
+    if not folded or not all(is_separable(axes, at) for at in shared):
+        return tiling
     terms = math.prod(axes[at].length for at in folded)
     if along.is_folded:
         width = min(_PANEL_WIDTH, *(elements(axes, array) // terms for array in (1, 2)))
-    elif is_separable(axes, vector):
-        width = _evenly(along.length, _PANEL_WIDTH, tile[vector])
     else:
-        return tiling
-    if terms * width * machine.itemsize > _CACHE_BYTES and all(
-        is_separable(axes, at) for at in range(folded[0]) if axes[at].length > 1
-    ):
-        room = _PANEL_BYTES // machine.itemsize // max(width, 16)
+        width = _evenly(along.length, _PANEL_WIDTH, tile[vector])
+    if terms * max(width, 16) * machine.itemsize > _CACHE_BYTES:
+        room = _PANEL_BYTES // machine.itemsize // (max(width, 16) if along.is_folded else _PANEL_WIDTH)
         for at in reversed(folded):
             block[at] = _evenly(axes[at].length, room, tile[at])
             room //= block[at]
-    if along.is_folded or all(along.steps[1:]) or not any(along.steps[1:]):
+    if along.is_folded or along.steps[1:].count(0) != 1 or terms * along.length * machine.itemsize <= _PANEL_BYTES:
         return tiling._replace(block=tuple(block))
 
-    panel = 1 if along.steps[1] else 2
-    rows = [at for at, axis in enumerate(axes) if not axis.is_folded and not axis.steps[panel]]
-    own = [at for at in range(len(axes)) if at not in (*rows, *folded, vector) and axes[at].length > 1]
-    if terms * along.length * machine.itemsize <= _PANEL_BYTES or not folded:
-        return tiling._replace(block=tuple(block))
-    block[vector] = width
-    is_reused = math.prod(-(-axes[at].length // tile[at]) for at in rows) >= 4
-    is_scattered = abs(axes[folded[-1]].steps[panel]) * machine.itemsize >= 512
-    if not is_reused or not is_scattered or not all(tile[at] == 1 and is_separable(axes, at) for at in own):
+    block[vector], panel = width, along.steps.index(1, 1)
+    own = [at for at in shared if at != vector and axes[at].steps[panel]]  # along these, there is one panel for each
+    rows = math.prod(axes[at].length for at in shared if not axes[at].steps[panel])
+    is_scattered = abs(axes[folded[-1]].steps[panel]) > tile[vector]
+    if rows < _ROWS_TO_PACK or not is_scattered or any(tile[at] > 1 for at in own):
         return tiling._replace(block=tuple(block))
     return tiling._replace(block=tuple(1 if at in own else size for at, size in enumerate(block)), packed=panel)
 
 
 def _cut_into_tasks(tiling: Tiling) -> Tiling:
     """Cut the outer loops until there are enough tasks, and the unfinished sums of each fit in the cache."""
-    axes, block = tiling.axes, list(tiling.block)
+    axes, vector, block = tiling.axes, tiling.vector, list(tiling.block)
     free = [at for at, axis in enumerate(axes) if not axis.is_folded]
-    wanted = min(
-        _MOST_TASKS // 4 if tiling.packed else _MOST_TASKS, 2 ** int(math.log2(1 + tiling.cycles / _TASK_CYCLES))
-    )
+    wanted = min(_MOST_TASKS, 2 ** int(math.log2(1 + tiling.cycles / _TASK_CYCLES)))
     for at in free:
         excess = wanted / math.prod(-(-axes[other].length // block[other]) for other in free)
+        size = math.prod(block[other] for other in free)
+        if tiling.packed:  # each task copies its panel, which takes long rows, and many of them, to repay
+            excess = min(excess, block[at] / 64 if at == vector else size / block[vector] / _ROWS_PER_COPY)
         if tiling.sums_in_blocks:
-            excess = max(excess, math.prod(block[other] for other in free) / 2**15)
-        if (
-            excess > 1
-            and is_separable(axes, at)
-            and not (tiling.packed and at == tiling.vector and tiling.sums_in_blocks)
-        ):
+            excess = max(excess, size / _MOST_UNFINISHED)
+        if excess > 1 and is_separable(axes, at):
             block[at] = _evenly(axes[at].length, math.ceil(block[at] / excess), tiling.tile[at])
     return tiling._replace(block=tuple(block))
