@@ -7,9 +7,6 @@ import ctypes
 import os
 from enum import IntEnum
 from functools import cache
-from typing import Any
-
-from llvmlite import ir
 
 from tfmini.runtime.native import jit
 from tfmini.runtime.native.emitter import Function
@@ -25,10 +22,9 @@ class Dispatcher:
     """`run(start, end)` does the steps between two addresses, and gives 1 if a check stopped them, else 0."""
 
     def __init__(self) -> None:
-        module = ir.Module()
-        self.pool = Pool(module)
-        _print_apart(module, _print_run(module, self.pool))
-        engine = jit.load([str(module)])
+        self.pool = Pool()
+        run = _print_run(self.pool)
+        engine = jit.load([function.source for function in (*self.pool.functions, run, _print_apart(run))])
         self.run, self._work = jit.Code(engine, "run").function(2), jit.Code(engine, "work")
         self.apart = jit.Code(engine, "apart")
         ctypes.pythonapi.Py_IncRef(ctypes.py_object(self))  # workers may still be in this code while Python exits
@@ -52,35 +48,36 @@ def dispatcher() -> Dispatcher:
 _the_dispatcher = cache(Dispatcher)
 
 
-def _print_run(module: Any, pool: Pool) -> Function:
-    with Function(module, "run", ["start", "end"]) as f:
-        place, end = f.local(f.parameters[0]), f.parameters[1]
-        for _ in f.forever():
-            step = place.value
-            f.return_if(step == end, 0)
-            words = f.at(step)
-            place.value = following = step + words.load(Step.BYTES)
-            with f.either(words.load(Step.CODE) == 0) as (loop, kernel):
-                with loop:
-                    count = words.load(Loop.MOVES)
-                    body_end = following - 8 * len(Move) * count
-                    moves = f.at(body_end, strides=(len(Move), 1))
-                    for turn in f.range(f.at(words.load(Loop.COUNT_AT)).load()):
-                        for at in f.range(count):
-                            slot, start, stride = (moves.load(at, word) for word in Move)
-                            words.store(start + turn * stride, slot)
-                        f.return_if(f.call(f, step + 8 * Loop.BODY, body_end) != 0, 1)
-                with kernel, f.either(words.load(Step.THREADS) > 1) as (shared, alone):
-                    with shared:
-                        f.return_if(f.call(pool.share, step) != 0, 1)
-                    with alone:
-                        f.return_if(call_kernel(f, step, 0, words.load(Step.ITEMS), 0) != 0, 1)
+def _print_run(pool: Pool) -> Function:
+    f = Function("run", ["start", "end"])
+    place, end = f.local(f.parameters[0]), f.parameters[1]
+    for _ in f.forever():
+        step = place.value
+        f.return_if(step == end, 0)
+        words = f.at(step)
+        place.value = following = step + words.load(Step.BYTES)
+        with f.either(words.load(Step.CODE) == 0) as (loop, kernel):
+            with loop:
+                count = words.load(Loop.MOVES)
+                body_end = following - 8 * len(Move) * count
+                moves = f.at(body_end, strides=(len(Move), 1))
+                for turn in f.range(f.at(words.load(Loop.COUNT_AT)).load()):
+                    for at in f.range(count):
+                        slot, start, stride = (moves.load(at, word) for word in Move)
+                        words.store(start + turn * stride, slot)
+                    f.return_if(f.call(f, step + 8 * Loop.BODY, body_end) != 0, 1)
+            with kernel, f.either(words.load(Step.THREADS) > 1) as (shared, alone):
+                with shared:
+                    f.return_if(f.call(pool.share, step) != 0, 1)
+                with alone:
+                    f.return_if(call_kernel(f, step, 0, words.load(Step.ITEMS), 0) != 0, 1)
     return f
 
 
-def _print_apart(module: Any, run: Function) -> None:
+def _print_apart(run: Function) -> Function:
     """A kernel whose items are lists of steps. Its table holds where each starts, in bytes from there."""
-    with Function(module, "apart", ["table", "first", "last", "scratch"]) as f:
-        table, first, last, _ = f.parameters
-        for part in f.range(first, last):
-            f.return_if(f.call(run, table + f.at(table).load(part), table + f.at(table).load(part + 1)) != 0, 1)
+    f = Function("apart", ["table", "first", "last", "scratch"])
+    table, first, last, _ = f.parameters
+    for part in f.range(first, last):
+        f.return_if(f.call(run, table + f.at(table).load(part), table + f.at(table).load(part + 1)) != 0, 1)
+    return f

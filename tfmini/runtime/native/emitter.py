@@ -11,18 +11,16 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from typing import Any, Self
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any
 
 import numpy as np
-from llvmlite import ir
 
 from tfmini.runtime.native import jit
-from tfmini.runtime.native.values import BOOL, INDEX, Value, constant, declared, llvm_type
+from tfmini.runtime.native.values import BOOL, INDEX, Builder, Value, constant, llvm_type
 from tfmini.runtime.store import CACHE_LINE
 
 Index = Any  # an int, or a Value of dtype INDEX
-WORD, POINTER = llvm_type(INDEX), ir.PointerType()
 _BYTE = np.dtype(np.uint8)
 
 
@@ -30,7 +28,7 @@ class Array:
     """Elements behind a pointer, with strides that count elements. Nothing checks that an index is in range."""
 
     def __init__(
-        self, builder: Any, pointer: Any, dtype: np.dtype, shape: Sequence[int], strides: Sequence[int]
+        self, builder: Builder, pointer: str, dtype: np.dtype, shape: Sequence[int], strides: Sequence[int]
     ) -> None:
         self.builder, self.pointer, self.dtype = builder, pointer, dtype
         self.shape, self.strides = tuple(shape), tuple(strides)
@@ -50,15 +48,16 @@ class Array:
         """The same memory, with other axes."""
         return Array(self.builder, self.pointer, self.dtype, (), strides)
 
-    def address(self, *indices: Index) -> Any:
-        terms = [(index, stride) for index, stride in zip(indices, self.strides, strict=False) if stride]
-        offsets = [
-            (index if stride == 1 else index * stride).llvm for index, stride in terms if isinstance(index, Value)
-        ]
-        fixed = sum(index * stride for index, stride in terms if not isinstance(index, Value))
+    def address(self, *indices: Index) -> str:
+        offsets, fixed = [], 0
+        for index, stride in zip(indices, self.strides, strict=False):
+            if not isinstance(index, Value):
+                fixed += index * stride
+            elif stride:
+                offsets.append((index if stride == 1 else index * stride).name)
         pointer = self.pointer
-        for offset in [*offsets, WORD(int(fixed))] if fixed else offsets:
-            pointer = self.builder.gep(pointer, [offset], source_etype=llvm_type(self._stored))
+        for offset in [*offsets, fixed] if fixed else offsets:
+            pointer = self.builder.emit(f"getelementptr {llvm_type(self._stored)}, ptr {pointer}, i64 {offset}")
         return pointer
 
     def load(self, *indices: Index, lanes: int = 1, axis: int = -1) -> Value:
@@ -72,8 +71,8 @@ class Array:
             for lane in range(lanes):
                 vector = vector.with_lane(lane, line.load(lane))
             return vector
-        loaded = self.builder.load(self.address(*indices), typ=llvm_type(self._stored, lanes), align=1)
-        return Value(self.builder, loaded, self._stored).astype(self.dtype)
+        loaded = self.builder.emit(f"load {llvm_type(self._stored, lanes)}, ptr {self.address(*indices)}, align 1")
+        return Value(self.builder, loaded, self._stored, lanes).astype(self.dtype)
 
     def store(self, value: Value, *indices: Index, axis: int = -1) -> None:
         """The reverse of `load`."""
@@ -82,44 +81,49 @@ class Array:
             for lane in range(value.lanes):
                 line.store(value.shuffle([lane]), lane)
         else:
-            self.builder.store(value.astype(self.dtype).astype(self._stored).llvm, self.address(*indices), align=1)
+            stored = value.astype(self.dtype).astype(self._stored)
+            self.builder.do(f"store {stored}, ptr {self.address(*indices)}, align 1")
 
 
 class Local:
     """A variable that keeps its value from one turn of a loop to the next. LLVM gives it a register."""
 
-    def __init__(self, slot: Any, first: Value) -> None:
+    def __init__(self, slot: str, first: Value) -> None:
         self._slot, self._first = slot, first
         self.value = first
 
     @property
     def value(self) -> Value:
-        return Value(self._first.builder, self._first.builder.load(self._slot), self._first.dtype)
+        return self._first.made_by(f"load {self._first.type}, ptr {self._slot}")
 
     @value.setter
     def value(self, value: Any) -> None:
-        self._first.builder.store(self._first.like(value).llvm, self._slot)
+        self._first.builder.do(f"store {self._first.like(value)}, ptr {self._slot}")
 
 
 class Function:
-    """The body of a function that takes and returns 64-bit integers. It returns 0 unless it says otherwise."""
+    """A function that takes and returns 64-bit integers. It returns 0 unless it says otherwise."""
 
-    def __init__(self, module: Any, name: str, parameters: Sequence[str]) -> None:
-        self.llvm = ir.Function(module, ir.FunctionType(WORD, [WORD] * len(parameters)), name)
-        self.llvm.attributes.add("nounwind")
-        self.entry = ir.IRBuilder(self.llvm.append_basic_block("entry"))  # for what is done once, at the start
-        self._body = self.llvm.append_basic_block("body")
-        self.builder = ir.IRBuilder(self._body)
-        for argument, parameter in zip(self.llvm.args, parameters, strict=True):
-            argument.name = parameter
-        self.parameters = [Value(self.builder, argument, INDEX) for argument in self.llvm.args]
+    def __init__(self, name: str, parameters: Sequence[str]) -> None:
+        self.name, self.builder = name, Builder()
+        self.parameters = [Value(self.builder, f"%{parameter}", INDEX) for parameter in parameters]
+        self._prologue: list[str] = []
+        self._block = "entry"  # the label of the lines that are being printed
 
-    def __enter__(self) -> Self:
-        return self
+    @property
+    def source(self) -> str:
+        heading = f"define i64 @{self.name}({', '.join(map(str, self.parameters))}) nounwind {{"
+        lines = [heading, "entry:", *self._prologue, *self.builder.lines, "  ret i64 0", "}"]
+        return "\n".join([*lines, *self.builder.declarations])
 
-    def __exit__(self, *_: object) -> None:
-        self.entry.branch(self._body)
-        self.builder.ret(WORD(0))
+    def _at_the_start(self, stem: str, instruction: str) -> str:
+        name = f"%{stem}{len(self._prologue)}"
+        self._prologue.append(f"  {name} = {instruction}")
+        return name
+
+    def _label(self, label: str) -> None:
+        self.builder.lines.append(f"{label}:")
+        self._block = label
 
     def constant(self, number: Any, dtype: Any = INDEX, lanes: int = 1) -> Value:
         """A number in every lane, or a list with a number for each. A Value is left as it is."""
@@ -127,11 +131,11 @@ class Function:
 
     def local(self, first: Any) -> Local:
         first = self.constant(first)
-        return Local(self.entry.alloca(first.llvm.type), first)
+        return Local(self._at_the_start("local", f"alloca {first.type}"), first)
 
     def at(self, address: Value, dtype: Any = INDEX, strides: Sequence[int] = (1,)) -> Array:
         """The array that starts at an address."""
-        return Array(self.builder, self.builder.inttoptr(address.llvm, POINTER), np.dtype(dtype), (), strides)
+        return Array(self.builder, self.builder.emit(f"inttoptr {address} to ptr"), np.dtype(dtype), (), strides)
 
     def range(self, *bounds: Index) -> Iterator[Index]:
         """A loop, as Python's `range` with a positive step. The bounds may be Values."""
@@ -140,20 +144,18 @@ class Function:
         if is_known and len(range(start, stop, step)) < 2:
             yield from range(start, stop, step)
             return
-        builder, start = self.builder, self.constant(start)
-        before, loop, after = builder.block, builder.append_basic_block("loop"), builder.append_basic_block("done")
-        if is_known:
-            builder.branch(loop)
-        else:
-            builder.cbranch((start < stop).llvm, loop, after)
-        builder.position_at_end(loop)
-        index = Value(builder, builder.phi(WORD, "i"), INDEX)
+        builder, start, before = self.builder, self.constant(start), self._block
+        number = len(builder.lines)
+        loop, done, index = f"loop{number}", f"done{number}", Value(builder, f"%i{number}", INDEX)
+        builder.do(f"br label %{loop}" if is_known else f"br {start < stop}, label %{loop}, label %{done}")
+        self._label(loop)
+        builder.do("")  # the line that sets the index needs the label of the body's end
+        line = len(builder.lines) - 1
         yield index
-        following = Value(builder, builder.add(index.llvm, self.constant(step).llvm, flags=["nsw"]), INDEX)
-        index.llvm.add_incoming(start.llvm, before)
-        index.llvm.add_incoming(following.llvm, builder.block)
-        builder.cbranch((following < stop).llvm, loop, after)
-        builder.position_at_end(after)
+        following = index.made_by(f"add nsw {index}, {self.constant(step).name}")
+        builder.lines[line] += f"{index.name} = phi i64 [{start.name}, %{before}], [{following.name}, %{self._block}]"
+        builder.do(f"br {following < stop}, label %{loop}, label %{done}")
+        self._label(done)
 
     def forever(self) -> Iterator[Index]:
         return self.range(2**62)
@@ -175,44 +177,51 @@ class Function:
 
     @contextmanager
     def when(self, condition: Value) -> Iterator[None]:
-        with self.builder.if_then(condition.llvm):
-            yield
+        with self.either(condition) as (then, otherwise):
+            with then:
+                yield
+            with otherwise:
+                pass
 
-    def either(self, condition: Value) -> Any:
+    @contextmanager
+    def either(self, condition: Value) -> Iterator[list[AbstractContextManager[None]]]:
         """`with f.either(condition) as (then, otherwise)`, and inside that a `with` for each of the two."""
-        return self.builder.if_else(condition.llvm)
+        then, otherwise, end = (f"{word}{len(self.builder.lines)}" for word in ("then", "else", "end"))
+
+        @contextmanager
+        def branch(label: str) -> Iterator[None]:
+            self._label(label)
+            yield
+            self.builder.do(f"br label %{end}")
+
+        self.builder.do(f"br {condition}, label %{then}, label %{otherwise}")
+        yield [branch(then), branch(otherwise)]
+        self._label(end)
 
     def return_(self, result: Index) -> None:
-        self.builder.ret(self.constant(result).llvm)
+        self.builder.do(f"ret {self.constant(result)}")
+        self._label(f"unreached{len(self.builder.lines)}")
 
     def return_if(self, condition: Value, result: Index) -> None:
         with self.when(condition):
             self.return_(result)
 
     def call(self, function: Function | Index, *args: Index) -> Value:
-        """Call a function of the same module, or the one at an address."""
-        if isinstance(function, Function):
-            callee = function.llvm
-        else:
-            kind = ir.FunctionType(WORD, [WORD] * len(args))
-            callee = self.builder.inttoptr(self.constant(function).llvm, kind.as_pointer())
-        return Value(self.builder, self.builder.call(callee, [self.constant(arg).llvm for arg in args]), INDEX)
-
-    def pause(self) -> None:
-        """Tell the processor that this loop only waits."""
-        name, args = ("aarch64.isb", [ir.IntType(32)(15)]) if jit.target.is_arm else ("x86.sse2.pause", [])
-        self.builder.call(declared(self.llvm.module, f"llvm.{name}", ir.VoidType(), args), args)
+        """Call a function that is compiled with this one, or the one at an address."""
+        callee = f"@{function.name}" if isinstance(function, Function) else self.at(self.constant(function)).pointer
+        listed = ", ".join(str(self.constant(arg)) for arg in args)
+        return Value(self.builder, self.builder.emit(f"call i64 {callee}({listed})"), INDEX)
 
 
 class Kernel(Function):
     """A function of arrays. Their addresses come in a table, so kernels that print the same text share their code."""
 
     def __init__(self) -> None:
-        super().__init__(ir.Module(), "kernel", ["table", "first", "last", "scratch"])
+        super().__init__("kernel", ["table", "first", "last", "scratch"])
         self.registers = jit.target.registers
         self.arrays: list[np.ndarray] = []
         self.items, self.cost, self.scratch_bytes = 1, 0.0, 0
-        self._table = self.entry.inttoptr(self.llvm.args[0], POINTER)
+        self._table = self._at_the_start("addresses", "inttoptr i64 %table to ptr")
 
     def lanes(self, dtype: Any) -> int:
         """How many such numbers fill a vector register."""
@@ -220,18 +229,18 @@ class Kernel(Function):
 
     def array(self, array: np.ndarray) -> Array:
         """A NumPy array or view, as an argument of the kernel."""
-        slot = self.entry.gep(self._table, [WORD(len(self.arrays))], source_etype=WORD)
-        pointer = self.entry.load(slot, f"array{len(self.arrays)}", typ=POINTER)
+        slot = self._at_the_start("slot", f"getelementptr i64, ptr {self._table}, i64 {len(self.arrays)}")
+        pointer = self._at_the_start("array", f"load ptr, ptr {slot}")
         self.arrays.append(array)
         strides = [step // array.itemsize * (n > 1) for step, n in zip(array.strides, array.shape, strict=True)]
         return Array(self.builder, pointer, array.dtype, array.shape, strides)
 
     def scratch(self, shape: Sequence[int], dtype: Any) -> Array:
         """Memory of the running thread's own, on a cache line. It holds rubbish at the start of each call."""
-        dtype, start = np.dtype(dtype), self.entry.add(self.llvm.args[3], WORD(self.scratch_bytes))
+        dtype, start = np.dtype(dtype), self._at_the_start("own", f"add i64 %scratch, {self.scratch_bytes}")
         self.scratch_bytes += -(-math.prod(shape) * dtype.itemsize // CACHE_LINE) * CACHE_LINE
         strides = [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
-        return Array(self.builder, self.entry.inttoptr(start, POINTER), dtype, shape, strides)
+        return Array(self.builder, self._at_the_start("own", f"inttoptr i64 {start} to ptr"), dtype, shape, strides)
 
     def parallel(self, items: int, cost: float) -> Iterator[Index]:
         """The kernel's outer loop, over items that are independent. All of them together take `cost` cycles.

@@ -16,20 +16,20 @@ _REACH = 40  # beyond it, e^x and 1 no longer count beside each other
 
 
 def exp(x: Value) -> Value:
-    n, p = _split(_clipped(x, -_exp_limit(x), _exp_limit(x)))
+    vanishes = x < -_exp_limit(x)  # as behind attention's mask; arithmetic that underflows is slow
+    n, p = _split(select(vanishes, 0, _at_most(x, _exp_limit(x))))
     low, high = _power_of_two(n >> 1), _power_of_two(n - (n >> 1))  # 2^n itself may be out of range
-    return fma(p, low, low) * high
+    return select(vanishes, 0, fma(p, low, low) * high)
 
 
 def expm1(x: Value) -> Value:
-    n, p = _split(_clipped(x, -_REACH, _exp_limit(x)))
+    n, p = _split(_at_most(select(x < -_REACH, -_REACH, x), _exp_limit(x)))
     low, high = _power_of_two(n >> 1), _power_of_two(n - (n >> 1))
     return intrinsic("copysign", select(x > _REACH, fma(p, low, low) * high, fma(low * high, p, low * high - 1)), x)
 
 
 def tanh(x: Value) -> Value:
-    doubled = 2 * abs(x)
-    n, p = _split(select(doubled > _REACH, _REACH, doubled))
+    n, p = _split(_at_most(2 * abs(x), _REACH))
     power = _power_of_two(n)
     grown = fma(power, p, power - 1)  # e^2|x| − 1, without cancellation near 0
     return intrinsic("copysign", grown / (grown + 2), x)
@@ -79,10 +79,9 @@ def _power_of_two(n: Value) -> Value:
     return ((n + (np.finfo(real).maxexp - 1)) << np.finfo(real).nmant).view(real)
 
 
-def _clipped(x: Value, low: float, high: float) -> Value:
+def _at_most(x: Value, high: float) -> Value:
     """NaN stays NaN."""
-    raised = select(x < low, low, x)
-    return select(raised > high, high, raised)
+    return select(x > high, high, x)
 
 
 def _exp_limit(x: Value) -> float:

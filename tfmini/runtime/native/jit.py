@@ -55,22 +55,29 @@ if hasattr(os, "register_at_fork"):  # so that no child begins in the middle of 
 
 
 def compile_kernels(sources: Sequence[str]) -> list[Code]:
-    """The code of each module's function `kernel`. What is in memory already is not compiled again."""
+    """The code of each kernel. What is in memory already is not compiled again."""
     with lock:
         codes = {source: code for source in sources if (code := _kernels.get((target, source)))}
         if new := [source for source in dict.fromkeys(sources) if source not in codes]:
-            engine = load([source.replace('@"kernel"', f"@kernel{at}") for at, source in enumerate(new)])
+            engine = load([source.replace("@kernel", f"@kernel{at}") for at, source in enumerate(new)])
             for at, source in enumerate(new):
                 codes[source] = _kernels[target, source] = Code(engine, f"kernel{at}")
         return [codes[source] for source in sources]
 
 
 def load(sources: Sequence[str]) -> Any:
-    """An engine that holds these modules as code that can be called."""
+    """An engine that holds these functions as code that can be called."""
     engine = binding.create_mcjit_compiler(binding.parse_assembly(""), target.machine())
     engine.add_object_file(binding.ObjectFileRef.from_data(object_code(sources)))
     engine.finalize_object()
     return engine
+
+
+def joined(sources: Sequence[str]) -> str:
+    """One module of these functions, which declares each of LLVM's own functions once."""
+    parts = [source.partition("\n}") for source in sources]
+    declarations = dict.fromkeys(line for *_, rest in parts for line in rest.splitlines())
+    return "\n".join([*(f"{body}\n}}\n" for body, *_ in parts), *declarations])
 
 
 def object_code(sources: Sequence[str]) -> bytes:
@@ -78,10 +85,8 @@ def object_code(sources: Sequence[str]) -> bytes:
     with (
         binding.create_context() as context,
         target.machine() as machine,
-        binding.parse_assembly("", context) as module,
+        binding.parse_assembly(joined(sources), context) as module,
     ):
-        for source in sources:
-            module.link_in(binding.parse_assembly(source, context))
         module.triple, module.data_layout = machine.triple, str(machine.target_data)
         module.verify()
         passes = binding.create_new_module_pass_manager()

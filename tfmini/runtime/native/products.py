@@ -116,7 +116,10 @@ def _in_parts(axes: Sequence[Axis]) -> list[Axis] | None:
     terms, sums = math.prod(axis.length for axis in folded), elements(axes, 0)
     if terms < _LONG_SUM:
         return None
-    largest, most = max((1, 2), key=lambda array: elements(axes, array)), min(_MOST_PARTS, terms // _SHORTEST_PART, _MOST_SUMS // sums)
+    largest, most = (
+        max((1, 2), key=lambda array: elements(axes, array)),
+        min(_MOST_PARTS, terms // _SHORTEST_PART, _MOST_SUMS // sums),
+    )
     for cut in sorted(folded, key=lambda axis: -abs(axis.steps[largest])):
         shortest = _SHORTEST_PART if 1 in cut.steps[1:] else 1  # vectors may lie along it
         if divisors := [count for count in range(2, min(most, cut.length // shortest) + 1) if cut.length % count == 0]:

@@ -23,10 +23,10 @@ class Steps:
     @contextmanager
     def kernel(self, name: str) -> Iterator[Kernel]:
         """Add a kernel. It starts when all threads have finished the one before."""
-        with Kernel() as k:
-            yield k
+        k = Kernel()
+        yield k
         if k.items:
-            self.list.append(Call(name, str(k.llvm.module), k.arrays, k.items, k.cost, k.scratch_bytes))
+            self.list.append(Call(name, k.source, k.arrays, k.items, k.cost, k.scratch_bytes))
 
     @contextmanager
     def repeat(self, count: Any, moving: Sequence[tuple[np.ndarray, np.ndarray]] = ()) -> Iterator[None]:

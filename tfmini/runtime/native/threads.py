@@ -15,8 +15,8 @@ from typing import Any
 
 from tfmini.runtime.native import jit
 from tfmini.runtime.native.cores import thread_count
-from tfmini.runtime.native.emitter import WORD, Array, Function, Index
-from tfmini.runtime.native.values import INDEX, Value
+from tfmini.runtime.native.emitter import Array, Function, Index
+from tfmini.runtime.native.values import INDEX, Value, constant
 from tfmini.runtime.store import aligned
 
 # The words of a step in a program's table. The addresses of the kernel's arrays follow them.
@@ -35,14 +35,14 @@ _give_way = ctypes.windll.kernel32.SwitchToThread if sys.platform == "win32" els
 class Pool:
     """The desks, and the code that works at them. The thread that runs a program has desk 0."""
 
-    def __init__(self, module: Any) -> None:
+    def __init__(self) -> None:
         self.size = self.usable = thread_count()
         self._words = aligned((self.size + 1, _DESK_WORDS), INDEX)
         self._workers: list[threading.Thread] = []
         self.reset()
-        self._drain, self._wait = self._print_drain(module), self._print_wait(module)
-        self.share = self._print_share(module)
-        self._print_work(module)
+        self._drain, self._wait = self._print_drain(), self._print_wait()
+        self.share = self._print_share()
+        self.functions = [self._drain, self._wait, self.share, *self._print_work()]
 
     def reset(self) -> None:
         """Empty desks, and no workers. That is also how the child of a `fork` must begin."""
@@ -66,77 +66,78 @@ class Pool:
     def _desks(self, f: Function) -> Array:
         return f.at(f.constant(self._words.ctypes.data), INDEX, (_DESK_WORDS, 1))
 
-    def _print_drain(self, module: Any) -> Function:
+    def _print_drain(self) -> Function:
         """drain(desk, thread): do the desk's pieces until none is left."""
-        with Function(module, "drain", ["desk", "thread"]) as f:
-            (number, thread), desks = f.parameters, self._desks(f)
-            desk = desks[number]
-            for _ in f.forever():
-                f.return_if(_read(desk[Desk.UNCLAIMED]) <= 0, 0)
-                left = _change(desk[Desk.UNCLAIMED], "sub", 1)
-                f.return_if(left <= 0, 0)
-                # The caller now waits for this piece, so the step stays as it is.
-                step = desk.load(Desk.STEP)
-                items, threads, pieces = (f.at(step).load(word) for word in (Step.ITEMS, Step.THREADS, Step.PIECES))
-                piece = (number + 1) * pieces - left
-                first, last = (edge * items // (threads * pieces) for edge in (piece, piece + 1))
-                with f.when(call_kernel(f, step, first, last, thread) != 0):
-                    _change(desks[self.size, _FAILED], "xchg", 1)
-                _change(desk[Desk.UNFINISHED], "sub", 1)
-        return f
-
-    def _print_wait(self, module: Any) -> Function:
-        """wait(desk): until its pieces are finished."""
-        with Function(module, "wait", ["desk"]) as f:
-            desk = self._desks(f)[f.parameters[0]]
-            for _ in _spin(f, f.forever()):
-                f.return_if(_read(desk[Desk.UNFINISHED]) == 0, 0)
-        return f
-
-    def _print_share(self, module: Any) -> Function:
-        """share(step): run its kernel on its threads. It gives what the kernel does."""
-        with Function(module, "share", ["step"]) as f:
-            (step,), desks = f.parameters, self._desks(f)
+        f = Function("drain", ["desk", "thread"])
+        (number, thread), desks = f.parameters, self._desks(f)
+        desk = desks[number]
+        for _ in f.forever():
+            f.return_if(_read(desk[Desk.UNCLAIMED]) <= 0, 0)
+            left = _change(desk[Desk.UNCLAIMED], "sub", 1)
+            f.return_if(left <= 0, 0)
+            # The caller now waits for this piece, so the step stays as it is.
+            step = desk.load(Desk.STEP)
             items, threads, pieces = (f.at(step).load(word) for word in (Step.ITEMS, Step.THREADS, Step.PIECES))
-            with f.when(_change(desks[self.size, _TAKEN], "xchg", 1) != 0):  # by a session in another thread
-                f.return_(call_kernel(f, step, 0, items, 0))
-            for count in f.range(threads):
-                desk = desks[threads - 1 - count]
-                for word, value in {Desk.STEP: step, Desk.THREADS: threads, Desk.UNFINISHED: pieces}.items():
-                    desk.store(value, word)
-                _change(desk[Desk.UNCLAIMED], "xchg", pieces)
-                with f.when(_read(desk[Desk.ASLEEP]) != 0), f.when(_change(desk[Desk.ASLEEP], "xchg", 0) != 0):
-                    f.call(_address(_python.PyThread_release_lock), desk.load(Desk.BELL))
-            for number in f.range(threads):
-                f.call(self._drain, number, 0)
-            for number in f.range(threads):
-                f.call(self._wait, number)
-            failed = desks.load(self.size, _FAILED)
-            desks.store(f.constant(0), self.size, _FAILED)
-            _change(desks[self.size, _TAKEN], "xchg", 0)
-            f.return_if(failed != 0, failed)
+            piece = (number + 1) * pieces - left
+            first, last = (edge * items // (threads * pieces) for edge in (piece, piece + 1))
+            with f.when(call_kernel(f, step, first, last, thread) != 0):
+                _change(desks[self.size, _FAILED], "xchg", 1)
+            _change(desk[Desk.UNFINISHED], "sub", 1)
         return f
 
-    def _print_work(self, module: Any) -> None:
-        """work(desk): a worker's whole life."""
-        with Function(module, "serve", ["desk"]) as serve:  # it returns 0 if it has waited in vain
-            (own,) = serve.parameters
-            desk = self._desks(serve)[own]
-            for _ in _spin(serve, serve.range(_ROUNDS)):
-                with serve.when(_read(desk[Desk.UNCLAIMED]) > 0):
-                    threads = _read(desk[Desk.THREADS])
-                    for turn in serve.range(threads):
-                        serve.call(self._drain, (own + turn) % threads, own)
-                    serve.return_(1)
+    def _print_wait(self) -> Function:
+        """wait(desk): until its pieces are finished."""
+        f = Function("wait", ["desk"])
+        desk = self._desks(f)[f.parameters[0]]
+        for _ in _spin(f, f.forever()):
+            f.return_if(_read(desk[Desk.UNFINISHED]) == 0, 0)
+        return f
 
-        with Function(module, "work", ["desk"]) as f:
-            desk = self._desks(f)[f.parameters[0]]
-            sleep = [_address(_python.PyThread_acquire_lock), desk.load(Desk.BELL), 1]
-            f.call(*sleep)  # the lock is free at first; from now on, taking it waits until the caller releases it
-            for _ in f.forever():
-                with f.when(f.call(serve, f.parameters[0]) == 0):
-                    _change(desk[Desk.ASLEEP], "xchg", 1)
-                    f.call(*sleep)
+    def _print_share(self) -> Function:
+        """share(step): run its kernel on its threads. It gives what the kernel does."""
+        f = Function("share", ["step"])
+        (step,), desks = f.parameters, self._desks(f)
+        items, threads, pieces = (f.at(step).load(word) for word in (Step.ITEMS, Step.THREADS, Step.PIECES))
+        with f.when(_change(desks[self.size, _TAKEN], "xchg", 1) != 0):  # by a session in another thread
+            f.return_(call_kernel(f, step, 0, items, 0))
+        for count in f.range(threads):
+            desk = desks[threads - 1 - count]
+            for word, value in {Desk.STEP: step, Desk.THREADS: threads, Desk.UNFINISHED: pieces}.items():
+                desk.store(value, word)
+            _change(desk[Desk.UNCLAIMED], "xchg", pieces)
+            with f.when(_read(desk[Desk.ASLEEP]) != 0), f.when(_change(desk[Desk.ASLEEP], "xchg", 0) != 0):
+                f.call(_address(_python.PyThread_release_lock), desk.load(Desk.BELL))
+        for number in f.range(threads):
+            f.call(self._drain, number, 0)
+        for number in f.range(threads):
+            f.call(self._wait, number)
+        failed = desks.load(self.size, _FAILED)
+        desks.store(f.constant(0), self.size, _FAILED)
+        _change(desks[self.size, _TAKEN], "xchg", 0)
+        f.return_if(failed != 0, failed)
+        return f
+
+    def _print_work(self) -> list[Function]:
+        """work(desk): a worker's whole life."""
+        serve = Function("serve", ["desk"])  # it returns 0 if it has waited in vain
+        (own,) = serve.parameters
+        desk = self._desks(serve)[own]
+        for _ in _spin(serve, serve.range(_ROUNDS)):
+            with serve.when(_read(desk[Desk.UNCLAIMED]) > 0):
+                threads = _read(desk[Desk.THREADS])
+                for turn in serve.range(threads):
+                    serve.call(self._drain, (own + turn) % threads, own)
+                serve.return_(1)
+
+        f = Function("work", ["desk"])
+        desk = self._desks(f)[f.parameters[0]]
+        sleep = [_address(_python.PyThread_acquire_lock), desk.load(Desk.BELL), 1]
+        f.call(*sleep)  # the lock is free at first; from now on, taking it waits until the caller releases it
+        for _ in f.forever():
+            with f.when(f.call(serve, f.parameters[0]) == 0):
+                _change(desk[Desk.ASLEEP], "xchg", 1)
+                f.call(*sleep)
+        return [serve, f]
 
 
 def call_kernel(f: Function, step: Value, first: Index, last: Index, thread: Index) -> Value:
@@ -147,21 +148,23 @@ def call_kernel(f: Function, step: Value, first: Index, last: Index, thread: Ind
 
 def _spin(f: Function, rounds: Iterator[Index]) -> Iterator[None]:
     """A loop that waits. On a busy machine it gives the core away, perhaps to the very thread that it waits for."""
+    pause, argument = ("aarch64.isb", "i32 15") if jit.target.is_arm else ("x86.sse2.pause", "")
     for _ in rounds:
         for _ in f.range(_SPINS):
             yield
-            f.pause()
+            f.builder.declarations[f"declare void @llvm.{pause}({'i32' * bool(argument)})"] = None
+            f.builder.do(f"call void @llvm.{pause}({argument})")
         f.call(_address(_give_way))
 
 
 def _read(word: Array) -> Value:
-    return Value(word.builder, word.builder.load_atomic(word.pointer, "acquire", 8, typ=WORD), INDEX)
+    return Value(word.builder, word.builder.emit(f"load atomic i64, ptr {word.pointer} acquire, align 8"), INDEX)
 
 
 def _change(word: Array, how: str, operand: Index) -> Value:
     """Change a word in one indivisible act, and give what it held."""
-    operand = operand.llvm if isinstance(operand, Value) else WORD(operand)
-    return Value(word.builder, word.builder.atomic_rmw(how, word.pointer, operand, "acq_rel"), INDEX)
+    operand = constant(word.builder, operand, INDEX) if isinstance(operand, int) else operand
+    return Value(word.builder, word.builder.emit(f"atomicrmw {how} ptr {word.pointer}, {operand} acq_rel"), INDEX)
 
 
 def _address(function: Any) -> int:
