@@ -10,7 +10,7 @@ import tfmini as tf
 from tests.tiers import on_each_tier, run
 from tfmini import layers as L
 
-pytestmark = pytest.mark.peers
+pytestmark = [pytest.mark.peers, pytest.mark.filterwarnings("ignore:.*does not support masking")]
 SEEDS = range(int(os.environ.get("TFMINI_SEEDS", "3")))
 
 
@@ -149,11 +149,12 @@ def attention(d):
 
 
 def attention_over_padding(d):
-    def build(M, ids):
+    def build(M, ids, mask):
         x = M.Embedding(7, 4, mask_zero=True)(ids)
-        return M.GlobalAveragePooling1D()(M.LayerNormalization()(M.Add()([x, M.MultiHeadAttention(2, 3)(x, x)])))
+        h = M.LayerNormalization()(M.Add()([x, M.MultiHeadAttention(2, 3)(x, x)]))
+        return M.GlobalAveragePooling1D()(h, mask=None if M is L else mask)  # Keras loses it on the way round
 
-    return build, [d.ids(5)]
+    return build, [ids := d.ids(5), ids > 0]
 
 
 KERAS_CASES = [conv2d, conv1d, conv2d_transpose, pooling, global_pooling, reshaping, layer_normalization]

@@ -42,7 +42,7 @@ def _declared(calls: list[Call]) -> list[Neurons]:
     for call in calls:
         if isinstance(call.layer, Dense):
             source = layers[-1].output if layers else calls[0].input
-            layers.append(replace(_neurons(call), source=source, before=tuple(dropouts)))
+            layers.append(replace(neurons_of(call), source=source, before=tuple(dropouts)))
             dropouts = []
         elif isinstance(call.layer, Dropout):
             dropouts += [] if call.output.op is ops.identity else [call]  # outside training, it does nothing
@@ -54,7 +54,7 @@ def _declared(calls: list[Call]) -> list[Neurons]:
     return [*layers[:-1], replace(layers[-1], after=tuple(dropouts))] if layers else []
 
 
-def _neurons(call: Call) -> Neurons:
+def neurons_of(call: Call) -> Neurons:
     inside = topological_order(call.output, lambda node: () if node is call.input else node.inputs)
     product = next(node for node in inside if call.parameters["W"] in node.inputs)
     z = next((node for node in inside if call.parameters.get("b") in node.inputs), product)

@@ -8,6 +8,7 @@ from tfmini.errors import ArgumentError, ShapeError
 from tfmini.graph import Node
 from tfmini.layers.activation import Activated, Function
 from tfmini.layers.expecting import checked_format, expect_batch, expect_channels_last, expect_room
+from tfmini.layers.masks import as_mask, mask_of_places, with_mask
 from tfmini.ops.sliding import Window, as_padding, per_axis
 
 
@@ -66,9 +67,17 @@ class Conv1D(Convolutional):
     """`filters` kernels that slide along sequences: [n, steps, channels] gives [n, places, filters].
 
     Its parameters are W, [kernel_size, channels / groups, filters], and b, [filters]. See `tf.conv1d`.
+    It sees padded steps as zeros, as it does what lies beyond the ends.
     """
 
     rank = 1
+
+    def call(self, x: Node, mask: Any = None) -> Node:
+        if mask is None:
+            return super().call(x)
+        expect_batch(x, 1)
+        mask = as_mask(mask, x)
+        return with_mask(super().call(ops.where(mask[..., None], x, 0)), mask_of_places(mask, self.window))
 
 
 class Conv2D(Convolutional):

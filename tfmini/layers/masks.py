@@ -13,9 +13,10 @@ from tfmini.graph import OPS, Node, keys, topological_order
 from tfmini.graph.shapes import differ, show
 from tfmini.ops.logic import with_mask
 from tfmini.ops.shaping import length
+from tfmini.ops.sliding import Window
 from tfmini.ops.sources import convert
 
-__all__ = ["as_mask", "mask_of", "with_mask"]
+__all__ = ["as_mask", "mask_of", "mask_of_places", "with_mask"]
 
 _ALL = slice(None)
 
@@ -63,6 +64,15 @@ def _steps_kept(node: Node) -> slice | None:
 
 def _joins_steps(node: Node) -> bool:
     return node.op is OPS["concat"] and node.attrs["axis"] % len(node.shape or ()) == 1
+
+
+def mask_of_places(mask: Node, window: Window) -> Node:
+    """For a window that slides along the steps: the places at which it would also stop in the unpadded sequence."""
+    margin = window.spans[0] - 1 if window.padding == "same" else sum(window.margins([1])[0])
+    needed, steps = window.spans[0] - margin, ops.cast(mask, float)[..., None]  # so many steps in a row make a place
+    if needed > 0:
+        return ops.max_pool(1 - steps, needed, window.strides)[..., 0] < 1
+    return ops.max_pool(steps, 2 - needed, window.strides, 1 - needed)[..., 0] > 0
 
 
 def as_mask(mask: Any, x: Node) -> Node:

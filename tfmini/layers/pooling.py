@@ -7,13 +7,13 @@ from tfmini import ops
 from tfmini.graph import Node
 from tfmini.layers.expecting import checked_format, expect_batch, expect_channels_last, expect_room
 from tfmini.layers.layer import Layer
-from tfmini.layers.masks import as_mask
+from tfmini.layers.masks import as_mask, mask_of_places, with_mask
 from tfmini.ops.pooling import pool_settings, pool_window
 from tfmini.ops.sliding import Window
 
 
 class Pooling(Layer):
-    """The base of the layers that keep one value of each window."""
+    """The base of the layers that keep one value of each window. A sequence's padded steps do not count."""
 
     rank: ClassVar[int]  # along how many axes the window slides
     takes_maximum: ClassVar[bool]  # or else the mean
@@ -34,10 +34,22 @@ class Pooling(Layer):
     def window(self) -> Window:
         return pool_window(self.pool_size, self.strides, self.padding)
 
-    def call(self, x: Node) -> Node:
+    def call(self, x: Node, mask: Any = None) -> Node:
         expect_batch(x, self.rank)
         expect_channels_last(x, self.data_format)
         expect_room(x, self.window)
+        if mask is None or self.rank > 1:
+            return self._pool(x)
+        mask = as_mask(mask, x)
+        counts, places = mask[..., None], mask_of_places(mask, self.window)
+        if self.takes_maximum:
+            y = self._pool(ops.where(counts, x, -math.inf))
+        else:
+            share = self._pool(ops.cast(counts, x.dtype))
+            y = self._pool(ops.where(counts, x, 0)) / ops.where(share > 0, share, 1)
+        return with_mask(ops.where(places[..., None], y, 0), places)
+
+    def _pool(self, x: Node) -> Node:
         pool = ops.max_pool if self.takes_maximum else ops.avg_pool
         return pool(x, self.pool_size, self.strides, self.padding)
 
