@@ -35,8 +35,8 @@ class Bidirectional(Layer):
         if merge_mode not in list(_MERGES):
             raise ArgumentError.unknown("merge_mode", merge_mode, map(str, _MERGES))
         if backward_layer is None:
-            backward_layer = type(layer)(**layer.settings | {"go_backwards": True}, trainable=layer.trainable)
-            backward_layer.name = f"backward_{layer.name or layer.kind}"
+            settings: dict[str, Any] = {"go_backwards": True, "name": f"backward_{layer.name or layer.kind}"}
+            backward_layer = type(layer)(**layer.settings | settings, trainable=layer.trainable)
         wanted = {"go_backwards": True, "return_sequences": layer.return_sequences, "return_state": layer.return_state}
         if any(getattr(backward_layer, key, None) != value for key, value in wanted.items()):
             raise ArgumentError(f"backward_layer must be a recurrent layer with the settings {wanted}")
@@ -51,7 +51,7 @@ class Bidirectional(Layer):
         if initial_state is not None and not isinstance(initial_state, list | tuple):
             raise ArgumentError("its initial_state is a list: the forward layer's states, then the backward one's")
         starts = (None, None) if initial_state is None else (initial_state[:count], initial_state[count:])
-        outputs, states = [], []
+        outputs, states = list[Node](), list[Node]()
         for layer, start in zip((self.layer, self.backward_layer), starts, strict=True):
             result = layer(x, initial_state=start, mask=mask)
             output, *last = result if layer.return_state else [result]

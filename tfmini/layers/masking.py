@@ -19,7 +19,7 @@ class Masking(Layer):
         super().__init__(**common)
         if not isinstance(mask_value, Real):
             raise ArgumentError(f"mask_value must be a number, not {mask_value!r:.60}")
-        self.mask_value = float(mask_value)
+        self.mask_value: float = float(mask_value)
 
     def call(self, x: Node) -> Node:
         expect_batch(x, 1)

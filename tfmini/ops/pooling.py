@@ -69,8 +69,9 @@ def max_unpool(y: Array, x: Array, *, size: Sizes, strides: Sizes, padding: Padd
 def at_maxima(values: Array, x: Array, *, size: Sizes, strides: Sizes, padding: Padding) -> Array:
     """The transpose of `max_unpool`: from each window, the one of the `values` that lies where x is largest."""
     window = pool_window(size, strides, padding)
-    ones = np.ones((len(x), *window.places(x.shape[1:-1]), x.shape[-1]), x.dtype)  # type: ignore[arg-type]
-    return np.sum(np.where(_at_winners(ones, x, window) > 0, window.cut(values), 0), cell_axes(size))
+    patches = window.cut(values)
+    ones = np.ones((*patches.shape[: x.ndim - 1], x.shape[-1]), x.dtype)
+    return np.sum(np.where(_at_winners(ones, x, window) > 0, patches, 0), cell_axes(size))
 
 
 def _counts(x: Array, window: Window) -> Array | int:
