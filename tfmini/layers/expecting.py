@@ -12,9 +12,13 @@ SEQUENCES, IMAGES = "sequences [n, steps, features]", "images [n, height, width,
 _TO_CHANNELS_LAST = "move the channels to the end, in the Input and with np.moveaxis(X, 1, -1) in the data"
 
 
-def expect_floats(x: Node, what: str) -> None:
+def expect_one(x: Any) -> None:
     if not isinstance(x, Node):
         raise ArgumentError("it takes one node, not a list; after return_state=True, pass on only the first item")
+
+
+def expect_floats(x: Node, what: str) -> None:
+    expect_one(x)
     if x.dtype.kind != "f":
         raise DTypeError(
             f"it takes {what} of floats, not {x.dtype}; token ids need an Embedding before it, "

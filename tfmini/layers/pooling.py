@@ -13,7 +13,7 @@ from tfmini.ops.sliding import Window
 
 
 class Pooling(Layer):
-    """The base of the layers that keep one value of each window. A sequence's padded steps do not count."""
+    """The base of the layers that keep one value of each window."""
 
     rank: ClassVar[int]  # along how many axes the window slides
     takes_maximum: ClassVar[bool]  # or else the mean
@@ -34,30 +34,38 @@ class Pooling(Layer):
     def window(self) -> Window:
         return pool_window(self.pool_size, self.strides, self.padding)
 
-    def call(self, x: Node, mask: Any = None) -> Node:
+    def call(self, x: Node) -> Node:
         expect_batch(x, self.rank)
         expect_channels_last(x, self.data_format)
         expect_room(x, self.window)
-        if mask is None or self.rank > 1:
-            return self._pool(x)
-        mask = as_mask(mask, x)
-        counts, places = mask[..., None], mask_of_places(mask, self.window)
-        if self.takes_maximum:
-            y = self._pool(ops.where(counts, x, -math.inf))
-        else:
-            share = self._pool(ops.cast(counts, x.dtype))
-            y = self._pool(ops.where(counts, x, 0)) / ops.where(share > 0, share, 1)
-        return with_mask(ops.where(places[..., None], y, 0), places)
-
-    def _pool(self, x: Node) -> Node:
         pool = ops.max_pool if self.takes_maximum else ops.avg_pool
         return pool(x, self.pool_size, self.strides, self.padding)
 
 
-class MaxPool1D(Pooling):
+class Pooling1D(Pooling):
+    """The base of those for sequences, in which padded steps do not count."""
+
+    rank = 1
+
+    def call(self, x: Node, mask: Any = None) -> Node:
+        pool = super().call
+        if mask is None:
+            return pool(x)
+        expect_batch(x, 1)
+        mask = as_mask(mask, x)
+        counts, places = mask[..., None], mask_of_places(mask, self.window)
+        if self.takes_maximum:
+            y = pool(ops.where(counts, x, -math.inf))
+        else:
+            share = pool(ops.cast(counts, x.dtype))
+            y = pool(ops.where(counts, x, 0)) / ops.where(share > 0, share, 1)
+        return with_mask(ops.where(places[..., None], y, 0), places)
+
+
+class MaxPool1D(Pooling1D):
     """The largest value in each window of `pool_size` steps. See `tf.max_pool`."""
 
-    rank, takes_maximum = 1, True
+    takes_maximum = True
 
 
 class MaxPool2D(Pooling):
@@ -66,10 +74,10 @@ class MaxPool2D(Pooling):
     rank, takes_maximum = 2, True
 
 
-class AveragePooling1D(Pooling):
+class AveragePooling1D(Pooling1D):
     """The mean of each window of `pool_size` steps. See `tf.avg_pool`."""
 
-    rank, takes_maximum = 1, False
+    takes_maximum = False
 
 
 class AveragePooling2D(Pooling):

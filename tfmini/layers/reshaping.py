@@ -7,7 +7,7 @@ from tfmini import ops
 from tfmini.errors import ArgumentError, ShapeError
 from tfmini.graph import Node
 from tfmini.graph.shapes import is_known, show
-from tfmini.layers.expecting import checked_format
+from tfmini.layers.expecting import checked_format, expect_one
 from tfmini.layers.layer import Layer
 from tfmini.ops.shaping import as_axes, length
 
@@ -37,6 +37,7 @@ class Reshape(Layer):
 
 
 def _reshape_each(x: Node, target: tuple[int, ...]) -> Node:
+    expect_one(x)
     if not x.shape:
         raise ShapeError(f"it takes a batch of observations of a known rank, not {show(x.shape)}")
     have = math.prod(length(x, axis) for axis in range(1, len(x.shape)))  # a node, if some size is not known yet

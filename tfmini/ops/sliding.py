@@ -84,7 +84,8 @@ def _times(sizes: Sequence[Dim]) -> str:
 def batch_shape(x: Shape, rank: int) -> tuple[Dim, ...]:
     """x, if it is the shape of a batch with `rank` lengths."""
     if x is not None and len(x) != rank + 2:
-        cure = "; add the missing axis, such as x[..., None] for one channel" * (len(x) == rank + 1)
+        missing = {1: "; add the missing axis, such as x[..., None] for one channel", 2: "; use x[None, ..., None]"}
+        cure = missing.get(rank + 2 - len(x), "")
         raise ShapeError(f"it takes {LAYOUTS[rank]}, not {show(x)}{cure}")
     return x or (None,) * (rank + 2)
 
@@ -120,7 +121,7 @@ def as_padding(padding: Any, rank: int) -> Padding:
 
 def _without_ends(values: list[Any], rank: int, neutral: int) -> list[Any]:
     """TensorFlow also lists the batch and the channels, as in strides=[1, 2, 2, 1]."""
-    has_ends = len(values) == rank + 2 and all(np.all(np.equal(end, neutral)) for end in (values[0], values[-1]))
+    has_ends = len(values) == rank + 2 and all(set(np.ravel(end)) == {neutral} for end in (values[0], values[-1]))
     return values[1:-1] if has_ends else values
 
 
