@@ -74,6 +74,12 @@ def padded(scan, x):
     return [scan(step, {"x": x, "real": x[:, :, :1] > -0.5}, zero_state(x))]
 
 
+def normalised(scan, x):
+    """A sum along each row, and an outer value with a row for each."""
+    (W,), scale = weights(x, (WIDTH, WIDTH)), tf.cos(x[0])
+    return [scan(lambda h, x: tf.softmax((h * scale + x) @ W), x, x[1])]
+
+
 def counting(scan, x):
     def step(state, x):
         count, seen = state["count"] + 1, state["seen"] | tf.reduce_any(x > 1)
@@ -142,7 +148,7 @@ def stacked(scan, x):
 
 
 CELLS = [simple, lstm, backwards, gru, joined, padded, counting, swapping, nested, attending, looking_up, scalar]
-CELLS += [descending, stacked]
+CELLS += [normalised, descending, stacked]
 
 
 def built(cell, scan, dtype=tf.float64, shape=(STEPS, ROWS, WIDTH), order=1):

@@ -75,7 +75,6 @@ def cut_out(
         for (node, given), shape in zip(bindings, _step_shapes(states, items, captured), strict=True):
             copies[node] = Node(graph, OPS["placeholder"], (), {}, shape, given.dtype, node.label or node.op.name)
             copies[node].origin = node.origin
-    inputs = list(copies.values())
     for node in steps:
         if node in aliases:
             copies[node] = copies[aliases[node]]
@@ -86,7 +85,7 @@ def cut_out(
             scope=own.scope[len(outer.scope) :],
             controls=tuple(copies[control] for control in own.controls if control in copies),
             guard=None if own.guard is None or own.guard is outer.guard else copies[own.guard],
-            forward=None if own.forward is None else inputs[0],  # what it differentiates lies in another graph
+            forward=own.forward,  # it lies in another graph
         )
         with building(**context._asdict()):
             copies[node] = applied_again(node, tuple(copies[source] for source in node.inputs), graph)

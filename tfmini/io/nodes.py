@@ -30,7 +30,7 @@ def all_nodes(nodes: Iterable[Node]) -> list[Node]:
 
     def referred(node: Node) -> list[Node]:
         others = node.forward, node.initial if isinstance(node, Variable) else None
-        return [*node.needs, *(other for other in others if other is not None)]
+        return [*node.needs, *(other for other in others if other is not None and other.graph is node.graph)]
 
     order, known = topological_order(nodes, referred), 0
     while known < len(order):
@@ -70,7 +70,7 @@ def to_records(nodes: Sequence[Node]) -> list[Record]:
             record["label"] = node.label
         for key, other in (("guard", node.context.guard), ("forward", node.forward)):
             if other is not None:
-                record[key] = position[other]
+                record[key] = position.get(other, 0)  # a backward loop's body differentiates that of another
         if isinstance(node, Variable):
             record |= {"initial": position[node.initial], "trainable": node.trainable}
         records.append(record)

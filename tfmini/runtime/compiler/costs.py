@@ -14,8 +14,12 @@ _EAGERNESS = 2  # moving a little early costs at most one compile, and moving la
 def runs_that_repay_native(function: IRFunction) -> float:
     results = [result for result in function.results if isinstance(result, IRValue)]
     needed = function.ir.needed_for([*function.stores.values(), *results])
-    values = [value for value in needed if value.op not in (*LEAVES, *VIEWS, "call")]
-    saved = sum(map(_saved, values))
+    work = [(value, 1) for value in needed]  # each with how often a run does it
+    for value, times in work:
+        if value.op == "loop":
+            work += [(inner, times * value.detail.count) for inner in value.detail.values.values()]
+    values = {value: times for value, times in work if value.op not in (*LEAVES, *VIEWS, "call", "loop_output")}
+    saved = sum(times * _saved(value) for value, times in values.items())
     return (_COMPILE_BASE + _COMPILE_PER_VALUE * len(values)) / saved / _EAGERNESS if saved else math.inf
 
 

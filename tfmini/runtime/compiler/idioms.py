@@ -19,20 +19,20 @@ Rule = Callable[[IR, IRValue, list[IRValue]], IRValue | None]
 
 def lower(function: IRFunction, rule: Rule) -> IRFunction:
     """A copy of the function, in which `rule(ir, old value, new arguments)` may give a replacement for each value."""
-    ir, new = IR(), dict[object, IRValue]()
-    results = [result for result in function.results if isinstance(result, IRValue)]
-    for value in function.ir.needed_for([*function.feeds, *function.stores, *function.stores.values(), *results]):
-        ir.node, args = value.node, [new[arg] for arg in value.args]
-        if value.op == "constant":
-            new[value] = ir.table(value.detail)
-        elif value.op in VIEWS:
-            new[value] = ir.view(value.op, args[0], value.detail)
-        else:
-            new[value] = rule(ir, value, args) or ir.add(value.op, args, value.detail, value.shape, value.dtype)
-    stores = {new[target]: new[value] for target, value in function.stores.items()}
-    return IRFunction(
-        ir, [new[feed] for feed in function.feeds], stores, [new.get(item, item) for item in function.results]
-    )
+    ir, new = IR(), dict[IRValue, IRValue]()
+    for value in function.ir.needed_for(function.roots):
+        ir.node = value.node
+        new[value] = lowered(ir, value, [new[arg] for arg in value.args], rule)
+    return function.copied_to(ir, new)
+
+
+def lowered(ir: IR, value: IRValue, args: list[IRValue], rule: Rule | None = None) -> IRValue:
+    """The same primitive on other arguments, or what the rule gives in its place."""
+    if value.op == "constant":
+        return ir.table(value.detail)
+    if value.op in VIEWS:
+        return ir.view(value.op, args[0], value.detail)
+    return (rule and rule(ir, value, args)) or ir.add(value.op, args, value.detail, value.shape, value.dtype)
 
 
 def for_loops(ir: IR, value: IRValue, args: list[IRValue]) -> IRValue | None:

@@ -32,13 +32,14 @@ VIEWS: dict[str, Callable[[np.ndarray, Any], np.ndarray]] = {
     "windows": lambda array, geometry: windows(array, *geometry),
 }
 LEAVES = {"feed", "state", "constant"}
-MAY_FAIL = {"call", "check", "take"}
+MAY_FAIL = {"call", "check", "take", "loop"}
 ASSUMPTION = "assumption"  # marks a check that protects a shortcut, where others find a user's mistake
 _IDIOMS = {"reduceat", "add_at", "putmask", "spread"}  # only after lowering for NumPy
 # The reverses of `take`. `scatter` adds rows to zeros, and `mark` sets them in a scratch array. `new_rows` is a
 # variable with some rows replaced, and `put` writes those rows to it.
 _BY_ROWS = {"scatter", "mark", "new_rows", "put"}
 NOT_ELEMENTWISE = {*VIEWS, *LEAVES, *MAY_FAIL, *_IDIOMS, *_BY_ROWS, "dot", "nest", "reduce", "argmax", "assemble"}
+NOT_ELEMENTWISE |= {"loop_output"}
 _SIGN_RULES = {"negative", "absolute", "multiply", "add", "subtract"}
 _UNCHANGED_BY = {"multiply": 1, "divide": 1, "power": 1, "add": -0.0, "subtract": 0.0}  # not + 0, as −0 + 0 is +0
 

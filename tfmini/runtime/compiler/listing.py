@@ -5,6 +5,7 @@ import numpy as np
 from tfmini.graph import Node
 from tfmini.graph.shapes import show
 from tfmini.runtime.compiler.ir import IRValue
+from tfmini.runtime.compiler.loops import Loop
 from tfmini.runtime.compiler.tracing import state, trace
 from tfmini.runtime.interpreter import Values
 from tfmini.runtime.plan import Plan
@@ -23,13 +24,36 @@ def list_ir(plan: Plan, example: Values) -> str:
     ir, feeds, stores, results = trace(plan, example)
     returned = [state(ir, item) if isinstance(item, Node) else item for item in results]
     values = ir.needed_for([*feeds, *stores, *stores.values(), *filter(None, returned)])
-    names = {value: f"%{number}" for number, value in enumerate(values)}
-    lines = []
-    for value in values:
-        operands = ", ".join([*(names[arg] for arg in value.args), *_detail(value)])
-        lines.append(f"{names[value]}: {value.dtype} {show(value.shape)} = {value.op}({operands})")
+    names: dict[IRValue, str] = {}
+    lines = _listed(values, names)
     lines += [f"store {names[target]} = {names[value]}" for target, value in stores.items()]
     return "\n".join([*lines, f"return {', '.join(names[item] if item else 'None' for item in returned)}"])
+
+
+def _listed(values: list[IRValue], names: dict[IRValue, str]) -> list[str]:
+    lines = []
+    for value in values:
+        names[value] = f"%{len(names)}"
+        if value.op == "loop":
+            lines += _listed_loop(value, names)
+        else:
+            operands = ", ".join([*(names[arg] for arg in value.args), *_detail(value)])
+            lines.append(f"{names[value]}: {value.dtype} {show(value.shape)} = {value.op}({operands})")
+    return lines
+
+
+def _listed_loop(value: IRValue, names: dict[IRValue, str]) -> list[str]:
+    loop: Loop = value.detail
+    body, sources = loop.needed_for([*loop.nexts, *loop.roots]), loop.initial | loop.sequences
+    lines = []
+    for leaf in filter(sources.__contains__, body):
+        names[leaf] = f"%{len(names)}"
+        lines.append(f"{names[leaf]}: {leaf.dtype} {show(leaf.shape)} = {leaf.detail}({names[sources[leaf]]})")
+    lines += _listed([inner for inner in body if inner not in sources], names)
+    lines += [f"next {names[state]} = {names[following]}" for state, following in loop.nexts.items()]
+    lines += [f"stack {names[row]}" for row, _ in loop.stacked]
+    heading = f"{names[value]} = loop of {loop.count} steps{', from the last item' * loop.reverse}:"
+    return [heading, *(f"    {line}" for line in lines)]
 
 
 def _detail(value: IRValue) -> list[str]:

@@ -52,10 +52,24 @@ class Memory:
         return name
 
     def name_for(self, value: IRValue) -> str:
+        return self.new_name(self.stem_for(value))
+
+    def stem_for(self, value: IRValue) -> str:
         node = value.node
-        if node is None:
-            return self.new_name("joined")
-        return self.new_name(node.name if node.forward is None else f"back_{node.forward.name}")
+        return "joined" if node is None else node.name if node.forward is None else f"back_{node.forward.name}"
+
+    def take_lines(self, start: int, depending_on: str) -> list[str]:
+        """Remove the lines after `start` that depend on a loop's index. They must run in each of its steps."""
+        moving, taken, left = {depending_on}, list[str](), list[str]()
+        for line in self.lines[start:]:
+            names = re.findall(r"(?<![.\w])[A-Za-z]\w*", line.partition("#")[0])
+            if moving.isdisjoint(names):
+                left.append(line)
+            else:
+                moving.add(names[0])
+                taken.append(line)
+        self.lines[start:] = left
+        return taken
 
     def give(self, wanted: str, thing: Any, what: str) -> str:
         name = self.new_name(wanted)

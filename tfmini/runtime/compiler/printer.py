@@ -14,6 +14,7 @@ from tfmini.runtime.compiler.memory import Memory, indexed
 from tfmini.runtime.compiler.numpy_nests import run_nest
 from tfmini.runtime.compiler.schedule import Group
 from tfmini.runtime.compiler.statements import expression, failure_of, statement
+from tfmini.runtime.compiler.stepping import Copies, Stepping, with_bodies
 from tfmini.runtime.compiler.tracing import IRFunction, state
 from tfmini.runtime.store import Store
 
@@ -32,22 +33,73 @@ class NumPyPrinter:
         self.splits_stores = False  # whether Ctrl-C could come between two writes to variables
         self.numpy_calls = 0
         self.outcomes: Outcomes = {}  # shared by the calls of impure ops
-        self._fused = {group for group in groups if fused and fused(group)}
-        groups = self._unrolled(groups)
+        self._fused = {group for group in with_bodies(groups) if fused and fused(group)}
         self._written = {variable for target in function.stores for variable in target.detail}
         self._refreshing: list[str] = []
+        self._depth = 0  # of loops around the lines that are being printed
+        self.in_place: set[tuple[IRValue, int]] = set()
         self.parameters = self._take_feeds(function.feeds)
-        self._place_parts(groups)
-
         self.results = [state(function.ir, r) if isinstance(r, Node) else r for r in function.results]
-        last_use = {arg.base: group for group in groups for arg in group.inputs}
-        kept = {result.base for result in self.results if result}
-        for group in groups:
-            self._write(
-                group, [arg.base for arg in group.inputs if last_use[arg.base] is group and arg.base not in kept]
-            )
+        self._write_all(groups, kept={result.base for result in self.results if result})
         copies = [f"{self.memory[r]}{'.copy()' if r.shape else '[()]'}" if r else "None" for r in self.results]
         self.body.append((f"return [{', '.join(copies)}]", None))
+
+    def _write_all(self, groups: list[Group], kept: set[IRValue]) -> None:
+        """Any buffer may be used again after its last reader, except those that are `kept`."""
+        groups = self._unrolled(groups)
+        self._place_parts(groups)
+        last_use = {arg.base: group for group in groups for arg in group.inputs}
+        for group in groups:
+            dying = [arg.base for arg in group.inputs if last_use[arg.base] is group and arg.base not in kept]
+            if group.values[0].op == "loop":
+                self._write_loop(group)
+                self.memory.release(dying)
+            else:
+                self._write(group, dying)
+
+    def _write_loop(self, group: Group) -> None:
+        """A `for`. NumPy works on the rows where they lie. Kernels need fixed arrays, which stand in for the rows."""
+        memory, loop = self.memory, group.values[0].detail
+        plan: Stepping = loop.stepping
+        rows = plan.reads | plan.writes
+        wholes = {array.base for value, array in plan.writes.items() if value.op == "assemble"}
+        for output in loop.outputs:
+            memory.allocate(output, fresh=output in wholes)
+        memory.lines += [f"{memory[output]}[...] = 0" for output in loop.outputs if output in wholes]
+        memory.introduce([*group.inputs, *rows.values(), *(target for target, _ in plan.starts + plan.saves)])
+        for leaf, _ in plan.loads:
+            memory.allocate(leaf, fresh=True)
+        memory.names |= {value: memory[leaf] for value, leaf in plan.overwrites.items()}
+
+        index, start = memory.new_name("t"), len(memory.lines)
+        row_of = {value: f"{memory[array]}[{index}{'' if value.shape else ', ...'}]" for value, array in rows.items()}
+        has_kernels = any(inner in self._fused for inner in with_bodies(plan.groups))
+        for value in rows:
+            if has_kernels:
+                memory.allocate(value, fresh=True)
+            else:
+                memory.names[value] = memory.define(memory.stem_for(value), row_of[value])
+
+        outer, self.body, kernels = self.body, [], dict(self.kernels)
+        self._depth += 1
+        self._write_all(plan.groups, kept={value.base for value in (*group.inputs, *loop.roots)})
+        self._depth -= 1
+        steps, self.body = self.body + self._copies(plan.carries), outer
+        if group in self._fused:
+            self.kernels = kernels
+            self._call_kernel(group)
+            return
+        if has_kernels:
+            steps[:0] = [(f"{memory[value]}[...] = {row_of[value]}", None) for value in plan.reads]
+            steps += [(f"{row_of[value]}[...] = {memory[value]}", None) for value in plan.writes]
+        steps[:0] = [(line, None) for line in memory.take_lines(start, depending_on=index)]
+        order = f"reversed(range({loop.count}))" if loop.reverse else f"range({loop.count})"
+        self.body += [*self._copies(plan.starts + plan.loads), (f"for {index} in {order}:", group.values[0].node)]
+        self.body += [(f"    {code}", node) for code, node in steps] + self._copies(plan.saves)
+        self.numpy_calls += 1
+
+    def _copies(self, copies: Copies) -> list[tuple[str, Node | None]]:
+        return [(f"{self.memory[target]}[...] = {self.memory[source]}", None) for target, source in copies]
 
     def _unrolled(self, groups: list[Group]) -> list[Group]:
         """Split the groups that get no loop into single calls. Their stores go last, where Ctrl-C cannot split them."""
@@ -64,7 +116,7 @@ class NumPyPrinter:
             else:
                 ordered += [Group(None, [value], [] if value.op == "check" else [value]) for value in values]
         writing = [group for group in ordered if any(value.writes for value in group.values)]
-        self.splits_stores = bool(writing) and (
+        self.splits_stores |= bool(writing) and (
             bool(stores) or not self._fused.issuperset(ordered[ordered.index(writing[0]) :])
         )
         return ordered + stores
@@ -83,8 +135,8 @@ class NumPyPrinter:
 
     def _place_parts(self, groups: list[Group]) -> None:
         """Have each part of a concatenation computed straight into its place, so that nothing is copied."""
-        self.in_place: set[tuple[IRValue, int]] = set()
         computed = {value for group in groups for value in group.outputs if value.op != "assemble"}
+        computed -= self.memory.names.keys()  # what a step leaves behind has its place already
         for whole in (group.values[0] for group in groups if group.values[0].op == "assemble"):
             self.memory.allocate(whole, fresh=True)
             if sum(part.size for part in whole.args) < whole.size:
@@ -100,7 +152,7 @@ class NumPyPrinter:
     def _write(self, group: Group, dying: list[IRValue]) -> None:
         memory, value = self.memory, group.values[-1]
         memory.introduce(group.inputs)
-        if self._only_copies_a_variable(group):
+        if not self._depth and self._only_copies_a_variable(group):
             memory.allocate(value, fresh=True)
             self._refreshing.append(statement(value, [memory[arg] for arg in value.args], memory[value]))
             return

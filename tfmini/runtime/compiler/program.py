@@ -12,12 +12,13 @@ import numpy as np
 
 from tfmini.runtime.calls import CheckFailed
 from tfmini.runtime.compiler.costs import runs_that_repay_native
-from tfmini.runtime.compiler.idioms import SMALL, for_numpy, lower
+from tfmini.runtime.compiler.idioms import SMALL, for_numpy
 from tfmini.runtime.compiler.ir import ASSUMPTION, IRValue
 from tfmini.runtime.compiler.packing import pack_updates
 from tfmini.runtime.compiler.printer import NumPyPrinter
 from tfmini.runtime.compiler.rows import update_by_rows
 from tfmini.runtime.compiler.schedule import is_flat, schedule
+from tfmini.runtime.compiler.targets import Target
 from tfmini.runtime.compiler.tracing import trace
 from tfmini.runtime.interpreter import Values
 from tfmini.runtime.interrupts import uninterrupted
@@ -43,11 +44,11 @@ class CompiledPlan:
             from tfmini.runtime.native import tier as native  # it loads LLVM
 
             tier, self.runs_until_native = "native", math.inf
-            traced = lower(traced, native.for_native)
-            printer = NumPyPrinter(traced, native.fused_groups(traced), store, native.can_fuse)
+            traced, groups = native.TARGET.prepare(traced)
+            printer = NumPyPrinter(traced, groups, store, native.can_fuse)
         else:
-            tier, traced = "numpy", lower(traced, for_numpy)
-            printer = NumPyPrinter(traced, schedule(traced, _loop_of), store, None)
+            tier, (traced, groups) = "numpy", _NUMPY.prepare(traced)
+            printer = NumPyPrinter(traced, groups, store, None)
 
         self.tier, self.source, self.bytes = tier, printer.source(), printer.memory.bytes
         self.last_used = 0  # by the cache's clock
@@ -121,3 +122,11 @@ def _loop_of(value: IRValue) -> Hashable:
     if value.op == "copy" and value.shape == ():  # a scalar is slower to convert than an array
         return None
     return value.size if value.shape == () or (value.size > SMALL and is_flat(value)) else None
+
+
+def _gains_by_batching(value: IRValue) -> bool:
+    """A call on a small array costs more than its work. Larger ones are better off in the cache, step by step."""
+    return value.op == "dot" or value.size <= 1024
+
+
+_NUMPY = Target(for_numpy, partial(schedule, loop_of=_loop_of), _gains_by_batching)

@@ -1,13 +1,17 @@
 """From a plan to IR, by calling each op's own forward with symbols."""
 
+from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from tfmini.graph import Node, Variable
+from tfmini.graph import Node, Op, Variable
+from tfmini.ops.loops import LoopValue, every_step, final_state, is_output
 from tfmini.runtime.compiler.ir import IR, IRValue, Untraceable
+from tfmini.runtime.compiler.loops import Loop
 from tfmini.runtime.compiler.symbols import Symbol, as_value
-from tfmini.runtime.interpreter import Values
+from tfmini.runtime.interpreter import Steps, Values
+from tfmini.runtime.loops import pure_loop
 from tfmini.runtime.plan import Plan
 
 
@@ -18,6 +22,16 @@ class IRFunction(NamedTuple):
     feeds: list[IRValue]
     stores: dict[IRValue, IRValue]  # from a state to its next value
     results: list[IRValue | Variable | None]  # a Variable is read when the stores are done
+
+    @property
+    def roots(self) -> list[IRValue]:
+        results = [result for result in self.results if isinstance(result, IRValue)]
+        return [*self.feeds, *self.stores, *self.stores.values(), *results]
+
+    def copied_to(self, ir: IR, new: Mapping[Any, IRValue]) -> "IRFunction":
+        """The same function, once each of its values has a `new` one in another IR."""
+        stores = {new[target]: new[value] for target, value in self.stores.items()}
+        return IRFunction(ir, [new[feed] for feed in self.feeds], stores, [new.get(one, one) for one in self.results])
 
 
 def trace(plan: Plan, example: Values) -> IRFunction:
@@ -31,12 +45,7 @@ def trace(plan: Plan, example: Values) -> IRFunction:
         known[node] = Symbol(ir, value)
 
     with np.errstate(all="ignore"):
-        for node, inputs in plan.steps.items():
-            ir.node = node
-            arguments = [known[source] for source in inputs]
-            known[node] = _trace_node(ir, node, arguments, example[node])
-            if node.op.writes and node.context.guard is not None:
-                known[node] = np.where(known[node.context.guard], known[node], arguments[0])
+        _trace_steps(ir, plan.steps, known, example, plan.results)
 
     def held(node: Node) -> IRValue:
         """A node's value, in memory that no store will change."""
@@ -59,6 +68,46 @@ def trace(plan: Plan, example: Values) -> IRFunction:
 
 def state(ir: IR, variable: Any) -> IRValue:
     return ir.add("state", (), (variable,), variable.shape, variable.dtype)
+
+
+def _trace_steps(ir: IR, steps: Steps, known: dict[Node, Any], example: Values, fetched: Collection[Node]) -> None:
+    for node, inputs in steps.items():
+        ir.node = node
+        arguments = [known[source] for source in inputs]
+        if node.op is pure_loop and node not in fetched and _can_trace_loop(node, arguments, example[node][()]):
+            known[node] = _trace_loop(ir, node, arguments, example[node][()].example)
+        elif is_output(node) and isinstance(arguments[0], dict):
+            known[node] = Symbol(ir, arguments[0][node.op, node.attrs["position"]])
+        else:
+            known[node] = _trace_node(ir, node, arguments, example[node])
+        if node.op.writes and node.context.guard is not None:
+            known[node] = np.where(known[node.context.guard], known[node], arguments[0])
+
+
+def _can_trace_loop(node: Node, arguments: list[Any], done: LoopValue) -> bool:
+    """Like an op, a loop is called if it has empty arrays or text. So is one with branches, which may not fail."""
+    values = [value for inner, value in done.example.items() if inner.op is not pure_loop]
+    has_branches = any(one.context.guard is not None for one in (node, *node.attrs["plan"].steps))
+    is_numeric = all(value.size and value.dtype != object for value in values)
+    return bool(done.steps) and is_numeric and not has_branches and any(isinstance(one, Symbol) for one in arguments)
+
+
+def _trace_loop(ir: IR, node: Node, arguments: list[Any], example: Values) -> dict[tuple[Op, int], IRValue]:
+    """Trace one step, of which `example` is the first. Gives a value for each output, by its op and position."""
+    body, plan = node.attrs["body"], node.attrs["plan"]
+    initial, sequences, captured = body.split(arguments)
+    loop = Loop(ir, len(sequences[0]), node.attrs["reverse"])
+    known = dict(zip(body.captured, captured, strict=True))
+    for own, given in zip([*body.states, *body.items], [*initial, *sequences], strict=True):
+        loop.node, leaf = own, loop.state if own in body.states else loop.item
+        known[own] = Symbol(loop, leaf(as_value(ir, given)))
+    known |= {own: Symbol(loop, one.value) for own, one in known.items() if isinstance(one, Symbol)}
+    _trace_steps(loop, plan.steps, known, example, ())
+    nexts = {known[own].value: as_value(loop, known[new]) for own, new in zip(body.states, plan.results, strict=True)}
+    loop.node = node
+    loop.close(nexts, [as_value(loop, known[kept]) for kept in plan.kept.values()], histories=())
+    outputs = {(final_state, at): ir.view("index", trail, (0,)) for at, trail in enumerate(loop.trails.values())}
+    return outputs | {(every_step, at): rows for at, (_, rows) in zip(plan.kept, loop.stacked, strict=True)}
 
 
 def _trace_node(ir: IR, node: Node, arguments: list[Any], example: np.ndarray) -> Any:

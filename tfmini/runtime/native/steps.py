@@ -73,8 +73,12 @@ class Steps:
         del self._lent[before:]
 
     @property
+    def temporaries(self) -> list[np.ndarray]:
+        return [*self._free, *self._lent]
+
+    @property
     def temporary_bytes(self) -> int:
-        return sum(memory.size for memory in (*self._free, *self._lent))
+        return sum(memory.size for memory in self.temporaries)
 
     def run(self) -> int:
         """Compile the steps, and run them once. Gives 1 if a check stopped them, else 0."""

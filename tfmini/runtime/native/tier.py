@@ -2,16 +2,37 @@
 
 from collections.abc import Sequence
 
+from tfmini.runtime.compiler.blocking import batch_and_block
+from tfmini.runtime.compiler.ir import IRValue
+from tfmini.runtime.compiler.loops import Loop
 from tfmini.runtime.compiler.schedule import Group
+from tfmini.runtime.compiler.targets import Target
 from tfmini.runtime.native.fusion import fused_groups
 from tfmini.runtime.native.linking import Linked
 from tfmini.runtime.native.lowering import for_native
 from tfmini.runtime.native.steps import Steps
 from tfmini.runtime.native.sweeps import ArrayOf
 from tfmini.runtime.native.whole import WholeProgram
-from tfmini.runtime.native.writers import can_fuse, write_groups
+from tfmini.runtime.native.writers import can_fuse, is_supported, write_groups
 
-__all__ = ["WholeProgram", "can_fuse", "for_native", "fused_groups", "link"]
+__all__ = ["TARGET", "WholeProgram", "can_fuse", "link"]
+_FLAT, _MANY_WEIGHTS = 8, 2**17  # rows, and elements
+
+
+def _gains_by_batching(value: IRValue) -> bool:
+    """Only a product that is too flat to keep the processor busy. The rest is quicker while it is in the cache."""
+    return value.op == "dot" and (value.size // value.shape[-1] < _FLAT or value.args[1].size > _MANY_WEIGHTS)
+
+
+def _batch_and_block(loop: Loop) -> tuple[int, int]:
+    return (
+        batch_and_block(loop)
+        if all(map(is_supported, (value for value in loop.own if value.base is value and value.op != "feed")))
+        else (0, 0)
+    )
+
+
+TARGET = Target(for_native, fused_groups, _gains_by_batching, _batch_and_block)
 
 
 def link(runs: Sequence[Sequence[Group]], array_of: ArrayOf) -> tuple[list[Linked], int]:

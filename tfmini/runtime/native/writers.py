@@ -7,6 +7,7 @@ from tfmini.runtime.compiler.schedule import Group
 from tfmini.runtime.native import moves, products
 from tfmini.runtime.native.formulas import can_fold, has_formula
 from tfmini.runtime.native.moves import copy
+from tfmini.runtime.native.recurrence import write_loop
 from tfmini.runtime.native.results import Result
 from tfmini.runtime.native.steps import Steps
 from tfmini.runtime.native.sweeps import ArrayOf, Band, Sweep, write_band
@@ -47,7 +48,9 @@ def is_swept(value: IRValue) -> bool:
 
 
 def can_fuse(group: Group) -> bool:
-    return is_supported(group.values[0])
+    if (value := group.values[0]).op == "loop":
+        return all(map(can_fuse, value.detail.stepping.groups))
+    return is_supported(value)
 
 
 def write_groups(steps: Steps, groups: Iterable[Group], array_of: ArrayOf) -> None:
@@ -56,6 +59,8 @@ def write_groups(steps: Steps, groups: Iterable[Group], array_of: ArrayOf) -> No
         with steps.primitive():
             if isinstance(group, Band):
                 write_band(steps, group, array_of)
+            elif group.values[0].op == "loop":
+                write_loop(steps, group.values[0].detail, array_of, write_groups)
             else:
                 _write_primitive(steps, group, array_of)
 
