@@ -1,6 +1,5 @@
 """Values and gradients on seeded random settings, against Keras and PyTorch."""
 
-import os
 import random
 
 import numpy as np
@@ -11,7 +10,7 @@ from tests.tiers import on_each_tier, run
 from tfmini import layers as L
 
 pytestmark = [pytest.mark.peers, pytest.mark.filterwarnings("ignore:.*does not support masking")]
-SEEDS = range(int(os.environ.get("TFMINI_SEEDS", "3")))
+SEEDS = range(3)
 
 
 @pytest.fixture(scope="module")
@@ -203,8 +202,6 @@ _FROM_KERAS = {}  # each tier is compared with the same run
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("case", KERAS_CASES, ids=lambda case: case.__name__)
 def test_layers_agree_with_keras(keras, tensorflow, case, seed, tier):
-    if seed and tier not in ("interpreter", "numpy") and len(SEEDS) == 3:
-        pytest.skip("compiling is slow")
     build, arrays = case(d := Draw((case.__name__, seed)))
     if (case, seed) not in _FROM_KERAS:
         _FROM_KERAS[case, seed] = from_keras(keras, tensorflow, build, arrays, d)
