@@ -31,11 +31,10 @@ def last_value(figure):
 
 
 @pytest.mark.parametrize(("build", "name"), [(with_skip, "skip"), (normalised, "norm")])
-def test_neurons_and_the_replay_name_the_layer_that_they_cannot_draw(build, name):
+def test_the_replay_names_the_layer_that_it_cannot_draw(build, name):
     history = (net := build()).fit(X, Y, 1, record=2, verbose=False)
-    for draw in (lambda: tf.draw.neurons(net), lambda: tf.plot.replay(net, history, X, Y)):
-        with pytest.raises(tf.Error, match=name):
-            draw()
+    with pytest.raises(tf.Error, match=name):
+        tf.plot.replay(net, history, X, Y)
 
 
 @pytest.mark.parametrize("build", [with_skip, normalised])
@@ -87,8 +86,9 @@ def test_several_inputs_and_outputs_go_by_their_names():
         tf.draw.steps(net, inputs=[[1, 2], [3]])
     with pytest.raises(tf.Error, match="one input and one output"):
         tf.plot.decision_regions(net, X, Y)
-    with pytest.raises(tf.Error, match="one output"):
-        tf.draw.neurons(net)
+    figure = tf.draw.neurons(net, inputs={"b": [3], "a": [1, 2]}, target={"size": 0.5, "kind": "q"})
+    assert {"a", "b", "kind", "size", "p", "q"} <= set(words(figure))
+    assert figure.view.diagram.cost == pytest.approx(net.evaluate([[[1, 2]], [[3]]], [["q"], [0.5]])["loss"], rel=0.02)
 
 
 @pytest.mark.parametrize("size", [1e-3, 1, 2e5])

@@ -135,10 +135,10 @@ def test_dropout_is_named_and_a_missing_bias_is_not_drawn():
     assert "then dropout" in words(figure)
 
 
-def test_a_graph_that_is_no_chain_names_the_node_in_the_way():
+def test_a_graph_that_neurons_cannot_show_names_the_node_in_the_way():
     x = tf.placeholder(tf.float32, [None, 2])
-    with pytest.raises(tf.Error, match="shortcut"):
-        neurons(tf.dense(tf.add(tf.dense(x, 2, "relu"), x, name="shortcut"), 1))
+    with pytest.raises(tf.Error, match=r"gate.*tf\.draw\.layers"):
+        neurons(tf.dense(tf.multiply(tf.dense(x, 2, "relu"), x, name="gate"), 1))
 
 
 def test_wide_layers_fold():
@@ -206,7 +206,7 @@ def test_a_worksheet_hides_what_its_key_shows():
         ({"session": [1, 2, 3]}, "inputs="),
         ({"notation": "curly"}, "'round', 'square'"),
         ({"weights": True}, "'numbers'"),
-        ({"theme": "dark"}, "high_contrast"),
+        ({"theme": "sepia"}, "high_contrast"),
         ({"values": ["sums"]}, "inputs="),
         ({"inputs": [1, 2]}, "3 numbers"),
         ({"features": ["a", "b"]}, "2 names"),
@@ -246,8 +246,8 @@ def test_a_notebook_gets_an_image_that_survives_its_sanitiser():
 def test_values_that_dropout_changes_are_shown_before_and_after():
     x = tf.placeholder(tf.float32, [None, 1])
     hidden = tf.dropout(tf.relu(x @ tf.var([[3.0] * 6])), 0.5, seed=0)
-    said = words(tf.draw.neurons(hidden @ tf.var([[1.0]] * 6), inputs=[1]))
-    kept, dropped = said.count("3.0 → 6.0"), said.count("3.0 → 0.0")
+    said = words(figure := tf.draw.neurons(hidden @ tf.var([[1.0]] * 6), inputs=[1]))
+    kept, dropped = said.count("3.0 → 6.0"), [one.get("fill") for one in elements(figure, "circle")].count("#F2F2F2")
     assert kept + dropped == 6 and f"{6 * kept}.0" in said
 
 

@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from tfmini.draw.figure import Figure as Figure
     from tfmini.draw.neuronview import neurons as neurons
     from tfmini.draw.opview.figure import graph as graph
-    from tfmini.draw.opview.stepping import steps as steps
+    from tfmini.draw.stepping import steps as steps
     from tfmini.draw.themes import Theme as Theme
 
 # Each name loads its module on first use, so that the first picture does not wait for the others.
@@ -16,7 +16,7 @@ _LAZY = {
     "Theme": "themes",
     "neurons": "neuronview",
     "graph": "opview.figure",
-    "steps": "opview.stepping",
+    "steps": "stepping",
 }
 
 

@@ -106,7 +106,7 @@ class Figure:
         _, scene = min(tried, key=lambda attempt: attempt[0])
         lines = [*self.remarks.givens, *([self.remarks.rule] if self.sheet else self.remarks.footnotes)]
         if any(lines):
-            small_print = typeset(Name("\n".join(filter(None, lines))), size=12, wrap=max(360, scene.bounds.width))
+            small_print = typeset(Name("\n".join(filter(None, lines))), size=14, wrap=max(480, scene.bounds.width))
             scene.panels.append(("below", Group([Label(0, 0, small_print, "remark")], "remarks")))
         for side, text in self.captions:
             label = Label(0, 0, text, align="centre" if side in ("above", "below") else "left")

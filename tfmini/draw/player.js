@@ -58,7 +58,7 @@ const build = (root, { lines, frames, captions, seconds, alone }) => {
     "aria-live": "polite",
   });
   const button = (text, key) => {
-    const style = "font:inherit;color:inherit;background:#E1ECEC;border:1px solid #A5ADAD;border-radius:5px";
+    const style = "font:inherit;color:inherit;background:var(--button);border:1px solid var(--outline);border-radius:5px";
     const element = add(bar, "button", `${style};width:4em;padding:3px 0;cursor:pointer`, {
       type: "button",
       title: `Key: ${key.trim() || "Space"}`,
@@ -72,7 +72,7 @@ const build = (root, { lines, frames, captions, seconds, alone }) => {
   const playButton = button("Play", " ");
   button("Next", "ArrowRight");
   button("Last", "End");
-  const slider = add(bar, "input", "flex:1;accent-color:#C00000", { type: "range", max: last, "aria-label": "Frame" });
+  const slider = add(bar, "input", "flex:1;accent-color:var(--accent)", { type: "range", max: last, "aria-label": "Frame" });
   slider.oninput = () => jump(Number(slider.value));
   const counter = add(bar, "span", `min-width:${2 * String(frames.length).length + 2}ch;text-align:right`);
 

@@ -3,7 +3,7 @@
 import json
 import zlib
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from html import escape
 from os import PathLike
@@ -11,8 +11,10 @@ from pathlib import Path
 
 from tfmini.draw.export import write_file
 from tfmini.draw.fonts import SANS
-from tfmini.draw.svg import as_image
+from tfmini.draw.scene import Bounds, Scene
+from tfmini.draw.svg import as_image, to_svg
 from tfmini.draw.text import printable
+from tfmini.draw.themes import Theme, theme_named
 from tfmini.errors import ArgumentError
 
 
@@ -37,10 +39,21 @@ class Player:
     Where scripts do not run, as in a notebook that is not trusted, the last frame stands in for it.
     """
 
-    def __init__(self, frames: Iterable[Frame], title: str, seconds: float = 1.2) -> None:
+    def __init__(
+        self, frames: Iterable[Frame], title: str, seconds: float = 1.2, theme: str | Theme = "lecture"
+    ) -> None:
         self.frames, self.title, self.seconds = tuple(frames), printable(title), seconds
+        self.theme = theme_named(theme)
         if not self.frames:
             raise ArgumentError("a player needs at least one frame")
+
+    @classmethod
+    def of_scenes(cls, scenes: Iterable[Scene], theme: str | Theme, title: str, seconds: float = 1.2) -> "Player":
+        """The scenes on one canvas, so that nothing jumps. The description of each is its caption."""
+        scenes, paints = list(scenes), theme_named(theme)
+        canvas = Bounds.around(scene.bounds for scene in scenes) if scenes else None
+        frames = [Frame(to_svg(replace(scene, canvas=canvas), paints), scene.description) for scene in scenes]
+        return cls(frames, title, seconds, theme)
 
     @cached_property
     def html(self) -> str:
@@ -48,7 +61,8 @@ class Player:
         return (
             '<!DOCTYPE html>\n<html lang="en">\n<meta charset="utf-8">\n'
             '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
-            f'<title>{escape(self.title)}</title>\n<body style="display:grid;justify-content:center">\n'
+            f"<title>{escape(self.title)}</title>\n"
+            f'<body style="display:grid;justify-content:center;background:{self.theme.page}">\n'
             f"{self._element(alone=True)}</body>\n</html>\n"
         )
 
@@ -75,7 +89,9 @@ class Player:
         script = Path(__file__).with_name("player.js").read_text(encoding="utf-8")
         return (
             f'<div class="tfmini-player {name}" role="group" aria-label="{escape(self.title)}" '
-            f'style="background:#fff;color:#344C5E;font:15px {SANS};width:fit-content;max-width:100%">'
+            f'style="background:{self.theme.page};color:{self.theme["note"].text};--button:{self.theme["cell"].fill};'
+            f"--outline:{self.theme['cell'].stroke};--accent:{self.theme['mark'].stroke};"
+            f'font:15px {SANS};width:fit-content;max-width:100%">'
             f"{as_image(self.frames[-1].svg, self.title)}</div>\n"
             f'<script>{{\n{script}\nstart("{name}", {data});\n}}</script>\n'
         )

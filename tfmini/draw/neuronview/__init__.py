@@ -1,31 +1,38 @@
 """`draw.neurons`: a graph of dense layers as circles and arrows."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import pairwise
 from typing import Any
 
-from tfmini.arguments import whole_number
+import numpy as np
+
+from tfmini.arguments import number, whole_number
 from tfmini.draw.arguments import any_of, check_sources, one_of
+from tfmini.draw.costs import Cost, network_of, read_costs
 from tfmini.draw.figure import Figure
-from tfmini.draw.neuronview import numbers, reading
+from tfmini.draw.neuronview import numbers, reading, tables
 from tfmini.draw.neuronview.annotations import ANNOTATIONS
 from tfmini.draw.neuronview.diagram import Column, Diagram
+from tfmini.draw.neuronview.dropping import add_dropout
+from tfmini.draw.neuronview.running import Run, head_of
 from tfmini.draw.neuronview.view import NeuronView
+from tfmini.draw.neuronview.wiring import Wiring, read_wiring
+from tfmini.draw.themes import Theme
 from tfmini.draw.worksheet import Remarks
 from tfmini.errors import ArgumentError
 from tfmini.graph import is_node
-from tfmini.io.chain import as_chain
 from tfmini.runtime import Session
 
-NOTATIONS = ("round", "square")
+NOTATIONS = ("round", "square", "ng")
 STYLES = ("classical", "layers", "basic")
 LABELS = ("functions", "activations")
-WEIGHTS = ("auto", "symbols", "numbers", "lines", "none")
+WEIGHTS = ("auto", "symbols", "numbers", "table", "lines", "none")
 VALUES = ("inputs", "sums", "functions", "activations", "fill")
 
 _MOST_EDGES = 20_000
 _MOST_LABELS = 72  # in one gap, when asked for
 _COMFORTABLE_LABELS = 16  # in one gap, unasked
+_MOST_TAGS, _MOST_TAGGED_GAPS = 6, 2  # past these, gradients go in tables
+_MOST_CELLS = 400  # in one table, when asked for
 
 
 def neurons(
@@ -34,6 +41,13 @@ def neurons(
     inputs: Any = None,
     *,
     feed_dict: Mapping[Any, Any] | None = None,
+    target: Any = None,
+    gradients: bool = False,
+    learning_rate: float | None = None,
+    loss: Any = None,
+    dropout: bool | float | Sequence[float] = False,
+    seed: int = 0,
+    image: bool | Sequence[int] | None = None,
     bias: bool | None = None,
     weights: str = "auto",
     values: Iterable[str] | None = None,
@@ -43,10 +57,10 @@ def neurons(
     features: Iterable[Any] | None = None,
     classes: Iterable[Any] | None = None,
     letters: Sequence[str | None] | None = None,
-    max_units: int = 8,
+    max_units: int | None = None,
     decimals: int | None = None,
     style: str | None = None,
-    theme: str = "lecture",
+    theme: str | Theme = "lecture",
 ) -> Figure:
     """Draw a network as neurons.
 
@@ -54,23 +68,33 @@ def neurons(
                model, or the path of a .npz or .onnx file
     session    holds the values of a node's variables; `feed_dict` feeds any placeholders other than the input
     inputs     one observation, whose values are then shown
+    target     the right answer for `inputs`, as a class or as numbers. The figure then ends in the cost J
+    gradients  backpropagation: δ = ∂J/∂z at each unit, and ∂J/∂W for each weight. Without `inputs`, in symbols
+    learning_rate    also show each weight after one step of gradient descent
+    loss       a name or a function, as for `fit`; by default that of the last `fit`, or else one that suits the target
+    dropout    cross out the units that one draw leaves out: True for the network's own rates, or a rate as for `fit`.
+               Another `seed` gives another draw
+    image      show the inputs as a picture: True, False or its shape. By default, if they have an image's shape
     bias       draw the +1 nodes; by default they come with the weights and values
-    weights    "symbols", "numbers", "lines" (width and colour) or "none". With a session or inputs, "auto" gives
-               numbers where they fit and lines otherwise
+    weights    "symbols", "numbers", "table", "lines" (width and colour) or "none". With a session or inputs, "auto"
+               gives numbers where they fit and lines otherwise
     values     which of "inputs", "sums" (z written out), "functions" (as in σ(−10) ≈ 0.0), "activations" and
                "fill" (activations as colour) to show for `inputs`
     annotate   any of "layers", "activations", "weights", "net_inputs" (l, a, W, z), "functions", "sizes", "shapes"
-    notation   "round" counts layers from (1), as the slides do; "square" from [0], as the notes do
+    notation   "round" counts layers from (1), as the slides do; "square" from [0], as the notes do; "ng" is
+               "square" with W as [units × inputs], so that z = W a + b
     labels     what the circles say: "functions" (σ) or "activations" (a)
     features, classes    names for the two ends; by default the model's own, and [] for none
     letters    a letter or None for each column: ["p", "K"] draws p inputs and K outputs
-    max_units  wider layers fold to their first and last units, and the output that wins
-    decimals   of the numbers: by default 2, or more if 2 would take the outputs far from the network's own. Where
+    max_units  wider layers fold to their first and last units, and the output that wins; by default 8, or 6
+               with the numbers of gradients
+    decimals   of the numbers: by default 2 (with gradients, 3 or 4), or more to stay near the network's own. Where
                the weights are printed, each value is worked out from the numbers that are printed before it
     style      "classical", "layers", or "basic" (one large circle); by default chosen from the sizes
-    theme      "lecture" or "high_contrast"
+    theme      "lecture", "high_contrast", "dark", "transparent" or a tf.draw.Theme
 
-    Targets for the figure's `mark` and `callout` are "input", "hidden", "output", "weights", "bias", "activation",
+    Targets for the figure's `mark`, `callout` and `brace` are "input", "hidden", "output", "weights", "bias",
+    "activation", "cost", "skip", "encoder", "code", "decoder",
     "layer 2", "weights 1", "bias 1", "x1", "y1", "layer 2 unit 3", a feature or class name, a node of the graph,
     a pair (from, to) for edges, or a list of these.
     """
@@ -81,89 +105,151 @@ def neurons(
     check_sources(session, feed_dict)
     if isinstance(inputs, Mapping) and any(map(is_node, inputs)):
         feed_dict, inputs = {**(feed_dict or {}), **inputs}, None
-    classes = _numbered_classes(model) if classes is None else classes
-    model = as_chain(model, session, feed_dict)
-    inputs = model.feeds.get(model.input) if inputs is None else inputs
-    if values and inputs is None:
-        raise ArgumentError("values are those of one observation: give it as inputs=[...]")
-    columns = reading.read_columns(model, whole_number("max_units", max_units, 2), letters)
-    columns[0].names = reading.end_names("features", features, model.feature_names, model.sizes[0])
-    trace = None if inputs is None else model.trace(inputs)
-    if trace and model.sizes[-1] == 10 and model.classes is None and classes is None and not columns[-1].letter:
-        classes = range(10)  # ten outputs are most often the digits
-    reading.name_classes(columns[-1], classes, model.class_names)
-    if trace and columns[-1].folded:
-        reading.unfold_winners(columns[-1], trace.activations[-1])
+    wiring = read_wiring(model, session, feed_dict)
+    inputs = wiring.fed_inputs if inputs is None else inputs
+    if inputs is None and (values or target is not None or image):
+        needing = "values are" if values else "an image is" if image else "a target is"
+        raise ArgumentError(f"{needing} that of one observation: give it as inputs=[...]")
+    gradients = gradients or learning_rate is not None
+    if inputs is not None and target is None and (gradients or loss is not None):
+        raise ArgumentError("the cost and its gradients need the right answer for `inputs`: give it as target=...")
+    draws = {} if dropout is False else add_dropout(wiring, model, dropout, whole_number("seed", seed, 0))
+    run = None if inputs is None else Run(wiring, wiring.observe(inputs))
+    max_units = (6 if gradients and run else 8) if max_units is None else whole_number("max_units", max_units, 2)
+    columns = reading.read_columns(wiring, max_units, letters)
+    reading.name_ends(columns, wiring, model, features, classes, numbers_digits=run is not None)
+    costs = _costs(wiring, model, target, loss) if gradients or target is not None or loss is not None else {}
+    if run:
+        _read_observation(columns, run, costs, inputs, image)
 
-    lone = model.sizes[1:] == [1]
-    if style == "basic" and (not lone or inputs is not None or annotate or weights not in ("auto", "none")):
+    lone = [column.size for column in columns[1:]] == [1]
+    if style == "basic" and (not lone or run or costs or annotate or weights not in ("auto", "none")):
         raise ArgumentError('style="basic" draws one neuron, with no numbers or annotations; use style="classical"')
-    obstacle = _obstacle(columns, weights) if trace else ""
-    if weights == "auto":
-        fitting = "numbers" if _has_room_for_numbers(columns) else "lines"
-        weights = fitting if (session is not None or inputs is not None) and style != "basic" else "none"
-    if values is None:
-        extra = ["fill"] if weights == "lines" else ["sums"] if lone and weights == "numbers" else []
-        values = [] if inputs is None else ["inputs", "activations", *extra]
-    shown = any_of("values", values, VALUES)
-    with_numbers = bool(shown) or weights in ("numbers", "lines")
-    if bias or (bias is None and (with_numbers or weights == "symbols")):
-        reading.add_bias_nodes(columns)
-    _refuse_too_many(columns, weights)
-    reading.add_steps(columns, model, with_numbers)
-    if weights in ("numbers", "lines") or "sums" in shown:
-        reading.add_weights(columns, model)
-
-    few_neurons = max(model.sizes[1:]) <= (2 if len(columns) == 2 else 1)
+    is_narrow = max(column.size for column in columns[1:]) <= (2 if len(columns) == 2 else 1)
     diagram = Diagram(
         columns,
-        reading.parts_of(model),
-        style=style or ("classical" if few_neurons else "layers"),
+        reading.parts_of(wiring),
+        style=style or ("classical" if is_narrow else "layers"),
         notation=notation,
-        labels=labels or ("activations" if notation == "square" or (lone and not with_numbers) else None),
-        weights=None if weights == "none" else weights,
-        values=shown,
+        labels=labels,
+        weights=None,
+        values=frozenset(),
         annotate=any_of("annotate", annotate or (), ANNOTATIONS),
-        decimals=numbers.DECIMALS[0] if decimals is None else whole_number("decimals", decimals, 0),
+        decimals=2 if decimals is None else whole_number("decimals", decimals, 0),
+        costs=costs,
+        gradients="symbols" if gradients else None,
+        learning_rate=None if learning_rate is None else number("learning_rate", learning_rate),
     )
-    remarks = (
-        numbers.add_values(diagram, numbers.Rerun(model, trace), decimals is None) if trace and shown else Remarks()
-    )
+    if gradients and run:
+        obstacle = _choose_for_gradients(diagram, weights, bias, decimals is None)
+    else:
+        obstacle = _choose_weights(diagram, weights, (run or session) is not None and style != "basic")
+    if values is None:
+        extra = ["fill"] if diagram.weights == "lines" else ["sums"] * (lone and diagram.weights == "numbers")
+        values = ["inputs", "activations", *extra * (not gradients)] if run else []
+    diagram.values = any_of("values", values, VALUES)
+    with_numbers = bool(diagram.values or (run and costs)) or diagram.weights in ("numbers", "table", "lines")
+    is_named_a = (notation != "round" and not (run and costs)) or (lone and not with_numbers and not costs)
+    diagram.labels = labels or ("activations" if is_named_a else None)
+    in_tables = diagram.weights == "table" or diagram.gradients == "maps"
+    if bias or (bias is None and (with_numbers or weights == "symbols") and not in_tables):
+        reading.add_bias_nodes(columns)
+    _refuse_too_many(diagram)
+    reading.add_steps(columns, wiring, with_numbers)
+    if diagram.weights in ("numbers", "table", "lines") or "sums" in diagram.values or (run and costs):
+        reading.add_weights(columns, wiring)
+    for at, factor in draws.items():
+        columns[at].factor = factor
+    remarks = numbers.add_values(diagram, run, decimals is None) if run and (diagram.values or costs) else Remarks()
     if style == "basic":
         from tfmini.draw.neuronview.basic import BasicView
 
         return Figure(BasicView(diagram), theme)
-    return Figure(NeuronView(diagram), theme, remarks._replace(obstacle=obstacle))
+    givens = (*remarks.givens, *_differences_from_fit(diagram, wiring, model))
+    return Figure(NeuronView(diagram, run), theme, remarks._replace(givens=givens, obstacle=obstacle if run else ""))
 
 
-def _numbered_classes(model: Any) -> range | None:
-    """After training on one-hot rows a softmax network has no labels, and `classify` counts its classes from 0."""
-    losses = getattr(getattr(model, "progress", None), "losses", ())
-    if losses == ("softmax_cross_entropy",) and model.classes is None:
-        return range(model.heads[0].units)
-    return None
+def _costs(wiring: Wiring, model: Any, target: Any, loss: Any) -> dict[int, Cost]:
+    names, heads = [node.name for node in wiring.outputs], [head_of(wiring, at) for at in wiring.ends]
+    classes = [None if one.classes is None else np.asarray(one.classes).tolist() for one in wiring.ends.values()]
+    costs = read_costs(model, names, heads, classes, target, loss)
+    for cost in costs:
+        if cost.wanted is not None and cost.loss == "softmax_cross_entropy" and abs(cost.wanted.sum() - 1) > 1e-3:
+            raise ArgumentError(
+                f"a softmax's target is a class, or numbers that sum to 1, not to {cost.wanted.sum():g}"
+            )
+    return dict(zip(wiring.ends, costs, strict=True))
 
 
-def _gaps(columns: list[Column]) -> list[int]:
-    """How many edges each gap has, those of +1 nodes apart."""
-    return [a * b for a, b in pairwise(sum(row is not None and row >= 0 for row in one.rows) for one in columns)]
+def _read_observation(columns: list[Column], run: Run, costs: dict[int, Cost], inputs: Any, image: Any) -> None:
+    """What the inputs and the outputs decide: the pictures, and which rows of a folded output are drawn."""
+    for at, row in zip(run.wiring.inputs, run.rows, strict=True):
+        shapes = [(run.wiring.stages[at].input.shape or ())[1:], getattr(inputs, "shape", ())]
+        columns[at].image = reading.picture_of(row, image, shapes) if image or columns[at].folded else None
+    for at in run.wiring.ends:
+        if columns[at].folded:
+            wanted = costs[at].wanted if costs else None
+            reading.unfold_winners(columns[at], run.vector(at, run.wiring.stages[at].output), wanted)
 
 
-def _has_room_for_numbers(columns: list[Column]) -> bool:
-    return max(gaps := _gaps(columns)) <= _COMFORTABLE_LABELS and sum(gaps) <= 3 * _COMFORTABLE_LABELS
+def _gaps(diagram: Diagram, with_biases: bool = False) -> list[int]:
+    """How many weights each dense layer has among the units that are drawn."""
+    counts = [sum(row is not None and row >= 0 for row in column.rows) for column in diagram.columns]
+    layers = [(counts[at], diagram.columns[at]) for at in diagram.dense]
+    return [size * (sum(counts[at] for at in one.sources) + (with_biases and one.biased)) for size, one in layers]
 
 
-def _obstacle(columns: list[Column], weights: str) -> str:
+def _folding(diagram: Diagram) -> str:
     """What a worksheet would lack, although nobody asked to leave it out."""
-    if folded := [column.size for column in columns[:-1] if column.folded]:
-        return f"a layer of {folded[0]} units is folded. Raise max_units, or take a smaller network"
-    if weights == "auto" and not _has_room_for_numbers(columns):
-        return 'its weights are drawn as lines. Give weights="numbers", or take a smaller network'
-    return ""
+    folded = [column.size for column in diagram.columns if column.folded and (diagram.costs or not column.is_end)]
+    return f"a layer of {folded[0]} units is folded. Raise max_units, or take a smaller network" if folded else ""
 
 
-def _refuse_too_many(columns: list[Column], weights: str) -> None:
-    gaps = _gaps(columns)
+def _has_weights_on_arcs(diagram: Diagram) -> bool:
+    return any(target in diagram.dense for _, target in diagram.skips)
+
+
+def _choose_weights(diagram: Diagram, weights: str, has_values: bool) -> str:
+    """Settle how weights are shown. Returns why no worksheet can be made, if none can."""
+    gaps, obstacle = _gaps(diagram), _folding(diagram)
+    if weights == "auto" and has_values:
+        weights = "table" if _has_weights_on_arcs(diagram) else "numbers"
+        if max(gaps) > _COMFORTABLE_LABELS or sum(gaps) > 3 * _COMFORTABLE_LABELS or (obstacle and weights == "table"):
+            weights = "lines"
+            obstacle = obstacle or 'its weights are drawn as lines. Give weights="numbers", or take a smaller network'
+    diagram.weights = None if weights in ("auto", "none") else weights
+    return obstacle
+
+
+def _choose_for_gradients(diagram: Diagram, weights: str, bias: bool | None, may_add_decimals: bool) -> str:
+    """Gradients go on their edges if each has room to itself there, or else in tables, or else in heat maps."""
+    gaps, obstacle = _gaps(diagram, with_biases=True), _folding(diagram)
+    most_gaps = 4 if max(gaps) <= 2 else _MOST_TAGGED_GAPS
+    is_small = max(gaps) <= _MOST_TAGS and len(gaps) <= most_gaps and diagram.is_chain and not obstacle
+    on_edges = is_small and weights not in ("table", "lines") and bias is not False
+    diagram.gradients = "edges" if on_edges else "table"
+    diagram.weights = {"auto": "numbers" if on_edges else "table", "none": None}.get(weights, weights)
+    if may_add_decimals:
+        diagram.decimals = 4 if on_edges else 3
+    if not on_edges and weights != "table" and not tables.fit_on_a_slide(diagram):
+        diagram.gradients, diagram.weights = "maps", None if weights == "auto" else diagram.weights
+        return obstacle or 'its gradients are drawn as colours. Give weights="table", or take a smaller network'
+    return obstacle
+
+
+def _differences_from_fit(diagram: Diagram, wiring: Wiring, model: Any) -> list[str]:
+    net = network_of(model) if diagram.cost is not None else None
+    notes = ["J is without the L2 penalty that fit adds."] * bool(net and net.progress.l2)
+    if diagram.cost is not None and diagram.learning_rate is not None and any(e.scaler for e in wiring.ends.values()):
+        notes.append("J is in your units. fit descends on the scaled J, so at this rate its steps differ.")
+    return notes
+
+
+def _refuse_too_many(diagram: Diagram) -> None:
+    gaps, weights, columns = _gaps(diagram), diagram.weights, diagram.columns
+    cells = max(columns[at].size * sum(columns[one].size for one in columns[at].sources) for at in diagram.dense)
+    if weights == "table" and cells > _MOST_CELLS:
+        raise ArgumentError(f"a table of {cells:,} weights is too large, and {_MOST_CELLS} is the most")
     if sum(gaps) > _MOST_EDGES:
         raise ArgumentError(
             f"this figure would have {sum(gaps):,} edges, and {_MOST_EDGES:,} is the most: lower max_units"

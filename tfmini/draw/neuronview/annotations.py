@@ -1,11 +1,9 @@
 """Words around the columns: l, a, W and z, the names at both ends, sizes, and the list of shapes."""
 
-import textwrap
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
 
-from tfmini.draw.fonts import advance
 from tfmini.draw.neuronview import symbols
 from tfmini.draw.neuronview.diagram import BIAS, Diagram
 from tfmini.draw.neuronview.layout import Layout
@@ -23,15 +21,16 @@ def annotate(scene: Scene, diagram: Diagram, layout: Layout) -> None:
     for at, (x, ys) in enumerate(zip(layout.xs, layout.rows, strict=True)):
         if "activations" in diagram.annotate:
             write(symbols.of_layer(diagram, "a", at), _drifting(x, ys[0] - layout.radius - 14, 0, -5))
-        if "net_inputs" in diagram.annotate and at:
+        if "net_inputs" in diagram.annotate and at in diagram.layers:
             write(symbols.of_layer(diagram, "z", at), _at_corner(x, ys[0] - 30, -1))
         if "layers" in diagram.annotate:
             write(symbols.of_layer(diagram, "l", at), _at_corner(x, ys[-1] + 35, 1))
-    for at in range(1, diagram.last + 1) if "weights" in diagram.annotate else ():
-        left, right = layout.rows[at - 1][0], layout.rows[at][0]
-        x = (layout.xs[at - 1] + layout.xs[at]) / 2 + 9 * ((right > left) - (right < left))
+    for at in diagram.dense if "weights" in diagram.annotate else ():
+        before = diagram.neighbours(at)[0]
+        left, right = layout.rows[before][0], layout.rows[at][0]
+        x = (layout.xs[before] + layout.xs[at]) / 2 + 9 * ((right > left) - (right < left))
         y = max((left + right) / 2 - 38 - abs(left - right) / 8 * (abs(left - right) > 40), min(left, right) - 20)
-        write("W" + symbols.raised(diagram, at), _drifting(x, y, 0, -5))
+        write(symbols.of_weights(diagram, at), _drifting(x, y, 0, -5))
     for at in range(diagram.last + 1):
         _heading(scene, diagram, layout, at)
     if "shapes" in diagram.annotate:
@@ -41,8 +40,7 @@ def annotate(scene: Scene, diagram: Diagram, layout: Layout) -> None:
 
 def end_name(name: str, stub_end: Point, direction: int) -> Note:
     """A feature's name before its arrow (`direction` −1), or a class's after its arrow (1)."""
-    letters = 12 if advance(name, "sans") > 0.9 * len(name) else 24  # Chinese and Japanese are twice as wide
-    text = typeset(Name("\n".join(textwrap.wrap(name, letters, max_lines=3, placeholder="…"))))
+    text = typeset(symbols.wrapped(name, 24))
     return Note(text, _drifting(stub_end[0] + direction * (text.width / 2 + 7), stub_end[1], 6 * direction, 0))
 
 
@@ -62,19 +60,24 @@ def _heading(scene: Scene, diagram: Diagram, layout: Layout, at: int) -> None:
 
     It stands under the column; or over it where there are +1 nodes, which it would seem to name.
     """
-    column, lines = diagram.columns[at], []
+    column = diagram.columns[at]
+    lines: list[str] = [symbols.wrapped(column.title, 14)] if column.title else []
     if column.folded or "sizes" in diagram.annotate:
         count = f"${column.letter}$" if column.letter else f"{column.size:,}"
-        noun = "input" if at == 0 else "output" if at == diagram.last else "unit"
+        noun = "input" if at in diagram.inputs else "output" if column.is_end else "unit"
         lines.append(f"{count} {noun}{'s' * (count != '1')}")
     # Numbers cannot be followed without the function, so it is named here if the circles do not name it.
-    if at and ("functions" in diagram.annotate or (diagram.values and diagram.label_of(at) != "function")):
-        lines.append(Name(column.activation.replace("_", " ")))
+    is_named = "functions" in diagram.annotate or (diagram.values and diagram.label_of(at) != "function")
+    if column.kind == "batch norm" or (column.kind == "sum" and diagram.label_of(at) != "function"):
+        lines.append(column.kind)
+    if is_named if column.kind == "dense" else column.activation != "linear":
+        lines.append(Name("then " * (column.kind != "dense") + column.activation.replace("_", " ")))
+    lines += ["frozen"] * (column.frozen and diagram.learning_rate is not None)
     lines += [f"then {step}" for step in column.afterwards]
     if lines:
         text = typeset(*[part for line in lines for part in ("\n", line)][1:])
         text, bounds = replace(text, width=text.width + 10), layout.column(at)
-        is_over = any(BIAS in one.rows for one in diagram.columns)
+        is_over = any(BIAS in one.rows for one in diagram.columns) or diagram.cost is not None or layout.has_below(at)
         sign, end = (-1, bounds.top) if is_over else (1, bounds.bottom)
         spots = _drifting(layout.xs[at], end + sign * (text.height / 2 + 6), 0, 4 * sign, steps=24 if is_over else 9)
         scene.notes.append(Note(text, chain(spots, beside(bounds, text, ["above" if is_over else "below"]))))
@@ -83,9 +86,11 @@ def _heading(scene: Scene, diagram: Diagram, layout: Layout, at: int) -> None:
 def _shapes(diagram: Diagram) -> Iterator[str]:
     sizes = [f"${column.letter}$" if column.letter else str(column.size) for column in diagram.columns]
     in_rows = diagram.notation == "round"
-    yield f"$X$ is [$n$ × {sizes[0]}]" if in_rows else f"$X$ is [{sizes[0]} × $m$]"
-    for at in range(1, diagram.last + 1):
-        index = symbols.raised(diagram, at)
-        yield f"$W{index}$ is [{sizes[at - 1]} × {sizes[at]}]"
-        if len(diagram.units[at - 1]) > len(diagram.neurons(at - 1)):
+    for at in diagram.inputs:
+        yield f"$X$ is [$n$ × {sizes[at]}]" if in_rows else f"$X$ is [{sizes[at]} × $m$]"
+    for at in diagram.dense:
+        index, bias = symbols.raised(diagram, diagram.index(at)), diagram.bias_of(at)
+        shape = [" + ".join(sizes[source] for source in diagram.columns[at].sources), sizes[at]]
+        yield f"$W{index}$ is [{' × '.join(shape[::-1] if diagram.notation == 'ng' else shape)}]"
+        if diagram.columns[at].biased and bias in diagram.units[bias.column]:
             yield f"$b{index}$ is [{sizes[at]}{'' if in_rows else ' × 1'}]"

@@ -39,7 +39,7 @@ def fill_legend(title: str, largest: float, signed: bool) -> Group:
 
 
 def _legend(title: str, samples: dict[float, Item]) -> Group:
-    keys = [Group([sample, Label(0, 17, typeset(number(value, 2), size=12))]) for value, sample in samples.items()]
+    keys = [Group([sample, Label(0, 17, typeset(number(value, 2), size=14))]) for value, sample in samples.items()]
     return side_by_side([Group([Label(0, 0, typeset(title))]), *keys], 10, f"legend: {title}")
 
 

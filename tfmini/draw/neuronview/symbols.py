@@ -1,10 +1,17 @@
 """How the two notations write things, as the TeX that goes between dollar signs, and how numbers are rounded."""
 
 import math
+import textwrap
+from collections.abc import Callable
 
-from tfmini.draw.arithmetic import is_short, to_places
+from numpy import ndarray as Array
+
+from tfmini.draw.arithmetic import each, is_short, to_places
+from tfmini.draw.fonts import advance
 from tfmini.draw.neuronview.diagram import BIAS, Diagram, Unit
 from tfmini.draw.text import Name, number
+
+DELTA = r"\delta"
 
 
 def raised(diagram: Diagram, index: int) -> str:
@@ -28,14 +35,37 @@ def of_unit(diagram: Diagram, letter: str, unit: Unit) -> str:
     return f"{letter}_{{{subscript(diagram, unit)}}}{raised(diagram, diagram.number(unit.column))}"
 
 
+def of_value(diagram: Diagram, unit: Unit) -> str:
+    """What a unit is called: x, a or ŷ."""
+    if unit.column in diagram.inputs:
+        return f"x_{{{subscript(diagram, unit)}}}"
+    is_prediction = diagram.label_of(unit.column) == "prediction"
+    return rf"\hat {of_target(diagram, unit)}" if is_prediction else of_unit(diagram, "a", unit)
+
+
+def of_target(diagram: Diagram, unit: Unit) -> str:
+    is_alone = sum(diagram.columns[at].size for at in diagram.ends) == 1
+    return "y" if is_alone else f"y_{{{subscript(diagram, unit)}}}"
+
+
+def of_weights(diagram: Diagram, column: int) -> str:
+    return "W" + raised(diagram, diagram.index(column))
+
+
+def weight_letter(diagram: Diagram) -> str:
+    return "W" if diagram.notation == "round" else "w"
+
+
 def of_edge(diagram: Diagram, source: Unit, target: Unit) -> str:
     """The slides index W as [from, to]; the notes give each unit a vector w, so its own index comes first."""
     indices = [] if source.place == BIAS else [subscript(diagram, source)]
-    if diagram.columns[target.column].size > 1 or diagram.notation == "square":
+    if indices and len(diagram.columns[target.column].sources) > 1:  # its place among all that are concatenated
+        indices = [str(diagram.row(source, target.column) + 1)]
+    if diagram.columns[target.column].size > 1 or diagram.notation != "round":
         indices.insert(len(indices) if diagram.notation == "round" else 0, subscript(diagram, target))
-    letter = "b" if source.place == BIAS else "W" if diagram.notation == "round" else "w"
+    letter = "b" if source.place == BIAS else weight_letter(diagram)
     below = ("," if any(len(index) > 1 for index in indices) else "").join(indices)
-    above = raised(diagram, target.column) if diagram.last > 1 or diagram.notation == "square" else ""
+    above = raised(diagram, diagram.index(target.column)) if diagram.last > 1 or diagram.notation != "round" else ""
     return letter + (f"_{{{below}}}" if below else "") + above
 
 
@@ -44,6 +74,23 @@ def function(activation: str) -> str:
     return {"sigmoid": r"$\sigma$", "linear": r"$\Sigma$", "f": "$f$"}.get(activation) or Name(
         activation.replace("_", " ")
     )
+
+
+def function_tex(activation: str) -> str:
+    """The same, inside a formula."""
+    name = "".join(letter if letter.isalnum() else " " for letter in activation)
+    return {"sigmoid": r"\sigma", "f": "f"}.get(activation, rf"\text{{{name}}}")
+
+
+def wrapped(name: str, letters: int) -> Name:
+    """A feature's or a class's name, in up to three lines."""
+    letters = letters // 2 if advance(name, "sans") > 0.9 * len(name) else letters  # Chinese is twice as wide
+    return Name("\n".join(textwrap.wrap(name, letters, max_lines=3, placeholder="…")))
+
+
+def printed(write: Callable[[float, int], str], array: Array, decimals: int) -> Array:
+    """The numbers that a reader takes from the array, once it is written."""
+    return each(lambda value, decimals: read(write(value, decimals)), array, decimals)
 
 
 def read(text: str) -> float:
@@ -73,6 +120,19 @@ def computed(value: float, decimals: int) -> str:
         return number(value, 4)
     text = f"{to_places(value, decimals):.{decimals}f}".replace("-", "−")
     return text.rstrip("0").rstrip(".") if decimals and is_exact(text, value) else text
+
+
+def fewest_digits(decimals: int) -> int:
+    return 3 if decimals > 3 else 2
+
+
+def gradient(value: float, decimals: int) -> str:
+    """As `computed`, with more decimals if it is small, since gradients shrink on their way back."""
+    if 0 < abs(value) < 1e-4:
+        return number(value, max(fewest_digits(decimals), decimals - 4))
+    if 0 < abs(value) < 1:
+        decimals = max(decimals, fewest_digits(decimals) - 1 - math.floor(math.log10(abs(value))))
+    return computed(float(value), decimals)
 
 
 def signal(text: str) -> str:

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Hashable
 
-from tfmini.draw.neuronview.diagram import BIAS, Diagram, Unit
+from tfmini.draw.neuronview.diagram import BIAS, COST, Diagram, Unit
 from tfmini.errors import ArgumentError
 from tfmini.graph import as_node, is_node
 
 _CHOICES = (
-    '"input", "hidden", "output", "weights", "bias", "layer 2", "weights 1", "x1", "y1", "layer 2 unit 3", '
+    '"input", "hidden", "output", "weights", "bias", "cost", "skip", "encoder", "code", "decoder", '
+    '"layer 2", "weights 1", "x1", "y1", "layer 2 unit 3", '
     "a feature or class name, a node of the graph, a pair (from, to) for an edge, or a list of these"
 )
 
@@ -19,7 +20,8 @@ def select(diagram: Diagram, target: object) -> list[Hashable]:
         return [key for part in target for key in select(diagram, part)]
     if isinstance(target, tuple) and len(target) == 2:
         sources, targets = (_units(diagram, select(diagram, end)) for end in target)
-        edges = [(a, b) for a in sources for b in targets if b.column == a.column + 1 and b.place != BIAS]
+        drawn = {edge for at in {unit.column for unit in targets} for edge in diagram.edges(at)}
+        edges = [(a, b) for a in sources for b in targets if (a, b) in drawn]
         if not edges:
             raise ArgumentError(f"no edge runs from {target[0]!r} to {target[1]!r}; a list marks them as a group")
         return [*edges]
@@ -27,44 +29,55 @@ def select(diagram: Diagram, target: object) -> list[Hashable]:
         if as_node(target) not in diagram.parts:
             raise ArgumentError(f"{target} is not the input, weights, bias or output of a layer in this figure")
         kind, column = diagram.parts[as_node(target)]
-        return [_drawn(diagram, Unit(column - 1, BIAS), target) if kind == "bias" else (kind, column)]
+        return [_drawn(diagram, diagram.bias_of(column), target) if kind == "bias" else (kind, column)]
     if isinstance(target, str) and (keys := _named(diagram, target) or _described(diagram, target)):
         return keys
     raise ArgumentError(f"this figure has no {target!r} to mark. Targets are {_CHOICES}")
 
 
 def _named(diagram: Diagram, name: str) -> list[Hashable]:
-    ends = [(at, diagram.columns[at].names or []) for at in (0, diagram.last)]
+    ends = [(at, diagram.columns[at].names or []) for at in (*diagram.inputs, *diagram.ends)]
     return [_drawn(diagram, Unit(at, names.index(name)), name) for at, names in ends if name in names]
 
 
 def _described(diagram: Diagram, target: str) -> list[Hashable]:
-    layers = range(1, diagram.last + 1)
+    layers, weighted = diagram.layers, {diagram.index(at): at for at in diagram.dense}
+    hidden = [at for at in layers if at not in diagram.ends]
+    code = min(hidden, key=lambda at: diagram.columns[at].size, default=0)
     words = re.findall(r"[^\s\d_]+|\d+", re.sub(r" layers?$", "", target.lower().strip()))
     match [int(word) if word.isdecimal() else word for word in words]:
         case ["input" | "inputs"]:
-            return [("layer", 0)]
+            return [("layer", at) for at in diagram.inputs]
         case ["hidden"]:
-            return [("layer", at) for at in layers[:-1]]
+            return [("layer", at) for at in hidden]
+        case ["encoder" | "code" | "decoder" as part] if hidden:
+            columns = {"encoder": range(code), "code": [code], "decoder": range(code + 1, diagram.last + 1)}
+            return [("layer", at) for at in columns[part]]
+        case ["cost"] if diagram.costs:
+            return [COST]
+        case ["skip" | "skips"]:
+            return [("skip", *skip) for skip in diagram.skips]
         case ["output" | "outputs"]:
-            return [("layer", diagram.last)]
+            return [("layer", at) for at in diagram.ends]
         case ["activation" | "neuron"]:
             return [unit for at in layers for unit in diagram.neurons(at)]
         case ["weights"]:
-            return [("weights", at) for at in layers]
+            return [("weights", at) for at in diagram.dense]
         case ["bias"]:
             drawn = [unit for units in diagram.units for unit in units if unit.place == BIAS]
             return [*drawn] or [_drawn(diagram, Unit(0, BIAS), target)]
-        case ["bias", int(number)] if number in layers:
-            return [_drawn(diagram, Unit(number - 1, BIAS), target)]
-        case ["weights", int(number)] if number in layers:
-            return [("weights", number)]
+        case ["bias", int(number)] if number in weighted:
+            return [_drawn(diagram, diagram.bias_of(weighted[number]), target)]
+        case ["weights", int(number)] if number in weighted:
+            return [("weights", weighted[number])]
         case ["layer", int(number)]:
             return [("layer", _column(diagram, number))]
         case ["layer", int(number), "unit", int(index)]:
             return [_with_subscript(diagram, _column(diagram, number), index, target)]
         case ["x" | "y" as end, int(index)]:
-            return [_with_subscript(diagram, 0 if end == "x" else diagram.last, index, target)]
+            side = diagram.inputs if end == "x" else diagram.ends
+            column = next((at for at in side if index in diagram.columns[at].numbers), side[-1])
+            return [_with_subscript(diagram, column, index, target)]
     return []
 
 
@@ -74,7 +87,7 @@ def _column(diagram: Diagram, number: int) -> int:
         raise ArgumentError(
             f"there is no layer {number}: in {diagram.notation} notation they run from {first} to {last}"
         )
-    return number - first
+    return number - first and number - first + len(diagram.inputs) - 1
 
 
 def _with_subscript(diagram: Diagram, column: int, index: int, target: str) -> Unit:
@@ -90,7 +103,8 @@ def _drawn(diagram: Diagram, unit: Unit, target: object) -> Unit:
         return unit
     reason = "it is folded away; raise max_units"
     if unit.place == BIAS:
-        reason = "draw with bias=True" if diagram.columns[unit.column + 1].biased else "that layer has no bias"
+        is_biased = any(diagram.columns[at].biased for at in diagram.users(unit.column))
+        reason = "draw with bias=True" if is_biased else "that layer has no bias"
     raise ArgumentError(f"{target!r} is not in the figure: {reason}")
 
 

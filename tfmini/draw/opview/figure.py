@@ -6,6 +6,7 @@ from typing import Any, Literal, Self
 
 from tfmini.draw.arguments import check_shapes
 from tfmini.draw.figure import Figure
+from tfmini.draw.marks import MarkStyle
 from tfmini.draw.opview.annotations import annotate
 from tfmini.draw.opview.diagram import Collapse, Diagram, Link, minimised_losses
 from tfmini.draw.opview.goals import set_goal
@@ -78,11 +79,11 @@ class OpFigure(Figure):
     _: KW_ONLY
     numbers: dict[Node, Shape]
 
-    def _marked(self, target: object, caption: str | None, side: Side | None, callout: bool) -> Self:
+    def _marked(self, target: object, caption: str | None, side: Side | None, style: MarkStyle) -> Self:
         if caption is not None and any(field in str(caption) for field in ("{letters}", "{numbers}")):
             nodes = {key.node if isinstance(key, Link) else key for key in self.view.select(target)}
             if len(nodes) > 1 or not isinstance(node := nodes.pop(), Node):
                 raise ArgumentError(f"{caption!r} asks for a shape, so mark one node, or the edges that leave one")
             caption = caption.replace("{numbers}", shape_text(self.numbers[node]))
             caption = caption.replace("{letters}", shape_text(lettered_shapes(self.view.diagram.nodes)[node]))
-        return super()._marked(target, caption, side, callout)
+        return super()._marked(target, caption, side, style)

@@ -28,7 +28,7 @@ _MOST_STEPPED, _MOST_UNUSED = 100, 20
 _RING, _SUM_HEIGHT = 6, 22
 
 
-def steps(
+def op_steps(
     outputs: Any,
     session: Session | None = None,
     inputs: Any = None,
