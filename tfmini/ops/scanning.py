@@ -125,11 +125,12 @@ class _Recording:
         body, _ = cut_out(self.states, items, captured, steps, results, self.outer, aliases)
 
         self._unlist(inside - {source for node in made if node not in varying for source in node.inputs})
-        self.graph.inside_loops |= varying
         awaited = [node for node in outside if node not in read and node is not self.outer.guard]
         with building(controls=tuple(dict.fromkeys([*self.outer.controls, *awaited]))):
             inputs = [given for _, given in [*self.states, *items, *captured]]
-            return loop(*inputs, body=body, reverse=reverse, name=name)
+            node = loop(*inputs, body=body, reverse=reverse, name=name)
+        self.graph.inside_loops |= dict.fromkeys(varying, node)
+        return node
 
     def _made(self, node: Node) -> bool:
         return self in node.context.loops

@@ -9,6 +9,7 @@ import numpy as np
 from tfmini.errors import ArgumentError, GraphError, NonFiniteError
 from tfmini.graph import Node, as_nodes, topological_order
 from tfmini.graph.origin import located
+from tfmini.ops.loops import is_output, loop
 from tfmini.runtime.differences import Experiment, Mismatch
 from tfmini.runtime.session import Session
 
@@ -58,18 +59,9 @@ def check_gradients(
 
     whole = Experiment(ys, xs, given, tolerance)
     mismatch = whole.first_mismatch(order)
-    moving = set(xs)
-    for node in nodes:
-        if node in given or node.dtype.kind != "f" or moving.isdisjoint(node.inputs):
-            continue
-        if node.op.gradient is not None or not node.op.built_in:
-            moving.add(node)
-            # A user's op is also tried alone when all seems well: a saturated unit after it can hide its mistake.
-            if mismatch or not node.op.built_in:
-                inputs = {source: values[source] for source in node.inputs}
-                alone = Experiment([node], [source for source in inputs if source in moving], inputs, tolerance)
-                if own := alone.first_mismatch(order):
-                    raise _blame(node, own)
+    moving = _check_each_op(
+        [node for node in nodes if node not in given], set(xs), values, bool(mismatch), order, tolerance
+    )
     if moving.isdisjoint(ys):
         blocked = "".join(f"; {node} blocks it" for node in gradient_blockers(ys, xs)[:1])
         raise ArgumentError(f"there is nothing to check: no gradient passes from {ys[0]} to the xs{blocked}")
@@ -78,6 +70,32 @@ def check_gradients(
     if not whole.differences:
         raise NonFiniteError(f"{ys[0]} has no finite differences around this point; check it at another")
     return GradientCheck(len(whole.differences), max(whole.differences))
+
+
+def _check_each_op(
+    nodes: list[Node], moving: set[Node], values: Mapping[Node, Any], suspects_all: bool, order: int, tolerance: float
+) -> set[Node]:
+    """Try ops alone, to find the one at fault. Gives `moving`, with all the nodes to which gradients pass from it."""
+    for node in nodes:
+        if (node.dtype.kind != "f" and node.op is not loop) or moving.isdisjoint(node.inputs):
+            continue
+        if node.op is loop:  # its ops are tried at their values in the first step
+            body, first = node.attrs["body"], values[node][()].example
+            inner = [one for one in body.nodes if one.op is not loop and all(map(first.__contains__, one.inputs))]
+            _check_each_op(
+                inner, {own for own in body.inputs if own.dtype.kind == "f"}, first, suspects_all, order, tolerance
+            )
+        if node.op is loop or is_output(node):
+            moving.add(node)
+        elif node.op.gradient is not None or not node.op.built_in:
+            moving.add(node)
+            # A user's op is also tried alone when all seems well: a saturated unit after it can hide its mistake.
+            if suspects_all or not node.op.built_in:
+                inputs = {source: values[source] for source in node.inputs}
+                alone = Experiment([node], [source for source in inputs if source in moving], inputs, tolerance)
+                if own := alone.first_mismatch(order):
+                    raise _blame(node, own)
+    return moving
 
 
 def _is_given(node: Node, values: Mapping[Node, Any]) -> bool:
@@ -99,7 +117,8 @@ def gradient_blockers(ys: Nodes, xs: Nodes) -> list[Node]:
         places = [at for at, source in enumerate(node.inputs) if source in reached and at not in node.op.shape_inputs]
         if not places or node in reached:
             continue
-        if node.dtype.kind == "f" and (callable(rules) or any(at in places and f for at, f in enumerate(rules or ()))):
+        has_rule = callable(rules) or any(at in places and rule for at, rule in enumerate(rules or ()))
+        if node.op is loop or (node.dtype.kind == "f" and (has_rule or is_output(node))):
             reached.add(node)
         else:
             blockers.append(node)

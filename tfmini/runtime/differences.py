@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from tfmini.autodiff import gradients
 from tfmini.autodiff.rewrites import stabilise
 from tfmini.graph import OPS, Graph, Node, building_apart, substitute, topological_order
 from tfmini.ops import placeholder, stop_gradient, where
+from tfmini.ops.loops import LoopValue, StepValues, is_output, loop, run_steps
 
 Values = dict[Node, Array]
 MOST_ELEMENTS = 32  # a larger input is moved in a few random directions, and not element by element
@@ -87,6 +89,8 @@ class Experiment:
         for node, rewrite in steps.items():
             if rewrite is not None:
                 value = values[rewrite]
+            elif node.op is loop:
+                value = self._run_loop(node, [values[source] for source in node.inputs], held.get(node))
             elif node in held or node in self.given:
                 value = held[node] if node in held else self.given[node]
             elif node.op is OPS["cast"] and node.dtype.kind == "f":
@@ -96,6 +100,19 @@ class Experiment:
             value = np.asarray(value, np.float64 if node.dtype.kind == "f" else node.dtype)
             values[node] = np.asarray(value + moves[node]) if node in moves else value
         return values
+
+    def _run_loop(self, node: Node, arrays: list[Array], centre: Array | None) -> LoopValue:
+        """What is held in a step is held at its value in the same step of the run at the `centre`."""
+        body, taken = node.attrs["body"], list[Values]()
+        steps = self._steps(body.nodes)
+
+        def step(given: list[Array]) -> tuple[list[Array], StepValues]:
+            before = {} if centre is None else centre[()].example[len(taken)]
+            held = {inner: value for inner, value in before.items() if _is_held(inner)}
+            taken.append(values := self._evaluate(steps, {}, held | dict(zip(body.inputs, given, strict=True))))
+            return [values[result] for result in body.results], dict(enumerate(map(values.__getitem__, body.nodes)))
+
+        return replace(run_steps(step, arrays, **node.attrs), example=taken)
 
     def _compare(self, order: int, jitter: float) -> Mismatch | None:
         """The first slope that differs from finite differences, at the given point moved by the fraction `jitter`."""
@@ -141,7 +158,7 @@ class Experiment:
 def _is_held(node: Node) -> bool:
     """`gradients` takes comparisons, `stop_gradient` and their like for constants, so the differences must too."""
     hides_a_second_derivative = node.op is stop_gradient and node.forward is not None
-    return node.op.built_in and node.op.gradient is None and not hides_a_second_derivative
+    return node.op.built_in and node.op.gradient is None and not is_output(node) and not hides_a_second_derivative
 
 
 def _nonzero(x: Array) -> Array:

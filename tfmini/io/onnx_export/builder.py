@@ -92,6 +92,12 @@ class OnnxBuilder:
 
         return add
 
+    def inner(self) -> OnnxBuilder:
+        """A builder for the body of a loop. Its names and its constants belong to the whole model."""
+        inner = OnnxBuilder()
+        inner.unique_name, inner.initializers, inner.subject = self.unique_name, self.initializers, self.subject
+        return inner
+
     def plain(self, operator: str, *inputs: Any, **attributes: Any) -> OnnxValue:
         """Add the operator itself."""
         values, name = self._values(operator, inputs), self.unique_name(f"{self.subject}/{operator}")

@@ -13,7 +13,9 @@ from tfmini.graph import OPS, Node, Variable, topological_order
 from tfmini.graph.dtypes import int64
 from tfmini.io.onnx_export import forms  # noqa: F401 (this gives the built-in ops their forms)
 from tfmini.io.onnx_export.builder import OnnxBuilder, OnnxValue
+from tfmini.io.onnx_export.loops import loop_outputs
 from tfmini.io.onnx_export.translation import check_against_forward, translated
+from tfmini.ops.loops import loop
 from tfmini.runtime import Session
 
 
@@ -54,20 +56,39 @@ def exported(
             values[node] = replace(g.Expand(np.array(True), sizes[0] if sizes else node.shape), shape=node.shape)
         elif node in rewrites:
             values[node] = replace(values[rewrites[node]], shape=node.shape)
-        elif not node.is_placeholder:
-            values[node] = _written(g, node, values)
+        elif node not in values:
+            _write(g, node, values, order)
     for name, node in zip(names, nodes, strict=True):
         g.output(name, replace(values[node], shape=node.shape))
     return g.model()
 
 
-def _written(g: OnnxBuilder, node: Node, values: Mapping[Node, OnnxValue]) -> OnnxValue:
+def _write(g: OnnxBuilder, node: Node, values: dict[Node, OnnxValue], order: Sequence[Node]) -> None:
+    """Add a node's value to `values`. For a loop, add those of its outputs that are in the `order`."""
     try:
+        inputs = [] if node.op.random else [values[source] for source in node.inputs]
+        if node.op is loop:
+            values |= loop_outputs(g, node, inputs, [one for one in order if one.inputs == (node,)], _written_step)
+            return
         if not node.op.built_in and not node.op.random:
             check_against_forward(node)
-        return translated(g, node, [] if node.op.random else [values[source] for source in node.inputs])
+        values[node] = translated(g, node, inputs)
     except UnsupportedError as error:
         raise UnsupportedError(f"cannot export {node}: {error}\n  at {node.origin}") from None
+
+
+def _written_step(g: OnnxBuilder, nodes: Sequence[Node], known: Mapping[Node, OnnxValue]) -> list[OnnxValue]:
+    values, rewrites = dict(known), stabilise(nodes)
+    order = topological_order(nodes, lambda node: [rewrites[node]] if node in rewrites else node.inputs)
+    for node in order:
+        g.subject = node.name
+        if node.is_constant:
+            values[node] = g.constant(node.attrs["value"])
+        elif node in rewrites:
+            values[node] = replace(values[rewrites[node]], shape=node.shape)
+        elif node not in values:
+            _write(g, node, values, order)
+    return [values[node] for node in nodes]
 
 
 def _is_dropout_switched_off(node: Node, session: Session, feeds: Mapping[Node, Any]) -> bool:
