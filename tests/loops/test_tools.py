@@ -5,6 +5,7 @@ import pytest
 
 import tfmini as tf
 from tests.loops.cells import CELLS, WIDTH, built, data, descending, lstm, nested, padded
+from tfmini import layers as L
 from tfmini.errors import GraphError, NonFiniteError, UnsupportedError
 
 
@@ -21,14 +22,14 @@ def test_the_checker_holds_still_what_has_no_gradient_and_names_a_wrong_rule():
 
     x = tf.var([0.5, 0.8, -0.3])
     tf.check_gradients(tf.scan(lambda s, x: s * x + tf.stop_gradient(s * x) * tf.random_normal([]), x, 1.0))
-    with pytest.raises(GraphError, match="wrong_square.* its gradient rule is wrong"):
+    with pytest.raises(GraphError, match=r"wrong_square.* its gradient rule is wrong"):
         tf.check_gradients(tf.scan(lambda s, x: wrong_square(s + x), x, 1.0))
 
 
 def test_the_step_in_which_infinity_arises_is_named():
     x = tf.placeholder(tf.float32, [None], name="x")
     loss = tf.reduce_sum(tf.scan(lambda s, x: s + tf.log(x), x, 0.0))
-    with pytest.raises(NonFiniteError, match="at item 2, <log .* infinity first arises"):
+    with pytest.raises(NonFiniteError, match=r"at item 2, <log .* infinity first arises"):
         tf.Session().run(loss, {x: [1, 2, 0, 4]}, check_finite=True)
     assert tf.Session().first_non_finite(loss, {x: [1, np.nan]}) is x
 
@@ -53,3 +54,20 @@ def test_a_loop_that_draws_is_not_exported(tmp_path):
     walk = tf.scan(lambda s, x: s + x * tf.random_normal([]), tf.placeholder(tf.float32, [None]), 0.0)
     with pytest.raises(UnsupportedError, match="draws random numbers"):
         tf.to_onnx(walk, tmp_path / "walk.onnx")
+
+
+def recurrent_network(cell):
+    x = L.Input([None, 2])
+    states = tf.scan(lambda h, x: cell(tf.concat([h, x], 1)), tf.transpose(x, [1, 0, 2]), tf.zeros([tf.shape(x)[0], 4]))
+    return tf.Network.from_nodes(x, L.Dense(1)(states[-1]), seed=0)
+
+
+def test_a_network_trains_and_saves_the_layers_that_a_step_calls(tmp_path):
+    dense, X = L.Dense(4, activation="tanh"), data((64, 3, 2))
+    net = recurrent_network(dense)
+    before, history = dense.get_weights()[0], net.fit(X, X[:, 0, :1], epochs=10, verbose=False)
+    assert history.loss[-1] < history.loss[0] and not np.allclose(dense.get_weights()[0], before)
+    net.save(tmp_path / "net.npz")
+    np.testing.assert_allclose(tf.load(tmp_path / "net.npz").predict(X[:, :2]), net.predict(X[:, :2]), 1e-5)
+    with pytest.raises(GraphError, match="'dropout' may work differently in `fit`"):
+        recurrent_network(lambda x: L.Dropout(0.5)(L.Dense(4)(x)))

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from tfmini.errors import ArgumentError, GraphError, ShapeError
-from tfmini.graph import Node, Variable, building, substitute
+from tfmini.graph import Graph, Node, Variable, building, substitute
 from tfmini.layers.call import Call, map_nodes, nodes_in, steps_to
 from tfmini.layers.variable import BareVariable
 from tfmini.ops.random import new_keys
@@ -44,6 +44,8 @@ def checked_steps(inputs: list[Node], outputs: list[Node]) -> list[Call | Node]:
     used = {*outputs, *(source for step in steps for source in step.inputs)}
     if unused := [node for node in inputs if node not in used]:
         raise GraphError(f"no output depends on the input {unused[0]}")
+    _adopt_layers_in_loops(steps, outputs[0].graph)
+    steps = steps_to(outputs, inputs)
     owners = {variable: call for call in calls.values() for variable in call.parameters.values()}
     for step in steps:
         if isinstance(step, Node) and step in owners:
@@ -56,3 +58,22 @@ def checked_steps(inputs: list[Node], outputs: list[Node]) -> list[Call | Node]:
         elif isinstance(step, Node) and step.is_placeholder:
             raise GraphError(f"the outputs also need {step}, from {step.origin}; list it among the inputs")
     return steps_to(outputs, inputs)
+
+
+def _adopt_layers_in_loops(steps: list[Call | Node], graph: Graph) -> None:
+    """A scan's step is not called again. So the parameters of the layers that it called become bare variables."""
+    plain = {step for step in steps if isinstance(step, Node)}
+    for output, call in list(graph.layer_calls.items()):
+        loop = output
+        while loop in graph.inside_loops:
+            loop = graph.inside_loops[loop]
+        if loop is output or loop not in plain:
+            continue
+        if "training" in call.layer._call_takes and "training" not in call.kwargs:
+            raise GraphError(
+                f"the layer {call.name!r} may work differently in `fit`, but the step of {loop} has been built for "
+                "good; put the scan in the `call` of a layer of your own"
+            )
+        for key, variable in call.parameters.items():
+            if isinstance(variable, Variable) and variable in plain:
+                graph.layer_calls[variable] = BareVariable.call_for(variable, call.layer.parameters[key])

@@ -17,7 +17,9 @@ class BareVariable(Layer):
         self.trainable = self.trainable
 
     @classmethod
-    def call_for(cls, variable: Variable) -> Call:
+    def call_for(cls, variable: Variable, parameter: Parameter | None = None) -> Call:
+        """If the variable stands for another layer's `parameter`, the two layers share that."""
+
         def initializer(shape: Any, dtype: Any) -> Node:
             graph, start = get_default_graph(), variable.initial
             while ahead := [n for n in topological_order(start) if isinstance(n, Variable) and n.context.listed]:
@@ -26,6 +28,7 @@ class BareVariable(Layer):
 
         shape: Any = variable.shape
         layer = cls(shape, variable.dtype, initializer, name=variable.label or "var", trainable=variable.trainable)
+        layer.parameters["value"] = parameter or layer.parameters["value"]
         return layer._record(variable)
 
     def add_to_graph(self, args: Any, kwargs: Any, training: Any) -> Node:
