@@ -112,7 +112,9 @@ def test_where_a_mask_ends():
     h = L.Embedding(5, 4, mask_zero=True)(tf.constant(IDS))
     for node in (h[:, 0], h[::-1], tf.transpose(h, [0, 2, 1]), L.LSTM(4)(h), L.Flatten()(h)):
         assert mask_of(node) is None
-    assert tf.Session().run(mask_of(L.Dense(1)(h)[:, 1:, 0])).tolist() == (IDS[:, 1:] > 0).tolist()
+    assert mask_of(tf.reduce_sum(h, 1, keepdims=True)) is None and mask_of(tf.expand_dims(h, 0)) is None
+    later = tf.squeeze(tf.reduce_sum(L.Dense(1)(h)[:, 1:], -1)[..., None], 2)
+    assert tf.Session().run(mask_of(later)).tolist() == (IDS[:, 1:] > 0).tolist()
 
 
 def test_nothing_but_padding_gives_zeros():

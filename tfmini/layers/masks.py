@@ -12,7 +12,7 @@ from tfmini.errors import ShapeError
 from tfmini.graph import OPS, Node, keys, topological_order
 from tfmini.graph.shapes import differ, show
 from tfmini.ops.logic import with_mask
-from tfmini.ops.shaping import length
+from tfmini.ops.shaping import as_axes, length
 from tfmini.ops.sliding import Window
 from tfmini.ops.sources import convert
 
@@ -45,6 +45,9 @@ def _with_the_same_steps(node: Node) -> list[Node]:
         return []
     if op is OPS["slice"]:
         return [node.inputs[0]] if _steps_kept(node) else []
+    if op.reduces or op is OPS["expand_dims"] or op is OPS["squeeze"]:
+        axes, most = as_axes(node.attrs.get("axis")), max(rank, len(node.inputs[0].shape or ()))
+        return [node.inputs[0]] if axes and all(axis % most >= 2 for axis in axes) else []
     if op is ops.matmul:
         sources = node.inputs[:1] if rank > 2 and not node.attrs["transpose_a"] else ()
     elif op is OPS["concat"]:
@@ -57,7 +60,7 @@ def _with_the_same_steps(node: Node) -> list[Node]:
 def _steps_kept(node: Node) -> slice | None:
     """For x[:, a:b, ...], the slice a:b. None if the node picks rows, or takes the axis of steps away."""
     key = keys.join(node.attrs["key"], node.inputs[1:])
-    if key[:1] == (...,) and len(key) < len(node.inputs[0].shape or ()):
+    if key[:1] == (...,) and sum(part is not None for part in key) < len(node.inputs[0].shape or ()):
         return _ALL
     return key[1] if len(key) > 1 and key[0] == _ALL and isinstance(key[1], slice) else None
 

@@ -98,11 +98,10 @@ class Recurrent(Activated):
                 return new
             return tuple(ops.where(item["mask"], after, before) for after, before in zip(new, state, strict=True))
 
-        items = {"x": x if keep_x is None else x * keep_x[:, None]} | (
-            {} if mask is None else {"mask": mask[..., None]}
-        )
-        by_step = {key: _swapped(sequences) for key, sequences in items.items()}
-        states = ops.scan(step, by_step, start, reverse=self.go_backwards)
+        items = {"x": _swapped(x) if keep_x is None else _swapped(x) * keep_x}
+        if mask is not None:
+            items["mask"] = _swapped(mask[..., None])
+        states = ops.scan(step, items, start, reverse=self.go_backwards)
         output = self._output(states[0], mask, starts_at_zero=initial_state is None)
         return [output, *last_state(states)] if self.return_state else output
 
