@@ -7,6 +7,7 @@ import numpy as np
 from tfmini.graph.dtypes import bool_, float32, float64
 from tfmini.ops.summing import LONG_SUM
 from tfmini.runtime.compiler.ir import IR, VIEWS, IRValue, Size
+from tfmini.runtime.compiler.loops import Loop
 from tfmini.runtime.compiler.tracing import IRFunction
 
 SMALL = 40_000  # elements: several such arrays fit in a core's cache together
@@ -39,6 +40,8 @@ def for_loops(ir: IR, value: IRValue, args: list[IRValue]) -> IRValue | None:
     """The same value, in the form in which a loop is fastest and agrees with NumPy."""
     if _is_long_float32_sum(value):  # NumPy adds a long row in pairs, which loses little; a loop adds one by one
         return ir.cast(ir.add("reduce", args, "add", value.shape, float64), value.dtype)
+    if value.op == "dot" and isinstance(ir, Loop) and args[1] not in ir.own and not args[1].contiguous:
+        return ir.dot(args[0], ir.copy(args[1]))  # a recurrence's weights are transposed once, before the loop
     if value.op == "power" and value.dtype.kind == "f" and args[1].shape == ():
         # NumPy takes the root for an exponent of 0.5, which differs from the power at −0 and −inf.
         root = ir.apply("sqrt", args[:1], value.dtype)
@@ -56,6 +59,8 @@ def for_numpy(ir: IR, value: IRValue, args: list[IRValue]) -> IRValue | None:
     if value.op == "dot" and value.dtype.kind == "f" and min(arg.size for arg in args) == 1:
         # Here `dot` would scale by the single number, and BLAS takes 0 × NaN to be 0.
         return ir.plus_zero(ir.apply("multiply", args, value.dtype))
+    if value.op == "dot" and not all(map(_suits_blas, args)):
+        return ir.dot(*(arg if _suits_blas(arg) else ir.copy(arg) for arg in args))
     if value.op == "reduce" and value.detail in ("maximum", "minimum") and value.shape[1] == 1 < value.size:
         return _row_extremes(ir, value, args[0])
     if value.op == "scatter":
@@ -66,6 +71,10 @@ def for_numpy(ir: IR, value: IRValue, args: list[IRValue]) -> IRValue | None:
     if value.elementwise and value.op != "copy" and 1 < value.size <= SMALL:
         return ir.add(value.op, [_operand(ir, arg, value) for arg in args], None, value.shape, value.dtype)
     return None
+
+
+def _suits_blas(matrices: IRValue) -> bool:
+    return matrices.layout is None or matrices.layout[(0,) * (len(matrices.shape) - 2)].flags.forc
 
 
 def _is_long_float32_sum(value: IRValue) -> bool:

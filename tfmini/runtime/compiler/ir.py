@@ -208,11 +208,11 @@ class IR:
         return self.view("reshape" if source.size == math.prod(shape) else "broadcast", source, shape)
 
     def dot(self, a: IRValue, b: IRValue) -> IRValue:
-        """The product of two matrices, or of two batches of them, each laid out as BLAS wants it."""
+        """The product of two matrices, or of two batches of them."""
         if len(a.shape) > 2 == len(b.shape):  # one tall product is quicker than a batch of them
             tall = self.dot(self.view("reshape", a, (-1, b.shape[0])), b)
             return self.view("reshape", tall, (*a.shape[:-1], b.shape[1]))
-        a, b = (_before_plus_zero(x) if _suits_blas(x) else self.copy(x) for x in (a, b))
+        a, b = _before_plus_zero(a), _before_plus_zero(b)
         batch = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
         return self.add("dot", [a, b], None, (*batch, a.shape[-2], b.shape[-1]), a.dtype)
 
@@ -275,10 +275,6 @@ class IR:
             if value in needed:
                 needed.update(value.args)
         return [value for value in self.values.values() if value in needed]
-
-
-def _suits_blas(matrices: IRValue) -> bool:
-    return matrices.layout is None or matrices.layout[(0,) * (len(matrices.shape) - 2)].flags.forc
 
 
 def _before_plus_zero(value: IRValue) -> IRValue:

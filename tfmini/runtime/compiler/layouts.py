@@ -13,14 +13,14 @@ import numpy as np
 from tfmini.runtime.compiler.ir import IR, IRValue, Size
 
 _LANES = 16  # of the widest vectors
-_FULL_ENOUGH = 0.8
 _SMALLEST_BATCH = 6
 
 
 def suits_planes(shape: Size) -> bool:
     """Whether images of this shape fill vectors better by their batch than by their channels."""
     n, channels = shape[0], shape[-1]
-    return len(shape) > 2 and n >= _SMALLEST_BATCH and _fullness(channels) < min(_FULL_ENOUGH, _fullness(n) + 0.1)
+    enough = min(0.8 if channels < _LANES else 0.7, _fullness(n) + 0.1)
+    return len(shape) > 2 and n >= _SMALLEST_BATCH and _fullness(channels) < enough
 
 
 def _fullness(count: int) -> float:

@@ -13,9 +13,21 @@ from tfmini.runtime.native.emitter import Array, Kernel
 from tfmini.runtime.native.results import Result
 from tfmini.runtime.native.steps import Steps
 from tfmini.runtime.native.tiles import NestPrinter
-from tfmini.runtime.native.tiling import Axis, Machine, Tiling, best_vector_axis, elements, merged, tiling_of
+from tfmini.runtime.native.tiling import (
+    Axis,
+    Machine,
+    Tiling,
+    best_vector_axis,
+    elements,
+    is_windows,
+    merged,
+    rows_in_cache,
+    tiling_of,
+)
+from tfmini.runtime.store import CACHE_LINE
 
 _LONG_SUM, _SHORTEST_PART, _MOST_PARTS, _MOST_SUMS = 1024, 256, 32, 2**18
+_MANY_READS, _MANY_ELEMENTS = 48, 2**15
 _SQUARE_BYTES = 32  # the side of the squares that are transposed in registers
 
 
@@ -72,33 +84,50 @@ def _write(
 def _write_whole(
     steps: Steps, kind: str, axes: list[Axis], out: Result, operands: Sequence[np.ndarray], overlaps: bool = False
 ) -> None:
-    """The nest, with a transposing copy before or after it for each array that is strided along the vectors."""
-    dtype, operands = operands[0].dtype, list(operands)
-    vector, tile, cycles = best_vector_axis(kind, tuple(axes), _machine(dtype), overlaps)
-    result, wanted = out, axes
-    for array, step in enumerate(axes[vector].steps):
-        if step in (0, 1):
-            continue
-        before, axes = axes, _relaid(axes, array, vector)
-        copy = Result(steps.temporary([elements(axes, array)], dtype))
-        if array:
-            _transpose(steps, _copying(axes, before, array), copy, operands[array - 1])
-            operands[array - 1] = copy.array
-        else:
-            result = copy
-    _print(steps, kind, tiling_of(kind, axes, vector, tile, cycles, _machine(dtype)), result, operands, overlaps)
-    if result is not out:
-        _transpose(steps, _copying(wanted, axes, 0), out, result.array)
+    """The nest, with a copy before or after it for each array whose layout does not suit it."""
+    machine, dtype, operands = _machine(operands[0].dtype), operands[0].dtype, list(operands)
+    vector, tile, cycles = best_vector_axis(kind, tuple(axes), machine, overlaps)
+    packed = tiling_of(kind, axes, vector, tile, cycles, machine).packed
+    for array, operand in enumerate(operands, 1):
+        is_strided = axes[vector].steps[array] not in (0, 1)
+        if is_strided or (array != packed and _thrashes(axes, array, machine)):
+            innermost = vector if axes[vector].steps[array] else _innermost(axes, array)
+            before, (axes, size) = axes, _relaid(axes, array, innermost, machine)
+            operands[array - 1] = steps.temporary([size], dtype)
+            _transpose(steps, _copying(axes, before, array), operands[array - 1], operand)
+    if axes[vector].steps[0] in (0, 1):
+        _print(steps, kind, tiling_of(kind, axes, vector, tile, cycles, machine), out, operands, overlaps)
+    else:
+        turned, size = _relaid(axes, 0, vector, machine)
+        result = steps.temporary([size], dtype)
+        _print(steps, kind, tiling_of(kind, turned, vector, tile, cycles, machine), result, operands)
+        _transpose(steps, _copying(axes, turned, 0), out, result)
 
 
-def _relaid(axes: Sequence[Axis], array: int, innermost: int) -> list[Axis]:
-    """The same loops, with the steps that one array has in a compact copy whose innermost axis is this."""
+def _thrashes(axes: Sequence[Axis], array: int, machine: Machine) -> bool:
+    """Whether an operand is read many times over, at a stride that keeps the cache from holding it."""
+    is_reread = math.prod(axis.length for axis in axes if not axis.steps[array]) >= _MANY_READS
+    crowds = any(
+        axis.is_folded and axis.steps[array] and rows_in_cache(axis.steps[array], machine) < min(axis.length, 64)
+        for axis in axes
+    )
+    return is_reread and crowds and elements(axes, array) >= _MANY_ELEMENTS and not is_windows(axes, array)
+
+
+def _innermost(axes: Sequence[Axis], array: int) -> int:
+    return min(range(len(axes)), key=lambda at: abs(axes[at].steps[array]) or math.inf)
+
+
+def _relaid(axes: Sequence[Axis], array: int, innermost: int, machine: Machine) -> tuple[list[Axis], int]:
+    """The same loops, with the steps that one array has in a copy whose innermost axis is this. Also the copy's size."""
     axes, size = list(axes), 1
     for at in sorted(range(len(axes)), key=lambda at: (at != innermost, abs(axes[at].steps[array]))):
         if (steps := axes[at].steps)[array]:
+            if size * machine.itemsize % 1024 == 0:
+                size += CACHE_LINE // machine.itemsize  # so that rows spread over the sets of the cache
             axes[at] = axes[at]._replace(steps=(*steps[:array], size, *steps[array + 1 :]))
             size *= axes[at].length
-    return axes
+    return axes, size
 
 
 def _copying(target: Sequence[Axis], source: Sequence[Axis], array: int) -> list[Axis]:
@@ -137,13 +166,13 @@ def _write_in_parts(steps: Steps, axes: list[Axis], out: Result, operands: Seque
     _write_whole(steps, "add", _tidied(summing), out, [parts])
 
 
-def _transpose(steps: Steps, axes: list[Axis], out: Result, source: np.ndarray) -> None:
+def _transpose(steps: Steps, axes: list[Axis], out: Result | np.ndarray, source: np.ndarray) -> None:
     machine = _machine(source.dtype)
-    along, across = (min(range(len(axes)), key=lambda at: abs(axes[at].steps[array]) or math.inf) for array in (0, 1))
+    along, across = _innermost(axes, 0), _innermost(axes, 1)
     side = min(machine.lanes, _SQUARE_BYTES // machine.itemsize)
     tile = tuple(min(side, axis.length) if at in (along, across) else 1 for at, axis in enumerate(axes))
     tiling = tiling_of("copy", axes, along, tile, elements(axes, 0) * machine.itemsize / 6, machine)
-    _print(steps, "copy", tiling, out, [source], False)
+    _print(steps, "copy", tiling, out, [source])
 
 
 def _clear(steps: Steps, array: np.ndarray) -> None:
@@ -154,13 +183,23 @@ def _clear(steps: Steps, array: np.ndarray) -> None:
                 zeros.store(k.constant(0, array.dtype, width), start + at)
 
 
-def _print(steps: Steps, kind: str, tiling: Tiling, out: Result, operands: Sequence[np.ndarray], adds: bool) -> None:
+def _print(
+    steps: Steps,
+    kind: str,
+    tiling: Tiling,
+    out: Result | np.ndarray,
+    operands: Sequence[np.ndarray],
+    adds: bool = False,
+) -> None:
     def opened(array: np.ndarray, at: int) -> Array:
         own = [(axis.length if axis.steps[at] else 1, axis.steps[at] * array.itemsize) for axis in tiling.axes]
         return k.array(as_strided(array, *zip(*own, strict=True)))
 
     with steps.kernel(kind) as k:
-        result = opened(out.array, 0) if adds else _opened_result(k, out, tiling.axes)
+        if isinstance(out, Result):
+            result = opened(out.array, 0) if adds else _opened_result(k, out, tiling.axes)
+        else:
+            result = opened(out, 0)
         arrays = [opened(operand, at) for at, operand in enumerate(operands, 1)]
         NestPrinter(k, kind, tiling, operands[0].dtype).write(result, arrays, adds)
 

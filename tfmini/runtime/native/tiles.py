@@ -29,9 +29,11 @@ class NestPrinter:
     def write(self, result: Array, operands: Sequence[Array], adds: bool) -> None:
         """With `adds`, the result's elements may be met more than once, and are added to."""
         tiling = self.tiling
+        serial = [at for at in range(len(tiling.axes)) if at not in tiling.shared]
         for result_block, *blocks in self._tasks([result, *operands]):
-            if not tiling.sums_in_blocks:
-                self._block(result_block, blocks, self._add if adds else self._store)
+            if adds or not tiling.sums_in_blocks:
+                for place, *parts in self._blocks(serial, [result_block, *blocks]):
+                    self._block(place, parts, self._add if adds else self._store)
                 continue
             sums = self._scratch(sorted(self.free, key=lambda at: at == self.vector))
             for (place,), (point, lanes) in self._vectors(self.free, [sums]):
@@ -45,9 +47,9 @@ class NestPrinter:
 
     def _tasks(self, arrays: Sequence[Array]) -> Iterator[Sequence[Array]]:
         axes, block = self.tiling.axes, self.tiling.block
-        counts = [-(-axes[at].length // block[at]) for at in self.free]
+        counts = [-(-axes[at].length // block[at]) for at in self.tiling.shared]
         for task in self.k.parallel(math.prod(counts), self.tiling.cycles):
-            for place, at in enumerate(self.free):
+            for place, at in enumerate(self.tiling.shared):
                 if counts[place] > 1:
                     arrays = self._enter(arrays, at, task // math.prod(counts[place + 1 :]) % counts[place] * block[at])
             yield arrays
@@ -110,20 +112,20 @@ class NestPrinter:
         """Room for a block, with these axes in this order."""
         room = self.k.scratch([self.tiling.block[at] for at in axes], self.dtype)
         strides = dict(zip(axes, room.strides, strict=True))
-        return _with_strides(room, [strides.get(at, 0) for at in range(len(self.lengths))])
+        return room.restrided([strides.get(at, 0) for at in range(len(self.lengths))])
 
     def _pack(self, panel: Array) -> Array:
         """A copy of a panel as strips one tile wide, each of which a tile reads from start to end."""
         block, width = self.tiling.block, self.tiling.tile[self.vector]
         room = self.k.scratch([-(-block[self.vector] // width), *(block[at] for at in self.folded), width], self.dtype)
         strides = dict(zip(self.folded, room.strides[1:], strict=False)) | {self.vector: room.strides[0] // width}
-        strips = _with_strides(room, [strides.get(at, 0) for at in range(len(block))])
+        strips = room.restrided([strides.get(at, 0) for at in range(len(block))])
         for (strip, source), (point, lanes) in self._vectors([*self.folded, self.vector], [strips, panel]):
             self._store(self._within_strip(strip), source.load(*point, lanes=lanes, axis=self.vector), point)
         return strips
 
     def _within_strip(self, strip: Array) -> Array:
-        return _with_strides(strip, [1 if at == self.vector else step for at, step in enumerate(strip.strides)])
+        return strip.restrided([1 if at == self.vector else step for at, step in enumerate(strip.strides)])
 
     def _store(self, place: Array, value: Value, point: Sizes) -> None:
         place.store(value, *point, axis=self.vector)
@@ -184,6 +186,10 @@ class NestPrinter:
 
     def _transpose(self, result: Array, operands: Sequence[Array], tile: Sizes, store: Store) -> None:
         """Load a square's rows, swap its corners in halves, quarters and so on, and store its columns."""
+        if operands[0].strides[self.vector] in (0, 1):  # there is nothing to turn
+            for point, lanes in self._points(tile):
+                store(result, operands[0].load(*point, lanes=lanes, axis=self.vector), point)
+            return
         across = max(range(len(tile)), key=lambda at: (at != self.vector, tile[at]))
         side = _whole(max(tile))
 
@@ -206,10 +212,6 @@ class NestPrinter:
 
 def _shifted(arrays: Sequence[Array], axis: int, index: Index) -> list[Array]:
     return [array.shifted(*[0] * axis, index) for array in arrays]
-
-
-def _with_strides(array: Array, strides: Sequence[int]) -> Array:
-    return Array(array.builder, array.pointer, array.dtype, (), strides)
 
 
 def _offset(array: Array, point: Point) -> int:

@@ -15,10 +15,11 @@ from typing import NamedTuple
 Sizes = tuple[int, ...]  # one for each axis
 
 _LATENCY, _PER_CYCLE = 4, 2  # a multiply-add takes 4 cycles; 2 of them start in each cycle, and so do 2 loads
+_MISS = 6  # cycles for each term that waits for the second level of cache
 _MOST_SUMS = 24  # a larger tile is slower to compile, and no faster
 _PANEL_BYTES, _PANEL_WIDTH = 2**17, 128  # of the operand that a block reads again and again
 _NEAR_BYTES, _CACHE_BYTES = 2**15, 2**18  # what stays in the first level of cache, and in the second
-_ROWS_TO_PACK, _ROWS_PER_COPY = 20, 160
+_ROWS_TO_PACK, _ROWS_PER_COPY = 20, 128
 _MOST_UNFINISHED = 2**15
 _TASK_CYCLES, _MOST_TASKS = 10_000, 32
 
@@ -42,6 +43,7 @@ class Tiling(NamedTuple):
 
     axes: tuple[Axis, ...]
     vector: int  # the axis along the vectors
+    shared: Sizes  # the axes whose blocks are tasks
     tile: Sizes
     block: Sizes
     cycles: float
@@ -75,6 +77,25 @@ def _reach(axes: Sequence[Axis], array: int) -> int:
     return sum((axis.length - 1) * abs(axis.steps[array]) for axis in axes)
 
 
+def is_windows(axes: Sequence[Axis], array: int) -> bool:
+    """Whether a compact copy of an array would be larger than the memory that it lies in."""
+    return elements(axes, array) > _reach(axes, array) + 1
+
+
+def rows_in_cache(step: int, machine: Machine) -> int:
+    """How many rows at this stride the first level of cache holds. Powers of two crowd into a few of its 64 sets."""
+    return 8 * min(64, 4096 // math.gcd(4096, step * machine.itemsize))
+
+
+def _terms_in_cache(axes: Sequence[Axis], vector: int, machine: Machine) -> float:
+    """For how many terms the cache holds the numbers that are broadcast, if each term reads another line of it."""
+    for array, step in enumerate(axes[vector].steps[1:], 1):
+        strides = [abs(axis.steps[array]) for axis in axes if axis.is_folded]
+        if not step and min(strides, default=0) * machine.itemsize >= 64:
+            return rows_in_cache(math.gcd(*strides), machine)
+    return math.inf
+
+
 def is_separable(axes: Sequence[Axis], at: int) -> bool:
     """Whether different indices on this axis never meet in the result, so that threads can share it out."""
     others = [axis for place, axis in enumerate(axes) if place != at and axis.steps[0]]
@@ -90,7 +111,7 @@ def best_vector_axis(kind: str, axes: tuple[Axis, ...], machine: Machine, overla
     options = []
     for vector, axis in enumerate(axes):
         strided = [array for array, step in enumerate(axis.steps) if step not in (0, 1)]
-        repeats = any(elements(axes, array) > _reach(axes, array) + 1 for array in strided)
+        repeats = any(is_windows(axes, array) for array in strided)
         if repeats or (overlaps and 0 in strided) or (axis.is_folded and (kind == "route" or 0 in axis.steps[1:])):
             continue  # windows are never written out
         copying = sum(_cycles_to_transpose(elements(axes, array), machine) for array in strided)
@@ -111,11 +132,11 @@ def _cycles_to_transpose(size: int, machine: Machine) -> float:
 def _tiles(kind: str, axes: Sequence[Axis], vector: int, machine: Machine) -> set[Sizes]:
     """Tiles worth trying: some vectors, by as many rows along one or two other axes as there are registers for."""
     lanes, along = machine.lanes, axes[vector]
-    most = 4 if kind == "route" else min(_MOST_SUMS, machine.registers - 2) if kind == "multiply" else 8
+    most = min(_MOST_SUMS, machine.registers - 2) if kind == "multiply" else 4
     free = [at for at, axis in enumerate(axes) if at != vector and not axis.is_folded and axis.length > 1]
     widest = 1 if along.is_folded else min(most, -(-along.length // lanes))
     found = set()
-    for vectors in {min(widest, n) for n in (1, 2, 3, 4, 8)}:
+    for vectors in {min(widest, n) for n in ((1, 2, 3, 4, 8) if kind == "multiply" else [most])}:
         width = min(along.length, vectors * lanes)
         found.add(tuple(width if at == vector else 1 for at in range(len(axes))))
         for rows in _rows([axes[at].length for at in free], most // vectors, 2 if vectors <= 2 else 1):
@@ -165,30 +186,36 @@ def _cycles(axes: Sequence[Axis], vector: int, tile: Sizes, machine: Machine, ov
     # A vector costs more than a number: it may straddle two cache lines, or come from the second level of cache.
     is_far = [_reach(axes, array) * machine.itemsize > _NEAR_BYTES for array in range(1, len(along.steps))]
     weights = [(1.6 if far else 1.2) if step else 1 for step, far in zip(along.steps[1:], is_far, strict=True)]
-    total = 0.0
+    near = _terms_in_cache(axes, vector, machine)
+    wait = _MISS + 32 / max(near, 32) if terms > 2 * near else _LATENCY if terms > 8 else 1
+    total, variants = 0.0, 0
     for variant in product(*([piece for piece in own if piece[0]] for own in pieces)):
         sizes, times = zip(*variant, strict=True)
         sums, *loads = _counts(axes, vector, sizes, machine.lanes)
         parts = max(1, (sizes[vector] % machine.lanes).bit_count())  # an odd vector is moved in parts
         loading = sum(load * weight for load, weight in zip(loads, weights, strict=True)) + 2 * (parts - 1)
-        term = max(sums / _PER_CYCLE, loading / _PER_CYCLE, _LATENCY if terms > 8 else 1) + 0.3 + loading / 16
+        term = max(sums / _PER_CYCLE, loading / _PER_CYCLE, wait) + 0.3 + loading / 16
         total += math.prod(times) * (terms * term + sums * to_finish * (1 + parts) / 2 + 8) + 2 * sums + 10
-    if any(size > 8 and _is_aliased(axis, machine) for axis, size in zip(axes, tile, strict=True) if axis is not along):
+        variants += 1
+    rows = [(axis, size) for axis, size in zip(axes, tile, strict=True) if axis is not along]
+    if any(size > rows_in_cache(step, machine) for axis, size in rows for step in axis.steps[1:] if step):
         total *= 1.5
+    if along.is_folded and min(_rows_of(axes, array) for array in (1, -1)) > _PANEL_WIDTH:
+        total *= 2  # there is no panel, so one operand must be small enough to be read again and again
     if overlaps:
         tasks = math.prod(-(-axes[at].length // tile[at]) for at in range(len(axes)) if is_separable(axes, at))
         total *= 1 + 1 / tasks**2 + tasks % 2 / tasks / 2
-    return total
+    return total * (1 + variants / 64)  # each shape of tile is more code to compile
 
 
-def _is_aliased(axis: Axis, machine: Machine) -> bool:
-    """Whether an operand's rows along this axis compete for one set of the cache, which holds only eight."""
-    return any(step and step * machine.itemsize % 4096 == 0 for step in axis.steps[1:])
+def _rows_of(axes: Sequence[Axis], array: int) -> int:
+    """How many rows an operand has to itself."""
+    return math.prod(axis.length for axis in axes if axis.steps[array] and not axis.is_folded and 0 in axis.steps)
 
 
 def tiling_of(kind: str, axes: Sequence[Axis], vector: int, tile: Sizes, cycles: float, machine: Machine) -> Tiling:
     """Put the loops in order, and cut them into blocks."""
-    largest = max(range(len(axes[0].steps)), key=lambda array: elements(axes, array))
+    largest = 1 if kind == "copy" else max(range(len(axes[0].steps)), key=lambda array: elements(axes, array))
 
     def depth(at: int) -> tuple[int, ...]:  # so that the largest array is gone through once, as it lies in memory
         axis = axes[at]
@@ -198,52 +225,68 @@ def tiling_of(kind: str, axes: Sequence[Axis], vector: int, tile: Sizes, cycles:
 
     order = sorted(range(len(axes)), key=depth)
     axes, tile, vector = tuple(axes[at] for at in order), tuple(tile[at] for at in order), order.index(vector)
-    tiling = Tiling(axes, vector, tile, tuple(axis.length for axis in axes), cycles)
-    return _cut_into_tasks(_cut_for_cache(tiling, machine) if kind == "multiply" else tiling)
+    shared = tuple(at for at, axis in enumerate(axes) if not axis.is_folded and is_separable(axes, at))
+    tiling = Tiling(axes, vector, shared, tile, tuple(axis.length for axis in axes), cycles)
+    if kind == "multiply":
+        tiling = _with_panel(_cut_sums(tiling, machine), machine)
+    return _cut_into_tasks(_cut_copy(tiling, machine) if kind == "copy" else tiling)
 
 
-def _cut_for_cache(tiling: Tiling, machine: Machine) -> Tiling:
-    """Limit the *panel*: the part of one operand that is read again for each row of tiles."""
+def _cut_sums(tiling: Tiling, machine: Machine) -> Tiling:
+    """Cut long sums, so that what one row of tiles has read is still in the cache for the next."""
+    axes, block = tiling.axes, list(tiling.block)
+    along, folded = axes[tiling.vector], [at for at, axis in enumerate(axes) if axis.is_folded]
+    terms = math.prod(axes[at].length for at in folded)
+    width = min(_rows_of(axes, array) for array in (1, 2)) if along.is_folded else along.length
+    width = min(max(width, 16), _PANEL_WIDTH)
+    near = max(64, _terms_in_cache(axes, tiling.vector, machine))
+    if terms * width * machine.itemsize > _CACHE_BYTES or (terms > 3 * near and width > tiling.tile[tiling.vector]):
+        room = int(min(near, _PANEL_BYTES // machine.itemsize // (width if along.is_folded else _PANEL_WIDTH)))
+        for at in reversed(folded):
+            block[at] = _evenly(axes[at].length, room, tiling.tile[at])
+            room //= block[at]
+    return tiling._replace(block=tuple(block))
+
+
+def _with_panel(tiling: Tiling, machine: Machine) -> Tiling:
+    """Cut a large operand of vectors into *panels* that fit the cache, and pack those if many rows read them."""
     axes, vector, tile, block = tiling.axes, tiling.vector, tiling.tile, list(tiling.block)
     along = axes[vector]
-    folded = [at for at, axis in enumerate(axes) if axis.is_folded]
-    shared = [at for at, axis in enumerate(axes) if not axis.is_folded and axis.length > 1]
-    if not folded or not all(is_separable(axes, at) for at in shared):
+    if along.is_folded or along.steps[1:].count(0) != 1 or not axes[-1].is_folded:
         return tiling
-    terms = math.prod(axes[at].length for at in folded)
-    if along.is_folded:
-        width = min(_PANEL_WIDTH, *(elements(axes, array) // terms for array in (1, 2)))
-    else:
-        width = _evenly(along.length, _PANEL_WIDTH, tile[vector])
-    if terms * max(width, 16) * machine.itemsize > _CACHE_BYTES:
-        room = _PANEL_BYTES // machine.itemsize // (max(width, 16) if along.is_folded else _PANEL_WIDTH)
-        for at in reversed(folded):
-            block[at] = _evenly(axes[at].length, room, tile[at])
-            room //= block[at]
-    if along.is_folded or along.steps[1:].count(0) != 1 or terms * along.length * machine.itemsize <= _PANEL_BYTES:
-        return tiling._replace(block=tuple(block))
-
-    block[vector], panel = width, along.steps.index(1, 1)
-    own = [at for at in shared if at != vector and axes[at].steps[panel]]  # along these, there is one panel for each
-    rows = math.prod(axes[at].length for at in shared if not axes[at].steps[panel])
-    is_scattered = abs(axes[folded[-1]].steps[panel]) > tile[vector]
-    if rows < _ROWS_TO_PACK or not is_scattered or any(tile[at] > 1 for at in own):
+    panel = 1 if along.steps[1] else 2
+    own = [at for at, axis in enumerate(axes) if at != vector and not axis.is_folded and axis.steps[panel]]
+    if elements(axes, panel) // math.prod(axes[at].length for at in own) * machine.itemsize <= _PANEL_BYTES:
+        return tiling
+    block[vector] = _evenly(along.length, _PANEL_WIDTH, tile[vector])
+    rows = _rows_of(axes, 3 - panel)
+    if rows < _ROWS_TO_PACK or abs(axes[-1].steps[panel]) <= tile[vector] or any(tile[at] > 1 for at in own):
         return tiling._replace(block=tuple(block))
     return tiling._replace(block=tuple(1 if at in own else size for at, size in enumerate(block)), packed=panel)
+
+
+def _cut_copy(tiling: Tiling, machine: Machine) -> Tiling:
+    """A transposing copy reads along one axis and writes along another, so its blocks are short on both."""
+    block, room = list(tiling.block), _NEAR_BYTES // 2 // machine.itemsize
+    for at in dict.fromkeys([tiling.vector, *reversed(range(len(block)))]):
+        block[at] = _evenly(block[at], min(room, 64) if at == tiling.vector else room, tiling.tile[at])
+        room //= block[at]
+    return tiling._replace(block=tuple(block))
 
 
 def _cut_into_tasks(tiling: Tiling) -> Tiling:
     """Cut the outer loops until there are enough tasks, and the unfinished sums of each fit in the cache."""
     axes, vector, block = tiling.axes, tiling.vector, list(tiling.block)
-    free = [at for at, axis in enumerate(axes) if not axis.is_folded]
     wanted = min(_MOST_TASKS, 2 ** int(math.log2(1 + tiling.cycles / _TASK_CYCLES)))
-    for at in free:
-        excess = wanted / math.prod(-(-axes[other].length // block[other]) for other in free)
-        size = math.prod(block[other] for other in free)
+    for at in tiling.shared:
+        tasks = math.prod(-(-axes[other].length // block[other]) for other in tiling.shared)
+        size = math.prod(size for size, axis in zip(block, axes, strict=True) if not axis.is_folded)
+        excess = wanted / tasks
         if tiling.packed:  # each task copies its panel, which takes long rows, and many of them, to repay
             excess = min(excess, block[at] / 64 if at == vector else size / block[vector] / _ROWS_PER_COPY)
+            excess = 2 ** math.floor(math.log2(max(excess, min(wanted, 2) / tasks)))
         if tiling.sums_in_blocks:
             excess = max(excess, size / _MOST_UNFINISHED)
-        if excess > 1 and is_separable(axes, at):
+        if excess > 1:
             block[at] = _evenly(axes[at].length, math.ceil(block[at] / excess), tiling.tile[at])
     return tiling._replace(block=tuple(block))
