@@ -17,7 +17,7 @@ from tfmini.graph.shapes import is_known
 from tfmini.io.chain import Chain
 from tfmini.io.subject import Subject, as_subject
 from tfmini.layers.call import Call, steps_to
-from tfmini.layers.chain import _neurons as neurons_of
+from tfmini.layers.chain import neurons_of
 from tfmini.layers.neurons import Neurons
 from tfmini.layers.recognise.activations import activation_name
 from tfmini.layers.tied import TiedDense
