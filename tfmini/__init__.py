@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from tfmini.layers.dropout import dropout
     from tfmini.layers.initializers import glorot_uniform, he_normal, variance_scaling
     from tfmini.network import History, Network
+    from tfmini.network.estimators import NetworkClassifier, NetworkRegressor
     from tfmini.network.storage import load
     from tfmini.runtime.checking import check_gradients
 
@@ -61,12 +62,14 @@ _LAZY = {
     "save": "tfmini.io.sessions:save",
     "load": "tfmini.network.storage:load",
 }
+# These are left out of `dir` and `import *`, which must work without scikit-learn.
+_WITH_SKLEARN = {name: f"tfmini.network.estimators:{name}" for name in ("NetworkClassifier", "NetworkRegressor")}
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _LAZY:
+    if not (place := _LAZY.get(name) or _WITH_SKLEARN.get(name)):
         raise AttributeError(f"module 'tfmini' has no attribute {name!r}")
-    module, _, member = _LAZY[name].partition(":")
+    module, _, member = place.partition(":")
     loaded = importlib.import_module(module)
     globals()[name] = getattr(loaded, member) if member else loaded
     return globals()[name]
@@ -74,3 +77,6 @@ def __getattr__(name: str) -> Any:
 
 def __dir__() -> list[str]:
     return sorted({*globals(), *_LAZY} - {"Any", "TYPE_CHECKING", "importlib"})
+
+
+__all__ = [name for name in __dir__() if not name.startswith("_")]

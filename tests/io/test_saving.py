@@ -236,7 +236,11 @@ def test_the_files_of_every_version_still_work(version):
         assert net.classes.tolist() == ["high", "low", "middle"]
         got[name] = kept_files.train(net).predict(every_op.X)
     if version > 1:
-        got["branching"] = np.hstack(kept_files.train_branching(tf.load(folder / "branching.npz")).predict(every_op.X))
+        net = kept_files.train_branching(tf.load(folder / "branching.npz"))
+        if version == 2:  # which predicted with batch normalisation's running averages, and measured no statistics
+            memory, parameters = net.progress.memory, net.model.parameters
+            net.model.set_values([memory.get(f"running/{node.name}", one.value) for one, node in parameters.items()])
+        got["branching"] = np.hstack(net.predict(every_op.X))
     with np.load(folder / "expected.npz") as expected:
         assert set(got) == set(expected)
         for name, values in got.items():

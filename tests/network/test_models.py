@@ -187,12 +187,12 @@ def test_running_statistics_go_with_early_stopping_snapshots_and_validation():
         assert net.evaluate(*held_out)["loss"] == pytest.approx(history.val_loss[epoch - 1])
 
 
-def test_a_last_batch_of_one_row_leaves_the_statistics_alone():
-    with_it, without = (chain(L.BatchNormalization(), L.Dense(2)) for _ in range(2))
-    for net, rows in ((with_it, 33), (without, 32)):
-        net.fit(A[:rows], B[:rows], 3, 32, tf.SGD(0), shuffle=False, verbose=False)
-    assert flat(with_it) == pytest.approx(flat(without))
-    np.testing.assert_allclose(with_it.layers[0].get_weights()[2:], [A[:32].mean(0), A[:32].var(0)])
+def test_a_last_batch_of_one_row_leaves_the_running_averages_alone():
+    net = chain(L.BatchNormalization(), L.Dense(2))
+    net.fit(A[:33], B[:33], 3, 32, tf.SGD(0), shuffle=False, verbose=False)
+    running = [values for name, values in net.progress.memory.items() if name.startswith("running/")]
+    np.testing.assert_allclose(running, [A[:32].mean(0), A[:32].var(0)])
+    np.testing.assert_allclose(net.layers[0].get_weights()[2:], [A[:33].mean(0), A[:33].var(0)])
 
 
 def test_divergence_leaves_finite_statistics():

@@ -195,3 +195,27 @@ def test_a_loss_without_a_gradient_names_the_op_in_the_way():
 def test_bad_settings_are_named(make, words):
     with pytest.raises(tf.Error, match=words):
         make()
+
+
+def test_weight_decay_is_decoupled_from_the_gradient():
+    """The last weight has no gradient, and shrinks by the same factor under every optimiser."""
+    for optimizer in (tf.AdamW(0.125, 0.5), tf.Momentum(0.125, weight_decay=0.5), tf.RMSProp(0.125, weight_decay=0.5)):
+        np.testing.assert_allclose(path(optimizer, 5)[:, 2], 0.5 * (15 / 16) ** np.arange(1, 6))
+    np.testing.assert_allclose(path(tf.SGD(0.125, weight_decay=0.5), 1)[0], START * (1 - 0.125 * (CURVATURE + 0.5)))
+    np.testing.assert_array_equal(path(tf.AdamW(0.125, 0)), path(tf.Adam(0.125)))
+    with pytest.raises(tf.Error, match="weight_decay"):
+        tf.AdamW(0.1, -1)
+
+
+@pytest.mark.peers
+def test_adamw_agrees_with_pytorch():
+    import torch
+
+    w = torch.tensor(START, requires_grad=True)
+    theirs = torch.optim.AdamW([w], 0.1)
+    schedule = torch.optim.lr_scheduler.ExponentialLR(theirs, 0.9)
+    for ours in path(tf.AdamW(tf.ExponentialDecay(0.1, 1, 0.9))):
+        w.grad = torch.tensor(CURVATURE) * w.detach()
+        theirs.step()
+        schedule.step()
+        np.testing.assert_allclose(ours, w.detach(), atol=1e-6)

@@ -14,7 +14,7 @@ def fresh_v1_graph():
 
 @pytest.fixture(autouse=True)
 def never_the_real_mnist(monkeypatch):
-    monkeypatch.setattr(tf.input_data, "SOURCE_URL", "file:///no-such-folder/")
+    monkeypatch.setattr("tfmini.datasets.handwriting.SOURCE_URL", "file:///no-such-folder/")
 
 
 @pytest.fixture

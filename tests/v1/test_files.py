@@ -16,6 +16,7 @@ import pytest
 import tfmini
 import tfmini.v1 as tf
 from tests.v1.kept import program
+from tfmini.datasets import handwriting
 from tfmini.v1 import input_data
 
 
@@ -149,10 +150,10 @@ def served(digits, monkeypatch):
     server = HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=digits))
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
     url = f"http://127.0.0.1:{server.server_port}/"
-    sums = {name: hashlib.sha256((digits / name).read_bytes()).hexdigest() for name in input_data.SHA256}
+    sums = {name: hashlib.sha256((digits / name).read_bytes()).hexdigest() for name in handwriting.SHA256}
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    monkeypatch.setattr(input_data, "SOURCE_URL", url)
-    monkeypatch.setattr(input_data, "SHA256", sums)
+    monkeypatch.setattr(handwriting, "SOURCE_URL", url)
+    monkeypatch.setattr(handwriting, "SHA256", sums)
     yield url
     server.shutdown()
     server.server_close()

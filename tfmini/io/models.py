@@ -112,6 +112,8 @@ def predictor_from(content: dict[str, Any], seed: int | None = None, tier: str =
 def _end_record(position: int, encoding: InputEncoding | OutputEncoding) -> dict[str, Any]:
     keys = ("kind", "offset", "spread", "feature_names")
     scaler = encoding.scaler and {key: getattr(encoding.scaler, key) for key in keys}
+    if scaler and encoding.scaler and encoding.scaler.padding is not None:
+        scaler["padding"] = encoding.scaler.padding
     return {"node": position, **encoding._asdict(), "scaler": scaler}
 
 
@@ -134,6 +136,7 @@ def _scaler(record: dict[str, Any] | None, width: int) -> Scaler | None:
         _of_shape(record[key], (width,), f"the scaler's {key}s").astype(float64) for key in ("offset", "spread")
     )
     scaler.feature_names = _names(record["feature_names"], width)
+    scaler.padding = float(record["padding"]) if "padding" in record else None
     return scaler
 
 

@@ -163,9 +163,11 @@ class Network(Predictor):
         *,
         loss: Any = None,
         loss_weights: Any = None,
+        class_weight: Any = None,
         l2: float | None = None,
         dropout: float | Sequence[float] | None = None,
-        validation_data: tuple[Any, Any] | None = None,
+        sample_weight: Any = None,
+        validation_data: Sequence[Any] | None = None,
         patience: int | None = None,
         metrics: Any = (),
         shuffle: bool = True,
@@ -174,15 +176,18 @@ class Network(Predictor):
     ) -> History:
         """Train on the rows of X, going on from any earlier `fit`. Returns the History of this call.
 
-        y:               numbers to predict, or labels of any kind, or one-hot rows.
+        X:               rows of numbers, pictures, or sequences, which may differ in length.
+        y:               numbers to predict, or labels of any kind, or one-hot rows; for each row, or for each step.
         batch_size:      the rows of one step, at first 32; None for all of them.
         optimizer:       at first `tf.Adam(0.003)`. An equal one keeps its memory.
         loss:            a name, or a function of the nodes (labels, outputs). At first, cross-entropy for classes
                          and J = (1/2n) Σ(ŷ − y)² for numbers.
         loss_weights:    how much each of several outputs counts.
+        class_weight:    how much each class counts in the training loss: a dict by label, or "balanced"; {} for none.
         l2:              λ in the penalty λ Σw², at first 0.
         dropout:         the fraction of hidden units left out of each step; or a list with one for each hidden layer.
-        validation_data: (X, y) to measure after each epoch, and never to train on.
+        sample_weight:   how much each row or step counts in the loss and the metrics. A weight of 2 is the row twice.
+        validation_data: (X, y) or (X, y, sample_weight) to measure after each epoch, and never to train on.
         patience:        stop after this many epochs with no new lowest validation loss (or, without validation data,
                          training loss), and keep the weights of the best epoch.
         metrics:         any of "accuracy", "mse", "mae", and functions of the nodes (labels, predictions).
@@ -192,17 +197,18 @@ class Network(Predictor):
         inputs or outputs, X, y, `loss`, `loss_weights` and `metrics` are lists, or dicts by name.
         Ctrl-C, or an error for divergence, leaves the network at a whole step, and its epochs in `net.history`.
         """
-        task = task_of(self, loss, loss_weights, self.progress).reading(self, X, y, scale=self.scale)
-        progress = self._going_on(task, optimizer, batch_size, l2, dropout)
+        task = task_of(self, loss, loss_weights, self.progress).reading(self, X, y, sample_weight, scale=self.scale)
+        progress = self._going_on(task, optimizer, batch_size, l2, dropout, class_weight)
+        task = task.weighing(self, progress.class_weights)
         scorings = task.scorings(self, metrics or ())
         in_batches = tuple(map(Scoring.for_batches, scorings, task.examples.y))
 
         measured = {}  # after each epoch, by the prefix of their series
         if any(len(some.metrics) < len(every.metrics) for some, every in zip(in_batches, scorings, strict=True)):
-            measured[""] = (self._scorer(scorings), task.examples)
+            measured[""] = (self._scorer(task, metrics or ()), task.examples)
         if validation_data is not None:
-            held_out = task.reading(self, *settings.pair(validation_data), "validation ")
-            measured["val_"] = (self._scorer(held_out.scorings(self, metrics or ())), held_out.examples)
+            held_out = task.reading(self, *settings.validation_data(validation_data), "validation ")
+            measured["val_"] = (self._scorer(held_out, metrics or ()), held_out.examples)
         assignment = Assignment(
             task.examples,
             whole_number("epochs", epochs, 0),
@@ -211,7 +217,7 @@ class Network(Predictor):
             None if patience is None else whole_number("patience", patience),
             whole_number("record", record, 2) if record else 0,
         )
-        training = Training(self, self._trainer_for(progress, in_batches), assignment, progress)
+        training = Training(self, self._trainer_for(progress, task, in_batches), assignment, progress)
 
         # All arguments are checked by now, so a mistake in them has left the network as it was.
         self.set_encodings(task.inputs, task.outputs)
@@ -224,13 +230,15 @@ class Network(Predictor):
         warn_if_no_better_than_a_constant(training, scorings, lambda: self._scores(task, ()))
         return training.history
 
-    def evaluate(self, X: Any, y: Any, metrics: Any = None, *, loss: Any = None) -> dict[str, float]:
+    def evaluate(
+        self, X: Any, y: Any, metrics: Any = None, *, loss: Any = None, sample_weight: Any = None
+    ) -> dict[str, float]:
         """The loss on these rows, with no penalty, and the metrics: by default "accuracy" for classes, else "mse".
 
-        The loss is that of the last `fit`, unless another is given.
+        The loss is that of the last `fit`, unless another is given. Class weights do not count here.
         """
         task = task_of(self, loss, None, self.progress)
-        return self._scores(task.reading(self, X, y), metrics)
+        return self._scores(task.reading(self, X, y, sample_weight), metrics)
 
     def up_to(self, layer: Any) -> Self:
         """A copy of the network that ends with a layer, given as itself, by its name, or by its place in `layers`.
@@ -280,7 +288,9 @@ class Network(Predictor):
         own = {name: getattr(self, name) for name in ("seed", "scale", "tier", "input_names", "output_names")}
         return predictor_content(self) | {"training": own | training_record(self.progress, self.history)}
 
-    def _going_on(self, task: Task, optimizer: Any, batch_size: Any, l2: Any, dropout: Any) -> Progress:
+    def _going_on(
+        self, task: Task, optimizer: Any, batch_size: Any, l2: Any, dropout: Any, class_weight: Any
+    ) -> Progress:
         """Where a fit starts: the last one's progress, with the settings that it is given in place of the last ones."""
         last = self.progress
         optimizer = (last.optimizer or Adam(0.003)) if optimizer is None else settings.optimizer(optimizer)
@@ -294,9 +304,10 @@ class Network(Predictor):
             dropout=settings.dropout((last.dropout or 0) if dropout is None else dropout, len(self._hidden)),
             losses=tuple(task.losses),
             loss_weights=tuple(task.loss_weights),
+            class_weights=task.class_weights(self, class_weight, last.class_weights),
         )
 
-    def _trainer_for(self, progress: Progress, scorings: tuple[Scoring, ...]) -> Trainer:
+    def _trainer_for(self, progress: Progress, task: Task, scorings: tuple[Scoring, ...]) -> Trainer:
         ages = [progress.age(node) if one.trainable else None for one, node in self.model.parameters.items()]
         if all(age is None for age in ages):
             raise ArgumentError("there is nothing to train: give the network a layer with weights and trainable=True")
@@ -304,6 +315,7 @@ class Network(Predictor):
             progress.optimizer,
             progress.l2,
             dict(zip(self._hidden, progress.dropout, strict=True)),
+            task.feedings,
             scorings,
             tuple(None if age is None else ages.index(age) for age in ages),
             settings.layer_settings(self.model),
@@ -314,16 +326,18 @@ class Network(Predictor):
             self._trainer = Trainer(self.model, recipe)
         return self._trainer
 
-    def _scorer(self, scorings: tuple[Scoring, ...]) -> Scorer:
+    def _scorer(self, task: Task, metrics: Any) -> Scorer:
+        scorings = task.scorings(self, metrics)
         for scorer in self._scorers:
-            if (scorer.scorings, scorer.session.tier) == (scorings, self.tier):
+            if (scorer.feedings, scorer.scorings, scorer.session.tier) == (task.feedings, scorings, self.tier):
                 return scorer
-        self._scorers.append(Scorer(self.model, scorings, self.tier, 4 * self.rows_at_a_time))
+        self._scorers.append(Scorer(self.model, task.feedings, scorings, self.tier))
         return self._scorers[-1]
 
     def _scores(self, task: Task, metrics: Any) -> dict[str, float]:
         stacks = [values[None] for values in self.model.get_values()]
-        scores = self._scorer(task.scorings(self, metrics)).score(task.examples, stacks)
+        block_rows = self.block_rows((x.shape for x in task.examples.x), 4)
+        scores = self._scorer(task, metrics).score(task.examples, stacks, block_rows)
         return {name: values.item() for name, values in scores.items()}
 
 

@@ -12,11 +12,12 @@ from tfmini.formula import Formula
 from tfmini.graph.dtypes import float64
 from tfmini.io.nodes import formula_from, formula_records
 from tfmini.train import settings
-from tfmini.train.heads import PROBABILITIES
+from tfmini.train.heads import PROBABILITIES, Head
 from tfmini.train.history import OPTIMIZER, History, Progress
 from tfmini.train.optimizer import Optimizer
 from tfmini.train.predictor import Predictor
 from tfmini.train.schedules import SCHEDULES
+from tfmini.train.weighting import ClassWeights
 
 
 def training_record(progress: Progress, history: History) -> dict[str, Any]:
@@ -40,10 +41,19 @@ def training_from(record: dict[str, Any], net: Predictor) -> tuple[Progress, His
         tuple(number("dropout", rate, below=1) for rate in record["dropout"]),
         tuple(settings.loss(_rebuilt(loss, {}), head) for loss, head in zip(record["losses"], net.heads, strict=False)),
         tuple(number("each loss weight", weight) for weight in record["loss_weights"]),
+        tuple(map(_class_weights, record.get("class_weights", ()), net.heads)),
     )
     series = {"loss": record["history"]["loss"]} | record["history"]
     best_epoch = record["best_epoch"] and whole_number("best_epoch", record["best_epoch"])
     return progress, History({str(name): list(map(float, values)) for name, values in series.items()}, best_epoch)
+
+
+def _class_weights(saved: Any, head: Head) -> ClassWeights:
+    if saved is None or saved == "balanced":
+        return saved
+    if len(saved) != max(head.units, 2):
+        raise FileError(f"it has {len(saved)} class weights for an output of {head.units} units")
+    return tuple(number("each class weight", weight) for weight in saved)
 
 
 def _from_version_1(record: dict[str, Any], net: Predictor) -> dict[str, Any]:

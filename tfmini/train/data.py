@@ -10,20 +10,24 @@ from tfmini.errors import DataError
 from tfmini.train.scalers import Scaler
 from tfmini.train.tables import Table
 
+BYTE = np.dtype(np.uint8)
+
 
 class Examples(NamedTuple):
-    """An array for each of a model's inputs, and one for each of its outputs."""
+    """An array for each of a model's inputs, and one for each of its outputs. Bytes are yet to be scaled."""
 
     x: list[Array]
     y: list[Array]
+    masks: Mapping[int, Array] = {}  # of the inputs that have been padded here, by their places
+    weights: Mapping[Any, Array] = {}  # of rows or steps, by the output and the kind of score
 
     @property
     def rows(self) -> int:
         return len(self.x[0])
 
-    def take(self, rows: Any) -> list[Array]:
-        """Those rows of all the arrays."""
-        return [array[rows] for array in (*self.x, *self.y)]
+    @property
+    def inputs(self) -> list[Array]:
+        return [*self.x, *self.masks.values()]
 
 
 def one_for_each(
@@ -45,6 +49,13 @@ def one_for_each(
         f"the network has {len(names)} {what}s, {list(names)}: give {title} as a list with the data for each, "
         f"or as a dict by those names{f', not by {keys!r:.100}' if keys else ''}"
     )
+
+
+def stored(table: Table, dtype: np.dtype, scaler: Scaler | None = None) -> Array:
+    """The table as `fit` keeps it. Pictures of bytes would be four times as large as floats, so they stay bytes."""
+    if table.values.dtype == BYTE and dtype.kind == "f" and (scaler is None or scaler.padding is None):
+        return np.ascontiguousarray(table.values).reshape(table.shape)
+    return narrowed(table, dtype, scaler)
 
 
 def narrowed(table: Table, dtype: np.dtype, scaler: Scaler | None = None) -> Array:

@@ -3,6 +3,7 @@
 import math
 import warnings
 from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 from numpy import ndarray as Array
@@ -31,7 +32,8 @@ def warn_if_no_better_than_a_constant(
         return
     for scoring, y in zip(scorings, training.examples.y, strict=True):
         name = f"{scoring.prefix}loss"
-        (constant, perfect), losses = _constant_and_perfect_loss(scoring, y), training.history[name]
+        weights = {kind: training.examples.weights.get((scoring.prefix, "loss", kind)) for kind in ("mean", "sum")}
+        (constant, perfect), losses = _baselines(scoring, y, weights), training.history[name]
         gap = constant - perfect  # all that there is to learn
         bar = constant - 0.01 * gap
         # The history's loss includes dropout and the penalty, so it is only a quick first test.
@@ -47,6 +49,21 @@ def warn_if_no_better_than_a_constant(
             warnings.warn("\n  ".join(lines), TrainingWarning, stacklevel=3)
 
 
+def _baselines(scoring: Scoring, y: Array, weights: dict[str, Any]) -> tuple[float, float]:
+    """`_constant_and_perfect_loss`, on a sample that holds each row or step as often as its weight says."""
+    if not (rank := scoring.loss_rank):
+        return _constant_and_perfect_loss(scoring, y)
+    if rank > 1 and isinstance(scoring.loss, Formula):
+        return 0.0, 0.0  # a user's function takes whole sequences, so this cannot tell
+    y, totals = y.reshape(-1, *y.shape[rank:]), np.cumsum(weights["mean"])
+    count = max(64, MOST_NUMBERS // (y[0].size * scoring.head.units) // 4)
+    sample = y[np.searchsorted(totals, (np.arange(count) + 0.5) / count * totals[-1])]
+    is_sum = scoring.loss in ("squared_error", "sigmoid_cross_entropy")  # over the steps of a row
+    steps = weights["sum"].sum() / len(weights["sum"]) if is_sum else 1.0
+    constant, perfect = _constant_and_perfect_loss(scoring, sample)
+    return steps * constant, steps * perfect
+
+
 def _constant_and_perfect_loss(scoring: Scoring, y: Array) -> tuple[float, float]:
     """The loss, in the user's units, of one answer for all rows, and that of the right answer for each."""
     units = scoring.head.units
@@ -55,7 +72,7 @@ def _constant_and_perfect_loss(scoring: Scoring, y: Array) -> tuple[float, float
         return _loss(scoring, frequencies, frequencies), 0.0
     y = y[_sample(len(y), y[0].size * (units if scoring.has_class_numbers else 1))]
     y = (y[..., None] == np.arange(units) if scoring.has_class_numbers else y).astype(float)
-    y = y * scoring.spread + scoring.offset if scoring.spread else y
+    y = y * scoring.spread + scoring.offset if scoring.spread and not scoring.feeding.is_bytes else y
     constant = y.mean(0)
     if scoring.loss in ("mae", "mean_absolute_error"):  # the commonest class, or the middle number
         constant = np.arange(units) == constant.argmax(-1)[..., None] if scoring.has_class_numbers else np.median(y, 0)
@@ -81,7 +98,8 @@ def _loss(scoring: Scoring, y: Array, answers: Array) -> float:
 
 def _causes(training: Training, scoring: Scoring, y: Array, losses: list[float], is_worse: bool) -> list[str]:
     """The likely causes, or none if the run is too short to tell."""
-    if _is_linear(training.net.model) and _no_line_fits(training.examples.x, y, scoring.head.units):
+    is_table = all(x.ndim < 3 for x in (*training.examples.x, y)) and not training.examples.masks
+    if is_table and _is_linear(training.net.model) and _no_line_fits(training.examples.x, y, scoring.head.units):
         return ["it has no hidden layer with an activation, so it can only fit a straight line", UNRELATED]
     causes = list(_suspect_settings(training, scoring.head.kind, y))
     if max(training.history.loss) > 3 * abs(training.first_loss):
@@ -121,6 +139,8 @@ def _is_linear(model: Model) -> bool:
     for node in topological_order(model.outputs):
         if count := sum(source in data for source in node.value_inputs):
             data.add(node)
+            if node.dtype.kind != "f":  # an index or a condition
+                return False
             is_weighting = count == 1 and node.op in (OPS["matmul"], ops.multiply)
             if not (node.op.linear or is_weighting or (node in lasts and node.op.activation)):
                 return False

@@ -12,10 +12,12 @@ from numpy import ndarray as Array
 
 from tfmini import ops
 from tfmini.errors import GraphError
-from tfmini.graph import Node, topological_order
+from tfmini.graph import OPS, Node, topological_order
 from tfmini.graph.dtypes import float64
+from tfmini.layers.masking import Masking
 from tfmini.layers.model import Model
 from tfmini.layers.parameter import Parameter
+from tfmini.ops.tokens import token_ids
 from tfmini.train.scalers import Scaler
 from tfmini.train.tables import width_of
 
@@ -40,6 +42,9 @@ Contact = tuple[Parameter, str]  # a parameter, and the ops between it and an en
 
 class End:
     """One input or output of a model, with its encoding."""
+
+    vocabulary: int | None = None  # for an input of token ids, how many there are
+    padding: float | None = None  # for an input of a Masking layer, the value that it looks for
 
     def __init__(self, node: Node, blank: Any, contacts: list[Contact], earlier: Sequence["End"]) -> None:
         self.node, self.contacts = node, contacts
@@ -69,6 +74,8 @@ class End:
     @property
     def takes_a_scaler(self) -> bool:
         """A new scaler would change the meaning of weights that have been trained."""
+        if self.vocabulary or self.node.dtype.kind != "f":
+            return False
         return self.encoding.scaler is None and not any(parameter.fitted for parameter, _ in self.contacts)
 
 
@@ -84,9 +91,25 @@ def ends_of(model: Model) -> tuple[list[End], list[End]]:
     outputs: list[End] = []
     for node in model.inputs:
         inputs.append(End(node, InputEncoding(), _first_parameters(node, order, weights), inputs))
+        same = _same_values(node, order)
+        counts = [one.attrs["count"] for one in order if one.op is token_ids and one.inputs[0] in same]
+        maskings: list[Any] = [
+            call.layer for call in model.calls if isinstance(call.layer, Masking) and call.input in same
+        ]
+        inputs[-1].vocabulary = min(counts, default=None)
+        inputs[-1].padding = maskings[0].mask_value if maskings else None
     for node in model.outputs:
         outputs.append(End(node, OutputEncoding(), [nearest[node]] if node in nearest else [], outputs))
     return inputs, outputs
+
+
+def _same_values(x: Node, order: list[Node]) -> set[Node]:
+    """x in any other shape or dtype."""
+    same = {x}
+    for node in order:
+        if (node.op.reshapes or node.op is OPS["cast"]) and node.inputs[0] in same:
+            same.add(node)
+    return same
 
 
 def _nearest_parameters(model: Model, order: list[Node]) -> dict[Node, Contact]:

@@ -82,6 +82,7 @@ class Progress:
     dropout: tuple[float, ...] = ()  # for each hidden layer
     losses: tuple[Any, ...] = ()  # for each output
     loss_weights: tuple[float, ...] = ()
+    class_weights: tuple[Any, ...] = ()  # for each output: None, "balanced", or a number for each class
 
     def memory_for(self, optimizer: Optimizer) -> dict[str, Array]:
         """An equal optimiser keeps its memory, and any other starts with none."""

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import reduce
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,10 +17,12 @@ from tfmini.layers.dropout import dropout
 from tfmini.layers.model import Model
 from tfmini.runtime import Session
 from tfmini.train.data import Examples
+from tfmini.train.feeding import Feeding, fed_inputs
 from tfmini.train.history import OPTIMIZER
 from tfmini.train.optimizer import Optimizer
 from tfmini.train.regularizers import l2_penalty
 from tfmini.train.scores import Score, Scoring, is_mean_of_rows
+from tfmini.train.statistics import Statistics
 
 
 class Recipe(NamedTuple):
@@ -28,6 +31,7 @@ class Recipe(NamedTuple):
     optimizer: Optimizer
     l2: float
     dropout: dict[Call, float]
+    feedings: tuple[Feeding, ...]
     scorings: tuple[Scoring, ...]
     cohorts: tuple[int | None, ...]  # for each parameter: None if it is not trained, and equal for those of equal age
     layer_settings: list[Any]
@@ -41,15 +45,15 @@ class Trainer:
     def __init__(self, model: Model, recipe: Recipe) -> None:
         self.recipe = recipe
         with building_apart(graph := Graph(recipe.seed)):
-            inputs = [ops.placeholder(node.dtype, node.shape, "X") for node in model.inputs]
+            self.inputs, inputs = fed_inputs(model, recipe.feedings)
             outputs = model.apply(inputs, training=True, after=self._dropped)
             self.parameters: list[Any] = [parameter.variable(graph) for parameter in model.parameters]
             cohorts = {v: at for v, at in zip(self.parameters, recipe.cohorts, strict=True) if at is not None}
             weights = [v for one, v in zip(model.parameters, self.parameters, strict=True) if one.is_weight]
             weights = [variable for variable in weights if variable in cohorts]
             penalty = l2_penalty(weights, recipe.l2) if recipe.l2 and weights else None
-            scored = _scored(recipe.scorings, outputs, penalty)
-            self.feeds, self.scores = [*inputs, *scored.targets], scored.scores
+            self.scored = scored = _scored(recipe.scorings, outputs, penalty)
+            self.scores = scored.scores
 
             optimizer = replace(recipe.optimizer)  # a copy, so that the recipe's has no slots in this graph
             count = ops.var(np.int64(0), name="step", trainable=False) if callable(optimizer.learning_rate) else None
@@ -58,6 +62,9 @@ class Trainer:
         self.memory = self._named_memory(outputs, optimizer, cohorts)
         self.session = Session(graph, recipe.tier)
         self.held: dict[Variable, Array] = {}  # the session's values, if the last fit ran to its end
+        written = {node.inputs[0] for node in topological_order(outputs) if node.op.writes}
+        updated = [one for one, own in zip(model.parameters, self.parameters, strict=True) if own in written]
+        self.statistics = Statistics(model, recipe.feedings, updated, recipe.tier) if updated else None
 
     def load(self, parameters: Sequence[Array], memory: dict[str, Array]) -> dict[Variable, Array]:
         """Put these values in the session, with initial ones for all that `memory` lacks. Returns them all."""
@@ -98,11 +105,11 @@ class Trainer:
 class Scorer:
     """Measures the loss and the metrics on given examples, for the weights of many epochs in one call."""
 
-    def __init__(self, model: Model, scorings: tuple[Scoring, ...], tier: str, rows_at_a_time: int) -> None:
-        self.scorings, self.rows_at_a_time = scorings, rows_at_a_time
+    def __init__(self, model: Model, feedings: tuple[Feeding, ...], scorings: tuple[Scoring, ...], tier: str) -> None:
+        self.feedings, self.scorings = feedings, scorings
         with building_apart(graph := Graph(model.graph.seed)):
-            self.inputs = [ops.placeholder(node.dtype, node.shape, "X") for node in model.inputs]
-            outputs = model.apply(self.inputs)
+            self.inputs, inputs = fed_inputs(model, feedings)
+            outputs = model.apply(inputs)
             self.stacks = [ops.placeholder(one.dtype, [None, *one.shape], one.name) for one in model.parameters]
             values = [ops.squeeze(stack, 0) for stack in self.stacks]
             copies = substitute(
@@ -113,21 +120,24 @@ class Scorer:
         self.needs_all_rows = not all(map(is_mean_of_rows, measures))
         self.session = Session(graph, tier)
 
-    def score(self, examples: Examples, stacks: Sequence[Array], expected_epochs: int = 0) -> dict[str, Array]:
+    def score(
+        self, examples: Examples, stacks: Sequence[Array], block_rows: int, expected_epochs: int = 0
+    ) -> dict[str, Array]:
         """Each score for each epoch, given each parameter's values stacked by epoch."""
         nodes, units = zip(*self.scored.scores.values(), strict=True)
         data, epochs = dict(zip(self.stacks, stacks, strict=True)), len(stacks[0]) if stacks else 1
-        blocks = [slice(start, start + self.rows_at_a_time) for start in range(0, examples.rows, self.rows_at_a_time)]
+        blocks = [slice(start, start + block_rows) for start in range(0, examples.rows, block_rows)]
         totals = np.zeros((len(nodes), epochs))
         if not stacks or (self.needs_all_rows and len(blocks) > 1):
             for epoch in range(epochs):
                 weights = {stack: values[epoch : epoch + 1] for stack, values in data.items()}
                 totals[:, epoch] = self.session.run(nodes, self._feeds_of_all_rows(examples, blocks, weights))
         else:
+            arrays = dict(zip(self.inputs, examples.inputs, strict=True)) | self.scored.feeds(examples)
             for block in blocks:
-                feeds = dict(zip([*self.inputs, *self.scored.targets], arrays := examples.take(block), strict=True))
+                feeds = {node: array[block] for node, array in arrays.items()}
                 means = self.session.run_batches(nodes, data, np.arange(epochs)[None], 1, feeds, expected_epochs)
-                totals += np.concatenate(means, dtype=float) * (len(arrays[0]) / examples.rows)
+                totals += np.concatenate(means, dtype=float) * (len(feeds[self.inputs[0]]) / examples.rows)
         return {name: total * unit for name, total, unit in zip(self.scored.scores, totals, units, strict=True)}
 
     def _feeds_of_all_rows(
@@ -136,10 +146,10 @@ class Scorer:
         """The layers still work in blocks, and only their outputs are put together."""
         ends = self.scored.ends
         feeds = (
-            weights | {x: rows[block] for x, rows in zip(self.inputs, examples.x, strict=True)} for block in blocks
+            weights | {x: rows[block] for x, rows in zip(self.inputs, examples.inputs, strict=True)} for block in blocks
         )
         outputs = map(np.concatenate, zip(*(self.session.run(ends, one) for one in feeds), strict=True))
-        return dict(zip([*ends, *self.scored.targets], [*outputs, *examples.y], strict=True))
+        return dict(zip(ends, outputs, strict=True)) | self.scored.feeds(examples)
 
 
 class Scored(NamedTuple):
@@ -147,6 +157,11 @@ class Scored(NamedTuple):
     ends: list[Node]  # the outputs and their logits, which are all that the scores take from the layers
     objective: Node
     scores: dict[str, Score]
+    weights: dict[Any, Node]  # placeholders, by the keys of `Examples.weights`
+
+    def feeds(self, examples: Examples) -> dict[Node, Array]:
+        weights = {node: examples.weights[key].astype(node.dtype, copy=False) for key, node in self.weights.items()}
+        return dict(zip(self.targets, examples.y, strict=True)) | weights
 
 
 def _scored(scorings: Sequence[Scoring], outputs: Sequence[Node], penalty: Node | None = None) -> Scored:
@@ -155,11 +170,12 @@ def _scored(scorings: Sequence[Scoring], outputs: Sequence[Node], penalty: Node 
 
     targets = [scoring.placeholder() for scoring in scorings]
     logits = [scoring.head.logits(output) for scoring, output in zip(scorings, outputs, strict=True)]
-    losses, scores = zip(*map(Scoring.nodes, scorings, targets, outputs, logits), strict=True)
+    weights: dict[Any, Node] = {}
+    losses, scores = zip(*map(Scoring.nodes, scorings, targets, outputs, logits, repeat(weights)), strict=True)
     total = reduce(ops.add, losses)
     objective = penalized(total)
     named = {"loss": Score(objective)} | {name: score for each in scores for name, score in each.items()}
     if len(scorings) == 1:  # then the loss is that output's, in the user's units
         loss, unit = named["loss"]
         named["loss"] = Score(objective if loss is total else penalized(loss), unit)
-    return Scored(targets, list(dict.fromkeys([*outputs, *logits])), objective, named)
+    return Scored(targets, list(dict.fromkeys([*outputs, *logits])), objective, named, weights)

@@ -10,11 +10,21 @@ import numpy as np
 from tfmini.arguments import as_scalar, number
 from tfmini.autodiff import gradients
 from tfmini.errors import ArgumentError, GraphError, ShapeError
-from tfmini.graph import Node, Variable, as_node, as_nodes, building, is_node, name_scope, topological_order
+from tfmini.graph import (
+    Node,
+    Variable,
+    as_node,
+    as_nodes,
+    building,
+    control_dependencies,
+    is_node,
+    name_scope,
+    topological_order,
+)
 from tfmini.graph.dtypes import float64, int64
 from tfmini.graph.origin import caller, located
 from tfmini.graph.shapes import compatible, show
-from tfmini.ops import assign_add, cast, clip_by_value, group, var
+from tfmini.ops import assign_add, assign_sub, cast, clip_by_value, group, var
 from tfmini.ops.sources import convert
 from tfmini.train.clipping import clip_by_global_norm
 
@@ -29,18 +39,21 @@ class Optimizer(ABC):
     learning_rate: a number, a node, or a schedule such as `tf.ExponentialDecay`.
     clip_value:    cut each element of each gradient to this size.
     clip_norm:     shrink all gradients together, so that their joint length is at most this.
+    weight_decay:  each step also takes rate × weight_decay × w from each variable, whatever its gradient is.
     """
 
     learning_rate: Rate = 0.01
     _: KW_ONLY
     clip_value: float | None = None
     clip_norm: float | None = None
+    weight_decay: float = 0.0
     # What the optimiser remembers from step to step: variables of its own, by the variable they serve and a name.
     slots: dict[tuple[Variable, str], Variable] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
         if not is_node(self.learning_rate) and not callable(self.learning_rate):
             number("learning_rate", self.learning_rate)
+        number("weight_decay", self.weight_decay)
         for name in ("clip_value", "clip_norm"):
             if getattr(self, name) is not None:
                 number(name, getattr(self, name), positive=True)
@@ -99,7 +112,8 @@ class Optimizer(ABC):
             for grad, variable in pairs:
                 alike.setdefault((variable.dtype, (cohorts or {}).get(variable)), []).append((grad, variable))
             for (dtype, _), together in alike.items():
-                changes += self.changes(together, as_scalar(rate, dtype))
+                own = list(self.changes(together, own_rate := as_scalar(rate, dtype)))
+                changes += own + (self._decays(together, own_rate, own) if self.weight_decay else [])
             return group(changes, name="train")
 
     def slot(self, variable: Variable, name: str, initial: float | np.ndarray = 0.0) -> Variable:
@@ -109,6 +123,16 @@ class Optimizer(ABC):
             start = initial if isinstance(initial, np.ndarray) else np.full(shape, initial, variable.dtype)
             self.slots[variable, name] = var(start, name=f"{variable.name}/{name}", trainable=False)
         return self.slots[variable, name]
+
+    def _decays(self, pairs: Pairs, rate: Node, changes: list[Node]) -> list[Node]:
+        """w ← w − rate × weight_decay × w, from the w that the step began with."""
+        decays, share = [], rate * self.weight_decay
+        writes = {change.inputs[0]: change for change in changes if change.op.writes}
+        for _, w in pairs:
+            amount = share * w
+            with control_dependencies([writes[w]] if w in writes else changes):
+                decays.append(assign_sub(w, amount))
+        return decays
 
     def _clipped(self, grads: list[Node]) -> list[Node]:
         if self.clip_value is not None:

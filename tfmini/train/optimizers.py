@@ -135,6 +135,16 @@ class Adam(Optimizer):
             yield assign_sub(w, rate * (next_m / (sqrt(next_v) + epsilon)))
 
 
+@dataclass(frozen=True)
+class AdamW(Adam):
+    """Adam with decoupled weight decay: each step also does w ← w − rate × weight_decay × w.
+
+    An L2 penalty goes through Adam's division by √v, and so hardly shrinks weights with large gradients. This does.
+    """
+
+    weight_decay: float = 0.01
+
+
 def _tiny(like: Node) -> float:
     """A number far below any gradient that matters, whose square is still a normal float.
 

@@ -2,23 +2,27 @@
 
 import math
 import sys
-from collections.abc import Sequence, Sized
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 from numpy import ndarray as Array
 
 from tfmini.errors import ArgumentError, DataError, NonFiniteError, NotRecordedError, ShapeError
-from tfmini.graph import Node, as_nodes, topological_order
+from tfmini.graph import Node, as_nodes
+from tfmini.graph.shapes import is_known
 from tfmini.layers import Dense, Layer
 from tfmini.layers.call import Call, nodes_in
 from tfmini.layers.model import Model
 from tfmini.layers.parameter import Parameter, assign
 from tfmini.train.data import narrowed_lines, narrowed_rows, one_for_each
-from tfmini.train.encodings import InputEncoding, OutputEncoding, ends_of
+from tfmini.train.encodings import End, InputEncoding, OutputEncoding, ends_of
 from tfmini.train.heads import Head
+from tfmini.train.sizes import Size, longest_open_size
 from tfmini.train.tables import BLOCK, Table, as_observations
+
+MOST_VALUES = 1 << 23  # in all layers, for one block of rows
 
 
 def _encoding_field(side: str, field: str, doc: str) -> Any:
@@ -56,7 +60,10 @@ class Predictor:
         self.input_names = [node.name for node in model.inputs]
         self.output_names = _output_names(model)
         shape = model.inputs[0].shape or ()
-        is_plain = len(shape) == 2 and len(model.inputs) == len(model.outputs) == 1
+        is_plain = (
+            len(shape) == 2 and len(model.inputs) == len(model.outputs) == 1 and not self.input_ends[0].vocabulary
+        )
+        self._sizes: dict[int, Size] = {}
         self._plain_row = shape[1:] if is_plain and shape[:1] == (model.outputs[0].shape or ())[:1] else None
 
     @property
@@ -165,21 +172,28 @@ class Predictor:
     def heads(self) -> list[Head]:
         return [Head.of(node) for node in self.model.outputs]
 
-    @cached_property
-    def widths(self) -> list[int]:
-        """How many numbers one observation has in each node."""
-        shapes = [node.shape for node in topological_order(self.model.outputs) if node.shape]
-        return [math.prod(d for d in shape[1:] if isinstance(d, int)) for shape in shapes if type(shape[0]) is not int]
+    def size_for(self, shapes: Iterable[tuple[int, ...]] = ()) -> Size:
+        """What one observation takes, for inputs of these shapes."""
+        length = longest_open_size(self.model, shapes)
+        if length not in self._sizes:
+            self._sizes[length] = Size.of(self.model, length)
+        return self._sizes[length]
 
     @cached_property
     def rows_at_a_time(self) -> int:
         """So many rows, that a layer or two fit in the processor's cache."""
-        return max(256, BLOCK // 2 // max(self.widths))
+        return max(256, BLOCK // 2 // self.size_for().widest)
+
+    def block_rows(self, shapes: Iterable[tuple[int, ...]], times: int = 1) -> int:
+        """So many times `rows_at_a_time`, or fewer where pictures are large or sequences long."""
+        fitting = max(1, MOST_VALUES // self.size_for(shapes).values)
+        return min(times * self.rows_at_a_time, 1 << (fitting.bit_length() - 1))
 
     def predict(self, X: Any, layer: Layer | str | int | None = None) -> Any:
         """The output layer for each row of X, [n × outputs]. A flat list is one row, or the values of a sole input.
 
         With several inputs, X is a list, or a dict by name. With several outputs, the result is a list.
+        Sequences of unequal lengths each get their own answer; answers for each step then come as a list.
         With `layer`, a layer or its name or its place in `layers`, the result is that layer's output.
         """
         if layer is not None:
@@ -212,12 +226,13 @@ class Predictor:
         """
         if not self.classifies:
             raise ArgumentError('this network gives numbers: use predict, or for two classes output="sigmoid"')
-        return _one_or_all(list(map(_labels, self._predictions(X), self.heads, self.output_encodings)))
+        ends = zip(self._predictions(X), self.heads, self.output_encodings, strict=True)
+        return _one_or_all([_each(partial(_labels, head=head, encoding=one), values) for values, head, one in ends])
 
     def tables(self, X: Any, title: str, encodings: Sequence[InputEncoding]) -> list[Table]:
         """X as a table for each input."""
-        given = zip(one_for_each(X, self.input_names, title, "input"), self.model.inputs, encodings, strict=True)
-        first, *others = tables = [as_observations(*data, node.shape, one.feature_names) for data, node, one in given]
+        given = zip(one_for_each(X, self.input_names, title, "input"), self.input_ends, encodings, strict=True)
+        first, *others = tables = [_table(*data, end, one) for data, end, one in given]
         for other in others:
             if other.shape[0] != first.shape[0]:
                 raise DataError(f"{first.title} has {first.shape[0]} rows, but {other.title} has {other.shape[0]}")
@@ -225,11 +240,26 @@ class Predictor:
 
     def _predictions(self, X: Any) -> list[Array]:
         outputs = zip(self._values(self.model.outputs, X), self.output_encodings, strict=True)
-        return [values if one.scaler is None else one.scaler.unscaled(values) for values, one in outputs]
+        return [values if one.scaler is None else _each(one.scaler.unscaled, values) for values, one in outputs]
 
-    def _values(self, nodes: Sequence[Node], X: Any) -> list[Array]:
-        """The value of these nodes for each row of X, worked out a block of rows at a time."""
-        tables, step = self.tables(X, "X", self.input_encodings), self.rows_at_a_time
+    def _values(self, nodes: Sequence[Node], X: Any) -> list[Any]:
+        """The value of these nodes for each row of X. Sequences go in groups of one length, and need no padding."""
+        tables = self.tables(X, "X", self.input_encodings)
+        if all(table.lengths is None for table in tables):
+            return self._values_in_blocks(nodes, tables)
+        for table in tables:
+            table.refuse_non_finite()
+        results: list[list[Any]] = [[None] * tables[0].shape[0] for _ in nodes]
+        for rows in _equally_long(tables):
+            values = self._values_in_blocks(nodes, [table.part(rows) for table in tables])
+            for result, block in zip(results, values, strict=True):
+                for row, value in zip(rows, block, strict=True):
+                    result[row] = value
+        are_alike = [is_known((node.shape or ())[1:]) for node in nodes]
+        return [np.array(result) if alike else result for result, alike in zip(results, are_alike, strict=True)]
+
+    def _values_in_blocks(self, nodes: Sequence[Node], tables: list[Table]) -> list[Array]:
+        step = self.block_rows(table.shape for table in tables)
         rows, results = tables[0].shape[0], self.session.run(list(nodes), self._feeds(tables, 0, step))
         for node, block in zip(nodes, results, strict=True):
             if len(block) != min(rows, step):
@@ -277,6 +307,24 @@ class Predictor:
 
 def _one_or_all(items: list[Any]) -> Any:
     return items[0] if len(items) == 1 else list(items)
+
+
+def _table(data: Any, title: str, end: End, encoding: InputEncoding) -> Table:
+    table = as_observations(data, title, end.node.shape, encoding.feature_names, bool(end.vocabulary))
+    if end.vocabulary:
+        table.refuse_all_but_ids(end.vocabulary)
+    return table
+
+
+def _each(function: Callable[[Array], Array], values: Any) -> Any:
+    """The function of a batch, also for a list of sequences."""
+    return [function(one[None])[0] for one in values] if isinstance(values, list) else function(values)
+
+
+def _equally_long(tables: list[Table]) -> Iterator[Array]:
+    lengths = np.stack([table.lengths for table in tables if table.lengths is not None], 1)
+    groups = np.unique(lengths, axis=0, return_inverse=True)[1].ravel()
+    return (np.flatnonzero(groups == group) for group in range(groups.max() + 1))
 
 
 def _output_names(model: Model) -> list[str]:

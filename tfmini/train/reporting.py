@@ -12,21 +12,24 @@ from tfmini.train.history import History
 
 
 @contextmanager
-def progress_bar(history: History, epochs: int, verbose: bool) -> Iterator[Callable[[int, int], None]]:
-    """Gives a function of the steps done and the steps planned, which shows them with the latest of `history`."""
+def progress_bar(
+    history: History, epochs: int, verbose: bool
+) -> Iterator[Callable[[int, int, dict[str, float]], None]]:
+    """Gives a function that shows the steps done, the steps planned, and the scores of an unfinished epoch."""
     if not verbose:
-        yield lambda steps, planned: None
+        yield lambda steps, planned, so_far: None
         return
     from tqdm import tqdm
 
-    def show(steps: int, planned: int) -> None:
+    def show(steps: int, planned: int, so_far: dict[str, float]) -> None:
         bar.total = planned
         bar.set_description_str(f"epoch {history.epochs}/{epochs}", refresh=False)
-        bar.set_postfix({name: values[-1] for name, values in history.series.items() if values}, refresh=False)
+        latest = {name: values[-1] for name, values in history.series.items() if values}
+        bar.set_postfix(latest | so_far, refresh=False)
         bar.update(steps - bar.n)
 
     # Plain text on stdout looks the same in a terminal and in a notebook, and is still there when one is reopened.
-    layout = "{desc} |{bar:20}| {elapsed}<{remaining}{postfix}"
+    layout = "{desc} |{bar:20}| {percentage:3.0f}% {elapsed}<{remaining}{postfix}"
     with tqdm(desc=f"epoch 0/{epochs}", total=1, file=sys.stdout, bar_format=layout, miniters=1) as bar:
         yield show
 
@@ -52,7 +55,7 @@ def divergence(step: int, epoch: int, node: Node | None, unscaled: Examples, rat
 
 def scaling_advice(unscaled: Examples) -> Iterator[str]:
     """What to do about inputs and targets that have no scaler, and lie far from 1."""
-    for name, arrays in zip("Xy", unscaled, strict=True):
-        largest = max((max(one.max(), -one.min()) for one in arrays if one.dtype.kind == "f"), default=1)
+    for name, arrays in (("X", unscaled.x), ("y", unscaled.y)):
+        largest = max((max(float(one.max()), -float(one.min())) for one in arrays if one.dtype.kind in "fu"), default=1)
         if largest > 10 or 0 < largest < 0.01:
             yield f'scale="standard", as {name} reaches {"only " * bool(largest < 1)}{largest:.3g}'

@@ -9,7 +9,7 @@ from numpy import ndarray as Array
 from tfmini.errors import ArgumentError, DataError, RunError
 from tfmini.graph import as_node, is_node
 from tfmini.graph.dtypes import float32, float64
-from tfmini.ops import cast
+from tfmini.ops import cast, equal, reduce_all, where
 from tfmini.train.tables import Table, as_table
 
 KINDS = ("unit", "symmetric", "standard")
@@ -27,6 +27,7 @@ class Scaler:
 
     offset: Array
     spread: Array
+    padding: float | None = None  # for a Masking layer: a step that has this value throughout stays as it is
 
     def __init__(self, kind: str = "standard") -> None:
         if not isinstance(kind, str) or kind not in KINDS:
@@ -37,11 +38,14 @@ class Scaler:
     def __repr__(self) -> str:
         return f"Scaler({self.kind!r})"
 
-    def fit(self, X: Any) -> Self:
-        """Take each column's offset and spread from the rows of X."""
+    def fit(self, X: Any, sample_weight: Any = None) -> Self:
+        """Take each column's offset and spread from the rows of X. A row of weight 2 counts as two."""
         table = as_table(X)
         table.refuse_non_finite()
-        lows, highs = zip(*((block.min(1), block.max(1)) for block in _by_columns(table)), strict=True)
+        weights = None if sample_weight is None else np.ravel(sample_weight)
+        if weights is not None and not (weights.any() and weights.min() >= 0 and len(table.values) % len(weights) == 0):
+            raise DataError("sample_weight needs a weight of 0 or more for each row, and not all of them 0")
+        lows, highs = zip(*((block.min(1), block.max(1)) for block, _ in _by_columns(table, weights)), strict=True)
         low, high = np.min(lows, 0), np.max(highs, 0)
         half = high / 2 - low / 2
         if (too_wide := half > np.finfo(float64).max / 2).any():
@@ -49,7 +53,7 @@ class Scaler:
         constant = half <= np.spacing(np.abs(low))  # what differs only by rounding must not be blown up
         half[constant] = 1
         if self.kind == "standard":
-            offset, spread = _mean_and_deviation(table, low + half, half)
+            offset, spread = _mean_and_deviation(table, weights, low + half, half)
         else:
             offset, spread = (low, 2 * half) if self.kind == "unit" else (low + half, half)
         self.offset, self.spread = np.where(constant, low, offset), np.where(constant, 1.0, spread)
@@ -68,7 +72,13 @@ class Scaler:
         """The bare formula, for rows that are already checked."""
         result = rows - self.offset
         result /= self.spread
-        return result
+        return result if self.padding is None else self._with_padding(rows, result)
+
+    def _with_padding(self, rows: Any, scaled: Any) -> Any:
+        """Padding stays, and a real step that has been scaled to look like padding moves a little."""
+        choose, same, each = (where, equal, reduce_all) if is_node(rows) else (np.where, np.equal, np.all)
+        was, seems = (each(same(steps, self.padding), axis=-1, keepdims=True) for steps in (rows, scaled))
+        return choose(was, rows, choose(seems, scaled + 1e-6 * max(abs(self.padding or 0), 1), scaled))
 
     def unscaled(self, rows: Any) -> Any:
         result = rows * self.spread
@@ -85,17 +95,30 @@ class Scaler:
         return result.ravel() if not isinstance(X, Mapping) and np.ndim(X) < 2 and 1 in result.shape else result
 
 
-def _mean_and_deviation(table: Table, middle: Array, half: Array) -> tuple[Array, Array]:
+def _mean_and_deviation(table: Table, weights: Array | None, middle: Array, half: Array) -> tuple[Array, Array]:
     """Worked out on the columns brought to [−1, 1], where no offset swamps a sum and no square under- or overflows."""
 
     def average(of: Callable[[Array], Array]) -> Array:
-        sums = [of((block - middle[:, None]) / half[:, None]).sum(1) for block in _by_columns(table)]
-        return np.sum(sums, 0) / len(table.values)
+        sums = []
+        for block, own in _by_columns(table, weights):
+            block -= middle[:, None]
+            block /= half[:, None]
+            sums.append(of(block).sum(1) if own is None else of(block) @ own)
+        return np.sum(sums, 0) / (len(table.values) * (1 if weights is None else weights.mean()))
 
     mean = average(lambda x: x)
     return middle + half * mean, half * np.sqrt(average(lambda x: np.square(x - mean[:, None])))
 
 
-def _by_columns(table: Table) -> Iterator[Array]:
-    """Blocks of rows, transposed: NumPy is quick along a line, and the sums come out alike for any layout of X."""
-    return (np.array(table.values[block].T, float64, order="C") for block in table.blocks())
+def _by_columns(table: Table, weights: Array | None) -> Iterator[tuple[Array, Array | None]]:
+    """Blocks of rows, transposed: NumPy is quick along a line, and the sums come out alike for any layout of X.
+
+    Each comes with its rows' weights, and without the rows of weight 0. A picture's weight goes for all its pixels.
+    """
+    for block in table.blocks():
+        rows, own = table.values[block], None
+        if weights is not None:
+            own = weights[np.arange(block.start, block.start + len(rows)) // (len(table.values) // len(weights))]
+            rows, own = rows[own > 0], own[own > 0]
+        if len(rows):
+            yield np.array(rows.T, float64, order="C"), own

@@ -10,10 +10,13 @@ from tfmini import ops
 from tfmini.errors import ArgumentError
 from tfmini.formula import Formula, built_by
 from tfmini.graph import OPS, Node, name_scope, topological_order
+from tfmini.graph.dtypes import float64
 from tfmini.ops.entropies import residual
 from tfmini.runtime import Session
+from tfmini.train.feeding import Feeding
 from tfmini.train.heads import PROBABILITIES, Head
 from tfmini.train.losses import mean_squared_error, sigmoid_cross_entropy, softmax_cross_entropy, squared_error
+from tfmini.train.weighting import weighted
 
 Measure = str | Formula  # a loss or a metric: one of the names below, or a user's function of (labels, outputs)
 SMALL_TABLE = 1 << 20  # numbers
@@ -53,6 +56,9 @@ class Scoring(NamedTuple):
     has_class_numbers: bool  # y holds those, and not rows in the head's shape
     offset: tuple[float, ...] = ()  # of the scaler of y; both are empty if there is none
     spread: tuple[float, ...] = ()
+    feeding: Feeding = Feeding()
+    loss_rank: int = 0  # how many axes the weights of the loss have: 1 for rows, 2 for steps, and 0 without any
+    metrics_rank: int = 0
 
     def for_batches(self, y: Array) -> "Scoring":
         """How the steps of training measure it."""
@@ -71,11 +77,24 @@ class Scoring(NamedTuple):
     def placeholder(self) -> Node:
         if self.has_class_numbers:
             return ops.placeholder(np.int64, self.head.shape[:-1], "y")
-        return ops.placeholder(self.head.dtype, self.head.shape, "y")
+        return self.feeding.placeholder(self.head.dtype, self.head.shape, "y")
 
-    def nodes(self, y: Node, output: Node, logits: Node) -> tuple[Node, dict[str, Score]]:
-        """What descent minimises, and the loss and the metrics by name."""
+    def nodes(self, y: Node, output: Node, logits: Node, weights: dict[Any, Node]) -> tuple[Node, dict[str, Score]]:
+        """What descent minimises, and the loss and the metrics by name. `weights` gains the placeholders for those."""
+        y = self.feeding.converted(y, self.head.dtype)
         labels = ops.one_hot(y, self.head.units, self.head.dtype) if self.has_class_numbers else y
+
+        def weigh(node: Node, name: str) -> Node:
+            use, rank = ("loss", self.loss_rank) if name == "loss" else ("metrics", self.metrics_rank)
+            dtype = self.head.dtype if name == "loss" else float64  # in which a perfect accuracy stays 1
+
+            def factors(kind: str) -> Node:
+                if (key := (self.prefix, use, kind)) not in weights:
+                    weights[key] = ops.placeholder(dtype, self.head.shape[:rank], "weights")
+                return weights[key]
+
+            return weighted(node, [y, labels, output, logits], rank, factors, f"the {name}") if rank else node
+
         with name_scope("loss"):
             if isinstance(self.loss, Formula):
                 unit = self._cost_of_one_spread(self.loss) if self.spread else 1.0
@@ -87,6 +106,9 @@ class Scoring(NamedTuple):
             else:  # descent works in scaled units, where each column counts the same
                 score = self._error(self.loss, labels, output)
                 minimized = score.node if len(set(self.spread)) < 2 else ERRORS[self.loss][0](labels, output)
+            is_one = minimized is score.node
+            score = score._replace(node=weigh(score.node, "loss"))
+            minimized = score.node if is_one else weigh(minimized, "loss")
         scores = {f"{self.prefix}loss": score}
         for name, metric in self.metrics:
             with name_scope(name):
@@ -96,6 +118,7 @@ class Scoring(NamedTuple):
                     scores[name] = Score(ops.reduce_mean(ops.cast(self._hits(y, labels, output), output.dtype)))
                 else:
                     scores[name] = self._error(metric, labels, output)
+                scores[name] = scores[name]._replace(node=weigh(scores[name].node, f"metric {name!r}"))
         return _times(minimized, self.weight), scores
 
     def _hits(self, y: Node, labels: Node, output: Node) -> Node:

@@ -147,10 +147,12 @@ def layer_settings(model: Model) -> list[Any]:
     return [[v for v in vars(layer).values() if isinstance(v, _PLAIN)] for layer in model.layers]
 
 
-def pair(given: Any) -> tuple[Any, Any]:
-    if not isinstance(given, tuple | list) or len(given) != 2:
-        raise ArgumentError("validation_data must be a pair, (X, y); tf.datasets.split holds some rows out")
-    return given[0], given[1]
+def validation_data(given: Any) -> tuple[Any, Any, Any]:
+    if not isinstance(given, tuple | list) or len(given) not in (2, 3):
+        raise ArgumentError(
+            "validation_data must be a pair, (X, y), or (X, y, sample_weight); tf.datasets.split holds some rows out"
+        )
+    return given[0], given[1], given[2] if len(given) == 3 else None
 
 
 def _for_hidden_layers(name: str, given: Any, hidden: int) -> list[Any]:

@@ -12,6 +12,8 @@ from numpy import ndarray as Array
 
 from tfmini.errors import DataError
 from tfmini.graph.shapes import compatible, show
+from tfmini.train.advice import ANY_LENGTH, preparation_advice, shape_advice
+from tfmini.train.sequences import padded, unequal_lengths, unpacked
 
 BLOCK = 1 << 16  # elements to work on at a time, so that no step needs a whole copy of a large table
 
@@ -21,6 +23,7 @@ class Table(NamedTuple):
     names: list[str] | None
     title: str
     shape: tuple[int, ...]  # as a network takes it. Any axes between the first and the last are among the rows
+    lengths: Array | None = None  # of its sequences, if they differed and have been padded
 
     def blocks(self) -> list[slice]:
         rows = max(64, BLOCK // self.values.shape[1])
@@ -31,15 +34,32 @@ class Table(NamedTuple):
         row, column = np.argwhere(bad)[0]
         value = self.values[first_row + row, column]
         place = _place(first_row + row, column, self.names)
-        if len(self.shape) > 2:
+        if len(self.shape) > 1 and self.shape != self.values.shape:
             index = np.unravel_index((first_row + row) * self.values.shape[1] + column, self.shape)
             place = f"row {index[0]}, at {list(map(int, index[1:]))}"
-        raise DataError(f"{self.title} has {value} in {place}; {problem}")
+        raise DataError(f"{self.title} has {value!s} in {place}; {problem}")
 
     def refuse_non_finite(self) -> None:
-        for block in self.blocks():
+        for block in self.blocks() if self.values.dtype.kind == "f" else ():
             if not (finite := np.isfinite(self.values[block])).all():
-                self.refuse(~finite, "fill in or drop missing and infinite values first", block.start)
+                advice = (
+                    _preparation(dict(zip(self.names, self.values.T, strict=True)), self.title) if self.names else ""
+                )
+                self.refuse(~finite, f"fill in or drop missing and infinite values first{advice}", block.start)
+
+    def refuse_all_but_ids(self, count: int) -> None:
+        self.refuse_non_finite()
+        for block in self.blocks():
+            ids = self.values[block]
+            if (wrong := (ids < 0) | (ids >= count) | (ids % 1 != 0 if ids.dtype.kind == "f" else False)).any():
+                cure = ", as the Embedding's input_dim says" if ids[wrong][0] >= count else ", and are never scaled"
+                self.refuse(wrong, f"token ids are whole numbers from 0 to {count - 1}{cure}", block.start)
+
+    def part(self, rows: Array) -> "Table":
+        """Some observations, whose sequences are equally long, without their padding."""
+        array = self.values.reshape(self.shape)
+        array = array[rows] if self.lengths is None else array[rows, : self.lengths[rows[0]]]
+        return Table(array.reshape(-1, self.values.shape[1]), self.names, self.title, array.shape)
 
 
 def as_table(data: Any, title: str = "X", width: int | None = None, names: Sequence[str] | None = None) -> Table:
@@ -61,22 +81,32 @@ def as_table(data: Any, title: str = "X", width: int | None = None, names: Seque
     if data.ndim > 2 or not data.size or (width is not None and data.shape[1] != width):
         raise DataError(_misfit(data.shape, title, width, own))
     if data.dtype.kind not in "fiub":
-        data = np.stack([_numbers(column, at, own, title) for at, column in enumerate(data.T)], 1)
+        data = _as_numbers(list(data.T), own, title)
     return Table(data, own, title, data.shape)
 
 
-def as_observations(data: Any, title: str, shape: Any, names: Sequence[str] | None = None) -> Table:
+def as_observations(
+    data: Any, title: str, shape: Any, names: Sequence[str] | None = None, are_tokens: bool = False
+) -> Table:
     """`data` for a node of this shape, of any rank, as a table whose columns are the last axis."""
-    if len(shape) == 2 and isinstance(shape[1], int):
+    if len(shape) == 2 and isinstance(shape[1], int) and not (are_tokens and shape[1] > 1 and not column_keys(data)):
         return as_table(data, title, shape[1], names)
     if len(shape) == 1:
         table = as_table(data, title, 1, names)
         return table._replace(shape=table.shape[:1])
-    array = as_array(data, title)
-    array = array[None] if compatible(array.shape, shape[1:]) else array  # one observation by itself
-    if not array.size or not compatible(array.shape, shape):
-        raise DataError(f"{title} has the shape {show(array.shape)}, where the network takes {show(shape)}")
-    return as_table(array.reshape(-1, width_of(shape)), title)._replace(shape=array.shape)
+    data = unpacked(data)
+    lengths = None if isinstance(shape[1], int) else unequal_lengths(data)
+    if lengths is not None and not lengths.all():
+        raise DataError(f"row {lengths.argmin()} of {title} is an empty sequence; drop it first")
+    array = as_array(data, title) if lengths is None else padded(data, lengths, title)
+    if array.size and isinstance(first := array.flat[0], str):
+        raise DataError(f"{title} holds text such as {str(first)!r:.40}; give each word or letter a number first")
+    ways = [array.shape, (1, *array.shape)] if lengths is None else [array.shape]  # a batch, or one observation
+    ways += [(*way, 1) for way in ways] if shape[-1] == 1 else []  # a single channel needs no axis
+    if not array.size or not (fitting := [way for way in ways if compatible(way, shape)]):
+        advice = shape_advice(array.shape, shape, title) if array.size else ""
+        raise DataError(f"{title} has the shape {show(array.shape)}, where the network takes {show(shape)}{advice}")
+    return as_table(array.reshape(-1, width_of(shape)), title)._replace(shape=fitting[0], lengths=lengths)
 
 
 def width_of(shape: Sequence[Any]) -> int:
@@ -106,7 +136,11 @@ def as_array(data: Any, title: str) -> Array:
     except ValueError:
         sizes = [len(row) if hasattr(row, "__len__") else 1 for row in data]
         row = next((row for row, size in enumerate(sizes) if size != sizes[0]), None)
-        found = "" if row is None else f": row 0 has {sizes[0]} values, and row {row} has {sizes[row]}"
+        found = "" if row is None else f": row 0 has {sizes[0]} values, and row {row} has {sizes[row]}; {ANY_LENGTH}"
+        shapes = [getattr(row, "shape", ()) for row in data]
+        if len(shapes[0]) > 2 or (shapes[0] and row is None):
+            row = next((row for row, shape in enumerate(shapes) if shape != shapes[0]), 0)
+            found = f": row 0 is {show(shapes[0])}, and row {row} is {show(shapes[row])}; bring them to one size"
         raise DataError(f"the rows of {title} differ in shape{found}") from None
     if array.dtype.kind in "OU" and not array.ndim:
         raise DataError(f"{title} must be a list, an array or a data frame, not {data!r:.60}")
@@ -136,12 +170,33 @@ def _values_and_names(data: Any, names: Sequence[str] | None, title: str) -> tup
     if is_frame and (not hasattr(data, "items") or len(set(data.dtypes)) < 2):
         return np.asarray(data), own
     columns = [column for _, column in data.items()] if is_frame else [data[key] for key in keys]
-    values = np.empty((np.size(columns[0]), len(columns)))
-    for at, column in enumerate(columns):
-        if (column := as_array([column] if np.isscalar(column) else column, title).ravel()).size != len(values):
-            raise DataError(f"{title} has {len(values)} values of {own[0]!r}, but {column.size} of {own[at]!r}")
-        values[:, at] = _numbers(column, at, own, title)
-    return values, own
+    columns = [as_array([column] if np.isscalar(column) else column, title).ravel() for column in columns]
+    for name, column in zip(own, columns, strict=True):
+        if len(column) != len(columns[0]):
+            raise DataError(f"{title} has {len(columns[0])} values of {own[0]!r}, but {len(column)} of {name!r}")
+    return _as_numbers(columns, own, title), own
+
+
+def _as_numbers(columns: list[Array], names: list[str] | None, title: str) -> Array:
+    values = np.empty((len(columns[0]), len(columns)))
+    try:
+        for at, column in enumerate(columns):
+            values[:, at] = _numbers(column, at, names, title)
+    except DataError as error:
+        advice = _preparation(dict(zip(names, columns, strict=True)), title) if names else ""
+        raise DataError(f"{error}{advice}") from None
+    return values
+
+
+def _preparation(columns: dict[str, Array], title: str) -> str:
+    """All that is wrong with the columns of a frame of features, so that users need not find it bit by bit."""
+    keys = range(len(columns)) if only_count(list(columns)) else columns
+    text, gaps = [], []
+    for key, column in zip(keys, columns.values(), strict=True):
+        items = column.tolist() if column.dtype.kind in "OUT" else []
+        text += [key] * any(isinstance(item, str) for item in items)
+        gaps += [key] * bool(any(map(is_missing, items)) if items else (column != column).any())
+    return preparation_advice(text, gaps) if (text or gaps) and not title.endswith("y") else ""
 
 
 def named_rows_as_columns(data: Any, names: Sequence[str] | None) -> Any:
@@ -214,7 +269,7 @@ def _numbers(column: Array, at: int, names: list[str] | None, title: str) -> Arr
             kind = "M8[us]" if isinstance(item, date | np.datetime64) else "m8[us]"
             items[row] = _numbers(np.array([item], kind), at, names, title)[0]
         elif not isinstance(item, Real | np.bool_ | Decimal):
-            advice = "only numbers will do: convert or drop that column (pandas.get_dummies encodes categories)"
+            advice = "only numbers will do: convert or drop that column"
             advice = "fill in or drop missing values first" if is_missing(item) else advice
             raise DataError(f"{title} has {item!r:.60} in {_place(row, at, names)}; {advice}")
         elif isinstance(item, int) and item.bit_length() > 1023:

@@ -7,11 +7,13 @@ import numpy as np
 from numpy import ndarray as Array
 
 from tfmini.errors import DataError
-from tfmini.graph.shapes import compatible
-from tfmini.train.data import narrowed
+from tfmini.graph.shapes import compatible, show
+from tfmini.train.advice import label_advice
+from tfmini.train.data import BYTE, narrowed, stored
 from tfmini.train.encodings import OutputEncoding
 from tfmini.train.heads import PROBABILITIES, Head
 from tfmini.train.scalers import Scaler
+from tfmini.train.sequences import lengths_of, padded, real_steps, unequal_lengths, unpacked
 from tfmini.train.tables import (
     Table,
     as_array,
@@ -24,14 +26,56 @@ from tfmini.train.tables import (
 )
 
 
+def step_targets(y: Any, title: str, real: Array | None, steps: int) -> tuple[Any, Array | None]:
+    """y, padded to an output's number of steps, and the steps that count. `real` tells those, if X does."""
+    y = unpacked(y)
+    lengths = unequal_lengths(y) if real is None else lengths_of(y)
+    if lengths is None or (real is not None and len(lengths) != len(real)):
+        return y, real
+    labelled = real_steps(lengths, steps)
+    needed = np.zeros_like(lengths) if real is None else (real * np.arange(1, steps + 1)).max(1)
+    is_wrong = (lengths < needed) | (lengths > steps)
+    if real is not None and (lengths != steps).any():  # then each ends where its sequence does, or the two are mixed up
+        is_wrong |= lengths > np.maximum(needed, 1)
+    if is_wrong.any():
+        row = is_wrong.argmax()
+        raise DataError(f"row {row} of {title} has {lengths[row]} steps, where the output has {needed[row] or steps}")
+    return padded(y, lengths, title, steps), labelled if real is None else real
+
+
+def read_real_steps(
+    y: Any, title: str, real: Array, head: Head, known: OutputEncoding, scale: str | None, weights: Array | None
+) -> tuple[Array, OutputEncoding]:
+    """`read_targets` for the steps that are no padding. What y holds at the others does not matter."""
+    given = as_array(y, title)
+    if given.shape[:2] != real.shape:
+        raise DataError(
+            f"{title} has the shape {show(given.shape)}, where the output has {len(real)} rows of {real.shape[1]} steps"
+            f"{label_advice(given.shape, head.shape)}"
+        )
+    if not real.any():
+        raise DataError(f"all steps that {title} goes with are padding")
+    words = _plain(given.ravel()) if given.ndim == 2 and known.classes is None else np.empty(0)
+    if words.dtype.kind == "U" and len(classes := np.unique(words)) == head.units > 1:
+        known = known._replace(classes=classes)  # the padding's label has a unit of its own
+    one_step = head._replace(shape=(head.shape[0], *head.shape[2:]))
+    weights = None if weights is None else weights[real]
+    title = f"{title} without its padding"
+    values, known = read_targets(given[real], title, int(real.sum()), one_step, known, scale, weights)
+    targets = np.broadcast_to(values[0], (*real.shape, *values.shape[1:])).copy()  # any loss can take a real target
+    targets[real] = values
+    return targets, known
+
+
 def read_targets(
-    y: Any, title: str, rows: int, head: Head, known: OutputEncoding, scale: str | None = None
+    y: Any, title: str, rows: int, head: Head, known: OutputEncoding, scale: str | None, weights: Array | None
 ) -> tuple[Array, OutputEncoding]:
     """y in the head's shape, and the encoding, with all that was still open taken from it.
 
     Where each row has one of several classes, it is that class's number. `scale` fits a scaler to any other numbers.
     """
     units, wanted = head.units, [] if known.classes is None else [str(label) for label in known.classes.tolist()]
+    y = unpacked(y) if len(head.shape) > 2 else y
     y = named_rows_as_columns([y] if rows == 1 and hasattr(y, "to_frame") and len(y) == units > 1 else y, wanted)
     keys = column_keys(y)
     if keys and not hasattr(y, "columns"):
@@ -47,7 +91,13 @@ def read_targets(
 
     places = head.shape[:-1] or head.shape  # the shape of labels: one for each row, or for each step of a sequence
     is_column = compatible(given.shape, places) or compatible(given.shape, (*places, 1))
-    if is_column and not known.scaler and _are_labels(head, labels := given.ravel(), title, known.classes):
+    has_grey_levels = len(head.shape) > 2 and units == 1 and given.dtype.kind in "fiu" and _has_three_values(given)
+    if (
+        is_column
+        and not has_grey_levels
+        and not known.scaler
+        and _are_labels(head, labels := given.ravel(), title, known.classes)
+    ):
         classes, codes = _encoded(labels, title, max(units, 2), known.classes)
         codes = codes.reshape(given.shape[: len(places)])
         targets = codes if units > 1 else codes.reshape(*codes.shape, *head.shape[len(places) :]).astype(head.dtype)
@@ -56,7 +106,11 @@ def read_targets(
     shape = (rows, 2) if head.kind == "sigmoid" and units == 1 and _are_one_hot_pairs(given) else head.shape
     names = [str(key) for key in keys] if shape[-1] != 1 and len(shape) == 2 else []
     goes_by_name = set(names) == set(wanted) or (set(names) & set(wanted) and not only_count(names))
-    table = as_observations(y, title, shape, wanted if goes_by_name else None)
+    try:
+        table = as_observations(y, title, shape, wanted if goes_by_name else None)
+    except DataError as error:
+        is_misfit = not keys and given.shape[1:] != shape[1:]
+        raise DataError(f"{error}{label_advice(given.shape, shape) if is_misfit else ''}") from None
     if known.classes is None and names:
         known = known._replace(classes=_plain(np.array(keys, object)))
     if units > 1 and not known.scaler and all(_are_one_hot(table.values[block]) for block in table.blocks()):
@@ -67,12 +121,18 @@ def read_targets(
         values = values if shape is head.shape else np.ascontiguousarray(values[:, 1]).reshape(rows, *head.shape[1:])
         return values, known._replace(multilabel=known.multilabel or (units > 1 and is_uneven))
     if scale and head.kind != "other":
-        known = known._replace(scaler=_fitted_scaler(table, scale, head))
-    return narrowed(table, head.dtype, known.scaler), known
+        known = known._replace(scaler=_fitted_scaler(table, scale, head, weights))
+    return stored(table, head.dtype, known.scaler), known
 
 
-def _fitted_scaler(table: Table, kind: str, head: Head) -> Scaler:
-    scaler = Scaler(kind).fit(table)
+def _has_three_values(values: Array) -> bool:
+    """More than two labels could have."""
+    low, high = values.min(), values.max()
+    return any(((row != low) & (row != high)).any() for row in values)
+
+
+def _fitted_scaler(table: Table, kind: str, head: Head, weights: Array | None) -> Scaler:
+    scaler = Scaler(kind).fit(table, weights)
     if head.kind == "positive":  # a shift would put targets below 0, which such an output cannot reach
         size = np.abs(table.values).mean(0, np.float64)
         scaler.offset, scaler.spread = np.zeros_like(size), np.where(size > 0, size, 1)
@@ -82,7 +142,9 @@ def _fitted_scaler(table: Table, kind: str, head: Head) -> Scaler:
 def _checked_probabilities(table: Table, kind: str) -> bool:
     """Whether any row does not sum to 1, which only sigmoids allow."""
     if (outside := (table.values < 0) | (table.values > 1)).any():
-        table.refuse(outside, f'a {kind} output lies between 0 and 1; for other numbers, use output="linear"')
+        cure = "divide pictures by 255, or end without an activation" if table.values.dtype == BYTE else None
+        cure = cure or 'for other numbers, use output="linear"'
+        table.refuse(outside, f"a {kind} output lies between 0 and 1; {cure}")
     sums = table.values.sum(1, np.float64)
     if (uneven := np.abs(sums - 1) > 0.02).any() and kind == "softmax":
         row = uneven.argmax()

@@ -17,10 +17,12 @@ from tfmini.runtime.finite import is_finite
 from tfmini.train.data import Examples
 from tfmini.train.history import History, Progress
 from tfmini.train.objective import Scorer, Trainer
+from tfmini.train.optimizers import SGD
 from tfmini.train.predictor import Predictor
 from tfmini.train.reporting import divergence, progress_bar
 from tfmini.train.scores import Scoring
 from tfmini.train.shuffling import shuffled
+from tfmini.train.statistics import FEW_ROWS, fingerprint, sample_blocks
 from tfmini.train.stopping import Best
 
 # Rough costs in microseconds. Chunks are sized from these and from counts, never from a clock.
@@ -30,6 +32,7 @@ PER_PRODUCT, PER_PARAMETER, PER_VALUE = 2e-5, 2e-3, 1.7e-3
 # Up to this many batches and numbers an epoch, fetching the weights at each step beats ending a chunk at each epoch.
 FEW_BATCHES, FEW_NUMBERS = 64, 500_000
 MOST_ROWS, MOST_NUMBERS = 1 << 19, 1 << 22  # in the order of one chunk, and in the weights that it fetches
+RUNNING, ROWS = "running/", "rows"  # in `Progress.memory`: running averages, and the fingerprint of the last examples
 
 
 class Assignment(NamedTuple):
@@ -62,8 +65,10 @@ class Training:
         self.batch_size = min(self.rows, progress.batch_size or self.rows)
         self.batches, self.size = -(-self.rows // self.batch_size), net.parameter_count
         self.fractions = np.minimum(np.arange(self.rows, 0, -self.batch_size), self.batch_size) / self.rows  # by batch
-        targets = map(Scoring.fed, trainer.recipe.scorings, self.examples.y)
-        self.data = dict(zip(trainer.feeds, [*self.examples.x, *targets], strict=True))
+        self.work = net.size_for(x.shape for x in self.examples.x)
+        targets = list(map(Scoring.fed, trainer.recipe.scorings, self.examples.y))
+        self.data = dict(zip(trainer.inputs, self.examples.inputs, strict=True))
+        self.data |= trainer.scored.feeds(self.examples._replace(y=targets))
         self.last_step = asked.epochs * self.batches
         self.longest = max(1, MOST_ROWS // self.batch_size)  # the most steps in a chunk
         self.follows_weights = False
@@ -77,7 +82,14 @@ class Training:
 
         later = [prefix + name for prefix, (scorer, _) in asked.measured.items() for name in scorer.scored.scores]
         self.history = History({name: [] for name in [*trainer.scores, *later]}, epochs_before=progress.epochs)
-        state = trainer.load(net.model.get_values(), progress.memory)
+        self.sample, self.running = self._sample_for_statistics(), {}
+        values = net.model.get_values()
+        if self.sample and trainer.statistics:  # training goes on from its running averages, not from measured ones
+            pairs = enumerate(net.model.parameters.items())
+            self.running = {RUNNING + node.name: at for at, (one, node) in pairs if one in trainer.statistics.averages}
+            for name, at in self.running.items():
+                values[at] = progress.memory.get(name, values[at])
+        state = trainer.load(values, progress.memory)
         self.done = Checkpoint(state, state)
         self.first_loss = np.inf  # that of the first batch
 
@@ -87,7 +99,7 @@ class Training:
                 if self.asked.record and self.done.steps // self.batches in self.recorded:
                     self._record_last_epoch()
                 self._try_chunk()
-                show(self.done.steps, self.last_step)
+                show(self.done.steps, self.last_step, self._epoch_so_far())
         self.trainer.held = self.done.state
 
     def hand_over(self) -> Progress:
@@ -101,19 +113,45 @@ class Training:
             if done.best.epoch:
                 self._record(done.best.epoch, done.best.parameters)
             history.snapshots = dict(sorted(history.snapshots.items()))
-        self.net.model.set_values(done.best.parameters or [done.state[own] for own in trainer.parameters])
+        latest = [done.state[own] for own in trainer.parameters]
+        if done.steps:
+            self.net.model.set_values(done.best.parameters or self._settled(latest))
         trained = [node for node, at in zip(self.net.parameters, trainer.recipe.cohorts, strict=True) if at is not None]
         memory = {name: np.asarray(done.state[variable]) for name, variable in trainer.memory.items()}
+        if trainer.statistics:
+            memory |= {name: latest[at] for name, at in self.running.items()} | {
+                ROWS: np.array(fingerprint(self.examples))
+            }
         memory = before.memory | memory | before.aged(trained, done.steps)
         return replace(before, epochs=before.epochs + history.epochs, steps=before.steps + done.steps, memory=memory)
 
     def unscaled(self) -> Examples:
         """The inputs and the targets that went through no scaler."""
-        x, y = self.examples
+        x, y = self.examples[:2]
         return Examples(
-            [values for values, one in zip(x, self.net.input_encodings, strict=True) if not one.scaler],
+            [v for v, end in zip(x, self.net.input_ends, strict=True) if not (end.encoding.scaler or end.vocabulary)],
             [values for values, one in zip(y, self.net.output_encodings, strict=True) if not one.scaler],
         )
+
+    def _sample_for_statistics(self) -> list[list[Array]]:
+        """The rows on which to measure batch normalisation's statistics, or none if its running averages are better."""
+        statistics, last_rows = self.trainer.statistics, self.progress.memory.get(ROWS)
+        if not (statistics and statistics.averages) or self.batch_size == 1:  # single rows train with the averages
+            return []
+        if self.rows < FEW_ROWS and self.asked.epochs == 1 and last_rows not in (None, fingerprint(self.examples)):
+            return []  # the user gives a few new rows at a time
+        return sample_blocks(
+            self.examples, self.work.values, self.net.block_rows((x.shape for x in self.examples.x), 4)
+        )
+
+    def _settled(self, values: Sequence[Array]) -> Sequence[Array]:
+        """The parameters, with the statistics that suit them."""
+        statistics = self.trainer.statistics
+        return statistics.measured(values, self.sample) if statistics and self.sample else values
+
+    def _epoch_so_far(self) -> dict[str, float]:
+        named = zip(self.trainer.scores.items(), self.done.unfinished, strict=False)
+        return {name: float(each.mean()) * score.unit for (name, score), each in named}
 
     def _try_chunk(self) -> None:
         trainer, done = self.trainer, self.done
@@ -144,8 +182,11 @@ class Training:
         asked, before = self.asked, self.done.steps // self.batches
         named = zip(self.trainer.scores.items(), scores, strict=True)
         series = {name: (each * self.fractions).sum(1) * score.unit for (name, score), each in named}
+        if self.sample and (asked.measured or asked.patience):
+            stacks = list(map(np.stack, zip(*map(self._settled, zip(*stacks, strict=True)), strict=True)))
         for prefix, (scorer, examples) in asked.measured.items():
-            for name, each in scorer.score(examples, stacks, asked.epochs).items():
+            block_rows = self.net.block_rows((x.shape for x in examples.x), 4)
+            for name, each in scorer.score(examples, stacks, block_rows, asked.epochs).items():
                 series.setdefault(prefix + name, each)
         if asked.patience:
             losses = series.get("val_loss", series["loss"])
@@ -181,15 +222,19 @@ class Training:
         return np.broadcast_to(np.arange(self.rows), (count, self.rows))
 
     def _steps_in_a_moment(self) -> int:
-        session, widths = self.trainer.session, self.net.widths
+        session, work, optimizer = self.trainer.session, self.work, self.progress.optimizer
         tier = session.last_tier if self.done.steps else session.tier
         rows = self.batch_size + sum(examples.rows for _, examples in self.asked.measured.values()) / self.batches
-        cost = PER_NODE.get(tier or "", PER_NODE["numpy"]) * len(widths) + PER_PARAMETER * self.size
-        return max(1, int(CHUNK / (cost + rows * (PER_PRODUCT * self.size + PER_VALUE * sum(widths)))))
+        by_rows = type(optimizer) is SGD and not (optimizer.weight_decay or self.progress.l2)
+        updated = self.size - work.looked_up * by_rows
+        cost = PER_NODE.get(tier or "", PER_NODE["numpy"]) * work.nodes + PER_PARAMETER * updated
+        return max(1, int(CHUNK / (cost + rows * (PER_PRODUCT * work.products + PER_VALUE * work.values))))
 
     def _record_last_epoch(self) -> None:
         values = [self.done.after_last_epoch[own] for own in self.trainer.parameters]
-        self._record(self.done.steps // self.batches, values)
+        epoch = self.done.steps // self.batches
+        if epoch not in self.history.snapshots:
+            self._record(epoch, self._settled(values) if epoch else self.net.model.get_values())
 
     def _record(self, epoch: int, values: Sequence[Array]) -> None:
         weights, biases = self.history.snapshots[epoch] = ([], [])

@@ -39,6 +39,8 @@ def _scaled(x: Node, scaler: Scaler | None, dtype: np.dtype) -> Node:
     if scaler is None:
         return x
     with name_scope("scaler"):
+        if scaler.padding is not None:
+            return ops.cast(scaler.scaled(ops.cast(x, float64)), dtype)
         offset, spread = _constants(scaler)
         return ops.cast((ops.cast(x, float64) - offset) / spread, dtype)
 

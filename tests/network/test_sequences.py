@@ -1,0 +1,128 @@
+"""Sequences, token ids, and a label for each step."""
+
+import numpy as np
+import pytest
+
+import tfmini as tf
+from tests.tiers import on_each_tier
+from tfmini import layers as L
+
+rng = np.random.default_rng(0)
+IDS = [rng.integers(1, 6, length).tolist() for length in (3, 1, 5, 2, 5, 4)]
+TAGS = [[["noun", "verb", "other"][token % 3] for token in row] for row in IDS]
+SERIES = [rng.normal(50, 5, (len(row), 2)) for row in IDS]
+KINDS = ["a", "b"] * 3
+
+
+def tagger(mask_zero=True, *middle, **settings):
+    layers = [L.Embedding(6, 3, mask_zero=mask_zero), L.Bidirectional(L.SimpleRNN(2, return_sequences=True)), *middle]
+    return tf.Network.from_layers([L.Input([None]), *layers, L.Dense(3, "softmax")], seed=0, **settings)
+
+
+def reader(*first, **settings):
+    return tf.Network.from_layers([L.Input([None, 2]), *first, L.GRU(3), L.Dense(2, "softmax")], seed=0, **settings)
+
+
+def trained(net, X, y, **settings):
+    net.fit(X, y, 2, 4, tf.SGD(0.3), verbose=False, **settings)
+    return net
+
+
+def assert_alike(one, other):
+    for a, b in zip(one.weights + one.biases, other.weights + other.biases, strict=True):
+        np.testing.assert_allclose(a, b, rtol=1e-4, atol=1e-5)
+
+
+@on_each_tier
+def test_padded_steps_are_left_out_of_the_loss_and_the_metrics(tier):
+    net = trained(tagger(False, tier=tier), IDS, TAGS)
+    chances, tags = np.concatenate([net.predict([row])[0] for row in IDS]), np.concatenate(TAGS)
+    want = {
+        "loss": -np.log(chances[tags[:, None] == net.classes]).mean(),
+        "accuracy": np.mean(net.classes[chances.argmax(1)] == tags),
+    }
+    assert net.evaluate(IDS, TAGS) == pytest.approx(want, 1e-5)
+    np.testing.assert_allclose(np.concatenate(net.predict(IDS)), chances, rtol=1e-5)
+    assert [len(row) for row in net.classify(IDS)] == [len(row) for row in IDS]
+
+
+def test_neither_the_amount_of_padding_nor_its_labels_matter():
+    want = trained(tagger(True, L.BatchNormalization()), IDS, TAGS, class_weight="balanced")
+    for length, label in ((5, ""), (8, "noun")):
+        X, y = tf.datasets.pad(IDS, length), tf.datasets.pad(TAGS, length, label)
+        assert_alike(trained(tagger(True, L.BatchNormalization()), X.astype(float), y, class_weight="balanced"), want)
+    codes = [np.searchsorted(want.classes, row) for row in TAGS]
+    y = tf.datasets.pad(codes, 8, -100)
+    assert_alike(trained(tagger(True, L.BatchNormalization()), X, y, class_weight="balanced"), want)
+
+
+def test_numbers_for_each_step():
+    layers = [L.Input([None, 2]), L.SimpleRNN(3, return_sequences=True), L.Dense(1)]
+    y = [100 * row.sum(1) for row in SERIES]
+    net = trained(tf.Network.from_layers(layers, scale="standard", seed=0), SERIES, y)
+    errors = np.concatenate(net.predict(SERIES))[:, 0] - np.concatenate(y)
+    assert net.evaluate(SERIES, y, "mae") == pytest.approx(
+        {"loss": errors @ errors / 12, "mae": abs(errors).mean()}, 1e-4
+    )
+    assert net.target_scaler.offset == pytest.approx(np.concatenate(y).mean())
+
+
+def test_scaling_leaves_padding_out(tmp_path):
+    import onnxruntime
+
+    def averager(*first):
+        layers = [L.Input([None, 2]), *first, L.Dense(3, "tanh"), L.GlobalAveragePooling1D(), L.Dense(2, "softmax")]
+        return tf.Network.from_layers(layers, scale="standard", seed=0)
+
+    want = trained(averager(), SERIES, KINDS)
+    np.testing.assert_allclose(want.scaler.offset, np.concatenate(SERIES).mean(0))
+    X = tf.datasets.pad(SERIES, 7, -1)
+    net = trained(averager(L.Masking(-1)), X, KINDS)
+    net.save(tmp_path / "net.npz")
+    net.to_onnx(tmp_path / "net.onnx")
+    exported = onnxruntime.InferenceSession(tmp_path / "net.onnx").run(None, {"Inputs": X.astype(np.float32)})[0]
+    for got in (tf.load(tmp_path / "net.npz").predict(X), exported):
+        np.testing.assert_allclose(got, want.predict(SERIES), atol=1e-5)
+
+
+def test_a_real_step_is_never_scaled_into_padding():
+    net = tf.Network.from_layers([L.Input([3, 1]), L.Masking(), L.GlobalAveragePooling1D(), L.Dense(1)], scale="unit")
+    net.fit([[2, 4, 0]], [0.5], 0, verbose=False)
+    assert net.predict([[2, 4, 0]], layer=1) == pytest.approx(0.5, 1e-5)
+
+
+def test_token_ids_are_checked_first_and_never_scaled():
+    net = tagger(scale="standard")
+    for wrong, cause in ((6, "input_dim"), (-1, "from 0 to 5"), (1.5, "whole numbers")):
+        with pytest.raises(tf.errors.DataError, match=rf"row 1, at \[2\].*{cause}"):
+            net.fit([[1, 2, 3], [1, 2, wrong]], [[0, 1, 2]] * 2)
+    assert net.classes is None and trained(net, IDS, TAGS).scaler is None
+
+
+def test_a_cut_recurrent_network_keeps_its_scaler():
+    net = trained(reader(scale="standard"), SERIES, KINDS)
+    new = tf.Network.from_layers([net.up_to(0), L.Dense(1)])
+    np.testing.assert_allclose(new.predict(SERIES, layer=0), net.predict(SERIES, layer=0), rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("attempt", "cause"),
+    [
+        (
+            lambda: reader(lambda x: x - tf.reduce_mean(x, 1, keepdims=True)).fit(SERIES, KINDS),
+            "cannot skip padding.*tf.datasets.pad",
+        ),
+        (lambda: tf.Network.from_layers([L.Input([5, 2]), L.GRU(1)]).predict(SERIES), "None for the length"),
+        (lambda: tf.Network.from_layers([L.Input([5, 2]), L.GRU(1)]).predict(SERIES[:1] * 2), "None for the length"),
+        (lambda: tf.Network.from_layers([L.Input([5]), L.Embedding(6, 1)]).predict([[1] * 7]), "None for the length"),
+        (lambda: tagger().fit(IDS, TAGS[::-1]), "row 0 of y has 4 steps, where the output has 3"),
+        (lambda: tagger().fit(IDS, KINDS), "return_sequences"),
+        (lambda: tagger(False).fit([[1, 2, 3]] * 2, [[0, 1]] * 2), r"\[2, 2\].*\[n, 3, 3\]"),
+        (lambda: reader().fit(np.ones((2, 4, 2)), [[0, 1, 0, 1]] * 2), "return_sequences=True"),
+        (lambda: tagger().predict([[1], []]), "row 1 of X is an empty sequence"),
+        (lambda: tagger().predict([["a", "cat"], ["no"]]), "give each word or letter a number"),
+    ],
+)
+def test_mistakes_are_told_their_cause(attempt, cause):
+    with pytest.raises(tf.errors.DataError, match=cause):
+        attempt()
