@@ -107,10 +107,8 @@ def _write_whole(
 def _thrashes(axes: Sequence[Axis], array: int, machine: Machine) -> bool:
     """Whether an operand is read many times over, at a stride that keeps the cache from holding it."""
     is_reread = math.prod(axis.length for axis in axes if not axis.steps[array]) >= _MANY_READS
-    crowds = any(
-        axis.is_folded and axis.steps[array] and rows_in_cache(axis.steps[array], machine) < min(axis.length, 64)
-        for axis in axes
-    )
+    summed = [axis for axis in axes if axis.is_folded and axis.steps[array]]
+    crowds = any(rows_in_cache(axis.steps[array], machine) < min(axis.length, 64) for axis in summed)
     return is_reread and crowds and elements(axes, array) >= _MANY_ELEMENTS and not is_windows(axes, array)
 
 
@@ -119,7 +117,7 @@ def _innermost(axes: Sequence[Axis], array: int) -> int:
 
 
 def _relaid(axes: Sequence[Axis], array: int, innermost: int, machine: Machine) -> tuple[list[Axis], int]:
-    """The same loops, with the steps that one array has in a copy whose innermost axis is this. Also the copy's size."""
+    """The same loops, with the steps that one array has in a copy whose innermost axis is this. Also its size."""
     axes, size = list(axes), 1
     for at in sorted(range(len(axes)), key=lambda at: (at != innermost, abs(axes[at].steps[array]))):
         if (steps := axes[at].steps)[array]:

@@ -12,6 +12,8 @@ from functools import lru_cache
 from itertools import permutations, product
 from typing import NamedTuple
 
+import numpy as np
+
 Sizes = tuple[int, ...]  # one for each axis
 
 _LATENCY, _PER_CYCLE = 4, 2  # a multiply-add takes 4 cycles; 2 of them start in each cycle, and so do 2 loads
@@ -275,10 +277,27 @@ def _cut_copy(tiling: Tiling, machine: Machine) -> Tiling:
 
 
 def _cut_into_tasks(tiling: Tiling) -> Tiling:
-    """Cut the outer loops until there are enough tasks, and the unfinished sums of each fit in the cache."""
-    axes, vector, block = tiling.axes, tiling.vector, list(tiling.block)
+    """The outermost loops are cut first, unless that leaves one of two threads with clearly more to do."""
     wanted = min(_MOST_TASKS, 2 ** int(math.log2(1 + tiling.cycles / _TASK_CYCLES)))
+    orders = [tiling.shared[at:] + tiling.shared[:at] for at in range(max(1, len(tiling.shared)))]
+    options = [_cut(tiling, order, count) for count in (wanted, 2 * wanted) for order in orders]
+    return options[0] if wanted == 1 else min(options, key=lambda option: max(_larger_share(option), 0.54))
+
+
+def _larger_share(tiling: Tiling) -> float:
+    """The part of the work that lies in the first half of the tasks, or in the second if that is more."""
+    sizes = np.ones(1)
     for at in tiling.shared:
+        length, size = tiling.axes[at].length, tiling.block[at]
+        sizes = np.outer(sizes, np.minimum(size, length - np.arange(0, length, size))).ravel()
+    first = sizes[: len(sizes) // 2].sum() / sizes.sum()
+    return max(first, 1 - first)
+
+
+def _cut(tiling: Tiling, order: Sequence[int], wanted: int) -> Tiling:
+    """Cut loops in turn until there are so many tasks, and the unfinished sums of each fit in the cache."""
+    axes, vector, block = tiling.axes, tiling.vector, list(tiling.block)
+    for at in order:
         tasks = math.prod(-(-axes[other].length // block[other]) for other in tiling.shared)
         size = math.prod(size for size, axis in zip(block, axes, strict=True) if not axis.is_folded)
         excess = wanted / tasks
