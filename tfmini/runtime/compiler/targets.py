@@ -41,12 +41,9 @@ class Target(NamedTuple):
                 new[one] = loop.state(loop.contiguous(new[old.initial[one]]))
             elif one in old.sequences:
                 new[one] = loop.item(new[old.sequences[one]])
-            elif loop.batch:
-                outer = [arg not in old.own and has_rows_of(arg, one) for arg in one.args]
-                given = [loop.block_of(new[arg]) if cut else new[arg] for arg, cut in zip(one.args, outer, strict=True)]
-                new[one] = lowered(loop, _for_block(one, loop), given, self.rule)
             else:
-                new[one] = lowered(loop, one, [new[arg] for arg in one.args], self._lower_value)
+                given = [new[arg] if arg in old.own else _for_step(loop, new[arg], one) for arg in one.args]
+                new[one] = lowered(loop, _for_block(one, loop), given, self._lower_value)
         roots = loop.in_memory_of_its_own(new[root] for root in old.roots)
         nexts = {new[state]: roots.pop(0) for state in old.nexts}
         loop.node = value.node
@@ -55,8 +52,17 @@ class Target(NamedTuple):
         return result
 
 
+def _for_step(loop: Loop, outer: IRValue, user: IRValue) -> IRValue:
+    """An outer value as a step reads it."""
+    if loop.batch and has_rows_of(outer, user):
+        return loop.block_of(outer)
+    is_weights = user.op == "dot" and len(outer.shape) == 2 and loop.count > 2
+    return loop.contiguous(outer) if is_weights else outer  # transposed once, and not in every step
+
+
 def _for_block(value: IRValue, loop: Loop) -> IRValue:
+    if not loop.batch:
+        return value
     shape = loop.for_block(value.shape)
-    return IRValue(
-        value.op, value.args, shape if value.op in ("reshape", "broadcast") else value.detail, shape, value.dtype
-    )
+    detail = shape if value.op in ("reshape", "broadcast") else value.detail
+    return IRValue(value.op, value.args, detail, shape, value.dtype)
