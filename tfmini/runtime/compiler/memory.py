@@ -162,6 +162,10 @@ class Memory:
         self.names[value] = self.name_for(value)
         self.lines.append(f"{self.names[value]} = {expression}.reshape({value.shape})")
 
+    def is_lent(self, value: IRValue) -> bool:
+        """Whether `value` has one of the buffers that are used again."""
+        return value in self._buffers
+
     def release(self, values: Iterable[IRValue]) -> None:
         for value in values:
             if value in self._buffers:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextvars
 import math
+from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -68,16 +69,16 @@ class CompiledPlan:
             linked, temporary_bytes = native.link([*printer.kernels.values()], array_of)
             self.native, self.bytes = dict(zip(printer.kernels, linked, strict=True)), self.bytes + temporary_bytes
             names |= {name: steps.call for name, steps in self.native.items()}
+        self._impure = [node for node in plan.steps if not node.op.pure]
+        self._store, self._outcomes = store, printer.outcomes
+        self.run: Callable[..., list[Any]] = partial(self._run_impure, run) if self._impure else _quiet(run)
         if len(self.native) == 1 and not printer.numpy_calls and not printer.memory.passed:
             results = [array_of(result) if result else None for result in printer.results]
             if all(result is None or result.flags.c_contiguous for result in results):
                 self.whole = native.WholeProgram(linked[0], [array_of(feed) for feed in traced.feeds], results)
-                if self.whole.gains_in_place:
-                    run = self.whole.run_in_place()
-
-        self._impure = [node for node in plan.steps if not node.op.pure]
-        self._store, self._outcomes = store, printer.outcomes
-        self.run: Callable[..., list[Any]] = partial(self._run_impure, run) if self._impure else _quiet(run)
+                bases = [result and result.base for result in printer.results]
+                if set(bases).isdisjoint(traced.feeds):
+                    self.run = self.whole.run_in_place(_movable(printer))
         self.refresh: Callable[[], None] = _quiet(names.get("refresh", lambda: None))
 
     def repeat(self, example: Values, feeds: Sequence[np.ndarray]) -> list[Any]:
@@ -106,6 +107,19 @@ class CompiledPlan:
         names |= given | {"empty": lambda shape, dtype: aligned(shape, np.dtype(dtype))}
         exec(compile("\n" + rest, "<compiled graph>", "exec"), names)
         return names
+
+
+def _movable(printer: NumPyPrinter) -> list[int]:
+    """Which results each fill a buffer of their own, in which nothing is kept from one run to the next."""
+    bases = Counter(result.base for result in printer.results if result)
+    return [
+        at
+        for at, result in enumerate(printer.results)
+        if result
+        and bases[result.base] == 1
+        and result.size == result.base.size
+        and printer.memory.is_lent(result.base)
+    ]
 
 
 def _quiet(function: Callable[..., Any]) -> Callable[..., Any]:

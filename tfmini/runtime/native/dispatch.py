@@ -10,6 +10,7 @@ from functools import cache
 
 from tfmini.runtime.native import jit
 from tfmini.runtime.native.emitter import Function
+from tfmini.runtime.native.entry import binder, print_entry
 from tfmini.runtime.native.threads import Pool, Step, call_kernel
 
 # A step whose CODE is 0 is a loop. Its own steps follow these words, and then its moves.
@@ -19,14 +20,14 @@ Move = IntEnum("Move", "SLOT START STRIDE", start=0)
 
 
 class Dispatcher:
-    """`run(start, end)` does the steps between two addresses, and gives 1 if a check stopped them, else 0."""
+    """The code that is compiled once in a process, with its threads."""
 
     def __init__(self) -> None:
         self.pool = Pool()
         run = _print_run(self.pool)
-        engine = jit.load([function.source for function in (*self.pool.functions, run, _print_apart(run))])
-        self.run, self._work = jit.Code(engine, "run").function(2), jit.Code(engine, "work")
-        self.apart = jit.Code(engine, "apart")
+        engine = jit.load([f.source for f in (*self.pool.functions, run, _print_apart(run), print_entry(run))])
+        self.apart, self._work = jit.Code(engine, "apart"), jit.Code(engine, "work")
+        self.bind = binder(jit.Code(engine, "entry").address)
         ctypes.pythonapi.Py_IncRef(ctypes.py_object(self))  # workers may still be in this code while Python exits
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(after_in_child=self._after_fork)
@@ -49,6 +50,7 @@ _the_dispatcher = cache(Dispatcher)
 
 
 def _print_run(pool: Pool) -> Function:
+    """run(start, end) does the steps between two addresses, and gives 1 if a check stopped them, else 0."""
     f = Function("run", ["start", "end"])
     place, end = f.local(f.parameters[0]), f.parameters[1]
     for _ in f.forever():

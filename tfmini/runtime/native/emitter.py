@@ -160,15 +160,16 @@ class Function:
     def forever(self) -> Iterator[Index]:
         return self.range(2**62)
 
-    def blocks(self, total: Index, size: int) -> Iterator[tuple[Index, int]]:
+    def blocks(self, total: Index, size: int, rest: int | None = None) -> Iterator[tuple[Index, int]]:
         """The start and size of each block: a loop over the whole ones, and then what is left.
 
-        If `total` is a Value, what is left comes in a loop over blocks of 1.
+        If `total` is a Value, what is left comes in a loop over blocks of 1, unless it can only be 0 or `rest`.
         """
         if isinstance(total, Value):
             whole = total - total % size
             yield from ((start, size) for start in self.range(0, whole, size))
-            yield from ((start, 1) for start in self.range(whole, total))
+            if rest != 0:
+                yield from ((start, rest or 1) for start in self.range(whole, total, rest or 1))
             return
         for start in self.range(0, total - total % size, size):
             yield start, size

@@ -17,26 +17,23 @@ _REACH = 40  # beyond it, e^x and 1 no longer count beside each other
 
 def exp(x: Value) -> Value:
     vanishes = x < -_exp_limit(x)  # as behind attention's mask; arithmetic that underflows is slow
-    n, p = _split(select(vanishes, 0, _at_most(x, _exp_limit(x))))
-    low, high = _power_of_two(n >> 1), _power_of_two(n - (n >> 1))  # 2^n itself may be out of range
+    p, low, high = _split(select(vanishes, 0, _at_most(x, _exp_limit(x))), factors=2)
     return select(vanishes, 0, fma(p, low, low) * high)
 
 
 def expm1(x: Value) -> Value:
-    n, p = _split(_at_most(select(x < -_REACH, -_REACH, x), _exp_limit(x)))
-    low, high = _power_of_two(n >> 1), _power_of_two(n - (n >> 1))
+    p, low, high = _split(_at_most(select(x < -_REACH, -_REACH, x), _exp_limit(x)), factors=2)
     return intrinsic("copysign", select(x > _REACH, fma(p, low, low) * high, fma(low * high, p, low * high - 1)), x)
 
 
 def tanh(x: Value) -> Value:
-    n, p = _split(_at_most(2 * abs(x), _REACH))
-    power = _power_of_two(n)
+    p, power = _split(_at_most(2 * abs(x), _REACH), factors=1)
     grown = fma(power, p, power - 1)  # e^2|x| − 1, without cancellation near 0
     return intrinsic("copysign", grown / (grown + 2), x)
 
 
 def log(x: Value) -> Value:
-    limits, whole = np.finfo(x.dtype), _integer(x)
+    limits, whole = np.finfo(x.dtype), np.dtype(f"i{x.dtype.itemsize}")
     is_tiny, lift = x < limits.tiny, limits.nmant + 1
     bits = select(is_tiny, x * 2.0**lift, x).view(whole)
     n = (bits - np.array(math.sqrt(0.5), x.dtype).view(whole)) >> limits.nmant
@@ -56,14 +53,17 @@ def log1p(x: Value) -> Value:
     return intrinsic("copysign", log(rounded) + select(lost == lost, lost, 0), x)
 
 
-def _split(x: Value) -> tuple[Value, Value]:
-    """n and p such that e^x = 2^n (1 + p)."""
-    rounder = np.array(1.5 * 2 ** np.finfo(x.dtype).nmant, x.dtype)  # adding it leaves a whole number in the low bits
+def _split(x: Value, factors: int) -> list[Value]:
+    """p and 2^n such that e^x = 2^n (1 + p). Where 2^n itself may be out of range, it comes as two factors."""
+    limits = np.finfo(x.dtype)
+    # Adding this rounds to a whole number, and leaves n in the low bits, with the bias of each factor's exponent.
+    rounder = 1.5 * 2**limits.nmant + factors * (limits.maxexp - 1)
     shifted = fma(x, 1 / math.log(2), rounder)
-    n = shifted - rounder
+    n, bits = shifted - rounder, shifted.view(f"u{x.dtype.itemsize}")
     rest = fma(n, -_LOG2_LOW, fma(n, -_LOG2_HIGH, x))
     series = _polynomial(rest, [1 / math.factorial(k) for k in range(7 if x.dtype.itemsize == 4 else 13, 1, -1)])
-    return shifted.view(_integer(x)) - rounder.view(_integer(x)), fma(rest * rest, series, rest)
+    exponents = [bits] if factors == 1 else [half := bits >> 1, bits - half]
+    return [fma(rest * rest, series, rest), *((exponent << limits.nmant).view(x.dtype) for exponent in exponents)]
 
 
 def _polynomial(x: Value, coefficients: Sequence[float]) -> Value:
@@ -74,11 +74,6 @@ def _polynomial(x: Value, coefficients: Sequence[float]) -> Value:
     return fma(odd, x, even)
 
 
-def _power_of_two(n: Value) -> Value:
-    real = np.dtype(f"f{n.dtype.itemsize}")
-    return ((n + (np.finfo(real).maxexp - 1)) << np.finfo(real).nmant).view(real)
-
-
 def _at_most(x: Value, high: float) -> Value:
     """NaN stays NaN."""
     return select(x > high, high, x)
@@ -87,7 +82,3 @@ def _at_most(x: Value, high: float) -> Value:
 def _exp_limit(x: Value) -> float:
     """Beyond it, e^x is 0 or infinite."""
     return (np.finfo(x.dtype).maxexp + np.finfo(x.dtype).nmant + 1) * math.log(2)
-
-
-def _integer(x: Value) -> np.dtype:
-    return np.dtype(f"i{x.dtype.itemsize}")

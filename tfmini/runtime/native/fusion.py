@@ -65,7 +65,8 @@ def _join(group: Group, values: list[IRValue]) -> int:
     if isinstance(group, Band):
         taken = len(values) if _join_band(group, Sweep(values)) else 0
     elif group.values[0].op in TAKES_EPILOGUE and is_supported(group.values[0]):
-        taken = next((count for count in (len(values), 1) if _is_epilogue(group.values, values[:count])), 0)
+        counts = [len(values), 1] if len(group.values) == 1 and not is_flat(values[0]) else [len(values)]  # a bias
+        taken = next((count for count in counts if _is_epilogue(group.values, values[:count])), 0)
     else:
         taken = 0
     group.values = group.values + values[:taken]

@@ -1,9 +1,8 @@
 """From LLVM IR to machine code."""
 
-import ctypes
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
 
@@ -39,10 +38,6 @@ class Code:
 
     def __init__(self, engine: Any, name: str) -> None:
         self.engine, self.address = engine, engine.get_function_address(name)
-
-    def function(self, parameters: int) -> Callable[..., int]:
-        """The code, for Python to call with so many integers. Other threads run meanwhile."""
-        return ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_int64] * parameters)(self.address)
 
 
 binding.initialize_native_target()

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
@@ -12,12 +11,14 @@ from numpy.lib.array_utils import byte_bounds
 
 from tfmini.runtime.native import jit
 from tfmini.runtime.native.dispatch import Loop, Move, dispatcher
+from tfmini.runtime.native.entry import ARGUMENTS, Header
 from tfmini.runtime.native.threads import Step
 from tfmini.runtime.store import aligned
 
 # In cycles: the least work of a program that repays waking threads, of a thread in one kernel, and of a piece of that.
 SHARED_PROGRAM, SHARED_KERNEL, _PIECE = 60_000, 2_000, 40_000
 _MOST_PIECES = 8
+_LONG = 20_000  # cycles, from which other Python threads may run meanwhile
 
 
 class Call(NamedTuple):
@@ -72,20 +73,18 @@ class Linked:
         threads = self._dispatcher.pool.usable if (cost or cost_of(steps)) >= SHARED_PROGRAM else 1
         self._add(steps, threads, self._scratch_for(steps, threads))
         self._table = np.array(self._words, np.int64)
-        self.call = partial(self._dispatcher.run, *(self._table.ctypes.data + at for at in (0, self._table.nbytes)))
-        self.call.owner = (steps, self._codes, self._scratches, self._table)  # type: ignore[attr-defined]
+        self._is_long = cost is not None or cost_of(steps) > _LONG
+        self.call = self.taking([])
 
-    def redirection(self, buffers: Sequence[np.ndarray]) -> Callable[[Sequence[np.ndarray]], None]:
-        """A function after which calls use some contiguous arrays in the place of `buffers`."""
-        table = self._table
-        slots = [(slot, at, offset) for at, buffer in enumerate(buffers) for slot, offset in self._within(buffer)]
-
-        def redirect(arrays: Sequence[np.ndarray]) -> None:
-            addresses = [array.ctypes.data for array in arrays]
-            for slot, at, offset in slots:
-                table[slot] = addresses[at] + offset
-
-        return redirect
+    def taking(self, buffers: Sequence[np.ndarray]) -> Callable[..., int]:
+        """A `call` that takes a contiguous array in the place of each of these. It replaces the plain one."""
+        start, end = self._table.ctypes.data, self._table.ctypes.data + self._table.nbytes
+        slots = [
+            (start + 8 * slot, at, offset) for at, buffer in enumerate(buffers) for slot, offset in self._within(buffer)
+        ]
+        header = [start, end, self._is_long, len(slots), *[0] * (ARGUMENTS - Header.BUFFER + len(buffers))]
+        owner = (self.steps, self._codes, self._scratches, self._table)
+        return self._dispatcher.bind(np.array([*header, *chain(*slots)], np.int64), owner)
 
     def _within(self, array: np.ndarray, since: int = 0) -> Iterator[tuple[int, int]]:
         """The slots that point into an array, each with its distance from the first element."""

@@ -27,8 +27,8 @@ def copy(steps: Steps, target: np.ndarray, source: np.ndarray) -> None:
         block = max(1, _BLOCK // math.prod(inner))
         for start, count in k.parallel_blocks(rows, block, target.size * _CYCLES_PER_ELEMENT):
             *outer, last = count, *inner
-            for row in nested(k, outer, [array.shifted(start) for array in arrays]):
-                copy_row(k, *row, last)
+            for row in nested(k, outer, {at: array.shifted(start) for at, array in enumerate(arrays)}):
+                copy_row(k, row[0], row[1], last)
 
 
 def copy_row(k: Kernel, target: Array, source: Array, count: Index) -> None:

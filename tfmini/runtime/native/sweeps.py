@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from tfmini.runtime.compiler.ir import IRValue
 from tfmini.runtime.compiler.schedule import Group
 from tfmini.runtime.native.emitter import Array, Index, Kernel, Local
 from tfmini.runtime.native.formulas import cycles, formula, identity
+from tfmini.runtime.native.linking import SHARED_KERNEL
 from tfmini.runtime.native.steps import Steps
 from tfmini.runtime.native.values import Value, minimum
 from tfmini.runtime.native.walks import STRAIGHT, Walk, domain, nest_for, walk_of, walk_of_totals
@@ -20,7 +22,7 @@ from tfmini.runtime.native.walks import STRAIGHT, Walk, domain, nest_for, walk_o
 ArrayOf = Callable[[IRValue], np.ndarray]
 Read = tuple[IRValue, Walk]
 _BLOCK = 2048  # elements of each array that a band works on at a time; several such fit in the nearest cache
-_MOST_SUBTOTALS = 16
+_MOST_SUBTOTALS, _MOST_COLUMN_REGISTERS = 16, 4
 _CYCLES_TO_MOVE = 0.15  # an element to or from memory
 
 
@@ -59,7 +61,7 @@ def is_literal(value: IRValue) -> bool:
 
 def compute(
     k: Kernel, values: Sequence[IRValue], known: dict[IRValue, Value], load: Callable[[Read], Value], lanes: int
-) -> Iterator[tuple[IRValue, Value]]:
+) -> list[tuple[IRValue, Value]]:
     """Print the formulas. It gives each value with its vector, or else with the vector that it stores or reduces."""
     loaded: dict[Read, Value] = {}
 
@@ -73,11 +75,13 @@ def compute(
             loaded[read] = load(read)
         return loaded[read]
 
+    results = []
     for value in values:
         args = [operand(read) for read in reads_of(value)]
         if value.elementwise and not value.writes:
             args[0] = known[value] = formula(value.op, args, value.dtype)
-        yield value, args[0]
+        results.append((value, args[0]))
+    return results
 
 
 def write_band(steps: Steps, band: Band, array_of: ArrayOf) -> None:
@@ -92,6 +96,7 @@ class _BandWriter:
     def __init__(self, steps: Steps, k: Kernel, band: Band, array_of: ArrayOf) -> None:
         self.k, self.band, self.array_of = k, band, array_of
         self.rows = Band.rows_of(band.sweeps)
+        self.cost = sum(s.size * (s.cycles + _CYCLES_TO_MOVE * (len(s.reads) + 1)) for s in band.sweeps)
         # Threads cannot add to one total together. So each block of rows makes its own, and a second kernel adds those.
         totals = [value for value in band.outputs if value.op == "reduce" and value.shape[0] % self.rows]
         self.block = self._rows_in_a_block(bool(totals))
@@ -109,21 +114,19 @@ class _BandWriter:
     def _rows_in_a_block(self, has_totals: bool) -> int:
         """It depends on the shapes alone, so every number of threads adds in the same order."""
         size = max(sweep.size for sweep in self.band.sweeps)
-        most = max(1, min(_BLOCK, max(size // 4, _BLOCK // 4)) * self.rows // size)
+        most = max(1, min(_BLOCK, size // 4) * self.rows // size)
         if has_totals:
             most = max(most, 8, self.rows // _MOST_SUBTOTALS)
-        if most >= self.rows:
+        if most >= self.rows or self.cost < 2 * SHARED_KERNEL:
             return self.rows
         unit = 16 if most >= 16 else 1  # so that a block of single numbers fills its vectors
         even = (rows for rows in range(most - most % unit, most // 3, -unit) if self.rows % rows == 0)
         return next(even, most - most % unit)
 
     def write(self) -> None:
-        k, sweeps = self.k, self.band.sweeps
-        cost = sum(sweep.size * (sweep.cycles + _CYCLES_TO_MOVE * (len(sweep.reads) + 1)) for sweep in sweeps)
-        for item in k.parallel(self.items, cost):
+        for item in self.k.parallel(self.items, self.cost):
             count = minimum(self.rows - item * self.block, self.block) if self.rows % self.block else self.block
-            for sweep in sweeps:
+            for sweep in self.band.sweeps:
                 self._write_sweep(sweep, item, count)
 
     def _block_of(self, value: IRValue, walk: Walk, sweep: Sweep, item: Index) -> Array:
@@ -152,74 +155,103 @@ class _BandWriter:
             for value in sweep.values
             if value.writes or value in self.kept
         }
-        lanes = _lanes(k, sweep, counts[-1])
-        # A reduction along the innermost loop alone is stored once. The others are added to in memory.
-        gathering = [v for v in sweep.reductions if 0 in targets[v].strides[:-1] or targets[v].strides[-1]]
-        for value in gathering:
-            size = value.size // self.rows * rows if value.shape[0] % self.rows == 0 else value.size
-            fill(k, targets[value].restrided([1]), size, identity(value.detail, value.dtype))
-        for arrays in nested(k, counts[:-1], [*sources.values(), *targets.values()]):
-            row = dict(zip([*sources, *targets], arrays, strict=True))
-            _write_row(k, sweep, row, counts[-1], lanes, gathering)
+        for value in sweep.reductions:
+            if not _is_row_total(targets[value]):  # so it is added to in memory
+                size = value.size // self.rows * rows if value.shape[0] % self.rows == 0 else value.size
+                fill(k, targets[value].restrided([1]), size, identity(value.detail, value.dtype))
+        lanes = _lanes(k, sweep, counts[-1] if inner else self.block * outer // self.rows)
+        rest = outer % lanes if self.block * outer // self.rows % lanes == 0 else None
+        _Loops(k, sweep, lanes, rest).write(counts, sources | targets)
 
 
-def _write_row(k: Kernel, sweep: Sweep, row: dict, count: Index, lanes: int, gathering: list[IRValue]) -> None:
-    """The innermost loop. `row` has the array for each of the sweep's reads, and for each value that it keeps."""
-    fixed = {read: row[read].load() for read in sweep.reads if not row[read].strides[0]}
-    totals = {
-        value: k.local(k.constant(identity(value.detail, value.dtype), value.dtype, lanes))
-        for value in sweep.reductions
-        if not row[value].strides[0]
-    }
-    for at, width in k.blocks(count, lanes):
+def _is_row_total(totals: Array) -> bool:
+    """Whether a reduction is along the innermost loop alone, so that each result is stored once."""
+    return not totals.strides[-1] and all(totals.strides[:-1])
 
-        def load(read: Read, at: Index = at, width: int = width) -> Value:
-            return fixed[read].broadcast(width) if read in fixed else row[read].load(at, lanes=width)
 
-        # All loads come before any store, since a store may be to a variable that another value reads.
-        for value, vector in list(compute(k, sweep.values, {}, load, width)):
-            if value.op == "check":
-                k.fail_if(vector.astype(bool).any())
-            elif value in totals:
-                _accumulate(totals[value], value, vector.astype(value.dtype))
-            elif value.op == "reduce":
-                row[value].store(_combined(value, row[value].load(at, lanes=width), vector.astype(value.dtype)), at)
-            elif value in row:
-                row[value].store(vector, at)
-    for value, total in totals.items():
-        result = total.value.fold(partial(_combined, value))
-        row[value].store(_combined(value, row[value].load(), result) if value in gathering else result)
+class _Loops:
+    """A sweep's loops. Its `arrays` are one for each of its reads, and one for each value that it keeps."""
+
+    def __init__(self, k: Kernel, sweep: Sweep, lanes: int, rest: int | None) -> None:
+        self.k, self.sweep, self.lanes, self.rest = k, sweep, lanes, rest
+
+    def write(self, counts: Sequence[Index], arrays: dict[Any, Array]) -> None:
+        k, reductions = self.k, self.sweep.reductions
+        self.stored_once = {value for value in reductions if _is_row_total(arrays[value])}
+        columns = [v for v in reductions if len(counts) > 1 and arrays[v].strides[-2:] == (0, 1)]
+        if not columns or len(columns) * -(-counts[-1] // self.lanes) > _MOST_COLUMN_REGISTERS:
+            for row in nested(k, counts[:-1], arrays):
+                self._write_row(row, k.blocks(counts[-1], self.lanes, self.rest), {})
+            return
+        # The totals of a few columns, such as a bias's gradient, stay in registers from row to row.
+        blocks = [(at, min(self.lanes, counts[-1] - at)) for at in range(0, counts[-1], self.lanes)]
+        for matrix in nested(k, counts[:-2], arrays):
+            held = {(v, at): k.local(matrix[v].load(0, at, lanes=width)) for v in columns for at, width in blocks}
+            for row in nested(k, counts[-2:-1], matrix):
+                self._write_row(row, blocks, held)
+            for (value, at), total in held.items():
+                matrix[value].store(total.value, 0, at)
+
+    def _write_row(
+        self, row: dict[Any, Array], blocks: Iterable[tuple[Index, int]], held: dict[tuple[IRValue, int], Local]
+    ) -> None:
+        k, sweep = self.k, self.sweep
+        fixed = {read: row[read].load() for read in sweep.reads if not row[read].strides[0]}
+        totals = {
+            value: k.local(k.constant(identity(value.detail, value.dtype), value.dtype, self.lanes))
+            for value in sweep.reductions
+            if not row[value].strides[0]
+        }
+        for at, width in blocks:
+
+            def load(read: Read, at: Index = at, width: int = width) -> Value:
+                return fixed[read].broadcast(width) if read in fixed else row[read].load(at, lanes=width)
+
+            # All loads come before any store, since a store may be to a variable that another value reads.
+            for value, vector in compute(k, sweep.values, {}, load, width):
+                if value.op == "check":
+                    k.fail_if(vector.astype(bool).any())
+                elif value.op != "reduce":
+                    if value in row:
+                        row[value].store(vector, at)
+                elif total := totals.get(value) or (held and held.get((value, at))):
+                    _accumulate(total, value, vector)
+                else:
+                    row[value].store(_combined(value, row[value].load(at, lanes=width), vector), at)
+        for value, total in totals.items():
+            result = total.value.fold(partial(_combined, value))
+            row[value].store(result if value in self.stored_once else _combined(value, row[value].load(), result))
 
 
 def _combined(reduction: IRValue, a: Value, b: Value) -> Value:
-    return formula(reduction.detail, [a, b], reduction.dtype)
+    return formula(reduction.detail, [a, b.astype(reduction.dtype)], reduction.dtype)
 
 
 def _accumulate(total: Local, reduction: IRValue, terms: Value) -> None:
-    before = total.value
+    before, terms = total.value, terms.astype(reduction.dtype)
     if terms.lanes < before.lanes:  # the end of a row
         nothing = terms.like(identity(reduction.detail, reduction.dtype))
         terms = terms.shuffle([min(lane, terms.lanes) for lane in range(before.lanes)], nothing)
     total.value = _combined(reduction, before, terms)
 
 
-def _lanes(k: Kernel, sweep: Sweep, count: Index) -> int:
+def _lanes(k: Kernel, sweep: Sweep, count: int) -> int:
     """A register's worth. In a long row, more: the processor then has other work while it waits for a result."""
     dtypes = [arg.dtype for value in sweep.values for arg in (*value.args, *[value] * (value.op != "reduce"))]
     lanes = k.lanes(max([dtype for dtype in dtypes if dtype.kind == "f"] or dtypes, key=lambda dtype: dtype.itemsize))
-    if isinstance(count, int) and count < 16 * lanes:
+    if count < 16 * lanes:
         return min(count, lanes)
     has_series = any(cycles(value) > 1 for value in sweep.values)
     return lanes * (2 if (has_series or sweep.reductions) and len(sweep.values) < 30 else 1)
 
 
-def nested(k: Kernel, counts: Sequence[Index], arrays: list[Array]) -> Iterator[list[Array]]:
+def nested(k: Kernel, counts: Sequence[Index], arrays: dict[Any, Array]) -> Iterator[dict[Any, Array]]:
     """Loops over the first axes of some arrays, which give what is left of each."""
     if not counts:
         yield arrays
         return
     for index in k.range(counts[0]):
-        yield from nested(k, counts[1:], [array[index] for array in arrays])
+        yield from nested(k, counts[1:], {key: array[index] for key, array in arrays.items()})
 
 
 def fill(k: Kernel, array: Array, count: Index, number: float) -> None:

@@ -11,11 +11,12 @@ import threading
 from collections.abc import Iterator
 from contextlib import suppress
 from enum import IntEnum
-from typing import Any
+from functools import partial
 
 from tfmini.runtime.native import jit
 from tfmini.runtime.native.cores import thread_count
 from tfmini.runtime.native.emitter import Array, Function, Index
+from tfmini.runtime.native.entry import address_of, call_python
 from tfmini.runtime.native.values import INDEX, Value, constant
 from tfmini.runtime.store import aligned
 
@@ -27,8 +28,8 @@ _DESK_WORDS = 16  # two cache lines, as processors fetch them in pairs
 # A waiting thread offers its core to others after each round of spins. After some 0.3 ms of rounds, a worker sleeps.
 _SPINS, _ROUNDS = 100, 150
 
-_python = ctypes.PyDLL("", handle=ctypes.pythonapi._handle)  # Python's locks work on every system, and without the GIL
-_python.PyThread_allocate_lock.restype = ctypes.c_void_p
+# Python's own locks work on every system, and without the GIL.
+_new_lock = ctypes.PYFUNCTYPE(ctypes.c_int64)(("PyThread_allocate_lock", ctypes.pythonapi))
 _give_way = ctypes.windll.kernel32.SwitchToThread if sys.platform == "win32" else ctypes.CDLL(None).sched_yield
 
 
@@ -48,14 +49,15 @@ class Pool:
         """Empty desks, and no workers. That is also how the child of a `fork` must begin."""
         self.usable = min(self.size, thread_count())
         self._words[...] = 0
-        self._words[: self.size, Desk.BELL] = [_python.PyThread_allocate_lock() for _ in range(self.size)]
+        self._words[: self.size, Desk.BELL] = [_new_lock() for _ in range(self.size)]
         self._workers.clear()
 
     def hire(self, threads: int, work: jit.Code) -> None:
         """See that so many desks have a thread. If the system has none to give, the caller does that desk's work."""
+        code = ctypes.CFUNCTYPE(None, ctypes.c_int64)(work.address)
         with suppress(RuntimeError), jit.lock:
             for desk in range(len(self._workers) + 1, min(threads, self.usable)):
-                worker = threading.Thread(None, work.function(1), f"tfmini-{desk}", [desk], daemon=True)
+                worker = threading.Thread(None, code, f"tfmini-{desk}", [desk], daemon=True)
                 worker.start()
                 self._workers.append(worker)
 
@@ -106,7 +108,7 @@ class Pool:
                 desk.store(value, word)
             _change(desk[Desk.UNCLAIMED], "xchg", pieces)
             with f.when(_read(desk[Desk.ASLEEP]) != 0), f.when(_change(desk[Desk.ASLEEP], "xchg", 0) != 0):
-                f.call(_address(_python.PyThread_release_lock), desk.load(Desk.BELL))
+                call_python(f, "PyThread_release_lock", desk.load(Desk.BELL))
         for number in f.range(threads):
             f.call(self._drain, number, 0)
         for number in f.range(threads):
@@ -131,12 +133,12 @@ class Pool:
 
         f = Function("work", ["desk"])
         desk = self._desks(f)[f.parameters[0]]
-        sleep = [_address(_python.PyThread_acquire_lock), desk.load(Desk.BELL), 1]
-        f.call(*sleep)  # the lock is free at first; from now on, taking it waits until the caller releases it
+        sleep = partial(call_python, f, "PyThread_acquire_lock", desk.load(Desk.BELL), 1)
+        sleep()  # the lock is free at first; from now on, taking it waits until the caller releases it
         for _ in f.forever():
             with f.when(f.call(serve, f.parameters[0]) == 0):
                 _change(desk[Desk.ASLEEP], "xchg", 1)
-                f.call(*sleep)
+                sleep()
         return [serve, f]
 
 
@@ -154,7 +156,7 @@ def _spin(f: Function, rounds: Iterator[Index]) -> Iterator[None]:
             yield
             f.builder.declarations[f"declare void @llvm.{pause}({'i32' * bool(argument)})"] = None
             f.builder.do(f"call void @llvm.{pause}({argument})")
-        f.call(_address(_give_way))
+        f.call(address_of(_give_way))
 
 
 def _read(word: Array) -> Value:
@@ -165,7 +167,3 @@ def _change(word: Array, how: str, operand: Index) -> Value:
     """Change a word in one indivisible act, and give what it held."""
     operand = constant(word.builder, operand, INDEX) if isinstance(operand, int) else operand
     return Value(word.builder, word.builder.emit(f"atomicrmw {how} ptr {word.pointer}, {operand} acq_rel"), INDEX)
-
-
-def _address(function: Any) -> int:
-    return ctypes.cast(function, ctypes.c_void_p).value or 0

@@ -1,6 +1,6 @@
 """A program that is native from end to end, so that it can run without coming back to Python."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any
 
 import numpy as np
@@ -8,7 +8,18 @@ import numpy as np
 from tfmini.runtime.calls import CheckFailed
 from tfmini.runtime.native.linking import Linked
 
-_WORTH_REDIRECTING = 2**16  # bytes; a smaller array is copied sooner than its address is found
+_LARGE = 2**14  # bytes; a smaller result is copied sooner than a new array is made for it
+_RUN = """
+def run({feeds}):
+    [{fresh}] = [{empties}]
+    try:
+        failed = call({feeds}{fresh})
+    except ValueError:  # a feed is not contiguous
+        failed = call(*map(ascontiguousarray, [{feeds}]), {fresh})
+    if failed:
+        raise CheckFailed
+    return [{results}]
+"""
 
 
 class WholeProgram:
@@ -22,21 +33,31 @@ class WholeProgram:
     def result_shapes(self) -> list[tuple[int, ...] | None]:
         return [None if result is None else result.shape for result in self.results]
 
-    @property
-    def gains_in_place(self) -> bool:
-        """Whether its feeds are large enough to be read where they lie, and no result is one of them."""
-        results = [result for result in self.results if result is not None]
-        is_large = sum(feed.nbytes for feed in self.feeds) > _WORTH_REDIRECTING
-        return is_large and not any(np.may_share_memory(result, feed) for result in results for feed in self.feeds)
+    def run_in_place(self, movable: Collection[int]) -> Callable[..., list[Any]]:
+        """`run(*feeds)`, which reads them where they lie. Large `movable` results are written into new arrays."""
+        kept = {f"r{at}": result for at, result in enumerate(self.results) if result is not None}
+        large = {name: kept[name] for name in map("r{}".format, movable) if kept[name].nbytes >= _LARGE}
 
-    def run_in_place(self) -> Callable[..., list[Any]]:
-        redirect, call, results = self.linked.redirection(self.feeds), self.linked.call, self.results
+        def returned(name: str) -> str:
+            return (
+                "None"
+                if name not in kept
+                else name
+                if name in large
+                else name + (".copy()" if kept[name].ndim else "[()]")
+            )
 
-        def run(*feeds: np.ndarray) -> list[Any]:
-            held = [feed if feed.flags.c_contiguous else feed.copy() for feed in feeds]
-            redirect(held)
-            if call():
-                raise CheckFailed
-            return [None if result is None else result.copy()[()] for result in results]
-
-        return run
+        source = _RUN.format(
+            feeds="".join(f"x{at}, " for at in range(len(self.feeds))),
+            fresh=", ".join(large),
+            empties=", ".join(f"empty({result.shape}, '{result.dtype}')" for result in large.values()),
+            results=", ".join(returned(f"r{at}") for at in range(len(self.results))),
+        )
+        names: dict[str, Any] = {
+            "empty": np.empty,
+            "ascontiguousarray": np.ascontiguousarray,
+            "CheckFailed": CheckFailed,
+        }
+        names |= kept | {"call": self.linked.taking([*self.feeds, *large.values()])}
+        exec(compile(source, "<compiled graph>", "exec"), names)
+        return names.pop("run")  # so that no circle of references keeps the code in memory
