@@ -150,3 +150,16 @@ def test_only_the_recurrence_stays_in_the_loops():
     assert "loop of 20 steps, from the last item:" in tf.Session(x.graph).source(
         fetches, {x: data((20, 3, 2))}, stage="ir"
     )
+
+
+def test_a_long_loop_is_compiled_from_its_first_step():
+    x = tf.placeholder(tf.int32, [None])
+    totals = tf.scan(tf.add, x, 0)
+    fixed = tf.scan(tf.add, tf.range(6000), 0)[-1]  # of constants alone, which must not be taken from the sketch
+    start = tf.var(fixed)
+    session = tf.Session()
+    assert session.run([totals[-1], fixed, start + 0], {x: np.ones(6000, int)}) == [6000, 17997000, 17997000]
+    assert session.last_tier != "interpreter"
+    assert session.run(1 // (totals[-1] - 1), {x: np.ones(6000, int)}) == 0  # after one step, that would fail
+    with pytest.raises(OutOfRangeError, match="at item 5999"):
+        session.run(tf.scan(lambda s, at: s + tf.gather([1], at), x, 0), {x: np.arange(6000) // 5999})

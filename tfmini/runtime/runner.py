@@ -20,6 +20,7 @@ from tfmini.runtime.interpreter import Values
 from tfmini.runtime.plan import Plan
 from tfmini.runtime.request import Request, Shapes
 from tfmini.runtime.safeguards import interpret_checked
+from tfmini.runtime.sketching import is_sketched, sketch
 from tfmini.runtime.store import Store
 from tfmini.runtime.tiers import has_native_tier
 
@@ -52,10 +53,13 @@ class Runner:
 
     def interpret(self, plan: Plan, arrays: Sequence[ndarray], outcomes: Outcomes | None = None) -> Values:
         """Every value of a run, with nothing written."""
+        return interpret_checked(plan, self._given(plan, arrays), self._on_outer_product, outcomes)
+
+    def _given(self, plan: Plan, arrays: Sequence[ndarray]) -> Values:
         self.initialise(plan.reads)
         values: Values = {variable: self.store.arrays[variable] for variable in plan.reads}
         values.update(zip(plan.feeds, arrays, strict=True))
-        return interpret_checked(plan, values, self._on_outer_product, outcomes)
+        return values
 
     def initialise(self, variables: Iterable[Variable]) -> None:
         if missing := [variable for variable in variables if variable not in self.store.arrays]:
@@ -69,14 +73,21 @@ class Runner:
     def run_slowly(self, request: Request, values: Collection[Any]) -> list[Any]:
         """Interpret a run, and compile it if its time has come."""
         arrays = checked_feeds(request.plan.feeds, values)
-        computed = self.interpret(request.plan, arrays)
-        if tier := self._tier_due(request, _shapes(arrays)):
-            program = self._compile(request, computed, tier, _FEW_RUNS)
-            if self.tier != "auto":
+        computed = self._example(request, arrays)
+        is_long = request.can_be_sketched and any(map(is_sketched, computed.values()))
+        if tier := self._tier_due(request, _shapes(arrays), is_long):
+            program = self._compile(request, computed, tier, 1 if is_long else _FEW_RUNS)
+            if self.tier != "auto" or is_long:
                 return self._run_again(request, arrays, program, computed)
-        return self._finish(request.plan, computed)
+        return self._finish(request.plan, self.interpret(request.plan, arrays) if is_long else computed)
 
-    def _tier_due(self, request: Request, shapes: Shapes) -> str | None:
+    def _example(self, request: Request, arrays: Sequence[ndarray]) -> Values:
+        """A run to compile from. If it has long loops, it is only a sketch."""
+        plan, may_sketch = request.plan, request.can_be_sketched and self.tier != "interpreter"
+        values = sketch(plan, self._given(plan, arrays), self._on_outer_product) if may_sketch else None
+        return values or self.interpret(plan, arrays)
+
+    def _tier_due(self, request: Request, shapes: Shapes, is_long: bool) -> str | None:
         """The tier to compile this run for, if it should be compiled now."""
         if self.tier == "interpreter" or not request.plan.writes.keys() <= self.store.arrays.keys():
             return None
@@ -85,7 +96,7 @@ class Runner:
                 return None
             program.runs_until_native = math.inf
             return "native" if has_native_tier() else None
-        if self.tier != "auto":
+        if self.tier != "auto" or is_long:
             return self.tier if self._cache.admits(request, shapes, after=1) else None
         runs = 2 if len(request.plan.steps) < _LARGE_PLAN and len(self._cache) < _MANY_PROGRAMS else 10
         return "auto" if self._cache.admits(request, shapes, after=runs) else None
@@ -152,7 +163,7 @@ class Runner:
         for arrays in samples:
             program = request.programs.get(shapes := _shapes(arrays))
             if program is None or (runs > program.runs_until_native and has_native_tier()):
-                examples[shapes] = self.interpret(request.plan, arrays)
+                examples[shapes] = self._example(request, arrays)
                 program = self._compile(request, examples[shapes], self.tier, runs)
             programs.append(program)
             runs = math.inf if program.tier == "native" else 0  # the last batch goes where the full ones do

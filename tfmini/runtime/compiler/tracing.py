@@ -13,6 +13,7 @@ from tfmini.runtime.compiler.symbols import Symbol, as_value
 from tfmini.runtime.interpreter import Steps, Values
 from tfmini.runtime.loops import pure_loop
 from tfmini.runtime.plan import Plan
+from tfmini.runtime.sketching import is_sketched
 
 
 class IRFunction(NamedTuple):
@@ -86,10 +87,12 @@ def _trace_steps(ir: IR, steps: Steps, known: dict[Node, Any], example: Values, 
 
 def _can_trace_loop(node: Node, arguments: list[Any], done: LoopValue) -> bool:
     """Like an op, a loop is called if it has empty arrays or text. So is one with branches, which may not fail."""
+    if any(one.context.guard is not None for one in (node, *node.attrs["plan"].steps)):
+        return False
     values = [value for inner, value in done.example.items() if inner.op is not pure_loop]
-    has_branches = any(one.context.guard is not None for one in (node, *node.attrs["plan"].steps))
     is_numeric = all(value.size and value.dtype != object for value in values)
-    return bool(done.steps) and is_numeric and not has_branches and any(isinstance(one, Symbol) for one in arguments)
+    is_known = not done.is_sketch and not any(isinstance(one, Symbol) for one in arguments)
+    return bool(done.steps) and is_numeric and not is_known
 
 
 def _trace_loop(ir: IR, node: Node, arguments: list[Any], example: Values) -> dict[tuple[Op, int], IRValue]:
@@ -113,7 +116,7 @@ def _trace_loop(ir: IR, node: Node, arguments: list[Any], example: Values) -> di
 def _trace_node(ir: IR, node: Node, arguments: list[Any], example: np.ndarray) -> Any:
     """A Symbol for the node's value, or an array if it is a constant. Failing those, the program will call the op."""
     symbols: list[Any] = [item for item in arguments if isinstance(item, Symbol)]
-    if node.op.pure and not symbols and node.context.guard is None:
+    if node.op.pure and not symbols and node.context.guard is None and not is_sketched(example):
         return example
     if node.op.pure and all(item.size and item.dtype != object for item in (*symbols, example)):
         result = _attempt(node, arguments)
