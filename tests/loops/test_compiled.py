@@ -20,7 +20,7 @@ from tests.loops.cells import (
     unrolled,
     weights,
 )
-from tests.tiers import NATIVE, on_each_tier
+from tests.tiers import NATIVE, on_each_tier, run
 from tfmini.errors import OutOfRangeError
 from tfmini.ops.scanning import last_state
 
@@ -163,3 +163,13 @@ def test_a_long_loop_is_compiled_from_its_first_step():
     assert session.run(1 // (totals[-1] - 1), {x: np.ones(6000, int)}) == 0  # after one step, that would fail
     with pytest.raises(OutOfRangeError, match="at item 5999"):
         session.run(tf.scan(lambda s, at: s + tf.gather([1], at), x, 0), {x: np.arange(6000) // 5999})
+
+
+@pytest.mark.parametrize("tier", [NATIVE])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_gate_is_right_up_to_the_ends_of_the_floats(tier, dtype):
+    end = np.log(np.finfo(dtype).max)
+    z = np.array([*np.linspace(-1.1 * end, 50, 999), -end + 0.1, -end - 0.1, 0, np.inf, -np.inf, np.nan], dtype)
+    x = tf.placeholder(dtype, z.shape)
+    got, wanted = (run(one, tf.sigmoid(x), {x: z}) for one in (tier, "interpreter"))
+    np.testing.assert_allclose(got, wanted, 8 * np.finfo(dtype).eps)

@@ -40,15 +40,17 @@ def loop_terms(node: Node, grads: Mapping[Node, Node], wanted: Collection[Node],
         carried = [placeholder(own.dtype, sure_shape(given[own]), f"d {own.label}") for own in states]
         incoming = [placeholder(grad.dtype, row_shape(grad), f"d {inner.name}") for inner, grad in sequences.items()]
         seeds = defaultdict(list)
-        for y, seed in [*zip(map(nexts.get, states), carried, strict=True), *zip(sequences, incoming, strict=True)]:
+        for y, seed in [
+            *zip(map(nexts.__getitem__, states), carried, strict=True),
+            *zip(sequences, incoming, strict=True),
+        ]:
             seeds[y].append(seed)
         xs = [*states, *items, *captured]
-        found = dict(zip(xs, backward({y: reduce(add, terms) for y, terms in seeds.items()}, xs), strict=True))
-        items, captured = ([own for own in part if found[own] is not None] for part in (items, captured))
+        gradients = backward({y: reduce(add, terms) for y, terms in seeds.items()}, xs)
+        found = {x: gradient for x, gradient in zip(xs, gradients, strict=True) if gradient is not None}
+        items, captured = ([own for own in part if own in found] for part in (items, captured))
         sums = [placeholder(own.dtype, own.shape, f"d {own.label}") for own in captured]
-        results = [
-            zeros_like(seed) if found[own] is None else found[own] for own, seed in zip(states, carried, strict=True)
-        ]
+        results = [found[own] if own in found else zeros_like(seed) for own, seed in zip(states, carried, strict=True)]
         results += [add(total, found[own]) for total, own in zip(sums, captured, strict=True)]
     if not results and not items:
         return []

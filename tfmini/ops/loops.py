@@ -99,7 +99,7 @@ loop = _Loop(_scan, **LOOP, notation=r"\mathrm{scan}")
 
 def _every_step(value: Array, *, position: int) -> Array:
     """The values that one node of a loop's body has had, stacked in the order of the items."""
-    done: LoopValue = value[()]
+    done: LoopValue = value.item()
     if done.is_sketch:
         return np.broadcast_to(first := done.steps[0][position], (len(done.steps), *first.shape))
     if done.steps:
@@ -112,7 +112,7 @@ def _every_step(value: Array, *, position: int) -> Array:
 
 def _final_state(value: Array, *, position: int) -> Array:
     """One of a loop's states after its last step. If it took none, that is the initial value."""
-    return value[()].final[position]
+    return value.item().final[position]
 
 
 class _Output(Op):

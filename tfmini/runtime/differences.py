@@ -12,7 +12,7 @@ from tfmini.autodiff import gradients
 from tfmini.autodiff.rewrites import stabilise
 from tfmini.graph import OPS, Graph, Node, building_apart, substitute, topological_order
 from tfmini.ops import placeholder, stop_gradient, where
-from tfmini.ops.loops import LoopValue, StepValues, is_output, loop, run_steps
+from tfmini.ops.loops import StepValues, is_output, loop, run_steps
 
 Values = dict[Node, Array]
 MOST_ELEMENTS = 32  # a larger input is moved in a few random directions, and not element by element
@@ -101,18 +101,18 @@ class Experiment:
             values[node] = np.asarray(value + moves[node]) if node in moves else value
         return values
 
-    def _run_loop(self, node: Node, arrays: list[Array], centre: Array | None) -> LoopValue:
+    def _run_loop(self, node: Node, arrays: list[Array], centre: Array | None) -> Array:
         """What is held in a step is held at its value in the same step of the run at the `centre`."""
         body, taken = node.attrs["body"], list[Values]()
         steps = self._steps(body.nodes)
 
         def step(given: list[Array]) -> tuple[list[Array], StepValues]:
-            before = {} if centre is None else centre[()].example[len(taken)]
+            before = {} if centre is None else centre.item().example[len(taken)]
             held = {inner: value for inner, value in before.items() if _is_held(inner)}
             taken.append(values := self._evaluate(steps, {}, held | dict(zip(body.inputs, given, strict=True))))
             return [values[result] for result in body.results], dict(enumerate(map(values.__getitem__, body.nodes)))
 
-        return replace(run_steps(step, arrays, **node.attrs), example=taken)
+        return np.asarray(replace(run_steps(step, arrays, **node.attrs), example=taken))
 
     def _compare(self, order: int, jitter: float) -> Mismatch | None:
         """The first slope that differs from finite differences, at the given point moved by the fraction `jitter`."""

@@ -99,7 +99,7 @@ class Loop(IR):
 
     def in_memory_of_its_own(self, values: Iterable[IRValue]) -> list[IRValue]:
         """For each of these, an equal value that the step computes, and that can be written straight to its place."""
-        taken, results = set[IRValue](), []
+        taken, results = set[IRValue](), list[IRValue]()
         for value in values:
             base = value.base
             is_computed = base in self.own and base.op not in (*LEAVES, "loop_output")

@@ -75,8 +75,8 @@ def _trace_steps(ir: IR, steps: Steps, known: dict[Node, Any], example: Values, 
     for node, inputs in steps.items():
         ir.node = node
         arguments = [known[source] for source in inputs]
-        if node.op is pure_loop and node not in fetched and _can_trace_loop(node, arguments, example[node][()]):
-            known[node] = _trace_loop(ir, node, arguments, example[node][()].example)
+        if node.op is pure_loop and node not in fetched and _can_trace_loop(node, arguments, example[node].item()):
+            known[node] = _trace_loop(ir, node, arguments, example[node].item().example)
         elif is_output(node) and isinstance(arguments[0], dict):
             known[node] = Symbol(ir, arguments[0][node.op, node.attrs["position"]])
         else:

@@ -41,7 +41,7 @@ _ON_NUMBERS: Formulas = {
     "negative": operator.neg,
     "absolute": abs,
 }
-_SERIES: Formulas = {name: getattr(functions, name) for name in ("exp", "expm1", "tanh", "log", "log1p")}
+_SERIES: Formulas = {name: getattr(functions, name) for name in ("exp", "expm1", "logistic", "tanh", "log", "log1p")}
 # LLVM calls the C library for these, one lane at a time.
 _BY_LANE: Formulas = {name: partial(intrinsic, name) for name in ("sin", "cos", "tan", "sinh", "cosh")}
 _BY_LANE |= {f"arc{name}": partial(intrinsic, f"a{name}") for name in ("sin", "cos", "tan")}

@@ -26,6 +26,14 @@ def expm1(x: Value) -> Value:
     return intrinsic("copysign", select(x > _REACH, fma(p, low, low) * high, fma(low * high, p, low * high - 1)), x)
 
 
+def logistic(z: Value) -> Value:
+    """1 / (1 + e^−z). The 1 hides any underflow, so this is much less work than `exp`."""
+    x, limits = -z, np.finfo(z.dtype)
+    p, power = _split(_at_most(select(x < -_REACH, -_REACH, x), (limits.maxexp + 0.25) * math.log(2)), factors=1)
+    half = (power.view(f"u{x.dtype.itemsize}") - (1 << limits.nmant)).view(x.dtype)  # in range, if 2^n just is not
+    return 1 / fma(fma(p, 2, 2), half, 1)
+
+
 def tanh(x: Value) -> Value:
     p, power = _split(_at_most(2 * abs(x), _REACH), factors=1)
     grown = fma(power, p, power - 1)  # e^2|x| − 1, without cancellation near 0

@@ -239,6 +239,8 @@ def _lanes(k: Kernel, sweep: Sweep, count: int) -> int:
     """A register's worth. In a long row, more: the processor then has other work while it waits for a result."""
     dtypes = [arg.dtype for value in sweep.values for arg in (*value.args, *[value] * (value.op != "reduce"))]
     lanes = k.lanes(max([dtype for dtype in dtypes if dtype.kind == "f"] or dtypes, key=lambda dtype: dtype.itemsize))
+    if not sweep.reductions and sum(cycles(value) > 1 for value in sweep.values) > 2:  # such as a cell's gates
+        return count if count <= 5 * lanes else 2 * lanes
     if count < 16 * lanes:
         return min(count, lanes)
     has_series = any(cycles(value) > 1 for value in sweep.values)
