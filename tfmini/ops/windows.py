@@ -38,7 +38,7 @@ def windows(x: Array, size: Sequence[int], strides: Sequence[int], dilations: Se
     """A view, with windows[n, h, w, i, j] = x[n, h × stride + i × dilation, w × stride + j × dilation]."""
     rank = len(size)
     spans = [(length - 1) * dilation + 1 for length, dilation in zip(size, dilations, strict=True)]
-    every = sliding_window_view(x, spans, tuple(range(1, rank + 1)), writeable=x.flags.writeable)  # type: ignore[call-overload]
+    every = sliding_window_view(x, spans, tuple(range(1, rank + 1)), writeable=x.flags.writeable)
     every = np.moveaxis(every, range(-rank, 0), range(rank + 1, 2 * rank + 1))
     return every[:, *(slice(None, None, step) for step in (*strides, *dilations))]
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import cast
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
@@ -190,8 +191,8 @@ def _print(
     adds: bool = False,
 ) -> None:
     def opened(array: np.ndarray, at: int) -> Array:
-        own = [(axis.length if axis.steps[at] else 1, axis.steps[at] * array.itemsize) for axis in tiling.axes]
-        return k.array(as_strided(array, *zip(*own, strict=True)))
+        shape = [axis.length if axis.steps[at] else 1 for axis in tiling.axes]
+        return k.array(as_strided(array, shape, [axis.steps[at] * array.itemsize for axis in tiling.axes]))
 
     with steps.kernel(kind) as k:
         if isinstance(out, Result):
@@ -206,4 +207,4 @@ def _opened_result(k: Kernel, out: Result, axes: Sequence[Axis]) -> Array:
     """The result with an axis for each loop, by steps that also suit what is to be added to it, such as a bias."""
     order = sorted(range(len(axes)), key=lambda at: -axes[at].steps[0])
     shape = [axes[at].length if axes[at].steps[0] else 1 for at in order]
-    return out.open(k, lambda array: array.reshape(shape).transpose(np.argsort(order)))
+    return cast(Array, out.open(k, lambda array: array.reshape(shape).transpose(np.argsort(order))))

@@ -38,8 +38,8 @@ class NestPrinter:
             sums = self._scratch(sorted(self.free, key=lambda at: at == self.vector))
             for (place,), (point, lanes) in self._vectors(self.free, [sums]):
                 self._store(place, self.k.constant(0, self.dtype, lanes), point)
-            for parts in self._blocks(self.folded, blocks):
-                self._block(sums, parts, self._add)
+            for terms in self._blocks(self.folded, blocks):
+                self._block(sums, terms, self._add)
             for (place, source), (point, lanes) in self._vectors(self.free, [result_block, sums]):
                 self._store(place, source.load(*point, lanes=lanes, axis=self.vector), point)
 
@@ -143,11 +143,25 @@ class NestPrinter:
         sums = [self.k.local(self.k.constant(start, self.dtype, width)) for _ in points]
         for parts, part in self._tiles(self.folded, operands, tile):
             loaders = [self._loader(array, width, start) for array in parts]
-            for at, point in self._in_loading_order(self._points(part), parts):
-                terms = [load(point) for load in loaders]
-                sums[at].value = fma(*terms, sums[at].value) if len(terms) == 2 else combine(*terms, sums[at].value)  # type: ignore[call-arg]
-        for total, (point, lanes) in zip(sums, points, strict=True):
-            store(result, total.value.fold(combine) if self.vector in self.folded else _cut(total.value, lanes), point)
+            for at, point in self._in_loading_order(
+                [self._filled(point, width) for point in self._points(part)], parts
+            ):
+                *factors, total = *(load(point) for load in loaders), sums[at].value
+                sums[at].value = fma(factors[0], factors[1], total) if factors[1:] else combine(factors[0], total)
+        for own, (place, lanes) in zip(sums, points, strict=True):
+            if self.vector in self.folded:
+                store(result, own.value.fold(combine), place)
+            else:
+                store(result, _cut(own.value, lanes, self._filled((place, lanes), width)[1] - lanes), place)
+
+    def _filled(self, point: Point, width: int) -> Point:
+        """A row's last, short vector is slow to load. Where the row allows it, a whole one that ends there is used."""
+        place, lanes = point
+        start = place[self.vector] + lanes - width
+        follows_a_tile = not self.tiling.packed and self.tiling.axes[self.vector].length > self.tiling.tile[self.vector]
+        if self.vector in self.folded or not (start >= 0 or follows_a_tile):
+            return point
+        return (*place[: self.vector], start, *place[self.vector + 1 :]), width
 
     def _loader(self, array: Array, width: int, filling: float) -> Callable[[Point], Value]:
         """Loads that are made once, however many points use them. Spare lanes hold `filling`."""
@@ -229,5 +243,5 @@ def _widened(value: Value, width: int, filling: float) -> Value:
     return value.shuffle([min(lane, value.lanes) for lane in range(width)], value.like(filling))
 
 
-def _cut(value: Value, lanes: int) -> Value:
-    return value if value.lanes == lanes else value.shuffle(range(lanes))
+def _cut(value: Value, lanes: int, first: int = 0) -> Value:
+    return value if value.lanes == lanes else value.shuffle(range(first, first + lanes))

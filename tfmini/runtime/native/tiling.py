@@ -7,6 +7,7 @@ made from counts and strides, by a rough model of the cycles that it takes.
 """
 
 import math
+import operator
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import permutations, product
@@ -17,7 +18,7 @@ import numpy as np
 Sizes = tuple[int, ...]  # one for each axis
 
 _LATENCY, _PER_CYCLE = 4, 2  # a multiply-add takes 4 cycles; 2 of them start in each cycle, and so do 2 loads
-_MISS = 6  # cycles for each term that waits for the second level of cache
+_MISS = 5.5  # cycles for a line from the second level of cache
 _MOST_SUMS = 24  # a larger tile is slower to compile, and no faster
 _PANEL_BYTES, _PANEL_WIDTH = 2**17, 128  # of the operand that a block reads again and again
 _NEAR_BYTES, _CACHE_BYTES = 2**15, 2**18  # what stays in the first level of cache, and in the second
@@ -178,36 +179,55 @@ def _counts(axes: Sequence[Axis], vector: int, tile: Sizes, lanes: int) -> list[
 
 
 def _cycles(axes: Sequence[Axis], vector: int, tile: Sizes, machine: Machine, overlaps: bool) -> float:
-    along = axes[vector]
+    """For each shape of tile, whole or left over: how many there are, times the cycles of its terms and its stores."""
+    along, weights = axes[vector], _load_weights(tuple(axes), vector, machine)
     terms = math.prod(-(-axis.length // size) for axis, size in zip(axes, tile, strict=True) if axis.is_folded)
     pieces = [
         [(size, 1)] if axis.is_folded else [(size, axis.length // size), (axis.length % size, 1)]
         for axis, size in zip(axes, tile, strict=True)
     ]
-    to_finish = (5 if along.is_folded else 1) + 1.5 * overlaps
-    # A vector costs more than a number: it may straddle two cache lines, or come from the second level of cache.
-    is_far = [_reach(axes, array) * machine.itemsize > _NEAR_BYTES for array in range(1, len(along.steps))]
-    weights = [(1.6 if far else 1.2) if step else 1 for step, far in zip(along.steps[1:], is_far, strict=True)]
-    near = _terms_in_cache(axes, vector, machine)
-    wait = _MISS + 32 / max(near, 32) if terms > 2 * near else _LATENCY if terms > 8 else 1
-    total, variants = 0.0, 0
-    for variant in product(*([piece for piece in own if piece[0]] for own in pieces)):
+    variants = list(product(*([piece for piece in own if piece[0]] for own in pieces)))
+    wait, total = _least_per_term(axes, vector, tile, terms, machine), 0.0
+    for variant in variants:
         sizes, times = zip(*variant, strict=True)
         sums, *loads = _counts(axes, vector, sizes, machine.lanes)
-        parts = max(1, (sizes[vector] % machine.lanes).bit_count())  # an odd vector is moved in parts
-        loading = sum(load * weight for load, weight in zip(loads, weights, strict=True)) + 2 * (parts - 1)
+        parts = max(1, (sizes[vector] % machine.lanes).bit_count())  # a short vector is moved in parts
+        loading = sum(map(operator.mul, loads, weights)) + 2 * (parts - 1) * (along.length < machine.lanes)
         term = max(sums / _PER_CYCLE, loading / _PER_CYCLE, wait) + 0.3 + loading / 16
-        total += math.prod(times) * (terms * term + sums * to_finish * (1 + parts) / 2 + 8) + 2 * sums + 10
-        variants += 1
-    rows = [(axis, size) for axis, size in zip(axes, tile, strict=True) if axis is not along]
+        storing = sums * ((5 if along.is_folded else 1) + 1.5 * overlaps) * (1 + parts) / 2
+        total += math.prod(times) * (terms * term + storing + 8) + 2 * sums + 10
+    total *= 1 + len(variants) / 64  # each is more code to compile
+
+    rows = [(axis, size) for axis, size in zip(axes, tile, strict=True) if axis is not along and size > 8]
     if any(size > rows_in_cache(step, machine) for axis, size in rows for step in axis.steps[1:] if step):
         total *= 1.5
     if along.is_folded and min(_rows_of(axes, array) for array in (1, -1)) > _PANEL_WIDTH:
         total *= 2  # there is no panel, so one operand must be small enough to be read again and again
-    if overlaps:
+    if overlaps:  # the tile must leave something for threads to share
         tasks = math.prod(-(-axes[at].length // tile[at]) for at in range(len(axes)) if is_separable(axes, at))
         total *= 1 + 1 / tasks**2 + tasks % 2 / tasks / 2
-    return total * (1 + variants / 64)  # each shape of tile is more code to compile
+    return total
+
+
+@lru_cache(maxsize=16)
+def _load_weights(axes: tuple[Axis, ...], vector: int, machine: Machine) -> list[float]:
+    """A vector costs more to load than a number: it may come from the second level of cache, or straddle two lines."""
+    weights = []
+    for array, step in enumerate(axes[vector].steps[1:], 1):
+        is_far = _reach(axes, array) * machine.itemsize > _NEAR_BYTES
+        straddles = any(axis.steps[array] % machine.lanes for axis in axes if axis is not axes[vector])
+        weights.append(1.2 * (1 + is_far / 3) * (1 + straddles / 2) if step else 1)
+    return weights
+
+
+def _least_per_term(axes: Sequence[Axis], vector: int, tile: Sizes, terms: int, machine: Machine) -> float:
+    """A term waits for the one before, and for each line of broadcast numbers that the cache could not keep."""
+    near = _terms_in_cache(axes, vector, machine)
+    if terms <= 2 * near:
+        return _LATENCY if terms > 8 else 1
+    array = axes[vector].steps.index(0, 1)
+    lines = math.prod(size for axis, size in zip(axes, tile, strict=True) if abs(axis.steps[array]) > machine.lanes)
+    return lines * _MISS + 32 / max(near, 32)
 
 
 def _rows_of(axes: Sequence[Axis], array: int) -> int:
@@ -258,11 +278,14 @@ def _with_panel(tiling: Tiling, machine: Machine) -> Tiling:
         return tiling
     panel = 1 if along.steps[1] else 2
     own = [at for at, axis in enumerate(axes) if at != vector and not axis.is_folded and axis.steps[panel]]
-    if elements(axes, panel) // math.prod(axes[at].length for at in own) * machine.itemsize <= _PANEL_BYTES:
+    size = elements(axes, panel) // math.prod(axes[at].length for at in own) * machine.itemsize
+    if size <= _PANEL_BYTES // 2:
         return tiling
     block[vector] = _evenly(along.length, _PANEL_WIDTH, tile[vector])
     rows = _rows_of(axes, 3 - panel)
-    if rows < _ROWS_TO_PACK or abs(axes[-1].steps[panel]) <= tile[vector] or any(tile[at] > 1 for at in own):
+    stride = abs(axes[-1].steps[panel])
+    repays = rows >= _ROWS_TO_PACK * (1 if size > _PANEL_BYTES and stride * machine.itemsize >= 1024 else 3)
+    if not repays or stride <= tile[vector] or any(tile[at] > 1 for at in own):
         return tiling._replace(block=tuple(block))
     return tiling._replace(block=tuple(1 if at in own else size for at, size in enumerate(block)), packed=panel)
 
