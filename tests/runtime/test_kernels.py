@@ -60,7 +60,9 @@ def copied(target, source):
 def caches(request, monkeypatch):
     """With tiny limits, small arrays are cut into blocks and tasks, and packed, as large ones are."""
     limits = {"_PANEL_BYTES": 1024, "_PANEL_WIDTH": 24, "_CACHE_BYTES": 2048, "_TASK_CYCLES": 50}
-    for name, limit in (limits | {"_ROWS_PER_COPY": 7, "_ROWS_TO_PACK": 3, "_MOST_UNFINISHED": 300}).items():
+    for name, limit in (
+        limits | {"_ROWS_PER_COPY": 7, "_ROWS_TO_PACK": 3, "_MOST_UNFINISHED": 300, "_FEW_TERMS": 5}
+    ).items():
         if request.param == "tiny":
             monkeypatch.setattr(tiling, name, limit)
     yield 1000 * (request.param == "tiny")

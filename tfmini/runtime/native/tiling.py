@@ -23,7 +23,7 @@ _MOST_SUMS = 24  # a larger tile is slower to compile, and no faster
 _PANEL_BYTES, _PANEL_WIDTH = 2**17, 128  # of the operand that a block reads again and again
 _NEAR_BYTES, _CACHE_BYTES = 2**15, 2**18  # what stays in the first level of cache, and in the second
 _ROWS_TO_PACK, _ROWS_PER_COPY = 20, 128
-_MOST_UNFINISHED = 2**15
+_FEW_TERMS, _MOST_UNFINISHED = 64, 2**15
 _TASK_CYCLES, _MOST_TASKS = 10_000, 32
 
 
@@ -261,12 +261,16 @@ def _cut_sums(tiling: Tiling, machine: Machine) -> Tiling:
     terms = math.prod(axes[at].length for at in folded)
     width = min(_rows_of(axes, array) for array in (1, 2)) if along.is_folded else along.length
     width = min(max(width, 16), _PANEL_WIDTH)
-    near = max(64, _terms_in_cache(axes, tiling.vector, machine))
-    if terms * width * machine.itemsize > _CACHE_BYTES or (terms > 3 * near and width > tiling.tile[tiling.vector]):
-        room = int(min(near, _PANEL_BYTES // machine.itemsize // (width if along.is_folded else _PANEL_WIDTH)))
-        for at in reversed(folded):
-            block[at] = _evenly(axes[at].length, room, tiling.tile[at])
-            room //= block[at]
+    near = _terms_in_cache(axes, tiling.vector, machine)
+    if near < math.inf and terms > 3 * _FEW_TERMS and (width > tiling.tile[tiling.vector] or terms > 2 * near):
+        room = _FEW_TERMS  # as in xᵀ δ, both operands read new lines for each term
+    elif terms * width * machine.itemsize > _CACHE_BYTES:
+        room = _PANEL_BYTES // machine.itemsize // (width if along.is_folded else _PANEL_WIDTH)
+    else:
+        return tiling
+    for at in reversed(folded):
+        block[at] = _evenly(axes[at].length, room, tiling.tile[at])
+        room //= block[at]
     return tiling._replace(block=tuple(block))
 
 
