@@ -6,8 +6,10 @@ import sys
 import pytest
 
 import tfmini as tf
+from tests.draw.formulas import LECTURE_TEX
 from tests.draw.pictures import AWKWARD_NAMES, elements, random_figure, words, worked_neuron
 from tfmini.draw.mathtext import SYMBOLS
+from tfmini.draw.mathtext.symbols import FUNCTIONS, SYNONYMS, WITH_LIMITS
 from tfmini.draw.themes import THEMES
 
 NAMED = tf.draw.neurons([5, 2, 1], features=AWKWARD_NAMES)
@@ -103,7 +105,11 @@ def test_tikz_compiles(seed, tmp_path):
 
 @pytest.mark.browser
 def test_all_known_mathematics_compiles(tmp_path):
-    symbols = " ".join(f"$\\{name}$ ${character}$ {character}" for name, character in SYMBOLS.items())
+    symbols = " ".join(
+        f"$\\{name}$ ${character}$ {character}" for name, character in SYMBOLS.items() if name != "backslash"
+    )
+    symbols += " ".join(f"$\\{name} x$" for name in sorted({*SYNONYMS, *FUNCTIONS, *WITH_LIMITS} - {"stackrel"}))
+    symbols += " ".join(LECTURE_TEX)
     constructs = r"$\sqrt{\bar x}\left(\hat W^T\right. \mathbf{b}' \le x^{\max} y_\mathrm{T}^\text{a}$"
     constructs += r" $\frac 12 \text{50% \& é} é\operatorname{f}$"
     tf.draw.neurons(worked_neuron(), inputs=[0.5, 1]).caption(symbols).caption(constructs).save(tmp_path / "net.tex")

@@ -1,6 +1,7 @@
 import pytest
 
 import tfmini as tf
+from tests.draw.formulas import LECTURE_TEX
 from tfmini.draw.mathtext import formula
 from tfmini.draw.text import Name, fitted, number, typeset
 
@@ -29,6 +30,10 @@ def test_scripts_stack():
         (r"$\text{current\_value}$", "current_value"),
         (r"$2\tanh x$", "2 tanh x"),
         ("$5 or $6", "$5 or $6"),
+        (r"$5 for $\eta$", "$5 for η"),
+        (r"$ \alpha $ and \(\beta\)", "α and β"),
+        (r"$\mathcal{LN}\mathbb{E1}\|x\|$", "ℒ𝒩𝔼𝟙‖x‖"),
+        (r"$p(y \mid x) := \left(a * b\right)$", "p(y | x) := (a ∗ b)"),
         (r"\$x\$", "$x$"),
         (Name(r"$x_1$ \$"), r"$x_1$ \$"),
         ("a\x00b", "a b"),
@@ -73,6 +78,54 @@ def test_a_networks_equations_can_be_its_caption(sizes, notation):
 def test_bad_mathematics_names_the_cause(source, cause):
     with pytest.raises(tf.Error, match=cause):
         typeset(source)
+
+
+@pytest.mark.parametrize(
+    ("source", "cause"),
+    [
+        (r"$\left( x$", r"\\right is missing"),
+        (r"$x \right)$", "closes nothing"),
+        (r"$\left x \right)$", "followed by a bracket"),
+        (r"$\begin{tikzcd} a \end{tikzcd}$", "tikzcd"),
+        (r"$\begin{cases} a \end{pmatrix}$", r"end\{cases\} is missing"),
+        (r"$a & b$", "aligned"),
+        (r"$\color{red} x$", "color"),
+        (r"$\text{the \alpha}$", "alpha"),
+        ("$\frac{1}{2}$", "put an r"),
+        ("$J(\theta)$", "put an r"),
+        ("$" + "{" * 2000 + "}" * 2000 + "$", "nested"),
+    ],
+    ids=lambda value: value[:30],
+)
+def test_what_cannot_be_set_is_refused_by_name(source, cause):
+    with pytest.raises(tf.Error, match=cause):
+        typeset(source)
+
+
+@pytest.mark.parametrize("source", LECTURE_TEX)
+def test_a_lecturers_formula_is_set_inside_its_box(source):
+    text = typeset(source, size=1)
+    assert not {"$", "\\", "&"} & set(str(text))
+    for line in text.lines:
+        assert line.baseline + line.row.top >= 0 and line.baseline + line.row.bottom <= text.height + 1e-9
+
+
+def test_limits_stand_over_and_under_a_sum_only_in_a_display():
+    for source, stacked in ((r"\sum_i^n", False), (r"\displaystyle\sum_i^n", True), (r"\sum\limits_i^n", True)):
+        runs = {run.text: run for run in formula(source).runs}
+        assert runs["n"].y < 0 < runs["i"].y and (runs["i"].x < runs["∑"].end - 0.01) == stacked
+
+
+def test_brackets_grow_around_what_they_hold():
+    inner = formula(r"\frac{\frac{a}{b}}{c}")
+    heights = [y for _, y in formula(r"\left(\frac{\frac{a}{b}}{c}\right)").rules[0]]
+    assert min(heights) < inner.top and inner.bottom < max(heights)
+
+
+def test_aligned_lines_meet_at_the_ampersand():
+    row = formula(r"\begin{aligned} abc &= 1 \\ d &= 22 \end{aligned}")
+    first, second = (run for run in row.runs if "=" in run.text)
+    assert first.x == pytest.approx(second.x) and second.y - first.y > 1
 
 
 def test_wrapping_keeps_every_word_and_the_limit():

@@ -6,12 +6,12 @@ from html import escape
 import graphviz
 
 from tfmini.draw.scene import Arrow, Box, Circle, Image, Label, Point, Polygon, Scene, leaves
-from tfmini.draw.text import Text, printable
+from tfmini.draw.text import Text, in_fonts, printable
 from tfmini.draw.themes import Theme
 
 
 def to_dot(scene: Scene, theme: Theme) -> str:
-    graph = graphviz.Digraph(node_attr={"fontname": "Helvetica", "fixedsize": "shape"})
+    graph = graphviz.Digraph(node_attr={"fontname": theme.fonts.words or "Helvetica", "fixedsize": "shape"})
     graph.attr(layout="neato")
     graph.attr(inputscale="72", rankdir="LR", outputorder="edgesfirst")
     graph.attr(bgcolor="transparent" if theme.transparent else theme.page)
@@ -69,7 +69,8 @@ def node_style(item: Circle | Box | Label, theme: Theme) -> dict[str, str]:
     elif item.backed:
         attributes |= {"style": "filled", "fillcolor": theme.page}
     if item.text:
-        attributes |= {"label": _label(item.text), "fontsize": f"{item.text.size:g}", "fontcolor": paint.text}
+        size = in_fonts(item.text, theme.fonts).size
+        attributes |= {"label": _label(item.text), "fontsize": f"{size:g}", "fontcolor": paint.text}
     return attributes
 
 

@@ -17,7 +17,7 @@ _LONGEST_SIDE = 12_000  # pixels
 # Typst renders SVG with no system library, and brings its own mathematical font.
 _PAGE = b"""
 #set document(title: sys.inputs.title, date: none)
-#set page(width: auto, height: auto, margin: 0pt)
+#set page(width: auto, height: auto, margin: 0pt, fill: none)
 #image(bytes(sys.inputs.svg), format: "svg", width: float(sys.inputs.width) * 1pt)
 """
 

@@ -3,19 +3,11 @@
 from base64 import b64encode
 from html import escape
 
-from tfmini.draw.fonts import SANS, SERIF, Face
+from tfmini.draw.fonts import Face, Fonts
 from tfmini.draw.raster import to_png
 from tfmini.draw.scene import Arrow, Box, Circle, Dash, Group, Image, Item, Label, Point, Polygon, Scene
-from tfmini.draw.text import Line, printable
+from tfmini.draw.text import Line, in_fonts, printable
 from tfmini.draw.themes import Theme
-
-_FACES: dict[Face, str] = {
-    "sans": "",
-    "bold": ' font-weight="bold"',
-    "serif": f' font-family="{SERIF}"',
-    "italic": f' font-family="{SERIF}" font-style="italic"',
-    "heavy": f' font-family="{SERIF}" font-weight="bold"',
-}
 
 
 def to_svg(scene: Scene, theme: Theme) -> str:
@@ -24,7 +16,7 @@ def to_svg(scene: Scene, theme: Theme) -> str:
     return "\n".join(
         [
             f'<svg xmlns="http://www.w3.org/2000/svg" width="{page.width}pt" height="{page.height}pt" '
-            f'viewBox="{page.left} {page.top} {page.width} {page.height}" role="img" font-family="{SANS}" '
+            f'viewBox="{page.left} {page.top} {page.width} {page.height}" role="img" font-family="{theme.fonts.sans}" '
             'text-rendering="geometricPrecision" style="max-width:100%;height:auto">',
             f"<title>{escape(printable(scene.title))}</title>",
             f"<desc>{escape(printable(scene.description))}</desc>",
@@ -54,7 +46,7 @@ def _item(item: Item, theme: Theme) -> str:
         return _arrow(item, paint.stroke)
     if isinstance(item, Label):
         backing = f'<rect {_rectangle(item)} rx="3" fill="{theme.page}"/>' if item.backed else ""
-        return backing + _text(item, paint.text)
+        return backing + _text(item, paint.text, theme.fonts)
     paint = theme.paint(item.role, item.strength)
     style = f'fill="{paint.fill or "none"}" {_stroke(paint.stroke, item.line, item.dash)}'
     if isinstance(item, Polygon):
@@ -64,7 +56,7 @@ def _item(item: Item, theme: Theme) -> str:
         shape = f'<circle cx="{_n(item.x)}" cy="{_n(item.y)}" r="{_n(item.radius)}" {style}/>'
     else:
         shape = f'<rect {_rectangle(item)} rx="{_n(item.corner)}" {style}/>'
-    return shape + (_text(Label(item.x, item.y, item.text), paint.text) if item.text else "")
+    return shape + (_text(Label(item.x, item.y, item.text), paint.text, theme.fonts) if item.text else "")
 
 
 def _arrow(arrow: Arrow, colour: str) -> str:
@@ -81,8 +73,9 @@ def _arrow(arrow: Arrow, colour: str) -> str:
     return markup if arrow.opacity == 1 else f'<g opacity="{_n(arrow.opacity)}">{markup}</g>'
 
 
-def _text(label: Label, colour: str) -> str:
+def _text(label: Label, colour: str, fonts: Fonts) -> str:
     """One <text> a line, followed by the line's rules."""
+    label = Label(label.x, label.y, in_fonts(label.text, fonts), align=label.align)
     size, markup = label.text.size, []
     for line, x, y in label.lines():
         runs = line.row.runs
@@ -93,24 +86,31 @@ def _text(label: Label, colour: str) -> str:
             # Anchored in the middle, a word stays centred even in a font of other widths.
             anchor = f'x="{_n(x + size * line.row.width / 2)}" text-anchor="middle"'
             anchor = anchor if label.align == "centre" else f'x="{_n(x)}"'
-            markup.append(f"<text {anchor} {common}{_FACES[runs[0].face]}>{escape(runs[0].text, False)}</text>")
+            words = escape(runs[0].text, False)
+            markup.append(f"<text {anchor} {common}{_face(runs[0].face, fonts)}>{words}</text>")
         elif runs:
-            markup.append(f'<text x="{_n(x)}" {common}>{_spans(line, x, y, size)}</text>')
+            markup.append(f'<text x="{_n(x)}" {common}>{_spans(line, x, y, size, fonts)}</text>')
         for rule in line.row.rules:
             ends = [(x + size * left, y + size * top) for left, top in rule]
             markup.append(_arrow(Arrow(ends, width=size / 20, head=0), colour))
     return "".join(markup)
 
 
-def _spans(line: Line, x: float, y: float, size: float) -> str:
+def _spans(line: Line, x: float, y: float, size: float, fonts: Fonts) -> str:
     """Each run has its own place, which every renderer honours; baseline-shift is not portable."""
     spans = []
     for run in line.row.runs:
-        attributes = f'x="{_n(x + size * run.x)}" y="{_n(y + size * run.y)}"{_FACES[run.face]}'
+        attributes = f'x="{_n(x + size * run.x)}" y="{_n(y + size * run.y)}"{_face(run.face, fonts)}'
         if run.scale != 1:
             attributes += f' font-size="{_n(size * run.scale)}"'
         spans.append(f"<tspan {attributes}>{escape(run.text, False)}</tspan>")
     return "".join(spans)
+
+
+def _face(face: Face, fonts: Fonts) -> str:
+    family = "" if face in ("sans", "bold") else f' font-family="{fonts.serif}"'
+    weight = ' font-weight="bold"' * (face == "bold" or "heavy" in face)
+    return family + weight + ' font-style="italic"' * ("italic" in face)
 
 
 def _rectangle(item: Box | Image | Label) -> str:

@@ -1,14 +1,23 @@
 """Measured text: words in sans-serif, with mathematics between dollar signs."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from tfmini.draw.fonts import ASCENT, DESCENT, Face, advance
+from tfmini.draw.fonts import ASCENT, DESCENT, Face, Fonts, advance, measured_in
 from tfmini.draw.mathtext import Row, formula
+from tfmini.errors import ArgumentError
 
 # As in Pandoc, "$5 or $6" is not mathematics: the dollars must hug a formula, and no digit may follow.
-_FORMULA = re.compile(r"(?<!\\)\$(?!\s)((?:\\.|[^$\\\n])+)(?<!\s)\$(?!\d)")
+# A command between them leaves no doubt, whatever the spaces. Each of the first three forms is a display.
+_FORMULA = re.compile(
+    r"(?<!\\)(?:\$\$(.+?)\$\$|\\\[(.+?)\\\]|(\\begin\{([A-Za-z]+\*?)\}.*?\\end\{\4\})|\\\((.+?)\\\)"
+    r"|\$(?!\s)((?:\\.|[^$\\\n])+)(?<!\s)\$(?!\d)|\$(?![\d.,]+\s)(?=[^$]*\\[A-Za-z])((?:\\.|[^$\\])+)\$(?!\d))",
+    re.DOTALL,
+)
+# What Python makes of \alpha, \beta, \frac, \right, \theta, \vec and the like, in a string without an r before it.
+_SWALLOWED = re.compile("\\$[^$]*?([\a\b\f\v][a-z]+|\r(?:ight|ho)|\t(?:heta|imes|ext|anh|op|ilde|au)|\nabla)[^$]*\\$")
 _CONTROLS = [*range(10), *range(11, 32), *range(0x7F, 0xA0), 0x2028, 0x2029, *range(0xD800, 0xE000), 0xFFFE, 0xFFFF]
 _UNPRINTABLE = dict.fromkeys(_CONTROLS, " ")
 _LEADING, _FORMULA_LEADING = 0.05, 0.25
@@ -55,18 +64,35 @@ def typeset(*parts: str, size: float = 14, bold: bool = False, wrap: float = flo
     face: Face = "bold" if bold else "sans"
     lines, top = [], 0.0
     for pieces in _balanced_lines(_split(parts), face, wrap / size):
-        row = Row()
-        for source, is_formula in pieces:
-            if is_formula:
-                row.put(formula(source), row.width)
-            else:
-                row.write(source, face)
+        row = _row(pieces, face)
         rules = [y for rule in row.rules for _, y in rule]
         baseline = top + max([ASCENT, *(ASCENT * run.scale - run.y for run in row.runs), *(-y for y in rules)])
         top = baseline + max([DESCENT, *(DESCENT * run.scale + run.y for run in row.runs), *rules])
         top += (leading := _FORMULA_LEADING if any(is_formula for _, is_formula in pieces) else _LEADING)
         lines.append(Line(row, tuple(pieces), baseline))
     return Text(tuple(lines), size, bold, size * max(line.row.width for line in lines), size * (top - leading))
+
+
+def _row(pieces: Iterable[tuple[str, bool]], face: Face) -> Row:
+    row = Row()
+    for source, is_formula in pieces:
+        row = row.then(formula(source)) if is_formula else row.write(source, face)
+    return row
+
+
+def in_fonts(text: Text, fonts: Fonts) -> Text:
+    """`text` set again in a theme's fonts, in the same room: where they are wider than the usual ones, smaller."""
+    if fonts == Fonts():
+        return text
+    with measured_in(fonts):
+        rows = [_row(line.pieces, "bold" if text.bold else "sans") for line in text.lines]
+    widest = text.size * max(row.width for row in rows)
+    has_words = any(not is_formula for line in text.lines for _, is_formula in line.pieces)
+    shrink = min(fonts.shrinkage if has_words else 1, text.width / widest if widest else 1)
+    # Each line keeps its middle, which is a third of the size above the baseline.
+    baselines = [(line.baseline - 0.35) / shrink + 0.35 for line in text.lines]
+    lines = (Line(row, line.pieces, y) for row, line, y in zip(rows, text.lines, baselines, strict=True))
+    return replace(text, lines=tuple(lines), size=text.size * shrink)
 
 
 def fitted(*parts: str, diameter: float, size: float, bold: bool = False, wrap: float = float("inf")) -> Text:
@@ -88,9 +114,18 @@ def _split(parts: tuple[str, ...]) -> list[tuple[str, bool]]:
     for part in parts:
         if isinstance(part, Name):
             pieces.append((printable(part), False))
-        else:
-            for index, piece in enumerate(_FORMULA.split(printable(part))):
-                pieces.append((piece, True) if index % 2 else (piece.replace("\\$", "$"), False))
+            continue
+        if command := _SWALLOWED.search(part):
+            raise ArgumentError(
+                f'Python has read {command[1]!r} as an escape: put an r before the string, as in r"$x$"'
+            )
+        part, start = printable(part), 0
+        for match in _FORMULA.finditer(part):
+            display = match[1] or match[2] or match[3]
+            source = rf"\displaystyle {display}" if display else match[5] or match[6] or match[7]
+            pieces += [(part[start : match.start()].replace("\\$", "$"), False), (source.replace("\n", " "), True)]
+            start = match.end()
+        pieces.append((part[start:].replace("\\$", "$"), False))
     return pieces
 
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from tfmini.draw.arguments import one_of
+from tfmini.draw.fonts import Fonts, installed
 from tfmini.errors import ArgumentError
 from tfmini.extras import require
 
@@ -117,6 +118,7 @@ class Theme:
                  colour are chosen to suit it; or give all three, as (fill, outline, text)
     page         the colour behind everything
     transparent  leave the page unpainted. Give `page` the colour of your slide, as pale fills are mixed with it
+    font         the family of an installed font, for words; `math_font` is for mathematics
     """
 
     def __init__(
@@ -125,11 +127,14 @@ class Theme:
         colours: Mapping[str, str | Sequence[str]] | None = None,
         page: str | None = None,
         transparent: bool = False,
+        font: str | None = None,
+        math_font: str | None = None,
     ) -> None:
         one_of("base", base, [*_BASES, None])
         page = None if page is None else _colour(page)
         paints, usual_page = _BASES[base or ("dark" if page and not is_light(page) else "lecture")]
         self.page, self.transparent = page or usual_page, bool(transparent)
+        self.fonts = Fonts(*(None if family is None else installed(family) for family in (font, math_font)))
         self.paints = {role: p._replace(fill=self.page) if p.fill == usual_page else p for role, p in paints.items()}
         if not isinstance(colours, Mapping | None):
             raise ArgumentError(f"colours maps roles to colours, as in {{'neuron': '#0055A4'}}, not {colours!r:.60}")

@@ -8,18 +8,23 @@ from collections.abc import Iterator
 from tfmini.draw.mathtext import SYMBOLS, TOKEN
 from tfmini.draw.raster import pixels
 from tfmini.draw.scene import Arrow, Circle, Dash, Image, Label, Leaf, Point, Polygon, Scene, leaves
+from tfmini.draw.text import in_fonts
 from tfmini.draw.themes import Theme
 from tfmini.errors import ArgumentError
 
 _LONGEST = 16_000
 _PREAMBLE = r"""\documentclass{standalone}
 \usepackage{tikz,amsmath,amssymb,iftex}
-\iftutex\else\usepackage[T1]{fontenc}\usepackage{mathptmx,helvet}\fi
-\begin{document}
+\iftutex\else\usepackage[T1]{fontenc}\usepackage{mathptmx,helvet,bm}\fi
+\setcounter{MaxMatrixCols}{99}"""
+_OPENING = r"""\begin{document}
 \begin{tikzpicture}[x=1bp, y=-1bp, every node/.style={inner sep=0}]
 \medmuskip=2.5mu \thickmuskip=3mu"""
 _COMMANDS = {character: f"\\{name}" for name, character in SYMBOLS.items() if not character.isascii()}
 _COMMANDS |= {"−": "-", "′": "{}'", "ℝ": r"\mathbb{R}", "⋅": r"\cdot", "√": r"\surd", "⋮": r"\vdots"}
+# For the commands that need a package, or a definition, of their own.
+_STAND_INS = {r"\bm": r"\boldsymbol", r"\mathscr": r"\mathcal", r"\coloneqq": ":=", r"\nonumber": " "}
+_STAND_INS |= {rf"\arg{end}": rf"\operatorname*{{arg\,{end}}}" for end in ("max", "min")}
 _ESCAPES = {character: f"\\{character}" for character in "#$%&_{}"} | {
     "\\": r"\textbackslash{}",
     "^": r"\textasciicircum{}",
@@ -41,7 +46,8 @@ def to_tikz(scene: Scene, theme: Theme) -> str:
     body += [command for item in leaves(scene.items) for command in _commands(item, theme)]
     colours = sorted({colour for command in body for colour in re.findall(r"=tfmini([0-9A-F]{6})", command)})
     definitions = [rf"\definecolor{{tfmini{colour}}}{{HTML}}{{{colour}}}" for colour in colours]
-    return "\n".join([_PREAMBLE, *definitions, *body, r"\end{tikzpicture}", "\\end{document}\n"])
+    fonts = [rf"\iftutex\usepackage{{fontspec}}\setsansfont{{{theme.fonts.words}}}\fi"] if theme.fonts.words else []
+    return "\n".join([_PREAMBLE, *fonts, _OPENING, *definitions, *body, r"\end{tikzpicture}", "\\end{document}\n"])
 
 
 def _commands(item: Leaf, theme: Theme) -> Iterator[str]:
@@ -64,7 +70,7 @@ def _commands(item: Leaf, theme: Theme) -> Iterator[str]:
     if isinstance(item, Label):
         if item.backed:
             yield rf"\path[fill={_colour(theme.page)}, rounded corners=3bp] {rectangle};"
-        yield from _nodes(item, paint.text)
+        yield from _nodes(item, paint.text, theme)
         return
     paint = theme.paint(item.role, item.strength)
     style = _stroke(paint.stroke, item.line, item.dash) + (f", fill={_colour(paint.fill)}" if paint.fill else "")
@@ -76,7 +82,7 @@ def _commands(item: Leaf, theme: Theme) -> Iterator[str]:
     else:
         yield rf"\path[{style}, rounded corners={item.corner:.2f}bp] {rectangle};"
     if item.text:
-        yield from _nodes(Label(item.x, item.y, item.text), paint.text)
+        yield from _nodes(Label(item.x, item.y, item.text), paint.text, theme)
 
 
 def _image(item: Image, theme: Theme) -> str:
@@ -88,7 +94,8 @@ def _image(item: Image, theme: Theme) -> str:
     return rf"\csname pgfsys@invoke\endcsname{{q {place} BI {header} ID {data}> EI Q}}"
 
 
-def _nodes(label: Label, colour: str) -> Iterator[str]:
+def _nodes(label: Label, colour: str, theme: Theme) -> Iterator[str]:
+    label = Label(label.x, label.y, in_fonts(label.text, theme.fonts), align=label.align)
     size = label.text.size
     font = rf"\fontsize{{{size:g}}}{{{size:g}}}\sffamily" + r"\bfseries" * label.text.bold
     for line, x, y in label.lines():
@@ -102,14 +109,17 @@ def _formula(source: str) -> str:
 
     def convert(match: re.Match[str]) -> str:
         token = match[0]
-        if token.startswith(r"\text{"):
-            return r"\textrm{" + _words(re.sub(r"\\(.)", r"\1", token[6:-1])) + "}"
-        if token in (r"\left", r"\right"):
-            return " "
+        if words := re.fullmatch(r"\\(text\w*|mbox)\s*\{(.*)\}", token):
+            command = words[1] if words[1] not in ("text", "mbox") else "textrm"
+            return f"\\{command}{{" + _words(re.sub(r"\\(.)", r"\1", words[2])) + "}"
+        if display := re.fullmatch(r"(\\(?:begin|end))\{(align|split|gather|equation)\*?\}", token):
+            return f"{display[1]}{{{'aligned' if display[2] in ('align', 'split') else 'gathered'}}}"
         if token in _COMMANDS:
             return _COMMANDS[token] + " "
-        return token if token.isascii() else rf"\textit{{{_words(token)}}}"
+        return _STAND_INS.get(token, token) if token.isascii() else rf"\textit{{{_words(token)}}}"
 
+    # LaTeX's blackboard alphabet has only capitals.
+    source = re.sub(r"\\mathbb(?=\s*\{?\s*[a-z0-9])", r"\\mathbf", source)
     return f"${TOKEN.sub(convert, source)}$"
 
 
