@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from tfmini.draw.figure import Figure as Figure
+    from tfmini.draw.gridview import grid as grid
     from tfmini.draw.neuronview import neurons as neurons
     from tfmini.draw.opview.figure import graph as graph
     from tfmini.draw.stepping import steps as steps
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
 _LAZY = {
     "Figure": "figure",
     "Theme": "themes",
+    "grid": "gridview",
     "neurons": "neuronview",
     "graph": "opview.figure",
     "steps": "stepping",

@@ -1,0 +1,65 @@
+"""The numbers in a grid. Each is rounded before anything is computed from it, so a student gets what is printed."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy import ndarray as Array
+
+from tfmini.draw.arithmetic import largest
+from tfmini.draw.text import number
+
+MOST_TERMS = 27  # a longer sum is written with dots
+
+
+class Numbers(NamedTuple):
+    """An array in which every value has at most `places` decimals."""
+
+    values: Array
+    places: int
+    is_exact: bool = True
+
+
+def rounded(values: Array, decimals: int | None) -> Numbers:
+    """By default numbers that were typed stay as they are, and others get 2 decimals, or more if all are small."""
+    values = np.asarray(values, float)
+    reach = largest([values])
+    usual = 2 if reach == 0 else min(12, max(2 if reach < 100 else 1, 1 - math.floor(math.log10(reach))))
+    for places in range(max(usual, 4) + 1 if decimals is None else decimals + 1):
+        near = _to_places(values, places)
+        is_short = places <= usual or reach * 10**places < 1e5
+        if is_short and np.allclose(near, values, rtol=1e-7, atol=1e-13 * reach, equal_nan=True):
+            return Numbers(near, places)
+    places = usual if decimals is None else decimals
+    return Numbers(_to_places(values, places), places, is_exact=False)
+
+
+def _to_places(values: Array, places: int) -> Array:
+    """As at school, a half goes away from 0, also where binary holds it as 0.4999..."""
+    return np.copysign(np.floor(abs(values) * 10.0**places + 0.5 + 1e-9), values) / 10.0**places + 0.0
+
+
+def written(value: float, places: int) -> str:
+    if not abs(value) < 1e7:
+        return number(value)
+    digits = f"{round(value, places) + 0.0:.{places}f}"
+    return (digits.rstrip("0").rstrip(".") if places else digits).replace("-", "−")
+
+
+def operand(value: float, places: int = 12) -> str:
+    return f"({written(value, places)})" if value < 0 else written(value, places)
+
+
+def sum_of(terms: Sequence[str], most: int = MOST_TERMS) -> str:
+    return " + ".join(terms if len(terms) <= most else [*terms[:4], "…", terms[-1]]) or "0"
+
+
+def products(left: Sequence[float] | Array, right: Sequence[float] | Array) -> list[str]:
+    return [f"{operand(a)}×{operand(b)}" for a, b in zip(left, right, strict=True)]
+
+
+def comes_to(exact: float, result: Numbers, at: tuple[int, ...]) -> str:
+    """= 2, or ≈ 0.67 where the result was rounded."""
+    sign = "=" if math.isclose(exact, result.values[at], rel_tol=1e-9, abs_tol=1e-12) else "≈"
+    return f"{sign} {written(result.values[at], result.places)}"
