@@ -8,7 +8,6 @@ import tfmini as tf
 from tfmini import layers as L
 from tfmini.layers.masks import mask_of
 from tfmini.layers.recurrent import at_each_step
-from tfmini.ops.loops import loop
 
 RANDOM = np.random.default_rng(0)
 IMAGES, SEQUENCES = RANDOM.standard_normal((6, 7, 8, 2), np.float32), RANDOM.standard_normal((6, 5, 2), np.float32)
@@ -108,6 +107,25 @@ def test_masking_finds_the_padding(padding):
         np.testing.assert_allclose(got, wanted, atol=1e-5)
 
 
+def test_labels_at_padded_steps_teach_nothing():
+    predictions = []
+    for filler in (0, 2):
+        net = stacked([None], L.Embedding(5, 4, mask_zero=True), L.GRU(3, return_sequences=True), L.Dense(3, "softmax"))
+        net.fit(IDS, np.where(IDS > 0, IDS % 3, filler), 2, verbose=False)
+        predictions.append(net.predict(IDS))
+    np.testing.assert_array_equal(*predictions)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", [L.GRU, L.LSTM])
+def test_a_gated_cell_remembers_for_twenty_steps(kind):
+    X = np.random.default_rng(0).integers(4, 8, (2500, 21))
+    X[:, 0] -= 4
+    net = stacked([None], L.Embedding(8, 8), kind(24), L.Dense(4, "softmax"), dtype=tf.int32)
+    net.fit(X[:2000], X[:2000, 0], 50, batch_size=64, optimizer=tf.Adam(0.01), verbose=False)
+    assert np.mean(net.classify(X[2000:]) == X[2000:, 0]) > 0.95
+
+
 def test_where_a_mask_ends():
     h = L.Embedding(5, 4, mask_zero=True)(tf.constant(IDS))
     for node in (h[:, 0], h[::-1], tf.transpose(h, [0, 2, 1]), L.LSTM(4)(h), L.Flatten()(h)):
@@ -155,8 +173,6 @@ def test_training_goes_on_from_a_file_and_onnxruntime_agrees(tmp_path, X, shape,
     for one in (net, again):
         one.fit(X, y, 1, verbose=False)
     np.testing.assert_array_equal(again.predict(X), net.predict(X))
-    if any(node.op is loop for node in net.model.graph) and loop.onnx is None:
-        pytest.xfail("a loop has no ONNX form yet")
     net.to_onnx(tmp_path / "net.onnx")
     exported = onnxruntime.InferenceSession(tmp_path / "net.onnx").run(None, {"Inputs": X})[0]
     np.testing.assert_allclose(exported, net.predict(X), atol=1e-5)
