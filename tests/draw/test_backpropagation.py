@@ -310,3 +310,13 @@ def test_bad_arguments_name_the_cause(options, cause):
 def test_other_layers_point_to_the_block_view():
     with pytest.raises(tf.Error, match=r"'norm'.*tf\.draw\.layers"):
         neurons(chain(L.Dense(2), L.LayerNormalization(name="norm"), L.Dense(1)))
+
+
+@pytest.mark.browser
+@pytest.mark.parametrize("name", CASES)
+def test_nothing_overlaps_in_a_browser(name, layout_faults):
+    net, target, _ = fitted(name)
+    options = {"inputs": X[0], "target": target, "learning_rate": 0.1}
+    figure, frames = neurons(net, **options), tf.draw.steps(net, view="neurons", **options).frames
+    for picture in (figure, *frames[1::3], *([] if figure.remarks.obstacle else [figure.worksheet()])):
+        assert layout_faults(picture.svg) == []

@@ -30,10 +30,10 @@ def test_gradients_add_up_where_a_node_is_used_twice():
 def test_local_derivatives_of_arrays():
     X, W = tf.var(np.eye(2), name="X"), tf.var(np.zeros((2, 2)), name="W")
     notes = labels(tf.draw.graph(tf.reduce_mean(tf.sigmoid(X @ W)), gradients=True), "note")
-    assert notes[-3] == "∂matmul/∂X = Wᵀ\n∂matmul/∂W = Xᵀ"
-    assert notes[-2:] == ["∂sigmoid/∂matmul = 0.25 each", "∂reduce_mean/∂sigmoid = 0.25 each"]
+    assert notes[-3] == "∂out/∂X = Wᵀ\n∂out/∂W = Xᵀ"
+    assert notes[-2:] == ["∂out/∂in = 0.25 each", "∂out/∂in = 0.25 each"]
     jacobian = labels(tf.draw.graph(tf.softmax(tf.var([0.0, 0.0], name="z")), gradients=True), "note")[-1]
-    assert jacobian.split() == ["∂softmax/∂z", "=", "[0.25,", "−0.25]", "[−0.25,", "0.25]"]
+    assert jacobian.split() == ["∂out/∂z", "=", "[0.25,", "−0.25]", "[−0.25,", "0.25]"]
 
 
 def test_the_gradient_of_a_source_is_the_engines_stable_one():
@@ -221,4 +221,4 @@ def test_a_file_has_the_cost_that_its_network_was_trained_on(tmp_path):
     net.fit([[0, 1], [1, 0], [1, 1]], [0, 1, 2], loss="squared_error", epochs=1, verbose=False)
     net.save(tmp_path / "net.npz")
     of_file, of_net = (tf.draw.graph(one, inputs=[1, 2], target=1).svg for one in (tmp_path / "net.npz", net))
-    assert of_file == of_net and ">square<" in of_file
+    assert of_file == of_net and ">x²<" in of_file

@@ -224,7 +224,7 @@ def test_a_training_step_hides_its_gradients_and_optimiser():
     pairs = {tuple(getattr(end, "name", None) or end[0] for end in arrow.ends) for arrow in parts(overview, Arrow)}
     chain = ["x", "hidden", "output", "loss", "gradients", "Adam"]
     assert pairs == {*pairwise(chain), ("y", "loss")}
-    assert "negative" in words(tf.draw.graph(train))
+    assert "×−1" in words(tf.draw.graph(train))
     assert "assign" in " ".join(words(tf.draw.graph(train, collapse="gradients")))
     assert len([a for a in parts(overview.mark(("loss", None)), Arrow) if a.role == "mark"]) == 1
 

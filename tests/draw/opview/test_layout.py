@@ -101,10 +101,20 @@ def test_crossings_are_counted():
 
 def test_each_layer_of_a_training_step_looks_like_the_lectures():
     glyphs = {getattr(key, "name", key): glyph for key, glyph in glyphs_of(FIGURES["training_step"]()).items()}
-    weights = {glyphs.pop(f"{layer}/{name}").y for layer in ("hidden", "output") for name in "Wb"}
-    del glyphs["y"]
-    (main_line,), (below,) = {glyph.y for glyph in glyphs.values()}, weights
-    assert below > main_line
+    for layer in ("hidden", "output"):
+        (main_line,), (below,) = (
+            {glyphs[f"{layer}/{name}"].y for name in names} for names in (["matmul", "add", "activation"], "Wb")
+        )
+        assert below > main_line
+    assert glyphs["x"].y == glyphs["hidden/matmul"].y
+
+
+@pytest.mark.parametrize("depth", [3, 6, 12])
+def test_a_long_chain_wraps_to_the_shape_of_a_slide(depth):
+    figure = tf.draw.graph(tf.Network([2] * (depth + 1), seed=0), collapse=False)
+    assert 1 < figure.scene.page.width / figure.scene.page.height < 2.6
+    assert crossings(figure) == 0
+    check_nothing_overlaps(figure)
 
 
 def edges(figure):

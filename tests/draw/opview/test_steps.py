@@ -56,7 +56,7 @@ def test_nodes_that_are_not_needed_are_grey_and_never_run():
     product, later = a * 3, tf.log(a + tf.placeholder(name="unfed"))
     tf.var(1.0, name="stranger"), tf.gradients(later, a)
     frames = tf.draw.steps(product, gradients=False).frames
-    assert sorted(texts(frames[-1], "#8C8C8C")) == ["add", "log", "not needed", "unfed"]
+    assert sorted(texts(frames[-1], "#8C8C8C")) == ["+", "log", "not needed", "unfed"]
     assert heads(frames[-1]).count(GREY) == 3 and len(frames) == 4
     assert GREY not in heads(tf.draw.steps(product, unused=False).frames[0])
 

@@ -82,4 +82,4 @@ tf.draw.graph(f, gradients=True).worksheet()
 tf.draw.graph(f, gradients=True).answer_key()
 
 # %% gradients: The gradients are a graph too
-tf.draw.graph(tf.gradients(a, [W, b]))
+tf.draw.graph(tf.gradients(z, [W, b]))

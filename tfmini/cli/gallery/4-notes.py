@@ -19,7 +19,7 @@ tf.draw.neurons(net, notation="square", weights="symbols")
 
 # %% notes-equations: Its equations, unit by unit
 lines = tf.equations(net, notation="square", form="units").lines
-tf.draw.neurons(net, notation="square").caption("\n".join(f"${line}$" for line in lines), "right")
+tf.draw.neurons(net, notation="square").caption("\n".join(f"${line}$" for line in lines))
 
 # %% notes-backpropagation: Forward and back, in matrix form
 lines = tf.equations(net, notation="square", form="matrix", gradients=True).lines

@@ -15,6 +15,7 @@ from tfmini.draw.arithmetic import is_near, largest, widened, widened_attrs, wit
 from tfmini.draw.opview.diagram import DIFFERENTIATED, Diagram, Link
 from tfmini.errors import Error
 from tfmini.graph import Graph, Node, building_apart, substitute
+from tfmini.ops import loops
 from tfmini.runtime import Session
 
 Values = dict[Node, Array]
@@ -73,8 +74,12 @@ class BackwardPass:
         arriving: dict[Node, dict[Use, Array]] = defaultdict(dict)
         for node, seed in (seeds or {node: np.ones(values[node].shape) for node in self.ends}).items():
             arriving[node][None, 0] = seed
-        totals, local, noise = {}, {}, 1e-5 * largest((checked_by or {}).values())
+        totals: Values = {}
+        local, noise = {}, 1e-5 * largest((checked_by or {}).values())
         for node in reversed(self.diagram.nodes):
+            if node.op is loops.loop and node in self.computed:
+                for at, vjp in self._through_loop(node, values, totals).items():
+                    arriving[node.inputs[at]][node, at] = rounded(node.inputs[at], vjp)
             if not (terms := arriving[node]):
                 continue
             total = rounded(node, _sum([*terms.values()]))
@@ -83,7 +88,7 @@ class BackwardPass:
                 total = known.astype(float)
                 terms |= dict.fromkeys(terms, total) if len(terms) == 1 else {}
             totals[node] = total
-            for at, source in enumerate(node.inputs if node in self.computed else ()):
+            for at, source in enumerate(node.inputs if node in self.computed and not loops.is_output(node) else ()):
                 if source in self.engine_totals and (rule := self._rule(node, values)).vjps[at] is not None:
                     if (slope := rule.derivative(at, values)) is not None:
                         slope = local[node, at] = rounded(node, slope)
@@ -100,6 +105,19 @@ class BackwardPass:
             return any(totals.totals[node].any() for node in self.sources if node in totals.totals)
 
         return not varies(np.ones) and varies(np.random.default_rng(0).random)
+
+    def _through_loop(self, node: Node, values: Values, totals: Values) -> dict[int, Array]:
+        """A loop's own value is no array, so gradients go from all its outputs straight to its inputs."""
+        outputs = [user for user in totals if node in user.inputs]
+        if not outputs:
+            return {}
+        with building_apart(self._session.graph):
+            inputs = [ops.constant(values[source], source.dtype) for source in node.inputs]
+            copy = loops.loop(*inputs, **node.attrs)
+            ends = [user.op(copy, **user.attrs) for user in outputs]
+            found = gradients(ends, inputs, [ops.constant(totals[user], user.dtype) for user in outputs])
+        wanted = {at: one for at, one in enumerate(found) if one is not None and node.inputs[at] in self.engine_totals}
+        return {at: np.asarray(vjp, float) for at, vjp in self._session.run(wanted).items()}
 
     def _along(self, link: Link, terms: dict[Use, Array]) -> list[Array]:
         """An arrow into a collapsed scope stands for all uses of its value in there."""

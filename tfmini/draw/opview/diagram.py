@@ -9,6 +9,7 @@ from typing import NamedTuple
 from tfmini.errors import ArgumentError, GraphError
 from tfmini.graph import Node, topological_order
 from tfmini.layers.call import Call
+from tfmini.train.losses import LOSS_NAMES
 
 Scope = tuple[str, ...]
 Vertex = Node | Scope
@@ -16,8 +17,13 @@ Collapse = bool | str | Iterable[str] | None
 
 MOST_VERTICES, MOST_LINKS = 500, 1000
 _READABLE = 60  # past this many vertices, scopes collapse by themselves
+_LEAST_PLUMBING = 4
 APART: Scope = ("not needed", "by this run")  # stands for a scope around the unused nodes
 DIFFERENTIATED = -1  # the position of a link from a loss to its collapsed gradients
+
+
+class Plumbing(str):
+    """The name of a scope that a picture puts around ops that only work with shapes."""
 
 
 class Link(NamedTuple):
@@ -37,8 +43,13 @@ class Link(NamedTuple):
     @property
     def is_shape_only(self) -> bool:
         """Whether it only gives its user's result a shape."""
-        user = self.user
-        return user is not None and self.end is user and self.position in user.op.shape_inputs and not self.is_control
+        user, is_plumbing = self.user, isinstance(self.end, tuple) and isinstance(self.end[-1], Plumbing)
+        return (
+            user is not None
+            and (self.end is user or is_plumbing)
+            and self.position in user.op.shape_inputs
+            and not self.is_control
+        )
 
 
 def is_drawn(node: Node) -> bool:
@@ -51,6 +62,16 @@ def drawn_needs(node: Node) -> list[Node]:
 
 def path_of(scope: Scope) -> str:
     return "/".join(scope)
+
+
+def loss_name(scope: Scope) -> str | None:
+    """The name of the loss, or the penalty, that built this scope, if one did."""
+    name = re.sub(r"_\d+$", "", scope[-1])
+    return name if name in LOSS_NAMES else "l2_penalty" if name == "l2" else None
+
+
+def is_plain_number(node: Node) -> bool:
+    return node.is_constant and not node.label and node.shape == ()
 
 
 def minimised_losses(outputs: Sequence[Node]) -> list[Node]:
@@ -68,7 +89,8 @@ def minimised_losses(outputs: Sequence[Node]) -> list[Node]:
 class Diagram:
     """The vertices and links for `outputs`, `losses` and all that they need. The nodes in `unused` are set apart.
 
-    It is refused if it is too large for a figure, unless it may have `any_size`.
+    It is refused if it is too large for a figure, unless it may have `any_size`. With `fold_constants`, a plain number
+    that an op of two inputs takes has no vertex: it is `folded` into that op.
     """
 
     def __init__(
@@ -78,16 +100,21 @@ class Diagram:
         losses: Sequence[Node] = (),
         unused: Sequence[Node] = (),
         any_size: bool = False,
+        fold_constants: bool = False,
     ) -> None:
         self.outputs, self.losses, self.unused = list(dict.fromkeys(outputs)), set(losses), set(unused)
         self.nodes = topological_order([*losses, *outputs, *unused], drawn_needs)
         self.scopes = _unnumbered({node: APART if node in self.unused else node.scope for node in self.nodes})
+        plumbing = _shape_plumbing([node for node in self.nodes if node not in self.unused]) if collapse is None else {}
+        self.scopes |= plumbing
         backward = {node for node in self.nodes if node.forward is not None}
         sizes = Counter(scope[:depth] for scope in self.scopes.values() for depth in range(1, len(scope) + 1))
         del sizes[APART], sizes[APART[:1]]
         self.gradient_scopes = set(sizes) - _enclosing(self.scopes[n] for n in self.nodes if n not in backward)
         self.optimiser_scopes = self._optimiser_scopes(backward)
-        self.collapsed = self._collapsed(collapse, sizes)
+        self._plumbing = set(plumbing.values())
+        self.loss_scopes = {scope for scope in sizes if loss_name(scope)} - self.gradient_scopes
+        self.collapsed = self._collapsed(collapse, sizes) | (set() if collapse is False else self.loss_scopes)
 
         self.vertex_of = {node: self._vertex(node, self.collapsed) for node in self.nodes}
         # A collapsed scope takes its turn when the last of its nodes has run.
@@ -98,6 +125,9 @@ class Diagram:
         # The open scopes that hold each vertex, outermost first.
         self.frames = {vertex: self._frames_around(vertex) for vertex in self.members}
         self.links = self._links()
+        self.fold_constants, self.folded = fold_constants, dict[Node, int]()  # with the position of the number
+        if fold_constants:
+            self._fold()
         if not any_size:
             self._refuse_past(MOST_VERTICES, len(self.members), "nodes", sizes)
             self._refuse_past(MOST_LINKS, len(self.links), "arrows", sizes)
@@ -106,6 +136,18 @@ class Diagram:
         for link in self.links:
             self.into[link.end].append(link)
             self.out_of[link.start].append(link)
+
+    def _fold(self) -> None:
+        for link in self.links:
+            if isinstance(user := link.end, Node) and user.op.elementwise and user.op.notation and not link.is_control:
+                numbers = [is_plain_number(source) for source in user.inputs]
+                if link.start is link.node and sorted(numbers) == [False, True] and numbers[link.position]:
+                    self.folded[user] = link.position
+        before = {link.start for link in self.links}
+        self.links = [link for link in self.links if self.folded.get(link.end) != link.position]  # type: ignore[arg-type]
+        for vertex in before - {link.start for link in self.links}:
+            del self.members[vertex], self.frames[vertex]
+        self.links = [link for link in self.links if link.end is None or link.end in self.members]
 
     def layer_in(self, scope: Scope) -> Call | None:
         """The record of the layer that a collapsed scope holds, if it holds one and nothing else."""
@@ -147,6 +189,7 @@ class Diagram:
     def _readable(self, sizes: Counter[Scope]) -> set[Scope]:
         """A training step hides its gradients and optimiser. A large graph then hides more, innermost scopes first."""
         chosen = self.gradient_scopes | self.optimiser_scopes if self.optimiser_scopes else set()
+        chosen |= self.loss_scopes | self._plumbing
         parts = [
             scope for scope, size in sizes.items() if size < 0.9 * len(self.nodes) or len(self.nodes) > MOST_VERTICES
         ]
@@ -207,6 +250,29 @@ class Diagram:
             f"this picture would have {count:,} {things}, and the limit is {limit:,}. {advice}. "
             "tf.to_graphviz has no limit"
         )
+
+
+def _shape_plumbing(nodes: list[Node]) -> dict[Node, Scope]:
+    """A scope for each run of ops that only works with shapes, such as one that makes a mask or an initial state."""
+    found: dict[Node, None] = {}
+    for node in nodes:
+        uses_shape = len(node.value_inputs) < len(node.inputs) or any(source in found for source in node.inputs)
+        is_settled = all(source in found or is_plain_number(source) for source in node.value_inputs)
+        if uses_shape and is_settled and node.forward is None and not node.op.random:
+            found[node] = None
+    ends = dict.fromkeys(source for node in nodes if node not in found for source in node.inputs if source in found)
+    scopes: dict[Node, Scope] = {}
+
+    def unclaimed(node: Node) -> list[Node]:
+        return [one for one in node.inputs if (one in found or is_plain_number(one)) and one not in scopes]
+
+    for count, end in enumerate(ends):
+        members = topological_order(end, unclaimed)
+        if len(members) >= _LEAST_PLUMBING and end not in scopes and all(node.scope == end.scope for node in members):
+            # Spaces tell such scopes apart, and are not shown.
+            name = Plumbing((end.label or "from shapes") + " " * count)
+            scopes.update(dict.fromkeys(members, (*end.scope, name)))
+    return scopes
 
 
 def _unnumbered(scopes: dict[Node, Scope]) -> dict[Node, Scope]:

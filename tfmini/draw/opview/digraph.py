@@ -30,7 +30,7 @@ def to_graphviz(
     *,
     shapes: bool | Literal["numbers", "letters"] = True,
     collapse: Collapse = False,
-    theme: str = "lecture",
+    theme: str | Theme = "lecture",
 ) -> graphviz.Digraph:
     """The picture of `draw.graph` as a `graphviz.Digraph` of any size, with a cluster for each name scope.
 
@@ -52,9 +52,10 @@ def to_graphviz(
     long_links = {link for link, span in spans.items() if span > _LONG}
     cut = long_links if sum(map(spans.__getitem__, long_links)) > _TOO_MANY_RANKS else set()
 
+    page = "transparent" if paints.transparent else paints.page
     font = {"fontname": "Helvetica", "fontsize": "12", "fontcolor": paints["note"].text}
     graph = graphviz.Digraph(
-        graph_attr={"rankdir": "LR", "newrank": "true", **font, **(_QUICK if is_large else {})},
+        graph_attr={"rankdir": "LR", "newrank": "true", "bgcolor": page, **font, **(_QUICK if is_large else {})},
         node_attr={"fontname": "Helvetica-Bold"},
         edge_attr={"color": paints["edge"].stroke, "penwidth": "2.3", "arrowsize": "0.7", **font},
     )

@@ -13,9 +13,10 @@ from tfmini.draw.opview.goals import set_goal
 from tfmini.draw.opview.letters import lettered_shapes
 from tfmini.draw.opview.numbers import NO_NUMBERS, work_out
 from tfmini.draw.opview.scenario import read_scenario
-from tfmini.draw.opview.view import OpView
+from tfmini.draw.opview.view import OpView, check_look
 from tfmini.draw.opview.wording import shape_text
 from tfmini.draw.scene import Side
+from tfmini.draw.themes import Theme
 from tfmini.errors import ArgumentError
 from tfmini.graph import Node
 from tfmini.graph.shapes import Shape
@@ -32,8 +33,13 @@ def graph(
     gradients: bool = False,
     target: Any = None,
     output: Any = None,
+    loss: Any = None,
+    derivatives: bool = True,
+    decimals: int | None = None,
+    fold_constants: bool = False,
+    direction: str = "right",
     collapse: Collapse = None,
-    theme: str = "lecture",
+    theme: str | Theme = "lecture",
 ) -> Figure:
     """Draw `outputs` (a node, several, a whole Graph or a Network) and all that they need, one circle for each op.
 
@@ -46,30 +52,37 @@ def graph(
     target:    the right answer for `inputs`, as a class or as numbers. The graph then ends in the cost J.
     output:    a class, or a position from 0. The graph then ends in that one output. With neither of these, the
                gradients of several outputs are those of their sum.
+    loss:      for `target`: a name or a function, as for `fit`.
+    derivatives: False leaves out the local derivatives.
+    decimals:  round each number to so many, up to 8. By default each has 3 significant digits, or more if need be.
+    fold_constants: write a plain number in the gate that takes it, as in +1 or 1/x.
+    direction: in which values flow: "right", "down", "up" or "left".
     collapse:  the name scopes to draw as one box each: their names, True for all, or False for none. By default these
-               are the gradients and optimiser of a training step, and more as a picture passes 60 nodes.
+               are losses, the gradients and optimiser of a training step, and more as a picture passes 60 nodes.
                The most that can be drawn is 500 nodes and 1,000 arrows.
-    theme:     "lecture" or "high_contrast".
+    theme:     "lecture", "high_contrast", "dark", "transparent" or a tf.draw.Theme.
 
+    An op with no name shows its sign, if it has one. The step of a `tf.scan` is drawn under the graph.
     Where the order of an op's inputs matters, their arrows say 1st and 2nd.
 
     `mark` and `callout` take a node, the name of a node or scope, a list for a group, or a pair (from, to) for an
     edge, in which None means any node. In the caption of an edge, {letters} and {numbers} stand for its shape.
     """
     check_shapes(shapes)
+    check_look(decimals, direction)
     scenario = read_scenario(outputs, session, feed_dict, inputs)
-    set_goal(scenario, target, output)
+    set_goal(scenario, target, output, loss)
     losses = minimised_losses(scenario.outputs)
-    diagram = Diagram(scenario.outputs, collapse, losses)
+    diagram = Diagram(scenario.outputs, collapse, losses, fold_constants=fold_constants)
     scenario.outputs += losses
     wants_values = gradients or bool(scenario.feeds) or (session is not None and not scenario.unfed)
-    numbers = work_out(diagram, scenario, gradients) if wants_values else NO_NUMBERS
+    numbers = work_out(diagram, scenario, gradients, decimals) if wants_values else NO_NUMBERS
     if numbers.backprop and not numbers.backprop.vjps:
         raise ArgumentError(f"{scenario.outputs[0]} has no gradient to draw; give a loss or another node of floats")
     sizes = {node: numbers.values[node].shape if node in numbers.values else node.shape for node in diagram.nodes}
     shown = lettered_shapes(diagram.nodes) if shapes == "letters" else sizes if shapes else {}
-    annotations = annotate(diagram, shown, numbers)
-    return OpFigure(OpView(diagram, annotations, annotations.room), theme, numbers.remarks, numbers=sizes)
+    annotations = annotate(diagram, shown, numbers, derivatives)
+    return OpFigure(OpView(diagram, annotations, annotations.room, direction), theme, numbers.remarks, numbers=sizes)
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -10,8 +10,9 @@ from tfmini.draw.placement import along, cuts
 from tfmini.draw.scene import Arrow, Bounds, Note, Point
 from tfmini.draw.text import Name, Text, typeset
 from tfmini.graph import OPS, Node
+from tfmini.ops.loops import loop
 
-_BEFORE_THE_HEAD = (16, 22, 12, 30, 40)  # where a label may stand, in points
+_BEFORE_THE_HEAD = (16, 22, 12, 30, 40, 52)  # where a label may stand, in points
 _MOST_AROUND = 3
 
 
@@ -20,6 +21,11 @@ def input_ordinals(vertex: Vertex, diagram: Diagram) -> dict[Link, str]:
     if not isinstance(vertex, Node) or vertex.op.commutative or len(vertex.inputs) < 2:
         return {}
     links = [link for link in diagram.into[vertex] if not (link.is_control or link.is_shape_only)]
+    if vertex.op is loop:  # by what the step calls them; the rest keep their names in there
+        body = vertex.attrs["body"]
+        return {link: own.label for link in links if (own := body.inputs[link.position]) not in body.captured}
+    if "strides" in vertex.attrs and vertex.inputs[1].is_variable:
+        return {}  # those are the kernels
     transposed = [vertex.op is ops.matmul and vertex.attrs[f"transpose_{side}"] for side in "ab"]
     if len({link.node for link in links}) < 2 and not any(transposed):
         return {}
@@ -38,9 +44,9 @@ def ordinal_notes(vertex: Vertex, diagram: Diagram, arrows: dict[Link, Arrow]) -
     at_start = {link for link in links if len(links) > _MOST_AROUND and _starts_alone(link, diagram, arrows)}
     heads = [Arrow(arrows[link].path()[5::-1] if link in at_start else arrows[link].path()[-6:]) for link in links]
     for at, (link, head) in enumerate(zip(links, heads, strict=True)):
-        text, length = typeset(Name(ordinals[link]), size=11), sum(map(math.dist, head.points, head.points[1:]))
+        text, length = typeset(Name(ordinals[link]), size=12), sum(map(math.dist, head.points, head.points[1:]))
         fractions = [max(0.2, 1 - distance / length) for distance in _BEFORE_THE_HEAD]
-        spots = islice(along(head, text, fractions, below=at >= len(heads) / 2), 2 * len(fractions))
+        spots = islice(along(head, text, fractions, below=at >= len(heads) / 2), 4 * len(fractions))
         yield Note(text, _clear_first(spots, text, heads[max(0, at - 1) : at] + heads[at + 1 : at + 2]), "scope")
 
 

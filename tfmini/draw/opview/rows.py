@@ -17,6 +17,7 @@ _BETWEEN_GLYPHS, _BETWEEN_LANES = 26, 14
 # Strengths of springs, where a short arrow has 1. Gravity draws parts that nothing joins towards the middle.
 _LONG_PULL, _FRAME_PULL, _STIFF, _GRAVITY = 0.05, 2, 1e5, 1e-3
 _MOST_ROUNDS = 8
+_FOR_GRADIENTS = 34  # so that the numbers of neighbouring arrows keep apart
 
 
 def place_rows(
@@ -38,7 +39,7 @@ def _spacing(
     """The least distance between each two pieces that are neighbours in a column, from the top down."""
     heights: dict[Piece, float] = defaultdict(float)  # with the labels that go with each piece
     for vertex, piece in graph.vertices.items():
-        heights[piece] = glyphs[vertex].bounds.height + room.under * spread
+        heights[piece] = glyphs[vertex].bounds.height + max(room.under, _FOR_GRADIENTS * room.apart) * spread
     for link, (start, lane, *rest) in graph.paths.items():
         # The arrow into a layer's frame keeps W as far off as a vertex would, so that W and b line up.
         enters = len(rest) == 1 and lane.first == lane.last and lane.frames != start.frames

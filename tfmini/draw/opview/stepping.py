@@ -1,7 +1,7 @@
-"""`draw.steps`: a run, one node at a time, and then its gradients on the way back."""
+"""`draw.steps` in the op view: a run, one node at a time, and then its gradients on the way back."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from itertools import chain
 from typing import Any
 
@@ -13,13 +13,12 @@ from tfmini.draw.opview.goals import set_goal
 from tfmini.draw.opview.numbers import work_out
 from tfmini.draw.opview.scenario import Scenario, read_scenario
 from tfmini.draw.opview.story import Moment, backward_moments, forward_moments
-from tfmini.draw.opview.view import OpView
+from tfmini.draw.opview.view import OpView, check_look
 from tfmini.draw.placement import beside, place_notes
-from tfmini.draw.player import Frame, Player
-from tfmini.draw.scene import DOTTED, Arrow, Bounds, Box, Circle, Group, Item, Label, Note, Scene, leaves
-from tfmini.draw.svg import to_svg
+from tfmini.draw.player import Player
+from tfmini.draw.scene import DOTTED, Arrow, Box, Circle, Item, Label, Note, Scene, leaves
 from tfmini.draw.text import typeset
-from tfmini.draw.themes import theme_named
+from tfmini.draw.themes import Theme
 from tfmini.errors import GraphError
 from tfmini.graph import Node, topological_order
 from tfmini.runtime import Session
@@ -37,45 +36,36 @@ def op_steps(
     gradients: bool = True,
     target: Any = None,
     output: Any = None,
+    loss: Any = None,
+    derivatives: bool = True,
+    decimals: int | None = None,
+    fold_constants: bool = False,
+    direction: str = "right",
     unused: bool = True,
     collapse: Collapse = None,
-    theme: str = "lecture",
+    theme: str | Theme = "lecture",
 ) -> Player:
-    """Step through the run of `outputs` in topological order, and then back through its gradients.
-
-    >>> tf.draw.steps(loss, session, {x: 3.0}).save("run.html")
-
-    Edges that carry a value are red, those already passed pale blue, and those to come green. Nothing in the session
-    changes. The most that can be stepped through is 100 nodes. The other arguments are those of `draw.graph`.
-
-    gradients: False stops after the forward pass.
-    unused:    show, in grey, the nodes joined to these that the run does not need, if there are at most 20.
-    """
-    paints = theme_named(theme)
+    """A node at a time, in topological order. `draw.steps` and `draw.graph` tell what the arguments mean."""
+    check_look(decimals, direction)
     scenario = read_scenario(outputs, session, feed_dict, inputs)
-    set_goal(scenario, target, output)
-    diagram = Diagram(scenario.outputs, collapse, unused=_unused(scenario, with_neighbours=unused))
+    set_goal(scenario, target, output, loss)
+    apart = _unused(scenario, with_neighbours=unused)
+    diagram = Diagram(scenario.outputs, collapse, unused=apart, fold_constants=fold_constants)
     if len(diagram.members) > _MOST_STEPPED:
         raise GraphError(
             f"this run has {len(diagram.members)} nodes to step through, and the limit is {_MOST_STEPPED}. "
             "Build its parts inside tf.name_scope, and collapse=True makes each one step"
         )
-    numbers = work_out(diagram, scenario, gradients)
+    numbers = work_out(diagram, scenario, gradients, decimals)
     moments = list(forward_moments(diagram, numbers, scenario.feeds))
     if numbers.backprop and numbers.backprop.vjps:
         moments += backward_moments(diagram, numbers.backprop, moments[-1])
 
-    annotations = annotate(diagram, {}, numbers)
+    annotations = annotate(diagram, {}, numbers, derivatives)
     room = annotations.room
-    view = _Ringed(diagram, annotations, replace(room, under=room.under + _SUM_HEIGHT, apart=True))
+    view = _Ringed(diagram, annotations, replace(room, under=room.under + _SUM_HEIGHT, apart=True), direction)
     stage = _Stage(view)
-    scenes = [stage.at(moment) for moment in moments]
-    page = Bounds.around([stage.scene.bounds, *(scene.bounds for scene in scenes)])
-    frames = [
-        Frame(to_svg(_Framed(scene.title, scene.description, scene.items, extent=page), paints), scene.description)
-        for scene in scenes
-    ]
-    return Player(frames, f"{stage.scene.title}, step by step")
+    return Player.of_scenes(map(stage.at, moments), theme, f"{stage.scene.title}, step by step")
 
 
 def _unused(scenario: Scenario, with_neighbours: bool) -> list[Node]:
@@ -93,17 +83,6 @@ def _unused(scenario: Scenario, with_neighbours: bool) -> list[Node]:
         node for node in topological_order(ancestors, lambda node: neighbours.get(node, ())) if node not in needed
     ]
     return joined if len(joined) <= _MOST_UNUSED else [node for node in ancestors if node not in needed]
-
-
-@dataclass
-class _Framed(Scene):
-    """A scene on a page that is the same for all frames."""
-
-    extent: Bounds = field(kw_only=True)
-
-    @property
-    def bounds(self) -> Bounds:
-        return self.extent
 
 
 class _Ringed(OpView):
@@ -132,7 +111,7 @@ class _Stage:
                 owner = owners.get(id(item.text))
             elif isinstance(item, Arrow) and item.key is None:  # the line from the label before to its place
                 owner = self.parts[-1][1]
-            elif not isinstance(item, Group) and item.role in ("gradient", "mark"):
+            elif isinstance(item, Arrow | Circle | Box) and item.role in ("gradient", "mark"):
                 owner = item.key
             self.parts.append((item, owner))
 

@@ -4,11 +4,12 @@ from collections.abc import Container, Hashable, Iterable, Iterator
 from typing import NamedTuple
 
 from tfmini.draw.opview.backprop import Backprop
-from tfmini.draw.opview.diagram import Diagram, Link, Vertex
-from tfmini.draw.opview.glyphs import is_plain_number, mention, summary_of
+from tfmini.draw.opview.diagram import Diagram, Link, Vertex, is_plain_number
+from tfmini.draw.opview.glyphs import mention, summary_of
 from tfmini.draw.opview.numbers import Numbers
 from tfmini.draw.opview.wording import array_text, equation, factor, inline, listed, worked
 from tfmini.graph import Node
+from tfmini.ops import loops
 
 
 class Moment(NamedTuple):
@@ -31,8 +32,14 @@ def forward_moments(diagram: Diagram, numbers: Numbers, fed: Container[Node]) ->
         if isinstance(vertex, Node) and is_plain_number(vertex):
             roles |= dict.fromkeys(leaving, "mark")
             continue
-        if not isinstance(vertex, Node):
+        if vertex in diagram.loss_scopes and (result := diagram.members[vertex][-1]) in values:
+            yield Moment(f"{_name(vertex)} gives {inline(values[result])}.", dict(roles), vertex)
+        elif not isinstance(vertex, Node):
             yield Moment(f"{_name(vertex)} runs ({', '.join(summary_of(vertex, diagram))}).", dict(roles), vertex)
+        elif vertex.op is loops.loop:
+            yield Moment(f"{_name(vertex)} runs its step once for each item.", dict(roles), vertex)
+        elif loops.is_output(vertex) and vertex in values:
+            yield Moment(f"{_name(vertex)} takes {inline(values[vertex])} from the loop.", dict(roles), vertex)
         elif vertex not in values:
             yield Moment(f"{_name(vertex)} runs.", dict(roles), vertex)
         elif vertex in fed or not vertex.inputs or not all(source in values for source in vertex.inputs):
@@ -67,7 +74,7 @@ def backward_moments(diagram: Diagram, backprop: Backprop, last: Moment) -> Iter
         if not onward and len(arriving) < 2:
             continue
         sentences, products = [], []
-        if isinstance(vertex, Node):
+        if isinstance(vertex, Node) and vertex in backprop.totals:
             total = backprop.totals[vertex]
             if len(arriving) > 1:
                 sentences.append(f"{len(arriving)} gradients meet at {_name(vertex)}, and add up to {inline(total)}.")
@@ -83,7 +90,9 @@ def backward_moments(diagram: Diagram, backprop: Backprop, last: Moment) -> Iter
         yield Moment(" ".join(sentences), roles | now, vertex, "\n".join(products))
         roles |= flowing(onward, "gradient") | {("under", vertex): "note"}
     sources = [
-        node for node in diagram.nodes if node in backprop.totals and backprop.totals.keys().isdisjoint(node.inputs)
+        node
+        for node in diagram.nodes
+        if node in backprop.totals and backprop.totals.keys().isdisjoint(node.inputs) and not loops.is_output(node)
     ]
     found = [f"{inline(backprop.totals[node])} for {_name(node)}" for node in sources[:6]]
     found += ["more"] * (len(sources) > len(found))

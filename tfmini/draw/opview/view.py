@@ -1,16 +1,19 @@
 """The op view: a diagram, laid out and turned into a scene."""
 
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+from tfmini.arguments import whole_number
+from tfmini.draw.arguments import one_of
+from tfmini.draw.figure import Figure
 from tfmini.draw.opview import targets
 from tfmini.draw.opview.annotations import BACK_OFFSET, Annotations
 from tfmini.draw.opview.columns import place_columns
 from tfmini.draw.opview.diagram import APART, Diagram, Link, Scope, Vertex, path_of
-from tfmini.draw.opview.glyphs import glyph, mention
+from tfmini.draw.opview.glyphs import Glyph, glyph, mention, output_name
 from tfmini.draw.opview.layered import LayeredGraph, Piece
 from tfmini.draw.opview.layout import FRAME_MARGIN, Layout, Room, title_of
 from tfmini.draw.opview.motif import find_chain, place_chain
@@ -18,16 +21,28 @@ from tfmini.draw.opview.ordering import order_pieces
 from tfmini.draw.opview.ordinals import ordinal_notes
 from tfmini.draw.opview.routing import Router
 from tfmini.draw.opview.rows import place_rows
+from tfmini.draw.opview.turning import TURNS, turned, turned_room, with_turned_boxes
 from tfmini.draw.opview.wording import listed
+from tfmini.draw.opview.wrapping import wrap
 from tfmini.draw.placement import along, beside
 from tfmini.draw.scene import DASHED, DOTTED, Arrow, Bounds, Box, Group, Item, Label, Note, Point, Scene
-from tfmini.draw.text import Name, typeset
+from tfmini.draw.text import Name, Text, typeset
+from tfmini.errors import ArgumentError
 from tfmini.graph import Node
+from tfmini.ops.loops import loop
 
-_MOST_DESCRIBED = 40
+_MOST_DESCRIBED, _MOST_DECIMALS = 40, 8
+_MOST_LOOPS, _LARGEST_STEP = 2, 80  # loops whose step is drawn, and the nodes in one
 _FRACTIONS = (0.5, 0.42, 0.58, 0.34, 0.66, 0.26, 0.74, 0.18, 0.82)  # of an arrow's length, where its label may stand
+_WAYS = {"right": "from left to right", "left": "from right to left", "down": "from the top", "up": "from the bottom"}
 _CONTROL: dict[str, Any] = {"role": "note", "width": 1.2, "dash": DASHED}
 _SHAPE_ONLY: dict[str, Any] = {"role": "unused", "width": 1.2}
+
+
+def check_look(decimals: object, direction: object) -> None:
+    one_of("direction", direction, TURNS)
+    if decimals is not None and whole_number("decimals", decimals, 0) > _MOST_DECIMALS:
+        raise ArgumentError(f"decimals goes up to {_MOST_DECIMALS}, not {decimals}")
 
 
 @dataclass(frozen=True)
@@ -37,17 +52,22 @@ class OpView:
     diagram: Diagram
     annotations: Annotations
     room: Room
+    direction: str = "right"
 
     def select(self, target: object) -> list[Hashable]:
         return targets.select(target, self.diagram)
 
     def scene(self, spread: float) -> Scene:
         diagram, layout = self.diagram, self._layout(spread)
-        scene = Scene(f"The graph of {_names(diagram.outputs[:6])}", _description(diagram))
+        layout = wrap(layout, diagram, self.room) if self.direction == "right" else layout
+        scene = Scene(f"The graph of {_names(diagram.outputs[:6])}", _description(diagram, self.direction))
         for scope in sorted(layout.frames, key=lambda scope: 0 if scope == APART else len(scope)):
             _add_frame(scene, scope, layout.frames[scope])
         arrows = {link: _arrow(link, route, diagram) for link, route in layout.routes.items()}
-        back = {link: _running_back(arrows[link], link) for link in self.annotations.gradients}
+        back = {
+            link: _running_back(arrows[link], link, -1 if self.direction == "left" else 1)
+            for link in self.annotations.gradients
+        }
         scene.items += [*arrows.values(), *back.values()]
         scene.items += [Group([shape], _full_name(vertex)) for vertex, shape in layout.glyphs.items()]
 
@@ -56,31 +76,55 @@ class OpView:
         fractions = _label_fractions({link: layout.routes[link] for link in self.room.links})
         for link, text in self.annotations.over.items():
             is_given = link.node in self.annotations.given
-            scene.notes.append(Note(text, along(arrows[link], text, fractions[link]), prompt=None if is_given else ""))
+            spots = self._along(arrows[link], back.get(link), text, fractions[link], below=False)
+            scene.notes.append(Note(text, spots, prompt=None if is_given else ""))
         for link, text in self.annotations.exits.items():
             tip = Bounds.at(*arrows[link].points[-1], 0, 0)
             scene.notes.append(Note(text, beside(tip, text, ("right", "above", "below")), "gradient", align="left"))
         for link, text in self.annotations.gradients.items():
-            spots = along(back[link], text, fractions[link], below=True)
+            spots = self._along(back[link], arrows[link], text, fractions[link], below=True)
             scene.notes.append(Note(text, spots, "gradient", prompt=None if link.end is None else ""))
         for vertex, text in self.annotations.under.items():
-            spots = beside(layout.glyphs[vertex].bounds, text, ("below", "above"), gap=9)
+            spots = beside(
+                layout.glyphs[vertex].bounds, text, ("right", "left") if self._is_upright else ("below", "above"), gap=9
+            )
             scene.notes.append(Note(text, spots, align="left", prompt=self.annotations.prompts[vertex]))
         if legend := self._legend():
             scene.panels.append(("below", Group(legend, "legend")))
+        scene.panels += [("below", _step_of(node)) for node in _loops(diagram)]
         return scene
+
+    @property
+    def _is_upright(self) -> bool:
+        return self.direction in ("down", "up")
+
+    def _along(
+        self, arrow: Arrow, other: Arrow | None, text: Text, fractions: Sequence[float], below: bool
+    ) -> Iterator[Point]:
+        """An upright arrow has no above, so there a label goes on the side away from the arrow that runs beside it."""
+        if self._is_upright and other:
+            below = max(
+                (False, True), key=lambda side: math.dist(next(along(arrow, text, [0.5], side)), other.at(0.5)[0])
+            )
+        return along(arrow, text, fractions, below)
 
     def _layout(self, spread: float) -> Layout:
         """The lecture's layout for a chain of dense layers, and the layered layout for any other graph."""
         glyphs = {vertex: glyph(vertex, self.diagram, self.annotations.has_values) for vertex in self.diagram.members}
-        layers = find_chain(self.diagram)
+        layers = find_chain(self.diagram) if self.direction == "right" else None
         if layers and (layout := place_chain(self.diagram, layers, glyphs, self.room, spread)):
             return layout
+        if self.direction == "right":
+            return self._layered(glyphs, self.room, spread)
+        room = turned_room(self.room, self.annotations.under.values()) if self._is_upright else self.room
+        return turned(self._layered(with_turned_boxes(glyphs, self.direction), room, spread), self.direction)
+
+    def _layered(self, glyphs: dict[Vertex, Glyph], room: Room, spread: float) -> Layout:
         graph, order = self._ordered
-        ys = place_rows(graph, order, glyphs, self.room, spread)
-        columns, frames = place_columns(graph, glyphs, ys, self.room, spread)
+        ys = place_rows(graph, order, glyphs, room, spread)
+        columns, frames = place_columns(graph, glyphs, ys, room, spread)
         router = Router(graph, glyphs, columns, ys)
-        return Layout(glyphs, {link: router.route(link, self.room) for link in self.diagram.links}, frames)
+        return Layout(glyphs, {link: router.route(link, room) for link in self.diagram.links}, frames)
 
     @cached_property
     def _ordered(self) -> tuple[LayeredGraph, list[Piece]]:
@@ -90,9 +134,11 @@ class OpView:
 
     def _legend(self) -> list[Item]:
         entries: list[tuple[Arrow, str]] = []
-        forward = Arrow([(0, 0), (30, 0)])
+        forward, outputs = Arrow([(0, 0), (30, 0)]), self.diagram.outputs
         if self.annotations.gradients:
-            subject = "the sum of " * self.annotations.is_sum + _names(self.diagram.outputs[:3])
+            subject = "the sum of " * self.annotations.is_sum + (
+                output_name(outputs[0], 40) if len(outputs) == 1 else _names(outputs[:3])
+            )
             entries += [(forward, "value"), (Arrow([(30, 0), (0, 0)], "gradient", 1.6), f"gradient of {subject}")]
         if any(link.is_control for link in self.diagram.links):
             entries.append((replace(forward, **_CONTROL), "must run first"))
@@ -101,14 +147,38 @@ class OpView:
         items: list[Item] = []
         left = 0.0
         for arrow, words in entries:
-            text = typeset(Name(words), size=12)
+            text = typeset(Name(words))
             arrow.points = [(left + x, y) for x, y in arrow.points]
             items += [arrow, Label(left + 36 + text.width / 2, 0, text, "note" if arrow.role == "edge" else arrow.role)]
             left += text.width + 60
-        if self.annotations.under:
-            text = typeset("∂/∂  local derivative", size=12)
+        if self.annotations.under and self.annotations.has_derivatives:
+            text = typeset("∂/∂  local derivative")
             items.append(Label(left + text.width / 2, 0, text))
         return items
+
+
+def _loops(diagram: Diagram) -> list[Node]:
+    loops = [vertex for vertex in diagram.members if isinstance(vertex, Node) and vertex.op is loop]
+    return [node for node in loops if len(node.attrs["body"].nodes) <= _LARGEST_STEP and node.forward is None][
+        :_MOST_LOOPS
+    ]
+
+
+def _step_of(node: Node) -> Group:
+    """The body of a loop, in a frame. Each arrow out of it says which state it is in the next step."""
+    body = node.attrs["body"]
+    diagram, annotations = Diagram(body.results), Annotations()
+    for link in diagram.into[None]:
+        states = [
+            mention(state, 20) for state, result in zip(body.states, body.results, strict=True) if result is link.node
+        ]
+        annotations.exits[link] = typeset(Name(f"next {listed(states)}"))
+    inside = Group(Figure(OpView(diagram, annotations, Room())).scene.items)
+    title, bounds = typeset(Name(f"each step of {mention(node, 30)}"), bold=True), inside.bounds.grown(FRAME_MARGIN)
+    bounds = bounds._replace(top=bounds.top - title.height, right=max(bounds.right, bounds.left + title.width + 24))
+    frame = Box(*bounds.centre, bounds.width, bounds.height, "scope", line=1, corner=12, frame=True)
+    label = Label(bounds.left + FRAME_MARGIN + title.width / 2, bounds.top + 5 + title.height / 2, title, "scope")
+    return Group([frame, label, inside], "step")
 
 
 def _full_name(vertex: Vertex) -> str:
@@ -119,11 +189,11 @@ def _names(vertices: list[Vertex] | list[Node]) -> str:
     return listed(mention(vertex, 40) for vertex in vertices)
 
 
-def _description(diagram: Diagram) -> str:
+def _description(diagram: Diagram, direction: str) -> str:
     working = [vertex for vertex in diagram.members if diagram.into[vertex]][:_MOST_DESCRIBED]
     steps = [f"{_names([v])} takes {_names([link.start for link in diagram.into[v]])}." for v in working]
     count = len(diagram.members)
-    return " ".join([f"A computational graph of {count} node{'s' * (count > 1)}, from left to right.", *steps])
+    return " ".join([f"A computational graph of {count} node{'s' * (count > 1)}, {_WAYS[direction]}.", *steps])
 
 
 def _add_frame(scene: Scene, scope: Scope, bounds: Bounds) -> None:
@@ -158,16 +228,16 @@ def _label_fractions(routes: dict[Link, list[Point]]) -> dict[Link, Sequence[flo
     return fractions
 
 
-def _running_back(arrow: Arrow, link: Link) -> Arrow:
+def _running_back(arrow: Arrow, link: Link, side: int) -> Arrow:
     """A thinner arrow just under `arrow`, the other way, and short of both nodes."""
     line = Arrow(arrow.path())
     length = sum(map(math.dist, line.points, line.points[1:]))
     first, last = min(0.3, 7 / length), 1 - min(0.3, 7 / length)
-    steps = min(24, max(3, round(length / 36))) if arrow.curved else 1
+    steps = min(96, max(3, round(length / 18))) if arrow.curved else 1
     points = []
     for step in range(steps + 1):
         (x, y), (dx, dy) = line.at(last + (first - last) * step / steps)
-        points.append((x - dy * BACK_OFFSET, y + dx * BACK_OFFSET))
+        points.append((x - side * dy * BACK_OFFSET, y + side * dx * BACK_OFFSET))
     route = _smooth(points) if arrow.curved else points
     return Arrow(route, "gradient", 1.6, ("back", link), (link.end, link.start), head=6.5, curved=arrow.curved)
 

@@ -6,13 +6,14 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from tfmini import ops
-from tfmini.draw.arithmetic import MOST_DIGITS, is_short
+from tfmini.draw.arithmetic import MOST_DIGITS, each, is_short, to_digits
 from tfmini.draw.text import Name, number, typeset
 from tfmini.errors import ArgumentError
 from tfmini.graph import Node
 from tfmini.graph.shapes import Shape
 
 DIGITS = 3  # significant ones
+MOST_ROUNDED = 11  # a number with no more digits than these has been rounded on purpose
 _MOST_SHOWN = 4  # elements along one axis
 
 
@@ -52,7 +53,14 @@ def array_text(array: np.ndarray) -> str:
 
 def _digits_of(value: float) -> int:
     """All those of a number that was typed or is already rounded, and else the usual few."""
-    return MOST_DIGITS if is_short(value) else DIGITS
+    return MOST_DIGITS if is_short(value) else MOST_ROUNDED if float(f"{value:.{MOST_ROUNDED}g}") == value else DIGITS
+
+
+def constant_text(value: np.ndarray) -> str:
+    """A constant as its circle has it, where there is no room for many digits."""
+    if value.dtype.kind == "f" and is_written_whole(value):
+        value = each(lambda one, digits: one if is_short(one) else to_digits(one, digits), value, DIGITS)
+    return array_text(value)
 
 
 def inline(array: np.ndarray) -> str:
