@@ -1,4 +1,4 @@
-"""`draw.steps`: a run and its gradients, a step at a time, as ops or as neurons."""
+"""`draw.steps`: a run and its gradients, a step at a time, as ops, as neurons or as a grid."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -6,6 +6,7 @@ from typing import Any
 from tfmini.draw.arguments import one_of
 from tfmini.draw.player import Player
 from tfmini.draw.themes import Theme
+from tfmini.errors import ArgumentError
 from tfmini.runtime import Session
 
 
@@ -31,9 +32,16 @@ def steps(
                False leaves out the nodes joined to these that the run does not need.
                "neurons" goes a layer at a time, with the chain rule written out: in symbols, and with `inputs` and a
                `target` in numbers too. It takes the other arguments of `draw.neurons`.
+               "grid" goes a cell at a time, forward only. It takes the other arguments of `draw.grid`.
     gradients: False stops after the forward pass.
     """
-    one_of("view", view, ("graph", "neurons"))
+    one_of("view", view, ("graph", "neurons", "grid"))
+    if view == "grid":
+        from tfmini.draw.gridview import grid
+
+        if target is not None:
+            raise ArgumentError('view="grid" shows no cost; target= goes with view="graph" or "neurons"')
+        return grid(outputs, session, inputs, feed_dict=feed_dict, theme=theme, **options).steps()
     options |= {"feed_dict": feed_dict, "gradients": gradients, "target": target, "theme": theme}
     if view == "graph":
         from tfmini.draw.opview.stepping import op_steps
