@@ -173,3 +173,13 @@ def test_a_gate_is_right_up_to_the_ends_of_the_floats(tier, dtype):
     x = tf.placeholder(dtype, z.shape)
     got, wanted = (run(one, tf.sigmoid(x), {x: z}) for one in (tier, "interpreter"))
     np.testing.assert_allclose(got, wanted, 8 * np.finfo(dtype).eps)
+
+
+@pytest.mark.parametrize("tier", ["numpy", NATIVE])
+def test_a_masked_step_may_have_weights_that_are_not_finite(tier):
+    x, W = tf.placeholder(tf.float32, [3, 1, 2]), tf.var(np.ones((2, 2), np.float32))
+    states = tf.scan(lambda h, x: tf.where([True, False], (h + x) @ W, 0), x, tf.zeros([1, 2]))
+    session, slopes = tf.Session(tier=tier), tf.gradients(states[-1], x)
+    for unused in (1, np.nan):
+        session.restore({W: [[2, unused], [1, unused]]})
+        assert session.run(slopes, {x: np.ones((3, 1, 2))})[0][:, 0].tolist() == [[8, 4], [4, 2], [2, 1]]

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from tfmini.runtime.compiler.ir import IR, LEAVES, IRValue, Size
+from tfmini.runtime.compiler.ir import ASSUMPTION, IR, LEAVES, IRValue, Size
 
 
 class Loop(IR):
@@ -33,6 +33,20 @@ class Loop(IR):
             self.outer.node = self.node
             return self.outer.add(op, args, detail, shape, dtype, key)
         return self.add_own(op, args, detail, shape, dtype, key)
+
+    def apply(self, op: str, args: Sequence[IRValue], dtype: np.dtype) -> IRValue:
+        """Behind a mask, a gradient clears the weights that are not finite. One check spares doing so in each step."""
+        if op == "where" and args[1].base.op == "state" and args[0].op == "logical_or":
+            test = args[0].args[0]
+            if (
+                test.op == "isfinite"
+                and test.args[0] is args[1]
+                and args[0].shape == args[1].shape
+                and not args[2].shape
+            ):
+                self.check(super().apply("logical_not", [test], test.dtype), ASSUMPTION)
+                return args[1]
+        return super().apply(op, args, dtype)
 
     def add_own(self, *description: Any) -> IRValue:
         value = super().add(*description)
