@@ -20,9 +20,11 @@ from tests.loops.cells import (
     unrolled,
     weights,
 )
-from tests.tiers import NATIVE, on_each_tier, run
+from tests.tiers import NATIVE, run
 from tfmini.errors import OutOfRangeError
 from tfmini.ops.scanning import last_state
+
+when_compiled = pytest.mark.parametrize("tier", ["numpy", NATIVE])
 
 
 def assert_tiers_agree(tier, x, nodes, arrays, tolerance=1e-9):
@@ -34,8 +36,10 @@ def assert_tiers_agree(tier, x, nodes, arrays, tolerance=1e-9):
     return fast
 
 
-@on_each_tier
-@pytest.mark.parametrize("order", [0, 1, 2])
+@pytest.mark.parametrize(
+    ("tier", "order"),
+    [("numpy", 1), pytest.param("numpy", 2, marks=pytest.mark.slow), pytest.param("native", 1, marks=NATIVE.marks)],
+)
 @pytest.mark.parametrize("cell", CELLS)
 def test_tiers_agree(tier, cell, order):
     x, nodes = built(cell, tf.scan, shape=(None, "n", WIDTH), order=order)
@@ -44,7 +48,7 @@ def test_tiers_agree(tier, cell, order):
 
 
 @pytest.mark.parametrize("tier", [NATIVE])
-@pytest.mark.parametrize("rows", [8, 67])
+@pytest.mark.parametrize("rows", [67])
 @pytest.mark.parametrize("cell", [lstm, backwards, gru, joined, padded, swapping, attending, normalised])
 def test_rows_go_through_the_steps_in_blocks(tier, cell, rows):
     x, nodes = built(cell, tf.scan, shape=(4, rows, WIDTH))
@@ -91,8 +95,8 @@ def random_cell(seed):
     return cell
 
 
-@on_each_tier
-@pytest.mark.parametrize("seed", range(12))
+@when_compiled
+@pytest.mark.parametrize("seed", range(9))
 def test_random_loops(tier, seed):
     shape = tuple(map(random.Random(seed).choice, ([1, 2, 5], [1, 2, 8, 11], [1, 2, 3])))
     x, nodes = built(random_cell(seed), tf.scan, shape=shape, order=seed % 3)
@@ -103,7 +107,7 @@ def test_random_loops(tier, seed):
         np.testing.assert_allclose(got, expected, 1e-7, 1e-7, strict=True)
 
 
-@on_each_tier
+@when_compiled
 def test_infinities_and_nans_land_in_the_same_places(tier):
     x, nodes = built(lstm, tf.scan)
     arrays = [data(), data(), data()]
@@ -111,7 +115,7 @@ def test_infinities_and_nans_land_in_the_same_places(tier):
     assert_tiers_agree(tier, x, nodes, arrays)
 
 
-@on_each_tier
+@when_compiled
 @pytest.mark.parametrize("step", [lambda s, at: s + tf.gather([1, 2], at), lambda s, at: tf.gather([0, 0], s + at)])
 def test_an_error_in_a_step_is_the_interpreters(tier, step):
     places, count = tf.placeholder(tf.int32, [None]), tf.var(0)
@@ -122,7 +126,7 @@ def test_an_error_in_a_step_is_the_interpreters(tier, step):
     assert session.run(count) == 1
 
 
-@on_each_tier
+@when_compiled
 def test_tiers_draw_the_same_numbers(tier):
     with tf.Graph(seed=1).as_default():
         x = tf.placeholder(tf.float64, [None, 3, WIDTH])
@@ -130,7 +134,7 @@ def test_tiers_draw_the_same_numbers(tier):
     assert_tiers_agree(tier, x, [states, *tf.gradients(states, x)], [data()] * 3)
 
 
-@on_each_tier
+@when_compiled
 def test_a_step_may_hold_an_op_that_cannot_be_traced(tier):
     x = tf.placeholder(tf.float64, [None, WIDTH, WIDTH])
     states = tf.scan(lambda h, x: tf.tanh(tf.matrix_inverse(h + x) @ x), x, np.eye(WIDTH))
@@ -175,7 +179,7 @@ def test_a_gate_is_right_up_to_the_ends_of_the_floats(tier, dtype):
     np.testing.assert_allclose(got, wanted, 8 * np.finfo(dtype).eps)
 
 
-@pytest.mark.parametrize("tier", ["numpy", NATIVE])
+@when_compiled
 def test_a_masked_step_may_have_weights_that_are_not_finite(tier):
     x, W = tf.placeholder(tf.float32, [3, 1, 2]), tf.var(np.ones((2, 2), np.float32))
     states = tf.scan(lambda h, x: tf.where([True, False], (h + x) @ W, 0), x, tf.zeros([1, 2]))

@@ -13,7 +13,7 @@ from tfmini.graph import OPS, Node, building, building_apart, topological_order
 from tfmini.graph.body import Binding, Body, cut_out, row_shape, sure_shape
 from tfmini.graph.shapes import is_known
 from tfmini.ops import add, placeholder, reshape, shape, zeros_like
-from tfmini.ops.loops import body_node, every_step, final_state, is_output, loop, values_of
+from tfmini.ops.loops import body_node, every_step, final_state, is_impure, is_output, loop, values_of
 
 Backward = Callable[[Mapping[Node, Node], list[Node]], list[Node | None]]  # from each y's seed, and xs, to gradients
 
@@ -111,7 +111,10 @@ def _backward_loop(
 
 
 def _of_changing_shape(body: Body) -> set[Node]:
-    """The nodes whose shape may differ from step to step, as that of x[:t] does. They cannot be stacked."""
+    """The nodes whose shape may differ from step to step, as that of x[:t] does. They cannot be stacked.
+
+    So the backward step computes them again. That would not do for an impure op, whose shape must stay the same.
+    """
     changing, ragged = {*body.states, *body.items}, set[Node]()
     for node in body.nodes:
         sources = [source for source in node.inputs if source in changing]
@@ -119,7 +122,7 @@ def _of_changing_shape(body: Body) -> set[Node]:
             changing.add(node)
         keeps_shapes = node.op.elementwise or node.op is loop
         sized_by_values = not keeps_shapes and any(source.dtype.kind in "ib" for source in sources)
-        is_open = node.op is loop or node.shape is None or None in node.shape
+        is_open = not is_impure(node) and (node.op is loop or node.shape is None or None in node.shape)
         if is_open and (not ragged.isdisjoint(sources) or sized_by_values):
             ragged.add(node)
     return ragged

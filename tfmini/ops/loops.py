@@ -144,6 +144,11 @@ def values_of(loop_node: Node, node: Node, name: str | None = None) -> Node:
     return every_step(loop_node, position=loop_node.attrs["body"].position(node), name=name)
 
 
+def is_impure(node: Node) -> bool:
+    """Whether this is an op that may give another value in each call, or a loop that holds one."""
+    return any(map(is_impure, node.attrs["body"].nodes)) if node.op is loop else not node.op.pure
+
+
 def is_output(node: Node) -> bool:
     return isinstance(node.op, _Output)
 

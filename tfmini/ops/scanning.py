@@ -19,7 +19,7 @@ from tfmini.graph.order import topological_order
 from tfmini.graph.origin import caller, located
 from tfmini.graph.shapes import Shape
 from tfmini.ops.logic import identity
-from tfmini.ops.loops import body_node, common_length, every_step, final_state, loop, values_of
+from tfmini.ops.loops import body_node, common_length, every_step, final_state, is_impure, loop, values_of
 from tfmini.ops.sources import constant, convert, placeholder
 
 
@@ -153,7 +153,7 @@ class _Recording:
         """The nodes that may have another value in each step. A variable's random start is not `used` by the step."""
         varying = {node for node, _ in [*self.states, *self.items]}
         for node in made:
-            if (node in used and (node.op.random or _is_impure(node))) or not varying.isdisjoint(self._needs(node)):
+            if (node in used and (node.op.random or is_impure(node))) or not varying.isdisjoint(self._needs(node)):
                 varying.add(node)
         return varying
 
@@ -176,10 +176,6 @@ class _Recording:
             if node.context.listed:
                 del self.graph.nodes[node.name]
                 node.context = node.context._replace(listed=False)
-
-
-def _is_impure(node: Node) -> bool:
-    return any(map(_is_impure, node.attrs["body"].nodes)) if node.op is loop else not node.op.pure
 
 
 def _is_key(node: Node) -> bool:
