@@ -27,6 +27,9 @@ class LoopValue:
     example: Any = None  # for the compiler: all the values of the first step
     is_sketch: bool = False  # whether that step was the only one taken, and stands for all
 
+    def __repr__(self) -> str:
+        return f"<{len(self.steps)} steps of a loop>"
+
 
 def run_steps(step: Step, inputs: Sequence[Array], body: Body, reverse: bool) -> LoopValue:
     states, sequences, captured = body.split(inputs)

@@ -12,7 +12,7 @@ from tfmini.errors import ArgumentError, Error, GraphError
 from tfmini.graph import OPS, Node, as_node, building, current_context, get_default_graph, is_node, op
 from tfmini.graph.body import Binding, cut_out, row_shape, sure_shape
 from tfmini.graph.checks import leaked
-from tfmini.graph.dtypes import INDEX, OTHER, uint64
+from tfmini.graph.dtypes import INDEX, OTHER, to_array, uint64
 from tfmini.graph.nests import describe, leaves, map_nest
 from tfmini.graph.operands import holds_nodes
 from tfmini.graph.order import topological_order
@@ -46,7 +46,7 @@ def scan(
                 raise ArgumentError("it needs some items and a state; for a number of steps, the items are tf.range(n)")
             common_length([sure_shape(sequence) for sequence in leaves(items)])
         except Error as error:
-            raise located(error, "scan", caller(), given) from None
+            raise _about_scan(error, given) from None
         recording = _Recording()
         with recording.context():
             state = map_nest(partial(_stand_in, recording.states, sure_shape), "state", initial)
@@ -56,7 +56,7 @@ def scan(
                 map_nest(recording.add_result, "state", initial, returned)
             node = recording.as_loop(bool(reverse), name)
         except Error as error:
-            raise error if "\n  at " in str(error) else located(error, "scan", caller()) from None
+            raise _about_scan(error) from None
         stacked = iter(node.attrs["body"].results)
         return map_nest(lambda path, _: values_of(node, next(stacked), path), "states", initial)
 
@@ -73,11 +73,15 @@ def last_state(states: Any) -> Any:
     return map_nest(last, "", states)
 
 
+def _about_scan(error: Error, inputs: Sequence[Node] = ()) -> Error:
+    return error if "\n  at " in str(error) else located(error, "scan", caller(), inputs)
+
+
 def _as_state(value: Any, sequences: list[Node]) -> Node:
     """Plain numbers take the dtype of items of their kind, as an operand takes that of the node beside it."""
     if holds_nodes(value) or hasattr(value, "dtype"):
         return convert(value)
-    kind = np.asarray(value, object if isinstance(value, str) else None).dtype.kind
+    kind = to_array(value).dtype.kind
     return constant(value, next((one.dtype for one in sequences if one.dtype.kind == kind), None))
 
 

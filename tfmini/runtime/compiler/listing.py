@@ -7,16 +7,26 @@ from tfmini.graph.shapes import show
 from tfmini.runtime.compiler.ir import IRValue
 from tfmini.runtime.compiler.loops import Loop
 from tfmini.runtime.compiler.tracing import state, trace
-from tfmini.runtime.interpreter import Values
+from tfmini.runtime.interpreter import Steps, Values
+from tfmini.runtime.loops import StepPlan
 from tfmini.runtime.plan import Plan
 
 
 def list_plan(plan: Plan) -> str:
     lines = [f"feed {node.name}" for node in plan.feeds] + [f"read {node.name}" for node in plan.reads]
-    for node, inputs in plan.steps.items():
-        lines.append(f"{node.name} = {node.op.name}({', '.join(source.name for source in inputs)})")
+    lines += _listed_steps(plan.steps)
     lines += [f"write {variable.name} = {node.name}" for variable, node in plan.writes.items()]
     return "\n".join([*lines, f"return {', '.join(node.name for node in plan.results)}"])
+
+
+def _listed_steps(steps: Steps) -> list[str]:
+    lines = []
+    for node, inputs in steps.items():
+        lines.append(f"{node.name} = {node.op.name}({', '.join(source.name for source in inputs)})")
+        if isinstance(step := node.attrs.get("plan"), StepPlan):
+            given, nexts = (", ".join(one.name for one in nodes) for nodes in (node.attrs["body"].inputs, step.results))
+            lines += [f"    {line}" for line in [f"given {given}", *_listed_steps(step.steps), f"next {nexts}"]]
+    return lines
 
 
 def list_ir(plan: Plan, example: Values) -> str:
