@@ -57,7 +57,7 @@ def test_a_loop_that_draws_is_not_exported(tmp_path):
 
 
 def recurrent_network(cell):
-    x = L.Input([None, 2])
+    x = tf.placeholder(tf.float32, ["batch", None, 2])
     states = tf.scan(lambda h, x: cell(tf.concat([h, x], 1)), tf.transpose(x, [1, 0, 2]), tf.zeros([tf.shape(x)[0], 4]))
     return tf.Network.from_nodes(x, L.Dense(1)(states[-1]), seed=0)
 

@@ -8,6 +8,7 @@ from tfmini.graph import Graph, Node, Variable, building, substitute
 from tfmini.layers.call import Call, map_nodes, nodes_in, steps_to
 from tfmini.layers.variable import BareVariable
 from tfmini.ops.random import new_keys
+from tfmini.ops.shaping import sized
 
 
 def called_again(call: Call, args: Any, kwargs: Any, training: bool = False) -> list[Node]:
@@ -30,7 +31,16 @@ def rebuild(
         elif step not in copies and not isinstance(step, Variable):  # what variables are left are random streams
             with building(scope=step.scope):
                 copies |= substitute(step, copies, into=graph)
+                _rename_letters(copies[step])
     return copies
+
+
+def _rename_letters(copy: Node) -> None:
+    """tf.zeros([tf.shape(x)[0], 4]) has noted x's letter for its rows, and the new x may have another."""
+    noted = copy.attrs.get("shape") if copy.op.built_in and copy.inputs else None
+    if any(isinstance(dim, str) for dim in noted or ()):
+        copy.attrs = copy.attrs | {"shape": sized(copy.inputs[-1])[1]}
+        copy.shape = copy.op.shape(*(source.shape for source in copy.inputs), **copy.attrs)
 
 
 def checked_steps(inputs: list[Node], outputs: list[Node]) -> list[Call | Node]:
