@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -47,6 +47,7 @@ class Optimizer(ABC):
     clip_value: float | None = None
     clip_norm: float | None = None
     weight_decay: float = 0.0
+    by_rows: ClassVar[bool] = False  # whether a step leaves alone the rows of a table that were not looked up
     # What the optimiser remembers from step to step: variables of its own, by the variable they serve and a name.
     slots: dict[tuple[Variable, str], Variable] = field(default_factory=dict, init=False, repr=False, compare=False)
 

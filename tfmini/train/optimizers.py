@@ -3,18 +3,21 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any, ClassVar
 
 import numpy as np
 
 from tfmini.arguments import as_scalar, number
-from tfmini.graph import Node, is_node
-from tfmini.ops import assign, assign_sub, sqrt, square
+from tfmini.graph import OPS, Node, is_node
+from tfmini.ops import assign, assign_sub, not_equal, sqrt, square, where
 from tfmini.train.optimizer import Optimizer, Pairs, Rate
 
 
 @dataclass(frozen=True)
 class SGD(Optimizer):
     """Plain gradient descent: w ← w − rate × g. See `tf.Optimizer` for schedules and clipping."""
+
+    by_rows: ClassVar[bool] = True
 
     def changes(self, pairs: Pairs, rate: Node) -> Iterator[Node]:
         for g, w in pairs:
@@ -50,17 +53,19 @@ class Adagrad(Optimizer):
     """Smaller steps for weights that have moved much: s ← s + g², and w ← w − rate × g / √s."""
 
     initial_accumulator_value: float = 0.1
+    by_rows: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         super().__post_init__()
         number("initial_accumulator_value", self.initial_accumulator_value, positive=True)
 
     def changes(self, pairs: Pairs, rate: Node) -> Iterator[Node]:
+        tables = _tables(pairs)
         for g, w in pairs:
             s = self.slot(w, "squares", self.initial_accumulator_value)
             next_s = s + square(g)
             yield assign(s, next_s)
-            yield assign_sub(w, rate * g / sqrt(next_s))
+            yield assign_sub(w, _where_used(g, w in tables, rate * g / sqrt(next_s), 0))
 
 
 @dataclass(frozen=True)
@@ -126,13 +131,15 @@ class Adam(Optimizer):
             yield assign(count, counts[-1])
         rate, tiny = rate * sqrt(counts[1]) / counts[0], _tiny(rate)
         epsilon = self.epsilon / math.sqrt(1 - self.beta2)
+        tables = _tables(pairs) if self.by_rows else set()
         for g, w in pairs:
             m, v, lifted = self.slot(w, "m"), self.slot(w, "v"), g + tiny
             next_m = self.beta1 * m + lifted - tiny
             next_v = self.beta2 * v + square(lifted)
-            yield assign(m, next_m)
-            yield assign(v, next_v)
-            yield assign_sub(w, rate * (next_m / (sqrt(next_v) + epsilon)))
+            step = rate * (next_m / (sqrt(next_v) + epsilon))
+            yield assign(m, _where_used(g, w in tables, next_m, m))
+            yield assign(v, _where_used(g, w in tables, next_v, v))
+            yield assign_sub(w, _where_used(g, w in tables, step, 0))
 
 
 @dataclass(frozen=True)
@@ -143,6 +150,27 @@ class AdamW(Adam):
     """
 
     weight_decay: float = 0.01
+
+
+@dataclass(frozen=True)
+class LazyAdam(Adam):
+    """Adam, but in a table of embeddings, an entry whose gradient is 0 keeps its value, its m and its v.
+
+    Adam goes on moving every row that was ever looked up, so its step takes as long as the table is. This one's does
+    not. It is another optimiser, with other results: PyTorch's SparseAdam.
+    """
+
+    by_rows: ClassVar[bool] = True
+
+
+def _tables(pairs: Pairs) -> set[Node]:
+    """The variables whose rows are looked up."""
+    return {node.inputs[0] for node in pairs[0][1].graph if node.op is OPS["gather"]}
+
+
+def _where_used(g: Node, is_table: bool, new: Node, old: Any) -> Node:
+    """For a table, this tells the compiler that rows without a gradient stay as they are."""
+    return where(not_equal(g, 0), new, old) if is_table else new
 
 
 def _tiny(like: Node) -> float:

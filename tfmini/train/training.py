@@ -17,7 +17,6 @@ from tfmini.runtime.finite import is_finite
 from tfmini.train.data import Examples
 from tfmini.train.history import History, Progress
 from tfmini.train.objective import Scorer, Trainer
-from tfmini.train.optimizers import SGD
 from tfmini.train.predictor import Predictor
 from tfmini.train.reporting import divergence, progress_bar
 from tfmini.train.scores import Scoring
@@ -225,7 +224,7 @@ class Training:
         session, work, optimizer = self.trainer.session, self.work, self.progress.optimizer
         tier = session.last_tier if self.done.steps else session.tier
         rows = self.batch_size + sum(examples.rows for _, examples in self.asked.measured.values()) / self.batches
-        by_rows = type(optimizer) is SGD and not (optimizer.weight_decay or self.progress.l2)
+        by_rows = optimizer.by_rows and not (optimizer.weight_decay or optimizer.clip_norm or self.progress.l2)
         updated = self.size - work.looked_up * by_rows
         cost = PER_NODE.get(tier or "", PER_NODE["numpy"]) * work.nodes + PER_PARAMETER * updated
         return max(1, int(CHUNK / (cost + rows * (PER_PRODUCT * work.products + PER_VALUE * work.values))))
