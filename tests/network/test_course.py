@@ -12,7 +12,6 @@ pytestmark = pytest.mark.slow
 def check_file_and_export(net, X, y, folder):
     import onnxruntime
 
-    net.tier = net.last_tier  # "auto" might choose another for the copy's first predictions, which rounds differently
     net.save(folder / "net.npz")
     copy = tf.load(folder / "net.npz")
     for each in (net, copy):
@@ -21,9 +20,7 @@ def check_file_and_export(net, X, y, folder):
         np.testing.assert_array_equal(ours, theirs)
     assert net.history == copy.history
 
-    assert f"{net.parameter_count:,}" in str(tf.summary(net)).replace(
-        str(net.parameter_count), f"{net.parameter_count:,}"
-    )
+    assert str(net.parameter_count) in str(tf.summary(net)).replace(",", "")
     assert "softmax" in str(tf.equations(net))
     net.to_onnx(folder / "net.onnx")
     exported = onnxruntime.InferenceSession(folder / "net.onnx").run(None, {"Inputs": X.astype(net.inputs.dtype)})
@@ -52,9 +49,9 @@ def test_lenet_reads_real_digits(tmp_path):
 
 def test_an_lstm_remembers_through_twenty_steps(tmp_path):
     (X, y), held_out = tf.datasets.split(*tf.datasets.recall(2048, length=21))
-    layers = [L.Input([None], dtype=tf.int32), L.Embedding(4, 8, "glorot_uniform"), L.LSTM(32), L.Dense(4, "softmax")]
+    layers = [L.Input([None], dtype=tf.int32), L.Embedding(8, 16, "glorot_uniform"), L.LSTM(64), L.Dense(4, "softmax")]
     net = tf.Network.from_layers(layers, seed=0)
-    net.fit(X, y, 15, optimizer=tf.Adam(0.01, clip_norm=1), verbose=False)
+    net.fit(X, y, 20, optimizer=tf.Adam(0.002, clip_norm=1), verbose=False)
     assert net.evaluate(*held_out)["accuracy"] > 0.98
     check_file_and_export(net, X[:64], y[:64], tmp_path)
 

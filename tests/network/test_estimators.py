@@ -32,6 +32,7 @@ FRAME = pd.DataFrame(
         (FRAME, "text in ['sex', 'port'] and missing values in ['age', 'port', 'siblings']"),
         (FRAME[["fare", "age"]], "it has missing values in ['age']."),
         (FRAME[["sex"]], "it has text in ['sex']."),
+        (FRAME.astype({"port": "string"}).assign(cabin=[1, "B2", 3, "C"]), "text in ['sex', 'port', 'cabin']"),
         (FRAME.set_axis(range(5), axis=1), "text in [1, 3]"),
     ],
 )

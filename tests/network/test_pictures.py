@@ -33,6 +33,7 @@ def test_bytes_give_what_floats_give(tier, scale):
         np.testing.assert_allclose([net.scaler.offset, net.scaler.spread], [X.mean((0, 1, 2)), X.std((0, 1, 2))])
 
 
+@pytest.mark.slow
 def test_no_step_makes_a_float_copy_of_the_set():
     images = rng.integers(256, size=(8000, 32, 32), dtype=np.uint8)
     layers = [L.Input([32, 32, 1]), L.Flatten(), L.Dense(2, "softmax")]

@@ -46,6 +46,7 @@ def test_padded_steps_are_left_out_of_the_loss_and_the_metrics(tier):
     assert [len(row) for row in net.classify(IDS)] == [len(row) for row in IDS]
 
 
+@pytest.mark.slow
 def test_neither_the_amount_of_padding_nor_its_labels_matter():
     want = trained(tagger(True, L.BatchNormalization()), IDS, TAGS, class_weight="balanced")
     for length, label in ((5, ""), (8, "noun")):
@@ -67,6 +68,7 @@ def test_numbers_for_each_step():
     assert net.target_scaler.offset == pytest.approx(np.concatenate(y).mean())
 
 
+@pytest.mark.slow
 def test_scaling_leaves_padding_out(tmp_path):
     import onnxruntime
 

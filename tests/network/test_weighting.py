@@ -74,6 +74,13 @@ def test_class_weights_weigh_each_row_by_its_label_and_are_remembered(class_weig
     np.testing.assert_allclose(fit(by_class, X, y, class_weight={}).predict(X), fit(by_row, X, y).predict(X))
 
 
+def test_a_validation_split_takes_its_weights_along():
+    (X_train, y_train, weights), held_out = tf.datasets.split(X, NUMBERS, 0.3, seed=0, sample_weight=WEIGHTS)
+    by_hand = fit(network(1, "linear"), X_train, y_train, sample_weight=weights, validation_data=held_out)
+    net = fit(network(1, "linear"), X.tolist(), NUMBERS, sample_weight=WEIGHTS, validation_split=0.3)
+    np.testing.assert_allclose([*net.history.series.values()], [*by_hand.history.series.values()])
+
+
 def test_each_output_can_have_its_own():
     x = L.Input([2])
     net = tf.Network.from_nodes(x, {"kind": L.Dense(3, "softmax")(x), "size": L.Dense(1)(x)}, seed=0)

@@ -10,7 +10,7 @@ from tests.tiers import NATIVE
 from tfmini.runtime.compiler import rows
 
 rng = np.random.default_rng(0)
-START, IDS = rng.normal(size=(5000, 8)), rng.integers(6, size=(5, 4)) * 999
+START, IDS = rng.normal(size=(10_000, 8)), rng.integers(6, size=(5, 4)) * 999
 
 
 def descent(optimizer):

@@ -54,7 +54,7 @@ def _drawn(lines: list, n: int, noise: float, seed: int | None, size: int, turn:
         points = np.array(lines[label]) @ [width, 1j * height] * np.exp(1j * np.radians(angle))
         points += generator.uniform(-0.15, 0.15, 2) @ [1, 1j]
         ink = (pen - _distances(pixels, points.astype(np.complex64))) * size / 2 + 0.5
-        picture.flat = np.round(255 * np.clip(np.clip(ink, 0, 1) + generator.normal(0, noise, ink.shape), 0, 1))
+        picture.flat[:] = np.round(255 * np.clip(np.clip(ink, 0, 1) + generator.normal(0, noise, ink.shape), 0, 1))
     return X, y
 
 

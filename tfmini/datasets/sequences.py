@@ -36,8 +36,12 @@ def waves(n: int = 500, noise: float = 0.05, seed: int | None = 0, *, length: in
 
 
 def recall(n: int = 1000, seed: int | None = 0, *, length: int = 21, tokens: int = 4) -> Data:
-    """Random token ids, [n × length], where y is the first of each row. It must be remembered through all others."""
+    """Token ids, [n × length], where y is the first of each row, which must be remembered through all others.
+
+    The first is below `tokens`, and the others are noise, from `tokens` to 2 × `tokens` − 1.
+    """
     X = _random_tokens(n, seed, length, tokens)
+    X[:, 1:] += int(tokens)
     return X, X[:, 0].copy()
 
 

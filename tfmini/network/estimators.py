@@ -48,6 +48,8 @@ class _NetworkEstimator(BaseEstimator):
 
     def _validated(self, X: Any, *y: Any, **options: Any) -> Any:
         if hasattr(X, "columns"):
+            if not y:  # columns that differ from those of `fit` are the first thing to tell
+                validate_data(self, X, reset=False, skip_check_array=True)
             as_table(X).refuse_non_finite()  # which names all columns that need preparing
         return validate_data(self, X, *y, accept_sparse="csr", dtype=[float64, float32], **options)
 

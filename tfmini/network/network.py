@@ -24,6 +24,7 @@ from tfmini.layers.model import Model, chained, new_model
 from tfmini.network.records import training_from, training_record
 from tfmini.runtime.tiers import has_native_tier
 from tfmini.train import Adam, Optimizer, Scaler, settings
+from tfmini.train.data import one_for_each
 from tfmini.train.diagnosis import warn_if_no_better_than_a_constant
 from tfmini.train.history import History, Progress
 from tfmini.train.objective import Recipe, Scorer, Trainer
@@ -31,6 +32,7 @@ from tfmini.train.predictor import Predictor
 from tfmini.train.scores import Scoring
 from tfmini.train.task import Task, task_of
 from tfmini.train.training import Assignment, Training
+from tfmini.train.weighting import read_sample_weights
 
 AS_BEFORE: Any = ...  # the default of `batch_size`, for which None means all rows
 
@@ -168,6 +170,7 @@ class Network(Predictor):
         dropout: float | Sequence[float] | None = None,
         sample_weight: Any = None,
         validation_data: Sequence[Any] | None = None,
+        validation_split: float = 0.0,
         patience: int | None = None,
         metrics: Any = (),
         shuffle: bool = True,
@@ -188,6 +191,7 @@ class Network(Predictor):
         dropout:         the fraction of hidden units left out of each step; or a list with one for each hidden layer.
         sample_weight:   how much each row or step counts in the loss and the metrics. A weight of 2 is the row twice.
         validation_data: (X, y) or (X, y, sample_weight) to measure after each epoch, and never to train on.
+        validation_split: the fraction of the rows to hold out for that instead. `seed` picks them, alike in every fit.
         patience:        stop after this many epochs with no new lowest validation loss (or, without validation data,
                          training loss), and keep the weights of the best epoch.
         metrics:         any of "accuracy", "mse", "mae", and functions of the nodes (labels, predictions).
@@ -197,6 +201,10 @@ class Network(Predictor):
         inputs or outputs, X, y, `loss`, `loss_weights` and `metrics` are lists, or dicts by name.
         Ctrl-C, or an error for divergence, leaves the network at a whole step, and its epochs in `net.history`.
         """
+        if number("validation_split", validation_split, below=1):
+            if validation_data is not None:
+                raise ArgumentError("give validation_data or validation_split, but not both")
+            (X, y, sample_weight), validation_data = self._split(X, y, sample_weight, validation_split)
         task = task_of(self, loss, loss_weights, self.progress).reading(self, X, y, sample_weight, scale=self.scale)
         progress = self._going_on(task, optimizer, batch_size, l2, dropout, class_weight)
         task = task.weighing(self, progress.class_weights)
@@ -287,6 +295,21 @@ class Network(Predictor):
     def _content(self) -> dict[str, Any]:
         own = {name: getattr(self, name) for name in ("seed", "scale", "tier", "input_names", "output_names")}
         return predictor_content(self) | {"training": own | training_record(self.progress, self.history)}
+
+    def _split(self, X: Any, y: Any, sample_weight: Any, held_out: float) -> list[tuple[Any, Any, Any]]:
+        """(X, y, sample_weight) to train on, and the same to hold out."""
+        from tfmini.datasets import split
+
+        def by_name(data: Any, names: list[str], title: str, what: str) -> dict[str, Any]:
+            return {name: one for name, (one, _) in zip(names, one_for_each(data, names, title, what), strict=True)}
+
+        rows = self.tables(X, "X", self.input_encodings)[0].shape[0]
+        each = read_sample_weights(sample_weight, self.output_names, rows, "sample_weight")
+        weights = {name: one for name, one in zip(self.output_names, each, strict=True) if one is not None}
+        X = by_name(X, self.input_names, "X", "input") if len(self.input_names) > 1 else X
+        y = by_name(y, self.output_names, "y", "output") if len(self.output_names) > 1 else y
+        parts = split(X, y, held_out, self.seed, sample_weight=weights or None)
+        return [settings.validation_data(part) for part in parts]
 
     def _going_on(
         self, task: Task, optimizer: Any, batch_size: Any, l2: Any, dropout: Any, class_weight: Any

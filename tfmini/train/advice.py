@@ -36,8 +36,11 @@ def label_advice(given: tuple[int, ...], output: tuple[Any, ...]) -> str:
     return ""
 
 
-def preparation_advice(text: Sequence[Any], gaps: Sequence[Any]) -> str:
-    """Names a frame's columns of text and those with missing values, and gives the lines that mend them."""
+def preparation_advice(text: Sequence[Any], gaps: Sequence[Any], mixed: Sequence[Any]) -> str:
+    """Names a frame's columns of text and those with missing values, and gives the lines that mend them.
+
+    The `mixed` ones have numbers or pandas' NA among their text, which an encoder refuses.
+    """
     found = [f"{what} {list(names)!r}" for what, names in (("text in", text), ("missing values in", gaps)) if names]
     imports, steps = ["from sklearn.compose import make_column_transformer"], []
     if numbers := [name for name in gaps if name not in text]:
@@ -48,6 +51,7 @@ def preparation_advice(text: Sequence[Any], gaps: Sequence[Any]) -> str:
         steps.append(f'    (OneHotEncoder(handle_unknown="ignore", sparse_output=False), {list(text)!r}),')
     lines = [
         *imports,
+        *[f"X = X.astype(dict.fromkeys({list(mixed)!r}, str))"] * bool(mixed),
         "prepare = make_column_transformer(",
         *steps,
         '    remainder="passthrough",',

@@ -63,8 +63,9 @@ class Predictor:
         is_plain = (
             len(shape) == 2 and len(model.inputs) == len(model.outputs) == 1 and not self.input_ends[0].vocabulary
         )
-        self._sizes: dict[int, Size] = {}
         self._plain_row = shape[1:] if is_plain and shape[:1] == (model.outputs[0].shape or ())[:1] else None
+        self._has_open_sizes = not all(is_known((node.shape or ())[1:]) for node in model.inputs)
+        self._sizes: dict[int, Size] = {}
 
     @property
     def input_encodings(self) -> list[InputEncoding]:
@@ -174,7 +175,7 @@ class Predictor:
 
     def size_for(self, shapes: Iterable[tuple[int, ...]] = ()) -> Size:
         """What one observation takes, for inputs of these shapes."""
-        length = longest_open_size(self.model, shapes)
+        length = longest_open_size(self.model, shapes) if self._has_open_sizes else 1
         if length not in self._sizes:
             self._sizes[length] = Size.of(self.model, length)
         return self._sizes[length]
@@ -266,7 +267,8 @@ class Predictor:
                 raise ShapeError(f"{node} gives {len(block)} rows for {min(rows, step)} observations, not one for each")
         if rows > step:
             first, results = results, [np.empty((rows, *block.shape[1:]), block.dtype) for block in results]
-            for start in range(0, rows, step):
+            # The last block overlaps the one before, so that one compiled program does them all.
+            for start in [*range(0, rows - step, step), rows - step]:
                 blocks = self.session.run(list(nodes), self._feeds(tables, start, start + step)) if start else first
                 for result, block in zip(results, blocks, strict=True):
                     result[start : start + step] = block

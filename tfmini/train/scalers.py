@@ -72,13 +72,7 @@ class Scaler:
         """The bare formula, for rows that are already checked."""
         result = rows - self.offset
         result /= self.spread
-        return result if self.padding is None else self._with_padding(rows, result)
-
-    def _with_padding(self, rows: Any, scaled: Any) -> Any:
-        """Padding stays, and a real step that has been scaled to look like padding moves a little."""
-        choose, same, each = (where, equal, reduce_all) if is_node(rows) else (np.where, np.equal, np.all)
-        was, seems = (each(same(steps, self.padding), axis=-1, keepdims=True) for steps in (rows, scaled))
-        return choose(was, rows, choose(seems, scaled + 1e-6 * max(abs(self.padding or 0), 1), scaled))
+        return result if self.padding is None else _with_padding(rows, result, self.padding)
 
     def unscaled(self, rows: Any) -> Any:
         result = rows * self.spread
@@ -93,6 +87,13 @@ class Scaler:
             return cast(formula(cast(X, float64)), dtype if dtype.kind == "f" else float32)
         result = formula(as_table(X, "X", len(self.offset), self.feature_names).values)
         return result.ravel() if not isinstance(X, Mapping) and np.ndim(X) < 2 and 1 in result.shape else result
+
+
+def _with_padding(rows: Any, scaled: Any, padding: float) -> Any:
+    """Padding stays, and a real step that has been scaled to look like padding moves a little."""
+    choose, same, each = (where, equal, reduce_all) if is_node(rows) else (np.where, np.equal, np.all)
+    was, seems = (each(same(steps, padding), axis=-1, keepdims=True) for steps in (rows, scaled))
+    return choose(was, rows, choose(seems, scaled + 1e-6 * max(abs(padding), 1), scaled))
 
 
 def _mean_and_deviation(table: Table, weights: Array | None, middle: Array, half: Array) -> tuple[Array, Array]:

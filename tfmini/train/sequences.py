@@ -49,8 +49,8 @@ def padded(sequences: Any, lengths: Array, title: str, steps: int = 0, value: An
                 f"the rows of {title} may differ only in length, but row {first} has the shape "
                 f"{show(arrays[first].shape)} and row {row} has {show(arrays[row].shape)}"
             )
-    joined = np.concatenate([*arrays.values()] or [[]])
-    if joined.dtype.kind in "fiub" and not isinstance(value, str):
+    joined = np.concatenate([*arrays.values()] or [np.empty(0)])
+    if joined.dtype.kind in "fiub" and not isinstance(value, str) and value != 0:
         joined = joined.astype(np.result_type(joined, np.min_scalar_type(value)), copy=False)
     real = real_steps(lengths, max(steps, lengths.max()))
     result = np.full((*real.shape, *joined.shape[1:]), value, object if joined.dtype.kind in "US" else joined.dtype)

@@ -150,7 +150,7 @@ def layer_settings(model: Model) -> list[Any]:
 def validation_data(given: Any) -> tuple[Any, Any, Any]:
     if not isinstance(given, tuple | list) or len(given) not in (2, 3):
         raise ArgumentError(
-            "validation_data must be a pair, (X, y), or (X, y, sample_weight); tf.datasets.split holds some rows out"
+            "validation_data must be a pair, (X, y), or (X, y, sample_weight); validation_split holds some rows out"
         )
     return given[0], given[1], given[2] if len(given) == 3 else None
 

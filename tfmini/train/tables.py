@@ -99,12 +99,14 @@ def as_observations(
     if lengths is not None and not lengths.all():
         raise DataError(f"row {lengths.argmin()} of {title} is an empty sequence; drop it first")
     array = as_array(data, title) if lengths is None else padded(data, lengths, title)
-    if array.size and isinstance(first := array.flat[0], str):
+    if not array.size and array.ndim:
+        raise DataError(f"{title} has no {'steps or pixels' if len(array) else 'rows'}")
+    if isinstance(first := array.flat[0], str):
         raise DataError(f"{title} holds text such as {str(first)!r:.40}; give each word or letter a number first")
     ways = [array.shape, (1, *array.shape)] if lengths is None else [array.shape]  # a batch, or one observation
     ways += [(*way, 1) for way in ways] if shape[-1] == 1 else []  # a single channel needs no axis
-    if not array.size or not (fitting := [way for way in ways if compatible(way, shape)]):
-        advice = shape_advice(array.shape, shape, title) if array.size else ""
+    if not (fitting := [way for way in ways if compatible(way, shape)]):
+        advice = shape_advice(array.shape, shape, title)
         raise DataError(f"{title} has the shape {show(array.shape)}, where the network takes {show(shape)}{advice}")
     return as_table(array.reshape(-1, width_of(shape)), title)._replace(shape=fitting[0], lengths=lengths)
 
@@ -191,12 +193,14 @@ def _as_numbers(columns: list[Array], names: list[str] | None, title: str) -> Ar
 def _preparation(columns: dict[str, Array], title: str) -> str:
     """All that is wrong with the columns of a frame of features, so that users need not find it bit by bit."""
     keys = range(len(columns)) if only_count(list(columns)) else columns
-    text, gaps = [], []
+    text, gaps, mixed = [], [], []
     for key, column in zip(keys, columns.values(), strict=True):
         items = column.tolist() if column.dtype.kind in "OUT" else []
-        text += [key] * any(isinstance(item, str) for item in items)
+        if any(isinstance(item, str) for item in items):
+            text.append(key)
+            mixed += [key] * any(not isinstance(item, str | None) and (item == item) is not False for item in items)
         gaps += [key] * bool(any(map(is_missing, items)) if items else (column != column).any())
-    return preparation_advice(text, gaps) if (text or gaps) and not title.endswith("y") else ""
+    return preparation_advice(text, gaps, mixed) if (text or gaps) and not title.endswith("y") else ""
 
 
 def named_rows_as_columns(data: Any, names: Sequence[str] | None) -> Any:

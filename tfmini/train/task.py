@@ -21,7 +21,7 @@ from tfmini.train.predictor import Predictor
 from tfmini.train.scalers import Scaler
 from tfmini.train.scores import ERRORS, Measure, Scoring, logits_wanted
 from tfmini.train.sequences import real_steps
-from tfmini.train.tables import Table
+from tfmini.train.tables import BLOCK, Table
 from tfmini.train.targets import read_real_steps, read_targets, step_targets
 from tfmini.train.weighting import ClassWeights
 
@@ -179,6 +179,8 @@ def _prefix(net: Predictor, at: int) -> str:
 def _fitted_scaler(kind: str, table: Table, end: End, real: Array | None, weights: Array | None) -> Scaler:
     """Padding does not count, whether it was added here or is there for a Masking layer."""
     if end.padding is not None:
+        if len(table.shape) != 3:
+            raise ArgumentError("`scale` would hide the padding from Masking; give the Input as [steps, features]")
         is_data = (table.values != end.padding).any(1).reshape(table.shape[:2])
         real = is_data if real is None else real & is_data
     scaler = Scaler(kind).fit(table, weighting.product(weights, real))
@@ -229,7 +231,6 @@ def _has_classes(head: Head, encoding: OutputEncoding, loss: Measure | None, y: 
 
 
 def _usual_metric(head: Head, encoding: OutputEncoding, loss: Measure | None, y: Array) -> str:
-    are_probabilities = _meaning(head, encoding, loss) == "sigmoid" and any(
-        (row % 1).any() for row in np.array_split(y, 16)
-    )
+    blocks = np.array_split(y, y.size // BLOCK) if y.size > BLOCK else [y]
+    are_probabilities = _meaning(head, encoding, loss) == "sigmoid" and any((block % 1).any() for block in blocks)
     return "accuracy" if _has_classes(head, encoding, loss, y) and not are_probabilities else "mse"
