@@ -74,7 +74,7 @@ def test_without_its_overlapping_axes_a_view_repeats_no_element():
     for size, stride, dilation in itertools.product([1, 2, 3, 5], repeat=3):
         if (size - 1) * dilation < 13:
             view = windows.windows(numbers, [size], [stride], [dilation])
-            axes = overlapping_axes(view)
+            axes = overlapping_axes(view.shape, view.strides)
             rest = view[tuple(0 if axis in axes else slice(None) for axis in range(view.ndim))]
             assert len(np.unique(rest)) == rest.size
             assert not axes or stride < size * dilation

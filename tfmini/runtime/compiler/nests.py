@@ -8,10 +8,10 @@ windows of the result give a convolution's transpose. A matrix product is the ca
 """
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import as_strided
 
 from tfmini.graph.dtypes import float32, float64
 from tfmini.ops.windows import windows
@@ -32,29 +32,32 @@ class Nest(NamedTuple):
 
     def target(self, result: np.ndarray, args: Sequence[np.ndarray]) -> np.ndarray:
         """The view of the result that the loops write to. It has length 1 along the axes that are summed."""
-        counts = np.broadcast_shapes(*(arg.shape for arg in args))
+        counts = map(max, args[0].shape, args[-1].shape)
         shape = [count if step else 1 for count, step in zip(counts, self.steps, strict=True)]
-        return as_strided(result, shape, [step * result.itemsize for step in self.steps])
+        return np.ndarray(shape, result.dtype, result, 0, [step * result.itemsize for step in self.steps])
 
 
-def overlapping_axes(array: np.ndarray) -> list[int]:
+@lru_cache(maxsize=256)
+def overlapping_axes(shape: Size, strides: Size) -> Size:
     """Some short axes of a view, without which no two of its elements are the same one."""
     kept: list[int] = []
-    for axis in sorted(range(array.ndim), key=lambda axis: -array.shape[axis]):
-        trial, reach = sorted([*kept, axis], key=lambda axis: array.strides[axis]), 0
+    for axis in sorted(range(len(shape)), key=lambda axis: -shape[axis]):
+        trial, reach = sorted([*kept, axis], key=strides.__getitem__), 0
         for other in trial:
-            if array.shape[other] > 1 and array.strides[other] <= reach:
+            if shape[other] > 1 and strides[other] <= reach:
                 break
-            reach += (array.shape[other] - 1) * array.strides[other]
+            reach += (shape[other] - 1) * strides[other]
         else:
             kept = trial
-    return [axis for axis in range(array.ndim) if axis not in kept]
+    return tuple(axis for axis in range(len(shape)) if axis not in kept)
 
 
 def contract(ir: IR, equation: str, a: IRValue, b: IRValue) -> IRValue:
     """The einsum of images or their windows, with kernels or with other images."""
     of_a, of_b, wanted = equation.replace("->", ",").split(",")
     sizes = dict(zip(of_a + of_b, a.shape + b.shape, strict=True))
+    if not set(of_a) ^ set(of_b) <= set(wanted) or tuple(sizes[letter] for letter in of_a + of_b) != a.shape + b.shape:
+        raise Untraceable  # einsum would sum one array by itself, or broadcast it
     shape = tuple(sizes[letter] for letter in wanted)
     order = list(range(len(wanted)))
     if of_a[0] == of_b[0]:
@@ -93,7 +96,7 @@ def overlap_add(ir: IR, patches: IRValue, space: Size, strides: Size, dilations:
     rank = len(space)
     shape = (patches.shape[0], *space, *patches.shape[2 * rank + 1 :])
     order = list(range(len(shape)))
-    if suits_planes(shape):
+    if suits_planes(shape) or is_in_planes(patches):
         order = [*order[rank + 1 :], *order[1 : rank + 1], 0]
     places = windows(_stand_in(shape, order), patches.shape[rank + 1 : 2 * rank + 1], strides, dilations)
     if places.shape != patches.shape:

@@ -2,20 +2,22 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 from numpy import ndarray as Array
 
+from tfmini.runtime.compiler.ir import Size
 from tfmini.runtime.compiler.nests import Nest, overlapping_axes
 
-_AT_ONCE = 2**18  # elements
+_AT_ONCE = 2**17  # elements
 _FEW_CELLS = 32  # a call for each of so many is quicker than `reduce`
 
 
 def run_nest(nest: Nest, result: Array, *args: Array) -> None:
     target = nest.target(result, args)
-    cells = overlapping_axes(target)
+    cells = overlapping_axes(target.shape, target.strides)
     adds = bool(cells) or target.size < result.size
     if adds:
         result.fill(0)
@@ -24,12 +26,13 @@ def run_nest(nest: Nest, result: Array, *args: Array) -> None:
     elif nest.kind == "route":
         _route(target, adds, *args)
     elif adds:
-        _add_to(target, cells, _folded(np.add if nest.kind == "add" else np.maximum, args[0], target.shape))
+        _add_to(target, cells, _folded(getattr(np, nest.kind), args[0], target.shape))
     else:
-        _folded(np.add if nest.kind == "add" else np.maximum, args[0], target.shape, target)
+        _folded(getattr(np, nest.kind), args[0], target.shape, target)
 
 
-def _each_cell(shape: Sequence[int], axes: Sequence[int]) -> list[tuple[slice, ...]]:
+@lru_cache(maxsize=256)
+def _each_cell(shape: Size, axes: Size) -> list[tuple[slice, ...]]:
     """A key for each index along these axes."""
     keys: list[tuple[slice, ...]] = [()]
     for axis, count in enumerate(shape):
@@ -38,29 +41,30 @@ def _each_cell(shape: Sequence[int], axes: Sequence[int]) -> list[tuple[slice, .
     return keys
 
 
-def _add_to(target: Array, cells: list[int], terms: Array) -> None:
+def _add_to(target: Array, cells: Size, terms: Array) -> None:
     """target += terms, for one cell of every window at a time, as those do not overlap."""
     for key in _each_cell(target.shape, cells):
         place = target[key]
         np.add(place, terms[key], place)
 
 
-def _folded(ufunc: np.ufunc, x: Array, shape: Sequence[int], out: Array | None = None) -> Array:
+def _folded(ufunc: np.ufunc, x: Array, shape: Size, out: Array | None = None) -> Array:
+    """x reduced to this shape."""
     axes = tuple(axis for axis, count in enumerate(shape) if count < x.shape[axis])
     if not 1 < x.size // math.prod(shape) <= _FEW_CELLS:
         return ufunc.reduce(x, axes, out=out, keepdims=True) if axes or out is not None else x
     first, second, *rest = _each_cell(x.shape, axes)
-    out = ufunc(x[first], x[second], out=out)
+    total = ufunc(x[first], x[second], out=out)
     for key in rest:
-        ufunc(out, x[key], out=out)
-    return out
+        ufunc(total, x[key], out=total)
+    return total
 
 
 def _route(target: Array, adds: bool, patches: Array, values: Array) -> None:
     best = _folded(np.maximum, patches, values.shape)
     has_nan, is_open = np.isnan(best.max()), np.ones_like(best, bool)
     bits = values.view(f"i{values.itemsize}")  # times a mask, this is quicker than `where`, and as exact
-    for key in _each_cell(patches.shape, [axis for axis, count in enumerate(values.shape) if count == 1]):
+    for key in _each_cell(patches.shape, tuple(axis for axis, count in enumerate(values.shape) if count == 1)):
         wins = patches[key] == best
         if has_nan:
             wins |= np.isnan(patches[key])
@@ -72,48 +76,84 @@ def _route(target: Array, adds: bool, patches: Array, values: Array) -> None:
             np.multiply(bits, wins, target[key].view(bits.dtype))
 
 
-def _multiply(target: Array, cells: list[int], adds: bool, a: Array, b: Array) -> None:
-    """One batched matrix product, [batch, rows, summed] by [batch, summed, columns], in pieces along its long side."""
-    counts = np.broadcast_shapes(a.shape, b.shape)
-    batch, rows, summed, columns = groups = [], [], [], []  # type: ignore[var-annotated]
-    for axis in sorted(range(a.ndim), key=lambda axis: -abs((a if a.shape[axis] > 1 else target).strides[axis])):
-        if counts[axis] > 1:
-            in_a, in_b = a.shape[axis] > 1, b.shape[axis] > 1
-            (summed if target.shape[axis] == 1 else batch if in_a and in_b else rows if in_a else columns).append(axis)
-    if any(a.shape[axis] != b.shape[axis] for axis in summed):
-        a, b = (np.broadcast_to(x, [counts[at] if at in summed else n for at, n in enumerate(x.shape)]) for x in (a, b))
+class _Strided(NamedTuple):
+    """As much of an array as planning needs."""
+
+    shape: Size
+    strides: Size
+
+    @property
+    def innermost(self) -> int:
+        """The axis along which it is read fastest: the longest of those with the smallest stride."""
+        shape, strides = self
+        return min(range(len(shape)), key=lambda axis: (shape[axis] == 1, abs(strides[axis]), -shape[axis]))
+
+
+class _Stack(NamedTuple):
+    """How to see an array as a stack of matrices. They are `turned` if that keeps its innermost axis innermost."""
+
+    order: Size
+    batch: int  # so many axes of the order
+    middle: int  # where the axes of a row begin
+    turned: bool
+
+    @classmethod
+    def of(cls, x: _Strided, batch: Sequence[int], rows: Sequence[int], columns: Sequence[int]) -> "_Stack":
+        turned = x.innermost in rows
+        first, last = (columns, rows) if turned else (rows, columns)
+        spare = [axis for axis in range(len(x.shape)) if axis not in (*batch, *rows, *columns)]
+        return cls((*batch, *first, *last, *spare), len(batch), len(batch) + len(first), turned)
+
+    def matrices(self, x: Array) -> Array:
+        x = x.transpose(self.order)
+        x = x.reshape(*x.shape[: self.batch], -1, math.prod(x.shape[self.middle :]))
+        suits_blas = x.strides[-1] == x.itemsize <= x.strides[-2] // x.shape[-1]
+        x = x if suits_blas else np.ascontiguousarray(x)
+        return x.mT if self.turned else x
+
+
+@lru_cache(maxsize=256)
+def _as_product(target: _Strided, a: _Strided, b: _Strided, cells: Size) -> tuple[int, _Stack, _Stack, _Stack]:
+    """The nest as [batch, rows, summed] by [batch, summed, columns]. It is cut along its longest side."""
+    counts = list(map(max, a.shape, b.shape))
+    batch, rows, summed, columns = groups = [list[int]() for _ in range(4)]
+    for axis in sorted(range(len(counts)), key=lambda axis: -abs((a if a.shape[axis] > 1 else target).strides[axis])):
+        in_a, in_b = a.shape[axis] > 1, b.shape[axis] > 1
+        if in_a and in_b:
+            (batch if target.shape[axis] > 1 else summed).append(axis)
+        elif in_b and axis in cells and a.shape[target.innermost] == 1:
+            batch.append(axis)  # a product for each cell gives longer runs to add up
+        elif in_a or in_b:
+            (rows if in_a else columns).append(axis)
     long = max(groups, key=lambda group: math.prod(counts[axis] for axis in group))
-    cut = long[0] if long else 0
-    size = max(1, counts[cut] * _AT_ONCE // max(a.size, target.size))
-    if cut in summed and size < counts[cut] and not adds:
+    stacks = _Stack.of(a, batch, rows, summed), _Stack.of(b, batch, summed, columns)
+    return long[0] if long else 0, *stacks, _Stack.of(target, batch, rows, columns)
+
+
+def _multiply(target: Array, cells: Size, adds: bool, a: Array, b: Array) -> None:
+    cut, of_a, of_b, of_target = _as_product(*(_Strided(x.shape, x.strides) for x in (target, a, b)), cells)
+    count = max(a.shape[cut], b.shape[cut])
+    size = max(1, count * _AT_ONCE // max(a.size, target.size))
+    if b.shape[cut] == 1:
+        size = max(size, 2 * count * b.size // max(a.size, target.size))  # BLAS copies all of b for each piece
+    elif target.shape[cut] == 1:
+        size = max(size, 4 * count * target.size // a.size)  # and each piece is added to all of the target
+    if target.shape[cut] == 1 and size < count and not adds:
         target[...], adds = 0, True
-    is_turned = _innermost(target) in rows
-    order = [*batch, *columns, *rows] if is_turned else [*batch, *rows, *columns]
-    order += [axis for axis in range(a.ndim) if axis not in order]
-    for start in range(0, counts[cut], size):
+    whole = None if b.shape[cut] > 1 else of_b.matrices(b)
+    for start in range(0, count, size):
         key = (*[slice(None)] * cut, slice(start, start + size))
-        left, right, place = (x[key] if x.shape[cut] > 1 else x for x in (a, b, target))
-        left, right = _matrices(left, batch, rows, summed), _matrices(right, batch, summed, columns)
-        product = right.mT @ left.mT if is_turned else left @ right
-        product = product.reshape([place.shape[axis] for axis in order]).transpose(np.argsort(order))
+        left, right = (
+            of_a.matrices(a[key] if a.shape[cut] > 1 else a),
+            of_b.matrices(b[key]) if whole is None else whole,
+        )
+        place = target[key] if target.shape[cut] > 1 else target
+        multiply = np.matmul if left.shape[-1] > 1 else np.multiply  # `matmul` is slow at outer products
+        product = multiply(right.mT, left.mT) if of_target.turned else multiply(left, right)
+        product = product.reshape([place.shape[axis] for axis in of_target.order]).transpose(
+            np.argsort(of_target.order)
+        )
         if adds:
             _add_to(place, cells, product)
         else:
             place[...] = product
-
-
-def _innermost(x: Array) -> Any:
-    """The axis along which `x` is read fastest: the longest of those with the smallest stride."""
-    return min(range(x.ndim), key=lambda axis: (x.shape[axis] == 1, abs(x.strides[axis]), -x.shape[axis]))
-
-
-def _matrices(x: Array, batch: list[int], rows: list[int], columns: list[int]) -> Array:
-    """`x` with each group of axes as one. Where that takes a copy, it is made in long runs."""
-    is_turned = _innermost(x) in rows
-    groups = [batch, columns, rows] if is_turned else [batch, rows, columns]
-    order = [axis for group in groups for axis in group]
-    x = x.transpose(order + [axis for axis in range(x.ndim) if axis not in order])
-    sizes = iter(x.shape)
-    x = x.reshape([math.prod(next(sizes) for _ in group) for group in groups])
-    x = x if x.strides[2] == x.itemsize <= x.strides[1] // x.shape[2] else np.ascontiguousarray(x)
-    return x.mT if is_turned else x

@@ -43,7 +43,7 @@ def write_nest(steps: Steps, value: IRValue, out: Result, *args: np.ndarray) -> 
     kind, target = value.detail.kind, value.detail.target(out.array, args)
     lacking = args[1] if kind == "route" else target
     axes = _axes([target, *args], folded=[axis for axis, count in enumerate(lacking.shape) if count == 1])
-    overlaps = bool(overlapping_axes(target)) or target.size < out.array.size
+    overlaps = bool(overlapping_axes(target.shape, target.strides)) or target.size < out.array.size
     if overlaps:
         _clear(steps, out.array)
     _write(steps, kind, axes, out, args, overlaps)
