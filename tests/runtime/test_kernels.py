@@ -14,7 +14,9 @@ from tests.runtime.random_convolutions import assert_as_interpreted, convolution
 from tfmini.runtime import store
 
 pytest.importorskip("llvmlite")
-from tfmini.runtime.native import jit, tiling
+from tfmini.runtime.native import jit
+from tfmini.runtime.native.products import blocks
+from tfmini.runtime.native.products.axes import Axis, is_separable
 
 pytestmark = pytest.mark.slow
 VECTORS = [(32, 16), (64, 32), (16, 16), (16, 32)]  # the bytes and registers of AVX2, AVX-512, SSE2 and NEON
@@ -59,14 +61,13 @@ def copied(target, source):
 @pytest.fixture(params=["usual", "tiny"])
 def caches(request, monkeypatch):
     """With tiny limits, small arrays are cut into blocks and tasks, and packed, as large ones are."""
-    limits = {"_PANEL_BYTES": 1024, "_PANEL_WIDTH": 24, "_CACHE_BYTES": 2048, "_TASK_CYCLES": 50}
+    limits = {"_PANEL_BYTES": 1024, "_PANEL_WIDTH": 24, "FAR_BYTES": 2048, "_TASK_CYCLES": 50}
     for name, limit in (
         limits | {"_ROWS_PER_COPY": 7, "_ROWS_TO_PACK": 3, "_MOST_UNFINISHED": 300, "_FEW_TERMS": 5}
     ).items():
         if request.param == "tiny":
-            monkeypatch.setattr(tiling, name, limit)
-    yield 1000 * (request.param == "tiny")
-    tiling.best_vector_axis.cache_clear()
+            monkeypatch.setattr(blocks, name, limit)
+    return 1000 * (request.param == "tiny")
 
 
 @pytest.mark.parametrize("seed", range(16))
@@ -96,14 +97,35 @@ def test_random_products_are_exact_on_whole_numbers(seed, on_machine, caches):
     assert session.last_tier == "native"
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_products_read_slices_reversals_and_broadcasts_as_they_lie(seed, on_machine, caches):
+    fence, random = on_machine(seed), np.random.default_rng(seed + caches)
+    x, values = tf.placeholder(tf.float32, [80, 90]), random.integers(-3, 4, (80, 90)).astype(np.float32)
+
+    def view(rows, columns):
+        is_turned, repeats = random.random() < 0.4, random.random(2) < 0.15
+        shape = (columns, rows) if is_turned else (rows, columns)
+        ends = [1 if repeated else length for length, repeated in zip(shape, repeats, strict=True)]
+        steps = random.choice([1, 1, 2, -1], 2).tolist()
+        key = tuple(
+            slice(n - 1, None, -1) if step < 0 else slice(0, n * step, step)
+            for n, step in zip(ends, steps, strict=True)
+        )
+        node, array = tf.broadcast_to(x[key], shape), np.broadcast_to(values[key], shape)
+        return (tf.transpose(node), array.T) if is_turned else (node, array)
+
+    pairs = [(view(m, k), view(k, n)) for m, k, n in random.choice([1, 5, 16, 37], (5, 3)).tolist()]
+    results = tf.Session(tier="native").run([a @ b for (a, _), (b, _) in pairs], {x: fence(values)})
+    for got, ((_, a), (_, b)) in zip(results, pairs, strict=True):
+        np.testing.assert_array_equal(got, a @ b, strict=True)
+
+
 def test_threads_share_only_axes_whose_indices_never_meet():
     random, shared = np.random.default_rng(0), 0
     for _ in range(2000):
-        axes = [
-            tiling.Axis(int(random.integers(2, 5)), (int(random.choice([1, 2, 3, 4, 8, 12, 24, 48])),)) for _ in "abc"
-        ]
+        axes = [Axis(int(random.integers(2, 5)), (int(random.choice([1, 2, 3, 4, 8, 12, 24, 48])),)) for _ in "abc"]
         places = sum(np.ix_(*(np.arange(axis.length) * axis.steps[0] for axis in axes)))
-        if tiling.is_separable(axes, 0):
+        if is_separable(axes, 0):
             shared += 1
             assert sum(len(np.unique(part)) for part in places) == len(np.unique(places))
     assert shared > 200

@@ -1,4 +1,4 @@
-"""Matrix products, convolutions, pooling and transposing copies, each as kernels for a nest of loops."""
+"""From a primitive to kernels: its own nest, and any copies and partial sums that make that quicker."""
 
 import math
 from collections.abc import Sequence
@@ -11,20 +11,12 @@ from tfmini.runtime.compiler.ir import IRValue
 from tfmini.runtime.compiler.nests import overlapping_axes
 from tfmini.runtime.native import jit
 from tfmini.runtime.native.emitter import Array, Kernel
+from tfmini.runtime.native.products.axes import Axis, Machine, elements, is_windows, merged, rows_in_cache
+from tfmini.runtime.native.products.blocks import Plan, plan_of
+from tfmini.runtime.native.products.printing import NestPrinter
+from tfmini.runtime.native.products.tiles import best_tile
 from tfmini.runtime.native.results import Result
 from tfmini.runtime.native.steps import Steps
-from tfmini.runtime.native.tiles import NestPrinter
-from tfmini.runtime.native.tiling import (
-    Axis,
-    Machine,
-    Tiling,
-    best_vector_axis,
-    elements,
-    is_windows,
-    merged,
-    rows_in_cache,
-    tiling_of,
-)
 from tfmini.runtime.store import CACHE_LINE
 
 _LONG_SUM, _SHORTEST_PART, _MOST_PARTS, _MOST_SUMS = 1024, 256, 32, 2**18
@@ -36,7 +28,7 @@ def write_dot(steps: Steps, value: IRValue, out: Result, a: np.ndarray, b: np.nd
     """out[i, j] = Σ a[i, k] b[k, j], as a nest over [batch, i, k, j]."""
     arrays = [out.array[..., :, None, :], a[..., None], b[..., None, :, :]]
     axes = _axes(arrays, folded=[arrays[0].ndim - 2])
-    _write(steps, "multiply", axes, out, [a, b])
+    _write_product(steps, axes, out, [a, b])
 
 
 def write_nest(steps: Steps, value: IRValue, out: Result, *args: np.ndarray) -> None:
@@ -46,7 +38,10 @@ def write_nest(steps: Steps, value: IRValue, out: Result, *args: np.ndarray) -> 
     overlaps = bool(overlapping_axes(target.shape, target.strides)) or target.size < out.array.size
     if overlaps:
         _clear(steps, out.array)
-    _write(steps, kind, axes, out, args, overlaps)
+    if kind == "multiply" and not overlaps:
+        _write_product(steps, axes, out, args)
+    else:
+        _write(steps, kind, axes, out, args, overlaps)
 
 
 def write_transposed(steps: Steps, out: Result, source: np.ndarray) -> None:
@@ -55,17 +50,14 @@ def write_transposed(steps: Steps, out: Result, source: np.ndarray) -> None:
 
 
 def _axes(arrays: Sequence[np.ndarray], folded: Sequence[int] = ()) -> list[Axis]:
-    """The loops over arrays that broadcast together. The last, of length 1, stands in where no axis suits vectors."""
+    """The loops over arrays that broadcast together."""
     shape = np.broadcast_shapes(*(array.shape for array in arrays))
     steps = [[step // array.itemsize for step in np.broadcast_to(array, shape).strides] for array in arrays]
-    axes = [
-        Axis(length, own, at in folded)
-        for at, (length, own) in enumerate(zip(shape, zip(*steps, strict=True), strict=True))
-    ]
-    return _tidied(axes)
+    return _tidied([Axis(length, tuple(own[at] for own in steps), at in folded) for at, length in enumerate(shape)])
 
 
 def _tidied(axes: Sequence[Axis]) -> list[Axis]:
+    """As few loops as can be. The last, of length 1, takes the vectors if no other suits them."""
     return [*merged(axes), Axis(1, (0,) * len(axes[0].steps))]
 
 
@@ -76,19 +68,10 @@ def _machine(dtype: np.dtype) -> Machine:
 def _write(
     steps: Steps, kind: str, axes: list[Axis], out: Result, operands: Sequence[np.ndarray], overlaps: bool = False
 ) -> None:
-    if kind == "multiply" and not overlaps and (split := _in_parts(axes)):
-        _write_in_parts(steps, split, out, operands)
-    else:
-        _write_whole(steps, kind, axes, out, operands, overlaps)
-
-
-def _write_whole(
-    steps: Steps, kind: str, axes: list[Axis], out: Result, operands: Sequence[np.ndarray], overlaps: bool = False
-) -> None:
     """The nest, with a copy before or after it for each array whose layout does not suit it."""
     machine, dtype, operands = _machine(operands[0].dtype), operands[0].dtype, list(operands)
-    vector, tile, cycles = best_vector_axis(kind, tuple(axes), machine, overlaps)
-    packed = tiling_of(kind, axes, vector, tile, cycles, machine).packed
+    vector, tile, cycles = best_tile(kind, tuple(axes), machine, overlaps)
+    packed = plan_of(kind, axes, vector, tile, cycles, machine).packed
     for array, operand in enumerate(operands, 1):
         is_strided = axes[vector].steps[array] not in (0, 1)
         if is_strided or (array != packed and _thrashes(axes, array, machine)):
@@ -97,11 +80,11 @@ def _write_whole(
             operands[array - 1] = steps.temporary([size], dtype)
             _transpose(steps, _copying(axes, before, array), operands[array - 1], operand)
     if axes[vector].steps[0] in (0, 1):
-        _print(steps, kind, tiling_of(kind, axes, vector, tile, cycles, machine), out, operands, overlaps)
+        _print(steps, kind, plan_of(kind, axes, vector, tile, cycles, machine), out, operands, overlaps)
     else:
         turned, size = _relaid(axes, 0, vector, machine)
         result = steps.temporary([size], dtype)
-        _print(steps, kind, tiling_of(kind, turned, vector, tile, cycles, machine), result, operands)
+        _print(steps, kind, plan_of(kind, turned, vector, tile, cycles, machine), result, operands)
         _transpose(steps, _copying(axes, turned, 0), out, result)
 
 
@@ -135,6 +118,16 @@ def _copying(target: Sequence[Axis], source: Sequence[Axis], array: int) -> list
     return _tidied([Axis(new.length, (new.steps[array], old.steps[array])) for new, old in pairs if new.steps[array]])
 
 
+def _write_product(steps: Steps, axes: list[Axis], out: Result, operands: Sequence[np.ndarray]) -> None:
+    split, size = _in_parts(axes), out.array.size
+    if split is None:
+        _write(steps, "multiply", axes, out, operands)
+        return
+    parts = steps.temporary([elements(split, 0) // size, size], operands[0].dtype)
+    _write(steps, "multiply", split, Result(parts), operands)
+    _write(steps, "add", _tidied([Axis(len(parts), (0, size), is_folded=True), Axis(size, (1, 1))]), out, [parts])
+
+
 def _in_parts(axes: Sequence[Axis]) -> list[Axis] | None:
     """Loops that make a few long sums, such as a kernel's gradient, in parts: a new first axis counts those.
 
@@ -144,10 +137,8 @@ def _in_parts(axes: Sequence[Axis]) -> list[Axis] | None:
     terms, sums = math.prod(axis.length for axis in folded), elements(axes, 0)
     if terms < _LONG_SUM:
         return None
-    largest, most = (
-        max((1, 2), key=lambda array: elements(axes, array)),
-        min(_MOST_PARTS, terms // _SHORTEST_PART, _MOST_SUMS // sums),
-    )
+    largest = max((1, 2), key=lambda array: elements(axes, array))
+    most = min(_MOST_PARTS, terms // _SHORTEST_PART, _MOST_SUMS // sums)
     for cut in sorted(folded, key=lambda axis: -abs(axis.steps[largest])):
         shortest = _SHORTEST_PART if 1 in cut.steps[1:] else 1  # vectors may lie along it
         if divisors := [count for count in range(2, min(most, cut.length // shortest) + 1) if cut.length % count == 0]:
@@ -158,20 +149,13 @@ def _in_parts(axes: Sequence[Axis]) -> list[Axis] | None:
     return None
 
 
-def _write_in_parts(steps: Steps, axes: list[Axis], out: Result, operands: Sequence[np.ndarray]) -> None:
-    parts = steps.temporary([elements(axes, 0) // out.array.size, out.array.size], operands[0].dtype)
-    _write_whole(steps, "multiply", axes, Result(parts), operands)
-    summing = [Axis(len(parts), (0, out.array.size), is_folded=True), Axis(out.array.size, (1, 1))]
-    _write_whole(steps, "add", _tidied(summing), out, [parts])
-
-
 def _transpose(steps: Steps, axes: list[Axis], out: Result | np.ndarray, source: np.ndarray) -> None:
     machine = _machine(source.dtype)
     along, across = _innermost(axes, 0), _innermost(axes, 1)
     side = min(machine.lanes, _SQUARE_BYTES // machine.itemsize)
     tile = tuple(min(side, axis.length) if at in (along, across) else 1 for at, axis in enumerate(axes))
-    tiling = tiling_of("copy", axes, along, tile, elements(axes, 0) * machine.itemsize / 6, machine)
-    _print(steps, "copy", tiling, out, [source])
+    plan = plan_of("copy", axes, along, tile, elements(axes, 0) * machine.itemsize / 6, machine)
+    _print(steps, "copy", plan, out, [source])
 
 
 def _clear(steps: Steps, array: np.ndarray) -> None:
@@ -183,24 +167,19 @@ def _clear(steps: Steps, array: np.ndarray) -> None:
 
 
 def _print(
-    steps: Steps,
-    kind: str,
-    tiling: Tiling,
-    out: Result | np.ndarray,
-    operands: Sequence[np.ndarray],
-    adds: bool = False,
+    steps: Steps, kind: str, plan: Plan, out: Result | np.ndarray, operands: Sequence[np.ndarray], adds: bool = False
 ) -> None:
     def opened(array: np.ndarray, at: int) -> Array:
-        shape = [axis.length if axis.steps[at] else 1 for axis in tiling.axes]
-        return k.array(as_strided(array, shape, [axis.steps[at] * array.itemsize for axis in tiling.axes]))
+        shape = [axis.length if axis.steps[at] else 1 for axis in plan.axes]
+        return k.array(as_strided(array, shape, [axis.steps[at] * array.itemsize for axis in plan.axes]))
 
     with steps.kernel(kind) as k:
         if isinstance(out, Result):
-            result = opened(out.array, 0) if adds else _opened_result(k, out, tiling.axes)
+            result = opened(out.array, 0) if adds else _opened_result(k, out, plan.axes)
         else:
             result = opened(out, 0)
         arrays = [opened(operand, at) for at, operand in enumerate(operands, 1)]
-        NestPrinter(k, kind, tiling, operands[0].dtype).write(result, arrays, adds)
+        NestPrinter(k, kind, plan, operands[0].dtype).write(result, arrays, adds)
 
 
 def _opened_result(k: Kernel, out: Result, axes: Sequence[Axis]) -> Array:

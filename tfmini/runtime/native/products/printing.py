@@ -1,4 +1,4 @@
-"""Printing a nest of loops as `tiling` has planned it: tasks, then blocks of the sum, then tiles in registers."""
+"""Printing a nest of loops as it is planned: tasks, then blocks of the sum, then tiles in registers."""
 
 import math
 import operator
@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from tfmini.runtime.native.emitter import Array, Index, Kernel
-from tfmini.runtime.native.tiling import Sizes, Tiling
+from tfmini.runtime.native.products.axes import Sizes
+from tfmini.runtime.native.products.blocks import Plan
 from tfmini.runtime.native.values import Value, fma, maximum, select
 
 Point = tuple[Sizes, int]  # where one vector lies in a tile, and how many of its lanes count
@@ -19,37 +20,31 @@ Store = Callable[[Array, Value, Sizes], None]
 class NestPrinter:
     """Every array has an axis for each loop. Loops shift the arrays, so that a tile's indices are constants."""
 
-    def __init__(self, k: Kernel, kind: str, tiling: Tiling, dtype: np.dtype) -> None:
-        self.k, self.kind, self.tiling, self.dtype = k, kind, tiling, dtype
-        self.vector = tiling.vector
-        self.free = [at for at, axis in enumerate(tiling.axes) if not axis.is_folded]
-        self.folded = [at for at, axis in enumerate(tiling.axes) if axis.is_folded]
-        self.lengths: list[Index] = [axis.length for axis in tiling.axes]  # of the present block
+    def __init__(self, k: Kernel, kind: str, plan: Plan, dtype: np.dtype) -> None:
+        self.k, self.kind, self.plan, self.dtype = k, kind, plan, dtype
+        self.vector = plan.vector
+        self.free = [at for at, axis in enumerate(plan.axes) if not axis.is_folded]
+        self.folded = [at for at, axis in enumerate(plan.axes) if axis.is_folded]
+        self.lengths: list[Index] = [axis.length for axis in plan.axes]  # of the present block
 
     def write(self, result: Array, operands: Sequence[Array], adds: bool) -> None:
         """With `adds`, the result's elements may be met more than once, and are added to."""
-        tiling = self.tiling
-        serial = [at for at in range(len(tiling.axes)) if at not in tiling.shared]
+        plan = self.plan
+        serial = [at for at in range(len(plan.axes)) if at not in plan.shared]
         for result_block, *blocks in self._tasks([result, *operands]):
-            if adds or not tiling.sums_in_blocks:
-                for place, *parts in self._blocks(serial, [result_block, *blocks]):
-                    self._block(place, parts, self._add if adds else self._store)
+            if plan.sums_in_blocks and not adds:
+                self._sum_in_blocks(result_block, blocks)
                 continue
-            sums = self._scratch(sorted(self.free, key=lambda at: at == self.vector))
-            for (place,), (point, lanes) in self._vectors(self.free, [sums]):
-                self._store(place, self.k.constant(0, self.dtype, lanes), point)
-            for terms in self._blocks(self.folded, blocks):
-                self._block(sums, terms, self._add)
-            for (place, source), (point, lanes) in self._vectors(self.free, [result_block, sums]):
-                self._store(place, source.load(*point, lanes=lanes, axis=self.vector), point)
+            for place, *parts in self._blocks(serial, [result_block, *blocks]):
+                self._block(place, parts, self._add if adds else self._store)
 
     # Loops
 
     def _tasks(self, arrays: Sequence[Array]) -> Iterator[Sequence[Array]]:
-        axes, block = self.tiling.axes, self.tiling.block
-        counts = [-(-axes[at].length // block[at]) for at in self.tiling.shared]
-        for task in self.k.parallel(math.prod(counts), self.tiling.cycles):
-            for place, at in enumerate(self.tiling.shared):
+        axes, block = self.plan.axes, self.plan.block
+        counts = [-(-axes[at].length // block[at]) for at in self.plan.shared]
+        for task in self.k.parallel(math.prod(counts), self.plan.cycles):
+            for place, at in enumerate(self.plan.shared):
                 if counts[place] > 1:
                     arrays = self._enter(arrays, at, task // math.prod(counts[place + 1 :]) % counts[place] * block[at])
             yield arrays
@@ -58,12 +53,12 @@ class NestPrinter:
         if not axes:
             yield arrays
             return
-        for start in self.k.range(0, self.tiling.axes[axes[0]].length, self.tiling.block[axes[0]]):
+        for start in self.k.range(0, self.plan.axes[axes[0]].length, self.plan.block[axes[0]]):
             yield from self._blocks(axes[1:], self._enter(arrays, axes[0], start))
 
     def _enter(self, arrays: Sequence[Array], at: int, start: Index) -> list[Array]:
         """Go to the block that starts here. The last one may be short."""
-        length, size = self.tiling.axes[at].length, self.tiling.block[at]
+        length, size = self.plan.axes[at].length, self.plan.block[at]
         self.lengths[at] = select(start + size > length, length % size, size) if length % size else size
         return _shifted(arrays, at, start)
 
@@ -75,7 +70,7 @@ class NestPrinter:
             yield arrays, tile
             return
         at, size = axes[0], tile[axes[0]]
-        length, rest = self.lengths[at], self.tiling.axes[at].length % size
+        length, rest = self.lengths[at], self.plan.axes[at].length % size
         for start in self.k.range(0, length if size == 1 else length - (size - 1), size):
             yield from self._tiles(axes[1:], _shifted(arrays, at, start), tile)
         if rest:
@@ -85,7 +80,7 @@ class NestPrinter:
 
     def _vectors(self, axes: Sequence[int], arrays: Sequence[Array]) -> Iterator[tuple[Sequence[Array], Point]]:
         """Loops over a block, one vector at a time."""
-        width = self.tiling.tile[self.vector] if self.vector in axes else 1
+        width = self.plan.tile[self.vector] if self.vector in axes else 1
         row = tuple(width if at == self.vector else 1 for at in range(len(self.lengths)))
         for places, tile in self._tiles(sorted(axes, key=lambda at: at == self.vector), arrays, row):
             for point in self._points(tile):
@@ -99,32 +94,42 @@ class NestPrinter:
     # Blocks
 
     def _block(self, result: Array, operands: Sequence[Array], store: Store) -> None:
-        operands, packed = list(operands), self.tiling.packed
+        operands, packed = list(operands), self.plan.packed
         if packed:
             operands[packed - 1] = self._pack(operands[packed - 1])
         write_tile = {"route": self._route, "copy": self._transpose}.get(self.kind, self._fold)
-        for (place, *parts), tile in self._tiles(self.free, [result, *operands], self.tiling.tile):
+        for (place, *parts), tile in self._tiles(self.free, [result, *operands], self.plan.tile):
             if packed:
                 parts[packed - 1] = self._within_strip(parts[packed - 1])
             write_tile(place, parts, tile, store)
 
-    def _scratch(self, axes: Sequence[int]) -> Array:
-        """Room for a block, with these axes in this order."""
-        room = self.k.scratch([self.tiling.block[at] for at in axes], self.dtype)
-        strides = dict(zip(axes, room.strides, strict=True))
+    def _sum_in_blocks(self, result: Array, operands: Sequence[Array]) -> None:
+        """Unfinished sums are kept apart, since the result may have an epilogue, and takes each element only once."""
+        order = sorted(self.free, key=lambda at: at == self.vector)
+        room = self.k.scratch([self.plan.block[at] for at in order], self.dtype)
+        sums = self._along(room, dict(zip(order, room.strides, strict=True)))
+        for (place,), (point, lanes) in self._vectors(self.free, [sums]):
+            self._store(place, self.k.constant(0, self.dtype, lanes), point)
+        for terms in self._blocks(self.folded, operands):
+            self._block(sums, terms, self._add)
+        for (place, source), (point, lanes) in self._vectors(self.free, [result, sums]):
+            self._store(place, source.load(*point, lanes=lanes, axis=self.vector), point)
+
+    def _along(self, room: Array, strides: dict[int, int]) -> Array:
         return room.restrided([strides.get(at, 0) for at in range(len(self.lengths))])
 
     def _pack(self, panel: Array) -> Array:
         """A copy of a panel as strips one tile wide, each of which a tile reads from start to end."""
-        block, width = self.tiling.block, self.tiling.tile[self.vector]
+        block, width = self.plan.block, self.plan.tile[self.vector]
         room = self.k.scratch([-(-block[self.vector] // width), *(block[at] for at in self.folded), width], self.dtype)
         strides = dict(zip(self.folded, room.strides[1:], strict=False)) | {self.vector: room.strides[0] // width}
-        strips = room.restrided([strides.get(at, 0) for at in range(len(block))])
+        strips = self._along(room, strides)
         for (strip, source), (point, lanes) in self._vectors([*self.folded, self.vector], [strips, panel]):
             self._store(self._within_strip(strip), source.load(*point, lanes=lanes, axis=self.vector), point)
         return strips
 
     def _within_strip(self, strip: Array) -> Array:
+        """The stride that leads from strip to strip does not hold inside one."""
         return strip.restrided([1 if at == self.vector else step for at, step in enumerate(strip.strides)])
 
     def _store(self, place: Array, value: Value, point: Sizes) -> None:
@@ -143,9 +148,8 @@ class NestPrinter:
         sums = [self.k.local(self.k.constant(start, self.dtype, width)) for _ in points]
         for parts, part in self._tiles(self.folded, operands, tile):
             loaders = [self._loader(array, width, start) for array in parts]
-            for at, point in self._in_loading_order(
-                [self._filled(point, width) for point in self._points(part)], parts
-            ):
+            filled = [self._filled(point, width) for point in self._points(part)]
+            for at, point in self._in_loading_order(filled, parts):
                 *factors, total = *(load(point) for load in loaders), sums[at].value
                 sums[at].value = fma(factors[0], factors[1], total) if factors[1:] else combine(factors[0], total)
         for own, (place, lanes) in zip(sums, points, strict=True):
@@ -158,7 +162,7 @@ class NestPrinter:
         """A row's last, short vector is slow to load. Where the row allows it, a whole one that ends there is used."""
         place, lanes = point
         start = place[self.vector] + lanes - width
-        follows_a_tile = not self.tiling.packed and self.tiling.axes[self.vector].length > self.tiling.tile[self.vector]
+        follows_a_tile = not self.plan.packed and self.plan.axes[self.vector].length > self.plan.tile[self.vector]
         if self.vector in self.folded or not (start >= 0 or follows_a_tile):
             return point
         return (*place[: self.vector], start, *place[self.vector + 1 :]), width
