@@ -93,6 +93,11 @@ def test_a_real_step_is_never_scaled_into_padding():
     assert net.predict([[2, 4, 0]], layer=1) == pytest.approx(0.5, 1e-5)
 
 
+def test_one_sequence_needs_no_list():
+    net = tagger(False)
+    assert net.evaluate([1, 2, 3], [0, 1, 2]) == net.evaluate([[1, 2, 3]], [[0, 1, 2]])
+
+
 def test_token_ids_are_checked_first_and_never_scaled():
     net = tagger(scale="standard")
     for wrong, cause in ((6, "input_dim"), (-1, "from 0 to 5"), (1.5, "whole numbers")):

@@ -15,13 +15,20 @@ from tfmini.ops.entropies import residual
 from tfmini.runtime import Session
 from tfmini.train.feeding import Feeding
 from tfmini.train.heads import PROBABILITIES, Head
-from tfmini.train.losses import mean_squared_error, sigmoid_cross_entropy, softmax_cross_entropy, squared_error
+from tfmini.train.losses import (
+    mean_squared_error,
+    one_node,
+    sigmoid_cross_entropy,
+    softmax_cross_entropy,
+    squared_error,
+)
 from tfmini.train.weighting import weighted
 
 Measure = str | Formula  # a loss or a metric: one of the names below, or a user's function of (labels, outputs)
 SMALL_TABLE = 1 << 20  # numbers
 
 
+@one_node
 def mean_absolute_error(labels: Node, predictions: Node) -> Node:
     return ops.reduce_mean(abs(residual(labels, predictions)))
 

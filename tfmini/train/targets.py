@@ -82,7 +82,7 @@ def read_targets(
         given = as_table(y, title).values if len(keys) > 1 else as_array(y[keys[0]], title)
     else:
         given = as_array([y] if rows == 1 and isinstance(y, str) else y, title)
-    if rows == 1 and given.shape in ((), head.shape[1:]):
+    if rows == 1 and given.shape in ((), head.shape[1:], head.shape[1:-1]):
         y = given = given.reshape(1, *given.shape)
     if not given.ndim or len(given) != rows:
         turn = f"; observations go in rows, and {title}.T would fit" if given.shape[1:] == (rows,) else ""
