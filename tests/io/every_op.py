@@ -4,7 +4,7 @@ import numpy as np
 
 import tfmini as tf
 from tfmini.graph import OPS
-from tfmini.ops import grouping, spectra
+from tfmini.ops import grouping, spectra, tokens
 
 X = np.array([[0.3, -1.2, 0.8], [2.5, 0.4, -0.6], [-0.1, 1e-6, 1.7], [0.9, -2.2, 0.05]])
 CLASSES = np.array([2, 0, 1, 1])
@@ -72,7 +72,7 @@ def portable(x, classes):
             "squared error": tf.squared_error(unit, x),
             "by hand": tf.log(tf.reduce_sum(tf.exp(x), 1, keepdims=True)) + tf.exp(x) / tf.reduce_sum(tf.exp(x), 0),
             "gelu": tf.gelu(x) + tf.silu(x),
-            "token_ids": OPS["token_ids"](classes, count=3),
+            "token_ids": tokens.token_ids(classes, count=3),
             "attention": tf.attention(x, unit, x, causal=True),
             "tile": tf.tile(x, [2, 2]),
             "determinant": tf.matrix_determinant(square),
