@@ -69,6 +69,15 @@ def test_few_channels_stay_in_planes_from_layer_to_layer():
     assert listing.count("= copy(") == 1  # the feed
 
 
+def test_the_windows_of_constant_images_are_not_stored():
+    kernels = tf.var(np.ones((5, 5, 1, 2), np.float32))
+    y = tf.conv2d(np.random.default_rng(0).random((3, 9, 9, 1), np.float32), kernels)
+    fetches = [y, *tf.gradients(y * y, [kernels])]
+    constants = [line for line in tf.Session().source(fetches, stage="ir").splitlines() if "constant(...)" in line]
+    assert [line.split(" = ")[0].split(": ")[1] for line in constants] == ["float32 [3, 9, 9, 1]"]
+    assert_as_interpreted("numpy", fetches, {})
+
+
 def test_without_its_overlapping_axes_a_view_repeats_no_element():
     numbers = np.arange(2 * 13 * 3).reshape(2, 13, 3)
     for size, stride, dilation in itertools.product([1, 2, 3, 5], repeat=3):

@@ -150,6 +150,12 @@ def _matmul(ir: IR, a: Any, b: Any) -> IRValue:
     return ir.dot(*_common(ir, a, b))
 
 
+def _contract(ir: IR, equation: str, a: Any, b: Any) -> IRValue:
+    if not isinstance(a, Symbol):
+        raise Untraceable  # the windows of constant images would be stored one by one; as a symbol, they stay a view
+    return nests.contract(ir, equation, *_common(ir, a, b))
+
+
 def _take(ir: IR, x: Symbol, indices: Any, axis: int) -> IRValue:
     return pick(ir, x.value, [*[ALL] * normalize_axis_index(axis, x.ndim), _index(ir, indices)])
 
@@ -234,7 +240,7 @@ def _whole_numbers(*sequences: Any) -> tuple[tuple[int, ...], ...]:
 _FUNCTIONS: dict[Any, Callable[..., IRValue]] = {
     windows: lambda ir, x, *geometry: ir.view("windows", x.value, _whole_numbers(*geometry)),
     overlap_add: lambda ir, x, *geometry: nests.overlap_add(ir, x.value, *_whole_numbers(*geometry)),
-    contract: lambda ir, equation, a, b: nests.contract(ir, equation, *_common(ir, a, b)),
+    contract: _contract,
     at_first_maximum: lambda ir, *arrays: nests.at_first_maximum(ir, *_common(ir, *arrays)),
     np.dot: _dot,
     np.where: _where,
