@@ -101,3 +101,11 @@ def test_windows_say_their_settings_and_masks_are_one_box():
     q = tf.placeholder(tf.float32, ["T", 4])
     said = words(tf.draw.graph(tf.attention(q, q, q, causal=True)))
     assert "from shapes" in said and "slice" not in said
+
+
+def test_going_back_the_part_not_yet_reached_is_grey():
+    frames = tf.draw.steps(sigmoid_circuit(), fold_constants=True).frames
+    start = next(at for at, frame in enumerate(frames) if frame.caption.startswith("Now backwards"))
+    grey = [frame.svg.count('fill="#B9B9B9"') for frame in frames]
+    assert not any(grey[:start]) and grey[start:] == sorted(grey[start:], reverse=True)
+    assert (grey[start], grey[-1]) == (12, 0)

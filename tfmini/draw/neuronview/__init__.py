@@ -9,7 +9,7 @@ from tfmini.arguments import number, whole_number
 from tfmini.draw.arguments import any_of, check_sources, one_of
 from tfmini.draw.costs import Cost, network_of, read_costs
 from tfmini.draw.figure import Figure
-from tfmini.draw.neuronview import numbers, reading, tables
+from tfmini.draw.neuronview import choosing, numbers, reading
 from tfmini.draw.neuronview.annotations import ANNOTATIONS
 from tfmini.draw.neuronview.diagram import Column, Diagram
 from tfmini.draw.neuronview.dropping import add_dropout
@@ -27,12 +27,6 @@ STYLES = ("classical", "layers", "basic")
 LABELS = ("functions", "activations")
 WEIGHTS = ("auto", "symbols", "numbers", "table", "lines", "none")
 VALUES = ("inputs", "sums", "functions", "activations", "fill")
-
-_MOST_EDGES = 20_000
-_MOST_LABELS = 72  # in one gap, when asked for
-_COMFORTABLE_LABELS = 16  # in one gap, unasked
-_MOST_TAGS, _MOST_TAGGED_GAPS = 6, 2  # past these, gradients go in tables
-_MOST_CELLS = 400  # in one table, when asked for
 
 
 def neurons(
@@ -94,9 +88,8 @@ def neurons(
     theme      "lecture", "high_contrast", "dark", "transparent" or a tf.draw.Theme
 
     Targets for the figure's `mark`, `callout` and `brace` are "input", "hidden", "output", "weights", "bias",
-    "activation", "cost", "skip", "encoder", "code", "decoder",
-    "layer 2", "weights 1", "bias 1", "x1", "y1", "layer 2 unit 3", a feature or class name, a node of the graph,
-    a pair (from, to) for edges, or a list of these.
+    "activation", "cost", "skip", "encoder", "code", "decoder", "layer 2", "weights 1", "bias 1", "x1", "y1",
+    "layer 2 unit 3", a feature or class name, a node of the graph, a pair (from, to) for edges, or a list of these.
     """
     one_of("notation", notation, NOTATIONS)
     one_of("weights", weights, WEIGHTS)
@@ -141,9 +134,9 @@ def neurons(
         learning_rate=None if learning_rate is None else number("learning_rate", learning_rate),
     )
     if gradients and run:
-        obstacle = _choose_for_gradients(diagram, weights, bias, decimals is None)
+        obstacle = choosing.choose_for_gradients(diagram, weights, bias, decimals is None)
     else:
-        obstacle = _choose_weights(diagram, weights, (run or session) is not None and style != "basic")
+        obstacle = choosing.choose_weights(diagram, weights, (run or session) is not None and style != "basic")
     if values is None:
         extra = ["fill"] if diagram.weights == "lines" else ["sums"] * (lone and diagram.weights == "numbers")
         values = ["inputs", "activations", *extra * (not gradients)] if run else []
@@ -151,10 +144,10 @@ def neurons(
     with_numbers = bool(diagram.values or (run and costs)) or diagram.weights in ("numbers", "table", "lines")
     is_named_a = (notation != "round" and not (run and costs)) or (lone and not with_numbers and not costs)
     diagram.labels = labels or ("activations" if is_named_a else None)
-    in_tables = diagram.weights == "table" or diagram.gradients == "maps"
+    in_tables = diagram.weights == "table" or (diagram.gradients in ("table", "maps") and not diagram.labels_weights)
     if bias or (bias is None and (with_numbers or weights == "symbols") and not in_tables):
         reading.add_bias_nodes(columns)
-    _refuse_too_many(diagram)
+    choosing.refuse_too_many(diagram)
     reading.add_steps(columns, wiring, with_numbers)
     if diagram.weights in ("numbers", "table", "lines") or "sums" in diagram.values or (run and costs):
         reading.add_weights(columns, wiring)
@@ -192,70 +185,9 @@ def _read_observation(columns: list[Column], run: Run, costs: dict[int, Cost], i
             reading.unfold_winners(columns[at], run.vector(at, run.wiring.stages[at].output), wanted)
 
 
-def _gaps(diagram: Diagram, with_biases: bool = False) -> list[int]:
-    """How many weights each dense layer has among the units that are drawn."""
-    counts = [sum(row is not None and row >= 0 for row in column.rows) for column in diagram.columns]
-    layers = [(counts[at], diagram.columns[at]) for at in diagram.dense]
-    return [size * (sum(counts[at] for at in one.sources) + (with_biases and one.biased)) for size, one in layers]
-
-
-def _folding(diagram: Diagram) -> str:
-    """What a worksheet would lack, although nobody asked to leave it out."""
-    folded = [column.size for column in diagram.columns if column.folded and (diagram.costs or not column.is_end)]
-    return f"a layer of {folded[0]} units is folded. Raise max_units, or take a smaller network" if folded else ""
-
-
-def _has_weights_on_arcs(diagram: Diagram) -> bool:
-    return any(target in diagram.dense for _, target in diagram.skips)
-
-
-def _choose_weights(diagram: Diagram, weights: str, has_values: bool) -> str:
-    """Settle how weights are shown. Returns why no worksheet can be made, if none can."""
-    gaps, obstacle = _gaps(diagram), _folding(diagram)
-    if weights == "auto" and has_values:
-        weights = "table" if _has_weights_on_arcs(diagram) else "numbers"
-        if max(gaps) > _COMFORTABLE_LABELS or sum(gaps) > 3 * _COMFORTABLE_LABELS or (obstacle and weights == "table"):
-            weights = "lines"
-            obstacle = obstacle or 'its weights are drawn as lines. Give weights="numbers", or take a smaller network'
-    diagram.weights = None if weights in ("auto", "none") else weights
-    return obstacle
-
-
-def _choose_for_gradients(diagram: Diagram, weights: str, bias: bool | None, may_add_decimals: bool) -> str:
-    """Gradients go on their edges if each has room to itself there, or else in tables, or else in heat maps."""
-    gaps, obstacle = _gaps(diagram, with_biases=True), _folding(diagram)
-    most_gaps = 4 if max(gaps) <= 2 else _MOST_TAGGED_GAPS
-    is_small = max(gaps) <= _MOST_TAGS and len(gaps) <= most_gaps and diagram.is_chain and not obstacle
-    on_edges = is_small and weights not in ("table", "lines") and bias is not False
-    diagram.gradients = "edges" if on_edges else "table"
-    diagram.weights = {"auto": "numbers" if on_edges else "table", "none": None}.get(weights, weights)
-    if may_add_decimals:
-        diagram.decimals = 4 if on_edges else 3
-    if not on_edges and weights != "table" and not tables.fit_on_a_slide(diagram):
-        diagram.gradients, diagram.weights = "maps", None if weights == "auto" else diagram.weights
-        return obstacle or 'its gradients are drawn as colours. Give weights="table", or take a smaller network'
-    return obstacle
-
-
 def _differences_from_fit(diagram: Diagram, wiring: Wiring, model: Any) -> list[str]:
     net = network_of(model) if diagram.cost is not None else None
     notes = ["J is without the L2 penalty that fit adds."] * bool(net and net.progress.l2)
     if diagram.cost is not None and diagram.learning_rate is not None and any(e.scaler for e in wiring.ends.values()):
         notes.append("J is in your units. fit descends on the scaled J, so at this rate its steps differ.")
     return notes
-
-
-def _refuse_too_many(diagram: Diagram) -> None:
-    gaps, weights, columns = _gaps(diagram), diagram.weights, diagram.columns
-    cells = max(columns[at].size * sum(columns[one].size for one in columns[at].sources) for at in diagram.dense)
-    if weights == "table" and cells > _MOST_CELLS:
-        raise ArgumentError(f"a table of {cells:,} weights is too large, and {_MOST_CELLS} is the most")
-    if sum(gaps) > _MOST_EDGES:
-        raise ArgumentError(
-            f"this figure would have {sum(gaps):,} edges, and {_MOST_EDGES:,} is the most: lower max_units"
-        )
-    if weights in ("numbers", "symbols") and max(gaps) > _MOST_LABELS:
-        raise ArgumentError(
-            f"{max(gaps)} weights between two layers are too many to label, and {_MOST_LABELS} is the most: "
-            'lower max_units, or draw with weights="lines"'
-        )

@@ -79,7 +79,7 @@ def write_symbols(scene: Scene, diagram: Diagram, layout: Layout) -> None:
     for at in diagram.dense:
         own, before = layout.column(at), layout.column(diagram.neighbours(at)[0])
         text, x = typeset(f"${chainrule.by_weights(diagram, at)}$", size=20), (before.right + own.left) / 2
-        if layout.has_above(at):
+        if own.centre[1] > layout.bounds.centre[1] + layout.radius:  # in a lower branch
             start, sign, tip = layout.bounds.bottom + 30, 1, (own.bottom + before.bottom) / 2 - 12
         else:
             start, sign, tip = top - 14, -1, (own.top + before.top) / 2 + 16

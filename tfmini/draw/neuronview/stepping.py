@@ -171,8 +171,9 @@ def _workings(whole: Scene, moment: Moment) -> Iterator[Label]:
     rows = len(moment.lines) if len(moment.lines) <= _MOST_LINES else (len(moment.lines) + 1) // 2
     blocks = [moment.lines[start : start + rows] for start in range(0, len(moment.lines), rows or 1)]
     widths = [max(text.width for text in block) + 40 for block in blocks]
+    pitch = 3 + max((text.height for text in moment.lines), default=0)
     left = x - sum(widths) / 2 + 20
     for block, width in zip(blocks, widths, strict=True):
         for row, text in enumerate(block):
-            yield Label(left + text.width / 2, top + 25 * (row + 0.5), text, align="left")
+            yield Label(left + text.width / 2, top + pitch * (row + 0.5), text, align="left")
         left += width

@@ -46,7 +46,7 @@ def fit_on_a_slide(diagram: Diagram) -> bool:
 
 def panel(diagram: Diagram) -> tuple[Side, Group]:
     if diagram.gradients == "maps":
-        maps, across = [_heat_map(diagram, at) for at in diagram.dense], 1 + (len(diagram.dense) > 3)
+        maps, across = [_heat_map(diagram, at) for at in diagram.dense], 1 + (len(diagram.dense) > 5)
         return "right", _in_grid([maps[start : start + across] for start in range(0, len(maps), across)])
     _, side, is_across = _arrangement(diagram)
     grid = [
@@ -156,7 +156,7 @@ def _heat_map(diagram: Diagram, at: int) -> Group:
     else:
         pixels = gradients.T if diagram.notation == "ng" else gradients
         pixels = pixels[:: math.ceil(len(pixels) / _MOST_PIXELS), :: math.ceil(pixels.shape[1] / _MOST_PIXELS)]
-        size = _MAP_WIDTH, _MAP_HEIGHT
+        size = _MAP_WIDTH, _MAP_HEIGHT / (1 + (len(diagram.dense) > 3))
     frame, key = Bounds(0, 0, *size), ("gradient", at)
     picture = raster.image(pixels, frame, "signed")
     picture.key = key

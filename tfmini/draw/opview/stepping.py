@@ -16,7 +16,7 @@ from tfmini.draw.opview.story import Moment, backward_moments, forward_moments
 from tfmini.draw.opview.view import OpView, check_look
 from tfmini.draw.placement import beside, place_notes
 from tfmini.draw.player import Player
-from tfmini.draw.scene import DOTTED, Arrow, Box, Circle, Item, Label, Note, Scene, leaves
+from tfmini.draw.scene import DOTTED, Arrow, Box, Circle, Group, Item, Label, Note, Scene, leaves
 from tfmini.draw.text import typeset
 from tfmini.draw.themes import Theme
 from tfmini.errors import GraphError
@@ -118,11 +118,14 @@ class _Stage:
     def at(self, moment: Moment) -> Scene:
         scene = Scene(self.scene.title, moment.caption)
         roles = moment.roles | {("ring", moment.working): "mark"}
+        reached = {key[1].start for key in roles if type(key) is tuple and key[0] == "back"} | {moment.working}
         for item, owner in self.parts:
             if owner is not None and owner not in roles:
                 continue
             if isinstance(item, Arrow) and item.key in roles:
                 item = replace(item, role=roles[item.key], width=item.width + 0.7 * (roles[item.key] == "mark"))
+            elif isinstance(item, Group) and moment.is_going_back:
+                item = _greyed_unless(item, reached)
             elif isinstance(item, Label) and roles.get(owner) == "mark":
                 item = replace(item, role="mark")
             elif owner == ("ring", moment.working) and moment.sum:
@@ -132,6 +135,13 @@ class _Stage:
             scene.items.append(item)
         place_notes(scene)
         return scene
+
+
+def _greyed_unless(group: Group, reached: set[Hashable]) -> Group:
+    match group.items:
+        case [Circle() | Box() as glyph] if glyph.key not in reached and glyph.role != "unused":
+            return Group([replace(glyph, role="waiting")], group.name)
+    return group
 
 
 def _ring(glyph: Glyph) -> Glyph:

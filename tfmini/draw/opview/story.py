@@ -19,6 +19,7 @@ class Moment(NamedTuple):
     roles: dict[Hashable, str]
     working: Vertex | None = None
     sum: str = ""
+    is_going_back: bool = False  # then the nodes that no gradient has reached are grey
 
 
 def forward_moments(diagram: Diagram, numbers: Numbers, fed: Container[Node]) -> Iterator[Moment]:
@@ -66,7 +67,9 @@ def backward_moments(diagram: Diagram, backprop: Backprop, last: Moment) -> Iter
 
     is_sum = sum(backprop.vjps[link].size for link in diagram.into[None] if link in backprop.vjps) > 1
     start = "the outputs' sum by each of them" if is_sum else "an output by itself"
-    yield Moment(f"Now backwards. The gradient of {start} is 1.", roles | flowing(diagram.into[None], "mark"))
+    yield Moment(
+        f"Now backwards. The gradient of {start} is 1.", roles | flowing(diagram.into[None], "mark"), is_going_back=True
+    )
     roles |= flowing(diagram.into[None], "gradient")
     for vertex in reversed(diagram.members):
         onward = [link for link in diagram.into[vertex] if link in backprop.vjps]
@@ -87,7 +90,7 @@ def backward_moments(diagram: Diagram, backprop: Backprop, last: Moment) -> Iter
             passed = listed(f"{inline(backprop.vjps[link])} to {_name(link.start)}" for link in onward)
             sentences.append(f"{_name(vertex)} multiplies its gradient by the local derivative, and passes {passed}.")
         now = flowing(onward, "mark") | {("under", vertex): "note" if onward else "mark"}
-        yield Moment(" ".join(sentences), roles | now, vertex, "\n".join(products))
+        yield Moment(" ".join(sentences), roles | now, vertex, "\n".join(products), is_going_back=True)
         roles |= flowing(onward, "gradient") | {("under", vertex): "note"}
     sources = [
         node
