@@ -1,0 +1,142 @@
+"""Layout, step 3: rows under each other, as many as suit a slide, with their frames and arrows."""
+
+import math
+from bisect import bisect
+from collections import defaultdict
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from string import ascii_uppercase
+
+from tfmini.draw.blockview.flow import Glyph, Vertex, port, row_breaks
+from tfmini.draw.blockview.row import Edge, Row, title_of
+from tfmini.draw.scene import Arrow, Box, Circle, Group, Item, Label, Point
+from tfmini.draw.text import typeset
+from tfmini.io.architecture.description import Module
+
+WIDEST, TALLEST = 1165, 615  # beyond these, text of 13 points comes out under 14 pixels on a slide
+_FLATTEST, _SMALL = 2.7, 600  # a figure wraps if it is so many times wider than tall, unless it is this narrow
+_BETWEEN_ROWS, _RADIUS = 44, 9
+
+
+@dataclass
+class Page:
+    """A line leads from the end of each row to the start of the next. Others that leave a row end in a letter."""
+
+    rows: list[Row] = field(default_factory=list)
+    returns: dict[Edge, Edge] = field(default_factory=dict)  # for the edge that ends a row, the one that goes on
+    letters: int = 0
+
+    @property
+    def width(self) -> float:
+        return max(row.width for row in self.rows)
+
+    @property
+    def height(self) -> float:
+        return sum(row.bottom - row.top + _BETWEEN_ROWS for row in self.rows) - _BETWEEN_ROWS
+
+    @property
+    def scale(self) -> float:
+        """At 1 or more, it can be read on a slide."""
+        return min(WIDEST / self.width, TALLEST / self.height)
+
+    def items(self) -> tuple[list[Item], dict[Module, Box]]:
+        """Frames, arrows and glyphs in the order of painting. This moves the glyphs to their places."""
+        frames, glyphs, boxes = list[Item](), list[Item](), dict[Module, Box]()
+        routes: dict[Edge, list[Point]] = {}
+        below: dict[Edge, float] = {}
+        top = 0.0
+        for row in self.rows:
+            dy = top - row.top
+            top += row.bottom - row.top + _BETWEEN_ROWS
+            for module, bounds in sorted(row.frames.items(), key=lambda frame: -frame[1].width):
+                x, y = bounds.centre
+                box = Box(x, y + dy, bounds.width, bounds.height, "scope", line=1.2, corner=12, frame=True)
+                title = title_of(module, module in boxes)
+                frames += [box, Label(bounds.left + 10 + title.width / 2, bounds.top + dy + 15, title)]
+                boxes.setdefault(module, box)
+            for vertex in row.vertices:
+                for group, y in ((vertex.glyph.body, row.y[vertex]), (vertex.glyph.caption, row.caption_y[vertex])):
+                    if group and group.items:
+                        group.move(row.x[vertex], y + dy)
+                        glyphs.append(group)
+            routes |= {edge: [(x, y + dy) for x, y in row.route(edge)] for edge in row.edges}
+            below |= dict.fromkeys(row.edges, top - _BETWEEN_ROWS / 2)
+        for leaving, arriving in self.returns.items():
+            out, back, y = routes.pop(leaving), routes.pop(arriving), below[leaving]
+            routes[leaving[0], arriving[1]] = [*out, (out[-1][0], y), (back[0][0], y), *back]
+        arrows = [
+            arrow(points, (start.name, end.name), has_head=end.kind != "fork") for (start, end), points in routes.items()
+        ]
+        return [*frames, *arrows, *glyphs], boxes
+
+
+def lay_out(vertices: list[Vertex], gap: float, rows: int | None, flattest: float = _FLATTEST) -> Page:
+    """In so many `rows`, or else in the fewest that give the shape of a slide."""
+    total = sum({vertex.column: vertex.glyph.width + gap for vertex in vertices}.values())
+    # Past what a slide holds, rows grow as long as the page is tall.
+    count = rows or max(1, min(int(total / WIDEST), int(math.sqrt(total / 300))))
+    while not (breaks := row_breaks(vertices, count, gap, WIDEST)):
+        count -= 1
+    best = _page(vertices, breaks, gap)
+    while not rows and (best.width > WIDEST or best.width > max(_SMALL, flattest * best.height)):
+        count += 1
+        if not (breaks := row_breaks(vertices, count, gap, WIDEST)):
+            break
+        page = _page(vertices, breaks, gap)
+        if page.scale <= best.scale or (best.scale >= 1 and page.letters):
+            break
+        best = page
+    return best
+
+
+def _page(vertices: list[Vertex], breaks: list[int], gap: float) -> Page:
+    page, edges = Page(), defaultdict[int, list[Edge]](list)
+    row_of = {vertex: bisect(breaks, vertex.column) - 1 for vertex in vertices}
+    cut = []
+    for end in vertices:
+        for start in end.sources:
+            (edges[row_of[end]] if row_of[start] == row_of[end] else cut).append((start, end))
+    letters: dict[Vertex, str] = {}
+    joined = set()
+    for start, end in sorted(cut, key=lambda edge: edge[1].column - edge[0].column):
+        upper, lower = row_of[start], row_of[end]
+        if lower == upper + 1 and upper not in joined:
+            joined.add(upper)
+            leaving, arriving = (start, port(end.name, breaks[lower])), (port(start.name, breaks[lower] - 1), end)
+            page.returns[leaving] = arriving
+            edges[upper].append(leaving)
+        else:
+            if start not in letters:
+                letters[start] = ascii_uppercase[len(letters) % 26] + "′" * (len(letters) // 26)
+                edges[upper].append((start, _connector(letters[start], end.name, start.column + 1)))
+            arriving = (_connector(letters[start], start.name, end.column - 1), end)
+        edges[lower].append(arriving)
+    for at in range(len(breaks) - 1):
+        own = [vertex for vertex in vertices if row_of[vertex] == at]
+        page.rows.append(Row(list(dict.fromkeys([*own, *(end for edge in edges[at] for end in edge)])), edges[at], gap))
+    page.letters = len(letters)
+    return page
+
+
+def _connector(letter: str, name: str, column: int) -> Vertex:
+    circle = Circle(0, 0, 11, "weight", typeset(letter, size=13, bold=True))
+    return Vertex("connector", name, Glyph(Group([circle]), circle.bounds), column=column)
+
+
+def arrow(points: list[Point], key: tuple[Hashable, Hashable] | None = None, has_head: bool = True) -> Arrow:
+    """An arrow along `points`, with rounded corners."""
+    head, ends = 8 * has_head, key or (None, None)
+    if len(points) == 2:
+        return Arrow(points, key=key, ends=ends, head=head)
+    curve = [points[0]]
+    for before, corner, after in zip(points, points[1:], points[2:], strict=False):
+        radius = min(_RADIUS, math.dist(before, corner) / 2, math.dist(corner, after) / 2)
+        radius = min(radius, max(0, math.dist(corner, after) - head - 1)) if after is points[-1] else radius
+        entry, leave = _towards(corner, before, radius), _towards(corner, after, radius)
+        curve += [curve[-1], entry, entry, corner, corner, leave]
+    return Arrow([*curve, curve[-1], curve[-1], points[-1]], key=key, ends=ends, head=head, curved=True)
+
+
+def _towards(start: Point, end: Point, length: float) -> Point:
+    fraction = length / (math.dist(start, end) or 1)
+    return start[0] + (end[0] - start[0]) * fraction, start[1] + (end[1] - start[1]) * fraction
