@@ -39,9 +39,9 @@ class Page:
         """At 1 or more, it can be read on a slide."""
         return min(WIDEST / self.width, TALLEST / self.height)
 
-    def items(self) -> tuple[list[Item], dict[Module, Box]]:
+    def items(self) -> list[Item]:
         """Frames, arrows and glyphs in the order of painting. This moves the glyphs to their places."""
-        frames, glyphs, boxes = list[Item](), list[Item](), dict[Module, Box]()
+        frames, glyphs, begun = list[Item](), list[Item](), set[Module]()
         routes: dict[Edge, list[Point]] = {}
         below: dict[Edge, float] = {}
         top = 0.0
@@ -51,9 +51,9 @@ class Page:
             for module, bounds in sorted(row.frames.items(), key=lambda frame: -frame[1].width):
                 x, y = bounds.centre
                 box = Box(x, y + dy, bounds.width, bounds.height, "scope", line=1.2, corner=12, frame=True)
-                title = title_of(module, module in boxes)
+                title = title_of(module, module in begun)
                 frames += [box, Label(bounds.left + 10 + title.width / 2, bounds.top + dy + 15, title)]
-                boxes.setdefault(module, box)
+                begun.add(module)
             for vertex in row.vertices:
                 for group, y in ((vertex.glyph.body, row.y[vertex]), (vertex.glyph.caption, row.caption_y[vertex])):
                     if group and group.items:
@@ -67,10 +67,10 @@ class Page:
         arrows = [
             arrow(points, (start.name, end.name), has_head=end.kind != "fork") for (start, end), points in routes.items()
         ]
-        return [*frames, *arrows, *glyphs], boxes
+        return [*frames, *arrows, *glyphs]
 
 
-def lay_out(vertices: list[Vertex], gap: float, rows: int | None, flattest: float = _FLATTEST) -> Page:
+def lay_out(vertices: list[Vertex], gap: float, rows: int | None, wraps_flat: bool) -> Page:
     """In so many `rows`, or else in the fewest that give the shape of a slide."""
     total = sum({vertex.column: vertex.glyph.width + gap for vertex in vertices}.values())
     # Past what a slide holds, rows grow as long as the page is tall.
@@ -78,7 +78,7 @@ def lay_out(vertices: list[Vertex], gap: float, rows: int | None, flattest: floa
     while not (breaks := row_breaks(vertices, count, gap, WIDEST)):
         count -= 1
     best = _page(vertices, breaks, gap)
-    while not rows and (best.width > WIDEST or best.width > max(_SMALL, flattest * best.height)):
+    while not rows and (best.width > WIDEST or (wraps_flat and best.width > max(_SMALL, _FLATTEST * best.height))):
         count += 1
         if not (breaks := row_breaks(vertices, count, gap, WIDEST)):
             break

@@ -81,9 +81,9 @@ class _Reader:
                 self.add_call(step, self._sources(step.inputs))
             elif isinstance(step, Node) and step not in inside:
                 if found := plain_layer(step, users, self._is_data):
-                    call, settings, nodes = found
-                    inside.update(nodes)
-                    self.add_call(call, self._sources(call.inputs), **settings)
+                    inside.update(found.nodes)
+                    more = {"title": found.title, "settings": found.settings, "activation": found.activation}
+                    self.add_call(found.call, self._sources(found.call.inputs), **more)
                 else:
                     self._add_op(step)
         outputs = self._sources(self.outputs)
@@ -114,7 +114,7 @@ class _Reader:
                     seen.add(step)
                     yield step
                 continue
-            self.parameters |= {node: step.layer.parameters[key] for key, node in step.parameters.items()}
+            self.parameters.update((node, step.layer.parameters[key]) for key, node in step.parameters.items())
             if step.scope in outer_scopes and step.layer.key.startswith("user."):
                 self.holders[step.scope] = step
                 for node in step.outputs:
@@ -173,16 +173,15 @@ class _Reader:
 
     def add_call(self, call: Call, sources: Sequence[str], **known: Any) -> str:
         layer, weights = call.layer, tuple(self._weights_of(call))
+        settings: dict[str, Any] = {"units": call.units} if isinstance(call, Neurons) else {}
         if layer is None:
             name = call.name or (f"layer {1 + sum(bool(b.weights) for b in self.blocks.values())}" if weights else "")
-            settings = {"units": call.units} if isinstance(call, Neurons) else known
-            title, frozen = call.kind.title().replace("_", ""), bool(weights) and not any(w.trainable for w in weights)
+            title, frozen = call.kind.capitalize(), not any(one.trainable for one in weights)
         else:
-            name, title, frozen = call.name, type(layer).__name__, bool(weights) and not layer.trainable
+            name, title, frozen = call.name, type(layer).__name__, not layer.trainable
             settings = {key: value for key, value in (layer.settings | call.kwargs).items() if _is_plain(value)}
-        activation = settings.pop("activation", "") if layer is None else settings.pop("activation", None) and ""
-        more = {"settings": settings, "activation": _activation(call) or activation or "", "weights": weights}
-        return self._add(call, name or call.kind, sources, title=title, frozen=frozen, **more)
+        found = {"title": title, "settings": settings, "activation": _activation(call), **known}
+        return self._add(call, name or call.kind, sources, weights=weights, frozen=bool(weights) and frozen, **found)
 
     def _add(self, call: Call, name: str, sources: Sequence[str], **more: Any) -> str:
         name, shapes = unused_name(name, self.blocks), tuple(node.shape for node in call.outputs)

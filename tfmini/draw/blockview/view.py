@@ -1,0 +1,77 @@
+"""A folded architecture as a scene."""
+
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+from numpy import ndarray as Array
+
+from tfmini.draw.blockview.cards import Cards
+from tfmini.draw.blockview.flow import vertices_of
+from tfmini.draw.blockview.folding import Folded
+from tfmini.draw.blockview.page import Page, lay_out
+from tfmini.draw.blockview.style import Style
+from tfmini.draw.blockview.targets import blocks_for
+from tfmini.draw.blockview.volumes import Solids, Volumes
+from tfmini.draw.blockview.wording import counted, shapes_of, title_of
+from tfmini.draw.scene import Arrow, Item, Scene
+from tfmini.errors import ArgumentError
+from tfmini.io.architecture.description import Architecture
+
+_SIZES = (1, 0.8, 0.55, 0.35)  # of volumes, which shrink until the figure fits a slide
+
+
+@dataclass(frozen=True)
+class BlockView:
+    architecture: Architecture
+    folded: Folded
+    style: str
+    rows: int | None
+    values: Mapping[str, Array]
+    classes: Mapping[str, Sequence[Any]]
+
+    def scene(self, spread: float) -> Scene:
+        style, page = self._laid_out(spread)
+        items = page.items()
+        if isinstance(style, Volumes):
+            items = _with_windows(items, style)
+        steps = "; ".join(f"{title_of(block)} gives {shapes_of(block)}" for block in self.folded.blocks)
+        layers = sum(block.family != "input" for block in self.architecture.blocks)
+        return Scene(f"A network of {counted(layers, 'layer')}", f"{steps}.", items)
+
+    def _laid_out(self, spread: float) -> tuple[Style, Page]:
+        tried = []
+        for size in _SIZES if self.style != "blocks" else [1]:
+            kind = Volumes if self.style == "volumes" else Solids
+            is_cards = self.style == "blocks"
+            style = Cards(self.folded, self.values) if is_cards else kind(self.folded, self.values, self.classes, size)
+            vertices = vertices_of(self.folded, style.glyph, style.exits)
+            tried.append((style, page := lay_out(vertices, style.gap * spread, self.rows, wraps_flat=is_cards)))
+            if page.scale >= 1:
+                break
+        return max(tried, key=lambda attempt: attempt[1].scale)
+
+    def select(self, target: object) -> Iterable[Hashable]:
+        """A pair of targets is the arrow between them."""
+        if not (isinstance(target, tuple) and len(target) == 2):
+            blocks = blocks_for(list(target) if isinstance(target, tuple) else target, self.architecture)
+            return list(dict.fromkeys(self.folded.shown_as[block.name] for block in blocks))
+        leaders = {one.name: name for name, followers in self.folded.followers.items() for one in followers}
+        starts, ends = ({leaders.get(str(name), name) for name in self.select(end)} for end in target)
+        edges = [(one, b.name) for b in self.folded.blocks for one in b.sources if one in starts and b.name in ends]
+        if not edges:
+            raise ArgumentError(f"no arrow leads from {target[0]!r:.60} to {target[1]!r:.60}")
+        return edges
+
+
+def _with_windows(items: list[Item], style: Volumes) -> list[Item]:
+    """Where a convolution or a pooling stands level beside its source, its window takes the place of the arrow."""
+    level = {item.key for item in items if isinstance(item, Arrow) and not item.curved}
+    users, windows = style.folded.users(), {}
+    for before, block in pairwise(style.folded.blocks):
+        is_next = (before.name, block.name) in level and len(users[before.name]) == 1
+        if is_next and (window := style.window(block)):
+            windows[before.name, block.name] = window
+    kept = [item for item in items if not (isinstance(item, Arrow) and item.key in windows)]
+    return [*kept, *(item for window in windows.values() for item in window)]

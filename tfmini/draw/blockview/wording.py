@@ -1,0 +1,100 @@
+"""What pictures and summaries say about a block."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from tfmini.graph.shapes import Shape
+from tfmini.io.architecture.description import Block, count_parameters
+
+_SHORT_FORMS = {"Normalization": "Norm", "MultiHeadAttention": "Attention", "Pooling": "Pool", "Average": "Avg"}
+_LONGEST, _MOST_SETTINGS = 26, 3
+
+
+def title_of(block: Block) -> str:
+    if block.family == "activation" and block.activation:
+        return block.activation
+    return shortened(re.sub("|".join(_SHORT_FORMS), lambda word: _SHORT_FORMS[word[0]], block.title))
+
+
+def given_name(block: Block) -> str:
+    """The block's name, unless that only repeats its kind."""
+    name = str(block.settings.get("name", "") if "layers" in block.settings else block.name).rpartition("/")[2]
+    stem = re.sub(r"[\W_]", "", re.sub(r"[_ ]\d+$", "", name)).lower()
+    usual = (block.kind, block.title, block.activation, "layer", "inputs", "var")
+    return "" if stem in (re.sub(r"[\W_]", "", word).lower() for word in usual) else shortened(name)
+
+
+def settings_of(block: Block) -> list[str]:
+    """Short phrases, for the settings that say what the layer is or that differ from the usual."""
+    known = list(_phrases(block.settings))
+    if known or block.family != "other":
+        return [shortened(phrase) for phrase in known]
+    own = [f"{key} {value}" for key, value in block.settings.items() if key not in ("name", "training")]
+    return [shortened(phrase) for phrase in own[:_MOST_SETTINGS]]
+
+
+def _phrases(settings: Any) -> Iterator[str]:
+    if "layers" in settings:
+        yield counted(settings["layers"], "layer")
+    if "formula" in settings:
+        formula = settings["formula"]
+        yield from formula if len(formula) <= _MOST_SETTINGS else (formula[0], "…", formula[-1])
+    if "kernel_size" in settings:
+        filters = f"{counted(settings['filters'], 'filter')} " if "filters" in settings else ""
+        yield filters + _window(settings["kernel_size"])
+    if "pool_size" in settings:
+        yield _window(settings["pool_size"])
+    slide = [
+        f"{word} {_steps(settings[key])}"
+        for key, word in (("strides", "stride"), ("dilation_rate", "dilation"), ("groups", "groups"))
+        if _steps(settings.get(key, 1)) != "1"
+    ]
+    if (padding := settings.get("padding", "valid")) != "valid" and _steps(padding) != "0":
+        slide.append(padding if isinstance(padding, str) else f"padding {_steps(padding)}")
+    yield from [", ".join(slide)] if len(slide) == 2 and len("".join(slide)) < 14 else slide
+    if "units" in settings:
+        yield counted(settings["units"], "unit")
+    if "input_dim" in settings:
+        yield counted(settings["input_dim"], "token")
+    if "num_heads" in settings:
+        yield counted(settings["num_heads"], "head") + f" of {settings.get('key_dim')}" * ("key_dim" in settings)
+    if "rate" in settings:
+        yield f"rate {settings['rate']}"
+    flags = {"use_causal_mask": "causal", "go_backwards": "backwards", "mask_zero": "0 is padding"}
+    yield from (words for key, words in flags.items() if settings.get(key))
+
+
+def _window(size: Any) -> str:
+    sizes = size if isinstance(size, list | tuple) else [size]
+    return " × ".join(map(str, sizes)) if len(sizes) > 1 else f"{sizes[0]} wide"
+
+
+def _steps(value: Any) -> str:
+    """One number, if it is the same for each axis and side."""
+    numbers = re.findall(r"\d+", str(value))
+    return numbers[0] if len(set(numbers)) == 1 else ", ".join(numbers) or str(value)
+
+
+def without_batch(shape: Shape) -> tuple[Any, ...]:
+    """The shape of one observation."""
+    return ("?",) if shape is None else shape[1:] if shape and not isinstance(shape[0], int) else shape
+
+
+def shapes_of(block: Block) -> str:
+    shapes = [" × ".join(str(dim or "?") for dim in without_batch(shape)) or "1" for shape in block.shapes]
+    return ", ".join(shapes[:_MOST_SETTINGS]) + ", …" * (len(shapes) > _MOST_SETTINGS)
+
+
+def parameters_of(block: Block, is_shared: bool) -> str:
+    count = count_parameters([block])
+    return "" if not count else f"{count:,} shared" if is_shared else counted(count, "param")
+
+
+def counted(count: Any, noun: str) -> str:
+    return f"{count:{',' * isinstance(count, int)}} {noun}{'s' * (count != 1)}"
+
+
+def shortened(words: str) -> str:
+    words = words.replace("\n", " ")
+    return words if len(words) <= _LONGEST else f"{words[: _LONGEST - 9]}…{words[-8:]}"
