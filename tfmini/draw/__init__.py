@@ -4,6 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from tfmini.draw.blockview import layers as layers
     from tfmini.draw.figure import Figure as Figure
     from tfmini.draw.gridview import grid as grid
     from tfmini.draw.neuronview import neurons as neurons
@@ -17,6 +18,7 @@ _LAZY = {
     "Theme": "themes",
     "grid": "gridview",
     "neurons": "neuronview",
+    "layers": "blockview",
     "graph": "opview.figure",
     "steps": "stepping",
 }

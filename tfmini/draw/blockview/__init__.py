@@ -23,7 +23,7 @@ from tfmini.io.architecture.reading import read_architecture, side_by_side
 from tfmini.io.subject import Subject, as_subject
 from tfmini.runtime import Session
 
-STYLES = ("blocks", "volumes", "solids")
+_MOST_BLOCKS = {"blocks": 24, "volumes": 18, "solids": 18}  # that a slide holds in each style
 
 
 def layers(
@@ -55,19 +55,19 @@ def layers(
     those, a kind ("Conv2D", "pooling"), "input", "output", "frozen", "trainable", a range such as "conv2d..flatten",
     or a list of targets. A pair of targets is the arrow between them.
     """
-    one_of("style", style, STYLES)
+    one_of("style", style, _MOST_BLOCKS)
     depth = None if depth is None else whole_number("depth", depth, least=0)
     rows = None if rows is None else whole_number("rows", rows)
     are_several = isinstance(model, list | tuple) and model and not any(is_node(one) or np.isscalar(one) for one in model)
     subjects = [as_subject(one, session, feed_dict) for one in (model if are_several else [model])]
     architecture = side_by_side([read_architecture(subject) for subject in subjects])
     opened = () if expand is None else {block.name for block in blocks_for(expand, architecture)}
-    folded = fold(architecture, depth, opened, bool(fold_repeats))
+    folded = fold(architecture, depth, opened, bool(fold_repeats), _MOST_BLOCKS[style])
     values = _values(folded, subjects, inputs) if inputs is not None or feed_dict else {}
     view = BlockView(architecture, folded, style, rows, values, _classes(folded, subjects))
     is_cut = style != "blocks" and any(one.ndim == 3 and one.shape[2] > MOST_MAPS for one in values.values())
-    notes = [_total(architecture), *[f"Each stack shows its first {MOST_MAPS} maps."] * is_cut]
-    return Figure(view, theme, Remarks(footnotes=(" ".join(notes),)))
+    notes = [_total(architecture), f"each stack shows its first {MOST_MAPS} maps" * is_cut]
+    return Figure(view, theme, Remarks(footnotes=("; ".join(filter(None, notes)),)))
 
 
 def _values(folded: Folded, subjects: list[Subject], inputs: Any) -> dict[str, Array]:
@@ -100,4 +100,4 @@ def _classes(folded: Folded, subjects: list[Subject]) -> dict[str, Sequence[Any]
 
 def _total(architecture: Architecture) -> str:
     total, trainable = (count_parameters(architecture.blocks, only_trainable) for only_trainable in (False, True))
-    return f"{counted(total, 'parameter')}{f', {trainable:,} of them trainable' * (trainable < total)}." * bool(total)
+    return f"{counted(total, 'parameter')}{f', {trainable:,} of them trainable' * (trainable < total)}" * bool(total)

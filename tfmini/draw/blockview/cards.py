@@ -1,5 +1,7 @@
 """The style "blocks": a card for each layer, with its activation, normalisation and dropout as strips under it."""
 
+from functools import cached_property
+
 import numpy as np
 from numpy import ndarray as Array
 
@@ -17,26 +19,32 @@ _PREVIEW, _MOST_NUMBERS = 40, 3  # the height of the values, and how many of tho
 
 
 class Cards(Style):
+    """All cards have room for as many lines, so that their titles, shapes and counts stand level."""
+
+    @cached_property
+    def line_count(self) -> int:
+        return 2 + max(len(self.facts(block)) for block in self.folded.blocks)
+
     def picture(self, block: Block) -> Glyph:
         role, title = self.role(block), typeset(Name(title_of(block)), size=14, bold=True)
-        lines = [*map(line, self.facts(block)), line(shapes_of(block), bold=True, is_answer=True)]
-        lines += [line(self.parameters(block), is_answer=True)] * bool(block.weights)
-        lines += [line("frozen")] * block.frozen
-        values = self.values.get(block.name)
+        facts = [line(words) for words in self.facts(block)]
+        results = [line(shapes_of(block, with_noun=True), bold=True, is_answer=True)]
+        results += [line(self.parameters(block), is_answer=True)] * bool(block.weights)
+        values, strips = self.values.get(block.name), self._strips(block)
+        numbers = []
         if values is not None and values.size <= _MOST_NUMBERS:
-            lines.append(line(f"[{', '.join(number(float(value), 2) for value in values.ravel())}]"))
-            values = None
-        strips = self._strips(block)
-        texts = [title, *(label.text for label in lines), *(text for text, _, _ in strips)]
-        width = max(_LEAST_WIDTH, *(text.width + 2 * _MARGIN for text in texts))
-        height = _HEADER + LINE_HEIGHT * max(3, len(lines)) + 2 * _MARGIN + (_PREVIEW + 4) * (values is not None)
+            numbers = [line(", ".join(number(float(value), 2) for value in values.ravel()))]
+        texts = [title, *(label.text for label in (*facts, *results, *numbers)), *(text for text, _, _ in strips)]
+        width = max(_LEAST_WIDTH + 16 * bool(self.values), *(text.width + 2 * _MARGIN for text in texts))
+        height = _HEADER + LINE_HEIGHT * self.line_count + 2 * _MARGIN + 3 + (_PREVIEW + 4) * bool(self.values)
         card = Box(0, 0, width, height, role, key=block.name, line=1.5, strength=0.14, corner=_CORNER)
         top, bottom = -height / 2, height / 2
         items: list[Item] = [card, Box(0, top + _HEADER / 2, width, _HEADER, role, title, block.name, 1.5, corner=_CORNER)]
-        items += stacked(lines, top + _HEADER + _MARGIN + LINE_HEIGHT * max(0, 3 - len(lines)) / 2)
+        items += stacked(facts, top + _HEADER + _MARGIN)
+        items += stacked(results, top + _HEADER + _MARGIN + 3 + LINE_HEIGHT * (self.line_count - 2))
         if values is not None:
             room = Bounds.at(0, bottom - _MARGIN - _PREVIEW / 2, width - 2 * _MARGIN, _PREVIEW)
-            items += _preview(values, room, block.family == "input")
+            items += stacked(numbers, room.centre[1] - LINE_HEIGHT / 2) or _preview(values, room, block.family == "input")
         for text, strip_role, key in strips:
             tall = max(_STRIP, text.height + 5)
             items.append(Box(0, bottom + 2 + tall / 2, width, tall, strip_role, text, key, 1.2, None, 0.5, _CORNER))

@@ -12,7 +12,7 @@ from tfmini.io.architecture.description import Block, Module
 
 POINT = Bounds(0, 0, 0, 0)
 # What a break between rows costs, as the square of a row's width does.
-_CUT_EDGE, _CUT_FRAME, _TOO_WIDE = 400_000, 150_000, 20_000
+_CUT_EDGE, _CUT_FRAME, _TOO_WIDE = 600_000, 450_000, 20_000
 
 
 @dataclass

@@ -8,7 +8,7 @@ from itertools import groupby, pairwise, takewhile
 
 from tfmini.io.architecture.description import Architecture, Block, Module, count_parameters, sharers
 
-MOST_BLOCKS = 24  # that a slide holds
+_LONGEST_REPEAT = 48  # blocks in one copy
 _FOLLOWERS = ("normalization", "activation", "dropout")
 _LEADERS = ("convolution", "dense", "embedding", "recurrent", "attention", "pooling", "normalization")
 _MOST_FOLLOWERS = 3
@@ -62,13 +62,17 @@ class Folded:
             inside, name = {block.name for block in run}, run[-1].name
             ends = [b for b in run if any(user is None or user.name not in inside for user in users[b.name])]
             weighted = [part for part in parts if part.weights]
+            # Layers of one kind keep the settings that they agree on, which say more than their number does.
+            is_uniform = len({block.kind for block in run}) == 1 and not module.name
+            agreed = {key: one for key, one in run[0].settings.items() if all(b.settings.get(key) == one for b in run)}
             merged = Block(
                 name,
-                run[0].kind if len({block.kind for block in run}) == 1 else "module",
+                run[0].kind if is_uniform else "module",
                 module.title,
                 shapes=tuple(shape for block in ends for shape in block.shapes),
                 sources=tuple(source for block in run for source in block.sources),
-                settings={"name": module.name, "layers": len(parts)},
+                settings={"name": module.name, "layers": len(parts)} | ({**agreed, "layers": 0} if is_uniform else {}),
+                activation=run[0].activation if is_uniform and len({block.activation for block in run}) == 1 else "",
                 weights=tuple(weights for part in parts for weights in part.weights),
                 frozen=bool(weighted) and all(part.frozen for part in weighted),
                 within=run[0].within[:depth],
@@ -90,8 +94,9 @@ def unfolded(architecture: Architecture) -> Folded:
     return Folded(list(architecture.blocks), list(architecture.outputs), sharers(architecture.blocks), names)
 
 
-def fold(architecture: Architecture, depth: int | None, opened: Collection[str], repeats: bool) -> Folded:
-    """As much detail as a slide holds. The blocks named in `opened` are shown in any case."""
+def fold(architecture: Architecture, depth: int | None, opened: Collection[str], repeats: bool, most: int) -> Folded:
+    """As much detail as `most` blocks can show. The blocks named in `opened` are shown in any case."""
+    architecture = _longest_first(architecture)
     deepest = max(len(block.within) for block in architecture.blocks)
     tried = []
     for squeezes in ([], [merge_runs], [merge_branches, merge_runs]) if repeats and depth is None else ([],):
@@ -104,12 +109,32 @@ def fold(architecture: Architecture, depth: int | None, opened: Collection[str],
             if repeats:
                 fold_repeats(folded, opened)
             tried.append(folded)
-            if len(folded.blocks) <= MOST_BLOCKS:
-                if levels == deepest or len(folded.blocks) > MOST_BLOCKS / 3:
+            if len(folded.blocks) <= most:
+                if levels == deepest or len(folded.blocks) > most / 3:
                     return folded
                 break
-    fitting = [one for one in tried if len(one.blocks) <= MOST_BLOCKS]
+    fitting = [one for one in tried if len(one.blocks) <= most]
     return max(fitting, key=lambda one: len(one.blocks)) if fitting else min(tried, key=lambda one: len(one.blocks))
+
+
+def _longest_first(architecture: Architecture) -> Architecture:
+    """Of the paths into a block the longest comes first, as an encoder before its decoder, unless that splits a module."""
+    blocks, lengths = {block.name: block for block in architecture.blocks}, dict[str, int]()
+    for block in architecture.blocks:
+        lengths[block.name] = 1 + max((lengths[source] for source in block.sources), default=0)
+    order: dict[str, Block] = {}
+    stack = architecture.outputs[::-1]
+    while stack:
+        if missing := [source for source in blocks[stack[-1]].sources if source not in order]:
+            stack.append(max(missing, key=lengths.__getitem__))
+        else:
+            order.setdefault(stack[-1], blocks[stack.pop()])
+
+    def entries(blocks: Iterable[Block]) -> int:
+        return sum(len(b.within) - common_depth(a.within, b.within) for a, b in pairwise(blocks))
+
+    is_whole = len(order) == len(blocks) and entries(order.values()) <= entries(architecture.blocks)
+    return architecture._replace(blocks=list(order.values())) if is_whole else architecture
 
 
 def close_modules(folded: Folded, depth: int, opened: Collection[str] = ()) -> None:
@@ -153,7 +178,7 @@ def merge_runs(folded: Folded, opened: Collection[str]) -> None:
             runs[-1].append(block)
         else:
             runs.append([block])
-    titles = (Module("", f"{len(run)} {run[0].title}") if len(run) > 1 else None for run in runs)
+    titles = (Module("", f"{run[0].title} × {len(run)}") if len(run) > 1 else None for run in runs)
     folded.merge((run, module, len(run[0].within)) for run, module in zip(runs, titles, strict=True))
 
 
@@ -218,7 +243,7 @@ def _repeats(
     opened: Collection[str],
 ) -> Iterator[tuple[int, int, int]]:
     """The repeats that begin at `start`: the length of one copy, their number, and how many modules hold them all."""
-    for length in range(1, min(2 * MOST_BLOCKS, (len(blocks) - start) // 2) + 1):
+    for length in range(1, min(_LONGEST_REPEAT, (len(blocks) - start) // 2) + 1):
         if likeness[blocks[start].name] != likeness[blocks[start + length].name]:
             continue
         first = previous = blocks[start : start + length]

@@ -70,7 +70,7 @@ class Page:
         return [*frames, *arrows, *glyphs]
 
 
-def lay_out(vertices: list[Vertex], gap: float, rows: int | None, wraps_flat: bool) -> Page:
+def lay_out(vertices: list[Vertex], gap: float, rows: int | None) -> Page:
     """In so many `rows`, or else in the fewest that give the shape of a slide."""
     total = sum({vertex.column: vertex.glyph.width + gap for vertex in vertices}.values())
     # Past what a slide holds, rows grow as long as the page is tall.
@@ -78,12 +78,13 @@ def lay_out(vertices: list[Vertex], gap: float, rows: int | None, wraps_flat: bo
     while not (breaks := row_breaks(vertices, count, gap, WIDEST)):
         count -= 1
     best = _page(vertices, breaks, gap)
-    while not rows and (best.width > WIDEST or (wraps_flat and best.width > max(_SMALL, _FLATTEST * best.height))):
+    while not rows and (best.width > WIDEST or best.width > max(_SMALL, _FLATTEST * best.height)):
         count += 1
         if not (breaks := row_breaks(vertices, count, gap, WIDEST)):
             break
         page = _page(vertices, breaks, gap)
-        if page.scale <= best.scale or (best.scale >= 1 and page.letters):
+        is_tidier = page.scale >= 1 and not page.letters and page.height <= page.width < 0.8 * best.width
+        if not (is_tidier if best.scale >= 1 else page.scale > best.scale):
             break
         best = page
     return best
@@ -97,11 +98,11 @@ def _page(vertices: list[Vertex], breaks: list[int], gap: float) -> Page:
         for start in end.sources:
             (edges[row_of[end]] if row_of[start] == row_of[end] else cut).append((start, end))
     letters: dict[Vertex, str] = {}
-    joined = set()
-    for start, end in sorted(cut, key=lambda edge: edge[1].column - edge[0].column):
+    longest_first = sorted(cut, key=lambda edge: edge[0].column - edge[1].column)
+    shortest = {row_of[start]: (start, end) for start, end in longest_first if row_of[end] == row_of[start] + 1}
+    for start, end in sorted(cut, key=lambda edge: edge[0].column):
         upper, lower = row_of[start], row_of[end]
-        if lower == upper + 1 and upper not in joined:
-            joined.add(upper)
+        if shortest.get(upper) == (start, end):
             leaving, arriving = (start, port(end.name, breaks[lower])), (port(start.name, breaks[lower] - 1), end)
             page.returns[leaving] = arriving
             edges[upper].append(leaving)

@@ -31,8 +31,9 @@ class Strand:
     @property
     def depth(self) -> int:
         """Inside how many frames it must lie."""
-        inside = [common_depth(start.within, end.within) for start, end in self.edges]
-        return max([*(len(vertex.within) for vertex in self.vertices), *inside])
+        if self.vertices:
+            return max(len(vertex.within) for vertex in self.vertices)
+        return min(common_depth(start.within, end.within) for start, end in self.edges)
 
 
 class Row:
@@ -97,19 +98,21 @@ class Row:
         strand_of = {vertex: strand for strand in strands for vertex in strand.vertices}
         self._lanes = {edge: strand for strand in strands for edge in strand.edges}
         heads, tails = ({strand.vertices[end] for strand in strands} for end in (0, -1))
+        skips: dict[Vertex, Strand] = defaultdict(lambda: Strand([]))  # those from one vertex share their lane
         for edge in self.edges:
             start, end = edge
             if edge not in self._lanes:
                 if start in tails or end in heads:
-                    ends, owner = (tails, start) if start in tails else (heads, end)
+                    is_entry = end in heads and (start not in tails or start.kind == "fork")
+                    ends, owner = (heads, end) if is_entry else (tails, start)
                     ends.remove(owner)
                     self._lanes[edge] = strand_of[owner]
                 elif end.column == start.column + 1:
                     self._lanes[edge] = strand_of[start]
                 else:
-                    strands.append(self._lanes.setdefault(edge, Strand([])))
+                    self._lanes[edge] = skips[start]
                 self._lanes[edge].edges.append(edge)
-        return strands
+        return [*strands, *skips.values()]
 
     def _trunk(self, path: list[Vertex], sources: dict[Vertex, list[Vertex]]) -> list[Vertex]:
         """The main path without its share of two heads or two towers, so that those part evenly."""
@@ -198,4 +201,4 @@ class Row:
 
 def title_of(module: Module, is_continued: bool = False) -> Text:
     words = [module.title[:40], f"× {module.times}" * (module.times > 1)]
-    return typeset(Name("…" if is_continued else "  ".join(filter(None, words))), size=15, bold=True)
+    return typeset(Name(f"{module.title[:40]} continued".strip() if is_continued else "  ".join(filter(None, words))), size=15, bold=True)

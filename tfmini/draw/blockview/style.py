@@ -8,7 +8,7 @@ from numpy import ndarray as Array
 
 from tfmini.draw.blockview.flow import Glyph
 from tfmini.draw.blockview.folding import Folded
-from tfmini.draw.blockview.wording import given_name, parameters_of, settings_of
+from tfmini.draw.blockview.wording import given_name, parameters_of, settings_of, shapes_of
 from tfmini.draw.scene import Arrow, Bounds, Box, Circle, Group, Item, Label
 from tfmini.draw.text import Name, typeset
 from tfmini.draw.themes import Scale
@@ -67,7 +67,8 @@ class Style:
     def facts(self, block: Block) -> list[str]:
         """Its name and its settings. Where it stands for several copies, the name would be right for one only."""
         name = "" if any(module.times > 1 for module in block.within) else given_name(block)
-        return [words for words in (name, *settings_of(block)) if words and words != block.title]
+        evident = ("", block.title, shapes_of(block, with_noun=True))
+        return [words for words in (name, *settings_of(block), "frozen" * block.frozen) if words not in evident]
 
     def parameters(self, block: Block) -> str:
         return parameters_of(block, block.name in self.folded.shared)

@@ -19,7 +19,8 @@ from tfmini.draw.scene import Arrow, Item, Scene
 from tfmini.errors import ArgumentError
 from tfmini.io.architecture.description import Architecture
 
-_SIZES = (1, 0.8, 0.55, 0.35)  # of volumes, which shrink until the figure fits a slide
+# Volumes shrink until they fit a slide: (width, height, rows). One row is best, even if its maps are smaller.
+_SIZES = [(1, 1, 1), (0.8, 1, 1), (0.62, 1, 1), (0.9, 0.62, None), (0.7, 0.45, None), (0.5, 0.3, None)]
 
 
 @dataclass(frozen=True)
@@ -41,13 +42,17 @@ class BlockView:
         return Scene(f"A network of {counted(layers, 'layer')}", f"{steps}.", items)
 
     def _laid_out(self, spread: float) -> tuple[Style, Page]:
+        def page_of(style: Style, rows: int | None) -> Page:
+            return lay_out(vertices_of(self.folded, style.glyph, style.exits), style.gap * spread, self.rows or rows)
+
+        if self.style == "blocks":
+            cards = Cards(self.folded, self.values)
+            return cards, page_of(cards, None)
         tried = []
-        for size in _SIZES if self.style != "blocks" else [1]:
+        for width, height, rows in _SIZES:
             kind = Volumes if self.style == "volumes" else Solids
-            is_cards = self.style == "blocks"
-            style = Cards(self.folded, self.values) if is_cards else kind(self.folded, self.values, self.classes, size)
-            vertices = vertices_of(self.folded, style.glyph, style.exits)
-            tried.append((style, page := lay_out(vertices, style.gap * spread, self.rows, wraps_flat=is_cards)))
+            style = kind(self.folded, self.values, self.classes, width, height)
+            tried.append((style, page := page_of(style, rows)))
             if page.scale >= 1:
                 break
         return max(tried, key=lambda attempt: attempt[1].scale)
@@ -69,9 +74,9 @@ def _with_windows(items: list[Item], style: Volumes) -> list[Item]:
     """Where a convolution or a pooling stands level beside its source, its window takes the place of the arrow."""
     level = {item.key for item in items if isinstance(item, Arrow) and not item.curved}
     users, windows = style.folded.users(), {}
-    for before, block in pairwise(style.folded.blocks):
+    for at, (before, block) in enumerate(pairwise(style.folded.blocks)):
         is_next = (before.name, block.name) in level and len(users[before.name]) == 1
-        if is_next and (window := style.window(block)):
+        if is_next and (window := style.window(block, place=0.2 if at % 2 else 0.75)):
             windows[before.name, block.name] = window
     kept = [item for item in items if not (isinstance(item, Arrow) and item.key in windows)]
     return [*kept, *(item for window in windows.values() for item in window)]

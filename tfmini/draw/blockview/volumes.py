@@ -1,6 +1,7 @@
 """The styles "volumes" and "solids": what each layer gives, drawn to scale, over a caption that says what it is."""
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -11,28 +12,36 @@ from tfmini.draw import raster
 from tfmini.draw.blockview.flow import Glyph
 from tfmini.draw.blockview.folding import Folded
 from tfmini.draw.blockview.style import LINE_HEIGHT, Style, line, outline, scale_for, stacked
-from tfmini.draw.blockview.wording import counted, shapes_of, title_of, without_batch
+from tfmini.draw.blockview.wording import shapes_of, title_of, without_batch
 from tfmini.draw.scene import Arrow, Bounds, Box, Group, Item, Polygon
 from tfmini.draw.text import number, typeset
 from tfmini.io.architecture.description import Block, count_parameters
 
-_SIDE, _LEAST_SIDE, _BAR, _BAR_WIDTH, _STACK = 112, 14, 250, 18, 260  # at full size, and for the largest of each
+_SIDE, _LEAST_SIDE, _BAR, _BAR_WIDTH, _STACK = 112, 34, 260, 18, 280  # at full size, and for the largest of each
 _MOST_SHEETS, MOST_MAPS, _MOST_UNITS = 16, 6, 12  # that are drawn one by one
 _USUAL_LENGTH = 32  # of an axis whose length is open
 
 
 class Volumes(Style):
-    """Stacks of feature maps, and then bars. `size` shrinks them, for a figure of several rows."""
+    """Stacks of feature maps, and then bars. `width` and `height` are fractions of their full size."""
 
-    gap, exits = 16, False
+    gap, exits = 12, False
 
     def __init__(
-        self, folded: Folded, values: Mapping[str, Array], classes: Mapping[str, Sequence[Any]], size: float
+        self,
+        folded: Folded,
+        values: Mapping[str, Array],
+        classes: Mapping[str, Sequence[Any]],
+        width: float,
+        height: float,
     ) -> None:
         super().__init__(folded, values)
-        self.classes, self.size = classes, size
+        self.classes, self.width, self.height = classes, width, height
         self.sizes = {block.name: self._sizes(block) for block in folded.blocks}
-        self.longest = max((max(sizes[:-1]) for sizes in self.sizes.values() if len(sizes) > 1), default=1)
+        lengths = [max(sizes[:-1]) for sizes in self.sizes.values() if len(sizes) > 1] or [1]
+        self.longest = max(lengths)
+        # Small maps are drawn larger than they are, so that even the smallest can be seen.
+        self.power = min(0.55, math.log(_SIDE / _LEAST_SIDE) / math.log(1 + self.longest / min(lengths)))
         self.deepest = max((sizes[-1] for sizes in self.sizes.values() if len(sizes) > 1), default=1)
         self.widest = max((sizes[0] for sizes in self.sizes.values() if len(sizes) == 1), default=1)
         self.fronts: dict[str, Box] = {}  # the nearest map of each stack
@@ -46,7 +55,8 @@ class Volumes(Style):
         sizes = self.sizes[block.name]
         items, core = (self._bar, self._sheet, self.stack)[min(len(sizes), 3) - 1](block, sizes)
         drawn = Group(items).bounds
-        over = line(shapes_of(block), drawn.top - LINE_HEIGHT / 2 - 2, bold=True, is_answer=True)
+        shapes = shapes_of(block) if self.width == 1 else shapes_of(block).replace(" × ", "×")
+        over = line(shapes, drawn.top - LINE_HEIGHT / 2 - 2, bold=True, is_answer=True)
         caption = Group(stacked(self._caption(block), 0), block.name)
         # Marks and braces go by this box. It is not seen, and its blank text keeps the marks of neighbours off it.
         keys = [one.name for one in (block, *self.folded.followers.get(block.name, ()))]
@@ -56,17 +66,21 @@ class Volumes(Style):
 
     def _caption(self, block: Block) -> list[Any]:
         members = [block, *self.folded.followers.get(block.name, ())]
-        facts = [part for words in self.facts(block) for part in words.replace("filters ", "filters|").split("|")]
-        facts += [block.activation] * (block.activation not in ("", "linear") and block.family != "activation")
-        lines = [line(title_of(block), bold=True), *map(line, [*facts, *map(title_of, members[1:])])]
+        facts = [re.sub(r"^\S+ filters? ", "", part) for words in self.facts(block) for part in words.split(", ")]
+        steps = [block.activation] * (block.activation not in ("", "linear") and block.family != "activation")
+        packed: list[str] = []
+        for words in [*facts, *steps, *map(title_of, members[1:])]:
+            is_short = packed and len(packed[-1] + words) <= (12 if self.width == 1 else 9)
+            packed.append(f"{packed.pop()}, {words}" if is_short else words)
+        title = title_of(block) if self.width == 1 else title_of(block).replace("2D", "")
+        lines = [line(title, bold=True), *map(line, packed)]
         if count := count_parameters(members):
-            words = self.parameters(block) if block.name in self.folded.shared else counted(count, "param")
-            lines.append(line(words, is_answer=True))
-        return lines + [line("frozen")] * block.frozen
+            figure = f"{count:,}" if count < (1e6 if self.width == 1 else 1e4) else _rounded(count)
+            lines.append(line(f"{figure} {'shared' if block.name in self.folded.shared else 'params'}", is_answer=True))
+        return lines
 
     def side(self, length: int) -> float:
-        """Small maps are drawn larger than they are, so that they can still be seen."""
-        return max(_LEAST_SIDE, _SIDE * self.size * (length / self.longest) ** 0.55)
+        return _SIDE * self.width * (length / self.longest) ** self.power
 
     def stack(self, block: Block, sizes: tuple[int, ...]) -> tuple[list[Item], Bounds]:
         """Maps run from the far top left to the near bottom right."""
@@ -76,13 +90,15 @@ class Volumes(Style):
         is_picture = values is not None and block.family == "input" and channels in (1, 3)
         if values is not None:
             count = 1 if is_picture else min(channels, MOST_MAPS)
-            dx, dy = 5.0, min(height + 3, (1.25 * _STACK * self.size - height) / max(1, count - 1))
+            if count > 1:  # these must not hide each other
+                height, width = 0.6 * height, 0.6 * width
+            dx, dy = 6.0, min(height + 3, (1.35 * _STACK * self.height - height) / max(1, count - 1))
         else:
             count = min(channels, _MOST_SHEETS)
             if channels > _MOST_SHEETS:  # more sheets still mean more channels
                 count += round(8 * math.log(channels / _MOST_SHEETS) / math.log(self.deepest / _MOST_SHEETS))
-            dy = min(14 * self.size, (_STACK * self.size - height) / max(1, count - 1))
-            dx = min(0.45 * dy, 42 * self.size / count)
+            dy = min(14 * self.height, max(20, _STACK * self.height - height) / max(1, count - 1))
+            dx = min(0.5 * dy, 46 * self.width**2 / count)
         items = list[Item]()
         for at in range(count):
             x, y = (step * (at - (count - 1) / 2) for step in (dx, dy))
@@ -100,7 +116,7 @@ class Volumes(Style):
     def _sheet(self, block: Block, sizes: tuple[int, ...]) -> tuple[list[Item], Bounds]:
         """A sequence: a row for each step, and a column for each feature."""
         steps, features = sizes
-        bounds = Bounds.at(0, 0, max(8, 70 * self.size * (features / self.deepest) ** 0.55), 1.7 * self.side(steps))
+        bounds = Bounds.at(0, 0, max(8, 70 * self.width * (features / self.deepest) ** 0.55), 1.7 * self.side(steps) * self.height / self.width)
         if (values := self.values.get(block.name)) is not None:
             return [raster.image(values, bounds, scale_for(values)), outline(bounds)], bounds
         box = Box(0, 0, bounds.width, bounds.height, self.role(block), line=1.2, strength=0.55, corner=0)
@@ -108,7 +124,7 @@ class Volumes(Style):
 
     def _bar(self, block: Block, sizes: tuple[int, ...]) -> tuple[list[Item], Bounds]:
         (units,), values = sizes, self.values.get(block.name)
-        height = max(_BAR_WIDTH, _BAR * self.size * (units / self.widest) ** (0.3 if units > 3 else 0.6))
+        height = max(_BAR_WIDTH, _BAR * self.height * (units / self.widest) ** (0.3 if units > 3 else 0.6))
         is_written = values is not None and units <= _MOST_UNITS and block.name in self.folded.outputs
         bounds = Bounds.at(0, 0, _BAR_WIDTH, units * (LINE_HEIGHT + 1) if is_written else height)
         if values is None:
@@ -116,10 +132,10 @@ class Volumes(Style):
             return [bar, *self._rules(bounds, units)], bounds
         items: list[Item] = [raster.image(values.reshape(-1, 1), bounds, scale_for(values)), outline(bounds)]
         if is_written:
-            names = self.classes.get(block.name)
+            names = self.classes.get(block.name, range(units) if block.activation == "softmax" else ())
             for at, value in enumerate(values.ravel()):
                 words = f"{value:.2f}" if 0 <= value <= 1 else number(float(value))
-                named = f"{names[at]!s:.12}: {words}" if names is not None and len(names) == units else words
+                named = f"{names[at]!s:.12}: {words}" if len(names) == units else words
                 label = line(named, bounds.top + (at + 0.5) * (LINE_HEIGHT + 1), bold=at == values.argmax())
                 label.x = bounds.right + 5 + label.text.width / 2
                 items.append(label)
@@ -130,8 +146,11 @@ class Volumes(Style):
         ys = np.linspace(bounds.top, bounds.bottom, count + 1)[1:-1] if count <= _MOST_UNITS else ()
         return [Arrow([(bounds.left, y), (bounds.right, y)], "product", 0.6, head=0) for y in ys]
 
-    def window(self, block: Block) -> list[Item]:
-        """A window on the map before `block`, with lines to the cell that it gives. Call it once both are in place."""
+    def window(self, block: Block, place: float) -> list[Item]:
+        """A window on the map before `block`, with lines to the cell that it gives, once both are in their places.
+
+        It lies so far along the map's diagonal.
+        """
         size = block.settings.get("kernel_size") or block.settings.get("pool_size")
         ends = [self.fronts.get(name) for name in (*block.sources, block.name)]
         if not isinstance(size, list | tuple) or len(size) != 2 or len(ends) != 2 or not ends[0] or not ends[1]:
@@ -140,29 +159,34 @@ class Volumes(Style):
             return []  # it is in the next row
         spreads = "transpose" in block.kind  # each cell then gives a window
         cells = [(1, 1), size] if spreads else [size, (1, 1)]
-        boxes = []
-        for name, front, cell, place in zip((*block.sources, block.name), ends, cells, (0.85, 0.3), strict=True):
+        boxes, role = [], "edge" if self.values else "note"
+        for name, front, cell in zip((*block.sources, block.name), ends, cells, strict=True):
             assert front is not None
             lengths = zip((front.height, front.width), cell, self.sizes[name][-3:-1], strict=True)
             height, width = (min(length, max(3.0 + 4 * (n > 1), length * n / count)) for length, n, count in lengths)
             x, y = front.x + (place - 0.5) * (front.width - width), front.y + (place - 0.5) * (front.height - height)
-            boxes.append(Box(x, y, width, height, "note", line=1.3, corner=0))
+            boxes.append(Box(x, y, width, height, role, line=1.5, corner=0))
         start, end = (box.bounds for box in boxes)
         key = block.sources[0], block.name
         rays = [[(start.right, start.top), (end.left, end.top)], [(start.right, start.bottom), (end.left, end.bottom)]]
-        return [*boxes, *(Arrow(ray, "note", 0.9, key, key, head=0) for ray in rays)]
+        return [*boxes, *(Arrow(ray, role, 1, key, key, head=0) for ray in rays)]
+
+
+def _rounded(count: int) -> str:
+    unit, letter = next((unit, letter) for unit, letter in ((1e9, "B"), (1e6, "M"), (1e3, "k")) if count >= 0.9995 * unit)
+    return f"{count / unit:.3g}{letter}"
 
 
 class Solids(Volumes):
     """Each stack is one solid, as long as it has channels."""
 
-    gap = 26
+    gap = 16
 
     def stack(self, block: Block, sizes: tuple[int, ...]) -> tuple[list[Item], Bounds]:
         if block.name in self.values:
             return super().stack(block, sizes)
-        height, back = 1.35 * self.side(sizes[-3]), 0.4 * self.side(sizes[-2])
-        length = max(3, 72 * self.size * (sizes[-1] / self.deepest) ** 0.6)
+        height, back = 1.6 * self.side(sizes[-3]) * self.height / self.width, 0.4 * self.side(sizes[-2])
+        length = max(3, 72 * self.width * (sizes[-1] / self.deepest) ** 0.6)
         left, top, right, bottom = Bounds.at(-back / 2, back / 2, length, height)
         faces = {
             0.8: [(left, top), (right, top), (right, bottom), (left, bottom)],

@@ -35,7 +35,7 @@ def settings_of(block: Block) -> list[str]:
 
 
 def _phrases(settings: Any) -> Iterator[str]:
-    if "layers" in settings:
+    if settings.get("layers"):
         yield counted(settings["layers"], "layer")
     if "formula" in settings:
         formula = settings["formula"]
@@ -81,9 +81,18 @@ def without_batch(shape: Shape) -> tuple[Any, ...]:
     return ("?",) if shape is None else shape[1:] if shape and not isinstance(shape[0], int) else shape
 
 
-def shapes_of(block: Block) -> str:
-    shapes = [" × ".join(str(dim or "?") for dim in without_batch(shape)) or "1" for shape in block.shapes]
+def shapes_of(block: Block, with_noun: bool = False) -> str:
+    shapes = [_sizes(without_batch(shape)) for shape in block.shapes]
+    if len(shapes) == 1 and " " not in shapes[0] and with_noun:
+        size = int(shapes[0]) if shapes[0].isdigit() else shapes[0]
+        return counted(size, "unit" if "units" in block.settings else "value")
     return ", ".join(shapes[:_MOST_SETTINGS]) + ", …" * (len(shapes) > _MOST_SETTINGS)
+
+
+def _sizes(shape: tuple[Any, ...]) -> str:
+    """An open size is the height or the width of an image, or else the length of a sequence."""
+    letters = "hw?" if len(shape) == 3 else "T" + "?" * len(shape)
+    return " × ".join(str(dim or letter) for dim, letter in zip(shape, letters, strict=False)) or "1"
 
 
 def parameters_of(block: Block, is_shared: bool) -> str:

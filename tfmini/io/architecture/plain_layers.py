@@ -33,16 +33,17 @@ def plain_layer(
         parameters = {one.name: one for one in others if one.is_variable}
     else:
         parameters = {"W": others[0]} if others else {}
-
-        def only_user() -> Node | None:
-            user, *more = users[nodes[-1]] or [None]
-            return user if isinstance(user, Node) and parameters and not more else None
-
-        if (user := only_user()) and user.op is ops.add and (bias := [n for n in user.inputs if n.is_variable]):
-            parameters["b"] = bias[0]
-            nodes.append(user)
-        if (user := only_user()) and user.op.activation:
-            activation = user.op.name
+        while parameters and not activation and len(users[nodes[-1]]) == 1:
+            (user,) = users[nodes[-1]]
+            if isinstance(user, Call):
+                break
+            biases = [source for source in user.inputs if source.is_variable]
+            if user.op is ops.add and biases and len(nodes) == 1:
+                parameters["b"] = biases[0]
+            elif user.op.activation:
+                activation = user.op.name
+            else:
+                break
             nodes.append(user)
         ends = nodes[-1:]
     kind = title.lower()
