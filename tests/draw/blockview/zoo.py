@@ -159,3 +159,24 @@ def scoped_resnet50():
 
 MODELS = [lenet, alexnet, vgg16, residual_block, resnet50, scoped_resnet50, unet, inception, transformer]
 MODELS += [encoder_decoder, autoencoder, two_heads, siamese, dense_net, old_and_new_head, by_hand]
+
+
+def network(shape, *layers, dtype=tf.float32):
+    return tf.Network.from_layers([L.Input(shape, dtype=dtype), *layers], seed=0)
+
+
+def small_rnn():
+    return network([4, 1], L.SimpleRNN(2), L.Dense(1))
+
+
+def character_model():
+    layers = L.Embedding(30, 8), L.LSTM(16, return_sequences=True), L.Dense(30, "softmax")
+    return network([None], *layers, dtype=tf.int32)
+
+
+def stacked_recurrence():
+    both_ways = L.Bidirectional(L.GRU(4, return_sequences=True))
+    return network([20, 3], both_ways, L.Dropout(0.1), L.LSTM(2), L.Dense(3, "softmax"))
+
+
+MODELS += [small_rnn, character_model, stacked_recurrence]

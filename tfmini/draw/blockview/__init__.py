@@ -1,15 +1,17 @@
 """`draw.layers`: a model as a diagram of its layers."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from numbers import Real
 from typing import Any
-
-import numpy as np
-from numpy import ndarray as Array
 
 from tfmini.arguments import whole_number
 from tfmini.draw.arguments import one_of
+from tfmini.draw.blockview.cell import CellView, plan_for, values_at
 from tfmini.draw.blockview.folding import Folded, fold
+from tfmini.draw.blockview.observation import Observation
+from tfmini.draw.blockview.states import first_recurrent, recurrent_calls, step_nodes
 from tfmini.draw.blockview.targets import blocks_for
+from tfmini.draw.blockview.unrolled import UnrolledView, levels_through
 from tfmini.draw.blockview.view import BlockView
 from tfmini.draw.blockview.volumes import MOST_MAPS
 from tfmini.draw.blockview.wording import counted
@@ -20,7 +22,8 @@ from tfmini.errors import ArgumentError
 from tfmini.graph import is_node
 from tfmini.io.architecture.description import Architecture, count_parameters
 from tfmini.io.architecture.reading import read_architecture, side_by_side
-from tfmini.io.subject import Subject, as_subject
+from tfmini.io.subject import as_subject
+from tfmini.layers.call import Call
 from tfmini.runtime import Session
 
 _MOST_BLOCKS = {"blocks": 24, "volumes": 18, "solids": 18}  # that a slide holds in each style
@@ -37,65 +40,77 @@ def layers(
     expand: Any = None,
     fold_repeats: bool = True,
     rows: int | None = None,
+    layer: Any = None,
+    step: int | None = None,
     theme: str | Theme = "lecture",
 ) -> Figure:
     """A block for each layer, with its settings, the shape that it gives and its number of parameters.
 
     model         a Network, an output node or a list of them, layer sizes, another library's model, or a file.
                   A list of Networks is drawn as one, with the layers that they share there once
-    style         "blocks"; "volumes" for stacks of feature maps, or "solids" for boxes to scale
+    style         "blocks"; "volumes" for stacks of feature maps, or "solids" for boxes to scale;
+                  for a recurrent layer, "unrolled" over its steps, or "cell" for the gates of one step
     inputs        one observation, whose values are shown. Those of a node come from `session` and `feed_dict`
     depth         how many levels of layers inside layers, or of name scopes, are open. By default, what fits a slide
     expand        a target that is shown layer by layer in any case
     fold_repeats  draw equal blocks in a row once, with "× N", and join layers where the slide is too full
     rows          how many rows a long chain wraps into. By default, what suits a slide
+    layer         the recurrent layer that "unrolled" and "cell" are about. By default, the first
+    step          the step whose values "cell" shows, counted from 1. By default, the one that is taken last
     theme         "lecture", "high_contrast", "dark", "transparent" or a tf.draw.Theme
 
     The targets of `mark`, `callout` and `brace` are a layer, its name, its position in `net.layers` or a slice of
     those, a kind ("Conv2D", "pooling"), "input", "output", "frozen", "trainable", a range such as "conv2d..flatten",
-    or a list of targets. A pair of targets is the arrow between them.
+    or a list of targets. A pair of targets is the arrow between them. "unrolled" also takes "step 2", and "cell"
+    takes its parts, such as "forget gate" and "h".
     """
-    one_of("style", style, _MOST_BLOCKS)
-    depth = None if depth is None else whole_number("depth", depth, least=0)
-    rows = None if rows is None else whole_number("rows", rows)
-    are_several = isinstance(model, list | tuple) and model and not any(is_node(one) or np.isscalar(one) for one in model)
+    one_of("style", style, [*_MOST_BLOCKS, "unrolled", "cell"])
+    given = {"depth": depth, "expand": expand, "rows": rows, "layer": layer, "step": step}
+    own = ("depth", "expand", "rows") if style in _MOST_BLOCKS else ("layer", "step")[: 1 + (style == "cell")]
+    for name in (name for name, value in given.items() if value is not None and name not in own):
+        raise ArgumentError(f"{name}= does not go with style={style!r}")
+    is_list = isinstance(model, list | tuple) and len(model) > 0
+    are_several = is_list and not any(is_node(one) or isinstance(one, Real) for one in model)
     subjects = [as_subject(one, session, feed_dict) for one in (model if are_several else [model])]
     architecture = side_by_side([read_architecture(subject) for subject in subjects])
-    opened = () if expand is None else {block.name for block in blocks_for(expand, architecture)}
-    folded = fold(architecture, depth, opened, bool(fold_repeats), _MOST_BLOCKS[style])
-    values = _values(folded, subjects, inputs) if inputs is not None or feed_dict else {}
-    view = BlockView(architecture, folded, style, rows, values, _classes(folded, subjects))
-    is_cut = style != "blocks" and any(one.ndim == 3 and one.shape[2] > MOST_MAPS for one in values.values())
-    notes = [_total(architecture), f"each stack shows its first {MOST_MAPS} maps" * is_cut]
-    return Figure(view, theme, Remarks(footnotes=("; ".join(filter(None, notes)),)))
+    observation = Observation(subjects, inputs)
+    if style in _MOST_BLOCKS:
+        depth = None if depth is None else whole_number("depth", depth, least=0)
+        opened = () if expand is None else {block.name for block in blocks_for(expand, architecture)}
+        folded = fold(architecture, depth, opened, bool(fold_repeats), _MOST_BLOCKS[style])
+        rows = None if rows is None else whole_number("rows", rows)
+        return _diagram(architecture, folded, style, rows, observation, theme)
+    block = first_recurrent(architecture.blocks if layer is None else blocks_for(layer, architecture), architecture)
+    if style == "cell":
+        return Figure(_cell(recurrent_calls(block)[0], step, observation), theme)
+    return Figure(UnrolledView(architecture, levels_through(block, architecture, observation)), theme)
 
 
-def _values(folded: Folded, subjects: list[Subject], inputs: Any) -> dict[str, Array]:
-    """What each block gives for one observation, after its followers."""
-    nodes = {block.name: [block, *folded.followers.get(block.name, ())][-1].call.output for block in folded.blocks}
-    values = {}
-    for subject in subjects:
-        own = {name: node for name, node in nodes.items() if node.graph is subject.session.graph}
-        own = {name: node for name, node in own.items() if node.dtype.kind in "fiub"}
-        feeds = subject.feeds if inputs is None else subject.feeds_for(inputs)
-        for name, value in subject.session.run(own, feeds).items():
-            has_batch = bool(own[name].shape) and not isinstance((own[name].shape or ())[0], int)
-            if has_batch and len(value) != 1:
-                raise ArgumentError(f"the picture shows one observation, not {len(value)}; give one, such as X[0]")
-            values[name] = np.atleast_1d(value[0] if has_batch else value).astype(float)
-    return values
-
-
-def _classes(folded: Folded, subjects: list[Subject]) -> dict[str, Sequence[Any]]:
-    """The labels of the outputs' units."""
-    labels = {
-        node: encoding.classes
-        for subject in subjects
-        for node, encoding in zip(subject.outputs, subject.output_encodings, strict=False)
-        if encoding.classes is not None
-    }
+def _diagram(
+    architecture: Architecture, folded: Folded, style: str, rows: int | None, observation: Observation, theme: Any
+) -> Figure:
     ends = {block.name: [block, *folded.followers.get(block.name, ())][-1].call for block in folded.blocks}
-    return {name: labels[call.output] for name, call in ends.items() if call and call.output in labels}
+    nodes = {name: call.output for name, call in ends.items() if call}
+    values = observation.values(nodes)
+    classes = {name: observation.classes[node] for name, node in nodes.items() if node in observation.classes}
+    is_cut = style != "blocks" and any(one.ndim == 3 and one.shape[2] > MOST_MAPS for one in values.values())
+    notes = [
+        _total(architecture),
+        f"each stack shows its first {MOST_MAPS} maps" * is_cut,
+        "repeated blocks show the values of their first copy" * bool(values and folded.has_repeats),
+    ]
+    remarks = Remarks(footnotes=("; ".join(filter(None, notes)),))
+    return Figure(BlockView(architecture, folded, style, rows, values, classes), theme, remarks)
+
+
+def _cell(call: Call, step: int | None, observation: Observation) -> CellView:
+    plan_for(call.layer)
+    step = None if step is None else whole_number("step", step)
+    if not observation.is_given:
+        return CellView(call.layer, step, {})
+    sequences = observation.values({"x": call.input, **step_nodes(call)})
+    step = step or (1 if call.layer.go_backwards else len(sequences["x"]))
+    return CellView(call.layer, step, values_at(step, sequences, call.layer))
 
 
 def _total(architecture: Architecture) -> str:

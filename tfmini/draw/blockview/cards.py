@@ -62,7 +62,7 @@ class Cards(Style):
             if one is not block and one.family != "activation":
                 words = " ".join([title_of(one), *(phrase.removeprefix("rate ") for phrase in settings_of(one))])
                 strips.append(("\n".join(filter(None, [words, self.parameters(one)])), self.role(one), one.name))
-            elif one.activation not in ("", "linear") and block.family not in ("activation", "recurrent"):
+            elif one.activation not in ("", "linear") and (one is not block or block.family not in ("activation", "recurrent")):
                 strips.append((one.activation, "frozen" if is_frozen else "activation", one.name))
             elif one is not block:
                 strips.append((title_of(one), self.role(one), one.name))

@@ -27,6 +27,10 @@ class Folded:
     followers: dict[str, list[Block]] = field(default_factory=dict)  # drawn as strips under the block that they follow
     parts: dict[str, list[Block]] = field(default_factory=dict)  # the originals in each block that holds several
 
+    @property
+    def has_repeats(self) -> bool:
+        return any(module.times > 1 for block in self.blocks for module in block.within)
+
     def users(self) -> dict[str, list[Block | None]]:
         """None stands for being an output."""
         users: dict[str, list[Block | None]] = defaultdict(list, {name: [None] for name in self.outputs})

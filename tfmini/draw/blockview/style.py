@@ -56,13 +56,7 @@ class Style:
         raise NotImplementedError
 
     def role(self, block: Block) -> str:
-        if block.name in self.frozen:
-            return "frozen"
-        if block.name in self.folded.outputs and block.family == "dense":
-            return "output"
-        if "formula" in block.settings:
-            return "structure"
-        return _ROLES.get(block.family, "update" if block.weights else "function")
+        return "frozen" if block.name in self.frozen else role_of(block, block.name in self.folded.outputs)
 
     def facts(self, block: Block) -> list[str]:
         """Its name and its settings. Where it stands for several copies, the name would be right for one only."""
@@ -72,6 +66,16 @@ class Style:
 
     def parameters(self, block: Block) -> str:
         return parameters_of(block, block.name in self.folded.shared)
+
+
+def role_of(block: Block, is_output: bool) -> str:
+    if block.frozen:
+        return "frozen"
+    if is_output and block.family == "dense":
+        return "output"
+    if "formula" in block.settings:
+        return "structure"
+    return _ROLES.get(block.family, "update" if block.weights else "function")
 
 
 def _frozen_part(folded: Folded) -> set[str]:

@@ -92,11 +92,9 @@ class Volumes(Style):
             count = 1 if is_picture else min(channels, MOST_MAPS)
             if count > 1:  # these must not hide each other
                 height, width = 0.6 * height, 0.6 * width
-            dx, dy = 6.0, min(height + 3, (1.35 * _STACK * self.height - height) / max(1, count - 1))
+            dx, dy = 4.0, min(height + 3, (1.35 * _STACK * self.height - height) / max(1, count - 1))
         else:
-            count = min(channels, _MOST_SHEETS)
-            if channels > _MOST_SHEETS:  # more sheets still mean more channels
-                count += round(8 * math.log(channels / _MOST_SHEETS) / math.log(self.deepest / _MOST_SHEETS))
+            count = min(channels, max(4, round(_MOST_SHEETS * math.sqrt(channels / self.deepest))))
             dy = min(14 * self.height, max(20, _STACK * self.height - height) / max(1, count - 1))
             dx = min(0.5 * dy, 46 * self.width**2 / count)
         items = list[Item]()

@@ -37,6 +37,8 @@ def settings_of(block: Block) -> list[str]:
 def _phrases(settings: Any) -> Iterator[str]:
     if settings.get("layers"):
         yield counted(settings["layers"], "layer")
+    if "layer" in settings:
+        yield str(settings["layer"])
     if "formula" in settings:
         formula = settings["formula"]
         yield from formula if len(formula) <= _MOST_SETTINGS else (formula[0], "…", formula[-1])
@@ -85,7 +87,7 @@ def shapes_of(block: Block, with_noun: bool = False) -> str:
     shapes = [_sizes(without_batch(shape)) for shape in block.shapes]
     if len(shapes) == 1 and " " not in shapes[0] and with_noun:
         size = int(shapes[0]) if shapes[0].isdigit() else shapes[0]
-        return counted(size, "unit" if "units" in block.settings else "value")
+        return counted(size, "unit" if block.settings.get("units") == size else "value")
     return ", ".join(shapes[:_MOST_SETTINGS]) + ", …" * (len(shapes) > _MOST_SETTINGS)
 
 

@@ -19,7 +19,7 @@ _FAMILIES = {
     "normalization": "norm",
     "dropout": "dropout",
     "embedding": "embedding",
-    "recurrent": "rnn|gru|lstm|^scan$",
+    "recurrent": "rnn|gru|lstm|bidirectional|^scan$",
     "dense": "dense|^matmul$",
     "activation": "^activation$",
     "reshaping": "flatten|reshape|transpose|concat",

@@ -15,6 +15,7 @@ from tfmini.io.subject import Subject
 from tfmini.layers.activation import Activated
 from tfmini.layers.call import Call, steps_to
 from tfmini.layers.chain import dense_chain
+from tfmini.layers.layer import Layer
 from tfmini.layers.neurons import Neurons
 from tfmini.layers.recognise.activations import activation_name
 
@@ -179,7 +180,10 @@ class _Reader:
             title, frozen = call.kind.capitalize(), not any(one.trainable for one in weights)
         else:
             name, title, frozen = call.name, type(layer).__name__, not layer.trainable
-            settings = {key: value for key, value in (layer.settings | call.kwargs).items() if _is_plain(value)}
+            given = layer.settings | call.kwargs
+            if isinstance(wrapped := given.get("layer"), Layer):
+                given |= wrapped.settings | {"layer": type(wrapped).__name__}
+            settings = {key: value for key, value in given.items() if _is_plain(value)}
         found = {"title": title, "settings": settings, "activation": _activation(call), **known}
         return self._add(call, name or call.kind, sources, weights=weights, frozen=bool(weights) and frozen, **found)
 

@@ -1,0 +1,43 @@
+"""The values that models compute for the one observation that a picture shows."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy import ndarray as Array
+
+from tfmini.errors import ArgumentError
+from tfmini.graph import Node
+from tfmini.io.subject import Subject
+
+
+class Observation:
+    def __init__(self, subjects: list[Subject], inputs: Any) -> None:
+        self.is_given = inputs is not None or any(subject.feeds for subject in subjects)
+        self._runs = [(one.session, one.feeds if inputs is None else one.feeds_for(inputs)) for one in subjects]
+        self._scalers = {}
+        self.classes: dict[Node, Sequence[Any]] = {}  # the labels of an output's units
+        for subject in subjects:
+            for node, encoding in zip(subject.outputs, subject.output_encodings, strict=False):
+                self._scalers[node] = encoding.scaler
+                if encoding.classes is not None:
+                    self.classes[node] = list(encoding.classes)
+
+    def values(self, nodes: Mapping[str, Node]) -> dict[str, Array]:
+        """Each without the axis of the batch. A prediction is in the user's units. Without an observation, none."""
+        values = {}
+        for session, feeds in self._runs if self.is_given else ():
+            own = {name: n for name, n in nodes.items() if n.graph is session.graph and n.dtype.kind in "fiub"}
+            for name, value in session.run(own, feeds).items():
+                node = own[name]
+                if scaler := self._scalers.get(node):
+                    value = scaler.unscaled(value)
+                has_batch = np.ndim(value) > 0 and not node.is_variable and _may_be_batch(node, value)
+                if has_batch and len(value) != 1:
+                    raise ArgumentError(f"the picture shows one observation, not {len(value)}; give one, such as X[0]")
+                values[name] = np.atleast_1d(value[0] if has_batch else value).astype(float)
+        return values
+
+
+def _may_be_batch(node: Node, value: Array) -> bool:
+    return len(value) == 1 or not node.shape or not isinstance(node.shape[0], int)
