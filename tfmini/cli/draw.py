@@ -6,15 +6,25 @@ import re
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 import tfmini as tf
 from tfmini.arguments import whole_number
-from tfmini.errors import ArgumentError
+from tfmini.errors import ArgumentError, GraphError
+from tfmini.io.chain import Chain
+from tfmini.io.subject import as_subject
 
 _LISTS = ("inputs", "target", "values", "annotate", "features", "classes", "letters")
-_FOR_BOTH = ("inputs", "theme")
+_FOR_ALL = ("inputs", "theme")
 _FOR_LAYOUT = ("bias", "letters", "max_units", "style")
-_FOR_NEURONS = (*_FOR_LAYOUT, "weights", "values", "annotate", "notation", "labels", "features", "classes", "decimals")
-_FOR_GRAPH = ("shapes", "gradients", "collapse", "target", "of")
+_FOR_NEURONS = (*_FOR_LAYOUT, "weights", "values", "annotate", "notation", "labels", "features", "classes")
+_FOR_NUMBERS = ("decimals", "gradients", "target")
+_OPTIONS = {
+    "neurons": (*_FOR_NEURONS, *_FOR_NUMBERS, "learning_rate", "loss", "dropout"),
+    "graph": (*_FOR_NUMBERS, "shapes", "collapse", "of", "direction", "derivatives", "fold_constants"),
+    "layers": ("style", "depth", "expand", "fold_repeats", "rows", "layer", "step"),
+}
+_LAYER_STYLES = ("blocks", "volumes", "solids", "unrolled", "cell")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -22,10 +32,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("model", help="sizes such as 3-4-4-3, or model.npz, or model.onnx")
     add("-o", "--output", required=True, metavar="FILE", help="ending in .svg, .png, .pdf, .tex or .dot")
-    add("--view", choices=["neurons", "graph"], default="neurons", help="circles for neurons (default), or for ops")
-    add("--inputs", nargs="+", metavar="X", help="one observation, whose values are shown")
-    add("--theme", help="lecture (default) or high_contrast")
+    add("--view", choices=list(_OPTIONS), help="neurons (default for a chain of dense layers), layers, or graph (ops)")
+    add("--style", help=f"of neurons: classical, layers or basic; of layers: {', '.join(_LAYER_STYLES)}")
+    add("--inputs", nargs="+", metavar="X", help="one observation, whose values are shown: numbers, or a .npy file")
+    add("--theme", help="lecture (default), high_contrast, dark or transparent")
     add("--mark", action="append", default=[], metavar="TARGET[=CAPTION]", help='such as "hidden=Two layers"')
+    add("--brace", action="append", default=[], metavar="TARGET[=CAPTION]", help='such as "dense..=Head"')
     add("--caption", help="text under the figure; $...$ is mathematics")
     add = parser.add_mutually_exclusive_group().add_argument
     add("--worksheet", action="store_true", help="leave the computed values blank")
@@ -43,7 +55,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="WHAT",
         help="layers, activations, weights, net_inputs, functions, sizes, shapes",
     )
-    add("--notation", help="round (default) or square")
+    add("--notation", help="round (default), square or ng")
     add("--bias", action=argparse.BooleanOptionalAction, help="draw the +1 nodes")
     add("--weights", metavar="AS", help="symbols, numbers, lines or none")
     add("--values", nargs="+", metavar="WHAT", help="inputs, sums, functions, activations, fill")
@@ -52,41 +64,81 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--classes", nargs="+", metavar="NAME", help="names of the outputs")
     add("--letters", nargs="+", metavar="LETTER", help="a letter for the size of each column, such as p,K")
     add("--max-units", type=int, metavar="N", help="fold wider layers (default: 8)")
+    add("--learning-rate", type=float, metavar="RATE", help="with --target: each weight, old and new")
+    add("--loss", metavar="NAME", help="with --target: such as squared_error")
+    add("--dropout", type=float, metavar="RATE", help="cross out hidden units, drawn with --seed")
+
+    add = parser.add_argument_group("with --view neurons or graph").add_argument
     add("--decimals", type=int, metavar="N", help="of the numbers (default: 2, or more if needed)")
-    add("--style", help="classical, layers or basic")
+    add("--gradients", action="store_const", const=True, help="backpropagation, for --inputs")
+    add("--target", nargs="+", metavar="Y", help="the right answer for --inputs, a class or numbers: end in the cost")
 
     add = parser.add_argument_group("with --view graph").add_argument
     add("--shapes", nargs="?", const="numbers", metavar="AS", help="on the edges: numbers (default) or letters")
-    add("--gradients", action="store_const", const=True, help="backpropagation, for --inputs")
-    add("--target", nargs="+", metavar="Y", help="the right answer for --inputs, a class or numbers: end in the cost")
     add("--of", metavar="OUTPUT", help="a class, or a position from 0: end in that one output")
     add("--collapse", action="store_const", const=True, help="one box for each name scope")
+    add("--direction", help="right (default) or down")
+    add("--derivatives", action=argparse.BooleanOptionalAction, help="with --gradients: the local derivatives")
+    add("--fold-constants", action="store_const", const=True, help="write each constant in its gate")
+
+    add = parser.add_argument_group("with --view layers").add_argument
+    add("--depth", type=int, metavar="N", help="open so many levels of layers inside layers (default: what fits)")
+    add("--expand", nargs="+", metavar="TARGET", help="show these layer by layer in any case")
+    add("--fold-repeats", action=argparse.BooleanOptionalAction, help='draw equal blocks once, with "× N" (default)')
+    add("--rows", type=int, metavar="N", help="wrap into so many rows (default: what suits a slide)")
+    add("--layer", metavar="NAME", help="the recurrent layer to unroll, or whose cell to draw (default: the first)")
+    add("--step", type=int, metavar="N", help="the step whose values the cell shows, from 1 (default: the last)")
 
 
 def run(arguments: argparse.Namespace) -> None:
-    as_neurons = arguments.view == "neurons"
-    own, foreign = (_FOR_NEURONS, _FOR_GRAPH) if as_neurons else (_FOR_GRAPH, _FOR_NEURONS)
-    _refuse(arguments, foreign, f"does not go with --view {arguments.view}")
-    options = _given(arguments, (*_FOR_BOTH, *own))
+    model = _model(arguments)
+    view = arguments.view or _usual_view(arguments, model)
+    foreign = tuple(name for names in _OPTIONS.values() for name in names if name not in _OPTIONS[view])
+    _refuse(arguments, foreign, f"does not go with --view {view}")
+    options = _given(arguments, (*_FOR_ALL, *_OPTIONS[view], *["seed"] * (arguments.dropout is not None)))
     for name in options.keys() & _LISTS:
         options[name] = [part.strip() for item in options[name] for part in item.split(",")]
     if "inputs" in options:
-        options["inputs"] = [_number(text) for text in options["inputs"]]
+        options["inputs"] = _observation(options["inputs"])
     if "target" in options:
         target = [_number_or_name(text) for text in options["target"]]
         options["target"] = target if len(target) > 1 else target[0]
     if "of" in options:
         options["output"] = _number_or_name(options.pop("of"))
 
-    figure = (tf.draw.neurons if as_neurons else tf.draw.graph)(_model(arguments), **options)
-    for mark in arguments.mark:
-        marked, _, caption = mark.partition("=")
-        figure = figure.mark(marked.strip(), caption or None)
+    figure = getattr(tf.draw, view)(model, **options)
+    for method in ("mark", "brace"):
+        for words in getattr(arguments, method):
+            marked, _, caption = words.partition("=")
+            figure = getattr(figure, method)(marked.strip(), caption or None)
     if arguments.caption:
         figure = figure.caption(arguments.caption)
     if arguments.worksheet or arguments.answer_key:
         figure = figure.worksheet() if arguments.worksheet else figure.answer_key()
     figure.save(arguments.output)
+
+
+def _usual_view(arguments: argparse.Namespace, model: Any) -> str:
+    """Layers, if an option asks for them or a neuron diagram cannot show the model."""
+    if arguments.style in _LAYER_STYLES or _given(arguments, _OPTIONS["layers"][1:]):
+        return "layers"
+    if not isinstance(model, str) or _given(arguments, _OPTIONS["neurons"]):
+        return "neurons"
+    subject = as_subject(model)
+    try:
+        Chain.of(subject)
+    except GraphError:
+        return "layers"
+    return "neurons"
+
+
+def _observation(words: list[str]) -> Any:
+    if len(words) > 1 or not words[0].lower().endswith(".npy"):
+        return [_number(text) for text in words]
+    try:
+        return np.load(words[0], allow_pickle=False)
+    except (OSError, ValueError, EOFError) as error:
+        raise ArgumentError(f"--inputs cannot read an array of numbers from {words[0]!r}: {error}") from None
 
 
 def _given(arguments: argparse.Namespace, names: tuple[str, ...]) -> dict[str, Any]:
@@ -114,7 +166,11 @@ def _number_or_name(text: str) -> Any:
 
 def _model(arguments: argparse.Namespace) -> Any:
     if Path(arguments.model).is_file():
-        _refuse(arguments, ("activation", "output_activation", "seed"), "goes with sizes; a file has its own")
+        _refuse(
+            arguments,
+            ("activation", "output_activation", *["seed"] * (arguments.dropout is None)),
+            "goes with sizes; a file has its own",
+        )
         return arguments.model
     if not re.fullmatch(r"[1-9][0-9]*([-,x][1-9][0-9]*)+", arguments.model):
         raise ArgumentError(f"{arguments.model!r} is neither a file nor two or more positive sizes, such as 3-4-4-3")

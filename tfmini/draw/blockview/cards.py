@@ -39,12 +39,17 @@ class Cards(Style):
         height = _HEADER + LINE_HEIGHT * self.line_count + 2 * _MARGIN + 3 + (_PREVIEW + 4) * bool(self.values)
         card = Box(0, 0, width, height, role, key=block.name, line=1.5, strength=0.14, corner=_CORNER)
         top, bottom = -height / 2, height / 2
-        items: list[Item] = [card, Box(0, top + _HEADER / 2, width, _HEADER, role, title, block.name, 1.5, corner=_CORNER)]
+        items: list[Item] = [
+            card,
+            Box(0, top + _HEADER / 2, width, _HEADER, role, title, block.name, 1.5, corner=_CORNER),
+        ]
         items += stacked(facts, top + _HEADER + _MARGIN)
         items += stacked(results, top + _HEADER + _MARGIN + 3 + LINE_HEIGHT * (self.line_count - 2))
         if values is not None:
             room = Bounds.at(0, bottom - _MARGIN - _PREVIEW / 2, width - 2 * _MARGIN, _PREVIEW)
-            items += stacked(numbers, room.centre[1] - LINE_HEIGHT / 2) or _preview(values, room, block.family == "input")
+            items += stacked(numbers, room.centre[1] - LINE_HEIGHT / 2) or _preview(
+                values, room, block.family == "input"
+            )
         for text, strip_role, key in strips:
             tall = max(_STRIP, text.height + 5)
             items.append(Box(0, bottom + 2 + tall / 2, width, tall, strip_role, text, key, 1.2, None, 0.5, _CORNER))
@@ -62,7 +67,9 @@ class Cards(Style):
             if one is not block and one.family != "activation":
                 words = " ".join([title_of(one), *(phrase.removeprefix("rate ") for phrase in settings_of(one))])
                 strips.append(("\n".join(filter(None, [words, self.parameters(one)])), self.role(one), one.name))
-            elif one.activation not in ("", "linear") and (one is not block or block.family not in ("activation", "recurrent")):
+            elif one.activation not in ("", "linear") and (
+                one is not block or block.family not in ("activation", "recurrent")
+            ):
                 strips.append((one.activation, "frozen" if is_frozen else "activation", one.name))
             elif one is not block:
                 strips.append((title_of(one), self.role(one), one.name))

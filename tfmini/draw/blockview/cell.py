@@ -68,7 +68,9 @@ def plan_for(layer: Any) -> Plan:
         if type(layer).cell is kind.cell:  # type: ignore[attr-defined]
             parts = {name: at for name, at in plan.parts.items() if name != "b" or layer.use_bias}
             return plan._replace(parts=parts, wires=[wire for wire in plan.wires if wire[0] != "b" or layer.use_bias])
-    raise ArgumentError(f'{type(layer).__name__} has a cell of its own, whose wiring is not known; try style="unrolled"')
+    raise ArgumentError(
+        f'{type(layer).__name__} has a cell of its own, whose wiring is not known; try style="unrolled"'
+    )
 
 
 @dataclass(frozen=True)

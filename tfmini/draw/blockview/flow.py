@@ -131,7 +131,9 @@ def row_breaks(vertices: list[Vertex], rows: int, gap: float, widest: float) -> 
     for row in range(rows):
         ends = [end for end in (starts if row < rows - 1 else [count]) if end > min(best, default=count)]
         best = {
-            end: min((total + cost(start, end), [*breaks, end]) for start, (total, breaks) in best.items() if start < end)
+            end: min(
+                (total + cost(start, end), [*breaks, end]) for start, (total, breaks) in best.items() if start < end
+            )
             for end in ends
         }
     return best[count][1] if best else None

@@ -47,7 +47,9 @@ class Folded:
 
         self.outputs = renamed(self.outputs)
         self.blocks = [
-            block if names.keys().isdisjoint(block.sources) else replace(block, sources=(*renamed(block.sources, block.name),))
+            block
+            if names.keys().isdisjoint(block.sources)
+            else replace(block, sources=(*renamed(block.sources, block.name),))
             for block in blocks
         ]
 
@@ -197,7 +199,7 @@ def merge_branches(folded: Folded, opened: Collection[str]) -> None:
     for at, block in enumerate(folded.blocks):
         is_passed = reach >= at  # by something from before the last block
         follows_join = at and len(runs[-1]) > 1 and block.family == "activation" and not is_passed
-        if is_passed and at > 1 or follows_join:
+        if (is_passed and at > 1) or follows_join:
             runs[-1].append(block)
         else:
             runs.append([block])

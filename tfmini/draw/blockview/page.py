@@ -65,7 +65,8 @@ class Page:
             out, back, y = routes.pop(leaving), routes.pop(arriving), below[leaving]
             routes[leaving[0], arriving[1]] = [*out, (out[-1][0], y), (back[0][0], y), *back]
         arrows = [
-            arrow(points, (start.name, end.name), has_head=end.kind != "fork") for (start, end), points in routes.items()
+            arrow(points, (start.name, end.name), has_head=end.kind != "fork")
+            for (start, end), points in routes.items()
         ]
         return [*frames, *arrows, *glyphs]
 

@@ -201,4 +201,8 @@ class Row:
 
 def title_of(module: Module, is_continued: bool = False) -> Text:
     words = [module.title[:40], f"× {module.times}" * (module.times > 1)]
-    return typeset(Name(f"{module.title[:40]} continued".strip() if is_continued else "  ".join(filter(None, words))), size=15, bold=True)
+    return typeset(
+        Name(f"{module.title[:40]} continued".strip() if is_continued else "  ".join(filter(None, words))),
+        size=15,
+        bold=True,
+    )

@@ -54,7 +54,12 @@ def step_nodes(call: Call) -> dict[str, Node]:
 
 
 def value_box(
-    title: Text, role: str, entries: Mapping[str, Entry], key: Hashable, ends: Ends | None = None, scale: Scale = "signed"
+    title: Text,
+    role: str,
+    entries: Mapping[str, Entry],
+    key: Hashable,
+    ends: Ends | None = None,
+    scale: Scale = "signed",
 ) -> tuple[Group, Box]:
     """A box around (0, 0). Short vectors stand side by side; long ones are strips, whose colours have these `ends`."""
     parts: list[Item] = []

@@ -150,7 +150,9 @@ class UnrolledView:
         return value_box(title, self._role(level), {}, (level.block.name, "t"))
 
     def _role(self, level: Level) -> str:
-        return "input" if level is self.levels[0] else role_of(level.block, level.block.name in self.architecture.outputs)
+        return (
+            "input" if level is self.levels[0] else role_of(level.block, level.block.name in self.architecture.outputs)
+        )
 
     def _upwards(self, at: int, boxes: list[dict[Step, Box]], looped: list[Box]) -> list[Item]:
         """The arrows into a level. The same letter on each says that all steps share their weights."""
@@ -166,7 +168,9 @@ class UnrolledView:
             ((step, end),), others = boxes[at].items(), list(boxes[at - 1].items())
             for _, start in (one for one in (others if gives_all else others[:1]) if one[0] != step):
                 side = end.bounds.left - 2 if start.x < end.x else end.bounds.right + 2
-                items.append(arrow([(start.x, start.bounds.top), (start.x, end.y), (side, end.y)], (start.key, end.key)))
+                items.append(
+                    arrow([(start.x, start.bounds.top), (start.x, end.y), (side, end.y)], (start.key, end.key))
+                )
         return items
 
     def select(self, target: object) -> Iterable[Hashable]:
@@ -208,7 +212,10 @@ def _along(level: Level, boxes: Mapping[Step, Box], looped: Box, gap_x: float | 
     if level.directions:
         right = looped.bounds.right
         loop = [(right, y - 11), (right + 26, y - 11), (right + 26, y + 11), (right + 2, y + 11)]
-        items += [arrow(loop, (looped.key, looped.key)), Label(right + 31 + level.symbol("U").width / 2, y, level.symbol("U"))]
+        items += [
+            arrow(loop, (looped.key, looped.key)),
+            Label(right + 31 + level.symbol("U").width / 2, y, level.symbol("U")),
+        ]
     return items
 
 
@@ -219,7 +226,9 @@ def _entries(level: Level, step: Step) -> dict[str, Entry]:
         vector = entries[name] = np.atleast_1d(values[int(step or 0) - 1] if level.is_stepwise else values)
         if level.block.activation == "softmax" and (vector.size > MOST_NUMBERS or level.classes is not None):
             best = int(vector.argmax())
-            entries[name] = f"{f'class {best}' if level.classes is None else level.classes[best]!s:.12}\n{vector[best]:.2f}"
+            entries[name] = (
+                f"{f'class {best}' if level.classes is None else level.classes[best]!s:.12}\n{vector[best]:.2f}"
+            )
     return entries
 
 

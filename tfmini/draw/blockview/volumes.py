@@ -100,7 +100,9 @@ class Volumes(Style):
         items = list[Item]()
         for at in range(count):
             x, y = (step * (at - (count - 1) / 2) for step in (dx, dy))
-            sheet = Box(x, y, width, height, self.role(block), line=1, strength=0.3 + 0.25 * ((count - at) % 2), corner=0)
+            sheet = Box(
+                x, y, width, height, self.role(block), line=1, strength=0.3 + 0.25 * ((count - at) % 2), corner=0
+            )
             if values is not None:
                 scale = "grey" if is_picture else scale_for(values)
                 one = values if is_picture else values[..., count - 1 - at]
@@ -114,7 +116,12 @@ class Volumes(Style):
     def _sheet(self, block: Block, sizes: tuple[int, ...]) -> tuple[list[Item], Bounds]:
         """A sequence: a row for each step, and a column for each feature."""
         steps, features = sizes
-        bounds = Bounds.at(0, 0, max(8, 70 * self.width * (features / self.deepest) ** 0.55), 1.7 * self.side(steps) * self.height / self.width)
+        bounds = Bounds.at(
+            0,
+            0,
+            max(8, 70 * self.width * (features / self.deepest) ** 0.55),
+            1.7 * self.side(steps) * self.height / self.width,
+        )
         if (values := self.values.get(block.name)) is not None:
             return [raster.image(values, bounds, scale_for(values)), outline(bounds)], bounds
         box = Box(0, 0, bounds.width, bounds.height, self.role(block), line=1.2, strength=0.55, corner=0)
@@ -171,7 +178,9 @@ class Volumes(Style):
 
 
 def _rounded(count: int) -> str:
-    unit, letter = next((unit, letter) for unit, letter in ((1e9, "B"), (1e6, "M"), (1e3, "k")) if count >= 0.9995 * unit)
+    unit, letter = next(
+        (unit, letter) for unit, letter in ((1e9, "B"), (1e6, "M"), (1e3, "k")) if count >= 0.9995 * unit
+    )
     return f"{count / unit:.3g}{letter}"
 
 

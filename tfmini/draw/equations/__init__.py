@@ -9,10 +9,13 @@ from typing import Any
 
 from tfmini.arguments import whole_number
 from tfmini.draw.arguments import one_of
-from tfmini.draw.equations.graphs import Block, graph_blocks
+from tfmini.draw.equations.graphs import Paragraph, graph_paragraphs
 from tfmini.draw.equations.layers import Layers
+from tfmini.draw.equations.pictures import EquationsView
 from tfmini.draw.equations.summarising import summary
 from tfmini.draw.equations.tex import is_tall
+from tfmini.draw.figure import Figure
+from tfmini.draw.themes import Theme
 from tfmini.errors import ArgumentError, GraphError
 from tfmini.graph import Graph, as_nodes, is_node
 from tfmini.io.atomic import FilePath, replacing
@@ -27,7 +30,7 @@ __all__ = ["Equations", "equations", "summary"]
 class Equations:
     """Equations that show themselves as mathematics in Jupyter. `latex` is their source; `save` writes a file."""
 
-    blocks: list[Block]
+    blocks: list[Paragraph]
 
     @property
     def lines(self) -> list[str]:
@@ -40,10 +43,15 @@ class Equations:
         body = " \\\\[3ex]\n".join(map(_joined, self.blocks))
         return f"\\begin{{aligned}}\n{body}\n\\end{{aligned}}"
 
+    def figure(self, theme: str | Theme = "lecture") -> Figure:
+        """The equations as a picture to mark, caption or put on a slide. A target is a position in `lines`."""
+        return Figure(EquationsView(self.blocks), theme)
+
     def save(self, path: FilePath) -> None:
-        """Write a .tex document that compiles to one cropped page."""
+        """Write a picture (.svg, .png or .pdf), or a .tex document that compiles to one cropped page."""
         if Path(str(path)).suffix.lower() != ".tex":
-            raise ArgumentError(f"equations are saved as LaTeX, so the name must end in .tex: {str(path)!r}")
+            self.figure().save(path)
+            return
         # pdfLaTeX stops at a character that it has no glyph for, so each such one is shown as its number.
         fallbacks = [
             rf"\ifcsname u8:\detokenize{{{one}}}\endcsname\else"
@@ -65,7 +73,7 @@ class Equations:
         return self.latex
 
 
-def _joined(lines: Block) -> str:
+def _joined(lines: Paragraph) -> str:
     gaps = [" \\\\[1ex]\n" if is_tall(line + below) else " \\\\\n" for line, below in pairwise(lines)]
     return "".join(line + gap for line, gap in zip(lines, [*gaps, ""], strict=True))
 
@@ -86,14 +94,16 @@ def equations(
     model      a node or a list of nodes, a Network, sizes such as [3, 4, 4, 3], a scikit-learn, Keras or PyTorch
                model, or the path of a .npz or .onnx file
     notation   "round": observations in rows, a = f(XW + b), layers counted from (1);
-               "square": observations in columns, a = g(b + Wᵀa), layers counted from [0]
+               "square": observations in columns, a = g(b + Wᵀa), layers counted from [0];
+               "ng": the same, but W has a row for each unit, so a = g(Wa + b)
     form       "units" (a line for each neuron), "matrix" (a line for each layer), "both", or "graph" (op by op, in
-               the names that the nodes were given). By default "both" for a chain of dense layers, or else "graph"
+               the names that the nodes were given). By default "both" for a chain of dense layers. In any other
+               network, layers such as Conv2D and LSTM are written by their definitions, and the rest op by op
     gradients  add the equations of backpropagation
     weights    "symbols", or "numbers" for their values; those of a node come from `session` and `feed_dict`
     max_units  wider layers are written for a unit j, with sums
     """
-    one_of("notation", notation, ("round", "square"))
+    one_of("notation", notation, ("round", "square", "ng"))
     one_of("form", form, ("units", "matrix", "both", "graph", None))
     one_of("weights", weights, ("symbols", "numbers"))
     are_several = isinstance(model, Graph) or (isinstance(model, list | tuple) and any(map(is_node, model)))
@@ -102,16 +112,16 @@ def equations(
     if form == "graph" and weights == "numbers":
         raise ArgumentError('weights="numbers" writes the weights of layers, which form="graph" does not look for')
     if are_several:
-        return Equations(graph_blocks(as_nodes(model), gradients))
+        return Equations(graph_paragraphs(as_nodes(model), gradients, by_layer=form is None))
     subject = as_subject(model, session, feed_dict)
     if form == "graph":
-        return Equations(graph_blocks(subject.outputs, gradients, subject))
+        return Equations(graph_paragraphs(subject.outputs, gradients, subject))
     try:
         found = Chain.of(subject)
     except GraphError:
         if form is not None or weights == "numbers":
             raise
-        return Equations(graph_blocks(subject.outputs, gradients, subject))
+        return Equations(graph_paragraphs(subject.outputs, gradients, subject, by_layer=True))
 
     layers = Layers(found, notation, weights == "numbers", whole_number("max_units", max_units, 2))
     parts = [

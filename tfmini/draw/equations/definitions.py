@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from tfmini.draw.equations.symbols import Symbols
 from tfmini.draw.equations.tex import Binding, Math, filled, number, text
-from tfmini.graph import Graph, Node, building_apart, is_node
+from tfmini.graph import Graph, Node, building, building_apart, is_node
 from tfmini.layers import (
     GRU,
     LSTM,
@@ -75,13 +75,16 @@ def _cells(window: Window, lengths: Sequence[Any], places: str) -> list[str]:
     cells = []
     for axis, (stride, dilation) in enumerate(zip(window.strides, window.dilation, strict=True)):
         before = "p" if margins is None else margins[axis][0]
-        place, cell = (f"{factor if factor > 1 else ''}{letter}" for factor, letter in ((stride, places[axis]), (dilation, "ij"[axis])))
+        place, cell = (
+            f"{factor if factor > 1 else ''}{letter}"
+            for factor, letter in ((stride, places[axis]), (dilation, "ij"[axis]))
+        )
         cells.append(f"{place} + {cell}" + f" - {before}" * bool(before))
     return cells
 
 
-def _over(window: Window, sign: str) -> str:
-    return " ".join(rf"{sign}_{{{letter}=0}}^{{{size - 1}}}" for letter, size in zip("ij", window.size, strict=False))
+def _sums(window: Window) -> str:
+    return " ".join(rf"\sum_{{{letter}=0}}^{{{size - 1}}}" for letter, size in zip("ij", window.size, strict=False))
 
 
 def _padding(window: Window, words: str) -> str:
@@ -94,14 +97,16 @@ def _convolution(use: Use) -> Iterator[str]:
     rank, depth = layer.rank, int(channels or 0) // layer.groups
     channel = "c" if layer.groups == 1 else rf"{depth} \lfloor o / {layer.filters // layer.groups} \rfloor + c"
     x, W = _at(use.x, *_cells(layer.window, lengths, "rs"), channel), _at(use.parameter("W"), *"ij"[:rank], "c", "o")
-    total = rf"{_over(layer.window, chr(92) + 'sum')} \sum_{{c=0}}^{{{depth - 1}}} {x} \, {W}"
+    total = rf"{_sums(layer.window)} \sum_{{c=0}}^{{{depth - 1}}} {x} \, {W}"
     z = _sum(use.parameter("b") and _at(use.parameter("b"), "o"), total)
     yield f"{_at(use.a, *'rs'[:rank], 'o')} &= {use.activated(z, layer.activation)}{_padding(layer.window, '0 outside')}"
 
 
 def _transposed_convolution(use: Use) -> Iterator[str]:
     layer, (_, *lengths, _) = use.call.layer, use.call.output.shape or ()
-    sums = " ".join(rf"\sum_{{{cell} = {place}}}" for cell, place in zip(_cells(layer.window, lengths, "uv"), "rs", strict=True))
+    sums = " ".join(
+        rf"\sum_{{{cell} = {place}}}" for cell, place in zip(_cells(layer.window, lengths, "uv"), "rs", strict=True)
+    )
     total = rf"{sums} \sum_c {_at(use.x, *'uvc')} \, {_at(use.parameter('W'), *'ijoc')}"
     z = _sum(use.parameter("b") and _at(use.parameter("b"), "o"), total)
     yield f"{_at(use.a, *'rso')} &= {use.activated(z, layer.activation)}"
@@ -114,7 +119,7 @@ def _pooling(use: Use) -> Iterator[str]:
         limits = r",\; ".join(rf"0 \le {letter} < {size}" for letter, size in zip("ij", window.size, strict=False))
         sign = (r"\max" if layer.takes_maximum else r"\operatorname{mean}") + f"_{{{limits}}}"
     else:
-        sign = rf"\frac{{1}}{{{math.prod(window.size)}}} " + _over(window, r"\sum")
+        sign = rf"\frac{{1}}{{{math.prod(window.size)}}} " + _sums(window)
     yield f"{_at(use.a, *'rs'[: layer.rank], 'c')} &= {sign} {_at(use.x, *_cells(window, lengths, 'rs'), 'c')}{note}"
 
 
@@ -124,9 +129,13 @@ def _global_pooling(use: Use) -> Iterator[str]:
     yield f"{_at(use.a, 'c')} &= {sign}_{{{', '.join(places)}}} {_at(use.x, *places, 'c')}{_skips(use, 'do not count')}"
 
 
+def _has_mask(x: Node) -> bool:
+    with building(graph=x.graph, listed=False):
+        return mask_of(x) is not None
+
+
 def _skips(use: Use, words: str) -> str:
-    with building_apart(use.call.input.graph):
-        is_masked = use.call.kwargs.get("mask") is not None or has_mask(use.call.input)
+    is_masked = use.call.kwargs.get("mask") is not None or _has_mask(use.call.input)
     return rf" \quad {text(f'(padded steps {words})')}" * is_masked
 
 
@@ -144,7 +153,7 @@ def _embedding(use: Use) -> Iterator[str]:
     layer, E = use.call.layer, use.parameter("E")
     table = rf"{E} \in \mathbb{{R}}^{{{layer.input_dim} \times {layer.output_dim}}}"
     steps = ["t"] * (len(use.call.input.shape or ()) > 1)
-    a, x = (_at(one, *steps) if steps else Math(*one[:2]).tex for one in (Math(use.a), use.x))
+    a, x = (_at(one, *steps) if steps else one.tex for one in (Math(use.a), use.x))
     yield rf"{a} &= {_at(E, x)}, \quad {table}"
 
 
@@ -175,10 +184,10 @@ def _attention(use: Use) -> Iterator[str]:
         heads = rf", \quad h = 1, \ldots, {layer.num_heads}" * (letter == "Q")
         yield f"{letter}_h{tag} &= {affine(use.term(node), letter, ', h')}{heads}"
     hidden = ["later keys"] * bool(given.get("use_causal_mask"))
-    hidden += ["masked keys"] * (given.get("attention_mask") is not None or has_mask(sources["K"]))
+    hidden += ["masked keys"] * (given.get("attention_mask") is not None or _has_mask(sources["K"]))
     keys = f"K_h{tag}"
     scores = _sum(rf"\frac{{Q_h{tag} {{{keys}}}^T}}{{\sqrt{{{layer.key_dim}}}}}", "M" * bool(hidden))
-    mask = rf", \quad M = -\infty {text(f' at {" and ".join(hidden)}, or else 0')}" if hidden else ""
+    mask = r", \quad M = -\infty" + text(f" at {' and '.join(hidden)}, or else 0") if hidden else ""
     yield rf"A_h{tag} &= \operatorname{{softmax}}\left({scores}\right){mask}"
     yield rf"{use.a} &= \sum_h {affine(Math(f'A_h{tag} V_h{tag}', Binding.FRACTION), 'O', '')}"
     for weights in call.outputs[1:]:
@@ -208,7 +217,8 @@ def _cell(use: Use, layer: Any, accent: str = "") -> Iterator[str]:
         yield rf"{own('c')} &= {own('f')} \odot {own('c', before)} + {own('i')} \odot {own('g')}"
         yield rf"{own('h')} &= {own('o')} \odot {use.activated(own('c'), layer.activation)}"
         return
-    after = rf"{own('r')} \odot ({_sum(f'{h} {own("U", "g")}', own('b', 'U') * layer.use_bias)})"
+    from_state = _sum(f"{h} {own('U', 'g')}", own("b", "U") * layer.use_bias)
+    after = rf"{own('r')} \odot ({from_state})"
     state = after if layer.reset_after else rf"({own('r')} \odot {h}) {own('U', 'g')}"
     yield f"{own('g')} &= {use.activated(net_input('g', state), layer.activation)}"
     yield rf"{own('h')} &= {own('z')} \odot {h} + (1 - {own('z')}) \odot {own('g')}"

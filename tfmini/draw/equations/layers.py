@@ -1,13 +1,14 @@
-"""Layers of neurons as equations, for each unit and in matrix form, in either of the two notations.
+"""Layers of neurons as equations, for each unit and in matrix form, in any of the three notations.
 
 Here columns count from 0, the inputs; `layers[c - 1]` leads to column c. "square" writes column c and the weights
-that lead to it as [c]. "round" writes that column as (c + 1) and those weights as (c).
+that lead to it as [c]. "round" writes that column as (c + 1) and those weights as (c). "ng" counts as "square" does,
+but its W has a row for each unit, so z = W a + b.
 """
 
 from collections.abc import Iterator
 from typing import Any
 
-from tfmini.draw.equations.graphs import Block, scaled, unscaled
+from tfmini.draw.equations.graphs import Paragraph, scaled, unscaled
 from tfmini.draw.equations.symbols import Symbols, varies_by_unit
 from tfmini.draw.equations.tex import Binding, Math, derivative, filled, matrix, number, text
 from tfmini.errors import FeedError
@@ -26,7 +27,8 @@ class Layers:
     """Writes one model's equations."""
 
     def __init__(self, model: Chain, notation: str, numbers: bool, max_units: int) -> None:
-        self.model, self.square, self.numbers, self.max_units = model, notation == "square", numbers, max_units
+        self.model, self.square, self.numbers, self.max_units = model, notation != "round", numbers, max_units
+        self.by_rows = notation == "ng"  # whether W is [units × inputs]
         self.last = len(model.layers)
         self.lone = model.sizes[1:] == [1] and not self.square  # a lone neuron needs no indices
         self.classes = class_numbers(model.class_names or ())
@@ -94,13 +96,13 @@ class Layers:
         places = range(1, size + 1) if size <= self.max_units else (1, None, size)
         return matrix([r"\vdots" if place is None else self.value(column, place)] for place in places)
 
-    def names(self) -> Block:
+    def names(self) -> Paragraph:
         """What the inputs are called."""
         names = self.model.feature_names or ()
         fitting = enumerate(names, 1) if len(names) <= self.max_units and not only_count(names) else ()
         return [f"{self.value(0, unit, 0)} &= {text(name)}" for unit, name in fitting]
 
-    def forward_by_unit(self) -> Block:
+    def forward_by_unit(self) -> Paragraph:
         lines = list(self._step_lines(0))
         for column in range(1, self.last + 1):
             for unit in self.units(column, "j"):
@@ -112,17 +114,19 @@ class Layers:
             lines += self._step_lines(column)
         return [*lines, self._prediction()] if self.model.target_scaler else lines
 
-    def forward_by_layer(self) -> Block:
+    def forward_by_layer(self) -> Paragraph:
         lines = list(self._step_lines(0))
         if not self.lone:
             inputs = self.stacked(0) if self.square else self.value(0) if self.steps(0) else "X"
             lines.append(f"{self.sign('a', 0)} &= {inputs}")
         for column, layer in enumerate(self.model.layers, 1):
             W, b, a = self.parameter("W", column), self.parameter("b", column), self._weighted_values(column)
-            product = f"{_turned(W)} {a}" if self.in_columns else f"{a} {W}"
-            total = product if layer.bias is None else f"{b} + {product}" if self.square else f"{product} + {b}"
+            product = f"{W} {a}" if self.by_rows else f"{_turned(W)} {a}" if self.in_columns else f"{a} {W}"
+            is_bias_first = self.square and not self.by_rows
+            total = product if layer.bias is None else f"{b} + {product}" if is_bias_first else f"{product} + {b}"
             activation = f"{self.value(column, None, 0)} = {self._activated(column, None)}"
-            shape = rf"{W} \in \mathbb{{R}}^{{{layer.fan_in} \times {layer.units}}}"
+            rows, columns = (layer.units, layer.fan_in) if self.by_rows else (layer.fan_in, layer.units)
+            shape = rf"{W} \in \mathbb{{R}}^{{{rows} \times {columns}}}"
             lines.append(rf"{self.sign('z', column)} &= {total}, \quad {activation}, \quad {shape}")
             lines += [*self._parameter_values(column), *self._step_lines(column)]
         return [*lines, self._prediction()] if self.model.target_scaler or not self.lone else lines
@@ -131,8 +135,8 @@ class Layers:
         a = self.value(self.last)
         return rf"\hat{{y}} &= {unscaled(a) if self.model.target_scaler else a}"
 
-    def backward_by_unit(self) -> Block:
-        lines: Block = []
+    def backward_by_unit(self) -> Paragraph:
+        lines: Paragraph = []
         for column in range(self.last, 0, -1):
             lines += self._step_derivatives(column)
             for unit in self.units(column, "j"):
@@ -148,17 +152,19 @@ class Layers:
                 lines.append(f"{_by(self.value(column - 1, unit)).tex} &= {self._summed(terms, column, 'k')}")
         return lines
 
-    def backward_by_layer(self) -> Block:
+    def backward_by_layer(self) -> Paragraph:
         """In rows, all observations at once, so that a bias sums over them; in columns, one observation."""
-        lines: Block = []
+        lines: Paragraph = []
         for column in range(self.last, 0, -1):
             W, a, delta = self.parameter("W", column), self._weighted_values(column), self.sign(DELTA, column)
             lines += [*self._step_derivatives(column), self._delta(column, None)]
             weights = f"{a} {_turned(delta)}" if self.in_columns else f"{_turned(a)} {delta}"
+            weights = f"{delta} {_turned(a)}" if self.by_rows else weights
             biases = delta if self.in_columns else rf"\sum_{{\text{{rows}}}} {delta}"
             bias = rf", \quad {_by(self.parameter('b', column)).tex} = {biases}"
             lines.append(f"{_by(W).tex} &= {weights}" + bias * (self.model.layers[column - 1].bias is not None))
             if column > 1:
+                W = _turned(W) if self.by_rows else W
                 lines.append(f"{_by(a).tex} &= " + (f"{W} {delta}" if self.square else f"{delta} {_turned(W)}"))
         return lines
 
@@ -184,7 +190,9 @@ class Layers:
         else:
             terms = [f"{self.weight(column, i, unit)} {self.value(column - 1, i)}" for i in sources]
             total = self._summed(terms, column - 1, "i")
-        return f"{self.bias(column, unit)} + {total}" if has_bias else total
+        if not has_bias:
+            return total
+        return f"{total} + {self.bias(column, unit)}" if self.by_rows else f"{self.bias(column, unit)} + {total}"
 
     def _values(self, column: int) -> tuple[Any, Any]:
         layer, W, b = self.model.layers[column - 1], self.model.weights[column - 1], self.model.biases[column - 1]
@@ -195,7 +203,9 @@ class Layers:
     def _parameter_values(self, column: int) -> Iterator[str]:
         if self.numbers and max(self.model.sizes[column - 1 : column + 1]) <= self.max_units:
             W, b = self._values(column)
-            line = f"{self.parameter('W', column)} &= {matrix(map(_rounded, row) for row in W)}"
+            line = (
+                f"{self.parameter('W', column)} &= {matrix(map(_rounded, row) for row in (W.T if self.by_rows else W))}"
+            )
             if b is not None:
                 vector = matrix(map(_rounded, row) for row in (b[:, None] if self.in_columns else b[None]))
                 line += rf", \quad {self.parameter('b', column)} = {vector}"

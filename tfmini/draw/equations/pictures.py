@@ -24,7 +24,9 @@ class EquationsView:
         for paragraph in self.paragraphs:
             for at, source in enumerate(paragraph, 1):
                 groups.append(_line(source, len(groups)))
-                tops.append(tops[-1] + groups[-1].bounds.height + (_LINE_GAP if at < len(paragraph) else _PARAGRAPH_GAP))
+                tops.append(
+                    tops[-1] + groups[-1].bounds.height + (_LINE_GAP if at < len(paragraph) else _PARAGRAPH_GAP)
+                )
         is_tall = tops[-1] > max(TALLEST, 1.2 * Group([*groups]).bounds.width)
         split = next(at for at, top in enumerate(tops) if top >= tops[-1] / 2) if is_tall else len(groups)
         for at, group in enumerate(groups):
@@ -78,7 +80,9 @@ class TableView:
 
     def select(self, target: object) -> Iterable[Hashable]:
         names = [row[0].partition(" (")[0] for row in self.rows[1 : len(self.rows) - self.totals]]
-        targets = [names.index(one) if one in names else one for one in (target if isinstance(target, list) else [target])]
+        targets = [
+            names.index(one) if one in names else one for one in (target if isinstance(target, list) else [target])
+        ]
         return _positions(targets, len(names), "a layer by its name, or by its position in `rows`")
 
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
-from itertools import count
+from itertools import chain, count
 from typing import Any
 
 import numpy as np
@@ -70,6 +70,20 @@ class Symbols:
             letter = "x" if node.is_placeholder else "w" if node.is_variable else "c" if node.is_constant else "v"
             self._give(node, (f"{letter}_{{{n}}}" for n in self._numbers.setdefault(letter, count(1))))
         return self.symbols[node]
+
+    def state(self, node: Node) -> Math:
+        """The symbol for a state of a loop: the last part of its name if that is a letter, or else h."""
+        if node not in self.symbols:
+            own = str(node.label).rpartition(".")[2]
+            letters = [symbol(own)] * (own.isalpha() and own != "state") + ["h", "s", "q"]
+            self._give(node, chain(letters, (f"h_{{{n}}}" for n in count(2))))
+        return self.symbols[node]
+
+    def labelled(self, node: Node) -> None:
+        """Keep the name of a node that was not among the first ones."""
+        if node not in self.symbols:
+            own = str(node.label)
+            self._give(node, chain([symbol(own)], (symbol(own, str(n)) for n in count(2))))
 
     def _give(self, node: Node, choices: Iterable[str]) -> None:
         self.symbols[node] = Math(choice := next(one for one in choices if one not in self.taken))
@@ -139,6 +153,8 @@ def applied(node: Node, terms: list[Math], scalars: bool = False) -> Math:
         notation = None
     elif op is OPS["slice"]:
         return _indexed(terms, attrs["key"])
+    elif op in (OPS["max_pool"], OPS["avg_pool"]):
+        notation = None  # the window matters
     elif op is OPS["add_n"]:
         notation = " + ".join(f"#{place + 1}" for place in range(len(terms)))
     elif notation == r"#1 \times #2":

@@ -3,6 +3,11 @@
 import html
 from dataclasses import dataclass
 
+from tfmini.draw.equations.pictures import TableView
+from tfmini.draw.figure import Figure
+from tfmini.draw.themes import Theme
+from tfmini.io.atomic import FilePath
+
 
 @dataclass(frozen=True, repr=False)
 class Summary:
@@ -20,6 +25,14 @@ class Summary:
             totals["Trainable"] = self.trainable
         gap = [""] * (len(self.headings) - 2)
         return [self.headings, *self.rows, *((name, *gap, f"{count:,}") for name, count in totals.items())]
+
+    def figure(self, theme: str | Theme = "lecture") -> Figure:
+        """The table as a picture to mark, caption or put on a slide. A target is a layer's name."""
+        return Figure(TableView(self._all_rows, len(self._all_rows) - len(self.rows) - 1), theme)
+
+    def save(self, path: FilePath) -> None:
+        """Write it as a picture: .svg, .png, .pdf or .tex."""
+        self.figure().save(path)
 
     def __repr__(self) -> str:
         rows = self._all_rows

@@ -83,6 +83,13 @@ def parenthesised(tex: str) -> str:
     return rf"\left({tex}\right)" if is_tall(tex) else f"({tex})"
 
 
+def at_step(term: Math, step: str) -> Math:
+    """A plain letter takes the step as its subscript, and anything else in square brackets."""
+    if re.fullmatch(r"\\?[A-Za-z]+", term.tex):
+        return Math(f"{term.tex}_{{{step}}}")
+    return filled(f"#1[{step}]", [term])._replace(binding=Binding.ATOM)
+
+
 def derivative(of: str, by: str) -> Math:
     return Math(rf"\frac{{\partial {of}}}{{\partial {by}}}", Binding.FRACTION)
 
