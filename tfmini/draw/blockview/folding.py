@@ -124,7 +124,7 @@ def fold(architecture: Architecture, depth: int | None, opened: Collection[str],
 
 
 def _longest_first(architecture: Architecture) -> Architecture:
-    """Of the paths into a block the longest comes first, as an encoder before its decoder, unless that splits a module."""
+    """The longest path into a block comes first, as an encoder before its decoder, unless that splits a module."""
     blocks, lengths = {block.name: block for block in architecture.blocks}, dict[str, int]()
     for block in architecture.blocks:
         lengths[block.name] = 1 + max((lengths[source] for source in block.sources), default=0)

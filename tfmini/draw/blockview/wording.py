@@ -84,17 +84,17 @@ def without_batch(shape: Shape) -> tuple[Any, ...]:
 
 
 def shapes_of(block: Block, with_noun: bool = False) -> str:
-    shapes = [_sizes(without_batch(shape)) for shape in block.shapes]
+    shapes = [" × ".join(lettered(without_batch(shape))) or "1" for shape in block.shapes]
     if len(shapes) == 1 and " " not in shapes[0] and with_noun:
         size = int(shapes[0]) if shapes[0].isdigit() else shapes[0]
         return counted(size, "unit" if block.settings.get("units") == size else "value")
     return ", ".join(shapes[:_MOST_SETTINGS]) + ", …" * (len(shapes) > _MOST_SETTINGS)
 
 
-def _sizes(shape: tuple[Any, ...]) -> str:
-    """An open size is the height or the width of an image, or else the length of a sequence."""
+def lettered(shape: tuple[Any, ...]) -> list[str]:
+    """The sizes of one observation. An open one is the height or the width of an image, or else the length of a sequence."""
     letters = "hw?" if len(shape) == 3 else "T" + "?" * len(shape)
-    return " × ".join(str(dim or letter) for dim, letter in zip(shape, letters, strict=False)) or "1"
+    return [str(dim or letter) for dim, letter in zip(shape, letters, strict=False)]
 
 
 def parameters_of(block: Block, is_shared: bool) -> str:

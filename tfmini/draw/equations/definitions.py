@@ -7,7 +7,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from tfmini.draw.equations.symbols import Symbols
+from tfmini.draw.equations.symbols import Symbols, short_name
 from tfmini.draw.equations.tex import Binding, Math, filled, number, text
 from tfmini.graph import Graph, Node, building, building_apart, is_node
 from tfmini.layers import (
@@ -99,7 +99,8 @@ def _convolution(use: Use) -> Iterator[str]:
     x, W = _at(use.x, *_cells(layer.window, lengths, "rs"), channel), _at(use.parameter("W"), *"ij"[:rank], "c", "o")
     total = rf"{_sums(layer.window)} \sum_{{c=0}}^{{{depth - 1}}} {x} \, {W}"
     z = _sum(use.parameter("b") and _at(use.parameter("b"), "o"), total)
-    yield f"{_at(use.a, *'rs'[:rank], 'o')} &= {use.activated(z, layer.activation)}{_padding(layer.window, '0 outside')}"
+    note = _padding(layer.window, "0 outside")
+    yield f"{_at(use.a, *'rs'[:rank], 'o')} &= {use.activated(z, layer.activation)}{note}"
 
 
 def _transposed_convolution(use: Use) -> Iterator[str]:
@@ -163,7 +164,7 @@ def _normalization(use: Use) -> Iterator[str]:
         mean, variance = (filled(rf"\operatorname{{{name}}}(#1)", [x]).tex for name in ("mean", "var"))
         note = "over the features" if layer.axis == -1 else f"over axis {layer.axis}"
     else:
-        mean, variance = (rf"{sign}_{{{text(use.call.name)}}}" for sign in (r"\mu", r"\sigma^2"))
+        mean, variance = (rf"{sign}_{{{text(short_name(use.call.scope))}}}" for sign in (r"\mu", r"\sigma^2"))
         note = "of the batch in training, or else running averages"
     scaled = rf"\frac{{{x.tex} - {mean}}}{{\sqrt{{{variance} + {number(layer.epsilon).tex}}}}}"
     gamma = use.parameter("gamma") and rf"{use.parameter('gamma')} \odot "

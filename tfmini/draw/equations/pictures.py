@@ -29,6 +29,8 @@ class EquationsView:
                 )
         is_tall = tops[-1] > max(TALLEST, 1.2 * Group([*groups]).bounds.width)
         split = next(at for at, top in enumerate(tops) if top >= tops[-1] / 2) if is_tall else len(groups)
+        starts = [at for at in accumulate(map(len, self.paragraphs)) if 0.3 < tops[at] / tops[-1] < 0.7]
+        split = min(starts, key=lambda at: abs(at - split)) if is_tall and starts else split
         for at, group in enumerate(groups):
             group.move(0, tops[at] - tops[split] * (at >= split) - group.bounds.top)
         first, second = Group([*groups[:split]]), Group([*groups[split:]])

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from tfmini.arguments import whole_number
 from tfmini.draw.blockview.folding import close_modules, unfolded
-from tfmini.draw.blockview.wording import settings_of
+from tfmini.draw.blockview.wording import lettered, settings_of
 from tfmini.draw.equations.table import Summary
 from tfmini.draw.text import printable
 from tfmini.graph import Node
@@ -71,7 +71,7 @@ def _row(block: Block, names: dict[str, str], is_shared: bool) -> SummaryRow:
         ", ".join(settings_of(block)) * (block.family in _WITH_SETTINGS or block.kind == "module"),
         block.activation,
         *(("", "") if block.kind == "module" else _arrays(block)),
-        ", ".join(names[source] for source in block.sources),
+        ", ".join(names[source].removeprefix(name.rpartition("/")[0] + "/") for source in block.sources),
         count * bool(block.weights),
     )
 
@@ -97,4 +97,4 @@ def _scaling(encoding: Any, node: Node, words: str) -> list[SummaryRow]:
 def _shape(shape: Any) -> str:
     if not shape:
         return "?" if shape is None else "scalar"
-    return f"[{' × '.join(str(dim or ('?' if at else 'n')) for at, dim in enumerate(shape))}]"
+    return f"[{' × '.join([str(shape[0] or 'n'), *lettered(shape[1:])])}]"

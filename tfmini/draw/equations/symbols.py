@@ -11,10 +11,12 @@ import numpy as np
 from tfmini.autodiff import gradients
 from tfmini.draw.equations.tex import Binding, Math, filled, matrix, number, symbol, text
 from tfmini.graph import OPS, Graph, Node, building_apart, keys, substitute, topological_order
+from tfmini.layers.layer import Layer
 from tfmini.ops import constant, placeholder, relu
 from tfmini.ops.corners import step
 
 SEED = Math("1", notation="seed")  # the derivative of a cost by itself, which products leave out
+_LONGEST_KIND = 14
 
 
 def shown_inputs(node: Node) -> list[Node]:
@@ -46,6 +48,17 @@ def value_of(node: Node) -> Math:
     return Math(matrix([one(item).tex for item in row] for row in np.atleast_2d(value).tolist()))
 
 
+def short_name(scope: Sequence[str]) -> str:
+    """A scope as a subscript. A long name that only says a layer's kind becomes its initials, as in "MHA1"."""
+    kinds = {layer.kind for layer in Layer.kinds.values() if len(layer.kind) > _LONGEST_KIND and "_" in layer.kind}
+
+    def shortened(name: str) -> str:
+        kind, _, count = name.rpartition("_") if name.rpartition("_")[2].isdigit() else (name, "", "")
+        return "".join(word[:1] for word in kind.split("_")).upper() + count if kind in kinds else name
+
+    return "/".join(name if len(name) <= _LONGEST_KIND else shortened(name) for name in scope)
+
+
 class Symbols:
     """Gives nodes their symbols, no two alike, and writes formulas in them."""
 
@@ -56,11 +69,11 @@ class Symbols:
         self._numbers: dict[str, Any] = {}
         for node in nodes:
             if (call := node.graph.layer_calls.get(node)) and call.inputs:
-                self._give(node, (symbol("a", call.name + "'" * primes) for primes in count()))
+                self._give(node, (symbol("a", short_name(call.scope) + "'" * primes) for primes in count()))
         named = [node for node in nodes if node.label is not None and node not in self.symbols]
         uses = Counter(symbol(str(node.label)) for node in named)
         for node in named:
-            own, scope = str(node.label), "/".join(node.scope)
+            own, scope = str(node.label), short_name(node.scope)
             choices = [symbol(own)] * (uses[symbol(own)] == 1 or not scope) + [symbol(own, scope)]
             self._give(node, (one for group in (choices, (symbol(own, str(n)) for n in count(2))) for one in group))
 
