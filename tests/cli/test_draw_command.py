@@ -1,9 +1,11 @@
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 import tfmini as tf
+from tests.draw.blockview import zoo
 from tfmini.cli import main
 
 
@@ -60,6 +62,15 @@ def test_files_draw_with_their_own_weights(name, drawn):
     assert drawn(name, "--inputs", "1,2") == tf.draw.neurons(network, inputs=[1, 2]).svg
 
 
+def test_a_network_that_is_no_chain_of_dense_layers_is_drawn_as_layers(drawn, tmp_path):
+    net, image = zoo.lenet(), np.arange(784.0).reshape(28, 28, 1) / 784
+    net.save(tmp_path / "lenet.npz")
+    np.save(tmp_path / "image.npy", image)
+    assert drawn("lenet.npz") == tf.draw.layers(net).svg
+    svg = drawn("lenet.npz", "--style", "volumes", "--inputs", "image.npy", "--brace", "Dense=Head")
+    assert svg == tf.draw.layers(net, inputs=image, style="volumes").brace("Dense", "Head").svg
+
+
 def test_the_op_view(drawn):
     svg = drawn("3-4", "--view", "graph", "--shapes", "letters")
     assert "matmul" in svg
@@ -78,7 +89,10 @@ def test_the_op_view(drawn):
         (["3-2", "--inputs", "1,2"], "3 numbers"),
         (["3-2", "--inputs", "1,2,x"], "'x'"),
         (["3-2", "--mark", "middle"], "middle"),
-        (["3-2", "--gradients"], "--view neurons"),
+        (["3-2", "--shapes"], "--view neurons"),
+        (["3-2", "--style", "volumes", "--bias"], "--view layers"),
+        (["3-2", "--style", "cell"], "LSTM"),
+        (["3-2", "--inputs", "missing.npy"], "missing.npy"),
         (["3-2", "--worksheet"], "inputs"),
         (["3-2", "--seed", "-1"], "seed"),
         (["3-2", "--caption", r"$\nonsense$"], "nonsense"),

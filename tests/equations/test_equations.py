@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import tfmini as tf
+from tests.draw.blockview import zoo
 from tests.io import every_op
 from tfmini.errors import ArgumentError, GraphError
 
@@ -201,20 +202,28 @@ def samples():
     yield tf.equations(tf.equal(tf.constant(NAMES), NAMES[0]))
     net = tf.Network([5, 12, 2, 3], ["selu", lambda z: tf.maximum(z, z / 9)], tf.log_softmax, "unit")
     net.fit(pd.DataFrame(np.eye(5), columns=NAMES), [0, 1, 2, 1, 0], 1, verbose=False)
-    for notation, weights in (("round", "symbols"), ("square", "numbers")):
+    for model in (zoo.lenet, zoo.transformer, zoo.stacked_recurrence, zoo.upsampler, zoo.by_hand):
+        yield tf.equations(model())
+    yield tf.equations(zoo.small_rnn(), gradients=True)
+    for notation, weights in (("round", "symbols"), ("square", "numbers"), ("ng", "numbers")):
         yield tf.equations(net, notation=notation, weights=weights, gradients=True)
 
 
 def test_names_stay_text_and_commands_are_those_that_browsers_know():
-    known = """alpha arccos arcsin arctan backslash begin beta cdot cos cosh delta det end frac ge hat in land lceil
+    known = """alpha arccos arcsin arctan ast backslash begin beta cdot cos cosh delta det end frac ge hat in land lceil
         ldots le left leftarrow lfloor lnot log lor mathbb mathbin mathrm max min ne odot partial prod quad rceil
-        rfloor right
+        operatorname infty mu gamma star vec rfloor right
         sigma sim sin sinh sqrt sum tan tanh text tilde times vdots wedge"""
     for one in samples():
         latex = one._repr_latex_()[2:-2]
         assert set(re.findall(r"\\([a-zA-Z]+)", latex)) <= set(known.split())
         assert not re.search(r"(?<!\\)[$%#]|<[a-z/]|\n\n", latex)
         assert not re.search(r"\\text\{[^}]*[\\_^&~]", latex)
+
+
+def test_all_of_them_can_be_pictures():
+    for one in samples():
+        assert one.figure().svg.count("<text") >= len(one.lines)
 
 
 @pytest.mark.browser

@@ -20,7 +20,7 @@ _FOR_LAYOUT = ("bias", "letters", "max_units", "style")
 _FOR_NEURONS = (*_FOR_LAYOUT, "weights", "values", "annotate", "notation", "labels", "features", "classes")
 _FOR_NUMBERS = ("decimals", "gradients", "target")
 _OPTIONS = {
-    "neurons": (*_FOR_NEURONS, *_FOR_NUMBERS, "learning_rate", "loss", "dropout"),
+    "neurons": (*_FOR_NEURONS, *_FOR_NUMBERS, "learning_rate", "loss", "dropout", "image"),
     "graph": (*_FOR_NUMBERS, "shapes", "collapse", "of", "direction", "derivatives", "fold_constants"),
     "layers": ("style", "depth", "expand", "fold_repeats", "rows", "layer", "step"),
 }
@@ -66,6 +66,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--max-units", type=int, metavar="N", help="fold wider layers (default: 8)")
     add("--learning-rate", type=float, metavar="RATE", help="with --target: each weight, old and new")
     add("--loss", metavar="NAME", help="with --target: such as squared_error")
+    add("--image", action=argparse.BooleanOptionalAction, help="show --inputs as a picture")
     add("--dropout", type=float, metavar="RATE", help="cross out hidden units, drawn with --seed")
 
     add = parser.add_argument_group("with --view neurons or graph").add_argument

@@ -179,4 +179,9 @@ def stacked_recurrence():
     return network([20, 3], both_ways, L.Dropout(0.1), L.LSTM(2), L.Dense(3, "softmax"))
 
 
-MODELS += [small_rnn, character_model, stacked_recurrence]
+def upsampler():
+    layers = L.Conv2D(4, 3, 2, "same", groups=2), L.BatchNormalization(), L.Conv2DTranspose(2, 3, 2, "same")
+    return network([8, 8, 4], *layers, L.AveragePooling2D(), L.GlobalAveragePooling2D())
+
+
+MODELS += [upsampler, small_rnn, character_model, stacked_recurrence]

@@ -32,9 +32,9 @@ _MOST_BLOCKS = {"blocks": 24, "volumes": 18, "solids": 18}  # that a slide holds
 def layers(
     model: Any,
     session: Session | None = None,
+    inputs: Any = None,
     *,
     style: str = "blocks",
-    inputs: Any = None,
     feed_dict: Mapping[Any, Any] | None = None,
     depth: int | None = None,
     expand: Any = None,

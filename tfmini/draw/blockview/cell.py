@@ -26,16 +26,17 @@ class Plan(NamedTuple):
 
 
 _BEFORE, _TOP, _MIDDLE, _GATES, _BUS = -95, 40, 125, 235, 320
+# fmt: off
 _LSTM = Plan(
     {"c before": (_BEFORE, _TOP), "h before": (_BEFORE, _BUS), "x": (30, 420), "c": (725, _TOP), "h": (725, _BUS)}
     | {"forget": (90, _GATES), "input": (205, _GATES), "candidate": (320, _GATES), "output": (435, _GATES)}
     | {"×1": (90, _TOP), "×2": (320, _MIDDLE), "+": (320, _TOP), "squash": (555, 98), "×3": (555, 160)},
     [
-        *(["c before", "×1"], ["×1", "+"], ["+", "c"], [(555, _TOP), "squash"], ["squash", "×3"]),
-        *(["h before", (435, _BUS), "output"], ["x", (30, _BUS)]),
-        *([(90, _BUS), "forget"], [(205, _BUS), "input"], [(320, _BUS), "candidate"]),
-        *(["forget", "×1"], ["input", (205, _MIDDLE), "×2"], ["candidate", "×2"], ["×2", "+"]),
-        *(["output", (435, 160), "×3"], ["×3", (555, _BUS), "h"]),
+        ["c before", "×1"], ["×1", "+"], ["+", "c"], [(555, _TOP), "squash"], ["squash", "×3"],
+        ["h before", (435, _BUS), "output"], ["x", (30, _BUS)],
+        [(90, _BUS), "forget"], [(205, _BUS), "input"], [(320, _BUS), "candidate"],
+        ["forget", "×1"], ["input", (205, _MIDDLE), "×2"], ["candidate", "×2"], ["×2", "+"],
+        ["output", (435, 160), "×3"], ["×3", (555, _BUS), "h"],
     ],
     {"f_t": (76, 160), "i_t": (191, 160), "g_t": (304, 163), "o_t": (485, 146)},
     Bounds(0, 0, 630, 355),
@@ -45,10 +46,10 @@ _GRU = Plan(
     | {"reset": (115, _GATES), "update": (290, _GATES), "candidate": (480, _GATES)}
     | {"×1": (115, _MIDDLE), "×2": (290, _TOP), "1 −": (385, _MIDDLE), "×3": (480, _MIDDLE), "+": (480, _TOP)},
     [
-        *(["h before", "×2"], ["×2", "+"], ["+", "h"], [(115, _TOP), "×1"], ["reset", "×1"]),
-        *([(30, _TOP), (30, _BUS)], ["x", (30, _BUS)], [(30, _BUS), (290, _BUS), "update"], [(115, _BUS), "reset"]),
-        *(["×1", (200, _MIDDLE), (200, 356)], [(30, 356), (480, 356), "candidate"], ["candidate", "×3"]),
-        *(["update", "×2"], [(290, _MIDDLE), "1 −"], ["1 −", "×3"], ["×3", "+"]),
+        ["h before", "×2"], ["×2", "+"], ["+", "h"], [(115, _TOP), "×1"], ["reset", "×1"],
+        [(30, _TOP), (30, _BUS)], ["x", (30, _BUS)], [(30, _BUS), (290, _BUS), "update"], [(115, _BUS), "reset"],
+        ["×1", (200, _MIDDLE), (200, 356)], [(30, 356), (480, 356), "candidate"], ["candidate", "×3"],
+        ["update", "×2"], [(290, _MIDDLE), "1 −"], ["1 −", "×3"], ["×3", "+"],
     ],
     {"r_t": (101, 163), "z_t": (276, 163), "g_t": (464, 163)},
     Bounds(0, 0, 570, 378),
@@ -59,6 +60,7 @@ _SIMPLE = Plan(
     {"U": (50, 66), "W": (127, 125)},
     Bounds(0, -10, 340, 155),
 )
+# fmt: on
 _PLANS = {LSTM: _LSTM, GRU: _GRU, SimpleRNN: _SIMPLE}
 _SIGNS = {"×": "multiply", "+": "add"}
 
@@ -98,7 +100,7 @@ class CellView:
         taps = dict.fromkeys(stop for wire in plan.wires for stop in (wire[0], wire[-1]) if not isinstance(stop, str))
         items += [*(Circle(*tap, 2.5, "weight", line=3) for tap in taps), *(group for group, _ in parts.values())]
         letters = plan.letters | ({"U_g": (132, 78)} if getattr(self.layer, "reset_after", False) else {})
-        items += [Label(*at, typeset(f"${self._at_step(letter)}$", size=17)) for letter, at in letters.items()]
+        items += [Label(x, y, typeset(f"${self._at_step(letter)}$", size=17)) for letter, (x, y) in letters.items()]
         gates = f", with its {', '.join(self.layer.gates)}" * bool(self.layer.gates)
         scene = Scene(f"The cell of {kind}", f"One step of {kind}{gates}.", items)
         scene.panels += [("below", raster.colour_bar("signed", ends))] if ends else []

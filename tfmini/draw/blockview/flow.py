@@ -57,7 +57,7 @@ def vertices_of(folded: Folded, glyph_of: Callable[[Block], Glyph], exits: bool)
         given[name] = Vertex("fork", name, dot, within, [given[name]])
         order.append(given[name])
 
-    waiting = set()  # forks whose branches all lie in a module, and which are drawn inside it
+    waiting = set[str]()  # forks whose branches all lie in a module, and which are drawn inside it
     for block, after in pairwise([*folded.blocks, None]):
         assert block is not None
         for source in block.sources:

@@ -94,7 +94,7 @@ def lay_out(vertices: list[Vertex], gap: float, rows: int | None) -> Page:
 def _page(vertices: list[Vertex], breaks: list[int], gap: float) -> Page:
     page, edges = Page(), defaultdict[int, list[Edge]](list)
     row_of = {vertex: bisect(breaks, vertex.column) - 1 for vertex in vertices}
-    cut = []
+    cut = list[Edge]()
     for end in vertices:
         for start in end.sources:
             (edges[row_of[end]] if row_of[start] == row_of[end] else cut).append((start, end))

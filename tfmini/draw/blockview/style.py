@@ -80,7 +80,7 @@ def role_of(block: Block, is_output: bool) -> str:
 
 def _frozen_part(folded: Folded) -> set[str]:
     """Frozen layers, and those without weights that only such layers lead to."""
-    frozen = set()
+    frozen = set[str]()
     for block in folded.blocks:
         follows = bool(block.sources) and frozen.issuperset(block.sources)
         for one in (block, *folded.followers.get(block.name, ())):

@@ -95,6 +95,7 @@ class UnrolledView:
 
     def scene(self, spread: float) -> Scene:
         steps, items = self.steps, list[Item]()
+        entries: dict[tuple[int, Step], dict[str, Entry]]
         entries = {(at, step): _entries(level, step) for at, level in enumerate(self.levels) for step in steps if step}
         ends = ends_of([entry for (at, _), own in entries.items() if at for entry in own.values()])
         rows = [

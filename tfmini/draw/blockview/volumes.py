@@ -25,7 +25,7 @@ _USUAL_LENGTH = 32  # of an axis whose length is open
 class Volumes(Style):
     """Stacks of feature maps, and then bars. `width` and `height` are fractions of their full size."""
 
-    gap, exits = 12, False
+    gap, exits = 12.0, False
 
     def __init__(
         self,

@@ -234,7 +234,7 @@ def _recurrent(use: Use) -> Iterator[str]:
     for accent, one in ways.items():
         letters = [f"{accent}{{{name}}}" if accent else name for name in one.states]
         first, last = ("T+1", "1") if one.go_backwards else ("0", "T")
-        values = [next(starts, 0) for _ in letters]
+        values: list[Any] = [next(starts, 0) for _ in letters]
         values = [use.term(v).tex if is_node(v) else "0" if given is None else text("given") for v in values]
         start = r", \quad ".join(f"{name}_{{{first}}}{use.tag} = {v}" for name, v in zip(letters, values, strict=True))
         yield start.replace(" = ", " &= ", 1) + _skips(use, "keep the state")

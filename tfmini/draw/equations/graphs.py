@@ -64,7 +64,7 @@ def graph_paragraphs(
 
 def _defined_calls(graph: Graph) -> dict[Node, Call]:
     """Those of layers that have a definition, also where a user's layer holds them."""
-    calls = {}
+    calls: dict[Node, Call] = {}
     for node, call in graph.layer_calls.items():
         while call and not definition_of(call.layer):
             call = call.covers.get(node)
@@ -100,9 +100,9 @@ class _Writer:
         for node in order:
             if node in terms:
                 continue
-            if call := calls.get(node):
+            if (call := calls.get(node)) and (definition := definition_of(call.layer)):
                 tag = f"^{{({lettered.index(call.layer) + 1})}}" if call.layer in lettered and lettered[1:] else ""
-                lines += definition_of(call.layer)(Use(call, self.symbols, terms.__getitem__, tag))  # type: ignore[misc]
+                lines += definition(Use(call, self.symbols, terms.__getitem__, tag))
                 terms |= {output: self.name(output) for output in call.outputs}
             elif node.op is loop:
                 lines += self._loop(node, [one for one in order if is_output(one) and one.inputs[0] is node])

@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
+from typing import Any
 
 from tfmini.draw.blockview.page import TALLEST
 from tfmini.draw.scene import Arrow, Bounds, Box, Group, Item, Label, Scene
@@ -69,7 +70,7 @@ class TableView:
         *lefts, width = accumulate(widths, initial=0.0)
         items = list[Item]()
         for at, row in enumerate(texts):
-            y = at * _ROW_HEIGHT
+            y = float(at * _ROW_HEIGHT)
             if at == 0 or (at in body and at % 2 == 0):
                 items.append(Box(width / 2, y, width, _ROW_HEIGHT, "scope" if at else "cell", line=0, corner=0))
             xs = [left + _CELL_MARGIN + text.width / 2 for left, text in zip(lefts, row, strict=True)]
@@ -94,7 +95,7 @@ def _unseen(bounds: Bounds, key: int) -> Box:
 
 
 def _positions(target: object, count: int, what: str) -> list[int]:
-    given = target if isinstance(target, list | range) else [target]
+    given: Any = target if isinstance(target, list | range) else [target]
     if not given or not all(isinstance(at, int) and -count <= at < count for at in given):
         raise ArgumentError(f"give {what}, from 0 to {count - 1}, or a list of those; not {target!r:.60}")
     return [at % count for at in given]
