@@ -1,12 +1,13 @@
 """The style "blocks": a card for each layer, with its activation, normalisation and dropout as strips under it."""
 
-from functools import cached_property
+from collections.abc import Mapping
 
 import numpy as np
 from numpy import ndarray as Array
 
 from tfmini.draw import raster
 from tfmini.draw.blockview.flow import Glyph
+from tfmini.draw.blockview.folding import Folded
 from tfmini.draw.blockview.page import arrow
 from tfmini.draw.blockview.style import LINE_HEIGHT, TEXT_SIZE, Style, line, outline, scale_for, stacked
 from tfmini.draw.blockview.wording import settings_of, shapes_of, title_of
@@ -21,16 +22,23 @@ _PREVIEW, _MOST_NUMBERS = 40, 3  # the height of the values, and how many of tho
 class Cards(Style):
     """All cards have room for as many lines, so that their titles, shapes and counts stand level."""
 
-    @cached_property
-    def line_count(self) -> int:
-        return 2 + max(len(self.facts(block)) for block in self.folded.blocks)
+    def __init__(self, folded: Folded, values: Mapping[str, Array], is_compact: bool) -> None:
+        """A compact card lists its activation among its settings."""
+        super().__init__(folded, values)
+        self.is_compact = is_compact
+        self.line_count = 2 + max(1, *(len(self.facts(block)) for block in folded.blocks))
 
     def picture(self, block: Block) -> Glyph:
         role, title = self.role(block), typeset(Name(title_of(block)), size=14, bold=True)
-        facts = [line(words) for words in self.facts(block)]
-        results = [line(shapes_of(block, with_noun=True), bold=True, is_answer=True)]
+        phrases, strips = self.facts(block), self._strips(block)
+        if self.is_compact and [key for _, _, key in strips] == [block.name]:
+            phrases, strips = [*phrases, block.activation], []
+            if len(phrases) > self.line_count - 2:
+                phrases[-2:] = [", ".join(phrases[-2:])]
+        facts = [line(words) for words in phrases]
+        results = [line(shapes_of(block, with_noun=True), bold=True, is_answer=self.is_worked_out(block))]
         results += [line(self.parameters(block), is_answer=True)] * bool(block.weights)
-        values, strips = self.values.get(block.name), self._strips(block)
+        values = self.values.get(block.name)
         numbers = []
         if values is not None and values.size <= _MOST_NUMBERS:
             numbers = [line(", ".join(number(float(value), 2) for value in values.ravel()))]

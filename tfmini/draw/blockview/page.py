@@ -15,7 +15,7 @@ from tfmini.io.architecture.description import Module
 
 WIDEST, TALLEST = 1165, 615  # beyond these, text of 13 points comes out under 14 pixels on a slide
 _FLATTEST, _SMALL = 2.7, 600  # a figure wraps if it is so many times wider than tall, unless it is this narrow
-_BETWEEN_ROWS, _RADIUS = 44, 9
+_BETWEEN_ROWS, _RADIUS = 38, 9
 
 
 @dataclass

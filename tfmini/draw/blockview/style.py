@@ -64,6 +64,10 @@ class Style:
         evident = ("", block.title, shapes_of(block, with_noun=True))
         return [words for words in (name, *settings_of(block), "frozen" * block.frozen) if words not in evident]
 
+    def is_worked_out(self, block: Block) -> bool:
+        """Whether a worksheet asks for the block's shape. Those of inputs and of dense layers are given."""
+        return bool(block.sources) and not shapes_of(block, with_noun=True).endswith(("unit", "units"))
+
     def parameters(self, block: Block) -> str:
         return parameters_of(block, block.name in self.folded.shared)
 

@@ -1,6 +1,6 @@
 """A folded architecture as a scene."""
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -20,7 +20,15 @@ from tfmini.errors import ArgumentError
 from tfmini.io.architecture.description import Architecture
 
 # Volumes shrink until they fit a slide: (width, height, rows). One row is best, even if its maps are smaller.
-_SIZES = [(1, 1, 1), (0.8, 1, 1), (0.62, 1, 1), (0.9, 0.62, None), (0.7, 0.45, None), (0.5, 0.3, None)]
+_SIZES = [
+    (1, 1, 1),
+    (0.8, 1, 1),
+    (0.62, 1, 1),
+    (0.9, 0.62, None),
+    (0.7, 0.45, None),
+    (0.5, 0.3, None),
+    (0.3, 0.2, None),
+]
 
 
 @dataclass(frozen=True)
@@ -42,20 +50,20 @@ class BlockView:
         return Scene(f"A network of {counted(layers, 'layer')}", f"{steps}.", items)
 
     def _laid_out(self, spread: float) -> tuple[Style, Page]:
-        def page_of(style: Style, rows: int | None) -> Page:
-            return lay_out(vertices_of(self.folded, style.glyph, style.exits), style.gap * spread, self.rows or rows)
-
-        if self.style == "blocks":
-            cards = Cards(self.folded, self.values)
-            return cards, page_of(cards, None)
+        """The first of ever smaller styles that fits a slide, or else the one that comes nearest."""
         tried = []
-        for width, height, rows in _SIZES:
-            kind = Volumes if self.style == "volumes" else Solids
-            style = kind(self.folded, self.values, self.classes, width, height)
-            tried.append((style, page := page_of(style, rows)))
+        for style, rows in self._styles():
+            page = lay_out(vertices_of(self.folded, style.glyph, style.exits), style.gap * spread, self.rows or rows)
+            tried.append((style, page))
             if page.scale >= 1:
                 break
         return max(tried, key=lambda attempt: attempt[1].scale)
+
+    def _styles(self) -> Iterator[tuple[Style, int | None]]:
+        if self.style == "blocks":
+            return ((Cards(self.folded, self.values, is_compact), None) for is_compact in (False, True))
+        kind = Volumes if self.style == "volumes" else Solids
+        return ((kind(self.folded, self.values, self.classes, width, height), rows) for width, height, rows in _SIZES)
 
     def select(self, target: object) -> Iterable[Hashable]:
         """A pair of targets is the arrow between them."""

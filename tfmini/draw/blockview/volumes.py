@@ -56,7 +56,7 @@ class Volumes(Style):
         items, core = (self._bar, self._sheet, self.stack)[min(len(sizes), 3) - 1](block, sizes)
         drawn = Group(items).bounds
         shapes = shapes_of(block) if self.width == 1 else shapes_of(block).replace(" × ", "×")
-        over = line(shapes, drawn.top - LINE_HEIGHT / 2 - 2, bold=True, is_answer=True)
+        over = line(shapes, drawn.top - LINE_HEIGHT / 2 - 2, bold=True, is_answer=self.is_worked_out(block))
         caption = Group(stacked(self._caption(block), 0), block.name)
         # Marks and braces go by this box. It is not seen, and its blank text keeps the marks of neighbours off it.
         keys = [one.name for one in (block, *self.folded.followers.get(block.name, ()))]

@@ -92,7 +92,7 @@ def shapes_of(block: Block, with_noun: bool = False) -> str:
 
 
 def lettered(shape: tuple[Any, ...]) -> list[str]:
-    """The sizes of one observation. An open one is the height or the width of an image, or else the length of a sequence."""
+    """The sizes of one observation. An open one is an image's height or width, or else a sequence's length."""
     letters = "hw?" if len(shape) == 3 else "T" + "?" * len(shape)
     return [str(dim or letter) for dim, letter in zip(shape, letters, strict=False)]
 
