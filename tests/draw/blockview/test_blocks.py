@@ -181,7 +181,7 @@ def test_volumes_hold_the_real_feature_maps():
     )
     scene = tf.draw.layers(net, inputs=image, style="volumes").scene
     _, back, front, _ = [item.levels for item in leaves(scene.items) if isinstance(item, Image)]
-    assert np.allclose(np.stack([front, back], -1), (maps / np.abs(maps).max() + 1) / 2, atol=1e-5)
+    assert np.allclose(np.stack([front, back], -1), (maps / np.abs(maps).max((0, 1)) + 1) / 2, atol=1e-5)
     with pytest.raises(ArgumentError, match="one observation, not 2"):
         tf.draw.layers(net, inputs=[image, image])
 

@@ -17,6 +17,7 @@ lenet = tf.Network.from_layers(
         L.Dense(10, "softmax", name="digit"),
     ],
     seed=0,
+    tier="numpy",
 )
 
 # %% lenet-blocks: LeNet-5, layer by layer

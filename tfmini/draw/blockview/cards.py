@@ -99,9 +99,9 @@ def _preview(values: Array, room: Bounds, is_input: bool) -> list[Item]:
     is_picture = is_input and values.shape[2] in (1, 3)
     maps = [values] if is_picture else np.moveaxis(values, 2, 0)[: int(room.width // (room.height + 2))]
     scale = "grey" if is_picture else scale_for(values)
-    ends, (x, y), items = raster.limits(values, scale), room.centre, list[Item]()
+    (x, y), items = room.centre, list[Item]()
     width, height = (room.height * size / max(values.shape[:2]) for size in values.shape[1::-1])
     for at, one in enumerate(maps):
         bounds = Bounds.at(x + (at - (len(maps) - 1) / 2) * (room.height + 2), y, width, height)
-        items += [raster.image(one, bounds, scale, ends), outline(bounds)]
+        items += [raster.image(one, bounds, scale), outline(bounds)]
     return items

@@ -106,7 +106,7 @@ class Volumes(Style):
             if values is not None:
                 scale = "grey" if is_picture else scale_for(values)
                 one = values if is_picture else values[..., count - 1 - at]
-                items.append(raster.image(one, sheet.bounds, scale, raster.limits(values, scale)))
+                items.append(raster.image(one, sheet.bounds, scale))
                 sheet = outline(sheet.bounds, width=0.8)
             items.append(sheet)
         self.fronts[block.name] = sheet
