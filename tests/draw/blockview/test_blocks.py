@@ -36,7 +36,7 @@ def parameters_read_off(figure):
     frames = [(box.bounds, str(title.text)) for box, title in pairwise(items) if getattr(box, "frame", False)]
     total = 0
     for item in items:
-        if match := re.search(r"([\d,]+) params?$", str(getattr(item, "text", ""))):
+        if match := re.search(r"([\d,]+) (params?|in all)$", str(getattr(item, "text", ""))):
             times = [re.search(r"× (\d+)", title) for bounds, title in frames if holds(bounds, item.bounds)]
             total += int(match[1].replace(",", "")) * math.prod(int(one[1]) for one in times if one)
     return total
@@ -126,6 +126,13 @@ def test_only_equal_blocks_that_feed_each_other_are_folded():
     middle = zoo.chain(x, *(L.Dense(4) for _ in range(3)))
     assert repeats([middle, zoo.chain(middle, *(L.Dense(4) for _ in range(3)))]) == []
     assert repeats(zoo.encoder_decoder()) == ["× 3", "× 3"]
+
+
+def test_all_that_feeds_a_name_scope_comes_before_its_frame():
+    x = L.Input([5, 8])
+    figure = tf.draw.layers(tf.attention(*(L.Dense(8, name=name)(x) for name in "qkv")), rows=1)
+    (frame,) = [item.bounds for item in figure.scene.items if getattr(item, "frame", False)]
+    assert all(glyphs(figure)[name].right < frame.left for name in "qkv")
 
 
 def test_modules_open_and_close():

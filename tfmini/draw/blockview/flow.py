@@ -1,5 +1,6 @@
 """Layout, step 1: the blocks as vertices in columns, with a dot wherever a path forks, and the breaks between rows."""
 
+from bisect import bisect
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -13,6 +14,7 @@ from tfmini.io.architecture.description import Block, Module
 POINT = Bounds(0, 0, 0, 0)
 # What a break between rows costs, as the square of a row's width does.
 _CUT_EDGE, _CUT_FRAME, _TOO_WIDE = 600_000, 450_000, 20_000
+_LEEWAY = 12  # columns by which a break may miss the place that makes the rows even
 
 
 @dataclass
@@ -129,7 +131,9 @@ def row_breaks(vertices: list[Vertex], rows: int, gap: float, widest: float) -> 
 
     best = {0: (0.0, [0])}
     for row in range(rows):
-        ends = [end for end in (starts if row < rows - 1 else [count]) if end > min(best, default=count)]
+        even = bisect([lefts[at] for at in starts], lefts[-1] * (row + 1) / rows)
+        near = starts[max(0, even - _LEEWAY) : even + _LEEWAY] if row < rows - 1 else [count]
+        ends = [end for end in near if end > min(best, default=count)]
         best = {
             end: min(
                 (total + cost(start, end), [*breaks, end]) for start, (total, breaks) in best.items() if start < end

@@ -78,7 +78,7 @@ class Folded:
                 shapes=tuple(shape for block in ends for shape in block.shapes),
                 sources=tuple(source for block in run for source in block.sources),
                 settings={"name": module.name, "layers": len(parts)} | ({**agreed, "layers": 0} if is_uniform else {}),
-                activation=run[0].activation if is_uniform and len({block.activation for block in run}) == 1 else "",
+                activation=run[0].activation * is_uniform,
                 weights=tuple(weights for part in parts for weights in part.weights),
                 frozen=bool(weighted) and all(part.frozen for part in weighted),
                 within=run[0].within[:depth],
@@ -128,10 +128,18 @@ def _longest_first(architecture: Architecture) -> Architecture:
     blocks, lengths = {block.name: block for block in architecture.blocks}, dict[str, int]()
     for block in architecture.blocks:
         lengths[block.name] = 1 + max((lengths[source] for source in block.sources), default=0)
+    feeding: dict[Module, list[str]] = defaultdict(list)
+    for block in architecture.blocks:
+        for module in block.within:
+            feeding[module] += [source for source in block.sources if module not in blocks[source].within]
     order: dict[str, Block] = {}
+    begun = set[str]()
     stack = architecture.outputs[::-1]
     while stack:
-        if missing := [source for source in blocks[stack[-1]].sources if source not in order]:
+        block = blocks[stack[-1]]
+        begun.add(block.name)
+        before_modules = [name for module in block.within for name in feeding[module] if name not in begun]
+        if missing := before_modules or [s for s in block.sources if s not in order]:
             stack.append(max(missing, key=lengths.__getitem__))
         else:
             order.setdefault(stack[-1], blocks[stack.pop()])
@@ -178,6 +186,7 @@ def merge_runs(folded: Folded, opened: Collection[str]) -> None:
         if (
             before
             and (block.title, block.within, block.sources) == (before.title, before.within, (before.name,))
+            and block.activation == before.activation
             and len(users[before.name]) == 1
             and not any(one.name in opened or one.name in folded.parts for one in (before, block))
         ):

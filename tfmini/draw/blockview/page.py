@@ -5,12 +5,14 @@ from bisect import bisect
 from collections import defaultdict
 from collections.abc import Hashable
 from dataclasses import dataclass, field
+from itertools import pairwise
 from string import ascii_uppercase
 
 from tfmini.draw.blockview.flow import Glyph, Vertex, port, row_breaks
 from tfmini.draw.blockview.row import Edge, Row, title_of
-from tfmini.draw.scene import Arrow, Box, Circle, Group, Item, Label, Point
-from tfmini.draw.text import typeset
+from tfmini.draw.placement import cuts
+from tfmini.draw.scene import Arrow, Bounds, Box, Circle, Group, Item, Label, Point
+from tfmini.draw.text import Text, typeset
 from tfmini.io.architecture.description import Module
 
 WIDEST, TALLEST = 1165, 615  # beyond these, text of 13 points comes out under 14 pixels on a slide
@@ -48,18 +50,18 @@ class Page:
         for row in self.rows:
             dy = top - row.top
             top += row.bottom - row.top + _BETWEEN_ROWS
+            routes |= {edge: [(x, y + dy) for x, y in row.route(edge)] for edge in row.edges}
             for module, bounds in sorted(row.frames.items(), key=lambda frame: -frame[1].width):
                 x, y = bounds.centre
                 box = Box(x, y + dy, bounds.width, bounds.height, "scope", line=1.2, corner=12, frame=True)
                 title = title_of(module, module in begun)
-                frames += [box, Label(bounds.left + 10 + title.width / 2, bounds.top + dy + 15, title)]
+                frames += [box, _frame_title(title, box.bounds, [routes[edge] for edge in row.edges])]
                 begun.add(module)
             for vertex in row.vertices:
                 for group, y in ((vertex.glyph.body, row.y[vertex]), (vertex.glyph.caption, row.caption_y[vertex])):
                     if group and group.items:
                         group.move(row.x[vertex], y + dy)
                         glyphs.append(group)
-            routes |= {edge: [(x, y + dy) for x, y in row.route(edge)] for edge in row.edges}
             below |= dict.fromkeys(row.edges, top - _BETWEEN_ROWS / 2)
         for leaving, arriving in self.returns.items():
             out, back, y = routes.pop(leaving), routes.pop(arriving), below[leaving]
@@ -76,10 +78,15 @@ def lay_out(vertices: list[Vertex], gap: float, rows: int | None) -> Page:
     total = sum({vertex.column: vertex.glyph.width + gap for vertex in vertices}.values())
     # Past what a slide holds, rows grow as long as the page is tall.
     count = rows or max(1, min(int(total / WIDEST), int(math.sqrt(total / 300))))
+    count = min(count, len(vertices))
     while not (breaks := row_breaks(vertices, count, gap, WIDEST)):
         count -= 1
     best = _page(vertices, breaks, gap)
-    while not rows and (best.width > WIDEST or best.width > max(_SMALL, _FLATTEST * best.height)):
+    while (
+        not rows
+        and best.height < TALLEST
+        and (best.width > WIDEST or best.width > max(_SMALL, _FLATTEST * best.height))
+    ):
         count += 1
         if not (breaks := row_breaks(vertices, count, gap, WIDEST)):
             break
@@ -118,6 +125,14 @@ def _page(vertices: list[Vertex], breaks: list[int], gap: float) -> Page:
         page.rows.append(Row(list(dict.fromkeys([*own, *(end for edge in edges[at] for end in edge)])), edges[at], gap))
     page.letters = len(letters)
     return page
+
+
+def _frame_title(title: Text, frame: Bounds, routes: list[list[Point]]) -> Label:
+    """At the top left, or as near to that as no arrow passes."""
+    lines = [line for route in routes for line in pairwise(route)]
+    lefts = range(round(frame.left) + 10, round(frame.right - title.width), 10)
+    labels = [Label(left + title.width / 2, frame.top + 15, title) for left in lefts]
+    return next((one for one in labels if not any(cuts(line, 5, one.bounds) for line in lines)), labels[0])
 
 
 def _connector(letter: str, name: str, column: int) -> Vertex:

@@ -8,7 +8,7 @@ from numpy import ndarray as Array
 
 from tfmini.draw.blockview.flow import Glyph
 from tfmini.draw.blockview.folding import Folded
-from tfmini.draw.blockview.wording import given_name, parameters_of, settings_of, shapes_of
+from tfmini.draw.blockview.wording import given_name, parameters_of, settings_of, shapes_of, title_of
 from tfmini.draw.scene import Arrow, Bounds, Box, Circle, Group, Item, Label
 from tfmini.draw.text import Name, typeset
 from tfmini.draw.themes import Scale
@@ -61,7 +61,7 @@ class Style:
     def facts(self, block: Block) -> list[str]:
         """Its name and its settings. Where it stands for several copies, the name would be right for one only."""
         name = "" if any(module.times > 1 for module in block.within) else given_name(block)
-        evident = ("", block.title, shapes_of(block, with_noun=True))
+        evident = ("", title_of(block), shapes_of(block, with_noun=True))
         return [words for words in (name, *settings_of(block), "frozen" * block.frozen) if words not in evident]
 
     def is_worked_out(self, block: Block) -> bool:
@@ -75,7 +75,7 @@ class Style:
 def role_of(block: Block, is_output: bool) -> str:
     if block.frozen:
         return "frozen"
-    if is_output and block.family == "dense":
+    if is_output and block.family == "dense" and block.weights:
         return "output"
     if "formula" in block.settings:
         return "structure"

@@ -103,7 +103,8 @@ class UnrolledView:
             for at in range(len(self.levels))
         ]
         looped = [self._looped_box(level) for level in self.levels]
-        pitch = (max(box.width for row in rows for _, box in row.values()) + _STEP_GAP) * spread
+        stepwise = (row for row, level in zip(rows, self.levels, strict=True) if level.is_stepwise)
+        pitch = (max(box.width for row in stepwise for _, box in row.values()) + _STEP_GAP) * spread
         left = max(box.width for _, box in looped) / 2 + 172 + pitch / 2 - _STEP_GAP / 2
         xs = {step: left + at * pitch - 0.5 * pitch * (None in steps[:at]) for at, step in enumerate(steps)}
         xs[None] = xs.get(None, 0) - 0.25 * pitch
@@ -147,7 +148,7 @@ class UnrolledView:
 
     def _looped_box(self, level: Level) -> tuple[Group, Box]:
         words = "\n".join([title_of(level.block), *settings_of(level.block)[:2]])
-        title = typeset("$x_t$", size=17) if level is self.levels[0] else _words(words)
+        title = typeset("$x_t$", size=17) if level.block.family == "input" else _words(words)
         return value_box(title, self._role(level), {}, (level.block.name, "t"))
 
     def _role(self, level: Level) -> str:

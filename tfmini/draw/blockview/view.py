@@ -29,6 +29,7 @@ _SIZES = [
     (0.5, 0.3, None),
     (0.3, 0.2, None),
 ]
+_HOPELESS = 0.5  # a figure that is this far from fitting a slide gains nothing from smaller glyphs
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,7 @@ class BlockView:
         for style, rows in self._styles():
             page = lay_out(vertices_of(self.folded, style.glyph, style.exits), style.gap * spread, self.rows or rows)
             tried.append((style, page))
-            if page.scale >= 1:
+            if page.scale >= 1 or (rows is None and page.scale < _HOPELESS):
                 break
         return max(tried, key=lambda attempt: attempt[1].scale)
 

@@ -12,7 +12,7 @@ from tfmini.draw import raster
 from tfmini.draw.blockview.flow import Glyph
 from tfmini.draw.blockview.folding import Folded
 from tfmini.draw.blockview.style import LINE_HEIGHT, Style, line, outline, scale_for, stacked
-from tfmini.draw.blockview.wording import shapes_of, title_of, without_batch
+from tfmini.draw.blockview.wording import parameter_noun, shapes_of, title_of, without_batch
 from tfmini.draw.scene import Arrow, Bounds, Box, Group, Item, Polygon
 from tfmini.draw.text import number, typeset
 from tfmini.io.architecture.description import Block, count_parameters
@@ -76,7 +76,8 @@ class Volumes(Style):
         lines = [line(title, bold=True), *map(line, packed)]
         if count := count_parameters(members):
             figure = f"{count:,}" if count < (1e6 if self.width == 1 else 1e4) else _rounded(count)
-            lines.append(line(f"{figure} {'shared' if block.name in self.folded.shared else 'params'}", is_answer=True))
+            noun = parameter_noun(block, count, block.name in self.folded.shared)
+            lines.append(line(f"{figure} {noun}", is_answer=True))
         return lines
 
     def side(self, length: int) -> float:

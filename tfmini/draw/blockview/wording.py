@@ -12,6 +12,8 @@ _LONGEST, _MOST_SETTINGS = 26, 3
 
 
 def title_of(block: Block) -> str:
+    if isinstance(formula := block.settings.get("formula"), tuple) and len(formula) > 1:
+        return "Formula"
     if block.family == "activation" and block.activation:
         return block.activation
     return shortened(re.sub("|".join(_SHORT_FORMS), lambda word: _SHORT_FORMS[word[0]], block.title))
@@ -39,8 +41,7 @@ def _phrases(settings: Any) -> Iterator[str]:
         yield counted(settings["layers"], "layer")
     if "layer" in settings:
         yield str(settings["layer"])
-    if "formula" in settings:
-        formula = settings["formula"]
+    if isinstance(formula := settings.get("formula"), tuple):
         yield from formula if len(formula) <= _MOST_SETTINGS else (formula[0], "…", formula[-1])
     if "kernel_size" in settings:
         filters = f"{counted(settings['filters'], 'filter')} " if "filters" in settings else ""
@@ -99,7 +100,12 @@ def lettered(shape: tuple[Any, ...]) -> list[str]:
 
 def parameters_of(block: Block, is_shared: bool) -> str:
     count = count_parameters([block])
-    return "" if not count else f"{count:,} shared" if is_shared else counted(count, "param")
+    return f"{count:,} {parameter_noun(block, count, is_shared)}" if count else ""
+
+
+def parameter_noun(block: Block, count: int, is_shared: bool) -> str:
+    """The count under a title such as "Conv2D × 3" is that of all three."""
+    return "shared" if is_shared else "in all" if block.settings.get("layers") == 0 else "param" + "s" * (count != 1)
 
 
 def counted(count: Any, noun: str) -> str:

@@ -241,6 +241,8 @@ def _in_words(node: Node) -> str:
     """An op's name, or its sign and number, as in "÷ 255"."""
     sign = {ops.add: "+", ops.subtract: "−", ops.multiply: "×", ops.divide: "÷"}.get(node.op)
     constants = [one for one in (node.inputs if node.op.commutative else node.inputs[1:]) if one.is_constant]
+    if sign and any(one.op.random or any(source.op.random for source in one.inputs) for one in node.inputs):
+        return f"{sign} noise"
     if not sign or not constants:
         return node.op.name
     return f"{sign} {constants[0].attrs['value']:.4g}" if constants[0].shape == () else f"{sign} constant"
