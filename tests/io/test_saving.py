@@ -1,3 +1,4 @@
+import pickle
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,8 +10,9 @@ from tests.io import every_op, kept_files
 from tfmini import layers as L
 from tfmini.errors import ArgumentError, FileError, UnsupportedError
 from tfmini.graph import OPS, building
-from tfmini.io.archive import VERSION
 from tfmini.io.chain import as_chain
+from tfmini.io.migrations import VERSION
+from tfmini.runtime.tiers import has_native_tier
 
 
 @pytest.fixture
@@ -241,11 +243,20 @@ def test_the_files_of_every_version_still_work(version):
             memory, parameters = net.progress.memory, net.model.parameters
             net.model.set_values([memory.get(f"running/{node.name}", one.value) for one, node in parameters.items()])
         got["branching"] = np.hstack(net.predict(every_op.X))
+    for name in kept_files.COURSE if version > 2 else ():
+        got[name] = kept_files.course_goes_on(name, tf.load(folder / f"{name}.npz"))
     with np.load(folder / "expected.npz") as expected:
         assert set(got) == set(expected)
         for name, values in got.items():
             tolerance = 1e-5 if values.dtype == "float32" else 1e-8
             np.testing.assert_allclose(values, expected[name], tolerance, tolerance, err_msg=name)
+
+
+def test_a_file_or_a_pickle_that_names_the_numba_tier_opens():
+    folder = kept_files.FOLDER / "version_2"
+    for net in (tf.load(folder / "numba.npz"), pickle.loads((folder / "numba.pickle").read_bytes())):
+        assert net.tier == ("native" if has_native_tier() else "auto")
+        assert net.predict([[1, 10]]).tolist() == [[33]]
 
 
 def test_paths_as_people_write_them(tmp_path, monkeypatch):

@@ -14,9 +14,8 @@ import numpy as np
 from tfmini.errors import ArgumentError, Error, FileError, UnsupportedError
 from tfmini.graph.dtypes import as_dtype
 from tfmini.io.atomic import FilePath, reading, replacing
-from tfmini.io.migrations import MIGRATIONS
+from tfmini.io.migrations import VERSION, migrated
 
-VERSION = 2
 MAX_BYTES = 2**31  # of all arrays together, and of any one value that a graph declares
 MAX_HEADER_BYTES = 2**27
 _HEADER = "tfmini"
@@ -62,8 +61,7 @@ def read_archive(path: FilePath, *kinds: str) -> Iterator[tuple[str, dict[str, A
             if header["kind"] not in kinds:
                 raise FileError(f"it holds a {header['kind']!s:.40}, not a {' or a '.join(kinds)}")
             content = _decoded(header["content"], archive, set())
-        for version in range(header["version"], VERSION):
-            content = MIGRATIONS[version](header["kind"], content)
+        content = migrated(header["kind"], content, header["version"])
     with blaming(path):
         yield header["kind"], content
 

@@ -1,9 +1,17 @@
-"""Bringing the content of an earlier version's file up to the next version."""
+"""Bringing the content of an earlier version's file up to the present one."""
 
 from typing import Any
 
 from tfmini.errors import FileError
 from tfmini.graph.shapes import show
+
+VERSION = 3
+
+
+def migrated(kind: str, content: dict[str, Any], version: int) -> dict[str, Any]:
+    for migration in [from_version_1, from_version_2][version - 1 :]:
+        content = migration(kind, content)
+    return content
 
 
 def from_version_1(kind: str, content: dict[str, Any]) -> dict[str, Any]:
@@ -42,4 +50,10 @@ def from_version_1(kind: str, content: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-MIGRATIONS = {1: from_version_1}
+def from_version_2(kind: str, content: dict[str, Any]) -> dict[str, Any]:
+    """Version 2 called the native tier "numba", and had no class weights."""
+    if kind != "network":
+        return content
+    training = content["training"]
+    tier = "native" if training["tier"] == "numba" else training["tier"]
+    return content | {"training": training | {"tier": tier, "class_weights": []}}

@@ -16,6 +16,7 @@ from tfmini.graph import Graph, building_apart, topological_order
 from tfmini.graph.dtypes import as_dtype, float32, float64
 from tfmini.io.archive import write_archive
 from tfmini.io.atomic import FilePath
+from tfmini.io.migrations import VERSION, migrated
 from tfmini.io.models import check_classes_fit_in_a_file, predictor_content, predictor_from
 from tfmini.layers import Dense, Input
 from tfmini.layers.activation import Function
@@ -290,7 +291,8 @@ class Network(Predictor):
         """A pickle holds what a file does, and names the user's classes, so that unpickling imports them."""
         kinds = [*map(type, self.layers), type(self.progress.optimizer)]
         kinds = [kind for kind in kinds if getattr(sys.modules.get(kind.__module__), kind.__name__, None) is kind]
-        return network_from, (self._content(), type(self), *kinds), {"history": self.history}  # with its snapshots
+        content = self._content() | {"version": VERSION}
+        return network_from, (content, type(self), *kinds), {"history": self.history}  # with its snapshots
 
     def _content(self) -> dict[str, Any]:
         own = {name: getattr(self, name) for name in ("seed", "scale", "tier", "input_names", "output_names")}
@@ -364,11 +366,15 @@ class Network(Predictor):
         return {name: values.item() for name, values in scores.items()}
 
 
-def network_from(content: dict[str, Any], kind: type[Network] = Network, *_classes: type) -> Network:
-    """The network that a file or a pickle tells of."""
+def network_from(content: dict[str, Any], kind: type[Network], *_classes: type) -> Network:
+    """What a pickle calls, by this name. Those of format version 2 do not say which they have."""
+    return loaded_network(migrated("network", content, content.get("version", 2)), kind)
+
+
+def loaded_network(content: dict[str, Any], kind: type[Network] = Network) -> Network:
+    """The network that a file tells of."""
     training = content["training"]
-    tier = "native" if training["tier"] == "numba" else training["tier"]  # its name in 0.2 and 0.3
-    tier = "auto" if tier == "native" and not has_native_tier() else tier
+    tier = "auto" if training["tier"] == "native" and not has_native_tier() else training["tier"]
     saved = predictor_from(content, whole_number("seed", training["seed"], 0), tier)
     net = kind.__new__(kind)._start(saved.model, training["scale"])
     net.set_encodings(saved.input_encodings, saved.output_encodings)

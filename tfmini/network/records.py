@@ -41,7 +41,7 @@ def training_from(record: dict[str, Any], net: Predictor) -> tuple[Progress, His
         tuple(number("dropout", rate, below=1) for rate in record["dropout"]),
         tuple(settings.loss(_rebuilt(loss, {}), head) for loss, head in zip(record["losses"], net.heads, strict=False)),
         tuple(number("each loss weight", weight) for weight in record["loss_weights"]),
-        tuple(map(_class_weights, record.get("class_weights", ()), net.heads)),
+        tuple(map(_class_weights, record["class_weights"], net.heads)),
     )
     series = {"loss": record["history"]["loss"]} | record["history"]
     best_epoch = record["best_epoch"] and whole_number("best_epoch", record["best_epoch"])

@@ -5,7 +5,7 @@ from typing import Any
 from tfmini.io.archive import read_archive
 from tfmini.io.atomic import FilePath
 from tfmini.io.sessions import session_from
-from tfmini.network.network import network_from
+from tfmini.network.network import loaded_network
 
 
 def load(path: FilePath) -> Any:
@@ -15,4 +15,4 @@ def load(path: FilePath) -> Any:
     If it uses ops, layers or an optimiser of your own, declare those first.
     """
     with read_archive(path, "network", "graph") as (kind, content):
-        return network_from(content) if kind == "network" else session_from(content)
+        return loaded_network(content) if kind == "network" else session_from(content)
