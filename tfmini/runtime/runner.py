@@ -29,7 +29,8 @@ if TYPE_CHECKING:
 
 # Compiling costs about ten interpreted runs. That is felt only on a large plan, or with many small ones.
 _LARGE_PLAN, _MANY_PROGRAMS = 1000, 32
-_FEW_RUNS = 50  # what has come twice is taken to come so often
+_FEW_RUNS = 100  # what has come twice is taken to come so often
+_LARGE_EXAMPLE, _LARGE_RUN = 2**19, 2**25  # bytes: of feeds and variables, and of feeds times ops
 _NEEDLESS_STOP = (
     "compiled code stopped at a check that the interpreter passes, so this result is the interpreter's. "
     "Either rounding decides whether this run fails, or tfmini's compiler has a fault"
@@ -73,18 +74,43 @@ class Runner:
     def run_slowly(self, request: Request, values: Collection[Any]) -> list[Any]:
         """Interpret a run, and compile it if its time has come."""
         arrays = checked_feeds(request.plan.feeds, values)
-        computed = self._example(request, arrays)
-        is_long = request.can_be_sketched and any(map(is_sketched, computed.values()))
-        if tier := self._tier_due(request, _shapes(arrays), is_long):
+        self.initialise(request.plan.reads)
+        computed = self._example(request, arrays) if request.can_be_sketched and self.tier != "interpreter" else {}
+        is_long = any(map(is_sketched, computed.values()))
+        tier = self._tier_due(request, _shapes(arrays), is_long)
+        if not computed and (tier or self._may_repay_at_once(request, arrays)):
+            hollow, runs_that_repay = self._hollow_run(request.plan, arrays)
+            if hollow and (tier or runs_that_repay < 1):
+                return self._run_again(request, arrays, self._compile(request, hollow, tier or "native", _FEW_RUNS), {})
+        computed = computed or self.interpret(request.plan, arrays)
+        if tier:
             program = self._compile(request, computed, tier, 1 if is_long else _FEW_RUNS)
             if self.tier != "auto" or is_long:
                 return self._run_again(request, arrays, program, computed)
         return self._finish(request.plan, self.interpret(request.plan, arrays) if is_long else computed)
 
+    def _may_repay_at_once(self, request: Request, arrays: Sequence[ndarray]) -> bool:
+        """Whether a run is so large, as on a whole test set, that compiling it may be quicker than interpreting it."""
+        is_large = sum(array.nbytes for array in arrays) * min(len(request.plan.steps), 32) >= _LARGE_RUN
+        is_free = self.tier == "auto" and not self._cache.is_full and _shapes(arrays) not in request.programs
+        return is_large and is_free and request.plan.writes.keys() <= self.store.arrays.keys() and has_native_tier()
+
+    def _hollow_run(self, plan: Plan, arrays: Sequence[ndarray]) -> tuple[Values, float]:
+        """An example that has only shapes, if a real one would take much time or memory; else an empty one."""
+        given = self._given(plan, arrays)
+        if sum(array.nbytes for array in given.values()) < _LARGE_EXAMPLE:
+            return {}, math.inf
+        from tfmini.runtime.compiler.hollow import hollow_run
+
+        return hollow_run(plan, given) or ({}, math.inf)
+
     def _example(self, request: Request, arrays: Sequence[ndarray]) -> Values:
-        """A run to compile from. If it has long loops, it is only a sketch."""
-        plan, may_sketch = request.plan, request.can_be_sketched and self.tier != "interpreter"
-        values = sketch(plan, self._given(plan, arrays), self._on_outer_product) if may_sketch else None
+        """A run to compile from. If it has long loops it is only a sketch, and if it is large it may be hollow."""
+        plan = request.plan
+        if request.can_be_sketched:
+            values = sketch(plan, self._given(plan, arrays), self._on_outer_product)
+        else:
+            values, _ = self._hollow_run(plan, arrays)
         return values or self.interpret(plan, arrays)
 
     def _tier_due(self, request: Request, shapes: Shapes, is_long: bool) -> str | None:
@@ -92,10 +118,9 @@ class Runner:
         if self.tier == "interpreter" or not request.plan.writes.keys() <= self.store.arrays.keys():
             return None
         if program := request.programs.get(shapes):
-            if program.runs_until_native > 0:
-                return None
-            program.runs_until_native = math.inf
-            return "native" if has_native_tier() else None
+            if program.runs_until_native <= 0 and not has_native_tier():
+                program.runs_until_native = math.inf
+            return "native" if program.runs_until_native <= 0 else None
         if self.tier != "auto" or is_long:
             return self.tier if self._cache.admits(request, shapes, after=1) else None
         runs = 2 if len(request.plan.steps) < _LARGE_PLAN and len(self._cache) < _MANY_PROGRAMS else 10
@@ -148,7 +173,7 @@ class Runner:
     def _prepare_loop(
         self, request: Request, samples: Sequence[Sequence[ndarray]], steps: int
     ) -> tuple[list[CompiledPlan], dict[Shapes, Values]]:
-        """The programs, and the runs that were interpreted to compile them."""
+        """The programs, and the example runs that they were compiled from."""
         examples: dict[Shapes, Values] = {}
         if self.tier == "interpreter":
             return [], examples
@@ -162,7 +187,7 @@ class Runner:
         programs = []
         for arrays in samples:
             program = request.programs.get(shapes := _shapes(arrays))
-            if program is None or (runs > program.runs_until_native and has_native_tier()):
+            if program is None or (runs > program.runs_that_repay and has_native_tier()):
                 examples[shapes] = self._example(request, arrays)
                 program = self._compile(request, examples[shapes], self.tier, runs)
             programs.append(program)

@@ -39,7 +39,7 @@ def interpret_checked(
         if not arrays and node.op.pure:  # such as a constant: there is nothing to check
             return apply_op(node, arrays)
         value = _checked(node, arrays, called)
-        if on_outer_product and (error := _outer_product_error(node, arrays)):
+        if on_outer_product and (error := outer_product_error(node, arrays)):
             on_outer_product(error)
         return value
 
@@ -47,7 +47,7 @@ def interpret_checked(
         return interpret(plan.steps, values, apply)
 
 
-def _outer_product_error(node: Node, arrays: list[np.ndarray]) -> Error | None:
+def outer_product_error(node: Node, arrays: list[np.ndarray]) -> Error | None:
     """The error for a vector against a column, if this node has one. Gradients do that on purpose."""
     if node.op.elementwise and len(arrays) > 1 and 1 in [array.ndim for array in arrays] and node.forward is None:
         try:

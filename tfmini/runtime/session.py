@@ -22,7 +22,7 @@ from tfmini.runtime.tiers import checked_tier
 
 MOST_REQUESTS = 2 * MOST_PROGRAMS
 Feeds = Mapping[Any, Any] | None
-_STAGES = ("plan", "ir", "numpy")
+_STAGES = ("plan", "ir", "numpy", "native")
 _NO_FEEDS: Mapping[Any, Any] = {}
 
 
@@ -119,7 +119,8 @@ class Session:
     def source(self, fetches: Any, feed_dict: Feeds = None, *, stage: str = "numpy") -> str:
         """The NumPy program that this run becomes, for feeds of these shapes. Nothing is written.
 
-        `stage` shows a step on the way there: the "plan" that the interpreter walks, or the compiler's "ir".
+        `stage` shows a step on the way there: the "plan" that the interpreter walks, or the compiler's "ir". The stage
+        "native" shows the native tier's program instead: its kernels in order, and then the LLVM IR of each.
         """
         from tfmini.runtime.compiler.listing import list_ir, list_plan
 
@@ -133,7 +134,7 @@ class Session:
             example = self._runner.interpret(request.plan, arrays)
             if stage == "ir":
                 return list_ir(request.plan, example)
-            return self._runner.build(request.plan, example, "numpy").source
+            return self._runner.build(request.plan, example, checked_tier(stage)).listing()
 
     def evaluate(self, fetches: Any, feed_dict: Feeds = None) -> dict[Node, Any]:
         """The value of `fetches` and of all their ancestors, in topological order. Nothing is written."""
@@ -195,7 +196,7 @@ class Session:
 
     def _request(self, fetches: Any, feeds: Mapping[Any, Any]) -> Request:
         self._refuse_if_closed()
-        if not isinstance(feeds, Mapping):
+        if type(feeds) is not dict and not isinstance(feeds, Mapping):
             raise FeedError(f"feeds are a dict from nodes to values, such as {{x: rows}}, not {type(feeds).__name__}")
         leaves: list[Any] = []
         outline: Any = flatten(fetches, leaves)
@@ -204,9 +205,12 @@ class Session:
             key = (type(fetches), fetches, *feeds)
         else:
             key = (list if outline[0] is list and not any(outline[2]) else outline, *leaves, None, *feeds)
-        if not all(leaf.__hash__ for leaf in leaves) or key not in self._requests:
-            nodes, fed = [self.resolve(leaf) for leaf in leaves], [self.resolve(item) for item in feeds]
-            if len(self._requests) >= MOST_REQUESTS:  # forget the oldest that has not been compiled
-                del self._requests[next(old for old, request in self._requests.items() if not request.programs)]
-            self._requests[key] = Request(nodes, make_plan(nodes, fed), rebuilder(outline), self._runner)
-        return self._requests[key]
+        try:
+            return self._requests[key]
+        except (KeyError, TypeError):  # `resolve` explains what cannot be hashed
+            pass
+        nodes, fed = [self.resolve(leaf) for leaf in leaves], [self.resolve(item) for item in feeds]
+        if len(self._requests) >= MOST_REQUESTS:  # forget the oldest that has not been compiled
+            del self._requests[next(old for old, request in self._requests.items() if not request.programs)]
+        request = self._requests[key] = Request(nodes, make_plan(nodes, fed), rebuilder(outline), self._runner)
+        return request

@@ -40,11 +40,13 @@ class CompiledPlan:
 
     def __init__(self, plan: Plan, example: Values, store: Store, tier: str, runs: float = 0) -> None:
         traced = pack_updates(update_by_rows(trace(plan, example)), store)
-        self.runs_until_native = runs_that_repay_native(traced) if tier == "auto" else math.inf
-        if tier == "native" or (runs > self.runs_until_native and has_native_tier()):
+        self.runs_that_repay = (
+            runs_that_repay_native(traced.ir.needed_for(traced.roots)) if tier == "auto" else math.inf
+        )
+        if tier == "native" or (runs > self.runs_that_repay and has_native_tier()):
             from tfmini.runtime.native import tier as native  # it loads LLVM
 
-            tier, self.runs_until_native = "native", math.inf
+            tier, self.runs_that_repay = "native", math.inf
             traced, groups = native.TARGET.prepare(traced)
             printer = NumPyPrinter(traced, groups, store, native.can_fuse)
         else:
@@ -52,6 +54,8 @@ class CompiledPlan:
             printer = NumPyPrinter(traced, groups, store, None)
 
         self.tier, self.source, self.bytes = tier, printer.source(), printer.memory.bytes
+        # A loop of unknown length moves when it has lost half a compile. So it never loses much more than one.
+        self.runs_until_native = self.runs_that_repay / 2
         self.last_used = 0  # by the cache's clock
         # Whether it may stop in a run that has nothing wrong: outside a shortcut's limits, or in a branch not taken.
         self.makes_assumptions = any(node.context.guard is not None for node in plan.steps) or any(
@@ -80,6 +84,14 @@ class CompiledPlan:
                 if set(bases).isdisjoint(traced.feeds):
                     self.run = self.whole.run_in_place(_movable(printer))
         self.refresh: Callable[[], None] = _quiet(names.get("refresh", lambda: None))
+
+    def listing(self) -> str:
+        """The program, for people to read."""
+        if not self.native:
+            return self.source
+        from tfmini.runtime.native.listing import listing
+
+        return listing(self.native, None if self.whole else self.source)
 
     def repeat(self, example: Values, feeds: Sequence[np.ndarray]) -> list[Any]:
         """`run`, for a run that has just been interpreted. Its impure ops have been called, and are not again."""

@@ -80,7 +80,7 @@ def _trace_steps(ir: IR, steps: Steps, known: dict[Node, Any], example: Values, 
         elif is_output(node) and isinstance(arguments[0], dict):
             known[node] = Symbol(ir, arguments[0][node.op, node.attrs["position"]])
         else:
-            known[node] = _trace_node(ir, node, arguments, example[node])
+            known[node] = trace_node(ir, node, arguments, example[node])
         if node.op.writes and node.context.guard is not None:
             known[node] = np.where(known[node.context.guard], known[node], arguments[0])
 
@@ -113,23 +113,23 @@ def _trace_loop(ir: IR, node: Node, arguments: list[Any], example: Values) -> di
     return outputs | {(every_step, at): rows for at, (_, rows) in zip(plan.kept, loop.stacked, strict=True)}
 
 
-def _trace_node(ir: IR, node: Node, arguments: list[Any], example: np.ndarray) -> Any:
+def trace_node(ir: IR, node: Node, arguments: list[Any], example: np.ndarray) -> Any:
     """A Symbol for the node's value, or an array if it is a constant. Failing those, the program will call the op."""
     symbols: list[Any] = [item for item in arguments if isinstance(item, Symbol)]
     if node.op.pure and not symbols and node.context.guard is None and not is_sketched(example):
         return example
     if node.op.pure and all(item.size and item.dtype != object for item in (*symbols, example)):
-        result = _attempt(node, arguments)
+        result = attempt(node, arguments)
         if result is None and symbols and isinstance(arguments[0], np.ndarray) and arguments[0].size:
             arguments = [Symbol(ir, as_value(ir, arguments[0])), *arguments[1:]]  # for constant[symbol]
-            result = _attempt(node, arguments)
+            result = attempt(node, arguments)
         if result is not None and result.shape == example.shape:
             return result
     values = [as_value(ir, item) for item in arguments]
     return Symbol(ir, ir.add("call", values, node, example.shape, node.dtype))
 
 
-def _attempt(node: Node, arguments: list[Any]) -> Any:
+def attempt(node: Node, arguments: list[Any]) -> Any:
     try:
         result = node.op.forward(*arguments, **node.attrs)
         return result.astype(node.dtype) if isinstance(result, Symbol) else np.asarray(result, node.dtype)

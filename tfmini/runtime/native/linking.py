@@ -23,6 +23,7 @@ _LONG = 20_000  # cycles, from which other Python threads may run meanwhile
 
 class Call(NamedTuple):
     name: str
+    purpose: str  # the nodes that it computes
     source: str
     arrays: list[np.ndarray]
     items: int

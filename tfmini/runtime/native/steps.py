@@ -17,6 +17,7 @@ from tfmini.runtime.store import aligned
 class Steps:
     def __init__(self) -> None:
         self.list: list[Item] = []
+        self._purpose = ""
         self._free: list[np.ndarray] = []
         self._lent: list[np.ndarray] = []
 
@@ -26,7 +27,7 @@ class Steps:
         k = Kernel()
         yield k
         if k.items:
-            self.list.append(Call(name, k.source, k.arrays, k.items, k.cost, k.scratch_bytes))
+            self.list.append(Call(name, self._purpose, k.source, k.arrays, k.items, k.cost, k.scratch_bytes))
 
     @contextmanager
     def repeat(self, count: Any, moving: Sequence[tuple[np.ndarray, np.ndarray]] = ()) -> Iterator[None]:
@@ -65,10 +66,11 @@ class Steps:
         return self._lent[-1][:size].view(dtype).reshape(shape)
 
     @contextmanager
-    def primitive(self) -> Iterator[None]:
-        """The temporaries that are taken meanwhile are free again afterwards."""
-        before = len(self._lent)
+    def primitive(self, purpose: str = "") -> Iterator[None]:
+        """The kernels that are added meanwhile serve this purpose, and their temporaries are free again afterwards."""
+        before, outer, self._purpose = len(self._lent), self._purpose, purpose
         yield
+        self._purpose = outer
         self._free += self._lent[before:]
         del self._lent[before:]
 

@@ -56,13 +56,19 @@ def can_fuse(group: Group) -> bool:
 def write_groups(steps: Steps, groups: Iterable[Group], array_of: ArrayOf) -> None:
     """Add the kernels for some of `fused_groups`. `array_of` is asked for their inputs and outputs."""
     for group in groups:
-        with steps.primitive():
+        with steps.primitive(_purpose(group)):
             if isinstance(group, Band):
                 write_band(steps, group, array_of)
             elif group.values[0].op == "loop":
                 write_loop(steps, group.values[0].detail, array_of, write_groups)
             else:
                 _write_primitive(steps, group, array_of)
+
+
+def _purpose(group: Group) -> str:
+    nodes = [value.node for value in group.values if value.node is not None]
+    names = (ascii(node.name) if node.forward is None else f"the gradient of {node.forward.name!a}" for node in nodes)
+    return ", ".join(dict.fromkeys(names))
 
 
 def _write_primitive(steps: Steps, group: Group, array_of: ArrayOf) -> None:
