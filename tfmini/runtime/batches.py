@@ -23,10 +23,9 @@ def run_batches(
     runner: Runner, request: Request, values: list[Any], batched: int, order: Any, batch_size: int, expected_steps: int
 ) -> list[Any]:
     """See Session.run_batches. The first `batched` of the feeds' `values` are the data."""
-    arrays = [
-        np.asarray(to_array(value, dtype), order="C") for value, dtype in zip(values, request.dtypes, strict=True)
-    ]
-    data, fixed = arrays[:batched], arrays[batched:]
+    pairs = list(zip(values, request.dtypes, strict=True))
+    data = [np.asarray(_as_data(*pair), order="C") for pair in pairs[:batched]]
+    fixed = [np.asarray(to_array(*pair), order="C") for pair in pairs[batched:]]
     order = _checked_order(order, batch_size, data)
     epochs, rows = order.shape
     batches = -(-rows // batch_size)
@@ -43,19 +42,25 @@ def run_batches(
     if len(wholes) == 2 and wholes[0].result_shapes == wholes[1].result_shapes:
         from tfmini.runtime.native.epochs import run_epochs
 
-        records, done = run_epochs(*wholes, data, fixed, order, batches)
+        records, done = run_epochs(wholes[0], wholes[1], data, fixed, order, batches)
         if done == epochs * batches:
             return records
         results = [[None if r is None else r[divmod(step, batches)] for r in records] for step in range(done)]
     elif programs:
         try:
-            _loop([program.run for program in programs], data, fixed, order, batch_size, results)
+            _loop([program.run for program in programs], request.dtypes, data, fixed, order, batch_size, results)
         except CheckFailed:
             pass  # that step has written nothing, and comes again below, where it is explained
         except Exception as error:
             raise as_crash(error) from error.__cause__
-    _loop([partial(runner.run_in_loop, request, steps)] * 2, data, fixed, order, batch_size, results)
+    _loop([partial(runner.run_in_loop, request, steps)] * 2, request.dtypes, data, fixed, order, batch_size, results)
     return [_stacked(column, epochs, batches) for column in zip(*results, strict=True)]
+
+
+def _as_data(value: Any, dtype: np.dtype) -> np.ndarray:
+    """Bytes, such as pixels, become floats a batch at a time. All at once, they would take four times the memory."""
+    is_bytes = type(value) is np.ndarray and value.dtype == np.uint8 and dtype.kind == "f"
+    return value if is_bytes else to_array(value, dtype)
 
 
 def _stacked(values: Sequence[Any], epochs: int, batches: int) -> np.ndarray | None:
@@ -82,6 +87,7 @@ def _checked_order(order: Any, batch_size: int, data: Sequence[np.ndarray]) -> n
 
 def _loop(
     steps: Sequence[Callable[..., list[Any]]],
+    dtypes: Sequence[np.dtype],
     data: Sequence[np.ndarray],
     fixed: Sequence[np.ndarray],
     order: np.ndarray,
@@ -94,7 +100,8 @@ def _loop(
     if len(results) == len(order) * per_epoch:
         return
     per_block = min(_BLOCK_STEPS, -(-_BLOCK_BYTES // max(1, batch_size * sum(array[:1].nbytes for array in data))))
-    blocks = [aligned((min(per_block * batch_size, flat.size), *array.shape[1:]), array.dtype) for array in data]
+    block_rows = min(per_block * batch_size, flat.size)
+    blocks = [aligned((block_rows, *array.shape[1:]), dtype) for array, dtype in zip(data, dtypes, strict=False)]
 
     @cache  # the same slices of the blocks come again and again
     def step_on(start: int, stop: int, is_last: bool) -> Callable[[], list[Any]]:
@@ -106,5 +113,8 @@ def _loop(
     calls = map(step_on, (edges[:-1] - origins).tolist(), (edges[1:] - origins).tolist(), (batches[1:] == 0).tolist())
     for start, stop in pairwise([*edges[:-1:per_block].tolist(), flat.size]):
         for array, block in zip(data, blocks, strict=True):
-            array.take(flat[start:stop], 0, block[: stop - start], "clip")  # `order` is checked, and "raise" is slower
+            if array.dtype == block.dtype:  # `order` is checked, and "raise" is slower than "clip"
+                array.take(flat[start:stop], 0, block[: stop - start], "clip")
+            else:
+                block[: stop - start] = array[flat[start:stop]]
         results.extend(map(operator.call, islice(calls, per_block)))

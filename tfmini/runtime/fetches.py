@@ -11,7 +11,7 @@ Rebuild = Callable[[list[Any]], Any]
 
 def flatten(fetches: Any, leaves: list[Any]) -> Hashable:
     """Append the leaves of `fetches` to `leaves`, and return the outline that `rebuild` follows."""
-    kind = _container(type(fetches))
+    kind = _container(fetches.__class__)
     if kind is None:
         leaves.append(fetches)
         return None

@@ -33,7 +33,7 @@ def hollow_run(plan: Plan, given: Values) -> tuple[Values, float] | None:
             if not any(isinstance(argument, Symbol) for argument in arguments):
                 known[node] = interpret_checked(plan._replace(steps={node: inputs}), values)[node]
                 continue
-            shape = node.op.shape(*(array.shape for array in arrays), **node.attrs)
+            shape: Any = node.op.shape(*(array.shape for array in arrays), **node.attrs)
         except Exception:  # the interpreter will say what is wrong
             return None
         if not is_known(shape) and (first := attempt(node, arguments)) is not None and compatible(first.shape, shape):

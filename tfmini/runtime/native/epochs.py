@@ -24,9 +24,10 @@ def run_epochs(
     batches: int,
 ) -> tuple[list[np.ndarray | None], int]:
     """Gives each result for each epoch and batch, and how many steps were made before any check failed."""
-    key = (last.linked, *(array.dtype for array in data))
+    dtypes = [array.dtype for array in data]
+    key = (last.linked, *dtypes)
     if key not in full.loops:
-        full.loops = {key: Epochs(full, last, key[1:])}
+        full.loops = {key: Epochs(full, last, dtypes)}
     return full.loops[key].run(data, fixed, order, batches)
 
 

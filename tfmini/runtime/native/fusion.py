@@ -79,7 +79,7 @@ def _is_epilogue(before: Sequence[IRValue], values: Sequence[IRValue]) -> bool:
     is_fed = any(arg.base in before for value in values for arg in value.args)
     if not (is_cheap and is_short and is_fed and values[0].size == before[0].size):
         return False
-    return _reads_in_step(values, before) and Sweep([*before[1:], *values]).nest is not None
+    return _reads_in_step(values, before) and bool(Sweep([*before[1:], *values]).nest)
 
 
 def _reads_in_step(values: Sequence[IRValue], others: Sequence[IRValue]) -> bool:

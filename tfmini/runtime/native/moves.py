@@ -21,7 +21,7 @@ def copy(steps: Steps, target: np.ndarray, source: np.ndarray) -> None:
     if not target.size:
         return
     walks = [walk_of_array(array) for array in (target, np.broadcast_to(source, target.shape))]
-    rows, *inner = nest = nest_for(target.size, walks[0].cuts | walks[1].cuts) or ()
+    rows, *inner = nest = nest_for(target.size, walks[0].cuts | walks[1].cuts)
     with steps.kernel("copy") as k:
         arrays = [k.array(x).restrided(walk.strides(nest)) for x, walk in zip((target, source), walks, strict=True)]
         block = max(1, _BLOCK // math.prod(inner))

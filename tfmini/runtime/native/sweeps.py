@@ -48,7 +48,7 @@ class Band(Group):
 
     @staticmethod
     def rows_of(sweeps: Sequence[Sweep]) -> int:
-        return math.gcd(*(sweep.nest[0] for sweep in sweeps if sweep.nest))
+        return math.gcd(*(sweep.nest[0] for sweep in sweeps))
 
 
 def reads_of(value: IRValue) -> list[Read]:

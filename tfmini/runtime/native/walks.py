@@ -69,9 +69,9 @@ def domain(value: IRValue) -> Size:
     return value.args[0].shape if value.op in ("reduce", "check") else value.shape
 
 
-def nest_for(size: int, cuts: Iterable[int]) -> Size | None:
-    """The counts of the nested loops over `size` elements that end at all these cuts, if there are such loops."""
+def nest_for(size: int, cuts: Iterable[int]) -> Size:
+    """The counts of the nested loops over `size` elements that end at all these cuts; () if there are none."""
     edges = sorted({1, size, *cuts}, reverse=True)
     if any(outer % inner for outer, inner in pairwise(edges)):
-        return None
+        return ()
     return tuple(outer // inner for outer, inner in pairwise(edges)) or (1,)
