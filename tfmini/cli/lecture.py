@@ -142,12 +142,14 @@ def _render(result: Any, path: Path) -> bytes:
 
 def _plot_as_bytes(axes: Any, ending: str) -> bytes:
     """With no date and no random ids, so that the same plot gives the same bytes."""
+    import numpy as np
     from matplotlib import pyplot
 
+    figure = np.ravel(axes)[0].figure
     file, undated = io.BytesIO(), {"CreationDate" if ending == ".pdf" else "Date": None}
     with pyplot.rc_context({"svg.hashsalt": "tfmini"}):
-        axes.figure.savefig(file, format=ending[1:], dpi=200, metadata=undated)
-    pyplot.close(axes.figure)
+        figure.savefig(file, format=ending[1:], dpi=200, metadata=undated)
+    pyplot.close(figure)
     return file.getvalue()
 
 

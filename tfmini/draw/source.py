@@ -26,6 +26,11 @@ class Source:
             raise ArgumentError("this needs values to show: give inputs=, with one observation")
         return [np.asarray(value) for value in self.session.run(list(nodes), self.feeds)]
 
+    def keep_one(self, observation: int) -> None:
+        """Of a network's rows, only this one is run from now on."""
+        if self.predictor:
+            self.feeds = {x: rows[[index("observation", observation, len(rows))]] for x, rows in self.feeds.items()}
+
     def call(self, layer: Any) -> Call:
         """The call that a layer, its name, or its place among the layers stands for."""
         if isinstance(layer, Integral):

@@ -9,7 +9,14 @@ import numpy as np
 from numpy import ndarray as Array
 
 from tfmini.arguments import number, whole_number
-from tfmini.draw.plots.canvas import INK, dot_style, literal, next_colour, prepare, with_legend
+from tfmini.draw.plots.canvas import (
+    Look,
+    literal,
+    next_colour,
+    palette,
+    prepare,
+    with_legend,
+)
 from tfmini.draw.plots.points import Points, read_labels, read_numbers, read_points, span
 from tfmini.draw.plots.predicting import Predictions, predictions_of
 from tfmini.draw.plots.quadratic import Bowl
@@ -25,7 +32,13 @@ _HIGHEST_DEGREE = 15  # beyond it, float64 no longer tells the powers apart
 
 
 def l2_fits(
-    X: Any, y: Any, l2: float | Iterable[float] = (0, 0.01, 10), *, degree: int | None = None, ax: Axes | None = None
+    X: Any,
+    y: Any,
+    l2: float | Iterable[float] = (0, 0.01, 10),
+    *,
+    degree: int | None = None,
+    theme: Look = None,
+    ax: Axes | None = None,
 ) -> Axes:
     """Plot the points and, for each λ in `l2`, the polynomial that minimises J = (1/2n) Σ(ŷ − y)² + λ Σw².
 
@@ -42,7 +55,7 @@ def l2_fits(
         raise ArgumentError(f"give at least one λ in l2, and a degree of at most {_HIGHEST_DEGREE}")
     scaler, xs = Scaler("symmetric").fit(points.rows), np.linspace(*span(points.rows, 0.03), 400)
     bowl = Bowl(np.vander(scaler.transform(points.rows[:, 0]), degree + 1), targets[:, 0])
-    ax = _with_points(ax, points, targets, y)
+    ax = _with_points(ax, theme, points, targets, y)
     for strength in strengths:
         curve = np.polyval(bowl.bottom(strength), scaler.transform(xs))
         ax.plot(xs, curve, color=next_colour(ax), linewidth=2, label=f"λ = {shown(strength)}")
@@ -58,6 +71,7 @@ def fitted_curve(
     *,
     session: Session | None = None,
     feed_dict: Mapping[Any, Any] | None = None,
+    theme: Look = None,
     ax: Axes | None = None,
 ) -> Axes:
     """Plot the points, and what a model with one input predicts along them. `model` is as for `decision_regions`."""
@@ -67,7 +81,7 @@ def fitted_curve(
         raise DataError(f"a curve shows one feature, and X has {points.rows.shape[1]}; try tf.plot.decision_regions")
     xs = np.linspace(*span(points.rows, 0.03), 400)
     curves = predict(xs[:, None])
-    ax = _with_points(ax, points, read_heights(predict, y, points, curves.shape[1]), y)
+    ax = _with_points(ax, theme, points, read_heights(predict, y, points, curves.shape[1]), y)
     for at, curve in enumerate(curves.T, 1):
         label = r"$\hat y$" if curves.shape[1] == 1 else rf"$\hat y_{{{at}}}$"
         ax.plot(xs, curve, color=next_colour(ax), linewidth=2, label=label)
@@ -82,9 +96,9 @@ def read_heights(predict: Predictions, y: Any, points: Points, outputs: int) -> 
     return np.eye(max(2, outputs))[codes, -outputs:]
 
 
-def _with_points(ax: Axes | None, points: Points, targets: Array, y: Any) -> Axes:
-    ax = prepare(ax, points.label(0), "$y$" if getattr(y, "name", None) is None else literal(y.name))
+def _with_points(ax: Axes | None, theme: Look, points: Points, targets: Array, y: Any) -> Axes:
+    ax = prepare(ax, theme, points.label(0), "$y$" if getattr(y, "name", None) is None else literal(y.name))
     xs = np.broadcast_to(points.rows, targets.shape)
-    ax.scatter(xs, targets, c=INK, **dot_style(len(xs)))
+    ax.scatter(xs, targets, c=palette(ax).ink, **palette(ax).dots(len(xs)))
     ax.margins(x=0)
     return ax

@@ -8,7 +8,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy import ndarray as Array
 
-from tfmini.draw.plots.canvas import MARK, library, literal, next_colour, prepare, with_legend
+from tfmini.draw.plots.canvas import (
+    Look,
+    library,
+    literal,
+    next_colour,
+    palette,
+    prepare,
+    with_legend,
+)
 from tfmini.errors import ArgumentError, NotRecordedError
 from tfmini.train.tables import as_table
 
@@ -16,7 +24,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-def learning_curves(history: Any, metric: str = "loss", *, ax: Axes | None = None) -> Axes:
+def learning_curves(history: Any, metric: str = "loss", *, theme: Look = None, ax: Axes | None = None) -> Axes:
     """Plot a measure for each epoch, on the training rows and on any validation rows.
 
     >>> tf.plot.learning_curves(net.fit(X, y, metrics=["accuracy"]), "accuracy")
@@ -30,7 +38,7 @@ def learning_curves(history: Any, metric: str = "loss", *, ax: Axes | None = Non
         raise ArgumentError("there is no history to plot in an empty dict")
     curves = {name: read_curves(run, metric) for name, run in runs.items()}
     is_recorded = any(hasattr(run, "series") or hasattr(run, "history") for run in runs.values())
-    ax = prepare(ax, "epoch" if is_recorded else "step", literal(metric))
+    ax = prepare(ax, theme, "epoch" if is_recorded else "step", literal(metric))
     for name, parts in curves.items():
         for part, values in parts.items():
             label = part if name is None else literal(name) + f", {part}" * (len(parts) > 1)
@@ -39,7 +47,7 @@ def learning_curves(history: Any, metric: str = "loss", *, ax: Axes | None = Non
             style = "o" if len(values) == 1 else "-" if name is None or part == "training" else "--"
             ax.plot(1 + np.arange(len(values)), values, style, color=shade, linewidth=1.8, label=label)
     if best := getattr(getattr(history, "history", history), "best_epoch", None):
-        ax.axvline(best, color=MARK, linestyle=":", label=f"kept: epoch {best}")
+        ax.axvline(best, color=palette(ax).mark, linestyle=":", label=f"kept: epoch {best}")
     if spans_decades(np.concatenate([values for parts in curves.values() for values in parts.values()])):
         ax.set_yscale("log")
     ax.xaxis.set_major_locator(library("matplotlib.ticker").MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))

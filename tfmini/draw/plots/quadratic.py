@@ -16,7 +16,7 @@ class Bowl:
     """J(w) = (1/2n) Σ(Xw − y)² + λ Σw², where the penalty spares the last weight, which stands for the bias."""
 
     def __init__(self, X: Array, y: Array) -> None:
-        self.size = X.shape[1]
+        self.X, self.y, self.size = X, y, X.shape[1]
         with building_apart(Graph()):
             self.w = var(np.zeros((self.size, 1)), name="w")
             self.l2, self.direction = placeholder(float64, [], "l2"), placeholder(float64, [self.size, 1], "direction")
@@ -43,10 +43,18 @@ class Bowl:
             w = w - inverse @ self.session.run(self.slope, {self.w: w, self.l2: l2})
         return w[:, 0]
 
-    def descend(self, start: Array, optimizer: Optimizer, steps: int) -> Array:
+    def descend(
+        self, start: Array, optimizer: Optimizer, steps: int, batch_size: int | None = None, seed: int = 0
+    ) -> Array:
         """The weights at the start and after each step on the unpenalised cost, for as long as they are finite."""
         with building(**Context(self.w.graph)._asdict()):
-            step = optimizer.minimize(self.error)
+            X, y = placeholder(float64, [None, self.size], "X"), placeholder(float64, [None, 1], "y")
+            step = optimizer.minimize(squared_error(y, X @ self.w))
         self.session.restore({self.w: start[:, None]})
-        path = np.array([start, *(self.session.run([step, self.w])[1][:, 0] for _ in range(steps))])
-        return path[np.isfinite(path).all(1)]
+        count, random, path, waiting = len(self.y), np.random.default_rng(seed), [start], np.arange(0)
+        for _ in range(steps):
+            if not len(waiting):  # a new epoch
+                waiting = random.permutation(count) if batch_size else np.arange(count)
+            rows, waiting = np.split(waiting, [batch_size or count])
+            path.append(self.session.run([step, self.w], {X: self.X[rows], y: self.y[rows, None]})[1][:, 0])
+        return np.array(path)[np.isfinite(path).all(1)]

@@ -8,7 +8,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy import ndarray as Array
 
-from tfmini.draw.plots.canvas import INK, colour, dot_style, faded, literal, prepare, with_legend
+from tfmini.draw.plots.canvas import (
+    Look,
+    literal,
+    palette,
+    prepare,
+    with_legend,
+)
 from tfmini.draw.plots.points import in_order, read_labels
 from tfmini.draw.plots.predicting import GraphPredictions, Predictions, predictions_of
 from tfmini.errors import ArgumentError, DataError
@@ -31,6 +37,7 @@ def decision_regions(
     columns: Any = None,
     session: Session | None = None,
     feed_dict: Mapping[Any, Any] | None = None,
+    theme: Look = None,
     ax: Axes | None = None,
 ) -> Axes:
     """Colour the plane by the class that `model` predicts, under the points X in the colours of their labels y.
@@ -52,23 +59,23 @@ def decision_regions(
     scores, known = _scores(predict, predict(rows), y)
     classes, codes = read_labels(y, points, known, scores.shape[1])
 
-    ax = prepare(ax, points.label(0), points.label(1), "The other features at their means" if width > 2 else None)
+    ax = prepare(
+        ax, theme, points.label(0), points.label(1), "The other features at their means" if width > 2 else None
+    )
+    look = palette(ax)
     for at, lead in enumerate(leads(scores).reshape(-1, len(ys), len(xs))):
         if lead.max() > 0:
-            ax.contourf(xs, ys, lead, [0, np.inf], colors=[pale(at)])
+            ax.contourf(xs, ys, lead, [0, np.inf], colors=[look.pale(at)])
         if lead.min() < 0 < lead.max():
-            ax.contour(xs, ys, lead, [0], colors=INK, linewidths=0.7)
-    style, (across, up) = dot_style(len(codes)), points.shown.T
+            ax.contour(xs, ys, lead, [0], colors=look.ink, linewidths=0.7)
+    style, (across, up) = look.dots(len(codes)), points.shown.T
     for at, label in enumerate(classes):
         marker = _MARKERS[at % len(_MARKERS)]
-        ax.scatter(across[codes == at], up[codes == at], c=colour(at), marker=marker, label=literal(label), **style)
+        ax.scatter(
+            across[codes == at], up[codes == at], c=look.colour(at), marker=marker, label=literal(label), **style
+        )
     ax.set(xlim=(xs[0], xs[-1]), ylim=(ys[0], ys[-1]))
     return with_legend(ax)
-
-
-def pale(index: int) -> str:
-    """The colour of a class's region."""
-    return faded(colour(index), 0.22)
 
 
 def class_scores(outputs: Array, activation: str) -> Array:

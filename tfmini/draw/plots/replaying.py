@@ -12,17 +12,17 @@ from numpy import ndarray as Array
 from tfmini.draw.arithmetic import largest
 from tfmini.draw.neuronview import neurons, shading
 from tfmini.draw.player import Frame, Player
-from tfmini.draw.plots.canvas import INK, MARK, PAINTS, RULE, colour, library
+from tfmini.draw.plots.canvas import Palette, library
 from tfmini.draw.plots.fits import read_heights
 from tfmini.draw.plots.learning import spans_decades
 from tfmini.draw.plots.panel import Panel
 from tfmini.draw.plots.points import Points, read_labels, span
 from tfmini.draw.plots.predicting import GraphPredictions
-from tfmini.draw.plots.regions import THRESHOLDS, class_scores, leads, pale
+from tfmini.draw.plots.regions import THRESHOLDS, class_scores, leads
 from tfmini.draw.scene import Arrow, Bounds, Circle, Group, Item, Label, Scene, leaves
 from tfmini.draw.svg import to_svg
 from tfmini.draw.text import Name, number, typeset
-from tfmini.draw.themes import WHITE
+from tfmini.draw.themes import Theme, theme_named
 from tfmini.errors import ArgumentError, NotRecordedError
 from tfmini.io.chain import Chain, as_chain
 from tfmini.network import Network
@@ -53,7 +53,9 @@ class Part:
     items: list[Item]
 
 
-def replay(net: Network, history: History, X: Any, y: Any, *, columns: Any = None) -> Player:
+def replay(
+    net: Network, history: History, X: Any, y: Any, *, columns: Any = None, theme: str | Theme = "lecture"
+) -> Player:
     """Training as a film: the weights, the predictions and the loss, with a slider over the recorded epochs.
 
     >>> history = net.fit(X, y, record=40)
@@ -75,16 +77,16 @@ def replay(net: Network, history: History, X: Any, y: Any, *, columns: Any = Non
     rows = _along(points)[:, None] if is_curve else points.grid(_GRID)[2] if is_map else None
     snapshots = _snapshots(net, history, X, y, rows)
 
-    scale = _scale(snapshots)
-    parts = [_weights(net, scale)]
+    scale, look = _scale(snapshots), Palette(theme_named(theme))
+    parts = [_weights(look, net, scale)]
     if rows is not None:
-        parts.append((_curve if is_curve else _regions)(_beside(parts), predict, points, y, chain.sizes[-1]))
-    parts.append(_losses(_beside(parts), snapshots, history))
+        parts.append((_curve if is_curve else _regions)(look, _beside(parts), predict, points, y, chain.sizes[-1]))
+    parts.append(_losses(look, _beside(parts), snapshots, history))
 
     title = f"Training a {'-'.join(map(str, chain.sizes))} network"
     scene = Scene(title, "Its weights, predictions and loss at one epoch.", [i for part in parts for i in part.items])
-    # The frame's opening and white page lie under what moves, and the rest over it.
-    opening, page, rest = re.split("(<rect.*?>)", to_svg(scene, PAINTS).replace("\n", ""), maxsplit=1)
+    # The frame's opening and page lie under what moves, and the rest over it.
+    opening, page, rest = re.split("(<rect.*?>)", to_svg(scene, look.theme).replace("\n", ""), maxsplit=1)
     kept = [one for one in snapshots[:-1] if one.epoch == history.best_epoch]
     start = _start(net, history)
     frames = [
@@ -93,7 +95,7 @@ def replay(net: Network, history: History, X: Any, y: Any, *, columns: Any = Non
         )
         for one in [*snapshots, *kept]
     ]
-    return Player(frames, title, seconds=float(np.clip(8 / len(frames), 0.05, 0.5)))
+    return Player(frames, title, seconds=float(np.clip(8 / len(frames), 0.05, 0.5)), theme=theme)
 
 
 def _snapshots(net: Network, history: History, X: Any, y: Any, rows: Array | None) -> list[Snapshot]:
@@ -153,7 +155,7 @@ def _caption(snapshot: Snapshot, history: History, start: str, scale: float) -> 
     return f"Epoch {epoch} of {history.epochs}{f', after {earlier} earlier' * bool(earlier)}: {losses}.{kept}{past}"
 
 
-def _weights(net: Network, scale: float) -> Part:
+def _weights(look: Palette, net: Network, scale: float) -> Part:
     """The neuron view, in which a weight of `scale` or more gets the widest line."""
     scene = neurons(net, weights="lines", style="layers").scene
     drawn = Group([item for item in scene.items if getattr(item, "name", "") != "legend"])
@@ -171,7 +173,7 @@ def _weights(net: Network, scale: float) -> Part:
     # An edge's place and its look are on separate lines, and the player stores each distinct line once.
     places = [f'<path d="M{a[0]:.1f} {a[1]:.1f}L{b[0]:.1f} {b[1]:.1f}"' for a, b in (edge.points for edge in edges)]
     looks = [
-        f'stroke="{PAINTS[line.role].stroke}" stroke-width="{line.width:.2f}" opacity="{line.opacity:.2f}"/>'
+        f'stroke="{look.theme[line.role].stroke}" stroke-width="{line.width:.2f}" opacity="{line.opacity:.2f}"/>'
         for line in (shading.weigh(Arrow([]), shade, _SHADES) for shade in range(-_SHADES, _SHADES + 1))
     ]
 
@@ -195,42 +197,44 @@ def _shrink(group: Group, zoom: float) -> None:
             item.text = replace(text, size=zoom * text.size, width=zoom * text.width, height=zoom * text.height)
 
 
-def _regions(bounds: Bounds, predict: GraphPredictions, points: Points, y: Any, outputs: int) -> Part:
+def _regions(look: Palette, bounds: Bounds, predict: GraphPredictions, points: Points, y: Any, outputs: int) -> Part:
     classes, codes = read_labels(y, points, predict.classes, max(2, outputs))
     panel, (xs, ys, _) = Panel(bounds, *map(span, points.shown.T)), points.grid(_GRID)
     some, size = _some(len(codes))
     shown, codes = points.shown[some], codes[some]
-    dots = [panel.dots(shown, WHITE, size + 1.2)]
-    dots += [panel.dots(shown[codes == code], colour(code), size) for code in range(len(classes))]
+    dots = [panel.dots(shown, look.page, size + 1.2)]
+    dots += [panel.dots(shown[codes == code], look.colour(code), size) for code in range(len(classes))]
 
     def at(snapshot: Snapshot) -> str:
         scores, areas = class_scores(snapshot.outputs, predict.activation), []
         for code, lead in enumerate(leads(scores).reshape(-1, _GRID, _GRID)):
             shapes = library("contourpy").contour_generator(xs, ys, lead, fill_type="OuterOffset").filled(0, np.inf)
             outlines = [ring for corners, cuts in zip(*shapes, strict=True) for ring in np.split(corners, cuts[1:-1])]
-            areas.append(panel.area(outlines, pale(code), RULE))
+            areas.append(panel.area(outlines, look.pale(code), look.rule))
         return "\n".join([*areas, "".join(dots).replace("\n", "")])
 
     held = " (other features at their means)" * (points.rows.shape[1] > 2)
-    key, dots_of_key = _key(bounds, classes)
+    key, dots_of_key = _key(look, bounds, classes)
     dots.append(dots_of_key)
     return Part(at, [*panel.axes("Decision regions", points.label(0) + held, points.label(1)), *key])
 
 
-def _curve(bounds: Bounds, predict: GraphPredictions, points: Points, y: Any, outputs: int) -> Part:
+def _curve(look: Palette, bounds: Bounds, predict: GraphPredictions, points: Points, y: Any, outputs: int) -> Part:
     targets = read_heights(predict, y, points, outputs)
     panel = Panel(bounds, span(points.rows, 0.03), span(targets, 0.2))
     xs, (some, size) = _along(points), _some(len(targets))
-    dots = "".join(panel.dots(np.c_[points.rows, column][some], INK, size) for column in targets.T).replace("\n", "")
+    dots = "".join(panel.dots(np.c_[points.rows, column][some], look.ink, size) for column in targets.T).replace(
+        "\n", ""
+    )
 
     def at(snapshot: Snapshot) -> str:
         curves = snapshot.outputs.T
-        return "\n".join([dots, *(panel.line(xs, curve, colour(code + 1)) for code, curve in enumerate(curves))])
+        return "\n".join([dots, *(panel.line(xs, curve, look.colour(code + 1)) for code, curve in enumerate(curves))])
 
     return Part(at, panel.axes("Predictions", points.label(0), "$y$"))
 
 
-def _losses(bounds: Bounds, snapshots: list[Snapshot], history: History) -> Part:
+def _losses(look: Palette, bounds: Bounds, snapshots: list[Snapshot], history: History) -> Part:
     curves = {"training": np.array([(one.epoch, one.loss) for one in snapshots]).T}
     if history.series.get("val_loss"):
         curves["validation"] = np.array([*enumerate(history.val_loss, 1)]).T
@@ -241,13 +245,15 @@ def _losses(bounds: Bounds, snapshots: list[Snapshot], history: History) -> Part
         every = np.concatenate([losses for _, losses in curves.values()])
     low, high = span(every[finite], 0.04) if (finite := np.isfinite(every)).any() else (0, 1)
     panel = Panel(bounds, (0, max(1, history.epochs)), (low if log or (every < 0).any() else 0, high))
-    key, dots = _key(bounds, list(curves))
-    lines = "".join(panel.line(epochs, losses, colour(code)) for code, (epochs, losses) in enumerate(curves.values()))
+    key, dots = _key(look, bounds, list(curves))
+    lines = "".join(
+        panel.line(epochs, losses, look.colour(code)) for code, (epochs, losses) in enumerate(curves.values())
+    )
 
     def at(snapshot: Snapshot) -> str:
         x = panel.place(snapshot.epoch, 0)[0, 0]  # a veil lies over the epochs to come
-        veil = f'<path fill="{WHITE}" opacity=".75" d="M{bounds.right + 1:.0f}-1V{_SIDE - 1}\nH{x + 0.5:.1f}V-1"/>'
-        cursor = f'<path stroke="{MARK}" d="M{x:.1f} 0v{_SIDE}"/>'
+        veil = f'<path fill="{look.page}" opacity=".75" d="M{bounds.right + 1:.0f}-1V{_SIDE - 1}\nH{x + 0.5:.1f}V-1"/>'
+        cursor = f'<path stroke="{look.mark}" d="M{x:.1f} 0v{_SIDE}"/>'
         return (lines + dots).replace("\n", "") + f"{veil}{cursor}"
 
     return Part(at, [*panel.axes("Loss", "epoch", "", whole_x=True, log_y=log), *key])
@@ -258,7 +264,7 @@ def _some(count: int) -> tuple[Array, float]:
     return np.random.default_rng(0).permutation(count)[:_MOST_DOTS], float(np.clip(60 / count**0.5, 3, 7))
 
 
-def _key(bounds: Bounds, names: list[Any]) -> tuple[list[Item], str]:
+def _key(look: Palette, bounds: Bounds, names: list[Any]) -> tuple[list[Item], str]:
     """Under a panel, each name beside a dot of its colour: the words, and the SVG of the dots."""
     words, dots, x, y = list[Item](), "", bounds.left, bounds.bottom + 52
     for code, name in enumerate(names):
@@ -266,6 +272,6 @@ def _key(bounds: Bounds, names: list[Any]) -> tuple[list[Item], str]:
         if x > bounds.left and x + 12 + text.width > bounds.right:
             x, y = bounds.left, y + 17
         words.append(Label(x + 12 + text.width / 2, y, text))
-        dots += f'<circle cx="{x + 4:.0f}" cy="{y:.0f}" r="4" fill="{colour(code)}"/>'
+        dots += f'<circle cx="{x + 4:.0f}" cy="{y:.0f}" r="4" fill="{look.colour(code)}"/>'
         x += text.width + 26
     return words, dots

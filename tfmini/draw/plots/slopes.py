@@ -10,7 +10,14 @@ import numpy as np
 from tfmini import ops
 from tfmini.arguments import number
 from tfmini.autodiff import gradients
-from tfmini.draw.plots.canvas import RULE, literal, next_colour, prepare, with_legend
+from tfmini.draw.plots.canvas import (
+    Look,
+    literal,
+    next_colour,
+    palette,
+    prepare,
+    with_legend,
+)
 from tfmini.errors import ArgumentError
 from tfmini.graph import Graph, Node, as_node, building_apart, is_node
 from tfmini.runtime import Session
@@ -19,7 +26,9 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-def activation(function: str | Callable[..., Node] = "sigmoid", *, reach: float = 6, ax: Axes | None = None) -> Axes:
+def activation(
+    function: str | Callable[..., Node] = "sigmoid", *, reach: float = 6, theme: Look = None, ax: Axes | None = None
+) -> Axes:
     """Plot an activation from z = −reach to reach, and dashed, its slope as `tf.gradients` gives it.
 
     >>> ax = tf.plot.activation("tanh")
@@ -45,10 +54,10 @@ def activation(function: str | Callable[..., Node] = "sigmoid", *, reach: float 
         raise ArgumentError(f"{name} mixes its inputs, so it has no curve; plot a function of one number, such as tanh")
 
     slopes[np.isnan(values)] = np.nan  # where there is no function, there is no slope
-    ax = prepare(ax, "$z$", "")
+    ax = prepare(ax, theme, "$z$", "")
     shade = next_colour(ax)
-    ax.axhline(0, color=RULE, linewidth=0.6, zorder=1)
-    ax.axvline(0, color=RULE, linewidth=0.6, zorder=1)
+    ax.axhline(0, color=palette(ax).rule, linewidth=0.6, zorder=1)
+    ax.axvline(0, color=palette(ax).rule, linewidth=0.6, zorder=1)
     ax.plot(zs, values, color=shade, linewidth=2.3, label=f"{name}(z)")
     ax.plot(zs, slopes, color=shade, linewidth=1.6, linestyle="--", label=f"slope of {name}")
     ax.margins(x=0)
