@@ -7,6 +7,12 @@ import pytest
 
 _MEASURE = """() => {
     const svg = document.querySelector("svg"), box = ({x, y, width, height}) => [x, y, x + width, y + height];
+    const placed = element => {  // in the picture's own units, whatever transforms lie between
+        const {x, y, width, height} = element.getBBox();
+        const matrix = svg.getScreenCTM().inverse().multiply(element.getScreenCTM());
+        const [a, b] = [[x, y], [x + width, y + height]].map(at => new DOMPoint(...at).matrixTransform(matrix));
+        return [Math.min(a.x, b.x), Math.min(a.y, b.y), Math.max(a.x, b.x), Math.max(a.y, b.y)];
+    };
     const all = selector => [...svg.querySelectorAll(selector)];
     const owner = text => {
         let shape = text;
@@ -15,11 +21,12 @@ _MEASURE = """() => {
     };
     return {
         page: box(svg.viewBox.baseVal),
-        texts: all("text").map(text => ({words: text.textContent, box: box(text.getBBox()), owner: owner(text)})),
+        texts: all("text").map(text => ({words: text.textContent, box: placed(text), owner: owner(text)})),
         circles: all("circle[fill^='#']").map(circle => ({
             index: all("circle").indexOf(circle),
             x: circle.cx.baseVal.value, y: circle.cy.baseVal.value, r: circle.r.baseVal.value})),
-        shapes: all("circle, line, path, polygon, rect").map(shape => box(shape.getBBox())),
+        shapes: all("circle, image, line, path, polygon, rect")
+            .filter(shape => !shape.closest("defs, [clip-path]")).map(placed),
     };
 }"""
 _SLACK = 0.75  # Chromium rounds a font's ascent and descent
@@ -40,7 +47,7 @@ def layout_faults(page):
 def _clipped(seen):
     left, top, right, bottom = seen["page"]
     for name, box in [(text["words"], text["box"]) for text in seen["texts"]] + [("shape", b) for b in seen["shapes"]]:
-        if box[0] < left or box[1] < top or box[2] > right or box[3] > bottom:
+        if max(left - box[0], top - box[1], box[2] - right, box[3] - bottom) > 0.01:
             yield f"{name!r} is clipped"
 
 

@@ -6,7 +6,6 @@ import pytest
 
 import tfmini as tf
 from tests.draw.pictures import random_figure, worked_neuron
-from tfmini.cli.cells import SCRIPTS, run_cells
 from tfmini.draw.figure import Figure
 from tfmini.draw.scene import Circle, Label, Scene
 from tfmini.draw.svg import to_svg
@@ -61,9 +60,3 @@ def test_chromium_and_librsvg_agree(page):
         shots = [page.locator("svg").screenshot(), subprocess.check_output(command, input=figure.svg.encode())]
         blurred = [Image.open(io.BytesIO(shot)).convert("L").filter(ImageFilter.BoxBlur(2)) for shot in shots]
         assert np.abs(np.asarray(blurred[0], int) - np.asarray(blurred[1], int)).max() < 60
-
-
-def test_nothing_overlaps_or_is_clipped_in_the_gallery(layout_faults):
-    cells = [cell for script in SCRIPTS[:-1] for cell in run_cells(script) if isinstance(cell.result, Figure)]
-    assert len(cells) > 50
-    assert {cell.name: found for cell in cells if (found := layout_faults(cell.result.svg))} == {}

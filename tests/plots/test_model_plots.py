@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import tfmini as tf
-from tfmini.draw.plots.regions import pale
+from tests.plots.colours import pale
 
 
 def painted(ax, points):

@@ -8,8 +8,7 @@ import pandas as pd
 import pytest
 
 import tfmini as tf
-from tfmini.draw.plots.canvas import colour
-from tfmini.draw.plots.regions import pale
+from tests.plots.colours import colour, pale
 
 
 def trained(sizes, X, y, epochs=20, record=5, **settings):

@@ -43,7 +43,7 @@ tf.plot.decision_regions(net, points, kinds)
 tf.plot.replay(net, history, points, kinds)
 
 # %% descent: Descent in one dimension, with a small and a large rate
-tf.plot.descent(lambda w: (w - 3) ** 2 + 1, start=-1, learning_rate=[0.1, 0.9])
+tf.plot.descent(lambda w: (w - 3) ** 2 + 1, start=-1, learning_rate=[0.08, 0.85])
 
 # %% optimizers: Three optimisers on one cost
 tf.plot.paths(X, y, [tf.SGD(0.02), tf.Momentum(0.02, 0.8), tf.Adam(0.3)])

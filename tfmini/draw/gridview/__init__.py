@@ -104,7 +104,7 @@ def _read(
     if nodes := reading.attention_at(node):
         arrays = _head(source, nodes, observation, head)
         return Attention(arrays, token_names(tokens, len(arrays.queries), len(arrays.keys)), decimals)
-    result, *given = source.run([node, *node.inputs, *filter(lambda one: one is not None, [found.bias])])
+    result, *given = source.run([node, *node.inputs, *([] if found.bias is None else [found.bias])])
     if not result.size:
         raise ArgumentError(f"{node.name!r} is empty, {times(result.shape)}, so there is nothing to draw")
     bias = None if found.bias is None else np.broadcast_to(given[-1].ravel(), result.shape[-1:])

@@ -60,7 +60,7 @@ class Sliding(Operation):
             for cell, place in self.covered(*moment.cell[:2]):
                 values[place] = grid.values[cell]
             tints, reach = dict.fromkeys(np.ndindex(values.shape), WINDOW), largest([self.x.values])
-            windows.append(Grid("window", "Window", values, self.x.places, tints=tints, reach=reach))  # type: ignore[arg-type]
+            windows.append(Grid("window", "Window", values, self.x.places, tints=tints, reach=reach))
         return [Stack("", grids), *[Stack("→", windows)] * (detail == Detail.WINDOW)]
 
     def outputs(self, kind: str, title: str, result: Numbers, moment: Moment, detail: Detail) -> list[Grid]:

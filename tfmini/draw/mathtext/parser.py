@@ -247,7 +247,7 @@ class _Parser:
     def environment(self, name: str, style: _Style) -> Row:
         end, inline = rf"\end{{{name}}}", style._replace(display=False)
         if name in _MATRICES:
-            opening, closing = _MATRICES[name]
+            opening, closing = tuple(_MATRICES[name])
             entries = rows.table(self.cells(end, inline), "c", (0.7,), 0.28)
             return rows.bracketed(opening, rows.centred((entries, 0, 1), margin=0.05), closing, entries.reach + 0.12)
         if name == "cases":

@@ -35,7 +35,8 @@ SYNONYMS = _table(
     intercal top bot perp | Vert lVert Vert rVert Vert vert mid lvert mid rvert mid lbrace { rbrace } bm boldsymbol
     mathscr mathcal widehat hat widetilde tilde overline bar overrightarrow vec stackrel overset"""
 )
-FUNCTIONS = {"tanh", "sinh", "cosh", "exp", "log", "ln", "lg", "sin", "cos", "tan", "arctan", "arg", "dim", "ker"}
+FUNCTIONS = {"tanh", "sinh", "cosh", "exp", "log", "ln", "lg", "sin", "cos", "tan", "arg", "dim", "ker"}
+FUNCTIONS |= {"arcsin", "arccos", "arctan"}
 # In a display, the scripts of these stand above and below them.
 WITH_LIMITS = {"max", "min", "lim", "sup", "inf", "det", "Pr", "argmax", "argmin"}
 SPACES = {",": " ", ":": " ", ";": " ", " ": " ", "quad": " " * 4, "qquad": " " * 8, "!": "", "nonumber": ""}

@@ -128,7 +128,7 @@ def _table(
         size = min(11, 330 / len(words[0]) / max(map(len, words.flat)))
         for (row, column), text in np.ndenumerate(words):
             colour = look.theme.paint("positive", float(np.nan_to_num(values[row, column] / top))).text
-            style = look.words | {"color": colour if float(text) else look.rule}
+            style: dict[str, Any] = look.words | {"color": colour if float(text) else look.rule}
             ax.text(column, row, text, ha="center", va="center", size=size, **style)
     ax.locator_params(integer=True, min_n_ticks=1)
     if 0 < len(rows) <= _MOST_NAMED:

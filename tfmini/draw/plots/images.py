@@ -48,7 +48,7 @@ def weights(
         node, name = _weights_of(call)[0], call.name
         before = call.input.graph.layer_calls.get(call.input)
         if shape is None and before and before.inputs and len(before.input.shape or ()) == 4:
-            shape = before.input.shape[1:] if math.prod(before.input.shape[1:]) == node.shape[0] else None  # type: ignore[index,arg-type,assignment]
+            shape = before.input.shape[1:] if math.prod(before.input.shape[1:]) == node.shape[0] else None  # type: ignore[index]
     else:
         node, name = source.outputs[0], source.outputs[0].name
     (values,) = source.run([node])
@@ -127,7 +127,7 @@ def show(ax: Axes, values: Array, scale: Scale, ends: tuple[float, float] | None
     look, (low, high) = palette(ax), ends or limits(values, scale)
     picture = ax.imshow(values, look.colour_map(scale), vmin=low, vmax=high, interpolation="nearest", **options)
     bar = ax.figure.colorbar(picture, ax=ax, shrink=0.75)
-    bar.outline.set_edgecolor(look.rule)  # type: ignore[operator]
+    bar.outline.set_edgecolor(look.rule)
     bar.ax.tick_params(color=look.rule, labelcolor=look.ink, labelfontfamily=look.family.get("fontfamily"))
     bar.ax.yaxis.offsetText.set_color(look.ink)
     return ax

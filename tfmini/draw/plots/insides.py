@@ -154,15 +154,15 @@ def _of_loss(source: Source) -> list[Array]:
     loss = source.outputs[0]
     variables = [node for node in topological_order([loss]) if node.is_variable and node.dtype.kind == "f"]
     weights = [node for node in variables if len(node.shape or ()) > 1] or variables
-    made = {node: at for at, node in enumerate(loss.graph.nodes)}
-    slopes = autodiff.gradients(loss, sorted(weights, key=made.__getitem__))
+    made = {name: at for at, name in enumerate(loss.graph.nodes)}
+    slopes = autodiff.gradients(loss, sorted(weights, key=lambda node: made[node.name]))
     return source.run([slope for slope in slopes if slope is not None])
 
 
 def _histograms(ax: Axes, layers: list[Array]) -> None:
     """Each is as wide as can be at its fullest, and all share one scale of values."""
     look, finite = palette(ax), [np.asarray(one, float)[np.isfinite(one)] for one in layers]
-    ends = np.array([np.quantile(one, [0.002, 0.998]) for one in finite if one.size] or [[0, 1]])
+    ends = np.array([np.quantile(one, [0.002, 0.998]) for one in finite if one.size] or [np.arange(2)])
     edges = np.histogram_bin_edges(ends, _BINS)
     for place, values in enumerate(finite, 1):
         counts, _ = np.histogram(values.clip(edges[0], edges[-1]), edges)

@@ -19,7 +19,7 @@ from tfmini.draw.plots.panel import Panel
 from tfmini.draw.plots.points import Points, read_labels, span
 from tfmini.draw.plots.predicting import GraphPredictions
 from tfmini.draw.plots.regions import THRESHOLDS, class_scores, leads
-from tfmini.draw.scene import Arrow, Bounds, Circle, Group, Item, Label, Scene, leaves
+from tfmini.draw.scene import Arrow, Bounds, Circle, Group, Image, Item, Label, Polygon, Scene, leaves
 from tfmini.draw.svg import to_svg
 from tfmini.draw.text import Name, number, typeset
 from tfmini.draw.themes import Theme, theme_named
@@ -187,13 +187,13 @@ def _weights(look: Palette, net: Network, scale: float) -> Part:
 
 def _shrink(group: Group, zoom: float) -> None:
     for item in leaves(group.items):
-        if isinstance(item, Arrow):
+        if isinstance(item, Arrow | Polygon):
             item.points = [(zoom * x, zoom * y) for x, y in item.points]
             continue
         item.x, item.y = zoom * item.x, zoom * item.y
         if isinstance(item, Circle):
             item.radius, item.line = zoom * item.radius, zoom * item.line
-        if text := item.text:
+        if not isinstance(item, Image) and (text := item.text):
             item.text = replace(text, size=zoom * text.size, width=zoom * text.width, height=zoom * text.height)
 
 

@@ -73,7 +73,7 @@ def _curve(cost: Callable[[Node], Node]) -> Curve:
 
 def _path(curve: Curve, start: float, rate: float, steps: int) -> Array:
     """Rows of (weight, cost), which end early if they fly off."""
-    path, w = [], start
+    path, w = list[tuple[float, float]](), start
     while len(path) <= steps and abs(w) < 1e30 and np.isfinite(here := curve(w)).all():
         path.append((w, here[0]))
         w -= rate * here[1]
