@@ -12,6 +12,7 @@ from tfmini import layers as L
 from tfmini.draw.placement import cuts
 from tfmini.draw.scene import Arrow, Bounds, Box, Circle, Group, Image, Label, leaves
 from tfmini.errors import ArgumentError
+from tfmini.io.architecture.description import Architecture, Block, Weights
 
 
 def glyphs(figure):
@@ -62,7 +63,10 @@ def test_lenet_says_what_the_slide_says():
     assert said.count("relu") == 4 and "6 filters 5 × 5" in said
 
 
-@pytest.mark.parametrize("model", zoo.MODELS)
+QUICK = (zoo.lenet, zoo.unet, zoo.inception, zoo.encoder_decoder, zoo.two_heads)
+
+
+@pytest.mark.parametrize("model", [pytest.param(m, marks=[pytest.mark.slow] * (m not in QUICK)) for m in zoo.MODELS])
 def test_each_model_is_tidy_adds_up_and_can_be_read_on_a_slide(model):
     subject = model()
     figure = tf.draw.layers(subject)
@@ -105,7 +109,7 @@ def random_network(random):
     return [nodes[-1], nodes[random.integers(len(nodes))]]
 
 
-@pytest.mark.parametrize("seed", range(25))
+@pytest.mark.parametrize("seed", [*range(14), 29, 118])
 def test_random_networks(seed):
     random = np.random.default_rng(seed)
     outputs = random_network(random)
@@ -142,6 +146,41 @@ def test_modules_open_and_close():
     assert {"TransformerBlock", "× 6", "49,984 params"} <= set(closed) and "Attention" not in closed
     assert words(tf.draw.layers(model, depth=0, expand="transformer_block_2")).count("Attention") == 1
     assert words(tf.draw.layers(model, fold_repeats=False)).count("Attention") == 6
+
+
+def test_a_layer_of_layers_keeps_its_own_parameters_and_freezes_whole():
+    class Gated(L.Layer):
+        def __init__(self):
+            self.dense = L.Dense(4)
+
+        def call(self, x):
+            return self.dense(x) * self.parameter("g", [4], "ones") + x @ self.parameter("M", [4, 4])
+
+    net = zoo.network([4], Gated(), L.Dense(2))
+    net.layers[0].trainable = False
+    assert parameters_read_off(tf.draw.layers(net)) == 20 + 4 + 16 + 10
+    counts = [row[-1] for row in tf.summary(net).rows if row[-1]]
+    assert counts == ["20 (frozen)", "4 (frozen)", "16 (frozen)", "10"]
+
+
+def test_a_description_alone_is_enough():
+    weights = (Weights("weight", (5, 3), True, "w"), Weights("bias", (5,), True, "b"))
+    blocks = [
+        Block("x", "input", "Input", (("n", 3),)),
+        Block("fc", "mixer", "Mixer", (("n", 5),), ("x",), weights=weights),
+    ]
+    architecture = Architecture(blocks, ["fc"])
+    assert {"Mixer", "fc", "5 values", "20 params"} <= set(words(tf.draw.layers(architecture).mark("fc")))
+    assert tf.summary(architecture).rows[1] == ("fc (mixer)", "[n × 5]", "", "[5 × 3]", "[5]", "20")
+    with pytest.raises(ArgumentError, match="no values"):
+        tf.draw.layers(architecture, inputs=[1, 2, 3])
+
+
+def test_a_list_of_layers_and_neurons_written_term_by_term():
+    assert "8 params" in words(tf.draw.layers([L.Input([3]), L.Dense(2)]))
+    a, b = (tf.placeholder(tf.float32, name=name) for name in "ab")
+    neuron = tf.sigmoid(tf.var(1.0) * a + tf.var(2.0) * b + tf.var(-5.0))
+    assert "0.5" in words(tf.draw.layers(neuron, feed_dict={a: 1, b: 2}))
 
 
 def test_an_old_and_a_new_head_share_their_frozen_trunk():

@@ -21,9 +21,9 @@ from tfmini.draw.worksheet import Remarks
 from tfmini.errors import ArgumentError
 from tfmini.graph import is_node
 from tfmini.io.architecture.description import Architecture, count_parameters
-from tfmini.io.architecture.reading import read_architecture, side_by_side
-from tfmini.io.subject import as_subject
+from tfmini.io.architecture.reading import describe, side_by_side
 from tfmini.layers.call import Call
+from tfmini.layers.layer import Layer
 from tfmini.runtime import Session
 
 _MOST_BLOCKS = {"blocks": 24, "volumes": 18, "solids": 18}  # that a slide holds in each style
@@ -46,7 +46,7 @@ def layers(
 ) -> Figure:
     """A block for each layer, with its settings, the shape that it gives and its number of parameters.
 
-    model         a Network, an output node or a list of them, layer sizes, another library's model, or a file.
+    model         a Network, output nodes, a list of layers or of sizes, another library's model, or a file.
                   A list of Networks is drawn as one, with the layers that they share there once
     style         "blocks"; "volumes" for stacks of feature maps, or "solids" for boxes to scale;
                   for a recurrent layer, "unrolled" over its steps, or "cell" for the gates of one step
@@ -69,11 +69,11 @@ def layers(
     own = ("depth", "expand", "rows") if style in _MOST_BLOCKS else ("layer", "step")[: 1 + (style == "cell")]
     for name in (name for name, value in given.items() if value is not None and name not in own):
         raise ArgumentError(f"{name}= does not go with style={style!r}")
-    is_list = isinstance(model, list | tuple) and len(model) > 0
-    are_several = is_list and not any(is_node(one) or isinstance(one, Real) for one in model)
-    subjects = [as_subject(one, session, feed_dict) for one in (model if are_several else [model])]
-    architecture = side_by_side([read_architecture(subject) for subject in subjects])
-    observation = Observation(subjects, inputs)
+    is_list = type(model) in (list, tuple) and len(model) > 0
+    are_several = is_list and not any(is_node(one) or isinstance(one, Real | Layer) for one in model)
+    described = [describe(one, session, feed_dict, inputs is not None) for one in (model if are_several else [model])]
+    architecture = side_by_side([architecture for architecture, _ in described])
+    observation = Observation([subject for _, subject in described], inputs)
     if style in _MOST_BLOCKS:
         depth = None if depth is None else whole_number("depth", depth, least=0)
         opened = () if expand is None else {block.name for block in blocks_for(expand, architecture)}

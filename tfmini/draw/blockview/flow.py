@@ -60,8 +60,7 @@ def vertices_of(folded: Folded, glyph_of: Callable[[Block], Glyph], exits: bool)
         order.append(given[name])
 
     waiting = set[str]()  # forks whose branches all lie in a module, and which are drawn inside it
-    for block, after in pairwise([*folded.blocks, None]):
-        assert block is not None
+    for block, after in zip(folded.blocks, [*folded.blocks[1:], None], strict=True):
         for source in block.sources:
             if source in waiting:
                 waiting.remove(source)

@@ -58,7 +58,7 @@ class Folded:
 
     def merge(self, runs: Iterable[tuple[list[Block], Module | None, int]]) -> None:
         """Each run of blocks that comes with a module becomes one block, inside so many of its modules."""
-        blocks, names, users = [], {}, self.users()
+        blocks, names, users = list[Block](), dict[str, str](), self.users()
         for run, module, depth in runs:
             if module is None:
                 blocks += run
@@ -166,7 +166,7 @@ def close_modules(folded: Folded, depth: int, opened: Collection[str] = ()) -> N
 def attach_followers(folded: Folded) -> None:
     """A normalisation, an activation or a dropout joins the layer before it, if nothing else uses that."""
     users, blocks, names = folded.users(), list[Block](), dict[str, str]()
-    for before, block in pairwise([None, *folded.blocks]):
+    for before, block in zip([None, *folded.blocks], folded.blocks, strict=False):
         follows = before and block.sources == (before.name,) and len(users[before.name]) == 1
         if follows and block.family in _FOLLOWERS and block.name not in folded.parts:
             leader = blocks[-1]
@@ -182,7 +182,7 @@ def attach_followers(folded: Folded) -> None:
 def merge_runs(folded: Folded, opened: Collection[str]) -> None:
     """Layers of one kind, one after another, become one block."""
     users, runs = folded.users(), list[list[Block]]()
-    for before, block in pairwise([None, *folded.blocks]):
+    for before, block in zip([None, *folded.blocks], folded.blocks, strict=False):
         if (
             before
             and (block.title, block.within, block.sources) == (before.title, before.within, (before.name,))
@@ -236,7 +236,7 @@ def fold_repeats(folded: Folded, opened: Collection[str] = ()) -> None:
             continue
         length, times, depth = found
         first, end = blocks[start : start + length], start + length * times
-        names = {}
+        names: dict[str, str] = {}
         for at, block in enumerate(blocks[start + length : end]):
             twin = first[at % length]
             pairs = zip(*([one, *folded.followers.get(one.name, ())] for one in (block, twin)), strict=True)

@@ -12,7 +12,13 @@ from tfmini.io.subject import Subject
 
 
 class Observation:
-    def __init__(self, subjects: list[Subject], inputs: Any) -> None:
+    def __init__(self, models: list[Subject | None], inputs: Any) -> None:
+        """None stands for a model that is only described."""
+        subjects = [subject for subject in models if subject]
+        if inputs is not None and len(subjects) < len(models):
+            raise ArgumentError("tfmini cannot compute this model, so it has no values to show; leave out `inputs`")
+        if any(node.is_group or node.op.writes for subject in subjects for node in subject.outputs):
+            raise ArgumentError("give the network's output, not a step of training; tf.draw.graph draws those")
         self.is_given = inputs is not None or any(subject.feeds for subject in subjects)
         self._runs = [(one.session, one.feeds if inputs is None else one.feeds_for(inputs)) for one in subjects]
         self._scalers = {}

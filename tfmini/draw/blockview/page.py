@@ -57,7 +57,6 @@ class Page:
                 x, y = bounds.centre
                 box = Box(x, y + dy, bounds.width, bounds.height, "scope", line=1.2, corner=12, frame=True)
                 title = title_of(module, module in begun)
-                title = title if title.width < bounds.width - 15 else typeset("…", size=15, bold=True)
                 frames += [box, _frame_title(title, box.bounds, [routes[edge] for edge in row.edges])]
                 begun.add(module)
             for vertex in row.vertices:
@@ -133,7 +132,7 @@ def _page(vertices: list[Vertex], breaks: list[int], gap: float) -> Page:
 def _frame_title(title: Text, frame: Bounds, routes: list[list[Point]]) -> Label:
     """At the top left, or as near to that as no arrow passes."""
     lines = [line for route in routes for line in pairwise(route)]
-    lefts = np.arange(frame.left + 10, frame.right - title.width, 10).tolist() or [frame.left]
+    lefts = np.arange(frame.left + 10, frame.right - title.width, 10).tolist()
     labels = [Label(left + title.width / 2, frame.top + 15, title) for left in lefts]
     return next((one for one in labels if not any(cuts(line, 5, one.bounds) for line in lines)), labels[0])
 

@@ -71,7 +71,12 @@ class Row:
             x += width
             for module in reversed(within):
                 if max(vertex.column for vertex in self.members[module]) == at:
-                    x = max(x + _FRAME_MARGIN, lefts[module] + title_of(module).width + 2 * _FRAME_MARGIN)
+                    x = max(
+                        x + _FRAME_MARGIN,
+                        lefts[module]
+                        + max(title_of(module, again).width for again in (False, True))
+                        + 2 * _FRAME_MARGIN,
+                    )
                     self.frames[module] = Bounds(lefts[module], 0, x, 0)
             self._gap_starts[at] = x
             is_headless = all(vertex.kind == "fork" for vertex in self.columns.get(at + 1, ()))
@@ -200,9 +205,9 @@ class Row:
 
 
 def title_of(module: Module, is_continued: bool = False) -> Text:
-    words = [module.title[:40], f"× {module.times}" * (module.times > 1)]
+    words = ["…" if is_continued else module.title[:40], f"× {module.times}" * (module.times > 1)]
     return typeset(
-        Name(f"{module.title[:40]} continued".strip() if is_continued else "  ".join(filter(None, words))),
+        Name("  ".join(filter(None, words))),
         size=15,
         bold=True,
     )

@@ -11,8 +11,7 @@ from tfmini.draw.equations.table import Summary
 from tfmini.draw.text import printable
 from tfmini.graph import Node
 from tfmini.io.architecture.description import Block, count_parameters
-from tfmini.io.architecture.reading import read_architecture
-from tfmini.io.subject import as_subject
+from tfmini.io.architecture.reading import describe
 
 _WITH_SETTINGS = ("convolution", "pooling", "attention", "recurrent")  # of others, the shapes tell all
 
@@ -37,21 +36,20 @@ def summary(model: Any, depth: int | None = None) -> Summary:
     model  an output node or a list of them, a Network, layer sizes, another library's model, or a file
     depth  how many levels of layers inside layers, or of name scopes, are listed one by one. By default, all
     """
-    subject = as_subject(model)
-    architecture = read_architecture(subject)
+    architecture, subject = describe(model)
     folded = unfolded(architecture)
     if depth is not None:
         close_modules(folded, whole_number("depth", depth, least=0))
     names = {b.name: b.settings["name"] if b.name in folded.parts else b.name for b in folded.blocks}
-    scalers = dict(zip(subject.inputs, subject.input_encodings, strict=False))
+    scalers = dict(zip(subject.inputs, subject.input_encodings, strict=False)) if subject else {}
     rows = []
     for block in folded.blocks:
         rows.append(_row(block, names, block.name in folded.shared))
-        rows += _scaling(scalers.get(block.call.output), block.call.output, "scaling")
-    for node, encoding in zip(subject.outputs, subject.output_encodings, strict=False):
+        rows += _scaling(scalers.get(block.call.output), block.call.output, "scaling") if scalers else []
+    for node, encoding in zip(subject.outputs, subject.output_encodings, strict=False) if subject else ():
         rows += _scaling(encoding, node, "scaling undone")
 
-    branches = len(subject.outputs) > 1 or any(len(block.sources) > 1 for block in folded.blocks)
+    branches = len(architecture.outputs) > 1 or any(len(block.sources) > 1 for block in folded.blocks)
     left_out = {"sources": not branches, "settings": not any(row.settings for row in rows)}
     headings, *lines = (
         tuple(printable(cell).replace("\n", " ") for column, cell in row._asdict().items() if not left_out.get(column))
@@ -78,14 +76,14 @@ def _row(block: Block, names: dict[str, str], is_shared: bool) -> SummaryRow:
 
 def _is_frozen(block: Block) -> bool:
     """By hand, weights that no training changes are simply constants."""
-    return block.frozen and (block.call.layer is not None or block.kind == "module")
+    return block.frozen and not any(isinstance(array.identity, Node) for array in block.weights)
 
 
 def _arrays(block: Block) -> tuple[str, str]:
     """The shapes of the weights, and of the biases."""
     weights, biases = Counter[str](), Counter[str]()
     for array in block.weights:
-        (biases if re.fullmatch(r"(.*/)?b[a-z]?", array.name) else weights)[_shape(array.shape)] += 1
+        (biases if re.fullmatch(r"(.*/)?b([a-z]?|ias.*)", array.name) else weights)[_shape(array.shape)] += 1
     listed = [", ".join(f"{n} of {shape}" if n > 1 else shape for shape, n in one.items()) for one in (weights, biases)]
     return listed[0], listed[1] or "none" * (block.family in ("dense", "convolution") and bool(weights))
 

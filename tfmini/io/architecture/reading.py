@@ -1,7 +1,7 @@
 """The architecture of a graph: a block for each layer's record, and for each formula of plain ops between them."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -11,24 +11,42 @@ from tfmini.errors import GraphError
 from tfmini.graph import Graph, Node, Variable, building_apart, topological_order
 from tfmini.io.architecture.description import Architecture, Block, Module, Weights, unused_name
 from tfmini.io.architecture.plain_layers import plain_layer
-from tfmini.io.subject import Subject
+from tfmini.io.subject import Subject, as_subject
 from tfmini.layers.activation import Activated
 from tfmini.layers.call import Call, steps_to
 from tfmini.layers.chain import dense_chain
 from tfmini.layers.layer import Layer
+from tfmini.layers.model import chained
 from tfmini.layers.neurons import Neurons
 from tfmini.layers.recognise.activations import activation_name
+from tfmini.runtime import Session
 
 
-def read_architecture(subject: Subject) -> Architecture:
-    """Layers that were written by hand are recognised if they form a chain."""
+def describe(
+    model: Any, session: Session | None = None, feed_dict: Mapping[Any, Any] | None = None, to_run: bool = False
+) -> tuple[Architecture, Subject | None]:
+    """The architecture of whatever a user calls a model, and its nodes, if it has any."""
+    if isinstance(model, Architecture):
+        return model, None
+    if isinstance(model, list | tuple) and any(isinstance(one, Layer) for one in model):
+        _, model = chained(model)
+    subject = as_subject(model, session, feed_dict)
+    return read_architecture(subject, to_run or bool(feed_dict)), subject
+
+
+def read_architecture(subject: Subject, to_run: bool = False) -> Architecture:
+    """Layers that were written by hand are recognised if they form a chain.
+
+    With `to_run`, each block's nodes are the subject's own, so neurons written term by term stay as plain ops.
+    """
     steps = steps_to(subject.outputs)
     plain = [step for step in steps if isinstance(step, Node)]
     is_declared = subject.inputs and any(isinstance(step, Call) and step.inputs for step in steps)
     if not is_declared and len(subject.outputs) == 1 and any(node.inputs or node.is_variable for node in plain):
         with suppress(GraphError):
             chain = dense_chain(subject.outputs[0])
-            if not _variables(chain[0].source):  # or else there is more to the model than the chain
+            is_whole = not _variables(chain[0].source)
+            if is_whole and not (to_run and any(layer.stand_ins for layer in chain)):
                 reader = _Reader([chain[0].source], subject.outputs)
                 for call in (call for layer in chain for call in (*layer.before, layer, *layer.after)):
                     last = reader.add_call(call, list(reader.blocks)[-1:])
@@ -48,7 +66,7 @@ def side_by_side(architectures: Sequence[Architecture]) -> Architecture:
         earlier = dict(known)
         for block in architecture.blocks:
             sources = tuple(names[source] for source in block.sources)
-            what = block.call.layer or (block.name, *(weights.identity for weights in block.weights))
+            what = (block.call and block.call.layer) or (block.name, *(weights.identity for weights in block.weights))
             key = (what, sources, block.shapes, repr(block.settings))
             name = names[block.name] = earlier.get(key) or unused_name(block.name, blocks)
             known[key] = name
@@ -93,11 +111,6 @@ class _Reader:
     def _opened_steps(self) -> Iterator[Call | Node]:
         """The steps, with a user's layer that holds layers replaced by the steps inside it."""
         calls = dict(self.outputs[0].graph.layer_calls)
-        every, pending = set(), list(calls.values())
-        while pending:
-            every.add(call := pending.pop())
-            pending += call.covers.values()
-        outer_scopes = {call.scope[:depth] for call in every if call.inputs for depth in range(len(call.scope))}
 
         def sources(node: Node) -> Iterable[Node]:
             return () if node in seen else calls[node].inputs if node in calls else node.needs
@@ -116,15 +129,17 @@ class _Reader:
                     yield step
                 continue
             self.parameters.update((node, step.layer.parameters[key]) for key, node in step.parameters.items())
-            if step.scope in outer_scopes and step.layer.key.startswith("user."):
-                self.holders[step.scope] = step
+            if step.inputs and step.layer.key.startswith("user."):
                 for node in step.outputs:
                     calls.pop(node, None)
                 calls |= step.covers
-                stack += steps_before(step.outputs)
-            else:
-                seen.update(step.outputs)
-                yield step
+                inside = steps_before(step.outputs)
+                if any(isinstance(one, Call) for one in inside):
+                    self.holders[step.scope] = step
+                    stack += inside
+                    continue
+            seen.update(step.outputs)
+            yield step
 
     def _is_data(self, node: Node) -> bool:
         return node in self.formulas or (node in self.block_of and not node.is_variable)
