@@ -221,6 +221,12 @@ def test_names_stay_text_and_commands_are_those_that_browsers_know():
         assert not re.search(r"\\text\{[^}]*[\\_^&~]", latex)
 
 
+@pytest.mark.slow
+def test_all_of_them_can_be_pictures():
+    for one in samples():
+        assert one.figure().svg.count("<text") >= len(one.lines)
+
+
 @pytest.mark.browser
 def test_pdflatex_compiles_them(tmp_path):
     for one in samples():
