@@ -212,7 +212,7 @@ def samples():
 def test_names_stay_text_and_commands_are_those_that_browsers_know():
     known = """alpha arccos arcsin arctan ast backslash begin beta cdot cos cosh delta det end frac ge hat in land lceil
         ldots le left leftarrow lfloor lnot log lor mathbb mathbin mathrm max min ne odot partial prod quad rceil
-        Phi phi operatorname infty mu gamma star vec rfloor right
+        Phi phi operatorname infty mu gamma star rfloor right
         sigma sim sin sinh sqrt sum tan tanh text tilde times vdots wedge"""
     for one in samples():
         latex = one._repr_latex_()[2:-2]

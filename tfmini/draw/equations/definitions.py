@@ -227,7 +227,7 @@ def _cell(use: Use, layer: Any, accent: str = "") -> Iterator[str]:
 
 def _recurrent(use: Use) -> Iterator[str]:
     call, layer = use.call, use.call.layer
-    ways = {r"\vec": layer.layer, r"\tilde": layer.backward_layer} if isinstance(layer, Bidirectional) else {"": layer}
+    ways = {"": layer.layer, r"\tilde": layer.backward_layer} if isinstance(layer, Bidirectional) else {"": layer}
     given = [*call.args[1:2], call.kwargs.get("initial_state")][0]
     starts = iter(given if isinstance(given, list | tuple) else [] if given is None else [given])
     sequences, finals = [], []

@@ -1,5 +1,6 @@
 """Equations and tables as figures, for slides."""
 
+import re
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
@@ -45,11 +46,11 @@ class EquationsView:
 
 def _line(source: str, key: int) -> Group:
     """Its sign is at x = 0, and its baseline at y = 0."""
-    left, _, right = source.partition("&")
+    left, right = re.split(r"(?<!\\)&", source, maxsplit=1)
     group = Group([])
     for side, tex in ((-1, left), (1, right)):
         if tex.strip():
-            text = typeset(f"${tex.strip()}$", size=_SIZE)
+            text = typeset(f"$${tex.strip()}$$", size=_SIZE)
             y = text.height / 2 - _SIZE * text.lines[0].baseline
             group.items.append(Label(side * (text.width / 2 + 3), y, text))
     group.items.append(_unseen(group.bounds, key))
