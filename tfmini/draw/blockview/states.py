@@ -6,7 +6,7 @@ import numpy as np
 from numpy import ndarray as Array
 
 from tfmini.draw import raster
-from tfmini.draw.blockview.style import LINE_HEIGHT, TEXT_SIZE, line, outline, stacked
+from tfmini.draw.blockview.style import LINE_HEIGHT, line, outline, stacked
 from tfmini.draw.scene import Bounds, Box, Group, Item, Label
 from tfmini.draw.text import Text, typeset
 from tfmini.draw.themes import Scale
@@ -86,7 +86,7 @@ def value_box(
     if not parts:
         box = Box(0, 0, width, height + 4, role, title, key, 1.5)
         return Group([box]), box
-    box = Box(0, 0, width, height, role, typeset(" ", size=TEXT_SIZE), key, 1.5, strength=0.2)
+    box = Box(0, 0, width, height, role, typeset(""), key, 1.5, strength=0.2)
     content.move(-size.centre[0], height / 2 - _MARGIN - size.bottom)
     return Group([box, Label(0, _MARGIN + (title.height - height) / 2, title), content]), box
 

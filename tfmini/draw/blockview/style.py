@@ -94,7 +94,7 @@ def _frozen_part(folded: Folded) -> set[str]:
 
 
 def sign_circle(kind: str, x: float = 0, y: float = 0, key: object = None, radius: float = 14) -> Group:
-    circle = Circle(x, y, radius, "weight", typeset(" "), key)
+    circle = Circle(x, y, radius, "weight", typeset(""), key)
     strokes = [[(x + radius * dx, y + radius * dy) for dx, dy in stroke] for stroke in _SIGNS[kind]]
     return Group([circle, *(Arrow(points, "note", 2, head=0) for points in strokes)], kind)
 

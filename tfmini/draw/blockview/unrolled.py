@@ -22,7 +22,7 @@ from tfmini.errors import ArgumentError
 from tfmini.io.architecture.description import Architecture, Block
 from tfmini.layers.call import Call
 
-_MOST_STEPS, _ROW_GAP, _STEP_GAP = 6, 38, 44
+_MOST_STEPS, _ROW_GAP, _STEP_GAP = 6, 48, 44
 _STEPWISE = ("input", "embedding", "dense", "normalization", "dropout", "activation", "recurrent")
 Step = int | str | None  # counted from 1; or a letter; or None for the steps that are left out
 

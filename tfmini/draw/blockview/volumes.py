@@ -61,7 +61,7 @@ class Volumes(Style):
         # Marks and braces go by this box. It is not seen, and its blank text keeps the marks of neighbours off it.
         keys = [one.name for one in (block, *self.folded.followers.get(block.name, ()))]
         for group, bounds in ((items, Bounds.around([drawn, over.bounds])), (caption.items, caption.bounds)):
-            group += [Box(*bounds.centre, bounds.width, bounds.height, "note", typeset(" "), key, 0) for key in keys]
+            group += [Box(*bounds.centre, bounds.width, bounds.height, "note", typeset(""), key, 0) for key in keys]
         return Glyph(Group([*items, over], block.name), core, caption)
 
     def _caption(self, block: Block) -> list[Any]:

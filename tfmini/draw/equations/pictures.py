@@ -92,7 +92,7 @@ class TableView:
 
 def _unseen(bounds: Bounds, key: int) -> Box:
     """What a mark goes around."""
-    return Box(*bounds.centre, bounds.width, bounds.height, "note", typeset(" "), key, line=0, frame=True)
+    return Box(*bounds.centre, bounds.width, bounds.height, "note", typeset(""), key, line=0, frame=True)
 
 
 def _positions(target: object, count: int, what: str) -> list[int]:
