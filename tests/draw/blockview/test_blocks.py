@@ -253,6 +253,15 @@ def test_names_stay_text(name, tmp_path):
         figure.save(tmp_path / f"net.{ending}")
 
 
+@pytest.mark.parametrize("style", ["blocks", "volumes", "solids", "unrolled", "cell"])
+def test_every_style_with_values_is_written_as_tikz_and_dot(style, tmp_path):
+    net = zoo.network([3, 5], L.GRU(6), L.Dense(4, "softmax"))
+    figure = tf.draw.layers(net, inputs=np.ones((3, 5)), style=style)
+    for ending in ("tex", "dot"):
+        figure.save(path := tmp_path / f"net.{ending}")
+        assert ("update" if style == "cell" else "GRU") in path.read_text(encoding="utf-8")
+
+
 def test_the_states_are_those_of_the_recurrence():
     net = zoo.network([3, 1], L.SimpleRNN(1), L.Dense(1))
     net.layers[0].set_weights([[[0.5]], [[-1.0]], [0.25]])

@@ -142,7 +142,7 @@ class Volumes(Style):
             for at, value in enumerate(values.ravel()):
                 words = f"{value:.2f}" if 0 <= value <= 1 else number(float(value))
                 named = f"{names[at]!s:.12}: {words}" if len(names) == units else words
-                label = line(named, bounds.top + (at + 0.5) * (LINE_HEIGHT + 1), bold=at == values.argmax())
+                label = line(named, bounds.top + (at + 0.5) * (LINE_HEIGHT + 1), bold=at == int(values.argmax()))
                 label.x = bounds.right + 5 + label.text.width / 2
                 items.append(label)
         return [*items, *self._rules(bounds, units)], bounds
