@@ -52,10 +52,7 @@ def _sources(nodes: Sequence[Node], rewrites: Mapping[Node, Node]) -> dict[Node,
                 if node not in sources:
                     sources[node] = (stable[node],) if node in stable else node.inputs
                     waiting += [node] if is_output(node) else []
-            for own, given in [
-                *zip(body.inputs, source.inputs, strict=True),
-                *zip(body.states, body.results, strict=True),
-            ]:
+            for own, given in zip([*body.inputs, *body.states], [*source.inputs, *body.results], strict=True):
                 sources[own] = (*sources[own], given)
     return sources
 

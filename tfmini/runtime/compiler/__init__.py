@@ -2,6 +2,7 @@
 
 tracing     calls each op's forward with `symbols`, which record what is done to them; constants fold on the way
 indexing    turns x[key], and its reverse in gradients, into primitives
+nests       turns windows and their products into one primitive, in the memory order that `layouts` chooses
 ir          the intermediate representation (IR) that they record; it merges repeated work and simplifies
 rows        keeps the update of a large table to the rows that were looked up
 packing     joins the like updates of many variables into one update of a flat array
@@ -11,6 +12,6 @@ blocking    finds loops whose rows are independent, and `stepping` says where a 
 idioms      lowers each primitive to the form in which a tier does it fastest
 schedule    drops unused work, and groups elementwise work that can share a loop
 targets     runs those last passes in the way of one tier
-printer     prints the source, with `statements` for the primitives and `memory` for their buffers
+printer     prints the source, with `statements` and `numpy_nests` for the primitives and `memory` for their buffers
 program     does all of the above, and runs the source
 """

@@ -18,15 +18,13 @@ def batch_and_block(loop: Loop) -> tuple[int, int]:
         return 0, 0
     blocks = min(_MOST_BLOCKS, 2 * max(1, batch // (2 * _BEST_ROWS)))
     block = -(-batch // blocks)
-    if batch % block and any(
-        root.base.op in ("reduce", "assemble") and _sums_in_place(root.base) for root in loop.roots
-    ):
-        return 0, 0
+    if batch % block and any(_is_added_up_in_place(root.base) for root in loop.roots):
+        return 0, 0  # the last block overlaps another, and two threads must not add to one total
     return batch, block
 
 
-def _sums_in_place(value: IRValue) -> bool:
-    return value.op == "reduce" or any(part.base.op == "reduce" for part in value.args)
+def _is_added_up_in_place(value: IRValue) -> bool:
+    return any(part.base.op == "reduce" for part in (value.args if value.op == "assemble" else [value]))
 
 
 def _keeps_to_rows(value: IRValue, loop: Loop) -> bool:

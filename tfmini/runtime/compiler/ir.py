@@ -38,8 +38,8 @@ _IDIOMS = {"reduceat", "add_at", "putmask", "spread"}  # only after lowering for
 # The reverses of `take`. `scatter` adds rows to zeros, and `mark` sets them in a scratch array. `new_rows` is a
 # variable with some rows replaced, and `put` writes those rows to it.
 _BY_ROWS = {"scatter", "mark", "new_rows", "put"}
-NOT_ELEMENTWISE = {*VIEWS, *LEAVES, *MAY_FAIL, *_IDIOMS, *_BY_ROWS, "dot", "nest", "reduce", "argmax", "assemble"}
-NOT_ELEMENTWISE |= {"loop_output"}
+_OTHERS = {"dot", "nest", "reduce", "argmax", "assemble", "loop_output"}
+NOT_ELEMENTWISE = {*VIEWS, *LEAVES, *MAY_FAIL, *_IDIOMS, *_BY_ROWS, *_OTHERS}
 _SIGN_RULES = {"negative", "absolute", "multiply", "add", "subtract"}
 _UNCHANGED_BY = {"multiply": 1, "divide": 1, "power": 1, "add": -0.0, "subtract": 0.0}  # not + 0, as −0 + 0 is +0
 

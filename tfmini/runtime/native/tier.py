@@ -25,11 +25,9 @@ def _gains_by_batching(value: IRValue) -> bool:
 
 
 def _batch_and_block(loop: Loop) -> tuple[int, int]:
-    return (
-        batch_and_block(loop)
-        if all(map(is_supported, (value for value in loop.own if value.base is value and value.op != "feed")))
-        else (0, 0)
-    )
+    """Blocks need a step that is all kernels."""
+    computed = [value for value in loop.own if value.base is value and value.op != "feed"]
+    return batch_and_block(loop) if all(map(is_supported, computed)) else (0, 0)
 
 
 TARGET = Target(for_native, fused_groups, _gains_by_batching, _batch_and_block)
