@@ -2,10 +2,12 @@
 
 import subprocess
 import sys
+import tomllib
 import venv
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
 
 ROOT = Path(__file__).parent.parent
 DRAW_ANY_GRAPH = """
@@ -13,9 +15,31 @@ import importlib.resources, importlib.util, tfmini as tf
 assert (importlib.resources.files(tf) / "py.typed").is_file() and "site-packages" in tf.__file__
 assert importlib.util.find_spec("pygraphviz") is None
 x = tf.constant(2.0)
+assert tf.Session(tier="native").run(x * tf.var(3.0)) == 6
 assert "sin" in tf.to_graphviz(tf.sin(x)).source
 print(tf.draw.graph(tf.sin(x) * x + x).svg)
 """
+
+
+@pytest.mark.parametrize(
+    ("system", "machine", "python", "wanted"),
+    [
+        ("linux", "x86_64", "3.11", [">=0.45"]),
+        ("linux", "aarch64", "3.15", [">=0.45"]),
+        ("darwin", "arm64", "3.13", [">=0.45"]),
+        ("win32", "AMD64", "3.12", [">=0.45"]),
+        ("darwin", "x86_64", "3.13", ["==0.45.*"]),
+        ("darwin", "x86_64", "3.14", []),
+        ("win32", "ARM64", "3.11", []),
+        ("linux", "armv7l", "3.11", []),
+        ("emscripten", "wasm32", "3.13", []),
+    ],
+)
+def test_llvmlite_is_asked_for_only_where_it_has_a_wheel(system, machine, python, wanted):
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    place = {"sys_platform": system, "platform_machine": machine, "python_version": python}
+    needs = [need for need in map(Requirement, project["dependencies"]) if need.name == "llvmlite"]
+    assert [str(need.specifier) for need in needs if need.marker.evaluate(place)] == wanted
 
 
 @pytest.mark.slow

@@ -144,6 +144,17 @@ def test_reductions_keep_nan_and_infinity_in_any_place(shape):
             assert_array_equal(got, want, strict=True)
 
 
+@pytest.mark.parametrize("real", ["float32", "float64"])
+def test_floats_become_the_integers_that_numpy_makes_of_them(real):
+    values = np.array([0.9, 1.5, 2**24 + 1, 2**31 - 1, 2**31, 2**31 + 1, 2**62, 2**63, 1e30, np.inf, np.nan], real)
+    x, session, values = tf.placeholder(real, [22]), tf.Session(tier="native"), np.concatenate([values, -values])
+    results = session.run([tf.cast(x, tf.int32), tf.cast(x, tf.int64)], {x: values})
+    assert kernels_of(session)
+    with np.errstate(invalid="ignore"):
+        for got, whole in zip(results, ["int32", "int64"], strict=True):
+            assert_array_equal(got, values.astype(whole), strict=True)
+
+
 @pytest.mark.parametrize("bad", [50, -51, 2**40, 2**63 - 1, -(2**63)])
 def test_an_index_out_of_range_is_an_error_and_writes_nothing(bad):
     table, rows = tf.var(np.ones((50, 8), "f")), tf.placeholder(tf.int64, [None])
@@ -187,7 +198,7 @@ def test_results_are_the_callers_own_and_feeds_may_be_strided():
 
 @pytest.mark.parametrize(("tier", "steps_in_a_call"), [("numpy", 1), *(("native", steps) for steps in (1, 2, 3, 7))])
 def test_epochs_in_several_calls_on_bytes(monkeypatch, tier, steps_in_a_call):
-    monkeypatch.setattr(epochs, "_CYCLES_PER_STEP", epochs._CYCLES_IN_A_CALL / (steps_in_a_call + 0.5))
+    monkeypatch.setattr(epochs, "_CYCLES_PER_STEP", epochs.CYCLES_TO_CTRL_C / (steps_in_a_call + 0.5))
     x, session = tf.placeholder(shape=[None, 3]), tf.Session(tier=tier)
     data, order = (
         np.arange(226, 256, dtype=np.uint8).reshape(10, 3),

@@ -103,6 +103,27 @@ except KeyboardInterrupt:
     assert int(*output_of(program, 2)) < 10**5
 
 
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform == "win32", reason="needs an interval timer")
+def test_ctrl_c_ends_one_long_run_with_nothing_written():
+    program = """
+import signal
+y = x = tf.placeholder(shape=[700, 700])
+for _ in range(40):
+    y = y @ x
+count, session = tf.var(0), tf.Session(tier="native")
+fetches, feeds = [y, tf.assign_add(count, 1)], {x: np.eye(700, dtype="f")}
+session.run(fetches, feeds)
+signal.signal(signal.SIGALRM, signal.default_int_handler)
+signal.setitimer(signal.ITIMER_REAL, 0.005)
+try:
+    session.run(fetches, feeds)
+except KeyboardInterrupt:
+    print(session.run(count), session.run(fetches, feeds)[0].sum())
+"""
+    assert output_of(program, 2) == ["1", "700.0"]
+
+
 @pytest.mark.parametrize(
     ("settings", "threads"),
     [

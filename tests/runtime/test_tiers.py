@@ -1,5 +1,8 @@
 """Moving between tiers: what is compiled and kept, and what happens when compiled code stops."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
@@ -112,6 +115,20 @@ def test_the_bytes_of_programs_are_bounded(monkeypatch, programs):
     for size in [*range(1000, 1020)] * 3:
         session.run(y, {x: np.zeros(size)})
     assert len(programs) == 5
+
+
+def test_without_llvmlite_a_long_job_stays_on_numpy():
+    program = """
+import sys; sys.modules["llvmlite"] = None
+import tfmini as tf
+x, session = tf.placeholder(shape=[None]), tf.Session()
+session.run_batches([tf.reduce_sum(x)], {x: [1]}, [[0]], 1, expected_steps=10**9)
+print(session.last_tier)
+session.tier = "native"
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert done.stdout == "numpy\n"
+    assert 'tier="native" needs llvmlite' in done.stderr
 
 
 def test_the_stages_of_a_run_as_text():

@@ -13,7 +13,7 @@ def checked_tier(tier: str) -> str:
         raise ArgumentError.unknown("tier", tier, TIERS)
     if tier == "native" and not has_native_tier():
         raise MissingExtraError(
-            'tier="native" needs llvmlite, which cannot be imported. It is installed with tfmini on the systems '
+            'tier="native" needs llvmlite 0.45 or later. That is installed with tfmini on the systems '
             'for which it has a wheel. Elsewhere, tier="auto" runs on NumPy'
         )
     return tier
@@ -22,7 +22,6 @@ def checked_tier(tier: str) -> str:
 @cache
 def has_native_tier() -> bool:
     try:
-        importlib.import_module("llvmlite.binding")
+        return importlib.import_module("llvmlite.binding").llvm_version_info >= (20,)
     except (ImportError, OSError):
         return False
-    return True

@@ -11,13 +11,14 @@ from typing import Any
 
 import numpy as np
 
-from tfmini.runtime.native.emitter import Function, Index
+from tfmini.runtime.native.emitter import Function, Index, Kernel
 from tfmini.runtime.native.values import Value
 
 # What a call needs to know. The addresses of its arguments follow, and then a Slot for each use of one.
 Header = IntEnum("Header", "START END IS_LONG SLOTS BUFFER", start=0)
 Slot = IntEnum("Slot", "ADDRESS ARGUMENT OFFSET", start=0)
 ARGUMENTS = Header.BUFFER + 16  # there is room for a Py_buffer, whose first word is the address of the elements
+NOT_CONTIGUOUS = 2
 _FASTCALL = 0x80
 
 
@@ -34,14 +35,16 @@ def call_python(f: Function, name: str, *args: Index) -> Value:
 
 
 def print_entry(run: Function) -> Function:
-    """It raises ValueError for an array that is not contiguous. Other threads get the GIL during a long call."""
+    """It gives what `run` does, or NOT_CONTIGUOUS. Other threads get the GIL during a long call."""
     f = Function("entry", ["own", "arrays", "count"])
     own, arrays, count = f.parameters
     start = call_python(f, "PyLong_AsVoidPtr", call_python(f, "PyTuple_GetItem", own, 0))
     header, buffer = f.at(start), start + 8 * Header.BUFFER
     for at in f.range(count):
         status = call_python(f, "PyObject_GetBuffer", f.at(arrays).load(at), buffer, 0)
-        f.return_if(status.astype(np.int32) != 0, 0)
+        with f.when(status.astype(np.int32) != 0):
+            call_python(f, "PyErr_Clear")
+            f.return_(call_python(f, "PyLong_FromLong", NOT_CONTIGUOUS))
         header.store(header.load(Header.BUFFER), ARGUMENTS + at)
         call_python(f, "PyBuffer_Release", buffer)
     slots = header.shifted(ARGUMENTS + count).restrided((len(Slot), 1))
@@ -54,8 +57,17 @@ def print_entry(run: Function) -> Function:
     thread = call_python(f, "PyEval_SaveThread")
     failed = f.call(run, *steps)
     call_python(f, "PyEval_RestoreThread", thread)
+    f.return_if(call_python(f, "PyErr_Occurred") != 0, 0)  # such as the KeyboardInterrupt of `answer_signals`
     f.return_(call_python(f, "PyLong_FromLong", failed))
     return f
+
+
+def answer_signals(k: Kernel) -> None:
+    """A kernel in which Python handles a Ctrl-C that has come. If that raises, the run stops."""
+    state = call_python(k, "PyGILState_Ensure").astype(np.int32).astype(np.int64)
+    raised = call_python(k, "PyErr_CheckSignals").astype(np.int32) != 0
+    call_python(k, "PyGILState_Release", state)
+    k.fail_if(raised)
 
 
 def binder(entry: int) -> Callable[[np.ndarray, object], Callable[..., int]]:

@@ -5,12 +5,11 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from tfmini.runtime.native.emitter import Array, Kernel
-from tfmini.runtime.native.linking import Linked, cost_of
+from tfmini.runtime.native.linking import CYCLES_TO_CTRL_C, Linked, cost_of
 from tfmini.runtime.native.moves import copy_row
 from tfmini.runtime.native.steps import Steps
 from tfmini.runtime.native.whole import WholeProgram
 
-_CYCLES_IN_A_CALL = 1e8  # some 30 ms, after which Python can answer Ctrl-C
 _CYCLES_PER_STEP, _CYCLES_PER_ROW, _CYCLES_PER_BYTE = 500, 20, 0.3
 _STEP, _ORDER, _DATA = range(3)  # in the cursor: the steps done, the next row number's address, each array's address
 
@@ -45,7 +44,7 @@ class Epochs:
                     self._gather(steps, program.feeds[: len(dtypes)], dtypes)
                     steps.list += program.linked.steps
                     self._record(steps, program, _DATA + len(dtypes))
-        self._steps_in_a_call = max(1, int(_CYCLES_IN_A_CALL / (_CYCLES_PER_STEP + cost_of(steps.list) / 2)))
+        self._steps_in_a_call = max(1, int(CYCLES_TO_CTRL_C / (_CYCLES_PER_STEP + cost_of(steps.list) / 2)))
         self._linked = Linked(steps.list, cost_of(full.linked.steps))
 
     def run(

@@ -65,10 +65,10 @@ CHEAP = 0.1
 
 
 def has_formula(value: IRValue) -> bool:
-    """Corners where a formula would differ from NumPy, such as `%` or a float cast to an integer, are left to it."""
+    """Corners where a formula would differ from NumPy, such as `%` or a float cast to a byte, are left to it."""
     last = value.args[-1]
     if value.op == "copy":
-        return last.dtype.kind != "f" or value.dtype.kind in "fb"
+        return last.dtype.kind != "f" or value.dtype.kind in "fb" or value.dtype in (np.int32, np.int64)
     if value.op == "right_shift":
         return last.op == "constant" and 0 <= last.detail.min() <= last.detail.max() < 8 * value.dtype.itemsize
     is_mixed = value.op != "where" and value.args[0].dtype != last.dtype  # as when int64 is compared with uint64
@@ -81,7 +81,17 @@ def can_fold(reduction: IRValue) -> bool:
 
 
 def formula(op: str, args: Sequence[Value], dtype: np.dtype) -> Value:
-    return args[0].astype(dtype) if op == "copy" else _FORMULAS[args[-1].dtype.kind][op](*args)
+    return _cast(args[0], dtype) if op == "copy" else _FORMULAS[args[-1].dtype.kind][op](*args)
+
+
+def _cast(x: Value, dtype: np.dtype) -> Value:
+    """What NumPy makes of a float that no integer can hold depends on the processor, so NumPy is asked."""
+    if x.dtype.kind != "f" or dtype.kind != "i":
+        return x.astype(dtype)
+    with np.errstate(invalid="ignore"):
+        above, below, nan = np.array([np.inf, -np.inf, np.nan], x.dtype).astype(dtype)
+    limit = 2.0 ** (8 * dtype.itemsize - 1)
+    return select(x != x, nan, select(x >= limit, above, select(x < -limit, below, x.astype(dtype))))
 
 
 def cycles(value: IRValue) -> float:

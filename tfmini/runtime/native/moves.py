@@ -61,6 +61,7 @@ def write_put(steps: Steps, value: IRValue, out: Result, rows: np.ndarray, posit
         copy(steps, out.array, np.zeros((), value.dtype))
     with steps.kernel(value.op) as k:
         target, source, places = k.array(out.array), k.array(rows), k.array(positions)
+        k.cost = outer * len(positions) * (_CYCLES_PER_ROW + inner * _CYCLES_PER_ELEMENT)
         for i in k.range(outer):
             for at in k.range(len(positions)):
                 old, new = target[i, _row(k, places.load(at), n)], source[i, at]

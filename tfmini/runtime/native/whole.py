@@ -6,20 +6,20 @@ from typing import Any
 import numpy as np
 
 from tfmini.runtime.calls import CheckFailed
+from tfmini.runtime.native.entry import NOT_CONTIGUOUS
 from tfmini.runtime.native.linking import Linked
 
 _LARGE = 2**14  # bytes; a smaller result is copied sooner than a new array is made for it
 _RUN = """
 def run({feeds}):
-    [{fresh}] = [{empties}]
-    try:
-        failed = call({feeds}{fresh})
-    except ValueError:  # a feed is not contiguous
-        failed = call(*map(ascontiguousarray, [{feeds}]), {fresh})
-    if failed:
-        raise CheckFailed
+    {fresh_arrays}
+    if outcome := call({feeds}{fresh}):
+        if outcome != NOT_CONTIGUOUS or call(*map(ascontiguousarray, [{feeds}]), {fresh}):
+            raise CheckFailed
     return [{results}]
 """
+_NAMES: dict[str, Any] = {"empty": np.empty, "ascontiguousarray": np.ascontiguousarray}
+_NAMES |= {"CheckFailed": CheckFailed, "NOT_CONTIGUOUS": NOT_CONTIGUOUS}
 
 
 class WholeProgram:
@@ -50,14 +50,9 @@ class WholeProgram:
         source = _RUN.format(
             feeds="".join(f"x{at}, " for at in range(len(self.feeds))),
             fresh=", ".join(large),
-            empties=", ".join(f"empty({result.shape}, '{result.dtype}')" for result in large.values()),
+            fresh_arrays="; ".join(f"{name} = empty({r.shape}, '{r.dtype}')" for name, r in large.items()),
             results=", ".join(returned(f"r{at}") for at in range(len(self.results))),
         )
-        names: dict[str, Any] = {
-            "empty": np.empty,
-            "ascontiguousarray": np.ascontiguousarray,
-            "CheckFailed": CheckFailed,
-        }
-        names |= kept | {"call": self.linked.taking([*self.feeds, *large.values()])}
+        names = _NAMES | kept | {"call": self.linked.taking([*self.feeds, *large.values()])}
         exec(compile(source, "<compiled graph>", "exec"), names)
         return names.pop("run")  # so that no circle of references keeps the code in memory
