@@ -13,5 +13,6 @@ idioms      lowers each primitive to the form in which a tier does it fastest
 schedule    drops unused work, and groups elementwise work that can share a loop
 targets     runs those last passes in the way of one tier
 printer     prints the source, with `statements` and `numpy_nests` for the primitives and `memory` for their buffers
+costs       says when native code repays its compile; `hollow` finds a large run's shapes without making it
 program     does all of the above, and runs the source
 """

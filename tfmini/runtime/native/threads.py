@@ -91,7 +91,7 @@ class Pool:
         """wait(desk): until its pieces are finished."""
         f = Function("wait", ["desk"])
         desk = self._desks(f)[f.parameters[0]]
-        for _ in _spin(f, f.forever()):
+        for _ in _spin(f, f.forever(), patience=_ROUNDS):  # on a busy machine, it takes long to get a core back
             f.return_if(_read(desk[Desk.UNFINISHED]) == 0, 0)
         return f
 
@@ -148,15 +148,16 @@ def call_kernel(f: Function, step: Value, first: Index, last: Index, thread: Ind
     return f.call(words.load(Step.CODE), step + Step.ARRAYS * INDEX.itemsize, first, last, scratch)
 
 
-def _spin(f: Function, rounds: Iterator[Index]) -> Iterator[None]:
-    """A loop that waits. On a busy machine it gives the core away, perhaps to the very thread that it waits for."""
+def _spin(f: Function, rounds: Iterator[Index], patience: int = 0) -> Iterator[None]:
+    """A loop that waits. After `patience` rounds it offers its core, perhaps to the very thread that it waits for."""
     pause, argument = ("aarch64.isb", "i32 15") if jit.target.is_arm else ("x86.sse2.pause", "")
-    for _ in rounds:
+    for done in rounds:
         for _ in f.range(_SPINS):
             yield
             f.builder.declarations[f"declare void @llvm.{pause}({'i32' * bool(argument)})"] = None
             f.builder.do(f"call void @llvm.{pause}({argument})")
-        f.call(address_of(_give_way))
+        with f.when(done >= patience):
+            f.call(address_of(_give_way))
 
 
 def _read(word: Array) -> Value:
