@@ -10,6 +10,10 @@ from tests.draw.formulas import LECTURE_TEX
 from tests.draw.pictures import AWKWARD_NAMES, elements, random_figure, words, worked_neuron
 from tfmini.draw.mathtext import SYMBOLS
 from tfmini.draw.mathtext.symbols import FUNCTIONS, SYNONYMS, WITH_LIMITS
+from tfmini.draw.export import write
+from tfmini.draw.raster import image
+from tfmini.draw.scene import Bounds, Label, Scene
+from tfmini.draw.text import typeset
 from tfmini.draw.themes import THEMES
 
 NAMED = tf.draw.neurons([5, 2, 1], features=AWKWARD_NAMES)
@@ -101,6 +105,23 @@ def test_high_contrast_text_reaches_seven_to_one(role):
 def test_tikz_compiles(seed, tmp_path):
     random_figure(seed).save(tmp_path / "net.tex")
     assert "(1 page" in run("pdflatex", "-halt-on-error", "net.tex", folder=tmp_path)
+
+
+@pytest.mark.browser
+def test_an_image_has_the_same_pixels_in_every_format(tmp_path):
+    from PIL import Image
+
+    scene = Scene("", "", [image([[0, 1, 0], [1, 1, 0]], Bounds(0, 0, 60, 40)), Label(30, 60, typeset("Kᵀ ∗ √4"))])
+    for name in ("a.svg", "b.pdf", "c.tex"):
+        write(scene, THEMES["dark"], tmp_path / name)
+    run("rsvg-convert", "-d72", "-p72", "-o", "a.png", "a.svg", folder=tmp_path)
+    run("pdflatex", "-halt-on-error", "c.tex", folder=tmp_path)
+    for name in "bc":
+        run("pdftoppm", "-png", "-r", "72", "-singlefile", f"{name}.pdf", name, folder=tmp_path)
+    for name in "abc":
+        seen = Image.open(tmp_path / f"{name}.png").convert("L")
+        assert [[seen.getpixel((x, y)) for x in (27, 33, 53)] for y in (27, 33)] == [[0, 255, 0], [255, 255, 0]]
+    assert "U+" not in run("pdftotext", "c.pdf", "-", folder=tmp_path)
 
 
 @pytest.mark.browser

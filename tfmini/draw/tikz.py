@@ -21,7 +21,7 @@ _OPENING = r"""\begin{document}
 \begin{tikzpicture}[x=1bp, y=-1bp, every node/.style={inner sep=0}]
 \medmuskip=2.5mu \thickmuskip=3mu"""
 _COMMANDS = {character: f"\\{name}" for name, character in SYMBOLS.items() if not character.isascii()}
-_COMMANDS |= {"−": "-", "′": "{}'", "ℝ": r"\mathbb{R}", "⋅": r"\cdot", "√": r"\surd", "⋮": r"\vdots"}
+_COMMANDS |= {"−": "-", "′": "{}'", "ℝ": r"\mathbb{R}", "⋅": r"\cdot", "√": r"\surd", "ᵀ": "{}^T"}
 # For the commands that need a package, or a definition, of their own.
 _STAND_INS = {r"\bm": r"\boldsymbol", r"\mathscr": r"\mathcal", r"\coloneqq": ":=", r"\nonumber": " "}
 _STAND_INS |= {rf"\arg{end}": rf"\operatorname*{{arg\,{end}}}" for end in ("max", "min")}

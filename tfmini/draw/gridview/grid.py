@@ -16,7 +16,7 @@ from tfmini.draw.scene import Arrow, Bounds, Box, Item, Label
 from tfmini.draw.text import Name, Text, typeset
 from tfmini.draw.themes import Scale
 
-SIZE, _CELL, _PICTURE = 16, 32, 170
+SIZE, _CELL, _PICTURE = 16, 28, 170
 Place = tuple[int, int]
 Sheet = Literal["questions", "answers"] | None
 
@@ -44,6 +44,7 @@ class Grid:
     framed: Sequence[Place] = ()  # a frame goes round these cells
     known: Array | None = None  # which cells have been worked out so far; None in a grid that is given
     is_heat_map: bool = False
+    is_image: bool = False  # as a picture it is grey, unless it has negative values
     row_names: Sequence[str] = ()
     column_names: Sequence[str] = ()
     reach: float = 0  # room is made for numbers as large as this, too
@@ -112,7 +113,7 @@ class Grid:
             yield _frame(window.grown(max(0, 3 - min(window.width, window.height) / 2)), "signal", 3)
 
     def _cells(self, body: Bounds, sheet: Sheet) -> Iterator[Item]:
-        (width, height), values = self.cell, self.values.tolist()
+        (width, height), values, hottest = self.cell, self.values.tolist(), largest([self.values])
         for row, column in np.ndindex(self.values.shape):
             x, y, value = body.left + (column + 0.5) * width, body.top + (row + 0.5) * height, values[row][column]
             is_padding = self.inner is not None and not (row in self.inner[0] and column in self.inner[1])
@@ -124,7 +125,7 @@ class Grid:
             if is_padding:
                 box.role, box.strength, box.dash = "unused", None, (3, 2)
             if self.is_heat_map and is_known and not sheet:
-                box.role, box.strength = "positive", value if 0 <= value <= 1 else 0
+                box.role, box.strength = "positive", value / hottest if 0 < value <= 1 else 0
             elif tint := self.tints.get((row, column)):
                 box.role, box.strength = tint.role, tint.strength * (0.5 if is_padding else 1)
             if sheet == "answers" and is_answer and text:
@@ -134,7 +135,7 @@ class Grid:
                 yield box
 
     def _picture(self, body: Bounds) -> Iterator[Item]:
-        scale: Scale = "heat" if self.is_heat_map else "signed" if (self.values < 0).any() else "grey"
+        scale: Scale = "heat" if self.is_heat_map else "grey" if self.is_image and (self.values >= 0).all() else "signed"
         ends = limits(np.append(self.values, 0), scale)
         yield image(self.values if self.known is None else np.where(self.known, self.values, 0), body, scale, ends)
         if self.is_heat_map and min(self.cell) >= 5:

@@ -21,12 +21,16 @@ class Numbers(NamedTuple):
     is_exact: bool = True
 
 
-def rounded(values: Array, decimals: int | None) -> Numbers:
-    """By default numbers that were typed stay as they are, and others get 2 decimals, or more if all are small."""
+def rounded(values: Array, decimals: int | None, sources: Sequence[Numbers] = ()) -> Numbers:
+    """By default numbers that were typed stay as they are, and others get 2 decimals, or more if all are small.
+
+    A result of a few digits also stays as it is, unless its `sources` were rounded.
+    """
     values = np.asarray(values, float)
     reach = largest([values])
     usual = 2 if reach == 0 else min(12, max(2 if reach < 100 else 1, 1 - math.floor(math.log10(reach))))
-    for places in range(max(usual, 4) + 1 if decimals is None else decimals + 1):
+    most = max(usual, 4) if all(one.is_exact for one in sources) else usual
+    for places in range((most if decimals is None else decimals) + 1):
         near = _to_places(values, places)
         is_short = places <= usual or reach * 10**places < 1e5
         if is_short and np.allclose(near, values, rtol=1e-7, atol=1e-13 * reach, equal_nan=True):

@@ -4,7 +4,6 @@ from abc import ABC, abstractmethod
 from enum import IntEnum
 from typing import NamedTuple
 
-import numpy as np
 from numpy import ndarray as Array
 
 from tfmini.draw.arithmetic import compute
@@ -64,10 +63,10 @@ class Tail(NamedTuple):
 class Outcome:
     """Exact sums, [rows, columns, channels], with the bias added, rounded, and put through the activation."""
 
-    def __init__(self, sums: Array, tail: Tail, decimals: int | None) -> None:
+    def __init__(self, sums: Array, tail: Tail, decimals: int | None, sources: list[Numbers]) -> None:
         self.bias = None if tail.bias is None else rounded(tail.bias, decimals)
         self.exact = sums if self.bias is None else sums + self.bias.values
-        self.sums, self.activation = rounded(self.exact, decimals), tail.activation
+        self.sums, self.activation = rounded(self.exact, decimals, sources), tail.activation
         self.results = {"the sums": self.sums}
         if self.activation is not None:
             self.unrounded = compute(self.activation, [self.sums.values[None]])[0]
@@ -88,4 +87,4 @@ def shown_channels(count: int, chosen: int, most: int) -> list[int]:
 
 
 def times(sizes: tuple[int, ...] | list[int]) -> str:
-    return " × ".join(map(str, np.ravel(sizes)))
+    return " × ".join(map(str, sizes))

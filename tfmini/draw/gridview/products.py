@@ -35,7 +35,7 @@ class Product(Operation):
         self.a, self.b, self.names = rounded(a, decimals), rounded(b, decimals), names
         # Of a long sum only a few terms are printed, and nobody gains by the errors of rounding them all.
         sums = self.a.values @ self.b.values if len(b) <= MOST_TERMS else np.asarray(a, float) @ b
-        self.outcome = Outcome(sums, tail, decimals)
+        self.outcome = Outcome(sums, tail, decimals, [self.a, self.b])
         self.shape, self.channels, self.results = (*sums.shape, 1), [0], self.outcome.results
         self.title = f"The product of a {times(a.shape)} matrix and a {times(b.shape)} matrix"
 
@@ -84,11 +84,12 @@ class Attention(Operation):
         scale = width**-0.5 if is_usual else float(f"{head.scale:.3g}")
         self.scaling = "" if scale == 1 else f" / √{width}" if is_usual else f" × {number(scale)}"
         self.exact_scores = self.q.values @ self.k.values.T * scale
-        self.scores = rounded(self.exact_scores, decimals)
+        self.scores = rounded(self.exact_scores, decimals, [self.q, self.k])
         self.exact_weights = masked_softmax.forward(self.scores.values, self.allowed)
         self.weights = rounded(self.exact_weights, decimals)
-        self.exact_output = self.weights.values @ self.v.values
-        self.output = rounded(self.exact_output, decimals)
+        is_printed = len(head.keys) <= MOST_TERMS
+        self.exact_output = (self.weights.values if is_printed else self.exact_weights) @ self.v.values
+        self.output = rounded(self.exact_output, decimals, [self.weights, self.v])
         self.results = {"the scores": self.scores, "the weights": self.weights, "the output": self.output}
         self.shape, self.channels = (*self.allowed.shape, 1), [0]
         self.title = f"An attention head with {len(head.queries)} queries and {len(head.keys)} keys"

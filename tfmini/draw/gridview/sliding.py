@@ -53,6 +53,7 @@ class Sliding(Operation):
         for channel in channels:
             title = "Input" + f", channel {channel}" * (self.x.values.shape[2] > 1)
             grid = Grid("input", title, self.x.values[..., channel], self.x.places, detail > Detail.NUMBERS, self.inner)
+            grid.is_image = True
             if channel in active:
                 grid.framed, grid.tints = cells, dict.fromkeys(cells, WINDOW)
             grids.append(grid)
@@ -68,7 +69,7 @@ class Sliding(Operation):
         for channel in self.channels:
             words = title + f", channel {channel}" * (self.shape[2] > 1)
             grid = Grid(kind, words, result.values[..., channel], result.places, known=moment.known[..., channel])
-            grid.is_picture = detail > Detail.NUMBERS and grid.values.size > 9
+            grid.is_picture, grid.is_image = detail > Detail.NUMBERS and grid.values.size > 9, True
             if channel == moment.cell[2]:
                 grid.framed, grid.tints = [moment.cell[:2]], {moment.cell[:2]: WINDOW}
             grids.append(grid)
@@ -84,7 +85,7 @@ class Convolution(Sliding):
         super().__init__(given, window, (sums if self.is_transposed else x).shape[:-1], not self.is_transposed)
         weights = self.kernels.values.reshape(*self.window.size, *kernels.shape[-2:])
         self.weights = weights.swapaxes(2, 3) if self.is_transposed else weights
-        self.outcome = Outcome(as_image(sums), tail, decimals)
+        self.outcome = Outcome(as_image(sums), tail, decimals, [given, self.kernels])
         self.shape, self.results, depth = self.outcome.exact.shape, self.outcome.results, self.weights.shape[2]
         self.channels = shown_channels(self.shape[2], channel, min(3, 6 // depth) if self.groups == 1 else 1)
         first = channel // (self.shape[2] // self.groups) * depth
@@ -166,7 +167,7 @@ class Pooling(Sliding):
         else:
             totals, counts = (window.cut(one[None])[0].sum(cells) for one in (given.values, np.ones(x.shape)))
             self.exact = as_image(totals / counts)
-        self.result = rounded(self.exact, decimals)
+        self.result = rounded(self.exact, decimals, [given])
         self.shape, self.results = self.exact.shape, {"the means": self.result}
         self.channels = shown_channels(self.shape[2], channel, _MOST_CHANNELS)
         self.title = f"{'global ' * self.is_global}{'max' if takes_maximum else 'average'} pooling".capitalize()

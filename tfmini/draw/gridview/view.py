@@ -20,7 +20,7 @@ _SIGN, _GAP, _SMALL_PRINT = 48, 14, 60
 
 
 class Arrangement(NamedTuple):
-    """Stacks go from left to right in one line or two; or `downwards`, each on a line of its own."""
+    """Stacks go from left to right in one line or two; or `downwards`, with a line for each sign or stack."""
 
     detail: Detail
     wraps: bool = False
@@ -38,7 +38,8 @@ def lay_out(stacks: list[Stack], arrangement: Arrangement) -> Layout:
     """Each line is centred on x = 0, and the first starts at y = 0."""
     lines: list[list[Stack]] = [[]]
     for stack in stacks:
-        if lines[-1] and (arrangement.downwards or (arrangement.wraps and stack.may_start_line)):
+        is_wrapped = arrangement.wraps and (arrangement.downwards or stack.may_start_line)
+        if lines[-1] and (is_wrapped or (arrangement.downwards and stack.sign)):
             lines.append([])
         if arrangement.downwards:
             lines[-1] += [Stack("" if at else stack.sign, [grid]) for at, grid in enumerate(stack.grids)]
@@ -76,6 +77,7 @@ def arrange(operation: Operation, cell: Cell) -> Arrangement:
             Arrangement(detail): 1.25,
             Arrangement(detail, wraps=True): 1,
             Arrangement(detail, downwards=True): 0.9,
+            Arrangement(detail, wraps=True, downwards=True): 0.9,
         }
         for option in options:
             _, _, width, height = lay_out(stacks, option)

@@ -101,7 +101,7 @@ def _draw(ax: Axes, curve: Curve, weights: Array, costs: Array, path: Array) -> 
         start + along, height + slope * along, color=look.ink, linewidth=1.5, label=f"tangent: dJ/dw = {shown(slope)}"
     )
     is_seen = (weights[0] <= path[:, 0]) & (path[:, 0] <= weights[-1])
-    outcome = f"after {len(path) - 1} steps, w = {shown(last)}" + ", and J has grown" * bool(lowest > height)
+    outcome = f"after {len(path) - 1} steps, " + ("J has grown" if lowest > height else f"w = {shown(last)}")
     ax.plot(*path[is_seen].T, "o", color=look.mark, markersize=5, label=outcome)
     style = {"arrowstyle": "-|>", "color": look.mark, "linewidth": 1.2, "shrinkA": 2, "shrinkB": 2}
     for (here, there), is_shown in zip(pairwise(path), is_seen[:-1], strict=True):
