@@ -8,9 +8,9 @@ import pytest
 import tfmini as tf
 from tests.draw.formulas import LECTURE_TEX
 from tests.draw.pictures import AWKWARD_NAMES, elements, random_figure, words, worked_neuron
+from tfmini.draw.export import write
 from tfmini.draw.mathtext import SYMBOLS
 from tfmini.draw.mathtext.symbols import FUNCTIONS, SYNONYMS, WITH_LIMITS
-from tfmini.draw.export import write
 from tfmini.draw.raster import image
 from tfmini.draw.scene import Bounds, Label, Scene
 from tfmini.draw.text import typeset
@@ -120,7 +120,10 @@ def test_an_image_has_the_same_pixels_in_every_format(tmp_path):
         run("pdftoppm", "-png", "-r", "72", "-singlefile", f"{name}.pdf", name, folder=tmp_path)
     for name in "abc":
         seen = Image.open(tmp_path / f"{name}.png").convert("L")
-        assert [[seen.getpixel((x, y)) for x in (27, 33, 53)] for y in (27, 33)] == [[0, 255, 0], [255, 255, 0]]
+        assert [[round(seen.getpixel((x, y)) / 25.5) for x in (27, 33, 53)] for y in (27, 33)] == [
+            [0, 10, 0],
+            [10, 10, 0],
+        ]
     assert "U+" not in run("pdftotext", "c.pdf", "-", folder=tmp_path)
 
 

@@ -102,7 +102,7 @@ def test_a_weight_of_a_neuron_spelled_out_on_scalars_can_be_marked():
 def test_a_brace_spans_its_target_clear_of_the_nodes():
     figure = tf.draw.neurons([3, 4, 4, 3]).brace("hidden", "two layers")
     curve, label = next(item for item in figure.scene.items if getattr(item, "name", "") == "brace").items
-    nodes = [item.bounds for item in figure.scene.items if getattr(item, "role", "") == "neuron"]
+    nodes = [item.bounds for item in leaves(figure.scene.items) if item.role == "neuron"]
     assert curve.bounds.left == pytest.approx(min(node.left for node in nodes), abs=5)
     assert curve.bounds.right == pytest.approx(max(node.right for node in nodes), abs=5)
     assert max(node.bottom for node in nodes) < curve.bounds.top < label.bounds.top

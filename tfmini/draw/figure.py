@@ -60,8 +60,8 @@ class Figure:
         """Write `caption` a little way from `target`, with an arrow that points at it."""
         return self._marked(target, caption, side, "callout")
 
-    def brace(self, target: object, caption: str | None = None, side: Side = "below") -> Self:
-        """Span `target` with a curly brace, and write `caption` at its tip."""
+    def brace(self, target: object, caption: str | None = None, side: Side | None = None) -> Self:
+        """Span `target` with a curly brace, with `caption` at its tip: below it, or above if another row is there."""
         return self._marked(target, caption, side, "brace")
 
     def caption(self, caption: str, side: Side = "below") -> Self:

@@ -29,6 +29,7 @@ from tfmini.draw.text import Text
 MarkStyle = Literal["mark", "callout", "brace"]
 _MARGINS = (10, 7)
 _PANEL_GAP = 14
+_FURTHEST_BRACE = 110
 _OUTWARDS = {"above": (0, -1), "below": (0, 1), "left": (-1, 0), "right": (1, 0)}
 
 
@@ -49,7 +50,11 @@ class Mark:
         frames = [scene.regions[key] for key in self.keys if key in scene.regions]
         if self.style == "brace":
             spanned = Bounds.around(item.bounds for item in [*frames, *nodes] or arrows)
-            scene.items.append(_clear_brace(scene, spanned, self.side or "below", self.text))
+            sides: tuple[Side, ...] = (self.side,) if self.side else ("below", "above")
+            braces = [_clear_brace(scene, spanned, side, self.text) for side in sides]
+            # One that had to pass a whole row would seem to span that row.
+            near = (one for one in braces if one.items[0].bounds.meets(spanned.grown(_FURTHEST_BRACE)))
+            scene.items.append(next(near, braces[0]))
             return
         frames += _frames(scene, nodes)
         if self.style == "mark":

@@ -78,7 +78,7 @@ def _text(label: Label, colour: str, fonts: Fonts) -> str:
     label = Label(label.x, label.y, in_fonts(label.text, fonts), align=label.align)
     size, markup = label.text.size, []
     for line, x, y in label.lines():
-        runs = line.row.runs
+        runs = line.row.runs if any(run.text.strip() for run in line.row.runs) else []
         common = f'y="{_n(y)}" font-size="{_n(size)}" fill="{colour}"'
         if any(" " in run.text for run in runs):
             common += ' xml:space="preserve"'

@@ -135,7 +135,9 @@ class Grid:
                 yield box
 
     def _picture(self, body: Bounds) -> Iterator[Item]:
-        scale: Scale = "heat" if self.is_heat_map else "grey" if self.is_image and (self.values >= 0).all() else "signed"
+        scale: Scale = (
+            "heat" if self.is_heat_map else "grey" if self.is_image and (self.values >= 0).all() else "signed"
+        )
         ends = limits(np.append(self.values, 0), scale)
         yield image(self.values if self.known is None else np.where(self.known, self.values, 0), body, scale, ends)
         if self.is_heat_map and min(self.cell) >= 5:
