@@ -155,6 +155,8 @@ def test_mistakes_name_their_cause(arguments, cause):
 def test_what_has_no_grid_is_refused():
     with pytest.raises(tf.Error, match="none of these"):
         tf.draw.grid(tf.exp(IMAGE))
+    with pytest.raises(tf.Error, match="printed as 0"):
+        tf.draw.grid(tf.conv2d(IMAGE, 1e-20 * KERNEL))
     with pytest.raises(tf.Error, match="inputs="):
         tf.draw.grid(tf.Network([2, 2]))
     with pytest.raises(tf.Error, match="'kernel'"):

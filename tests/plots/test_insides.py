@@ -55,6 +55,8 @@ def test_a_confusion_matrix_counts_true_classes_in_rows():
     assert [text.get_text() for text in ax.texts] == ["1", "2", "0", "1"] and "2 of 4" in ax.get_title()
     with pytest.raises(tf.Error, match="not classes"):
         tf.plot.confusion_matrix([0, 1], [0.2, 0.7])
+    with pytest.raises(tf.Error, match="such as 'cat'"):
+        tf.plot.confusion_matrix(["cat", "dog"], [0, 1])
 
 
 def test_descent_takes_the_steps_worked_by_hand():

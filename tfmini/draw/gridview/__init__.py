@@ -184,6 +184,7 @@ def _rounding(source: Source, last: Node, operation: Convolution | Product, cell
         return []
     true = true if isinstance(operation, Product) and true.ndim == 2 else true[observation]
     value, shown = (one.reshape(operation.shape)[cell] for one in (true, result.values))
-    if written(value, result.places) == written(shown, result.places) or np.isclose(value, shown, rtol=1e-5):
+    places = result.places if not result.is_exact else max(2, result.places)
+    if written(value, places) == written(shown, places) or np.isclose(value, shown, rtol=1e-5, atol=0):
         return []
     return [f"Worked from the rounded numbers. Unrounded, this cell is {number(value)}."]

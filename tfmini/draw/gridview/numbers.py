@@ -9,6 +9,7 @@ from numpy import ndarray as Array
 
 from tfmini.draw.arithmetic import largest
 from tfmini.draw.text import number
+from tfmini.errors import ArgumentError
 
 MOST_TERMS = 27  # a longer sum is written with dots
 
@@ -28,7 +29,9 @@ def rounded(values: Array, decimals: int | None, sources: Sequence[Numbers] = ()
     """
     values = np.asarray(values, float)
     reach = largest([values])
-    usual = 2 if reach == 0 else min(12, max(2 if reach < 100 else 1, 1 - math.floor(math.log10(reach))))
+    if 0 < reach < 1e-10 and not sources:
+        raise ArgumentError(f"numbers of at most {reach:.1e} would all be printed as 0; scale them up to draw them")
+    usual = 2 if reach < 1e-10 else max(2 if reach < 100 else 1, 1 - math.floor(math.log10(reach)))
     most = max(usual, 4) if all(one.is_exact for one in sources) else usual
     for places in range((most if decimals is None else decimals) + 1):
         near = _to_places(values, places)

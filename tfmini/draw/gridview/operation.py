@@ -70,7 +70,7 @@ class Outcome:
         self.results = {"the sums": self.sums}
         if self.activation is not None:
             self.unrounded = compute(self.activation, [self.sums.values[None]])[0]
-            self.activated = self.results[self.activation.op.name] = rounded(self.unrounded, decimals)
+            self.activated = self.results[self.activation.op.name] = rounded(self.unrounded, decimals, [self.sums])
 
     def ending(self, at: tuple[int, ...]) -> str:
         """What follows the terms of a sum."""

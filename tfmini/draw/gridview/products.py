@@ -86,7 +86,7 @@ class Attention(Operation):
         self.exact_scores = self.q.values @ self.k.values.T * scale
         self.scores = rounded(self.exact_scores, decimals, [self.q, self.k])
         self.exact_weights = masked_softmax.forward(self.scores.values, self.allowed)
-        self.weights = rounded(self.exact_weights, decimals)
+        self.weights = rounded(self.exact_weights, decimals, [self.scores])
         is_printed = len(head.keys) <= MOST_TERMS
         self.exact_output = (self.weights.values if is_printed else self.exact_weights) @ self.v.values
         self.output = rounded(self.exact_output, decimals, [self.weights, self.v])

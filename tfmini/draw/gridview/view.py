@@ -7,16 +7,18 @@ from typing import NamedTuple
 import numpy as np
 from numpy import ndarray as Array
 
+from tfmini.draw.fonts import advance
 from tfmini.draw.gridview.grid import SIZE, Grid, Sheet
 from tfmini.draw.gridview.operation import Cell, Detail, Moment, Operation, Stack
 from tfmini.draw.marks import dotted_box
 from tfmini.draw.scene import Bounds, Group, Label, Scene
-from tfmini.draw.text import Name, Text, typeset
+from tfmini.draw.text import Name, typeset
 from tfmini.errors import ArgumentError
 
 _SLIDE = 1280, 720
 _LEAST_ZOOM = 0.95  # at which text is still over 14 pixels, with room for a caption
 _SIGN, _GAP, _SMALL_PRINT = 48, 14, 60
+_LINE = 460  # the working is wrapped at this width, or at that of the grids
 
 
 class Arrangement(NamedTuple):
@@ -70,7 +72,8 @@ def lay_out(stacks: list[Stack], arrangement: Arrangement) -> Layout:
 
 def arrange(operation: Operation, cell: Cell) -> Arrangement:
     """The most detail that can be read on a slide, in one line unless another shape is much larger there."""
-    moment, working = Moment(cell, np.ones(operation.shape, bool)), operation.working(cell)
+    moment = Moment(cell, np.ones(operation.shape, bool))
+    lines = [SIZE * advance(line, "sans") for line in operation.working(cell).split("\n")]
     for detail in Detail:
         stacks, zooms = operation.stacks(moment, detail), {}
         options = {
@@ -81,16 +84,12 @@ def arrange(operation: Operation, cell: Cell) -> Arrangement:
         }
         for option in options:
             _, _, width, height = lay_out(stacks, option)
-            height += _working(working, width).height + _SMALL_PRINT
+            height += 1.2 * SIZE * sum(1 + line // max(width, _LINE) for line in lines) + _SMALL_PRINT
             zooms[option] = min(_SLIDE[0] / (width + 20), _SLIDE[1] / height)
         best = max(options, key=lambda option: (zooms[option] >= _LEAST_ZOOM, zooms[option] * options[option]))
         if zooms[best] >= _LEAST_ZOOM:
             break
     return best
-
-
-def _working(words: str, width: float) -> Text:
-    return typeset(Name(words), size=SIZE, wrap=max(width, 460))
 
 
 @dataclass(frozen=True)
@@ -116,7 +115,7 @@ class GridView:
         scene.items += layout.signs
         for key, bounds in self._regions(layout).items():
             scene.regions[key] = dotted_box(bounds.grown(4))
-        text = _working(working, layout.width)
+        text = typeset(Name(working), size=SIZE, wrap=max(layout.width, _LINE))
         label = Label(0, layout.height + 6 + text.height / 2, text, "mark" if self.sheet else "note")
         scene.items += [label] * (not is_blank)
         whole = Bounds.around([scene.bounds, label.bounds])

@@ -91,6 +91,10 @@ def confusion_matrix(model: Any, X: Any, y: Any = None, *, theme: Look = None, a
     true, guessed = _labels(y, "y", names), _labels(predicted, "the predictions", names)
     if len(true) != len(guessed) or not true:
         raise DataError(f"there are {len(true)} labels in y, and {len(guessed)} predictions")
+    if names and (unknown := [label for label in true if label not in names]):
+        raise DataError(f"y has the label {unknown[0]!r}, which is not among the network's classes {names!r:.200}")
+    if len({isinstance(labels[0], str) for labels in (true, guessed)}) > 1:
+        raise DataError(f"y has labels such as {true[0]!r}, but the predictions are such as {guessed[0]!r}")
     classes = in_order([*true, *guessed, *(names or ())])
     if len(classes) > _MOST_CLASSES or any(isinstance(one, float) and not one.is_integer() for one in classes):
         raise DataError(f"these {len(classes)} different values are numbers, not classes; net.classify gives classes")
