@@ -21,6 +21,7 @@ from tfmini.runtime.store import CACHE_LINE
 
 _LONG_SUM, _SHORTEST_PART, _MOST_PARTS, _MOST_SUMS = 1024, 256, 32, 2**18
 _MANY_READS, _MANY_ELEMENTS = 48, 2**15
+_KERNEL_NAMES = {"multiply": "product", "add": "sum", "copy": "transpose"}
 _SQUARE_BYTES = 32  # the side of the squares that are transposed in registers
 
 
@@ -173,7 +174,7 @@ def _print(
         shape = [axis.length if axis.steps[at] else 1 for axis in plan.axes]
         return k.array(as_strided(array, shape, [axis.steps[at] * array.itemsize for axis in plan.axes]))
 
-    with steps.kernel(kind) as k:
+    with steps.kernel(_KERNEL_NAMES.get(kind, kind)) as k:
         if isinstance(out, Result):
             result = opened(out.array, 0) if adds else _opened_result(k, out, plan.axes)
         else:
