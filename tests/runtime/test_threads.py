@@ -71,7 +71,7 @@ else:
 @pytest.mark.slow
 def test_a_check_that_fails_in_any_thread_stops_the_run():
     program = """
-table, rows, count = tf.var(np.ones((9, 64), "f")), tf.placeholder(tf.int32, [4000]), tf.var(0)
+table, rows, count = tf.var(np.ones((9, 256), "f")), tf.placeholder(tf.int32, [4000]), tf.var(0)
 session, fetches = tf.Session(tier="native"), [tf.gather(table, rows), tf.assign_add(count, 1)]
 for place in range(0, 4000, 250):
     session.run(fetches, {rows: np.zeros(4000)})
@@ -105,14 +105,16 @@ except KeyboardInterrupt:
 
 @pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="needs an interval timer")
-def test_ctrl_c_ends_one_long_run_with_nothing_written():
-    program = """
+@pytest.mark.parametrize(
+    "work", ["for _ in range(40): y = y @ x", "y = tf.scan(lambda y, _: y @ x, np.zeros(40), x)[-1]"]
+)
+def test_ctrl_c_ends_one_long_run_with_nothing_written(work):
+    program = f"""
 import signal
 y = x = tf.placeholder(shape=[700, 700])
-for _ in range(40):
-    y = y @ x
+{work}
 count, session = tf.var(0), tf.Session(tier="native")
-fetches, feeds = [y, tf.assign_add(count, 1)], {x: np.eye(700, dtype="f")}
+fetches, feeds = [y, tf.assign_add(count, 1)], {{x: np.eye(700, dtype="f")}}
 session.run(fetches, feeds)
 signal.signal(signal.SIGALRM, signal.default_int_handler)
 signal.setitimer(signal.ITIMER_REAL, 0.005)

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from tfmini.runtime.native.emitter import Function, Index, Kernel
+from tfmini.runtime.native.emitter import Function, Index
 from tfmini.runtime.native.values import Value
 
 # What a call needs to know. The addresses of its arguments follow, and then a Slot for each use of one.
@@ -57,17 +57,9 @@ def print_entry(run: Function) -> Function:
     thread = call_python(f, "PyEval_SaveThread")
     failed = f.call(run, *steps)
     call_python(f, "PyEval_RestoreThread", thread)
-    f.return_if(call_python(f, "PyErr_Occurred") != 0, 0)  # such as the KeyboardInterrupt of `answer_signals`
+    f.return_if(call_python(f, "PyErr_Occurred") != 0, 0)  # a KeyboardInterrupt: see `signals`
     f.return_(call_python(f, "PyLong_FromLong", failed))
     return f
-
-
-def answer_signals(k: Kernel) -> None:
-    """A kernel in which Python handles a Ctrl-C that has come. If that raises, the run stops."""
-    state = call_python(k, "PyGILState_Ensure").astype(np.int32).astype(np.int64)
-    raised = call_python(k, "PyErr_CheckSignals").astype(np.int32) != 0
-    call_python(k, "PyGILState_Release", state)
-    k.fail_if(raised)
 
 
 def binder(entry: int) -> Callable[[np.ndarray, object], Callable[..., int]]:

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from tfmini.runtime.native.emitter import Array, Kernel
-from tfmini.runtime.native.linking import CYCLES_TO_CTRL_C, Linked, cost_of
+from tfmini.runtime.native.linking import Linked, cost_of
 from tfmini.runtime.native.moves import copy_row
+from tfmini.runtime.native.signals import CYCLES_TO_CTRL_C
 from tfmini.runtime.native.steps import Steps
 from tfmini.runtime.native.whole import WholeProgram
 

@@ -16,9 +16,8 @@ from tfmini.runtime.native.threads import Step
 from tfmini.runtime.store import aligned
 
 # In cycles: the least work of a program that repays waking threads, of a thread in one kernel, and of a piece of that.
-SHARED_PROGRAM, SHARED_KERNEL, _PIECE = 60_000, 2_000, 40_000
+SHARED_PROGRAM, SHARED_KERNEL, _PIECE = 150_000, 3_000, 40_000
 _MOST_PIECES = 8
-CYCLES_TO_CTRL_C = 1e8  # some 30 ms, after which Python gets to answer it
 _LONG = 20_000  # cycles, from which other Python threads may run meanwhile
 
 

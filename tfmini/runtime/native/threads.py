@@ -23,7 +23,6 @@ from tfmini.runtime.store import aligned
 # The words of a step in a program's table. The addresses of the kernel's arrays follow them.
 Step = IntEnum("Step", "CODE BYTES ITEMS THREADS PIECES SCRATCH SCRATCH_BYTES ARRAYS", start=0)
 Desk = IntEnum("Desk", "UNCLAIMED UNFINISHED STEP THREADS ASLEEP BELL", start=0)
-_TAKEN, _FAILED = 0, 1  # the words that all threads share, after the last desk
 _DESK_WORDS = 16  # two cache lines, as processors fetch them in pairs
 # A waiting thread offers its core to others after each round of spins. After some 0.3 ms of rounds, a worker sleeps.
 _SPINS, _ROUNDS = 100, 150
@@ -38,7 +37,7 @@ class Pool:
 
     def __init__(self) -> None:
         self.size = self.usable = thread_count()
-        self._words = aligned((self.size + 1, _DESK_WORDS), INDEX)
+        self._words = aligned((self.size + 2, _DESK_WORDS), INDEX)
         self._workers: list[threading.Thread] = []
         self.reset()
         self._drain, self._wait = self._print_drain(), self._print_wait()
@@ -68,11 +67,18 @@ class Pool:
     def _desks(self, f: Function) -> Array:
         return f.at(f.constant(self._words.ctypes.data), INDEX, (_DESK_WORDS, 1))
 
+    def _failed(self, f: Function) -> Array:
+        """Whether a check has failed in any piece. This word and the next each lie alone, after the last desk."""
+        return self._desks(f)[self.size, 0]
+
+    def _taken(self, f: Function) -> Array:
+        return self._desks(f)[self.size + 1, 0]
+
     def _print_drain(self) -> Function:
         """drain(desk, thread): do the desk's pieces until none is left."""
         f = Function("drain", ["desk", "thread"])
-        (number, thread), desks = f.parameters, self._desks(f)
-        desk = desks[number]
+        number, thread = f.parameters
+        desk = self._desks(f)[number]
         for _ in f.forever():
             f.return_if(_read(desk[Desk.UNCLAIMED]) <= 0, 0)
             left = _change(desk[Desk.UNCLAIMED], "sub", 1)
@@ -82,8 +88,9 @@ class Pool:
             items, threads, pieces = (f.at(step).load(word) for word in (Step.ITEMS, Step.THREADS, Step.PIECES))
             piece = (number + 1) * pieces - left
             first, last = (edge * items // (threads * pieces) for edge in (piece, piece + 1))
-            with f.when(call_kernel(f, step, first, last, thread) != 0):
-                _change(desks[self.size, _FAILED], "xchg", 1)
+            is_wanted = _read(self._failed(f)) == 0
+            with f.when(is_wanted), f.when(call_kernel(f, step, first, last, thread) != 0):
+                _change(self._failed(f), "xchg", 1)
             _change(desk[Desk.UNFINISHED], "sub", 1)
         return f
 
@@ -100,7 +107,7 @@ class Pool:
         f = Function("share", ["step"])
         (step,), desks = f.parameters, self._desks(f)
         items, threads, pieces = (f.at(step).load(word) for word in (Step.ITEMS, Step.THREADS, Step.PIECES))
-        with f.when(_change(desks[self.size, _TAKEN], "xchg", 1) != 0):  # by a session in another thread
+        with f.when(_change(self._taken(f), "xchg", 1) != 0):  # by a session in another thread
             f.return_(call_kernel(f, step, 0, items, 0))
         for count in f.range(threads):
             desk = desks[threads - 1 - count]
@@ -113,9 +120,10 @@ class Pool:
             f.call(self._drain, number, 0)
         for number in f.range(threads):
             f.call(self._wait, number)
-        failed = desks.load(self.size, _FAILED)
-        desks.store(f.constant(0), self.size, _FAILED)
-        _change(desks[self.size, _TAKEN], "xchg", 0)
+        failed = _read(self._failed(f))
+        with f.when(failed != 0):
+            _change(self._failed(f), "xchg", 0)
+        _change(self._taken(f), "xchg", 0)
         f.return_if(failed != 0, failed)
         return f
 

@@ -1,7 +1,7 @@
 """What the compiler asks of the native tier."""
 
-import math
 from collections.abc import Sequence
+from itertools import takewhile
 
 from tfmini.runtime.compiler.blocking import batch_and_block
 from tfmini.runtime.compiler.ir import IRValue
@@ -9,10 +9,10 @@ from tfmini.runtime.compiler.loops import Loop
 from tfmini.runtime.compiler.schedule import Group
 from tfmini.runtime.compiler.targets import Target
 from tfmini.runtime.native import jit
-from tfmini.runtime.native.entry import answer_signals
 from tfmini.runtime.native.fusion import fused_groups
-from tfmini.runtime.native.linking import CYCLES_TO_CTRL_C, Linked, calls_in, cost_of
+from tfmini.runtime.native.linking import Linked, calls_in
 from tfmini.runtime.native.lowering import for_native
+from tfmini.runtime.native.signals import interruptible
 from tfmini.runtime.native.steps import Steps
 from tfmini.runtime.native.sweeps import ArrayOf
 from tfmini.runtime.native.whole import WholeProgram
@@ -40,17 +40,10 @@ def link(runs: Sequence[Sequence[Group]], array_of: ArrayOf) -> tuple[list[Linke
     """Compile each run of groups between two calls of NumPy. Also gives the bytes of the temporaries."""
     steps, lists = Steps(), []
     for groups in runs:
-        unanswered = 0.0
-        for group in groups:
-            if any(value.writes for value in group.values):
-                unanswered = -math.inf  # a run that has begun to write must end
-            if unanswered > CYCLES_TO_CTRL_C:
-                with steps.kernel("answer Ctrl-C") as k:
-                    answer_signals(k)
-                unanswered = 0
-            before = len(steps.list)
-            write_groups(steps, [group], array_of)
-            unanswered += cost_of(steps.list[before:])
+        reading = list(takewhile(lambda group: not any(value.writes for value in group.values), groups))
+        write_groups(steps, reading, array_of)
+        steps.list = interruptible(steps.list)
+        write_groups(steps, groups[len(reading) :], array_of)
         lists.append(steps.list)
         steps.list = []
     _in_memory = jit.compile_kernels([call.source for own in lists for call in calls_in(own)])  # quicker in one go
