@@ -107,7 +107,7 @@ _DARK = _LECTURE | {
 }
 _BASES = {"lecture": (_LECTURE, WHITE), "high_contrast": (_HIGH_CONTRAST, WHITE), "dark": (_DARK, _NIGHT)}
 # Roles that take another's colour, unless they are given their own.
-_FOLLOWERS = {"remark": "note", "signal": "neuron", "positive": "neuron"}
+_FOLLOWERS = {"remark": "note", "signal": "neuron"}
 
 
 class Theme:
