@@ -55,7 +55,7 @@ tf.plot.paths(X, y + random.normal(size=200), tf.SGD(0.2), batch_sizes=[1, 16, N
 rows = random.normal(size=(200, 32))
 
 
-def deep(activation, initializer):
+def deep(activation: str, initializer: str) -> tf.Network:
     hidden = [L.Dense(32, activation, kernel_initializer=initializer) for _ in range(6)]
     return tf.Network.from_layers([L.Input([32]), *hidden, L.Dense(1, "sigmoid")], seed=0)
 

@@ -25,11 +25,11 @@ tf.draw.grid(tf.relu(tf.conv2d(images, edges) + 1)).worksheet()
 
 # %% convolution-channels: Three channels and two kernels
 colours, kernels = random.integers(0, 3, (1, 4, 4, 3)), random.integers(-1, 2, (3, 3, 3, 2))
-tf.draw.grid(tf.conv2d(colours.astype("float32"), kernels.astype("float32")) + np.float32([1, 0]))
+tf.draw.grid(tf.conv2d(colours.astype("float32"), kernels.astype("float32")) + np.array([1, 0], "float32"))
 
 # %% convolution-dilated: A causal, dilated convolution of a sequence
-sequence = np.float32([3, 1, 4, 1, 5, 9, 2, 6])[None, :, None]
-tf.draw.grid(tf.conv1d(sequence, np.float32([1, -1, 2])[:, None, None], padding="causal", dilation=2), cell=3)
+sequence = np.array([3, 1, 4, 1, 5, 9, 2, 6], "float32")[None, :, None]
+tf.draw.grid(tf.conv1d(sequence, np.array([1, -1, 2], "float32")[:, None, None], padding="causal", dilation=2), cell=3)
 
 # %% convolution-transposed: A transposed convolution
 tf.draw.grid(tf.conv2d_transpose(images[:, :2, :2], edges, strides=2), cell=(2, 2))

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 from numpy import ndarray as Array
 
-from tfmini.draw.gridview.grid import Grid
+from tfmini.draw.gridview.cells import Grid
 from tfmini.draw.gridview.operation import Cell, Detail, Moment, Operation, Stack, times
 from tfmini.draw.gridview.reading import window_of
 from tfmini.errors import ArgumentError

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from numpy import ndarray as Array
 
 from tfmini.draw.arithmetic import compute
-from tfmini.draw.gridview.grid import Grid
+from tfmini.draw.gridview.cells import Grid
 from tfmini.draw.gridview.numbers import Numbers, comes_to, rounded, written
 from tfmini.graph import Node
 

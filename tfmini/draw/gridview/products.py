@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy import ndarray as Array
 
-from tfmini.draw.gridview.grid import WINDOW, Grid, Place, Tint
+from tfmini.draw.gridview.cells import WINDOW, Grid, Place, Tint
 from tfmini.draw.gridview.numbers import MOST_TERMS, Numbers, comes_to, operand, products, rounded, sum_of, written
 from tfmini.draw.gridview.operation import Cell, Detail, Moment, Operation, Outcome, Stack, Tail, times
 from tfmini.draw.text import number

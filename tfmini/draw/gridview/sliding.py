@@ -8,7 +8,7 @@ import numpy as np
 from numpy import ndarray as Array
 
 from tfmini.draw.arithmetic import largest
-from tfmini.draw.gridview.grid import CHOSEN, WINDOW, Grid, Place, Tint
+from tfmini.draw.gridview.cells import CHOSEN, WINDOW, Grid, Place, Tint
 from tfmini.draw.gridview.numbers import MOST_TERMS, Numbers, comes_to, operand, products, rounded, sum_of, written
 from tfmini.draw.gridview.operation import Cell, Detail, Moment, Operation, Outcome, Stack, Tail, shown_channels, times
 from tfmini.graph import Node

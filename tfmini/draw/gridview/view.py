@@ -8,7 +8,7 @@ import numpy as np
 from numpy import ndarray as Array
 
 from tfmini.draw.fonts import advance
-from tfmini.draw.gridview.grid import SIZE, Grid, Sheet
+from tfmini.draw.gridview.cells import SIZE, Grid, Sheet
 from tfmini.draw.gridview.operation import Cell, Detail, Moment, Operation, Stack
 from tfmini.draw.marks import dotted_box
 from tfmini.draw.scene import Bounds, Group, Label, Scene
