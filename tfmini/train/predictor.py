@@ -188,7 +188,8 @@ class Predictor:
     def block_rows(self, shapes: Iterable[tuple[int, ...]], times: int = 1) -> int:
         """So many times `rows_at_a_time`, or fewer where pictures are large or sequences long."""
         fitting = max(1, MOST_VALUES // self.size_for(shapes).values)
-        return min(times * self.rows_at_a_time, 1 << (fitting.bit_length() - 1))
+        rows = min(times * self.rows_at_a_time, 1 << (fitting.bit_length() - 1))
+        return rows - 16 if rows in (128, 256) else rows  # pictures that many apart would compete for the cache's lines
 
     def predict(self, X: Any, layer: Layer | str | int | None = None) -> Any:
         """The output layer for each row of X, [n × outputs]. A flat list is one row, or the values of a sole input.

@@ -15,7 +15,8 @@ from tfmini.runtime.native.entry import ARGUMENTS, Header
 from tfmini.runtime.native.threads import Step
 from tfmini.runtime.store import aligned
 
-# In cycles: the least work of a program that repays waking threads, of a thread in one kernel, and of a piece of that.
+# In cycles: the least work of a thread in one kernel, and of a piece of that. In a program below SHARED_PROGRAM, whose
+# arrays would all stay in one core's cache, a thread needs four times as much.
 SHARED_PROGRAM, SHARED_KERNEL, _PIECE = 150_000, 3_000, 40_000
 _MOST_PIECES = 8
 _LONG = 20_000  # cycles, from which other Python threads may run meanwhile
@@ -71,7 +72,8 @@ class Linked:
         self._scratches: list[np.ndarray] = []
         self._words: list[int] = []
         self._slots: list[int] = []  # which words are addresses in arrays
-        threads = self._dispatcher.pool.usable if (cost or cost_of(steps)) >= SHARED_PROGRAM else 1
+        threads = self._dispatcher.pool.usable
+        self._least_share = SHARED_KERNEL * (1 if (cost or cost_of(steps)) >= SHARED_PROGRAM else 4)
         self._add(steps, threads, self._scratch_for(steps, threads))
         self._table = np.array(self._words, np.int64)
         self._is_long = cost is not None or cost_of(steps) > _LONG
@@ -113,7 +115,7 @@ class Linked:
             self._words[start + Step.BYTES] = 8 * (len(self._words) - start)
 
     def _add_heading(self, code: jit.Code, items: int, cost: float, most_threads: int, scratch: np.ndarray) -> None:
-        threads = max(1, min(most_threads, items, int(cost / SHARED_KERNEL)))
+        threads = max(1, min(most_threads, items, int(cost / self._least_share)))
         pieces = max(1, min(_MOST_PIECES, items // threads, int(cost / threads / _PIECE)))
         self._words += [code.address, 0, items, threads, pieces, scratch.ctypes.data, scratch.shape[1]]
         self._dispatcher.hire(threads)
