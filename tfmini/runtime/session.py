@@ -87,9 +87,12 @@ class Session:
         feeds = _NO_FEEDS if feed_dict is None else feed_dict
         with self._lock:
             try:
-                request = self._requests[
-                    (list, *fetches, None, *feeds) if type(fetches) is list else (type(fetches), fetches, *feeds)
-                ]
+                if (kind := type(fetches)) is list:
+                    request = self._requests[list, *fetches, None, *feeds]
+                elif kind is dict:
+                    request = self._requests[dict, tuple(fetches), *fetches.values(), None, *feeds]
+                else:
+                    request = self._requests[kind, fetches, *feeds]
                 values = feeds.values()
             except (KeyError, TypeError, AttributeError):
                 request, values = self._request(fetches, feeds), feeds.values()
@@ -200,11 +203,13 @@ class Session:
             raise FeedError(f"feeds are a dict from nodes to values, such as {{x: rows}}, not {type(feeds).__name__}")
         leaves: list[Any] = []
         outline: Any = flatten(fetches, leaves)
-        # For a node, or a flat list or tuple of them, this is the key that `run` makes without calling `flatten`.
-        if outline is None or (outline[0] is tuple and not any(outline[2])):
+        # For a node, or a flat list, tuple or dict of them, this is the key that `run` makes without calling `flatten`.
+        kind, names, parts = outline or (None, None, ())
+        if kind is None or (kind is tuple and not any(parts)):
             key = (type(fetches), fetches, *feeds)
         else:
-            key = (list if outline[0] is list and not any(outline[2]) else outline, *leaves, None, *feeds)
+            head = (outline,) if any(parts) else (dict, names) if kind is dict else (list if kind is list else outline,)
+            key = (*head, *leaves, None, *feeds)
         try:
             return self._requests[key]
         except (KeyError, TypeError):  # `resolve` explains what cannot be hashed
