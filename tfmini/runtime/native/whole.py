@@ -37,22 +37,14 @@ class WholeProgram:
         """`run(*feeds)`, which reads them where they lie. Large `movable` results are written into new arrays."""
         kept = {f"r{at}": result for at, result in enumerate(self.results) if result is not None}
         large = {name: kept[name] for name in map("r{}".format, movable) if kept[name].nbytes >= _LARGE}
-
-        def returned(name: str) -> str:
-            return (
-                "None"
-                if name not in kept
-                else name
-                if name in large
-                else name + (".copy()" if kept[name].ndim else "[()]")
-            )
-
+        copies = {name: f"{name}.copy()" if result.ndim else f"{name}[()]" for name, result in kept.items()}
+        returned = copies | {name: name for name in large}
         source = _RUN.format(
             feeds="".join(f"x{at}, " for at in range(len(self.feeds))),
             fresh=", ".join(large),
             fresh_arrays="; ".join(f"{name} = empty({r.shape}, '{r.dtype}')" for name, r in large.items()),
-            results=", ".join(returned(f"r{at}") for at in range(len(self.results))),
+            results=", ".join(returned.get(f"r{at}", "None") for at in range(len(self.results))),
         )
-        names = _NAMES | kept | {"call": self.linked.taking([*self.feeds, *large.values()])}
+        names: dict[str, Any] = _NAMES | kept | {"call": self.linked.taking([*self.feeds, *large.values()])}
         exec(compile(source, "<compiled graph>", "exec"), names)
         return names.pop("run")  # so that no circle of references keeps the code in memory
