@@ -99,3 +99,14 @@ def test_saving(expression, tmp_path):
     ]
     with pytest.raises(tf.Error, match="html"):
         player.save(tmp_path / "run.gif")
+
+
+def test_captions_name_the_layer_and_the_scaling():
+    net = tf.Network([1, 1, 1], scale="standard", seed=0)
+    net.fit([[0.0], [4.0]], [10.0, 30.0], 1, verbose=False)
+    captions = [frame.caption for frame in tf.draw.steps(net, inputs=[6], target=20).frames]
+    assert captions[1] == "Inputs is fed 2, which scaling made of your 6."
+    assert "Scaling back to your units: spread holds 10." in captions
+    assert all(f"for {name} of {layer}" in captions[-1] for name in "Wb" for layer in ("hidden_1", "output"))
+    first, _, last = (frame.caption for frame in tf.draw.steps(net, inputs=[6], view="neurons").frames)
+    assert "scaled" in first and "back to your units" in last

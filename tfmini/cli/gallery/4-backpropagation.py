@@ -14,7 +14,7 @@ tf.draw.steps([3, 4, 4, 3], view="neurons")
 net = tf.Network([2, 2, 2], activation="sigmoid", output="sigmoid")
 net.weights = [[[0.15, 0.25], [0.20, 0.30]], [[0.40, 0.50], [0.45, 0.55]]]
 net.biases = [[0.35, 0.35], [0.60, 0.60]]
-example = {"inputs": [0.05, 0.10], "target": [0.01, 0.99], "loss": "squared_error"}
+example: dict = {"inputs": [0.05, 0.10], "target": [0.01, 0.99], "loss": "squared_error"}
 
 # %% backward-cost: Matt Mazur's 2-2-2 example: forward to the cost
 tf.draw.neurons(net, **example)

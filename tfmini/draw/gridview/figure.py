@@ -1,19 +1,20 @@
 """A grid figure, which also steps cell by cell."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
-from typing import TYPE_CHECKING, Literal, Self
+from typing import Literal, Self
 
 import numpy as np
 
 from tfmini.draw.figure import Figure
 from tfmini.draw.gridview.operation import Detail
 from tfmini.draw.gridview.view import GridView
+from tfmini.draw.player import Frame, Player
+from tfmini.draw.player.reflowing import narrow
+from tfmini.draw.scene import Box, Group, Label, Scene
 from tfmini.draw.worksheet import Remarks
 from tfmini.errors import ArgumentError
-
-if TYPE_CHECKING:
-    from tfmini.draw.player import Player
 
 _MOST_FRAMES = 150
 
@@ -22,14 +23,12 @@ _MOST_FRAMES = 150
 class GridFigure(Figure):
     view: GridView
 
-    def steps(self) -> "Player":
+    def steps(self) -> Player:
         """A player in which the window moves, and the output fills, a cell at a time.
 
         A large output shows its first 150 cells so, and then the last.
         """
-        from tfmini.draw.player import Player
-
-        operation, scenes = self.view.operation, []
+        operation, frames = self.view.operation, []
         rows, columns, _ = operation.shape
         cells = [(row, column, one) for one in operation.channels for row in range(rows) for column in range(columns)]
         known = np.zeros(operation.shape, bool)
@@ -38,8 +37,8 @@ class GridFigure(Figure):
             view = replace(self.view, cell=cell, known=known.copy())
             scene = replace(self, view=view, remarks=self.remarks._replace(footnotes=())).scene
             scene.description = f"Row {cell[0]}, column {cell[1]}" + f", channel {cell[2]}" * (operation.shape[2] > 1)
-            scenes.append(scene)
-        return Player.of_scenes(scenes, self.theme, operation.title)
+            frames.append(Frame(scene, scene.description, parts=tuple(_parts(scene))))
+        return Player.of_scenes(frames, self.theme, operation.title)
 
     def _as_sheet(self, sheet: Literal["questions", "answers"]) -> Self:
         """The view blanks its own cells, which are boxes already."""
@@ -52,3 +51,16 @@ class GridFigure(Figure):
         onwards = ", and go on with the rounded numbers" * (len(operation.results) > 1)
         rule = f"Round {', '.join(steps)}{onwards}." if steps else ""
         return replace(self, view=replace(self.view, sheet=sheet), remarks=Remarks(givens=(*self.remarks.givens, rule)))
+
+
+def _parts(scene: Scene) -> Iterator[Frame]:
+    """For a small screen: each grid with the sign before it, and then the words."""
+    labels = [item for item in scene.items if isinstance(item, Label)]
+    for at, group in enumerate(item for item in scene.items if isinstance(item, Group)):
+        if all(isinstance(item, Label) for item in group.items):
+            labels += [item for item in group.items if isinstance(item, Label)]
+            continue
+        yield from (narrow(sign) for sign in labels if sign.key == ("before", at))
+        window = tuple(item.bounds for item in group.items if isinstance(item, Box) and item.role == "signal")
+        yield Frame(Scene(group.name, "", [group]), focus=window)
+    yield from (narrow(label) for label in labels if label.key is None)

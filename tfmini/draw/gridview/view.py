@@ -47,7 +47,7 @@ def lay_out(stacks: list[Stack], arrangement: Arrangement) -> Layout:
             lines[-1] += [Stack("" if at else stack.sign, [grid]) for at, grid in enumerate(stack.grids)]
         else:
             lines[-1].append(stack)
-    grids, signs, top, widest = [], [], 0.0, 0.0
+    grids, signs, top, widest = list[tuple[Grid, Bounds]](), [], 0.0, 0.0
     for line in lines:
         widths = [max(grid.size[0] for grid in stack.grids) for stack in line]
         heights = [sum(grid.size[1] + _GAP for grid in stack.grids) - _GAP for stack in line]
@@ -60,7 +60,7 @@ def lay_out(stacks: list[Stack], arrangement: Arrangement) -> Layout:
         widest = max(widest, -2 * x)
         for stack, width, gap, above, body in zip(line, widths, gaps, tops, bodies, strict=True):
             if stack.sign:
-                signs.append(Label(x + gap / 2, middle, typeset(stack.sign, size=26)))
+                signs.append(Label(x + gap / 2, middle, typeset(stack.sign, size=26), key=("before", len(grids))))
             x, y = x + gap, middle - body / 2 - above
             for grid in stack.grids:
                 grids.append((grid, grid.body(x + (width - grid.size[0]) / 2, y)))

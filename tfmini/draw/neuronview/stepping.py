@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 from tfmini.draw.neuronview import chainrule, neurons, numbers, workings
 from tfmini.draw.neuronview.diagram import BIAS, COST, Diagram, Edge, Unit
 from tfmini.draw.neuronview.view import NeuronView
-from tfmini.draw.player import Player
+from tfmini.draw.player import Frame, Player
+from tfmini.draw.player.reflowing import narrow
 from tfmini.draw.scene import Arrow, Bounds, Box, Circle, Group, Item, Label, Scene, leaves
 from tfmini.draw.text import Text, typeset
 from tfmini.errors import ArgumentError
@@ -41,23 +42,35 @@ def neuron_steps(model: Any, session: Session | None, inputs: Any, **options: An
     whole = replace(figure, remarks=figure.remarks._replace(footnotes=())).scene
     if figure.view.run:
         numbers.add_z_decimals(diagram, figure.view.run)
-    scenes, shown = [], set[Hashable]()
-    for moment in (*_forward(diagram), *_backward(diagram)):
+    *moments, last = *_forward(diagram), *_backward(diagram)
+    moments.append(last._replace(caption=" ".join([last.caption, *footnotes])))
+    room = Group([item for item in whole.items if getattr(item, "name", "") != "key"]).bounds
+    room = room._replace(top=whole.bounds.top - 20)  # for the arrow of the direction
+    frames, shown = [], set[Hashable]()
+    for moment in moments:
         shown.update(moment.new)
-        items = [*_staged(whole.items, diagram, moment, shown), *_direction(whole, moment), *_workings(whole, moment)]
-        scenes.append(Scene(whole.title, moment.caption, items))
-    scenes[-1].description = " ".join([scenes[-1].description, *footnotes])
-    return Player.of_scenes(scenes, figure.theme, f"{whole.title}, step by step", seconds=2.5)
+        items, lines = (
+            [*_staged(whole.items, diagram, moment, shown), *_direction(whole, moment)],
+            [*_workings(room, moment)],
+        )
+        network = Frame(Scene(whole.title, moment.caption, items, canvas=room), focus=_focus(items, moment))
+        scene = Scene(whole.title, moment.caption, [*items, *lines])
+        frames.append(Frame(scene, moment.caption, parts=(network, *map(narrow, lines))))
+    return Player.of_scenes(frames, figure.theme, f"{whole.title}, step by step", seconds=2.5)
 
 
 def _forward(diagram: Diagram) -> Iterator[Moment]:
     lit, has_numbers = set(diagram.inputs), diagram.columns[0].values is not None
-    yield Moment("The inputs go in.", [("value", at) for at in diagram.inputs], set(lit))
+    is_scaled = any("scaling" in diagram.columns[at].afterwards for at in diagram.inputs)
+    yield Moment(
+        "The inputs go in" + ", and are scaled" * is_scaled + ".", [("value", at) for at in diagram.inputs], set(lit)
+    )
     for at in diagram.layers:
         lit.add(at)
         lines = [workings.sum_and_function(diagram, unit) for unit in _working(diagram, at)] if has_numbers else []
         action = "weights its inputs, adds them up" if diagram.columns[at].kind == "dense" else "takes each value on"
         caption = f"Forward: layer {diagram.number(at)} {action}, and applies its activation."
+        caption += " Scaling then brings the result back to your units." * ("scaling" in diagram.columns[at].afterwards)
         formula = chainrule.forward_formula(diagram, at)
         yield Moment(caption, [("value", at)], set(lit), formula, tuple(lines[:_MOST_LINES]), (at,), (0, at))
     if diagram.costs:
@@ -160,9 +173,21 @@ def _direction(whole: Scene, moment: Moment) -> Iterator[Arrow]:
         yield Arrow([(xs[end], y) for end in moment.arrow], "mark", 3, head=12)
 
 
-def _workings(whole: Scene, moment: Moment) -> Iterator[Label]:
+def _focus(items: list[Item], moment: Moment) -> tuple[Bounds, ...]:
+    """The edges in use; and within those, the units at work with their new numbers."""
+    drawn, columns = list(leaves(items)), {at for kind, at in moment.new if kind in ("value", "delta")}
+    edges: list[Item] = [item for item in drawn if isinstance(item, Arrow) and _leads_to(item) in moment.edges]
+    new: list[Item] = [
+        item
+        for item in drawn
+        if (item.key.column in columns if isinstance(item.key, Unit) else item.key in moment.new)
+        or (item.key == COST and (COST, 0) in moment.new)
+    ]
+    return tuple(Group(part).bounds for part in (edges + new, new) if part) or (drawn[0].bounds,)
+
+
+def _workings(content: Bounds, moment: Moment) -> Iterator[Label]:
     """Under the figure: the formula, and then its numbers in one column or two."""
-    content = Bounds.around(item.bounds for item in whole.items if getattr(item, "name", "") != "key")
     x, top = content.centre[0], content.bottom + 10
     if moment.formula:
         text = typeset(moment.formula, size=18)

@@ -50,7 +50,9 @@ def _unscaled(scenario: Scenario, outputs: Node, scaler: Scaler | None) -> Node:
     spread = ops.constant(scaler.spread, outputs.dtype, "spread")
     offset = ops.constant(scaler.offset, outputs.dtype, "offset")
     scenario.fixed += [spread, offset]
-    return ops.add(outputs * spread, offset, name="ŷ")
+    predictions = ops.add(stretched := outputs * spread, offset, name="ŷ")
+    scenario.scaling_back += [spread, stretched, offset, predictions]
+    return predictions
 
 
 def _classes(encoding: OutputEncoding) -> list[Any] | None:

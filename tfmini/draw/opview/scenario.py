@@ -31,6 +31,8 @@ class Scenario:
     encodings: list[OutputEncoding] = field(default_factory=list)  # of a network's outputs
     model: Any = None  # the network, other model or file that the outputs belong to
     fixed: list[Node] = field(default_factory=list)  # what the picture has added, and nobody wants the gradient of
+    unscaled: dict[Node, np.ndarray] = field(default_factory=dict)  # the user's numbers, where scaled ones are fed
+    scaling_back: list[Node] = field(default_factory=list)  # what brings the outputs to the user's units
     footnotes: list[str] = field(default_factory=list)
 
     @property
@@ -84,6 +86,7 @@ def _read_network(given: Any, session: Session | None, feed_dict: Mapping[Any, A
         rows = table.values if scaler is None else scaler.scaled(table.values)
         scenario.feeds[node] = rows.reshape(table.shape)
         if scaler:
+            scenario.unscaled[node] = table.values
             scenario.footnotes.append(f"Scaling makes {inline(table.values)} into {inline(rows)} at {node.label}.")
     return scenario
 

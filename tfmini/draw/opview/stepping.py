@@ -15,8 +15,8 @@ from tfmini.draw.opview.scenario import Scenario, read_scenario
 from tfmini.draw.opview.story import Moment, backward_moments, forward_moments
 from tfmini.draw.opview.view import OpView, check_look
 from tfmini.draw.placement import beside, place_notes
-from tfmini.draw.player import Player
-from tfmini.draw.scene import DOTTED, Arrow, Box, Circle, Group, Item, Label, Note, Scene, leaves
+from tfmini.draw.player import Frame, Player
+from tfmini.draw.scene import DOTTED, Arrow, Bounds, Box, Circle, Group, Item, Label, Note, Scene, leaves
 from tfmini.draw.text import typeset
 from tfmini.draw.themes import Theme
 from tfmini.errors import GraphError
@@ -57,7 +57,7 @@ def op_steps(
             "Build its parts inside tf.name_scope, and collapse=True makes each one step"
         )
     numbers = work_out(diagram, scenario, gradients, decimals)
-    moments = list(forward_moments(diagram, numbers, scenario.feeds))
+    moments = list(forward_moments(diagram, numbers, scenario))
     if numbers.backprop and numbers.backprop.vjps:
         moments += backward_moments(diagram, numbers.backprop, moments[-1])
 
@@ -99,7 +99,7 @@ class _Stage:
     """The finished picture, of which each moment shows a part; so nothing moves from frame to frame."""
 
     def __init__(self, view: _Ringed) -> None:
-        self.scene, notes = Figure(view).scene, view.annotations
+        self.scene, notes, self.diagram = Figure(view).scene, view.annotations, view.diagram
         owners: dict[int, Hashable] = {id(text): link for link, text in notes.over.items()}
         owners |= {id(text): ("back", link) for link, text in notes.gradients.items()}
         owners |= {id(text): ("under", vertex) for vertex, text in notes.under.items()}
@@ -115,7 +115,7 @@ class _Stage:
                 owner = item.key
             self.parts.append((item, owner))
 
-    def at(self, moment: Moment) -> Scene:
+    def at(self, moment: Moment) -> Frame:
         scene = Scene(self.scene.title, moment.caption)
         roles = moment.roles | {("ring", moment.working): "mark"}
         reached = {key[1].start for key in roles if type(key) is tuple and key[0] == "back"} | {moment.working}
@@ -133,8 +133,19 @@ class _Stage:
                 above = (beside(item.bounds, text, ["above"], gap) for gap in (4, 36))
                 scene.notes.append(Note(text, chain(*above, beside(item.bounds, text)), "mark"))
             scene.items.append(item)
+        placed = len(scene.items)
         place_notes(scene)
-        return scene
+        return Frame(scene, moment.caption, self._focus(moment, scene.items[placed:]))
+
+    def _focus(self, moment: Moment, written_sum: list[Item]) -> tuple[Bounds, ...]:
+        """The working node with the numbers that come and go; then, should those be far apart, with its sum alone."""
+        vertex = moment.subject if moment.working is None else moment.working
+        assert vertex is not None
+        links = [*self.diagram.into[vertex], *self.diagram.out_of[vertex]]
+        keys = {("under", vertex), *links, *(("back", link) for link in links)} & moment.roles.keys()
+        numbers = [item for item, owner in self.parts if isinstance(item, Label) and owner in keys]
+        node = [*(item for item, owner in self.parts if owner == ("ring", vertex)), *written_sum]
+        return Group([*node, *numbers]).bounds, Group(node).bounds
 
 
 def _greyed_unless(group: Group, reached: set[Hashable]) -> Group:

@@ -14,7 +14,10 @@ _FINE = 4  # shapes have whole coordinates, this many to a point
 
 @dataclass
 class Panel:
-    """The rectangle `bounds` of the page, showing the ranges `xs` and `ys` of the data."""
+    """The rectangle `bounds` of the page, showing the ranges `xs` and `ys` of the data.
+
+    `line`, `area` and `dots` give the steps of a path, for `stroked` or `filled` to paint.
+    """
 
     bounds: Bounds
     xs: tuple[float, float]
@@ -43,23 +46,18 @@ class Panel:
             items.append(Label(left - 6 - text.width / 2, self.place(0, value)[0, 1], text))
         return items
 
-    def line(self, x: Array, y: Array, colour: str) -> str:
+    def line(self, x: Array, y: Array) -> str:
         """A line that leaves the panel ends at the border, and does not run along it."""
         inside = np.pad((self.ys[0] <= y) & (y <= self.ys[1]), 1)
         shown = np.flatnonzero((inside[:-2] | inside[1:-1] | inside[2:]) & ~np.isnan(y))
         stretches = np.split(np.column_stack([x, y])[shown], np.flatnonzero(np.diff(shown) > 1) + 1)
-        steps = "".join(map(self._steps, stretches))
-        return _path(steps, f'fill="none" stroke="{colour}" stroke-width="{2 * _FINE}" stroke-linejoin="round"')
+        return "".join(map(self._steps, stretches))
 
-    def area(self, outlines: list[Array], colour: str, edge: str) -> str:
-        steps = "".join(f"{self._steps(outline)}z" for outline in outlines)
-        return _path(steps, f'fill="{colour}" fill-rule="evenodd" stroke="{edge}" stroke-width="2"')
+    def area(self, outlines: list[Array]) -> str:
+        return "".join(f"{self._steps(outline)}z" for outline in outlines)
 
-    def dots(self, points: Array, colour: str, size: float) -> str:
-        steps = "".join(
-            f"M{left} {top}h0" for left, top in (_FINE * self.place(*points.T)).round().astype(int).tolist()
-        )
-        return _path(steps, f'stroke="{colour}" stroke-width="{size * _FINE:.0f}" stroke-linecap="round"')
+    def dots(self, points: Array) -> str:
+        return "".join(f"M{left} {top}h0" for left, top in (_FINE * self.place(*points.T)).round().astype(int).tolist())
 
     def _steps(self, points: Array) -> str:
         """A polyline, without the corners that do not show."""
@@ -70,6 +68,16 @@ class Panel:
         corners = path.cleaned(simplify=True).vertices[:-1].round().astype(int)
         steps = " ".join(map(str, np.diff(corners, axis=0).ravel().tolist())).replace(" -", "-")
         return f"M{corners[0, 0]} {corners[0, 1]}l{steps or '0 0'}"
+
+
+def stroked(steps: str, colour: str, dots: float | None = None) -> str:
+    """A line, or else dots of that size."""
+    ends = 'stroke-linejoin="round"' if dots is None else 'stroke-linecap="round"'
+    return _path(steps, f'fill="none" stroke="{colour}" stroke-width="{(dots or 2) * _FINE:.0f}" {ends}')
+
+
+def filled(steps: str, colour: str, edge: str) -> str:
+    return _path(steps, f'fill="{colour}" fill-rule="evenodd" stroke="{edge}" stroke-width="2"')
 
 
 def _path(steps: str, style: str) -> str:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -15,14 +16,14 @@ from tfmini.draw.player import Frame, Player
 from tfmini.draw.plots.canvas import Palette, library
 from tfmini.draw.plots.fits import read_heights
 from tfmini.draw.plots.learning import spans_decades
-from tfmini.draw.plots.panel import Panel
+from tfmini.draw.plots.panel import Panel, filled, stroked
 from tfmini.draw.plots.points import Points, read_labels, span
 from tfmini.draw.plots.predicting import GraphPredictions
 from tfmini.draw.plots.regions import THRESHOLDS, class_scores, leads
-from tfmini.draw.scene import Arrow, Bounds, Circle, Group, Image, Item, Label, Polygon, Scene, leaves
+from tfmini.draw.scene import Arrow, Bounds, Circle, Group, Item, Label, Polygon, Scene, leaves
 from tfmini.draw.svg import to_svg
 from tfmini.draw.text import Name, number, typeset
-from tfmini.draw.themes import Theme, theme_named
+from tfmini.draw.themes import Theme
 from tfmini.errors import ArgumentError, NotRecordedError
 from tfmini.io.chain import Chain, as_chain
 from tfmini.network import Network
@@ -31,11 +32,11 @@ from tfmini.train.history import History
 
 _SIDE, _GAP = 230, 64  # of a panel, and between two
 _GRID = 72  # points along each side of the plane
-_MOST_DOTS = 600
+_MOST_DOTS, _SMALLEST_TEXT = 600, 12
 _SHADES = 32  # of an edge: so few that frames share them
 
 
-@dataclass
+@dataclass(eq=False)
 class Snapshot:
     """The network at the end of an epoch. `gaps` holds each layer's weights, with its biases as the last row."""
 
@@ -47,9 +48,9 @@ class Snapshot:
 
 @dataclass
 class Part:
-    """A third of the page: what stays, and `at(snapshot)`, the SVG of what moves."""
+    """A third of the page: what stays, and `at(snapshot, palette)`, the SVG of what moves."""
 
-    at: Callable[[Snapshot], str]
+    at: Callable[[Snapshot, Palette], str]
     items: list[Item]
 
 
@@ -77,25 +78,39 @@ def replay(
     rows = _along(points)[:, None] if is_curve else points.grid(_GRID)[2] if is_map else None
     snapshots = _snapshots(net, history, X, y, rows)
 
-    scale, look = _scale(snapshots), Palette(theme_named(theme))
-    parts = [_weights(look, net, scale)]
+    scale, start = _scale(snapshots), _start(net, history)
+    parts = [_weights(net, scale)]
     if rows is not None:
-        parts.append((_curve if is_curve else _regions)(look, _beside(parts), predict, points, y, chain.sizes[-1]))
-    parts.append(_losses(look, _beside(parts), snapshots, history))
+        parts.append((_curve if is_curve else _regions)(_beside(parts), predict, points, y, chain.sizes[-1]))
+    parts.append(_losses(_beside(parts), snapshots, history))
 
     title = f"Training a {'-'.join(map(str, chain.sizes))} network"
-    scene = Scene(title, "Its weights, predictions and loss at one epoch.", [i for part in parts for i in part.items])
-    # The frame's opening and page lie under what moves, and the rest over it.
-    opening, page, rest = re.split("(<rect.*?>)", to_svg(scene, look.theme).replace("\n", ""), maxsplit=1)
+    whole, *thirds = (_painter(title, some) for some in [parts, *([part] for part in parts)])
     kept = [one for one in snapshots[:-1] if one.epoch == history.best_epoch]
-    start = _start(net, history)
     frames = [
         Frame(
-            "\n".join([opening + page, *(part.at(one) for part in parts), rest]), _caption(one, history, start, scale)
+            partial(whole, one),
+            _caption(one, history, start, scale),
+            parts=tuple(Frame(partial(third, one)) for third in thirds),
         )
         for one in [*snapshots, *kept]
     ]
     return Player(frames, title, seconds=float(np.clip(8 / len(frames), 0.05, 0.5)), theme=theme)
+
+
+def _painter(title: str, parts: list[Part]) -> Callable[[Snapshot, Theme], str]:
+    """A function that gives the SVG of these parts side by side."""
+    scene = Scene(title, "The network at one epoch.", [item for part in parts for item in part.items])
+
+    @cache
+    def still(theme: Theme) -> list[str]:
+        return re.split("(<rect.*?>)", to_svg(scene, theme).replace("\n", ""), maxsplit=1)
+
+    def paint(snapshot: Snapshot, theme: Theme) -> str:
+        opening, page, rest = still(theme)  # the page lies under what moves, and the rest over it
+        return "\n".join([opening + page, *(part.at(snapshot, Palette(theme)) for part in parts), rest])
+
+    return paint
 
 
 def _snapshots(net: Network, history: History, X: Any, y: Any, rows: Array | None) -> list[Snapshot]:
@@ -155,10 +170,12 @@ def _caption(snapshot: Snapshot, history: History, start: str, scale: float) -> 
     return f"Epoch {epoch} of {history.epochs}{f', after {earlier} earlier' * bool(earlier)}: {losses}.{kept}{past}"
 
 
-def _weights(look: Palette, net: Network, scale: float) -> Part:
+def _weights(net: Network, scale: float) -> Part:
     """The neuron view, in which a weight of `scale` or more gets the widest line."""
     scene = neurons(net, weights="lines", style="layers").scene
-    drawn = Group([item for item in scene.items if getattr(item, "name", "") != "legend"])
+    drawn = Group(
+        [item for item in scene.items if getattr(item, "name", "") != "legend" and not isinstance(item, Label)]
+    )
     _shrink(drawn, min(1, (_SIDE + 42) / drawn.bounds.height, 1.7 * _SIDE / drawn.bounds.width))
     drawn.move(-drawn.bounds.centre[0], _SIDE / 2 + 6 - drawn.bounds.centre[1])
     edges = [item for item in leaves(drawn.items) if isinstance(item, Arrow) and item.key]
@@ -172,15 +189,17 @@ def _weights(look: Palette, net: Network, scale: float) -> Part:
     legend.move(-legend.bounds.centre[0], _SIDE + 50)
     # An edge's place and its look are on separate lines, and the player stores each distinct line once.
     places = [f'<path d="M{a[0]:.1f} {a[1]:.1f}L{b[0]:.1f} {b[1]:.1f}"' for a, b in (edge.points for edge in edges)]
-    looks = [
-        f'stroke="{look.theme[line.role].stroke}" stroke-width="{line.width:.2f}" opacity="{line.opacity:.2f}"/>'
-        for line in (shading.weigh(Arrow([]), shade, _SHADES) for shade in range(-_SHADES, _SHADES + 1))
-    ]
+    lines = [shading.weigh(Arrow([]), shade, _SHADES) for shade in range(-_SHADES, _SHADES + 1)]
 
-    def at(snapshot: Snapshot) -> str:
+    @cache
+    def looks(theme: Theme) -> list[str]:
+        style = 'stroke="{0}" stroke-width="{1.width:.2f}" opacity="{1.opacity:.2f}"/>'
+        return [style.format(theme[line.role].stroke, line) for line in lines]
+
+    def at(snapshot: Snapshot, look: Palette) -> str:
         fractions = np.nan_to_num([weight(snapshot, edge) / scale for edge in edges]).clip(-1, 1)
         shades = np.rint(_SHADES * (1 + fractions)).astype(int)
-        return "\n".join(f"{place}\n{looks[shade]}" for place, shade in zip(places, shades, strict=True))
+        return "\n".join(f"{place}\n{looks(look.theme)[shade]}" for place, shade in zip(places, shades, strict=True))
 
     return Part(at, [*still, legend, Label(0, -36, typeset("Weights", size=15, bold=True))])
 
@@ -193,48 +212,56 @@ def _shrink(group: Group, zoom: float) -> None:
         item.x, item.y = zoom * item.x, zoom * item.y
         if isinstance(item, Circle):
             item.radius, item.line = zoom * item.radius, zoom * item.line
-        if not isinstance(item, Image) and (text := item.text):
-            item.text = replace(text, size=zoom * text.size, width=zoom * text.width, height=zoom * text.height)
+            if text := item.text:  # it shrinks only while it can be read, and goes if it then does not fit
+                less = max(zoom, _SMALLEST_TEXT / text.size)
+                text = replace(text, size=less * text.size, width=less * text.width, height=less * text.height)
+                item.text = text if max(text.width, text.height) < 2 * item.radius else None
 
 
-def _regions(look: Palette, bounds: Bounds, predict: GraphPredictions, points: Points, y: Any, outputs: int) -> Part:
+def _regions(bounds: Bounds, predict: GraphPredictions, points: Points, y: Any, outputs: int) -> Part:
     classes, codes = read_labels(y, points, predict.classes, max(2, outputs))
     panel, (xs, ys, _) = Panel(bounds, *map(span, points.shown.T)), points.grid(_GRID)
     some, size = _some(len(codes))
     shown, codes = points.shown[some], codes[some]
-    dots = [panel.dots(shown, look.page, size + 1.2)]
-    dots += [panel.dots(shown[codes == code], look.colour(code), size) for code in range(len(classes))]
+    rims, *dots = map(panel.dots, [shown, *(shown[codes == code] for code in range(len(classes)))])
+    key, dots_of_key = _key(bounds, classes)
 
-    def at(snapshot: Snapshot) -> str:
-        scores, areas = class_scores(snapshot.outputs, predict.activation), []
-        for code, lead in enumerate(leads(scores).reshape(-1, _GRID, _GRID)):
+    @cache
+    def borders(snapshot: Snapshot) -> list[str]:
+        found = []
+        for lead in leads(class_scores(snapshot.outputs, predict.activation)).reshape(-1, _GRID, _GRID):
             shapes = library("contourpy").contour_generator(xs, ys, lead, fill_type="OuterOffset").filled(0, np.inf)
-            outlines = [ring for corners, cuts in zip(*shapes, strict=True) for ring in np.split(corners, cuts[1:-1])]
-            areas.append(panel.area(outlines, look.pale(code), look.rule))
-        return "\n".join([*areas, "".join(dots).replace("\n", "")])
+            found.append(
+                panel.area(
+                    [ring for corners, cuts in zip(*shapes, strict=True) for ring in np.split(corners, cuts[1:-1])]
+                )
+            )
+        return found
+
+    def at(snapshot: Snapshot, look: Palette) -> str:
+        areas = [filled(steps, look.pale(code), look.rule) for code, steps in enumerate(borders(snapshot))]
+        points = [stroked(steps, look.colour(code), size) for code, steps in enumerate(dots)]
+        over = "".join([stroked(rims, look.page, size + 1.2), *points, dots_of_key(look)])
+        return "\n".join([*areas, over.replace("\n", "")])
 
     held = " (other features at their means)" * (points.rows.shape[1] > 2)
-    key, dots_of_key = _key(look, bounds, classes)
-    dots.append(dots_of_key)
     return Part(at, [*panel.axes("Decision regions", points.label(0) + held, points.label(1)), *key])
 
 
-def _curve(look: Palette, bounds: Bounds, predict: GraphPredictions, points: Points, y: Any, outputs: int) -> Part:
+def _curve(bounds: Bounds, predict: GraphPredictions, points: Points, y: Any, outputs: int) -> Part:
     targets = read_heights(predict, y, points, outputs)
     panel = Panel(bounds, span(points.rows, 0.03), span(targets, 0.2))
     xs, (some, size) = _along(points), _some(len(targets))
-    dots = "".join(panel.dots(np.c_[points.rows, column][some], look.ink, size) for column in targets.T).replace(
-        "\n", ""
-    )
+    dots = "".join(panel.dots(np.c_[points.rows, column][some]) for column in targets.T)
 
-    def at(snapshot: Snapshot) -> str:
-        curves = snapshot.outputs.T
-        return "\n".join([dots, *(panel.line(xs, curve, look.colour(code + 1)) for code, curve in enumerate(curves))])
+    def at(snapshot: Snapshot, look: Palette) -> str:
+        curves = [stroked(panel.line(xs, curve), look.colour(code)) for code, curve in enumerate(snapshot.outputs.T, 1)]
+        return "\n".join([stroked(dots, look.ink, size), *curves])
 
     return Part(at, panel.axes("Predictions", points.label(0), "$y$"))
 
 
-def _losses(look: Palette, bounds: Bounds, snapshots: list[Snapshot], history: History) -> Part:
+def _losses(bounds: Bounds, snapshots: list[Snapshot], history: History) -> Part:
     curves = {"training": np.array([(one.epoch, one.loss) for one in snapshots]).T}
     if history.series.get("val_loss"):
         curves["validation"] = np.array([*enumerate(history.val_loss, 1)]).T
@@ -245,16 +272,15 @@ def _losses(look: Palette, bounds: Bounds, snapshots: list[Snapshot], history: H
         every = np.concatenate([losses for _, losses in curves.values()])
     low, high = span(every[finite], 0.04) if (finite := np.isfinite(every)).any() else (0, 1)
     panel = Panel(bounds, (0, max(1, history.epochs)), (low if log or (every < 0).any() else 0, high))
-    key, dots = _key(look, bounds, list(curves))
-    lines = "".join(
-        panel.line(epochs, losses, look.colour(code)) for code, (epochs, losses) in enumerate(curves.values())
-    )
+    key, dots = _key(bounds, list(curves))
+    lines = [panel.line(epochs, losses) for epochs, losses in curves.values()]
 
-    def at(snapshot: Snapshot) -> str:
+    def at(snapshot: Snapshot, look: Palette) -> str:
         x = panel.place(snapshot.epoch, 0)[0, 0]  # a veil lies over the epochs to come
         veil = f'<path fill="{look.page}" opacity=".75" d="M{bounds.right + 1:.0f}-1V{_SIDE - 1}\nH{x + 0.5:.1f}V-1"/>'
         cursor = f'<path stroke="{look.mark}" d="M{x:.1f} 0v{_SIDE}"/>'
-        return (lines + dots).replace("\n", "") + f"{veil}{cursor}"
+        painted = "".join(stroked(steps, look.colour(code)) for code, steps in enumerate(lines))
+        return (painted + dots(look)).replace("\n", "") + f"{veil}{cursor}"
 
     return Part(at, [*panel.axes("Loss", "epoch", "", whole_x=True, log_y=log), *key])
 
@@ -264,14 +290,14 @@ def _some(count: int) -> tuple[Array, float]:
     return np.random.default_rng(0).permutation(count)[:_MOST_DOTS], float(np.clip(60 / count**0.5, 3, 7))
 
 
-def _key(look: Palette, bounds: Bounds, names: list[Any]) -> tuple[list[Item], str]:
+def _key(bounds: Bounds, names: list[Any]) -> tuple[list[Item], Callable[[Palette], str]]:
     """Under a panel, each name beside a dot of its colour: the words, and the SVG of the dots."""
-    words, dots, x, y = list[Item](), "", bounds.left, bounds.bottom + 52
-    for code, name in enumerate(names):
+    words, dots, x, y = list[Item](), [], bounds.left, bounds.bottom + 52
+    for name in names:
         text = typeset(Name(name), size=12, wrap=bounds.width)
         if x > bounds.left and x + 12 + text.width > bounds.right:
             x, y = bounds.left, y + 17
         words.append(Label(x + 12 + text.width / 2, y, text))
-        dots += f'<circle cx="{x + 4:.0f}" cy="{y:.0f}" r="4" fill="{look.colour(code)}"/>'
+        dots.append(f'<circle cx="{x + 4:.0f}" cy="{y:.0f}" r="4"')
         x += text.width + 26
-    return words, dots
+    return words, lambda look: "".join(f'{dot} fill="{look.colour(code)}"/>' for code, dot in enumerate(dots))

@@ -1,0 +1,64 @@
+"""A sequence of pictures with buttons, keys and a slider, in HTML that needs no network and no kernel."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+
+from tfmini.draw.export import write_file
+from tfmini.draw.player import page
+from tfmini.draw.player.frame import Frame
+from tfmini.draw.scene import Bounds, Scene
+from tfmini.draw.text import printable
+from tfmini.draw.themes import Theme, theme_named
+from tfmini.errors import ArgumentError
+
+
+class Player:
+    """Pictures to step through. It shows itself in Jupyter; `save` writes it, and `frames[i].svg` is one picture.
+
+    With the player in focus, ← and → or PageUp and PageDown step, Home and End jump, the space bar plays, at
+    `seconds` a frame, F fills the screen, and Z goes between the whole picture and one that is large enough to read.
+    """
+
+    def __init__(
+        self, frames: Iterable[Frame], title: str, seconds: float = 1.2, theme: str | Theme = "lecture"
+    ) -> None:
+        self.title, self.seconds, self.theme = printable(title), seconds, theme_named(theme)
+        self.frames = tuple(replace(frame, theme=self.theme) for frame in frames)
+        if not self.frames:
+            raise ArgumentError("a player needs at least one frame")
+
+    @classmethod
+    def of_scenes(
+        cls, scenes: Iterable[Scene | Frame], theme: str | Theme, title: str, seconds: float = 1.2
+    ) -> "Player":
+        """Scenes, or frames of scenes, on one canvas, so that nothing jumps. A scene's description is its caption."""
+        frames = [Frame(one, one.description) if isinstance(one, Scene) else one for one in scenes]
+        canvas = Bounds.around(one.scene.bounds for one in frames if one.scene) if frames else None
+        shared = [replace(one, picture=replace(one.scene, canvas=canvas)) if one.scene else one for one in frames]
+        return cls(shared, title, seconds, theme)
+
+    @cached_property
+    def html(self) -> str:
+        """The player as a whole web page."""
+        return page.document(self.frames, self.title, self.seconds)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write "run.html" as one page that works offline, or "run.svg" as run-01.svg, run-02.svg and so on."""
+        path = Path(path)
+        if path.suffix.lower() == ".html":
+            write_file(path, self.html)
+        elif path.suffix.lower() == ".svg":
+            digits = max(2, len(str(len(self.frames))))
+            for count, frame in enumerate(self.frames, 1):
+                write_file(path.with_stem(f"{path.stem}-{count:0{digits}}"), frame.svg)
+        else:
+            raise ArgumentError(f"a player is saved as .html, or as .svg for one file a frame; not as {path.name!r}")
+
+    def _repr_html_(self) -> str:
+        return page.element(self.frames, self.title, self.seconds, alone=False)
+
+    def __repr__(self) -> str:
+        return f"<Player: {self.title}, {len(self.frames)} frames>"
