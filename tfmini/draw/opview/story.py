@@ -111,7 +111,7 @@ def backward_moments(diagram: Diagram, backprop: Backprop, last: Moment) -> Iter
     found = [f"{inline(backprop.totals[node])} for {names[node]}" for node in sources[:6]]
     found += ["more"] * (len(sources) > len(found))
     caption = f"The gradient is {listed(found)}." if found else "The gradients are done."
-    yield Moment(caption, roles, subject=sources[0] if sources else last.subject)
+    yield Moment(caption, roles, subject=next((node for node in sources if node in diagram.members), last.subject))
 
 
 def _used(links: list[Link], diagram: Diagram) -> list[Link]:
@@ -120,7 +120,7 @@ def _used(links: list[Link], diagram: Diagram) -> list[Link]:
 
 def _names(diagram: Diagram) -> dict[Vertex, str]:
     """Where one name serves in several scopes, as W does in each layer, it is "W of hidden_1"."""
-    names = {vertex: mention(vertex, _LONGEST) for vertex in [*diagram.members, *diagram.outputs]}
+    names = {vertex: mention(vertex, _LONGEST) for vertex in [*diagram.members, *diagram.nodes]}
     scopes = {vertex: vertex.name.rpartition("/")[0] if isinstance(vertex, Node) else "" for vertex in names}
     uses = Counter(name for name, _ in {(names[vertex], scopes[vertex]) for vertex in names})
     return {
