@@ -40,9 +40,9 @@ def test_windows_are_written_with_their_strides_and_margins():
     assert r"\sum_{c=0}^{1} \text{Inputs}[2r + i, 2s + j, 2 \lfloor o / 2 \rfloor + c]" in conv
     assert r"\sum_{2u + i = r} \sum_{2v + j = s}" in transposed and "[i, j, o, c]" in transposed
     assert r"\frac{1}{4} \sum_{i=0}^{1} \sum_{j=0}^{1}" in pool and r"{mean}_{r, s}" in mean
-    assert "[r + i - 2, s + j - 2, c]" in tf.equations(zoo.lenet()).lines[0]
+    assert "[r + i - 2, s + j - 2, 0]" in tf.equations(zoo.lenet()).lines[0]
     causal = L.Conv1D(1, 3, padding="causal", dilation_rate=2)(L.Input([9, 1]))
-    assert "[r + 2i - 4, c]" in tf.equations(causal).lines[0]
+    assert "[r + 2i - 4, 0]" in tf.equations(causal).lines[0]
 
 
 def test_the_cells():

@@ -135,3 +135,14 @@ def test_the_bar_moves_within_an_epoch(monkeypatch):
     layers = [L.Input([None, 1]), L.Conv1D(4, 3), L.GlobalAveragePooling1D(), L.Dense(1)]
     tf.Network.from_layers(layers, tier="numpy").fit(np.ones((64, 20_000), np.uint8), np.ones(64), 1, 8)
     assert 0 < shown[0][0] < 1 and "loss=" in shown[0][1] and shown[-1][0] == 1
+
+
+@pytest.mark.parametrize("shape", [[6], [2, 3]])
+def test_a_network_that_flattens_takes_pictures_and_flat_rows(shape):
+    rows = np.arange(24.0).reshape(4, 6)
+    net = tf.Network.from_layers([L.Input(shape), lambda x: x / 255, L.Flatten(), L.Dense(2)], seed=0)
+    for given in (rows, rows.tolist(), rows.reshape(4, 2, 3), rows[0]):
+        np.testing.assert_allclose(net.predict(given)[0], rows[0] / 255 @ net.weights[0], rtol=1e-5)
+    by_column = tf.Network.from_layers([L.Input([2, 3]), lambda x: x / [1.0, 2, 3], L.Flatten(), L.Dense(2)])
+    with pytest.raises(tf.errors.DataError, match="reshape"):
+        by_column.predict(rows)

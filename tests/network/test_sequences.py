@@ -133,3 +133,43 @@ def test_a_cut_recurrent_network_keeps_its_scaler():
 def test_mistakes_are_told_their_cause(attempt, cause):
     with pytest.raises(tf.errors.DataError, match=cause):
         attempt()
+
+
+@pytest.mark.parametrize("value", [-999.9, np.nan])
+def test_any_mask_value_goes_with_lists_scalers_and_export(value, tmp_path):
+    def net():
+        return reader(L.Masking(value), L.BatchNormalization(), scale="standard")
+
+    padded = tf.datasets.pad(SERIES, value=value).astype(np.float32)
+    from_lists, from_padded = trained(net(), SERIES, KINDS), trained(net(), padded, KINDS)
+    assert_alike(from_lists, from_padded)
+    want = from_lists.predict(SERIES)
+    np.testing.assert_allclose(from_padded.predict(padded.astype(float)), want, atol=1e-4)
+    from_padded.to_onnx(tmp_path / "reader.onnx")
+    session = pytest.importorskip("onnxruntime").InferenceSession(tmp_path / "reader.onnx")
+    np.testing.assert_allclose(session.run(None, {"Inputs": padded})[0], want, atol=1e-4)
+    padded[2, 1, 0] = np.nan
+    with pytest.raises(tf.errors.DataError, match=r"nan in row 2, at \[1, 0\]"):
+        from_padded.predict(padded)
+
+
+def test_a_scaler_keeps_the_padding_for_a_mask_of_ones_own():
+    x = L.Input([None, 2])
+    last = L.GRU(3)(x, mask=tf.reduce_any(tf.not_equal(x, 0), -1))
+    net = tf.Network.from_nodes(x, L.Dense(2, "softmax")(last), scale="standard", seed=0)
+    trained(net, tf.datasets.pad(SERIES), KINDS)
+    np.testing.assert_allclose(net.scaler.offset, np.concatenate(SERIES).mean(0))
+    np.testing.assert_allclose(net.predict(tf.datasets.pad(SERIES)), net.predict(SERIES), atol=1e-5)
+
+
+def test_sequences_in_frames_go_by_their_columns_names():
+    frames = [pytest.importorskip("pandas").DataFrame(steps, columns=["heat", "wind"]) for steps in SERIES]
+    net = trained(reader(scale="standard"), frames, KINDS)
+    turned = [frame[["wind", "heat"]].assign(town="Bath") for frame in frames]
+    assert np.array_equal(net.predict(turned), net.predict(SERIES))
+    assert np.array_equal(net.predict(turned[0]), net.predict(SERIES[0]))
+
+
+def test_a_sequence_that_is_shorter_than_a_kernel_is_named():
+    with pytest.raises(tf.errors.DataError, match=r"row 1 of X.*tf.datasets.pad"):
+        trained(reader(L.Conv1D(2, 2)), SERIES, KINDS)

@@ -78,3 +78,53 @@ def test_a_changed_setting_is_still_noticed():
     net.layers[0].activation = "relu"
     with pytest.raises(tf.Error, match="builds another graph"):
         net.up_to(0)
+
+
+def test_a_network_brings_its_scalers_into_the_middle_of_another(tmp_path):
+    prices = 1000 + 3 * X[:, 0]
+    a, b = (tf.Network([2, 3, 1], scale="standard", seed=seed) for seed in (0, 1))
+    for net in (a, b):
+        net.fit(X, prices, 1, verbose=False)
+    x = L.Input([2])
+    tf.Network.from_nodes(x, (a(x) + b(2 * x)) / 2).save(tmp_path / "mean.npz")
+    want = (a.predict(X) + b.predict(2 * X)) / 2
+    np.testing.assert_allclose(tf.load(tmp_path / "mean.npz").predict(X), want, rtol=1e-5)
+
+    flattened = tf.Network.from_layers([L.Input([2, 1]), L.Flatten(), a])
+    np.testing.assert_allclose(flattened.predict(X[..., None]), a.predict(X), rtol=1e-5)
+    assert flattened.target_scaler is a.target_scaler
+    with pytest.raises(tf.errors.GraphError, match="would get no scaler"):
+        tf.Network.from_layers([L.Input([2, 1]), L.Flatten(), *a.layers])
+
+
+def test_ops_beside_a_network_get_the_input_in_the_users_units_and_by_its_names():
+    columns = {"a": X[:, 0], "b": X[:, 1]}
+    net = tf.Network([2, 2], scale="standard", seed=0)
+    net.fit(columns, X, 1, verbose=False)
+    x = L.Input([2], name="rows")
+    output, want = net(x), net.predict(X)
+    np.testing.assert_allclose(tf.Session().run(output, {x: X}), want, rtol=1e-5)
+    errors, same = tf.Network.from_nodes(x, output - x), tf.Network.from_nodes(x, output)
+    np.testing.assert_allclose(errors.predict(dict(reversed(columns.items()))), want - X, atol=1e-3)
+    assert (same.scaler, same.input_names) == (net.scaler, ["rows"]) and np.array_equal(same.predict(X), want)
+
+
+def test_a_network_inside_a_layer_is_scaled_once():
+    class Wrapper(L.Layer):
+        inner = tf.Network([2, 1], seed=0)
+
+        def call(self, x):
+            return self.inner(x)
+
+    nets = [tf.Network.from_layers([L.Input([2]), Wrapper()], scale="unit"), tf.Network([2, 1], scale="unit", seed=0)]
+    for net in nets * 2:
+        net.fit((X // 4).astype(np.uint8), X[:, 0], 1, shuffle=False, verbose=False)
+    np.testing.assert_allclose(nets[0].predict(X), nets[1].predict(X), rtol=1e-5)
+
+
+def test_a_cut_before_all_weights_keeps_the_scaler():
+    net = tf.Network.from_layers([L.Input([2, 1]), L.Flatten(), L.Dense(1, "sigmoid")], scale="unit", seed=0)
+    net.fit(X, y, 1, verbose=False)
+    base = net.up_to("flatten")
+    for cut in (base, tf.Network.from_layers([base])):
+        np.testing.assert_allclose(cut.predict(X), (X - X.min()) / np.ptp(X), atol=1e-6)

@@ -21,6 +21,10 @@ def checked_activation(activation: Function) -> Any:
     """Its name if it has one, and else the function itself."""
     names = [name for name, function in ACTIVATIONS.items() if function is activation]
     checked = "linear" if activation is None else names[0] if names else activation
+    if isinstance(activation, int):  # as in PyTorch's Linear(inputs, outputs)
+        raise ArgumentError(
+            f"there is no activation {activation}; give only the units, as a layer sees its input's size"
+        )
     if not callable(checked) and checked not in list(ACTIVATIONS):
         raise ArgumentError.unknown("activation", activation, ACTIVATIONS)
     return checked

@@ -95,7 +95,7 @@ class Conv2DTranspose(Convolutional):
     Its parameters are W, [*kernel_size, filters, channels], and b, [filters]. See `tf.conv2d_transpose`.
     """
 
-    rank = 2
+    kind, rank = "conv2d_transpose", 2
 
     def __init__(
         self,

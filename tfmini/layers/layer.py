@@ -35,6 +35,7 @@ open_call = ContextVar("tfmini.layers.open_call", default=OpenCall())  # noqa: B
 _INSTEAD = {
     "input_": "start the list with L.Input(shape)",
     "_regularizer": "give `fit` its l2",
+    "weights": "give the array as its initializer, as in embeddings_initializer=array, or call set_weights later",
     "stateful": "carry the state with return_state=True and initial_state",
 }
 
@@ -65,7 +66,7 @@ class Layer:
     def __init_subclass__(cls) -> None:
         if hasattr(cls, "build"):
             raise ArgumentError(f"{cls.__name__} needs no `build`: ask for parameters in `call`, with self.parameter")
-        cls.kind = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z\d])(?=[A-Z][a-z])", "_", cls.__name__).lower()
+        cls.kind = vars(cls).get("kind") or re.sub(r"(?<=[a-z])(?=[A-Z])", "_", cls.__name__).lower()
         cls.key = cls.__name__ if cls.__module__.startswith("tfmini.") else f"user.{cls.__name__}"
         cls._call_takes = tuple(inspect.signature(cls.call).parameters)[1:]
         Layer.kinds[cls.key] = cls

@@ -9,7 +9,7 @@ from tfmini.errors import ArgumentError
 from tfmini.graph import Node
 from tfmini.layers.expecting import expect_batch
 from tfmini.layers.layer import Layer
-from tfmini.layers.masks import with_mask
+from tfmini.layers.masks import as_mask, with_mask
 
 
 class Masking(Layer):
@@ -21,8 +21,10 @@ class Masking(Layer):
             raise ArgumentError(f"mask_value must be a number, not {mask_value!r:.60}")
         self.mask_value: float = float(mask_value)
 
-    def call(self, x: Node) -> Node:
+    def call(self, x: Node, mask: Any = None) -> Node:
         expect_batch(x, 1)
         is_padding = ops.is_nan(x) if math.isnan(self.mask_value) else ops.equal(x, self.mask_value)
-        mask = ~ops.reduce_all(is_padding, -1)
-        return with_mask(ops.where(ops.expand_dims(mask, -1), x, 0), mask)
+        counts = ~ops.reduce_all(is_padding, -1)
+        if mask is not None:  # what was padding before stays so, whatever its value
+            counts = counts & as_mask(mask, x)
+        return with_mask(ops.where(ops.expand_dims(counts, -1), x, 0), counts)

@@ -209,7 +209,10 @@ def chained(layers: Any, dtype: Any = None) -> tuple[Node, Node]:
         raise ArgumentError("give a list that starts with the shape of one observation: [L.Input([4]), L.Dense(3)]")
     given = as_node(first)
     if dtype is not None and given.dtype.kind != "f":
-        raise ArgumentError(f"dtype replaces that of an Input of floats, and this one takes {given.dtype}")
+        raise ArgumentError(
+            f"dtype replaces that of an Input of floats, and this one takes {given.dtype}; "
+            "token ids may be floats, so leave out the Input's dtype"
+        )
     with building_apart(Graph()):
         x = a = placeholder(given.dtype if dtype is None else dtype, given.shape, given.label)
         for place, layer in enumerate(rest, 1):

@@ -12,7 +12,7 @@ from typing import Any, Self
 
 from tfmini.arguments import number, whole_number
 from tfmini.errors import ArgumentError, FileError
-from tfmini.graph import Graph, building_apart, topological_order
+from tfmini.graph import Graph, as_nodes, building_apart, topological_order
 from tfmini.graph.dtypes import as_dtype, float32, float64
 from tfmini.io.archive import write_archive
 from tfmini.io.atomic import FilePath
@@ -28,6 +28,7 @@ from tfmini.train import Adam, Optimizer, Scaler, settings
 from tfmini.train.data import one_for_each
 from tfmini.train.diagnosis import warn_if_no_better_than_a_constant
 from tfmini.train.history import History, Progress
+from tfmini.train.nesting import refuse_lost_scalers, take_over_encoding, within_scalers
 from tfmini.train.objective import Recipe, Scorer, Trainer
 from tfmini.train.predictor import Predictor
 from tfmini.train.scores import Scoring
@@ -105,8 +106,12 @@ class Network(Predictor):
         >>> x = L.Input([8])
         >>> tf.Network.from_nodes(x, L.Dense(3, "softmax")(x + L.Dense(8, "relu")(x)))
         """
-        ends = [list(side.values()) if isinstance(side, Mapping) else side for side in (inputs, outputs)]
-        net = cls.__new__(cls)._start(new_model(ends[0], ends[1], _seed(seed), tier, seed is not None), scale)
+        sides = [list(side.values()) if isinstance(side, Mapping) else side for side in (inputs, outputs)]
+        starts, ends = within_scalers(*map(as_nodes, sides))
+        net = cls.__new__(cls)._start(new_model(starts, ends, _seed(seed), tier, seed is not None), scale)
+        for end, start in zip(net.input_ends, starts, strict=True):
+            take_over_encoding(end, start)
+        refuse_lost_scalers(net.model, net.input_ends)
         net.input_names = list(map(str, inputs)) if isinstance(inputs, Mapping) else net.input_names
         net.output_names = list(map(str, outputs)) if isinstance(outputs, Mapping) else net.output_names
         can_scale = [end.encoding.scaler or end.takes_a_scaler for end in net.input_ends + net.output_ends]
@@ -262,7 +267,10 @@ class Network(Predictor):
         outputs = copy.model.calls[self.model.calls.index(self._call_of(layer))].outputs
         needed = set(topological_order(outputs))
         inputs = {name: x for name, x in zip(self.input_names, copy.model.inputs, strict=True) if x in needed}
-        return self.from_nodes(inputs, list(outputs), tier=self.tier)
+        cut = self.from_nodes(inputs, list(outputs), tier=self.tier)
+        encodings = dict(zip(self.input_names, copy.input_encodings, strict=True))
+        cut.set_encodings([encodings[name] for name in inputs], ())  # it may have no weights to bring them along
+        return cut
 
     def save(self, path: FilePath) -> None:
         """Write the network, with all that training needs to go on, to one .npz file. `tf.load` reads it."""

@@ -82,7 +82,7 @@ def narrowed_lines(table: Table, block: slice, dtype: np.dtype, scaler: Scaler |
     lines = given = table.values[block]
     if scaler is not None or lines.dtype != dtype:
         lines = _converted(lines, dtype, scaler)
-    fits = np.isfinite(lines) if dtype.kind == "f" else lines == given
+    fits = table.are_finite(lines) if dtype.kind == "f" else lines == given
     if np.count_nonzero(fits) < lines.size:
         table.refuse_non_finite()
         problem = f"that is too large for {dtype}: scale the data, or use dtype=tf.float64"

@@ -14,7 +14,8 @@ from tfmini import ops
 from tfmini.errors import GraphError
 from tfmini.graph import OPS, Node, topological_order
 from tfmini.graph.dtypes import float64
-from tfmini.layers.masking import Masking
+from tfmini.graph.shapes import is_known
+from tfmini.layers import Flatten
 from tfmini.layers.model import Model
 from tfmini.layers.parameter import Parameter
 from tfmini.ops.tokens import token_ids
@@ -44,7 +45,8 @@ class End:
     """One input or output of a model, with its encoding."""
 
     vocabulary: int | None = None  # for an input of token ids, how many there are
-    padding: float | None = None  # for an input of a Masking layer, the value that it looks for
+    padding: float | None = None  # for sequences, the value by which the model knows their padded steps
+    is_flattened = False  # whether the model turns this input into flat rows before it does anything with its shape
 
     def __init__(self, node: Node, blank: Any, contacts: list[Contact], earlier: Sequence["End"]) -> None:
         self.node, self.contacts = node, contacts
@@ -93,11 +95,9 @@ def ends_of(model: Model) -> tuple[list[End], list[End]]:
         inputs.append(End(node, InputEncoding(), _first_parameters(node, order, weights), inputs))
         same = _same_values(node, order)
         counts = [one.attrs["count"] for one in order if one.op is token_ids and one.inputs[0] in same]
-        maskings: list[Any] = [
-            call.layer for call in model.calls if isinstance(call.layer, Masking) and call.input in same
-        ]
         inputs[-1].vocabulary = min(counts, default=None)
-        inputs[-1].padding = maskings[0].mask_value if maskings else None
+        inputs[-1].padding = _padding_value(same, order)
+        inputs[-1].is_flattened = is_known((node.shape or ())[1:]) and _only_reaches_flatten(node, model, order)
     for node in model.outputs:
         outputs.append(End(node, OutputEncoding(), [nearest[node]] if node in nearest else [], outputs))
     return inputs, outputs
@@ -110,6 +110,30 @@ def _same_values(x: Node, order: list[Node]) -> set[Node]:
         if (node.op.reshapes or node.op is OPS["cast"]) and node.inputs[0] in same:
             same.add(node)
     return same
+
+
+def _padding_value(same: set[Node], order: list[Node]) -> float | None:
+    """The number that a mask compares sequences with, as `Masking` does. `same` holds them in all their shapes."""
+    for node in order:
+        if node.inputs and node.inputs[0] in same and len(node.inputs[0].shape or ()) == 3:
+            if node.op is OPS["is_nan"]:
+                return np.nan
+            value = node.inputs[1].attrs.get("value") if node.op in (OPS["equal"], OPS["not_equal"]) else None
+            if value is not None and np.ndim(value) == 0:
+                return float(value)
+    return None
+
+
+def _only_reaches_flatten(x: Node, model: Model, order: list[Node]) -> bool:
+    """Directly, or through ops that treat all its values alike, as x / 255 does."""
+    flattened = {call.output for call in model.calls if isinstance(call.layer, Flatten)}
+    while len(users := [node for node in order if x in node.inputs]) == 1:
+        if users[0] in flattened:
+            return True
+        if not users[0].op.elementwise or any(other is not x and other.shape != () for other in users[0].inputs):
+            break
+        x = users[0]
+    return False
 
 
 def _nearest_parameters(model: Model, order: list[Node]) -> dict[Node, Contact]:

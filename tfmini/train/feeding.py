@@ -7,7 +7,7 @@ import numpy as np
 from numpy import ndarray as Array
 
 from tfmini import ops
-from tfmini.errors import DataError
+from tfmini.errors import DataError, ShapeError
 from tfmini.graph import Graph, Node, building_apart, topological_order
 from tfmini.graph.dtypes import bool_, float64
 from tfmini.layers.masks import mask_of, with_mask
@@ -76,7 +76,13 @@ def _refuse_if_padding_counts(
             ends = {at: mask[row].sum() + padding for at, mask in examples.masks.items()}
             x = [array[[row], : ends[at]] if at in ends else array[[row]] for at, array in enumerate(examples.x)]
             masks = [mask[[row], : ends[at]] for at, mask in examples.masks.items()]
-            results.append(session.run(outputs, dict(zip(placeholders, [*x, *masks], strict=True))))
+            try:
+                results.append(session.run(outputs, dict(zip(placeholders, [*x, *masks], strict=True))))
+            except ShapeError as error:
+                raise DataError(
+                    f"row {row} of {title}, one of the shortest sequences, does not fit the network by itself; "
+                    f"tf.datasets.pad gives all of them one length. The cause: {error}"
+                ) from None
         for alone, with_padding in zip(*results, strict=True):
             difference = with_padding[tuple(map(slice, alone.shape))] - alone
             if np.abs(difference).max() > 1e-4 * np.abs(alone).max() + 1e-7:

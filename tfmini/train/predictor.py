@@ -14,13 +14,15 @@ from tfmini.graph import Node, as_nodes
 from tfmini.graph.shapes import is_known
 from tfmini.layers import Dense, Layer
 from tfmini.layers.call import Call, nodes_in
+from tfmini.layers.layer import open_call
 from tfmini.layers.model import Model
 from tfmini.layers.parameter import Parameter, assign
 from tfmini.train.data import narrowed_lines, narrowed_rows, one_for_each
 from tfmini.train.encodings import End, InputEncoding, OutputEncoding, ends_of
 from tfmini.train.heads import Head
+from tfmini.train.nesting import scaled_input, unscaled_output
 from tfmini.train.sizes import Size, longest_open_size
-from tfmini.train.tables import BLOCK, Table, as_observations
+from tfmini.train.tables import BLOCK, Table, as_array, as_observations, flat_or_shaped
 
 MOST_VALUES = 1 << 23  # in all layers, for one block of rows
 
@@ -98,13 +100,17 @@ class Predictor:
         return self.layers[int(layer)] if is_place else self._call_of(layer).layer
 
     def __call__(self, inputs: Any, training: bool | None = None) -> Any:
-        """On nodes, the network is a layer: it adds its own layers there, with their weights. On data, it predicts."""
+        """On data, it predicts. On nodes, it adds its own layers there, with their weights and its scalers."""
         if not nodes_in(inputs):
             return self.predict(inputs)
         nodes = as_nodes([inputs[name] for name in self.input_names] if isinstance(inputs, dict) else inputs)
         if len(nodes) != len(self.input_names):
             raise ArgumentError(f"the network has the inputs {self.input_names}, and was called on {len(nodes)} nodes")
-        return _one_or_all(self.model.apply(nodes, bool(training), for_good=training is not None))
+        apply = partial(self.model.apply, training=bool(training), for_good=training is not None)
+        if open_call.get().used is not None:  # a layer must build the same graph after a fit has added scalers
+            return _one_or_all(apply(nodes))
+        outputs = apply(list(map(scaled_input, nodes, self.input_encodings)))
+        return _one_or_all(list(map(unscaled_output, outputs, self.output_encodings)))
 
     @property
     def trainable(self) -> bool:
@@ -200,6 +206,8 @@ class Predictor:
         """
         if layer is not None:
             return _one_or_all(self._values(self._call_of(layer).outputs, X))
+        if self._plain_row and type(X) is list and 0 < len(X) <= self.rows_at_a_time and type(X[0]) is list:
+            X = as_array(X, "X")
         is_clean = type(X) is np.ndarray and X.shape[1:] == self._plain_row and X.dtype.kind in "fiu"
         if is_clean and 0 < len(X) <= self.rows_at_a_time:
             # The usual call takes microseconds, so it skips the lists and blocks of the general one.
@@ -313,9 +321,13 @@ def _one_or_all(items: list[Any]) -> Any:
 
 
 def _table(data: Any, title: str, end: End, encoding: InputEncoding) -> Table:
+    if end.is_flattened:
+        data = flat_or_shaped(data, title, end.node.shape)
     table = as_observations(data, title, end.node.shape, encoding.feature_names, bool(end.vocabulary))
     if end.vocabulary:
         table.refuse_all_but_ids(end.vocabulary)
+    if end.padding is not None and math.isnan(end.padding):
+        table = table._replace(nan_is_padding=True)
     return table
 
 

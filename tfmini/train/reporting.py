@@ -4,6 +4,8 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+import numpy as np
+
 from tfmini.errors import NonFiniteError
 from tfmini.graph import Node
 from tfmini.graph.origin import caller
@@ -56,6 +58,7 @@ def divergence(step: int, epoch: int, node: Node | None, unscaled: Examples, rat
 def scaling_advice(unscaled: Examples) -> Iterator[str]:
     """What to do about inputs and targets that have no scaler, and lie far from 1."""
     for name, arrays in (("X", unscaled.x), ("y", unscaled.y)):
-        largest = max((max(float(one.max()), -float(one.min())) for one in arrays if one.dtype.kind in "fu"), default=1)
+        ends = [float(end(one)) for one in arrays if one.dtype.kind in "fu" for end in (np.nanmin, np.nanmax)]
+        largest = max(map(abs, ends), default=1)
         if largest > 10 or 0 < largest < 0.01:
             yield f'scale="standard", as {name} reaches {"only " * bool(largest < 1)}{largest:.3g}'

@@ -91,9 +91,17 @@ class Scaler:
 
 def _with_padding(rows: Any, scaled: Any, padding: float) -> Any:
     """Padding stays, and a real step that has been scaled to look like padding moves a little."""
-    choose, same, each = (where, equal, reduce_all) if is_node(rows) else (np.where, np.equal, np.all)
-    was, seems = (each(same(steps, padding), axis=-1, keepdims=True) for steps in (rows, scaled))
-    return choose(was, rows, choose(seems, scaled + 1e-6 * max(abs(padding), 1), scaled))
+    choose = where if is_node(rows) else np.where
+    moved = choose(is_padding(scaled, padding), scaled + 1e-6 * max(abs(padding), 1), scaled)
+    return choose(is_padding(rows, padding), padding, moved)
+
+
+@np.errstate(over="ignore")
+def is_padding(steps: Any, padding: float) -> Any:
+    """Which steps have this value throughout. In float32, since users' data may have been rounded to that."""
+    if is_node(steps):
+        return reduce_all(equal(cast(steps, float32), padding), -1, keepdims=True)
+    return (np.isnan(steps) if np.isnan(padding) else steps.astype(float32) == padding).all(-1, keepdims=True)
 
 
 def _mean_and_deviation(table: Table, weights: Array | None, middle: Array, half: Array) -> tuple[Array, Array]:

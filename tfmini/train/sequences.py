@@ -51,7 +51,8 @@ def padded(sequences: Any, lengths: Array, title: str, steps: int = 0, value: An
             )
     joined = np.concatenate([*arrays.values()] or [np.empty(0)])
     if joined.dtype.kind in "fiub" and not isinstance(value, str) and value != 0:
-        joined = joined.astype(np.result_type(joined, np.min_scalar_type(value)), copy=False)
+        needed = np.min_scalar_type(value)
+        joined = joined.astype(np.result_type(joined, np.float32 if needed == np.float16 else needed), copy=False)
     real = real_steps(lengths, max(steps, lengths.max()))
     result = np.full((*real.shape, *joined.shape[1:]), value, object if joined.dtype.kind in "US" else joined.dtype)
     result[real] = joined

@@ -1,5 +1,6 @@
 """Reading data as people hold it (lists, arrays, data frames) into a table of numbers, or saying what is in the way."""
 
+import math
 import re
 from collections.abc import Mapping, Sequence
 from datetime import date, timedelta
@@ -24,6 +25,7 @@ class Table(NamedTuple):
     title: str
     shape: tuple[int, ...]  # as a network takes it. Any axes between the first and the last are among the rows
     lengths: Array | None = None  # of its sequences, if they differed and have been padded
+    nan_is_padding: bool = False  # whether a step may be NaN throughout
 
     def blocks(self) -> list[slice]:
         rows = max(64, BLOCK // self.values.shape[1])
@@ -39,9 +41,14 @@ class Table(NamedTuple):
             place = f"row {index[0]}, at {list(map(int, index[1:]))}"
         raise DataError(f"{self.title} has {value!s} in {place}; {problem}")
 
+    def are_finite(self, lines: Array) -> Array:
+        """For each value in some of its rows. Padding passes."""
+        finite = np.isfinite(lines)
+        return finite | np.isnan(lines).all(1, keepdims=True) if self.nan_is_padding else finite
+
     def refuse_non_finite(self) -> None:
         for block in self.blocks() if self.values.dtype.kind == "f" else ():
-            if not (finite := np.isfinite(self.values[block])).all():
+            if not (finite := self.are_finite(self.values[block])).all():
                 advice = (
                     _preparation(dict(zip(self.names, self.values.T, strict=True)), self.title) if self.names else ""
                 )
@@ -59,7 +66,7 @@ class Table(NamedTuple):
         """Some observations, whose sequences are equally long, without their padding."""
         array = self.values.reshape(self.shape)
         array = array[rows] if self.lengths is None else array[rows, : self.lengths[rows[0]]]
-        return Table(array.reshape(-1, self.values.shape[1]), self.names, self.title, array.shape)
+        return self._replace(values=array.reshape(-1, self.values.shape[1]), shape=array.shape, lengths=None)
 
 
 def as_table(data: Any, title: str = "X", width: int | None = None, names: Sequence[str] | None = None) -> Table:
@@ -94,7 +101,7 @@ def as_observations(
     if len(shape) == 1:
         table = as_table(data, title, 1, names)
         return table._replace(shape=table.shape[:1])
-    data = unpacked(data)
+    data, names = _frames_as_arrays(unpacked(data), title, names) if len(shape) == 3 else (unpacked(data), None)
     lengths = None if isinstance(shape[1], int) else unequal_lengths(data)
     if lengths is not None and not lengths.all():
         raise DataError(f"row {lengths.argmin()} of {title} is an empty sequence; drop it first")
@@ -108,7 +115,31 @@ def as_observations(
     if not (fitting := [way for way in ways if compatible(way, shape)]):
         advice = shape_advice(array.shape, shape, title)
         raise DataError(f"{title} has the shape {show(array.shape)}, where the network takes {show(shape)}{advice}")
-    return as_table(array.reshape(-1, width_of(shape)), title)._replace(shape=fitting[0], lengths=lengths)
+    table = as_table(array.reshape(-1, width_of(shape)), title)
+    names = list(names) if names and len(names) == width_of(shape) else None
+    return table._replace(names=names, shape=fitting[0], lengths=lengths)
+
+
+def _frames_as_arrays(data: Any, title: str, names: Sequence[str] | None) -> tuple[Any, Sequence[str] | None]:
+    """A sequence may be a frame with a row for each step. Its columns go by `names`, or by those of the first frame."""
+    if names and hasattr(data, "columns"):
+        return as_table(data, title, names=names).values, names
+    if not isinstance(data, list | tuple) or not data or not hasattr(data[0], "columns"):
+        return data, None
+    names = names or column_names(data[0])
+    return [as_table(frame, f"{title}[{at}]", names=names).values for at, frame in enumerate(data)], names
+
+
+def flat_or_shaped(data: Any, title: str, shape: Any) -> Any:
+    """For an input that is flattened anyway: flat rows in its shape, or pictures as its rows. Other data stays."""
+    if len(shape) == 2 and column_keys(named_rows_as_columns(data, None)):
+        return data
+    array, size = as_array(unpacked(data), title), math.prod(shape[1:])
+    if len(shape) > 2:
+        fits = array.ndim in (1, 2) and array.shape[-1] == size
+    else:
+        fits = array.ndim > 2 and math.prod(array.shape[1:]) == size
+    return array.reshape(-1, *shape[1:]) if fits else data
 
 
 def width_of(shape: Sequence[Any]) -> int:

@@ -18,7 +18,7 @@ from tfmini.train.feeding import Feeding, follow_padding
 from tfmini.train.heads import PROBABILITIES, Head
 from tfmini.train.history import Progress
 from tfmini.train.predictor import Predictor
-from tfmini.train.scalers import Scaler
+from tfmini.train.scalers import Scaler, is_padding
 from tfmini.train.scores import ERRORS, Measure, Scoring, logits_wanted
 from tfmini.train.sequences import real_steps
 from tfmini.train.tables import BLOCK, Table
@@ -181,10 +181,10 @@ def _fitted_scaler(kind: str, table: Table, end: End, real: Array | None, weight
     if end.padding is not None:
         if len(table.shape) != 3:
             raise ArgumentError("`scale` would hide the padding from Masking; give the Input as [steps, features]")
-        is_data = (table.values != end.padding).any(1).reshape(table.shape[:2])
+        is_data = ~is_padding(table.values, end.padding).reshape(table.shape[:2])
         real = is_data if real is None else real & is_data
     scaler = Scaler(kind).fit(table, weighting.product(weights, real))
-    scaler.padding = end.padding
+    scaler.padding = None if table.nan_is_padding else end.padding  # NaN stays NaN anyway
     return scaler
 
 

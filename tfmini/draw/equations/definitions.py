@@ -79,12 +79,18 @@ def _cells(window: Window, lengths: Sequence[Any], places: str) -> list[str]:
             f"{factor if factor > 1 else ''}{letter}"
             for factor, letter in ((stride, places[axis]), (dilation, "ij"[axis]))
         )
-        cells.append(f"{place} + {cell}" + f" - {before}" * bool(before))
+        cells.append(_sum(place, cell * (window.size[axis] > 1)) + f" - {before}" * bool(before))
     return cells
 
 
-def _sums(window: Window) -> str:
-    return " ".join(rf"\sum_{{{letter}=0}}^{{{size - 1}}}" for letter, size in zip("ij", window.size, strict=False))
+def _sums(sizes: Sequence[int], letters: str) -> str:
+    """A sum of one term is not written."""
+    pairs = zip(letters, sizes, strict=False)
+    return "".join(rf"\sum_{{{letter}=0}}^{{{size - 1}}} " for letter, size in pairs if size > 1)
+
+
+def _indices(sizes: Sequence[int], letters: str) -> list[str]:
+    return [letter if size > 1 else "0" for letter, size in zip(letters, sizes, strict=False)]
 
 
 def _padding(window: Window, words: str) -> str:
@@ -95,9 +101,14 @@ def _padding(window: Window, words: str) -> str:
 def _convolution(use: Use) -> Iterator[str]:
     layer, (_, *lengths, channels) = use.call.layer, use.call.input.shape or ()
     rank, depth = layer.rank, int(channels or 0) // layer.groups
-    channel = "c" if layer.groups == 1 else rf"{depth} \lfloor o / {layer.filters // layer.groups} \rfloor + c"
-    x, W = _at(use.x, *_cells(layer.window, lengths, "rs"), channel), _at(use.parameter("W"), *"ij"[:rank], "c", "o")
-    total = rf"{_sums(layer.window)} \sum_{{c=0}}^{{{depth - 1}}} {x} \, {W}"
+    sizes, letters = (*layer.kernel_size, depth), "ij"[:rank] + "c"
+    indices = _indices(sizes, letters)
+    channel = indices[-1]
+    if layer.groups > 1:
+        group = rf"\lfloor o / {layer.filters // layer.groups} \rfloor" if layer.filters > layer.groups else "o"
+        channel = f"{depth} {group} + c" if depth > 1 else group
+    x, W = _at(use.x, *_cells(layer.window, lengths, "rs"), channel), _at(use.parameter("W"), *indices, "o")
+    total = rf"{_sums(sizes, letters)}{x} \, {W}"
     z = _sum(use.parameter("b") and _at(use.parameter("b"), "o"), total)
     note = _padding(layer.window, "0 outside")
     yield f"{_at(use.a, *'rs'[:rank], 'o')} &= {use.activated(z, layer.activation)}{note}"
@@ -108,7 +119,8 @@ def _transposed_convolution(use: Use) -> Iterator[str]:
     sums = " ".join(
         rf"\sum_{{{cell} = {place}}}" for cell, place in zip(_cells(layer.window, lengths, "uv"), "rs", strict=True)
     )
-    total = rf"{sums} \sum_c {_at(use.x, *'uvc')} \, {_at(use.parameter('W'), *'ijoc')}"
+    W = _at(use.parameter("W"), *_indices(layer.kernel_size, "ij"), "o", "c")
+    total = rf"{sums} \sum_c {_at(use.x, *'uvc')} \, {W}"
     z = _sum(use.parameter("b") and _at(use.parameter("b"), "o"), total)
     yield f"{_at(use.a, *'rso')} &= {use.activated(z, layer.activation)}"
 
@@ -120,7 +132,7 @@ def _pooling(use: Use) -> Iterator[str]:
         limits = r",\; ".join(rf"0 \le {letter} < {size}" for letter, size in zip("ij", window.size, strict=False))
         sign = (r"\max" if layer.takes_maximum else r"\operatorname{mean}") + f"_{{{limits}}}"
     else:
-        sign = rf"\frac{{1}}{{{math.prod(window.size)}}} " + _sums(window)
+        sign = rf"\frac{{1}}{{{math.prod(window.size)}}} " + _sums(window.size, "ij").strip()
     yield f"{_at(use.a, *'rs'[: layer.rank], 'c')} &= {sign} {_at(use.x, *_cells(window, lengths, 'rs'), 'c')}{note}"
 
 
