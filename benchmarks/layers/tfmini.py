@@ -3,7 +3,7 @@ from benchmarks.architectures import GATES, Architecture
 from benchmarks.layers import EPSILON
 from tfmini import layers as L
 
-RECURRENT = {"rnn": "SimpleRNN", "gru": "GRU", "lstm": "LSTM"}
+RECURRENT = {"rnn": L.SimpleRNN, "gru": L.GRU, "lstm": L.LSTM}
 
 
 def logits(architecture: Architecture, x: tf.Node) -> tuple[tf.Node, list[L.Layer]]:
@@ -21,7 +21,7 @@ def logits(architecture: Architecture, x: tf.Node) -> tuple[tf.Node, list[L.Laye
         elif kind == "pool":
             x = L.MaxPool2D(size)(x)
         elif kind in GATES:
-            x = kept(getattr(L, RECURRENT[kind])(size))(x)
+            x = kept(RECURRENT[kind](size))(x)
         elif kind == "embedding":
             tokens = architecture.inputs[0]
             x = kept(L.Embedding(architecture.classes, size))(x) + kept(L.Embedding(tokens, size))(tf.range(tokens))
