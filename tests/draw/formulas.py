@@ -16,4 +16,5 @@ LECTURE_TEX = [
     r"$\left\lfloor \frac{n + 2p - k}{s} \right\rfloor + 1, \quad \left\langle u, v \right\rangle \binom{n}{k}$",
     r"$\left. \dfrac{df}{dx} \right|_{x=0} \left\{ \frac{\frac{a}{b}}{1 + \frac{1}{c}} \middle| \mathbb{1} \right\}^2$",
     r"$\sqrt[3]{\frac{2}{n_\text{in}}} \boxed{x * k} \lim\limits_{h \to 0} \prod_{\substack{i \\ j}} x \notin A$",
+    r"$\textcolor{red}{\delta_j} = {\color{blue} \frac{1}{2} w} + x_\operatorname{in} \left( 1 \text{ at \eta}$",
 ]

@@ -34,6 +34,10 @@ def test_scripts_stack():
         (r"$ \alpha $ and \(\beta\)", "α and β"),
         (r"$\mathcal{LN}\mathbb{E1}\|x\|$", "ℒ𝒩𝔼𝟙‖x‖"),
         (r"$p(y \mid x) := \left(a * b\right)$", "p(y | x) := (a ∗ b)"),
+        (r"$\left( x$ or $\left. y \right] \right) \text{the \alpha}$", "(x or y])the α"),
+        (r"$HOME\data or $PATH", r"$HOME\data or $PATH"),
+        (r"from $$ to $$$, or $$5 to $$6", "from $$ to $$$, or $$5 to $$6"),
+        (r"in $ per C:\runs, in $ too", r"in $ per C:\runs, in $ too"),
         (r"\$x\$", "$x$"),
         (Name(r"$x_1$ \$"), r"$x_1$ \$"),
         ("a\x00b", "a b"),
@@ -83,14 +87,12 @@ def test_bad_mathematics_names_the_cause(source, cause):
 @pytest.mark.parametrize(
     ("source", "cause"),
     [
-        (r"$\left( x$", r"\\right is missing"),
-        (r"$x \right)$", "closes nothing"),
         (r"$\left x \right)$", "followed by a bracket"),
         (r"$\begin{tikzcd} a \end{tikzcd}$", "tikzcd"),
         (r"$\begin{cases} a \end{pmatrix}$", r"end\{cases\} is missing"),
         (r"$a & b$", "aligned"),
-        (r"$\color{red} x$", "color"),
-        (r"$\text{the \alpha}$", "alpha"),
+        (r"$\color{reed} x$", "one of red"),
+        (r"$\text{the \emph}$", "emph"),
         ("$\frac{1}{2}$", "put an r"),
         ("$J(\theta)$", "put an r"),
         ("$" + "{" * 2000 + "}" * 2000 + "$", "nested"),
@@ -126,6 +128,20 @@ def test_aligned_lines_meet_at_the_ampersand():
     row = formula(r"\begin{aligned} abc &= 1 \\ d &= 22 \end{aligned}")
     first, second = (run for run in row.runs if "=" in run.text)
     assert first.x == pytest.approx(second.x) and second.y - first.y > 1
+
+
+def test_a_colour_lasts_for_its_group_or_its_argument():
+    row = formula(r"a {\color{red} \frac{b}{\textcolor{#00ff00}{c}} d} \textcolor[HTML]{0000FF}{e} \bar f")
+    red = "#D00000"
+    assert [run.colour for run in row.runs] == [None, red, "#00FF00", red, "#0000FF", None]
+    assert len(row.rules) == 2 and row.rule_colours == {0: red}
+
+
+def test_a_colour_is_written_and_is_lighter_on_a_dark_page(tmp_path):
+    for theme, code in (("lecture", "000080"), ("dark", "8C8CC6")):
+        figure = tf.draw.neurons([1, 1], theme=theme).caption(r"$\color{navy} \frac12$")
+        figure.save(path := tmp_path / "figure.tex")
+        assert f'fill="#{code}"' in figure.svg and f'stroke="#{code}"' in figure.svg and code in path.read_text()
 
 
 def test_wrapping_keeps_every_word_and_the_limit():

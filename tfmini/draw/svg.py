@@ -46,7 +46,7 @@ def _item(item: Item, theme: Theme) -> str:
         return _arrow(item, paint.stroke)
     if isinstance(item, Label):
         backing = f'<rect {_rectangle(item)} rx="3" fill="{theme.page}"/>' if item.backed else ""
-        return backing + _text(item, paint.text, theme.fonts)
+        return backing + _text(item, paint.text, theme)
     paint = theme.paint(item.role, item.strength)
     style = f'fill="{paint.fill or "none"}" {_stroke(paint.stroke, item.line, item.dash)}'
     if isinstance(item, Polygon):
@@ -56,7 +56,7 @@ def _item(item: Item, theme: Theme) -> str:
         shape = f'<circle cx="{_n(item.x)}" cy="{_n(item.y)}" r="{_n(item.radius)}" {style}/>'
     else:
         shape = f'<rect {_rectangle(item)} rx="{_n(item.corner)}" {style}/>'
-    return shape + (_text(Label(item.x, item.y, item.text), paint.text, theme.fonts) if item.text else "")
+    return shape + (_text(Label(item.x, item.y, item.text), paint.text, theme) if item.text else "")
 
 
 def _arrow(arrow: Arrow, colour: str) -> str:
@@ -73,36 +73,39 @@ def _arrow(arrow: Arrow, colour: str) -> str:
     return markup if arrow.opacity == 1 else f'<g opacity="{_n(arrow.opacity)}">{markup}</g>'
 
 
-def _text(label: Label, colour: str, fonts: Fonts) -> str:
+def _text(label: Label, colour: str, theme: Theme) -> str:
     """One <text> a line, followed by the line's rules."""
-    label = Label(label.x, label.y, in_fonts(label.text, fonts), align=label.align)
+    label = Label(label.x, label.y, in_fonts(label.text, theme.fonts), align=label.align)
     size, markup = label.text.size, []
     for line, x, y in label.lines():
         runs = line.row.runs if any(run.text.strip() for run in line.row.runs) else []
         common = f'y="{_n(y)}" font-size="{_n(size)}" fill="{colour}"'
         if any(" " in run.text for run in runs):
             common += ' xml:space="preserve"'
-        if len(runs) == 1 and runs[0][2:] == (0, 0, 1):
+        if len(runs) == 1 and runs[0][2:] == (0, 0, 1, None):
             # Anchored in the middle, a word stays centred even in a font of other widths.
             anchor = f'x="{_n(x + size * line.row.width / 2)}" text-anchor="middle"'
             anchor = anchor if label.align == "centre" else f'x="{_n(x)}"'
             words = escape(runs[0].text, False)
-            markup.append(f"<text {anchor} {common}{_face(runs[0].face, fonts)}>{words}</text>")
+            markup.append(f"<text {anchor} {common}{_face(runs[0].face, theme.fonts)}>{words}</text>")
         elif runs:
-            markup.append(f'<text x="{_n(x)}" {common}>{_spans(line, x, y, size, fonts)}</text>')
-        for rule in line.row.rules:
+            markup.append(f'<text x="{_n(x)}" {common}>{_spans(line, x, y, size, theme)}</text>')
+        for at, rule in enumerate(line.row.rules):
             ends = [(x + size * left, y + size * top) for left, top in rule]
-            markup.append(_arrow(Arrow(ends, width=size / 20, head=0), colour))
+            own = line.row.rule_colours.get(at)
+            markup.append(_arrow(Arrow(ends, width=size / 20, head=0), theme.ink(own) if own else colour))
     return "".join(markup)
 
 
-def _spans(line: Line, x: float, y: float, size: float, fonts: Fonts) -> str:
+def _spans(line: Line, x: float, y: float, size: float, theme: Theme) -> str:
     """Each run has its own place, which every renderer honours; baseline-shift is not portable."""
     spans = []
     for run in line.row.runs:
-        attributes = f'x="{_n(x + size * run.x)}" y="{_n(y + size * run.y)}"{_face(run.face, fonts)}'
+        attributes = f'x="{_n(x + size * run.x)}" y="{_n(y + size * run.y)}"{_face(run.face, theme.fonts)}'
         if run.scale != 1:
             attributes += f' font-size="{_n(size * run.scale)}"'
+        if run.colour:
+            attributes += f' fill="{theme.ink(run.colour)}"'
         spans.append(f"<tspan {attributes}>{escape(run.text, False)}</tspan>")
     return "".join(spans)
 

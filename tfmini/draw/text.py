@@ -9,15 +9,24 @@ from tfmini.draw.fonts import ASCENT, DESCENT, Face, Fonts, advance, measured_in
 from tfmini.draw.mathtext import Row, formula
 from tfmini.errors import ArgumentError
 
-# As in Pandoc, "$5 or $6" is not mathematics: the dollars must hug a formula, and no digit may follow.
-# A command between them leaves no doubt, whatever the spaces. Each of the first three forms is a display.
 _FORMULA = re.compile(
-    r"(?<!\\)(?:\$\$(.+?)\$\$|\\\[(.+?)\\\]|(\\begin\{([A-Za-z]+\*?)\}.*?\\end\{\4\})|\\\((.+?)\\\)"
-    r"|\$(?!\s)((?:\\.|[^$\\\n])+)(?<!\s)\$(?!\d)|\$(?![\d.,]+\s)(?=[^$]*\\[A-Za-z])((?:\\.|[^$\\])+)\$(?!\d))",
-    re.DOTALL,
+    r"""(?<!\\)(?:
+        (?<!\$)\$\$ (?P<display>(?:\\.|[^$\\])+) \$\$(?![\d$])
+      | \\\[ (?P<bracketed>.+?) \\\]
+      | (?P<environment>\\begin\{(?P<name>[A-Za-z]+\*?)\} .*? \\end\{(?P=name)\})
+      | \\\( (?P<inline>.+?) \\\)
+        # As in Pandoc, "$5 or $6" is not mathematics: the dollars must hug a formula, and no digit may follow.
+      | \$(?!\s) (?P<hugged>(?:\\.|[^$\\\n])+) (?<!\s)\$(?!\d)
+        # With spaces inside the dollars, it must hold a command, and must not end where a hugged one starts.
+      | (?<!\w)\$(?![\d.,]+\s)(?=[^$]*\\[A-Za-z]) (?P<loose>(?:\\.|[^$\\])+) \$(?![\w\\])
+    )""",
+    re.DOTALL | re.VERBOSE,
 )
+_DISPLAYS = ("display", "bracketed", "environment")
 # What Python makes of \alpha, \beta, \frac, \right, \theta, \vec and the like, in a string without an r before it.
-_SWALLOWED = re.compile("\\$[^$]*?([\a\b\f\v][a-z]+|\r(?:ight|ho)|\t(?:heta|imes|ext|anh|op|ilde|au)|\nabla)[^$]*\\$")
+_SWALLOWED = re.compile(
+    "\\$[^$]*?([\a\b\f\v][a-z]+|\r(?:ight|ho)|\t(?:heta|imes|ext|anh|op|ilde|au)|\nabla\\b)[^$]*\\$(?!\\d)"
+)
 _CONTROLS = [*range(10), *range(11, 32), *range(0x7F, 0xA0), 0x2028, 0x2029, *range(0xD800, 0xE000), 0xFFFE, 0xFFFF]
 _UNPRINTABLE = dict.fromkeys(_CONTROLS, " ")
 _LEADING, _FORMULA_LEADING = 0.05, 0.25
@@ -121,12 +130,22 @@ def _split(parts: tuple[str, ...]) -> list[tuple[str, bool]]:
             )
         part, start = printable(part), 0
         for match in _FORMULA.finditer(part):
-            display = match[1] or match[2] or match[3]
-            source = rf"\displaystyle {display}" if display else match[5] or match[6] or match[7]
-            pieces += [(part[start : match.start()].replace("\\$", "$"), False), (source.replace("\n", " "), True)]
+            source = match[match.lastgroup or 0].replace("\n", " ")
+            if match.lastgroup == "loose" and not _is_formula(source):
+                continue
+            source = rf"\displaystyle {source}" if match.lastgroup in _DISPLAYS else source
+            pieces += [(part[start : match.start()].replace("\\$", "$"), False), (source, True)]
             start = match.end()
         pieces.append((part[start:].replace("\\$", "$"), False))
     return pieces
+
+
+def _is_formula(source: str) -> bool:
+    try:
+        formula(source)
+    except ArgumentError:
+        return False
+    return True
 
 
 def _balanced_lines(pieces: list[tuple[str, bool]], face: Face, limit: float) -> list[list[tuple[str, bool]]]:

@@ -161,6 +161,10 @@ class Theme:
         fill = blend(self.page, paint.fill, strength) if strength <= 1 else blend(BLACK, paint.fill, 1 / strength)
         return Paint(fill, paint.stroke, legible_on(fill))
 
+    def ink(self, colour: str) -> str:
+        """For words in a colour that a caption names: lighter, if it would be lost on a dark page."""
+        return colour if is_light(self.page) or is_light(colour) else blend(colour, WHITE, 0.55)
+
     def scale(self, name: Scale) -> list[str]:
         """Evenly spaced colours, for the levels from 0 to 1."""
         low, high = (self[role].fill or self[role].stroke for role in ("negative", "positive"))

@@ -5,7 +5,8 @@ import unicodedata
 import zlib
 from collections.abc import Iterator
 
-from tfmini.draw.mathtext import SYMBOLS, TOKEN
+from tfmini.draw.mathtext import SYMBOLS
+from tfmini.draw.mathtext.tokens import COLOURING, WORDS, colour_of, plain_words, tokens_of
 from tfmini.draw.raster import pixels
 from tfmini.draw.scene import Arrow, Circle, Dash, Image, Label, Leaf, Point, Polygon, Scene, leaves
 from tfmini.draw.text import in_fonts
@@ -100,27 +101,31 @@ def _nodes(label: Label, colour: str, theme: Theme) -> Iterator[str]:
     font = rf"\fontsize{{{size:g}}}{{{size:g}}}\sffamily" + r"\bfseries" * label.text.bold
     for line, x, y in label.lines():
         anchor, x = ("base", label.x) if label.align == "centre" else ("base west", x)
-        words = "".join(_formula(source) if is_formula else _words(source) for source, is_formula in line.pieces)
+        words = "".join(_formula(piece, theme) if is_formula else _words(piece) for piece, is_formula in line.pieces)
         yield rf"\node[anchor={anchor}, text={_colour(colour)}, font={font}] at {_at((x, y))} {{{words}}};"
 
 
-def _formula(source: str) -> str:
+def _formula(source: str, theme: Theme) -> str:
     """The source has been typeset once already, so it holds no command but the known ones."""
 
-    def convert(match: re.Match[str]) -> str:
-        token = match[0]
-        if words := re.fullmatch(r"\\(text\w*|mbox)\s*\{(.*)\}", token):
-            command = words[1] if words[1] not in ("text", "mbox") else "textrm"
-            return f"\\{command}{{" + _words(re.sub(r"\\(.)", r"\1", words[2])) + "}"
+    def convert(token: str) -> str:
+        if words := WORDS.fullmatch(token):
+            face = words[1] if words[1] not in ("text", "mbox") else "textrm"
+            return f"\\{face}{{{_words(plain_words(words[2]))}}}"
+        if (command := COLOURING.fullmatch(token)) and (colour := colour_of(token)):
+            return f"\\{command[1]}[HTML]{{{theme.ink(colour)[1:]}}}"
         if display := re.fullmatch(r"(\\(?:begin|end))\{(align|split|gather|equation)\*?\}", token):
             return f"{display[1]}{{{'aligned' if display[2] in ('align', 'split') else 'gathered'}}}"
         if token in _COMMANDS:
-            return _COMMANDS[token] + " "
+            return _COMMANDS[token]
         return _STAND_INS.get(token, token) if token.isascii() else rf"\textit{{{_words(token)}}}"
 
     # LaTeX's blackboard alphabet has only capitals.
     source = re.sub(r"\\mathbb(?=\s*\{?\s*[a-z0-9])", r"\\mathbf", source)
-    return f"${TOKEN.sub(convert, source)}$"
+    source = re.sub(r"(?<=[_^])\s*\\operatorname(?=\s*\{)", r"\\mathrm", source)  # as a script it needs braces
+    # A command that ends in a letter needs a space after it.
+    parts = (part + " " * bool(re.search(r"\\[A-Za-z]+$", part)) for part in map(convert, tokens_of(source)))
+    return f"${''.join(parts)}$"
 
 
 def _words(text: str) -> str:

@@ -8,6 +8,7 @@ from tfmini.draw.mathtext import rows
 from tfmini.draw.mathtext.rows import AXIS, SCRIPT, Row
 from tfmini.draw.mathtext.symbols import (
     ALPHABETS,
+    COLOURS,
     FUNCTIONS,
     OPERATORS,
     RELATIONS,
@@ -17,12 +18,9 @@ from tfmini.draw.mathtext.symbols import (
     WITH_LIMITS,
     in_alphabet,
 )
+from tfmini.draw.mathtext.tokens import COLOURING, WORDS, colour_of, plain_words, tokens_of
 from tfmini.errors import ArgumentError
 
-TOKEN = re.compile(
-    r"\\(?:text(?:rm|bf|it|sf)?|mbox)\s*\{(?:\\.|[^{}\\])*\}|\\(?:begin|end)\{[A-Za-z]*\*?\}"
-    r"|\\operatorname\*|\\[A-Za-z]+|\\\\(?:\[[\d.]+(?:pt|e[mx]|mm)\])?|\\.|\S"
-)
 _FACES: dict[str, Face] = {"mathrm": "serif", "mathit": "italic", "mathbf": "heavy", "mathsf": "sans"}
 _FACES |= {"boldsymbol": "heavy italic", "textbf": "heavy", "textit": "italic", "textsf": "sans"}
 _ACCENTS = {"hat": ("\u0302", "ˆ"), "tilde": ("\u0303", "˜"), "dot": ("\u0307", "˙"), "ddot": ("\u0308", "¨")}
@@ -30,7 +28,7 @@ _SIZES = {"big": 0.67, "Big": 0.9, "bigg": 1.2, "Bigg": 1.5}
 _MATRICES = {"matrix": "..", "pmatrix": "()", "bmatrix": "[]", "Bmatrix": "{}", "vmatrix": "||", "Vmatrix": "‖‖"}
 _DISPLAYS = {"aligned": "rl", "align": "rl", "split": "rl", "gathered": "c", "gather": "c", "equation": "c"}
 # LaTeX takes these as an argument, as in x^\max, only inside braces.
-_NEED_BRACES = {*FUNCTIONS, *WITH_LIMITS, *_ACCENTS, *SPACES, "sqrt", "bar", "vec", "left", "operatorname"}
+_NEED_BRACES = {*FUNCTIONS, *WITH_LIMITS, *_ACCENTS, *SPACES, "sqrt", "bar", "vec", "left"}
 _OPERATORS = {*FUNCTIONS, *WITH_LIMITS, "sum", "prod", "int", "operatorname", "operatorname*", "mathop"}
 _DEEPEST = 40
 
@@ -52,7 +50,7 @@ def formula(source: str) -> Row:
 class _Parser:
     def __init__(self, source: str) -> None:
         self.source, self.depth = source, 0
-        self.tokens = ["", *TOKEN.findall(source)[::-1]]
+        self.tokens = ["", *tokens_of(source)[::-1]]
 
     @property
     def next(self) -> str:
@@ -142,13 +140,28 @@ class _Parser:
         elif name in ("mathbin", "mathrel", "bmod"):
             sign = Row().write("mod", "serif") if name == "bmod" else self.argument(style._replace(spaced=False))
             row.write(" ", "serif").then(sign).write(" ", "serif")
-        elif words := re.fullmatch(r"(text\w*|mbox)\s*\{(.*)\}", name):
-            if command := re.search(r"\\[A-Za-z]+|(?<!\\)\$", words[2]):
+        elif words := WORDS.fullmatch(token):
+            if command := re.search(r"\\[A-Za-z]+", text := plain_words(words[2])):
                 raise self.error(f"{command[0]} cannot stand inside \\{words[1]}; close its braces first")
-            row.write(re.sub(r"\\(.)", r"\1", words[2]), _FACES.get(words[1], "serif"))
+            row.write(text, _FACES.get(words[1], "serif"))
+        elif COLOURING.fullmatch(token):
+            self.coloured(row, token, style)
         else:
             row.then(self.construct(name, style))
         self.depth -= 1
+
+    def coloured(self, row: Row, token: str, style: _Style) -> None:
+        """\\color lasts to the end of its group, and \\textcolor for one argument."""
+        before, row.pen = row.pen, colour_of(token)
+        if row.pen is None:
+            raise self.error(f"{token} needs a code, as in \\color{{#C00000}}, or one of {', '.join(COLOURS)}")
+        if token.startswith(r"\textcolor"):
+            if self.skip("{"):  # in the same row, so that a sign keeps its spaces
+                self.sequence(style, row)
+                self.expect("}")
+            else:
+                row.then(self.argument(style))
+            row.pen = before
 
     def operator(self, row: Row, name: str, style: _Style) -> None:
         """A function's name or a large sign, with its scripts and the spaces around it."""
@@ -165,10 +178,7 @@ class _Parser:
         if stacks:
             row.then(rows.with_limits(sign, *self.both_scripts(style)))
         else:
-            if len(sign.runs) == 1 and sign.runs[0].scale == 1 and not sign.rules:
-                row.write(*sign.runs[0][:2])
-            else:
-                row.then(sign)
+            row.then(sign)
             self.scripts(row, sign, style)
         is_followed = not self.at_end() and self.next not in (*"([')],=", r"\left")
         row.write(" " * is_followed, "serif")

@@ -21,6 +21,7 @@ class Run(NamedTuple):
     x: float = 0.0
     y: float = 0.0
     scale: float = 1.0
+    colour: str | None = None  # by default, that of the label
 
     @property
     def end(self) -> float:
@@ -34,20 +35,26 @@ class Row:
     runs: list[Run] = field(default_factory=list)
     rules: list[Stroke] = field(default_factory=list)
     width: float = 0.0
+    rule_colours: dict[int, str] = field(default_factory=dict)  # by their places in `rules`
+    pen: str | None = None  # the colour of what is added next, unless that has its own
 
     def write(self, text: str, face: Face) -> "Row":
         """Add `text`. A symbol from another font has a run to itself, so that its true width moves nothing else."""
         last = self.runs[-1] if self.runs and not is_borrowed(self.runs[-1].text + text) else None
-        if last and (last.face, last.y, last.scale) == (face, 0, 1) and abs(last.end - self.width) < 1e-6:
+        if last and last == Run(last.text, face, last.x, colour=self.pen) and abs(last.end - self.width) < 1e-6:
             self.runs[-1] = last._replace(text=last.text + text)
         elif text:
-            self.runs.append(Run(text, face, self.width))
+            self.runs.append(Run(text, face, self.width, colour=self.pen))
         self.width += advance(text, face)
         return self
 
     def put(self, other: "Row", x: float, y: float = 0.0, scale: float = 1.0) -> "Row":
-        self.runs += [Run(r.text, r.face, x + r.x * scale, y + r.y * scale, r.scale * scale) for r in other.runs]
-        self.rules += [[(x + left * scale, y + top * scale) for left, top in rule] for rule in other.rules]
+        for text, face, left, top, size, colour in other.runs:
+            self.runs.append(Run(text, face, x + left * scale, y + top * scale, size * scale, colour or self.pen))
+        for at, rule in enumerate(other.rules):
+            if colour := other.rule_colours.get(at, self.pen):
+                self.rule_colours[len(self.rules)] = colour
+            self.rules.append([(x + left * scale, y + top * scale) for left, top in rule])
         self.width = max(self.width, x + other.width * scale)
         return self
 
@@ -104,7 +111,7 @@ def accented(row: Row, combining: str, spacing: str) -> Row:
     """Fonts draw ŷ better than y under a loose hat, so use the single character where there is one."""
     composed = unicodedata.normalize("NFC", "".join(run.text for run in row.runs) + combining)
     if len(composed) == 1 and row.runs and composed < "\u0180":
-        return Row().write(composed, row.runs[0].face)
+        return Row(pen=row.runs[0].colour).write(composed, row.runs[0].face)
     row.runs.append(Run(spacing, "italic", (row.width - advance(spacing, "italic")) / 2, min(0, row.top + 0.46)))
     return row
 

@@ -40,6 +40,11 @@ FUNCTIONS |= {"arcsin", "arccos", "arctan"}
 # In a display, the scripts of these stand above and below them.
 WITH_LIMITS = {"max", "min", "lim", "sup", "inf", "det", "Pr", "argmax", "argmin"}
 SPACES = {",": " ", ":": " ", ";": " ", " ": " ", "quad": " " * 4, "qquad": " " * 8, "!": "", "nonumber": ""}
+COLOURS = _table(
+    """red #D00000 green #008000 blue #0033CC cyan #0099B8 magenta #C800C8 yellow #C8A800 orange #E67300 purple #800080
+    violet #8A2BE2 brown #8B4513 teal #008080 olive #808000 lime #62B000 pink #E0508C navy #000080 maroon #800000
+    black #000000 darkgray #404040 gray #808080 grey #808080 lightgray #BFBFBF white #FFFFFF"""
+)
 # command: the names of its letters in Unicode, which had a few of them before it had the whole alphabet
 ALPHABETS = {"mathbb": "DOUBLE-STRUCK", "mathcal": "SCRIPT", "mathtt": "MONOSPACE"}
 
