@@ -39,7 +39,7 @@ if TYPE_CHECKING:
     from tfmini.network.storage import load
     from tfmini.runtime.checking import check_gradients
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 # Names that load on first use, to keep `import tfmini` quick: "module" or "module:name".
 _LAZY = {

@@ -90,7 +90,8 @@ class Estimator:
         else:
             self.net = tf.Network(case.sizes, case.activation, case.output, seed=0, dtype=case.dtype, tier=_tier())
             self.net.weights, self.net.biases = zip(*initial_layers(case), strict=True)
-        self.predict, self.save = _watched(self.net).predict, self.net.save
+        self.predict, self.save = self.net.predict, self.net.save
+        _watched(self.net if case.trains else self.net.session)
 
     def fit(self, x: Array, y: Array, shuffle: bool) -> list[float]:
         case = self.case
