@@ -49,20 +49,69 @@ def test_the_page_shows_every_file(bare):
     assert {"op-graph.svg", "neuron.svg", "neuron-worked.svg", "network.svg", "notes-network.svg"} <= linked(folder)
 
 
-def test_the_code_on_the_page_makes_the_figure_over_it(bare):
+def snippets(folder):
+    page = (folder / "index.html").read_text(encoding="utf-8")
+    found = re.findall(r'<figure id="([^"]+)".*?<code>([^<]*)', page, re.DOTALL)
+    return {name: html.unescape(code) for name, code in found}
+
+
+def paste(code):
+    with tf.Graph().as_default():
+        exec(code, {})
+
+
+def test_a_snippet_has_the_setup_that_it_needs_and_no_other(bare, tmp_path, monkeypatch):
     _, folder = bare
-    sections = (folder / "index.html").read_text(encoding="utf-8").split("<h2")[1:]
-    compared = 0
-    for section in sections:
-        namespace = {}
-        with tf.Graph().as_default():
-            for name, code in re.findall(r'(?:<img src="([^"]+)"[^>]*>\n)?<pre><code>([^<]*)', section):
-                *statements, last = html.unescape(code).splitlines()
-                exec("\n".join([*statements, f"shown = {last}" if name else last]), namespace)
-                if name:
-                    assert namespace["shown"].svg == (folder / name).read_text(encoding="utf-8"), name
-                    compared += 1
-    assert compared == len(list(folder.glob("*.svg"))) > 50
+    monkeypatch.chdir(tmp_path)
+    code = snippets(folder)
+    assert "net.fit" in code["xor-worked"] and "net.fit" not in code["notes-network"]
+    assert "numpy" not in code["receptive-field"] and not any("print(" in one for one in code.values())
+    for file in ("xor-worked.svg", "backward-step.svg", "layer-first.svg", "neuron-steps.html"):
+        paste(code[Path(file).stem])
+        assert Path(file).read_bytes() == (folder / file).read_bytes()
+
+
+@pytest.mark.slow
+def test_every_snippet_runs_alone_and_saves_its_figure(tmp_path, monkeypatch):
+    from matplotlib import pyplot
+
+    folder = tmp_path / "gallery"
+    assert main(["lecture", str(folder)]) == 0
+    monkeypatch.chdir(tmp_path)
+    for name, code in snippets(folder).items():
+        with pyplot.rc_context({"svg.hashsalt": "tfmini", "savefig.dpi": 200}):
+            paste(code)
+        pyplot.close("all")
+        (saved,) = tmp_path.glob(f"{name}.*")
+        undated = [re.sub(rb" *<dc:date>.*\n", b"", file.read_bytes()) for file in (saved, folder / saved.name)]
+        assert undated[0] == undated[1], name
+    assert len(snippets(folder)) == len(list(folder.glob("*.svg"))) > 100
+
+
+def test_a_format_without_its_extra_stops_before_anything_is_written(tmp_path, capsys, monkeypatch):
+    monkeypatch.setitem(sys.modules, "typst", None)
+    assert main(["lecture", str(tmp_path / "out"), "--also", "tex", "png"]) == 1
+    out, err = capsys.readouterr()
+    assert "--also png" in err and ".[export]" in err and not out and not list(tmp_path.iterdir())
+
+
+@pytest.mark.browser
+def test_search_open_and_copy(bare, chromium):
+    _, folder = bare
+    with chromium.new_context(permissions=["clipboard-read"]) as context:
+        page = context.new_page()
+        page.goto((folder / "index.html").as_uri())
+        assert page.evaluate("document.body.scrollHeight") < 8000
+        page.get_by_role("searchbox").fill("3-4-4-3 HIDDEN layers")
+        assert page.locator("#card-network-hidden-marked").is_visible() and page.locator("li:visible").count() < 5
+        page.click("#card-network-hidden-marked")
+        page.keyboard.press("ArrowRight")
+        page.get_by_role("button", name="Copy the code").click()
+        assert page.evaluate("navigator.clipboard.readText()") == snippets(folder)["network-output-marked"]
+        page.keyboard.press("Escape")
+        assert page.locator("figure:visible").count() == 0
+        page.set_viewport_size({"width": 390, "height": 760})
+        assert page.evaluate("document.documentElement.scrollWidth") == 390
 
 
 def test_the_manuals_neurons_are_todays(bare):

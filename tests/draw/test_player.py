@@ -27,6 +27,8 @@ FAULTS = """least => {
             if (!inside(box(ring), box(ring.ownerSVGElement.parentNode))) faults.add(`no ring in sight in ${frame}`);
         for (const pane of all(".stage > div").slice(1))
             if (pane.scrollWidth > pane.clientWidth + 1) faults.add(`${pane.textContent} is cut off`);
+        const [caption] = all("[aria-live]");  // one that would take over a fifth of the screen scrolls
+        if (caption.clientHeight + 3 < Math.min(caption.scrollHeight, innerHeight / 5)) faults.add("a caption is cut");
         if (box(next).top !== nextTop) faults.add("the buttons move");
     }
     if (buttons.some(one => box(one).height < 44 || box(one).width < 44 || !inside(box(one), screen)))

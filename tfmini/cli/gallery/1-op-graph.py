@@ -6,13 +6,13 @@ import tfmini as tf
 # %% basic-neuron: The basic neuron
 tf.draw.neurons([3, 1], style="basic")
 
-# %% basic-neuron-inputs: What goes in
+# %% basic-neuron-inputs: The basic neuron: what goes in
 tf.draw.neurons([3, 1], style="basic").callout("input", "Values arrive from the layer before", "above")
 
-# %% basic-neuron-body: What happens inside
+# %% basic-neuron-body: The basic neuron: what happens inside
 tf.draw.neurons([3, 1], style="basic").callout("activation", "A function turns them into one number", "above")
 
-# %% basic-neuron-output: What comes out
+# %% basic-neuron-output: The basic neuron: what comes out
 tf.draw.neurons([3, 1], style="basic").callout("output", "That number is sent on", "below")
 
 # %%
@@ -70,15 +70,17 @@ tf.draw.graph(layer, shapes="letters")
 # %% op-graph-numbers: Every shape, in numbers
 tf.draw.graph(layer, shapes="numbers")
 
-# %% backpropagation: Backpropagation, on numbers that can be checked by hand
+# %%
 u, v, w = tf.var(3.0, name="u"), tf.var(-1.0, name="v"), tf.var(4.0, name="w")
 f = tf.multiply(tf.add(u, v, name="q"), w, name="f")
+
+# %% backpropagation: Backpropagation, on numbers that can be checked by hand
 tf.draw.graph(f, gradients=True)
 
-# %% backpropagation-worksheet: As a worksheet: white boxes forward, purple boxes back
+# %% backpropagation-worksheet: Backpropagation as a worksheet: white boxes forward, purple boxes back
 tf.draw.graph(f, gradients=True).worksheet()
 
-# %% backpropagation-answer-key: Its answer key
+# %% backpropagation-answer-key: The backpropagation worksheet's answer key
 tf.draw.graph(f, gradients=True).answer_key()
 
 # %% gradients: The gradients are a graph too

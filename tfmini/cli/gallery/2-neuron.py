@@ -17,22 +17,22 @@ print(f"  z = {net_input.item():g}, a = {output.item():.4e}")
 # %% neuron: The classical neuron
 tf.draw.neurons(a, bias=True)
 
-# %% neuron-inputs: Its inputs
+# %% neuron-inputs: A neuron's inputs
 tf.draw.neurons(a, bias=True).mark("input", "inputs")
 
-# %% neuron-bias: Its bias
+# %% neuron-bias: A neuron's bias
 tf.draw.neurons(a, bias=True).mark("bias", "the bias unit,\nalways 1", "left")
 
-# %% neuron-activation: Its activation
+# %% neuron-activation: A neuron's activation
 tf.draw.neurons(a, bias=True).mark("activation", "$a = f(z)$")
 
-# %% neuron-weights: Its weights
+# %% neuron-weights: A neuron's weights
 tf.draw.neurons(a, bias=True).mark("weights", "each arrow has a weight")
 
-# %% neuron-symbols: The weights by name
+# %% neuron-symbols: A neuron's weights by name
 tf.draw.neurons(a, weights="symbols")
 
-# %% neuron-sigmoid: With the sigmoid as its activation
+# %% neuron-sigmoid: A neuron with the sigmoid as its activation
 tf.draw.neurons(a, bias=True, labels="functions").caption(r"$\sigma(z) = \frac{1}{1 + e^{-z}}$")
 
 # %% neuron-values: Worked, step 1: the inputs
@@ -50,16 +50,16 @@ tf.draw.neurons(a, session, inputs=[0.5, 1.0], values=["inputs", "functions", "a
 # %% neuron-worked: The worked neuron
 tf.draw.neurons(a, session, inputs=[0.5, 1.0])
 
-# %% neuron-worksheet: As a worksheet
+# %% neuron-worksheet: The worked neuron as a worksheet
 tf.draw.neurons(a, session, inputs=[0.5, 1.0]).worksheet()
 
-# %% neuron-answer-key: Its answer key
+# %% neuron-answer-key: The worked neuron's answer key
 tf.draw.neurons(a, session, inputs=[0.5, 1.0]).answer_key()
 
 # %% neuron-backpropagation: Backpropagation through the worked neuron
 tf.draw.graph(a, session, inputs=[0.5, 1.0], gradients=True)
 
-# %% neuron-steps: The run and its gradients, step by step
+# %% neuron-steps: A neuron's run and its gradients, step by step
 tf.draw.steps(a, session, inputs=[0.5, 1.0])
 
 # %% neuron-chain: One neuron feeding another

@@ -26,16 +26,16 @@ figure.caption(r"$\text{current\_value} = XW^{(1)}W^{(2)} \in \mathbb{R}^{n \tim
 # %% network: A feedforward network
 tf.draw.neurons(y_hat)
 
-# %% network-weights-marked: Its weights
+# %% network-weights-marked: A network's weights
 tf.draw.neurons(y_hat).mark("weights", "weights")
 
-# %% network-input-marked: Its input layer
+# %% network-input-marked: The input layer
 tf.draw.neurons(y_hat).mark("input", "input layer")
 
-# %% network-hidden-marked: Its hidden layers
+# %% network-hidden-marked: The hidden layers
 tf.draw.neurons(y_hat).mark("hidden", "hidden layers")
 
-# %% network-output-marked: Its output layer
+# %% network-output-marked: The output layer
 tf.draw.neurons(y_hat).mark("output", "output layer")
 
 # %% network-layers: Layer numbers
@@ -56,7 +56,7 @@ tf.draw.neurons(y_hat, annotate=["activations", "weights"])
 # %% network-layers-and-net-inputs: Layer numbers and net inputs together
 tf.draw.neurons(y_hat, annotate=["layers", "net_inputs"])
 
-# %% network-high-contrast: For print, and for colour-blind readers
+# %% network-high-contrast: High contrast, for print and for colour-blind readers
 tf.draw.neurons(y_hat, annotate=["activations", "weights"], theme="high_contrast")
 
 # %% network-folded: Wide layers fold

@@ -6,7 +6,7 @@ import tfmini as tf
 # %% backward-symbols: What backpropagation is to find, in a 3-4-4-3 network
 tf.draw.neurons([3, 4, 4, 3], gradients=True)
 
-# %% backward-symbols-steps: Forward and back through it, with the chain rule factor by factor
+# %% backward-symbols-steps: Forward and back, with the chain rule factor by factor
 tf.draw.steps([3, 4, 4, 3], view="neurons")
 
 # %%
@@ -14,19 +14,19 @@ tf.draw.steps([3, 4, 4, 3], view="neurons")
 net = tf.Network([2, 2, 2], activation="sigmoid", output="sigmoid")
 net.weights = [[[0.15, 0.25], [0.20, 0.30]], [[0.40, 0.50], [0.45, 0.55]]]
 net.biases = [[0.35, 0.35], [0.60, 0.60]]
-example: dict = {"inputs": [0.05, 0.10], "target": [0.01, 0.99], "loss": "squared_error"}
+x0, y0 = [0.05, 0.10], [0.01, 0.99]
 
 # %% backward-cost: Matt Mazur's 2-2-2 example: forward to the cost
-tf.draw.neurons(net, **example)
+tf.draw.neurons(net, inputs=x0, target=y0, loss="squared_error")
 
-# %% backward-step: One whole step: δ, gradients, and old → new weights
-tf.draw.neurons(net, **example, gradients=True, learning_rate=0.5)
+# %% backward-step: Mazur's whole step: δ, gradients, and old → new weights
+tf.draw.neurons(net, inputs=x0, target=y0, loss="squared_error", gradients=True, learning_rate=0.5)
 
-# %% backward-worksheet: The gradients as a worksheet
-tf.draw.neurons(net, **example, gradients=True).worksheet()
+# %% backward-worksheet: Mazur's gradients as a worksheet
+tf.draw.neurons(net, inputs=x0, target=y0, loss="squared_error", gradients=True).worksheet()
 
-# %% backward-steps: The same step, a layer at a time
-tf.draw.steps(net, **example, view="neurons", learning_rate=0.5)
+# %% backward-steps: Mazur's step of backpropagation, a layer at a time
+tf.draw.steps(net, inputs=x0, target=y0, loss="squared_error", view="neurons", learning_rate=0.5)
 
 # %% backward-tables: In a 3-4-4-3 network, the gradients stand in tables
 deep = tf.Network([3, 4, 4, 3], activation="sigmoid", output="softmax", seed=1)
@@ -36,7 +36,7 @@ tf.draw.neurons(deep, inputs=[1, 0.5, -1], target=[0, 1, 0], gradients=True)
 small = tf.Network([3, 4, 1], activation="tanh", output="sigmoid", seed=1)
 tf.draw.neurons(small, inputs=[1, 0.5, -1], target=1, gradients=True, notation="ng")
 
-# %% backward-digit: In a 784-30-10 network, they are pictures
+# %% backward-digit: In a 784-30-10 network, the gradients are pictures
 images, digits = tf.datasets.digits(1, seed=0)
 reader = tf.Network([784, 30, 10], activation="sigmoid", output="softmax", seed=0)
 tf.draw.neurons(reader, inputs=images[0] / 255, target=digits[0], gradients=True)
@@ -54,7 +54,7 @@ line = tf.var(2.0, name="w") * x + tf.var(1.0, name="b")
 # %% circuit-loss: A linear model, with its loss as one node
 tf.draw.graph(tf.squared_error(y, line), feed_dict={x: [1, 2], y: [2, 7]}, gradients=True)
 
-# %% circuit-cost-steps: The same model with its cost spelled out, step by step
+# %% circuit-cost-steps: A linear model with its cost spelled out, step by step
 tf.draw.steps(tf.square(line - y, name="J"), feed_dict={x: [2], y: [7]}, unused=False)
 
 # %% circuit-loop: A loop, and the step that it repeats

@@ -14,10 +14,10 @@ net = tf.Network([2, 2, 1], activation="tanh", output="sigmoid", seed=0)
 # %% notes-network: Two inputs, two tanh units and one sigmoid unit
 tf.draw.neurons(net, notation="square", annotate=["functions"])
 
-# %% notes-weights: Its weights and biases by name
+# %% notes-weights: Weights and biases by name
 tf.draw.neurons(net, notation="square", weights="symbols")
 
-# %% notes-equations: Its equations, unit by unit
+# %% notes-equations: Equations, unit by unit
 lines = tf.equations(net, notation="square", form="units").lines
 tf.draw.neurons(net, notation="square").caption("\n".join(f"${line}$" for line in lines))
 
@@ -38,7 +38,7 @@ for (x1, x2), (output,), label in zip(inputs, net.predict(inputs), net.classify(
 # %% xor-worked: XOR, worked through for one input
 tf.draw.neurons(net, inputs=[1, 0], notation="square", values=["inputs", "sums", "activations"])
 
-# %% xor-worksheet: The same as a worksheet
+# %% xor-worksheet: XOR as a worksheet
 tf.draw.neurons(net, inputs=[1, 0], notation="square", values=["inputs", "sums", "activations"]).worksheet()
 
 # %% trained: Trained weights as lines, activations as fill

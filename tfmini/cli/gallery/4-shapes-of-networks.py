@@ -7,11 +7,13 @@ from tfmini import layers as L
 # %% dropout: Dropout: one draw, among the inputs and both hidden layers
 tf.draw.neurons([3, 4, 4, 3], dropout=[0.3, 0.5, 0.5], seed=0)
 
-# %% dropout-again: Another draw
+# %% dropout-again: Dropout: another draw
 tf.draw.neurons([3, 4, 4, 3], dropout=[0.3, 0.5, 0.5], seed=1)
 
-# %% neurons-skip: A residual block
+# %%
 x = L.Input([3])
+
+# %% neurons-skip: A residual block
 block = L.Dense(3)(L.Dense(4, "relu")(x))
 tf.draw.neurons(tf.Network.from_nodes(x, L.Dense(2, "softmax")(tf.relu(x + block))))
 

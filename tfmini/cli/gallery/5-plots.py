@@ -33,13 +33,13 @@ points, kinds = tf.datasets.moons()
 net = tf.Network([2, 6, 1], activation="tanh", output="sigmoid", scale="standard", seed=0)
 history = net.fit(points, kinds, epochs=150, optimizer=tf.Adam(0.03), record=12, verbose=False)
 
-# %% learning-curve: The loss, epoch by epoch
+# %% learning-curve: A learning curve: the loss, epoch by epoch
 tf.plot.learning_curves(history)
 
-# %% decision-regions: What the network has learnt
+# %% decision-regions: Decision regions: what a network has learnt
 tf.plot.decision_regions(net, points, kinds)
 
-# %% training-replay: Its training, replayed
+# %% training-replay: Training, replayed
 tf.plot.replay(net, history, points, kinds)
 
 # %% descent: Descent in one dimension, with a small and a large rate
@@ -73,8 +73,8 @@ images, digits = tf.datasets.digits(600)
 layers = [L.Conv2D(6, 5, activation="relu"), L.MaxPool2D(4), L.Flatten(), L.Dense(10, "softmax")]
 reader = tf.Network.from_layers([L.Input([28, 28, 1]), *layers], seed=0)
 linear = tf.Network.from_layers([L.Input([28, 28, 1]), L.Flatten(), L.Dense(10, "softmax", True, "zeros")], seed=0)
-for one in (reader, linear):
-    one.fit(images[:400] / 255, digits[:400], epochs=3, optimizer=tf.Adam(0.01), verbose=False)
+reader.fit(images[:400] / 255, digits[:400], epochs=3, optimizer=tf.Adam(0.01), verbose=False)
+linear.fit(images[:400] / 255, digits[:400], epochs=3, optimizer=tf.Adam(0.01), verbose=False)
 
 # %% weights: The weights into each class, as images
 tf.plot.weights(linear)
@@ -82,10 +82,10 @@ tf.plot.weights(linear)
 # %% kernels: The kernels of a convolution
 tf.plot.kernels(reader)
 
-# %% feature-maps: What they make of one image
+# %% feature-maps: The feature maps of one image
 tf.plot.feature_maps(reader, images[0] / 255)
 
-# %% confusion-matrix: Which digits are taken for which
+# %% confusion-matrix: A confusion matrix: which digits are taken for which
 tf.plot.confusion_matrix(reader, images[400:] / 255, digits[400:])
 
 # %% attention-weights: Attention between tokens

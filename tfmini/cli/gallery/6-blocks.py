@@ -23,19 +23,19 @@ lenet = tf.Network.from_layers(
 # %% lenet-blocks: LeNet-5, layer by layer
 tf.draw.layers(lenet)
 
-# %% lenet-worksheet: Work out the shapes and the numbers of parameters
+# %% lenet-worksheet: LeNet-5 as a worksheet: shapes and numbers of parameters
 tf.draw.layers(lenet).worksheet()
 
-# %% lenet-volumes: Its stacks of feature maps
+# %% lenet-volumes: LeNet-5 as stacks of feature maps
 tf.draw.layers(lenet, style="volumes")
 
-# %% lenet-table: Its table of parameters
+# %% lenet-table: LeNet-5's table of parameters
 tf.summary(lenet).figure()
 
-# %% lenet-equations: Its equations
+# %% lenet-equations: LeNet-5's equations
 tf.equations(lenet).figure()
 
-# %% lenet-maps: What it makes of a digit
+# %% lenet-maps: What LeNet-5 makes of a digit
 images, digits = tf.datasets.digits(400)
 lenet.fit(images[1:], digits[1:], epochs=6, verbose=False)
 tf.draw.layers(lenet, inputs=images[0], style="volumes")
@@ -43,7 +43,7 @@ tf.draw.layers(lenet, inputs=images[0], style="volumes")
 # %% lenet-solids: Convolutions, and then dense layers
 tf.draw.layers(lenet, style="solids").brace("C1..S4", "convolutions").brace("F5..", "fully connected")
 
-# %% transfer: A frozen trunk, with its old head and a new one
+# %% transfer: Transfer learning: a frozen trunk, with its old head and a new one
 lenet.trainable = False
 head = L.Dense(3, "softmax", name="shape")
 shapes = tf.Network.from_layers([L.Input([28, 28, 1]), *lenet.layers[:-1], head], seed=0)
@@ -82,18 +82,22 @@ tf.draw.layers(autoencoder, style="volumes").brace(encoder, "encoder").brace(dec
 h = L.Dense(32, "relu")(L.Dense(64, "relu")(L.Input([10])))
 tf.draw.layers([L.Dense(3, "softmax", name="kind")(h), L.Dense(1, name="price")(h)])
 
-# %% recurrent-unrolled: A recurrent layer with its loop, and unrolled
+# %%
 rnn = tf.Network.from_layers([L.Input([None, 1]), L.SimpleRNN(2, return_sequences=True), L.Dense(1)], seed=0)
+
+# %% recurrent-unrolled: A recurrent layer with its loop, and unrolled
 tf.draw.layers(rnn, style="unrolled")
 
-# %% recurrent-states: Its states for one sequence
+# %% recurrent-states: A recurrent layer's states for one sequence
 tf.draw.layers(rnn, inputs=[[1], [0], [0.5], [-1]], style="unrolled")
 
-# %% lstm-cell: The gates of an LSTM
+# %%
 lstm = tf.Network.from_layers([L.Input([None, 1]), L.LSTM(2)], seed=0)
+
+# %% lstm-cell: The gates of an LSTM
 tf.draw.layers(lstm, style="cell")
 
-# %% lstm-step: One of its steps, in numbers
+# %% lstm-step: One step of an LSTM, in numbers
 tf.draw.layers(lstm, inputs=[[2], [-1], [3]], style="cell", step=2).mark("forget gate")
 
 # %% gru-cell: The gates of a GRU

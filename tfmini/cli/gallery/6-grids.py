@@ -14,13 +14,13 @@ random = np.random.default_rng(0)
 # %% convolution: A convolution, with one window's sum
 tf.draw.grid(tf.conv2d(images, edges), cell=(0, 1))
 
-# %% convolution-steps: The same, cell by cell
+# %% convolution-steps: A convolution, cell by cell
 tf.draw.grid(tf.conv2d(images, edges)).steps()
 
 # %% convolution-padded: Padding and a stride
 tf.draw.grid(tf.conv2d(images, edges, strides=2, padding="same"))
 
-# %% convolution-worksheet: A worksheet, with a bias and relu
+# %% convolution-worksheet: A convolution as a worksheet, with a bias and relu
 tf.draw.grid(tf.relu(tf.conv2d(images, edges) + 1)).worksheet()
 
 # %% convolution-channels: Three channels and two kernels

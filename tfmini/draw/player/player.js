@@ -88,10 +88,7 @@ const build = (root, { frames, lines, paints, looks, seconds, alone }) => {
     const height = isFilling() || window.top === window ? innerHeight : 0.8 * screen.height;
     least = clamp(11, 14 * Math.min(innerWidth / 1280, height / 720), isFilling() ? Infinity : 14) + 0.05;
     root.style.setProperty("--least", `${least}px`);
-    caption.style.height = "";
-    const longest = frames.map((frame) => frame.caption).sort((one, other) => other.length - one.length);
-    const heights = longest.slice(0, 3).map((words) => ((caption.textContent = words), caption.offsetHeight - 8));
-    caption.style.height = `${Math.min(Math.max(...heights) + 1, height / 5)}px`;
+    captions.style.maxHeight = `${height / 5}px`;
     stage.style.height = "";
     room = [root.clientWidth, isFilling() ? stage.clientHeight : Math.max(240, 0.6 * height)];
     go(current);
@@ -153,7 +150,8 @@ const build = (root, { frames, lines, paints, looks, seconds, alone }) => {
   root.tabIndex = 0;
   root.dataset.lmSuppressShortcuts = true; // JupyterLab's
   const stage = add(root, "div", { className: "stage", tabIndex: -1 });
-  const caption = add(root, "div", { className: "caption" });
+  const captions = add(root, "div", { className: "caption" }), caption = add(captions, "div");
+  captions.dataset.longest = frames.reduce((words, one) => (one.caption.length > words.length ? one.caption : words), "");
   caption.setAttribute("aria-live", "polite");
   const bar = add(root, "div", { className: "bar" }), steps = add(bar, "div"), rest = add(bar, "div");
   const button = (parent, textContent, key) => {
