@@ -144,3 +144,10 @@ def test_attention_agrees_with_pytorch(tier, seed):
     expected = torch.nn.functional.scaled_dot_product_attention(*tensors, given, is_causal=causal)
     for ours, theirs in zip(got, [expected, *torch.autograd.grad(expected.square().sum(), tensors)], strict=True):
         np.testing.assert_allclose(ours, theirs.detach(), atol=1e-12)
+
+
+def test_all_inputs_may_go_by_name():
+    x, y, layer = L.Input([3, 2]), L.Input([4, 2]), L.MultiHeadAttention(2, 2)
+    net = tf.Network.from_nodes([x, y], [layer(x, y), layer(query=x, value=y, key=y)], seed=0)
+    by_position, by_name = net.predict([np.arange(6.0).reshape(1, 3, 2), np.arange(8.0).reshape(1, 4, 2)])
+    assert by_name.any() and np.array_equal(by_position, by_name)

@@ -214,3 +214,15 @@ def test_mistakes_are_named_with_their_cure(shape, layers, words):
 
 def test_flat_images_are_taken_if_they_are_meant():
     assert L.Conv2D(2, 1, data_format="channels_last")(L.Input([1, 16, 16])).shape == ("n", 1, 16, 2)
+
+
+@pytest.mark.parametrize("layer", [L.BatchNormalization(), L.LayerNormalization(), L.MultiHeadAttention(1, 2)])
+def test_a_list_of_states_in_place_of_one_node_is_explained(layer):
+    with pytest.raises(tf.Error, match="return_state=True"):
+        layer(L.LSTM(2, return_state=True)(L.Input([3, 1])))
+
+
+def test_a_skip_connection_that_does_not_fit_is_explained():
+    x = L.Input([8, 8, 3])
+    with pytest.raises(tf.Error, match='padding="same"'):
+        L.Add()([x, L.Conv2D(3, 3)(x)])

@@ -181,3 +181,10 @@ class MakesVariables(L.Layer):
 def test_mistakes_name_their_cause(layers, message):
     with pytest.raises(tf.Error, match=message):
         Model(*chained(layers()))
+
+
+def test_a_default_name_splits_only_where_a_capital_follows_a_small_letter():
+    class MLPBlock(L.Layer):
+        pass
+
+    assert [MLPBlock.kind, L.SimpleRNN.kind, L.Conv2DTranspose.kind] == ["mlpblock", "simple_rnn", "conv2d_transpose"]

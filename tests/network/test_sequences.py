@@ -173,3 +173,16 @@ def test_sequences_in_frames_go_by_their_columns_names():
 def test_a_sequence_that_is_shorter_than_a_kernel_is_named():
     with pytest.raises(tf.errors.DataError, match=r"row 1 of X.*tf.datasets.pad"):
         trained(reader(L.Conv1D(2, 2)), SERIES, KINDS)
+
+
+@pytest.mark.parametrize(
+    "layers",
+    [
+        lambda: [L.Conv1D(3, 3, strides=2, padding="same"), L.GlobalAveragePooling1D()],
+        lambda: [L.Dense(3), lambda x: tf.reduce_sum(x, 1)],  # padding adds only the bias, which starts at 0
+    ],
+)
+def test_padding_that_would_count_only_for_some_lengths_or_weights_is_refused(layers):
+    net = tf.Network.from_layers([L.Input([None, 2]), *layers(), L.Dense(2)], seed=0)
+    with pytest.raises(tf.errors.DataError, match="cannot skip padding"):
+        trained(net, [np.ones((length, 2)) for length in (2, 2, 3, 11)], KINDS[:4])

@@ -128,3 +128,19 @@ def test_a_cut_before_all_weights_keeps_the_scaler():
     base = net.up_to("flatten")
     for cut in (base, tf.Network.from_layers([base])):
         np.testing.assert_allclose(cut.predict(X), (X - X.min()) / np.ptp(X), atol=1e-6)
+
+
+def test_a_network_inside_a_layer_drops_out_in_training_and_is_copied_with_it():
+    class Block(L.Layer):
+        def __init__(self, rate):
+            self.inner = tf.Network.from_layers([L.Input([2]), L.Dense(4), L.Dropout(rate)], seed=0)
+
+        def call(self, x):
+            return self.inner(x)
+
+    plain, dropping = (tf.Network.from_layers([L.Input([2]), Block(rate), L.Dense(1)], seed=0) for rate in (0, 0.5))
+    losses = [net.fit(X / 500, y, 1, optimizer=tf.SGD(0), verbose=False).loss for net in (plain, dropping)]
+    assert losses[0] != pytest.approx(losses[1]) and np.array_equal(plain.predict(X), dropping.predict(X))
+    cut = dropping.up_to(0)
+    assert np.array_equal(cut.predict(X), dropping.predict(X, layer=0))
+    assert cut.layers[0].inner.layers[0] is not dropping.layers[0].inner.layers[0]

@@ -11,6 +11,7 @@ from tfmini.errors import ArgumentError, UnsupportedError
 from tfmini.formula import Formula, built_by
 from tfmini.graph import Node
 from tfmini.graph.shapes import Shape, compatible, show
+from tfmini.layers.expecting import expect_one
 from tfmini.layers.layer import Layer
 from tfmini.ops.activations import ACTIVATIONS
 
@@ -73,4 +74,5 @@ class Activation(Activated):
     """An activation function as a layer of its own, as after `BatchNormalization`."""
 
     def call(self, z: Node) -> Node:
+        expect_one(z)
         return self.activate(z)

@@ -10,11 +10,13 @@ from tfmini.errors import ShapeError
 from tfmini.graph import Node, name_scope
 from tfmini.graph.shapes import differ
 from tfmini.layers.dropout import Dropout
+from tfmini.layers.expecting import expect_one
 from tfmini.layers.initializers import initial_value
 from tfmini.layers.layer import Layer
 from tfmini.layers.masks import mask_of, with_mask
-from tfmini.ops.attention import as_mask, attention_weights
+from tfmini.ops.attention import as_booleans, attention_weights
 from tfmini.ops.shaping import length
+from tfmini.ops.sources import convert
 
 
 class MultiHeadAttention(Layer):
@@ -35,7 +37,7 @@ class MultiHeadAttention(Layer):
         value_dim: int | None = None,
         dropout: float = 0.0,
         use_bias: bool = True,
-        output_shape: int | None = None,
+        output_shape: Any = None,
         *,
         kernel_initializer: Any = "glorot_uniform",
         bias_initializer: Any = "zeros",
@@ -45,6 +47,8 @@ class MultiHeadAttention(Layer):
         super().__init__(**common)
         self.num_heads, self.key_dim = whole_number("num_heads", num_heads), whole_number("key_dim", key_dim)
         self.value_dim = None if value_dim is None else whole_number("value_dim", value_dim)
+        if isinstance(output_shape, list | tuple) and len(output_shape) == 1:
+            (output_shape,) = output_shape
         self.output_shape = None if output_shape is None else whole_number("output_shape", output_shape)
         self.dropout, self.use_bias, self.seed = number("dropout", dropout, below=1), bool(use_bias), seed
         self.kernel_initializer, self.bias_initializer = kernel_initializer, bias_initializer
@@ -59,8 +63,9 @@ class MultiHeadAttention(Layer):
         use_causal_mask: bool = False,
         return_attention_scores: bool = False,
     ) -> Any:
-        value = query if value is None else value
-        key = value if key is None else key
+        expect_one(query)
+        value = query if value is None else convert(value, query.dtype)
+        key = value if key is None else convert(key, query.dtype)
         width = _checked_width(query, key, value)
         queries = self._split_heads("q", query, self.key_dim)
         keys = self._split_heads("k", key, self.key_dim)
@@ -115,7 +120,7 @@ def _allowed(given: Any, query: Node, key: Node, value: Node) -> Node | None:
     """Where a token may look, for each head: where the given mask says, and neither from padding nor at it."""
     masks = []
     if given is not None:
-        given = as_mask(given)
+        given = as_booleans(given)
         masks.append(given[:, None] if len(given.shape or ()) == 3 else given)
     if (mask := mask_of(query)) is not None:
         masks.append(mask[:, None, :, None])

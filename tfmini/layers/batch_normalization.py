@@ -9,6 +9,7 @@ from tfmini import ops
 from tfmini.arguments import number
 from tfmini.errors import ShapeError
 from tfmini.graph import Graph, Node, is_node
+from tfmini.layers.expecting import expect_floats
 from tfmini.layers.layer import Layer
 from tfmini.layers.masks import mask_of
 from tfmini.layers.normalization import follow, standardize
@@ -53,6 +54,7 @@ class BatchNormalization(Layer):
         self.beta_initializer, self.gamma_initializer = beta_initializer, gamma_initializer
 
     def call(self, x: Node, training: Any) -> Node:
+        expect_floats(x, "a batch")
         rank = len(x.shape or ())
         if x.shape is None or self.axis not in [*range(1 - rank, 0), *range(1, rank)]:
             raise ShapeError(f"it takes a batch of observations that have their features along axis {self.axis}")

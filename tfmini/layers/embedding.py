@@ -6,6 +6,7 @@ from typing import Any
 from tfmini import ops
 from tfmini.arguments import whole_number
 from tfmini.graph import Node
+from tfmini.layers.expecting import expect_one
 from tfmini.layers.layer import Layer
 from tfmini.layers.masks import as_mask, with_mask
 from tfmini.ops.tokens import token_ids
@@ -31,6 +32,7 @@ class Embedding(Layer):
         self.embeddings_initializer, self.mask_zero = embeddings_initializer, bool(mask_zero)
 
     def call(self, ids: Node, mask: Any = None) -> Node:
+        expect_one(ids)
         E = self.parameter("E", (self.input_dim, self.output_dim), self.embeddings_initializer)
         vectors = ops.gather(E, token_ids(ids, count=self.input_dim))
         masks = [] if mask is None else [as_mask(mask, ids)]

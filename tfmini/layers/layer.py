@@ -96,8 +96,12 @@ class Layer:
         """Build the layer's subgraph, and give its output: a node, or a list of nodes."""
         raise GraphError("it must define `call(self, x)`, which builds its output from tfmini's ops")
 
-    def __call__(self, inputs: Any, *more: Any, **options: Any) -> Any:
+    def __call__(self, inputs: Any = None, *more: Any, **options: Any) -> Any:
         """Add the layer's subgraph to the graph of its inputs. Each call in one graph uses the same variables."""
+        if inputs is None and self._call_takes:  # given by its name in `call`, as in attention(query=x, value=y)
+            inputs = options.pop(self._call_takes[0], None)
+        if inputs is None:
+            raise ArgumentError(f"call {self} on a node, as in layer(x)")
         if not isinstance(inputs, Node) and not nodes_in(inputs):
             inputs = convert(inputs, None if hasattr(inputs, "dtype") else float32)
         args, kwargs = map_nodes(as_node, ((inputs, *more), options))

@@ -6,6 +6,7 @@ from tfmini import ops
 from tfmini.arguments import number
 from tfmini.errors import ShapeError
 from tfmini.graph import Node
+from tfmini.layers.expecting import expect_floats
 from tfmini.layers.layer import Layer
 from tfmini.layers.normalization import standardize
 from tfmini.ops.shaping import as_axes
@@ -35,10 +36,11 @@ class LayerNormalization(Layer):
         self.beta_initializer, self.gamma_initializer = beta_initializer, gamma_initializer
 
     def call(self, x: Node) -> Node:
+        expect_floats(x, "a batch")
         shape, given = x.shape or (), as_axes(self.axis) or ()
         axes = [axis for axis in range(1, len(shape)) if axis in given or axis - len(shape) in given]
-        if x.dtype.kind != "f" or not axes or len(axes) != len(given):
-            raise ShapeError(f"it takes a batch of observations of floats that have their features on axis {self.axis}")
+        if not axes or len(axes) != len(given):
+            raise ShapeError(f"it takes a batch of observations that have their features on axis {self.axis}")
         features = [shape[axis] for axis in axes]
         gamma = self.parameter("gamma", features, self.gamma_initializer) if self.scale else None
         beta = self.parameter("beta", features, self.beta_initializer) if self.center else None

@@ -17,7 +17,13 @@ class Add(Layer):
         _check_list(nodes, more)
         if len({len(node.shape) for node in nodes if node.shape is not None}) > 1:
             raise ShapeError(f"it adds nodes of one rank, not {' and '.join(show(node.shape) for node in nodes)}")
-        return reduce(ops.add, nodes)
+        try:
+            return reduce(ops.add, nodes)
+        except ShapeError:
+            raise ShapeError(
+                f"it adds nodes of one shape, not {' and '.join(show(node.shape) for node in nodes)}; in a skip "
+                'connection, padding="same" keeps the size, and a Dense layer or a kernel of size 1 changes the width'
+            ) from None
 
 
 class Concatenate(Layer):

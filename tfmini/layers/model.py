@@ -107,7 +107,7 @@ class Model:
     def apply(
         self,
         inputs: Sequence[Node],
-        training: bool = False,
+        training: bool | Node = False,
         after: Callable[[Call, Node], Node] | None = None,
         for_good: bool = False,
     ) -> list[Node]:
@@ -121,7 +121,7 @@ class Model:
 
         def call_layer(call: Call, args: Any, kwargs: Any) -> list[Node]:
             # A shared layer that updates its own state must do so in a fixed order.
-            has_state = training and not all(parameter.learnt for parameter in call.layer.parameters.values())
+            has_state = training is not False and not all(one.learnt for one in call.layer.parameters.values())
             kwargs = {"training": training} | kwargs if for_good else kwargs
             with building(controls=tuple(latest.get(call.layer, ())) if has_state else ()):
                 outputs = latest[call.layer] = called_again(call, args, kwargs, training)
@@ -144,9 +144,9 @@ class Model:
                 "changes, such as NumPy's random numbers, and new settings need a new network"
             )
 
-    def copy(self, seed: int | None, afresh: bool = False) -> Self:
-        """An equal model with layers of its own. With `afresh`, their weights are drawn anew."""
-        layers = deepcopy([call.layer for call in self.calls])
+    def copy(self, seed: int | None, afresh: bool = False, memo: Any = None) -> Self:
+        """An equal model with layers of its own. With `afresh`, their weights are drawn anew. `memo` is deepcopy's."""
+        layers = deepcopy([call.layer for call in self.calls], memo)
         if afresh:
             for layer in layers:
                 for parameter in layer.parameters.values():

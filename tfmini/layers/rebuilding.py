@@ -11,7 +11,7 @@ from tfmini.ops.random import new_keys
 from tfmini.ops.shaping import sized
 
 
-def called_again(call: Call, args: Any, kwargs: Any, training: bool = False) -> list[Node]:
+def called_again(call: Call, args: Any, kwargs: Any, training: bool | Node = False) -> list[Node]:
     return nodes_in(call.layer.add_to_graph(args, kwargs, kwargs.get("training", training)))
 
 

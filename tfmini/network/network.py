@@ -285,15 +285,15 @@ class Network(Predictor):
 
     def __copy__(self) -> Self:
         """Even a shallow copy has layers of its own, so that training it leaves this network alone."""
-        net = type(self).__new__(type(self))._start(self.model.copy(self.seed), self.scale)
+        return self.__deepcopy__({})
+
+    def __deepcopy__(self, memo: Any) -> Self:
+        net = type(self).__new__(type(self))._start(self.model.copy(self.seed, memo=memo), self.scale)
         net.set_encodings(deepcopy(self.input_encodings), deepcopy(self.output_encodings))
         net.input_names, net.output_names = list(self.input_names), list(self.output_names)
         net.progress = replace(self.progress)
         net.history.extend(self.history)
         return net
-
-    def __deepcopy__(self, memo: Any) -> Self:
-        return self.__copy__()
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle holds what a file does, and names the user's classes, so that unpickling imports them."""

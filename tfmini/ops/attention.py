@@ -46,14 +46,14 @@ def attention_weights(queries: Node, keys: Node, mask: Any, causal: bool) -> Nod
     width = length(queries, -1)
     scale = width**-0.5 if isinstance(width, int) else rsqrt(cast(width, queries.dtype))
     scores = multiply(matmul(queries, keys, transpose_b=True), scale, name="scores")
-    allowed = None if mask is None else as_mask(mask)
+    allowed = None if mask is None else as_booleans(mask)
     if causal:
         earlier = ranges.range(length(keys, -2))[None, :] <= ranges.range(length(queries, -2))[:, None]
         allowed = earlier if allowed is None else allowed & earlier
     return softmax(scores, name="weights") if allowed is None else masked_softmax(scores, allowed, name="weights")
 
 
-def as_mask(mask: Any) -> Node:
+def as_booleans(mask: Any) -> Node:
     """Booleans, from booleans or from integers such as 0 and 1."""
     mask = convert(mask)
     if mask.dtype.kind == "f":  # elsewhere a mask of floats is added to the scores, so that 0 means the opposite

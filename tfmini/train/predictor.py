@@ -106,8 +106,10 @@ class Predictor:
         nodes = as_nodes([inputs[name] for name in self.input_names] if isinstance(inputs, dict) else inputs)
         if len(nodes) != len(self.input_names):
             raise ArgumentError(f"the network has the inputs {self.input_names}, and was called on {len(nodes)} nodes")
-        apply = partial(self.model.apply, training=bool(training), for_good=training is not None)
-        if open_call.get().used is not None:  # a layer must build the same graph after a fit has added scalers
+        outer = open_call.get()
+        is_given = training is not None
+        apply = partial(self.model.apply, training=bool(training) if is_given else outer.training, for_good=is_given)
+        if outer.used is not None:  # a layer must build the same graph after a fit has added scalers
             return _one_or_all(apply(nodes))
         outputs = apply(list(map(scaled_input, nodes, self.input_encodings)))
         return _one_or_all(list(map(unscaled_output, outputs, self.output_encodings)))

@@ -28,6 +28,8 @@ _PLAIN = (int, float, str, np.number)
 
 def sizes(given: Any) -> list[int]:
     listed = list(given) if _is_list(given) else []
+    if any(callable(size) or is_node(size) for size in listed):
+        raise ArgumentError("tf.Network takes sizes, as in [3, 4, 3]; a list of layers goes to tf.Network.from_layers")
     if len(listed) < 2:
         raise ArgumentError(f"sizes go from the inputs to the outputs, as in [3, 4, 4, 3] or [2, 1]; got {given!r:.60}")
     return [whole_number("each size", size) for size in listed]

@@ -195,6 +195,9 @@ def _plain(labels: Array) -> Array:
 def _encoded(labels: Array, title: str, count: int, classes: Array | None) -> tuple[Array, Array]:
     """The classes, and each label's place among them."""
     labels = _plain(labels)
+    are_numbered = labels.dtype.kind in "iu" and classes is not None and classes.tolist() == [*range(count)]
+    if classes is not None and are_numbered and labels.min() >= 0 and labels.max() < count:
+        return classes, labels.astype(np.int64)  # the usual labels are their own places, and need no sorting
     missing = np.array([is_missing(label) for label in labels]) if labels.dtype == object else labels != labels
     if labels.dtype.kind == "f":
         missing |= np.isinf(labels)

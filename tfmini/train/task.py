@@ -14,9 +14,10 @@ from tfmini.layers.masks import mask_of
 from tfmini.train import settings, weighting
 from tfmini.train.data import Examples, one_for_each, stored
 from tfmini.train.encodings import End, InputEncoding, OutputEncoding
-from tfmini.train.feeding import Feeding, follow_padding
+from tfmini.train.feeding import Feeding
 from tfmini.train.heads import PROBABILITIES, Head
 from tfmini.train.history import Progress
+from tfmini.train.padding import follow_padding
 from tfmini.train.predictor import Predictor
 from tfmini.train.scalers import Scaler, is_padding
 from tfmini.train.scores import ERRORS, Measure, Scoring, logits_wanted
@@ -74,9 +75,20 @@ class Task(NamedTuple):
         return task.weighing(net, [None] * len(targets))
 
     def _target(
-        self, net: Predictor, at: int, examples: Examples, y: Any, title: str, masks: Any, weights: Any, scale: Any
+        self,
+        net: Predictor,
+        at: int,
+        examples: Examples,
+        y: Any,
+        title: str,
+        masks: list[Array],
+        weights: Array | None,
+        scale: str | None,
     ) -> Target:
-        """One output's targets, its encoding, and its loss: the one that was asked for, or else one that suits y."""
+        """One output's targets, its encoding, and its loss: the one that was asked for, or else one that suits y.
+
+        `masks` are those of the padded inputs whose steps the output has, and `weights` the user's sample weights.
+        """
         head, asked, known = net.heads[at], self.losses[at], self.outputs[at]
         if head.dtype.kind != "f":
             raise DTypeError(f"the output for {title} gives {head.dtype}, and only floats have a loss")
