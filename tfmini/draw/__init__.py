@@ -9,6 +9,8 @@ if TYPE_CHECKING:
     from tfmini.draw.gridview import grid as grid
     from tfmini.draw.neuronview import neurons as neurons
     from tfmini.draw.opview.figure import graph as graph
+    from tfmini.draw.sheets import homework as homework
+    from tfmini.draw.slideshow import slides as slides
     from tfmini.draw.stepping import steps as steps
     from tfmini.draw.themes import Theme as Theme
 
@@ -21,6 +23,8 @@ _LAZY = {
     "layers": "blockview",
     "graph": "opview.figure",
     "steps": "stepping",
+    "slides": "slideshow",
+    "homework": "sheets",
 }
 
 

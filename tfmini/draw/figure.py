@@ -45,6 +45,7 @@ class Figure:
     marks: tuple[Mark, ...] = ()
     captions: tuple[tuple[Side, Text], ...] = ()
     sheet: Literal["questions", "answers"] | None = None
+    spread: float | None = None  # by default the least that suits its labels; the figures of a build-up share one
 
     def __post_init__(self) -> None:
         theme_named(self.theme)
@@ -89,12 +90,12 @@ class Figure:
         return replace(self, marks=(*self.marks, Mark(tuple(self.view.select(target)), text, side, style)))
 
     @cached_property
-    def scene(self) -> Scene:
-        """The laid-out picture. Nodes move apart until every label has a clear place, or that stops being worth it."""
-        tried: list[tuple[float, Scene]] = []
+    def layout(self) -> tuple[float, Scene]:
+        """A spread and its scene. Nodes move apart until each label has a clear place, or that stops being worth it."""
+        tried: list[tuple[float, float, Scene]] = []
         effort = 1.0
-        for spread, cost in _SPREADS.items():
-            if any(earlier <= cost * effort for earlier, _ in tried):
+        for spread, cost in ({self.spread: 0} if self.spread else _SPREADS).items():
+            if any(earlier <= cost * effort for earlier, _, _ in tried):
                 break
             scene = self.view.scene(spread)
             for mark in self.marks:
@@ -102,8 +103,16 @@ class Figure:
             if self.sheet:
                 widen_answers(scene)
             effort = max(1, len(scene.notes) / _MANY_LABELS, len(scene.items) / _MANY_ITEMS) ** 3
-            tried.append((cost * effort + place_notes(scene), scene))
-        _, scene = min(tried, key=lambda attempt: attempt[0])
+            tried.append((cost * effort + place_notes(scene), spread, scene))
+        _, spread, scene = min(tried, key=lambda attempt: attempt[0])
+        return spread, self._finished(scene)
+
+    @property
+    def scene(self) -> Scene:
+        """The laid-out picture."""
+        return self.layout[1]
+
+    def _finished(self, scene: Scene) -> Scene:
         lines = [*self.remarks.givens, *([self.remarks.rule] if self.sheet else self.remarks.footnotes)]
         if any(lines):
             small_print = typeset(Name("\n".join(filter(None, lines))), size=14, wrap=max(480, scene.bounds.width))
@@ -124,10 +133,18 @@ class Figure:
         return to_svg(self.scene, theme_named(self.theme))
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write the figure in the format that the ending names: .svg, .png, .pdf, .tex (TikZ) or .dot."""
+        """Write the figure in the format that the ending names: .svg, .png, .pdf, .tex (TikZ) or .dot.
+
+        As .pptx, .html or .gif, it is a show of one slide.
+        """
         from tfmini.draw.export import write
 
-        write(self.scene, theme_named(self.theme), path)
+        if str(path).lower().endswith((".pptx", ".html", ".gif")):
+            from tfmini.draw.player import Frame, Player
+
+            Player([Frame(self.scene)], self.scene.title, theme=self.theme).save(path)
+        else:
+            write(self.scene, theme_named(self.theme), path)
 
     def _repr_svg_(self) -> str:
         return self.svg

@@ -53,7 +53,7 @@ def place_notes(scene: Scene) -> int:
     patience = max(9, _SEARCH // len(scene.notes))
     for note in scene.notes:
         (x, y), trouble, strayed_from = obstacles.choose(note, patience)
-        label = Label(x, y, note.text, note.role, note.align, backed=trouble > 0, prompt=note.prompt, key=note.key)
+        label = Label(x, y, note.text, note.role, note.align, trouble > 0, note.prompt, note.key, note.asks)
         placed: list[Leaf] = [label]
         if note.on_lines:
             placed = [Box(x, y, note.text.width, note.text.height, note.role, note.text, line=1, corner=6)]

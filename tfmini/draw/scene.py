@@ -211,6 +211,7 @@ class Label:
     """Free text. `backed` puts the page's colour behind it, for where lines pass.
 
     A `prompt` (it may be empty) makes it an answer: a worksheet shows the prompt and a box to fill in.
+    A table of answers calls it by what it `asks` for.
     """
 
     x: float
@@ -221,6 +222,7 @@ class Label:
     backed: bool = False
     prompt: str | None = None
     key: Hashable = None
+    asks: str = ""
 
     @property
     def bounds(self) -> Bounds:
@@ -270,7 +272,7 @@ class Note:
     """A label that has yet to find its place: the first of `spots` that is clear.
 
     A line joins it to the shape `leader`, if given. `on_lines` makes it a tag, which sits on a line.
-    `prompt` and `key` are as for a label.
+    `prompt`, `key` and `asks` are as for a label.
     """
 
     text: Text
@@ -281,6 +283,7 @@ class Note:
     align: Literal["left", "centre"] = "centre"
     prompt: str | None = None
     key: Hashable = None
+    asks: str = ""
 
 
 @dataclass

@@ -98,7 +98,7 @@ def test_saving(expression, tmp_path):
         f.svg for f in player.frames
     ]
     with pytest.raises(tf.Error, match="html"):
-        player.save(tmp_path / "run.gif")
+        player.save(tmp_path / "run.mp4")
 
 
 def test_captions_name_the_layer_and_the_scaling():

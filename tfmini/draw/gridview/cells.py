@@ -130,7 +130,7 @@ class Grid:
                 box.role, box.strength = tint.role, tint.strength * (0.5 if is_padding else 1)
             if sheet == "answers" and is_answer and text:
                 box.text = None
-                yield from (box, Label(x, y, text, "mark"))
+                yield from (box, Label(x, y, text, "mark", asks=f"{self.title} [{row}, {column}]"))
             else:
                 yield box
 

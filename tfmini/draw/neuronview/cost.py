@@ -70,7 +70,8 @@ def write_deltas(scene: Scene, diagram: Diagram, layout: Layout) -> None:
                 text = typeset(r"$\delta$ = ", Name(symbols.gradient(column.deltas[unit.place], diagram.decimals)))
                 x, y = layout.centres[unit]
                 spots = [(x, y + layout.radius + 3 + text.height / 2)]
-                scene.notes.append(Note(text, spots, "gradient", prompt=r"$\delta$ =", key=("delta", at)))
+                asks = f"${symbols.of_unit(diagram, symbols.DELTA, unit)}$"
+                scene.notes.append(Note(text, spots, "gradient", prompt=r"$\delta$ =", key=("delta", at), asks=asks))
 
 
 def write_symbols(scene: Scene, diagram: Diagram, layout: Layout) -> None:

@@ -69,6 +69,12 @@ def of_edge(diagram: Diagram, source: Unit, target: Unit) -> str:
     return letter + (f"_{{{below}}}" if below else "") + above
 
 
+def of_answer(diagram: Diagram, kind: object, source: Unit, target: Unit) -> str:
+    """What a table of answers calls the "gradient" of a weight, or its new value."""
+    weight = of_edge(diagram, source, target)
+    return rf"$\partial J/\partial {weight}$" if kind == "gradient" else f"new ${weight}$"
+
+
 def function(activation: str) -> str:
     """An activation function, as a part for `typeset`."""
     return {"sigmoid": r"$\sigma$", "linear": r"$\Sigma$", "f": "$f$"}.get(activation) or Name(

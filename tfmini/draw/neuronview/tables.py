@@ -129,7 +129,9 @@ def _table(diagram: Diagram, at: int, sheet: Sheet, names_rows: bool) -> Group:
         items += [Label(-_NAMES / 2 - 2, y, typeset(name))] * names_rows
         for place, text in enumerate(texts):
             text = replace(text, width=pitch - 3)  # room for a worksheet's box
-            items.append(Label((place + 0.5) * pitch, y, text, sheet.role, prompt=prompt, key=sheet.key))
+            edge = (sources[place], targets[row]) if diagram.notation == "ng" else (sources[row], targets[place])
+            asks = symbols.of_answer(diagram, sheet.role, *edge) if sheet.key else ""
+            items.append(Label((place + 0.5) * pitch, y, text, sheet.role, prompt=prompt, key=sheet.key, asks=asks))
     if diagram.columns[at].biased:
         x, y = width - pitch, height - _ROW  # the biases stand apart
         items.append(

@@ -9,8 +9,9 @@ from tfmini.draw.marks import brace, capsule, dotted_box
 from tfmini.draw.neuronview import cost, shading, symbols, tables, targets, workings
 from tfmini.draw.neuronview.annotations import annotate, end_name
 from tfmini.draw.neuronview.diagram import BIAS, Diagram, Unit
-from tfmini.draw.neuronview.layout import Layout, arc, edge_ends, lay_out
+from tfmini.draw.neuronview.layout import Layout, arc, edge_ends
 from tfmini.draw.neuronview.running import Run
+from tfmini.draw.neuronview.sharing import lay_out_among
 from tfmini.draw.placement import along
 from tfmini.draw.scene import Arrow, Bounds, Box, Circle, Group, Item, Label, Note, Scene
 from tfmini.draw.text import Name, fitted, typeset
@@ -23,12 +24,13 @@ _LOOKS = {"sum": ("reduction", "+"), "batch norm": ("function", "BN"), "copy": (
 class NeuronView:
     diagram: Diagram
     run: Run | None = None  # that the numbers come from
+    peers: tuple[Diagram, ...] = ()  # all those of its build-up
 
     def select(self, target: object) -> list[Hashable]:
         return targets.select(self.diagram, target)
 
     def scene(self, spread: float) -> Scene:
-        diagram, layout = self.diagram, lay_out(self.diagram, spread)
+        diagram, layout = self.diagram, lay_out_among(self.diagram, self.peers, spread)
         scene = Scene(*describe(diagram))
         self._add_stubs(scene, layout)
         workings.write_values(scene, diagram, layout)

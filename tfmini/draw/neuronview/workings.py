@@ -51,8 +51,8 @@ def _gradient_tag(diagram: Diagram, edge: Edge) -> Group:
     assert column.gradients is not None
 
     def answer(digits: str, role: str, kind: str) -> Label:
-        text = typeset(Name(digits))
-        return Label(0, 0, replace(text, width=max(44, text.width + 4)), role, prompt="", key=(kind, at))
+        text, asks = typeset(Name(digits)), symbols.of_answer(diagram, kind, *edge)
+        return Label(0, 0, replace(text, width=max(44, text.width + 4)), role, prompt="", key=(kind, at), asks=asks)
 
     upper, lower = [], answer(symbols.gradient(column.gradients[row, place], decimals), "gradient", "gradient")
     if diagram.weights == "symbols":
@@ -122,7 +122,8 @@ def write_values(scene: Scene, diagram: Diagram, layout: Layout) -> None:
             elif given and diagram.is_slide_sized:
                 corners = [(x + side * (radius + text.width / 2), y - 27) for side in (1, -1)]
                 spots = chain(corners, spots)
-            scene.notes.append(Note(text, spots, prompt=None if given else "", key=("value", at)))
+            asks = "" if given else f"${symbols.of_value(diagram, unit)}$"
+            scene.notes.append(Note(text, spots, prompt=None if given else "", key=("value", at), asks=asks))
 
 
 def _passing(diagram: Diagram, at: int, value: float) -> str:

@@ -77,18 +77,22 @@ class OpView:
         for link, text in self.annotations.over.items():
             is_given = link.node in self.annotations.given
             spots = self._along(arrows[link], back.get(link), text, fractions[link], below=False)
-            scene.notes.append(Note(text, spots, prompt=None if is_given else ""))
+            scene.notes.append(
+                Note(text, spots, prompt=None if is_given else "", asks=Name(link.node.name * (not is_given)))
+            )
         for link, text in self.annotations.exits.items():
             tip = Bounds.at(*arrows[link].points[-1], 0, 0)
             scene.notes.append(Note(text, beside(tip, text, ("right", "above", "below")), "gradient", align="left"))
         for link, text in self.annotations.gradients.items():
             spots = self._along(back[link], arrows[link], text, fractions[link], below=True)
-            scene.notes.append(Note(text, spots, "gradient", prompt=None if link.end is None else ""))
+            asks = "" if link.end is None else Name(f"gradient of {link.node.name} from {_full_name(link.end)}")
+            scene.notes.append(Note(text, spots, "gradient", prompt="" if asks else None, asks=asks))
         for vertex, text in self.annotations.under.items():
             spots = beside(
                 layout.glyphs[vertex].bounds, text, ("right", "left") if self._is_upright else ("below", "above"), gap=9
             )
-            scene.notes.append(Note(text, spots, align="left", prompt=self.annotations.prompts[vertex]))
+            prompt = self.annotations.prompts[vertex]
+            scene.notes.append(Note(text, spots, align="left", prompt=prompt, asks=Name(_full_name(vertex))))
         if legend := self._legend():
             scene.panels.append(("below", Group(legend, "legend")))
         scene.panels += [("below", _step_of(node)) for node in _loops(diagram)]

@@ -6,7 +6,7 @@ from functools import cached_property
 from os import PathLike
 from pathlib import Path
 
-from tfmini.draw.export import write_file
+from tfmini.draw.export import write_file, write_numbered
 from tfmini.draw.player import page
 from tfmini.draw.player.frame import Frame
 from tfmini.draw.scene import Bounds, Scene
@@ -46,16 +46,23 @@ class Player:
         return page.document(self.frames, self.title, self.seconds)
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write "run.html" as one page that works offline, or "run.svg" as run-01.svg, run-02.svg and so on."""
+        """Write "run.html" as one page that works offline, or "run.svg" as run-01.svg, run-02.svg and so on.
+
+        As .pptx, .pdf or .gif, each frame is a slide.
+        """
         path = Path(path)
         if path.suffix.lower() == ".html":
             write_file(path, self.html)
         elif path.suffix.lower() == ".svg":
-            digits = max(2, len(str(len(self.frames))))
-            for count, frame in enumerate(self.frames, 1):
-                write_file(path.with_stem(f"{path.stem}-{count:0{digits}}"), frame.svg)
+            write_numbered(path, [frame.svg for frame in self.frames])
+        elif path.suffix.lower() in (".pptx", ".pdf", ".gif"):
+            from tfmini.draw.slideshow.files import write_frames
+
+            write_frames(self.frames, self.title, self.seconds, path)
         else:
-            raise ArgumentError(f"a player is saved as .html, or as .svg for one file a frame; not as {path.name!r}")
+            raise ArgumentError(
+                f"a player is saved as .html, .pptx, .pdf or .gif, or as .svg for one file a frame; not {path.name!r}"
+            )
 
     def _repr_html_(self) -> str:
         return page.element(self.frames, self.title, self.seconds, alone=False)
