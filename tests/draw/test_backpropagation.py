@@ -140,6 +140,33 @@ def test_gradients_are_the_slopes_of_the_networks_own_loss(name):
             assert (shown * direction).sum() == pytest.approx(slope, rel=1e-3, abs=1e-5)
 
 
+@pytest.mark.parametrize(
+    "settings", [{}, {"center": False}, {"scale": False}, {"gamma_initializer": "zeros"}, {"trainable": False}], ids=str
+)
+def test_batch_normalisation_has_gradients_and_takes_its_step(settings):
+    net = chain(L.Dense(2), layer := L.BatchNormalization(**settings), L.Activation("tanh"), L.Dense(1))
+    if "gamma_initializer" not in settings:
+        net.fit(X, X[:, 0], 2, loss="squared_error", optimizer=tf.SGD(0.1), verbose=False)
+    figure = neurons(net, inputs=X[0], target=3, learning_rate=0.5, decimals=6)
+    column, cost = figure.view.diagram.columns[2], net.evaluate(X[:1], [3])["loss"]
+    values, places = net.model.get_values(), list(net.model.parameters)
+    names = [name for name in ("gamma", "beta") if name in layer.parameters]
+    assert len(column.gradients) == len(names) and (column.updated is None) == (not layer.trainable)
+    for row, name in enumerate(names):
+        for unit, nudge in enumerate(1e-7 * np.eye(2)):
+            at = places.index(layer.parameters[name])
+            net.model.set_values([*values[:at], values[at] + nudge, *values[at + 1 :]])
+            slope = (net.evaluate(X[:1], [3])["loss"] - cost) / 1e-7
+            assert column.gradients[row, unit] == pytest.approx(slope, rel=1e-3, abs=1e-5)
+            if layer.trainable:
+                assert column.updated[row, unit] == pytest.approx(values[at][unit] - 0.5 * slope, abs=1e-3)
+    assert ("γ" in words(figure)) == layer.scale
+
+
+def test_a_drawn_dropout_says_its_rate():
+    assert {"30% dropout", "12.5% dropout"} <= set(words(neurons([3, 4, 3], dropout=[0.3, 0.125], seed=0)))
+
+
 @pytest.mark.parametrize("name", CASES)
 def test_every_network_steps_forward_and_back_on_one_canvas(name):
     net, target, _ = fitted(name)

@@ -134,6 +134,7 @@ def neurons(
         learning_rate=None if learning_rate is None else number("learning_rate", learning_rate),
     )
     if gradients and run:
+        reading.add_scales_and_shifts(columns, wiring)
         obstacle = choosing.choose_for_gradients(diagram, weights, bias, decimals is None)
     else:
         obstacle = choosing.choose_weights(diagram, weights, (run or session) is not None and style != "basic")

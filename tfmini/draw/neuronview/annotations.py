@@ -9,7 +9,7 @@ from tfmini.draw.neuronview.diagram import BIAS, Diagram
 from tfmini.draw.neuronview.layout import Layout
 from tfmini.draw.placement import beside
 from tfmini.draw.scene import Group, Label, Note, Point, Scene
-from tfmini.draw.text import Name, typeset
+from tfmini.draw.text import Name, number, typeset
 
 ANNOTATIONS = ("layers", "activations", "weights", "net_inputs", "functions", "sizes", "shapes")
 
@@ -73,7 +73,9 @@ def _heading(scene: Scene, diagram: Diagram, layout: Layout, at: int) -> None:
     if is_named if column.kind == "dense" else column.activation != "linear":
         lines.append(Name("then " * (column.kind != "dense") + column.activation.replace("_", " ")))
     lines += ["frozen"] * (column.frozen and diagram.learning_rate is not None)
-    lines += [f"then {step}" for step in column.afterwards]
+    for step in column.afterwards:
+        is_drawn = step == "dropout" and column.dropout_rate
+        lines.append(f"{number(100 * column.dropout_rate)}% dropout" if is_drawn else f"then {step}")
     if lines:
         text = typeset(*[part for line in lines for part in ("\n", line)][1:])
         text, bounds = replace(text, width=text.width + 10), layout.column(at)

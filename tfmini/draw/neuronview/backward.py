@@ -119,6 +119,14 @@ def work_back(diagram: Diagram, run: Run, exact: Gradients) -> None:
                 column.gradients[BIAS] = delta.sum()
             column.gradients = small(column.gradients)
             _update(diagram, column, given)
+        elif column.learnt:
+            gamma, beta = (given(column.learnt.get(*usual)) for usual in (("gamma", np.ones(1)), ("beta", np.zeros(1))))
+            rows = {"gamma": delta * (computed(z) - beta) / np.where(gamma, gamma, 1), "beta": delta}
+            is_plain = gamma.all()  # a γ of 0 leaves no trace in z of what it multiplies
+            column.gradients = small(
+                np.vstack([rows[name] for name in column.learnt]) if is_plain else exact.weights[at]
+            )
+            _update(diagram, column, given)
         onward = without_noise(np.matmul, [W, delta]) if column.kind == "dense" else W * np.resize(delta, len(W))
         for source in column.sources:
             size = columns[source].size
@@ -128,9 +136,8 @@ def work_back(diagram: Diagram, run: Run, exact: Gradients) -> None:
 def is_close(diagram: Diagram, exact: Gradients) -> bool:
     """Whether rounding has left J and the gradients near the graph's own."""
     pairs = [(np.array(diagram.cost), np.array(exact.cost))]
-    pairs += [
-        (np.asarray(diagram.columns[at].gradients), exact.weights[at]) for at in diagram.dense if diagram.gradients
-    ]
+    for at in diagram.with_parameters if diagram.gradients else ():
+        pairs.append((np.asarray(diagram.columns[at].gradients), exact.weights[at]))
     return all(is_near(worked, own, _MOST_DRIFT, 1e-7) for worked, own in pairs)
 
 
@@ -146,6 +153,7 @@ def shares_one_bias(run: Run, at: int) -> bool:
 
 def shares_weights(run: Run) -> bool:
     weights = [stage.neurons.weights for stage in run.wiring.stages if stage.neurons]
+    weights += [node for stage in run.wiring.stages for node in stage.scale_and_shift.values()]
     return len(set(weights)) < len(weights)
 
 
@@ -177,7 +185,9 @@ def _slopes(column: Column, run: Run, at: int, a: Array) -> Array | None:
 
 
 def parameters_of(column: Column) -> Array:
-    """The weights, with the biases as one more row."""
+    """The weights, with the biases as one more row; or γ and β."""
+    if column.learnt:
+        return np.vstack([*column.learnt.values()])
     return np.vstack([np.asarray(column.weights), np.zeros(column.size) if column.biases is None else column.biases])
 
 

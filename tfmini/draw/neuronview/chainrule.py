@@ -10,7 +10,7 @@ from numpy import ndarray as Array
 from tfmini.draw.costs import Cost
 from tfmini.draw.neuronview import symbols
 from tfmini.draw.neuronview.backward import SLOPES, loss_of, parameters_of, squashing, starts_at_z
-from tfmini.draw.neuronview.diagram import BIAS, Diagram, Edge, Unit
+from tfmini.draw.neuronview.diagram import BIAS, Column, Diagram, Edge, Unit
 from tfmini.draw.neuronview.symbols import DELTA
 from tfmini.draw.text import number
 
@@ -53,8 +53,20 @@ def cost_with_numbers(diagram: Diagram) -> str:
     return f"$J = {_joined(terms)} \\approx {total}$" if len(terms) <= _MOST_TERMS else f"$J = {total}$"
 
 
-def update_formula(diagram: Diagram) -> str:
-    W, rate = symbols.weight_letter(diagram), diagram.learning_rate
+def learnt_letters(column: Column) -> str:
+    """A batch normalisation's (γ, β); nothing for another layer."""
+    letters = ", ".join(rf"\{name}" for name in column.learnt)
+    return f"({letters})" if len(column.learnt) > 1 else letters
+
+
+def learnt_gradients_formula(column: Column) -> str:
+    factors = {"gamma": r" \odot \hat x", "beta": ""}
+    letters = {name: rf"\{name}" for name in column.learnt}
+    return "$" + r", \quad ".join(f"{_by('J', letters[name])} = {DELTA}{factors[name]}" for name in letters) + "$"
+
+
+def update_formula(diagram: Diagram, letters: str = "") -> str:
+    W, rate = letters or symbols.weight_letter(diagram), diagram.learning_rate
     step = r"\eta" if rate is None else _text(number(rate, 6))
     return rf"${W} \to {W} - {step} \cdot \partial J / \partial {W}$"
 

@@ -46,6 +46,8 @@ class Column:
     class_numbers: list[int] | None = None
     image: Array | None = None
     afterwards: list[str] = field(default_factory=list)  # dropout and scaling on the way to the next column
+    dropout_rate: float = 0
+    learnt: dict[str, Array] = field(default_factory=dict)  # a batch normalisation's gamma and beta
     # [the sources' units × this]; or, where each of those feeds only the unit in its own place, one for each of them
     weights: Array | None = None
     biases: Array | None = None
@@ -58,7 +60,8 @@ class Column:
     z_decimals: Array | None = None  # of each net input
     slopes: Array | None = None  # ∂a/∂z
     deltas: Array | None = None  # ∂J/∂z
-    gradients: Array | None = None  # ∂J/∂W, with ∂J/∂b as its last row, which BIAS is the index of
+    # ∂J/∂W, with ∂J/∂b as its last row, which BIAS is the index of; or else a row for each of `learnt`
+    gradients: Array | None = None
     updated: Array | None = None  # the weights and biases after one step, laid out in the same way
 
     @property
@@ -114,6 +117,10 @@ class Diagram:
     @cached_property
     def dense(self) -> list[int]:
         return [at for at in self.layers if self.columns[at].kind == "dense"]
+
+    @property
+    def with_parameters(self) -> list[int]:
+        return [at for at in self.layers if at in self.dense or self.columns[at].learnt]
 
     @cached_property
     def ends(self) -> list[int]:

@@ -25,6 +25,7 @@ def add_dropout(wiring: Wiring, model: Any, given: Any, seed: int) -> dict[int, 
     factors = Session(graph, "interpreter").run(draws)
     for at, factor in factors.items():
         stage = wiring.stages[at]
+        stage.dropout_rate = rates[at]
         if "dropout" not in stage.afterwards:  # or else the graph makes a draw of its own
             _multiply(wiring, at, factor)
             stage.afterwards.append("dropout")

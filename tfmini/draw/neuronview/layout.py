@@ -99,8 +99,8 @@ def _gap_needed(diagram: Diagram, at: int, pitch: float) -> float:
     if diagram.columns[at].kind != "dense":
         return 104 + 26 * bool(diagram.values)
     if diagram.gradients == "edges":
-        are_wide = diagram.learning_rate is not None  # the tags then say old → new
-        return 220 + 80 * are_wide if min(sources, targets) == 1 else 370 + 135 * are_wide
+        has_steps = diagram.learning_rate is not None  # the tags then hold the new weight too
+        return 220 + 80 * has_steps + 70 * max(0, sources - 3) if min(sources, targets) == 1 else 370 + 30 * has_steps
     if diagram.labels_weights:
         steepest = max(pitch, 76) * (sources + targets - 2) / 2
         return 61 + max(117, 1.1 * steepest if min(sources, targets) == 1 else 110 + 0.7 * steepest)

@@ -165,8 +165,8 @@ def _remarks(diagram: Diagram, run: Run, exact_ends: dict[int, Array], exact: Gr
             givens.append(f"The units of {layer} share one bias, so its gradient is the sum of their δ.")
     if diagram.gradients and backward.shares_weights(run):
         givens.append("Layers share weights, so each gradient is the sum over all uses of its weight.")
-    if diagram.learning_rate is not None and any(column.kind == "batch norm" for column in columns):
-        givens.append("Batch norm uses its running averages here, and its own parameters are left as they are.")
+    if diagram.gradients and any(column.learnt for column in columns):
+        givens.append("Batch norm uses its running averages here. ∂J/∂β = δ, and ∂J/∂γ = δ (z − β) / γ.")
     has_givens = diagram.weights in ("numbers", "table") and "inputs" in diagram.values
     is_workable = has_givens and all(columns[at].is_worked and not _hides_bias(diagram, at) for at in diagram.layers)
     rule = f"Round each activation to {decimals} decimal{'s' * (decimals != 1)}"

@@ -45,7 +45,7 @@ def read_columns(wiring: Wiring, max_units: int, letters: Sequence[str | None] |
 
 def _is_frozen(stage: Stage) -> bool:
     if stage.neurons is None:
-        return False
+        return stage.normalising is not None and not stage.normalising.layer.trainable
     layer, weights = stage.neurons.layer, stage.neurons.weights
     return not layer.trainable if layer else isinstance(weights, Variable) and not weights.trainable
 
@@ -70,6 +70,7 @@ def add_steps(columns: list[Column], wiring: Wiring, with_numbers: bool) -> None
     for at, (column, stage) in enumerate(zip(columns, wiring.stages, strict=True)):
         encoding = wiring.inputs.get(at) or wiring.ends.get(at)
         kinds = ["scaling"] * bool(encoding and encoding.scaler) + stage.afterwards
+        column.dropout_rate = stage.dropout_rate
         column.afterwards = [kind for kind in dict.fromkeys(kinds) if with_numbers or kind != "scaling"]
 
 
@@ -85,6 +86,12 @@ def add_weights(columns: list[Column], wiring: Wiring) -> None:
             missing = layer.weights if weights is None else layer.bias
             raise FeedError(f"{missing} has no value to show: give it in feed_dict, or draw with weights='symbols'")
         column.weights, column.biases = weights, biases
+
+
+def add_scales_and_shifts(columns: list[Column], wiring: Wiring) -> None:
+    for column, stage in zip(columns, wiring.stages, strict=True):
+        if nodes := stage.scale_and_shift:
+            column.learnt = {name: np.asarray(value, float) for name, value in wiring.session.run(nodes).items()}
 
 
 def picture_of(row: np.ndarray, image: Any, shapes: Iterable[Sequence[Any]]) -> np.ndarray | None:

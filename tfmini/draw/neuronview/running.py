@@ -22,7 +22,7 @@ class Gradients(NamedTuple):
 
     cost: float
     deltas: dict[int, Array]
-    weights: dict[int, Array]  # with the biases' as one more row
+    weights: dict[int, Array]  # with the biases' as one more row; for batch normalisation, a row for γ and one for β
 
 
 def head_of(wiring: Wiring, at: int) -> Head:
@@ -65,6 +65,7 @@ class Run:
         layers = {at: stage.neurons for at, stage in enumerate(stages) if stage.neurons}
         nodes = [stage.net_input for stage in stages if stage.sources]
         nodes += [node for layer in layers.values() for node in layer.parameters.values()]
+        nodes += [node for stage in stages for node in stage.scale_and_shift.values()]
         with building_apart(session.graph):
             total = reduce(ops.add, [self._cost(at, cost) for at, cost in costs.items()])
             found = zip(nodes, gradients(total, [copies[node] for node in nodes]), strict=True)
@@ -77,6 +78,9 @@ class Run:
         for at, layer in layers.items():
             last_row = np.zeros(layer.units) if layer.bias is None else layer.bias_vector(arrays[layer.bias])
             weights[at] = np.vstack([layer.weight_matrix(arrays[layer.weights]), last_row], dtype=float)
+        for at, stage in enumerate(stages):
+            if stage.scale_and_shift:
+                weights[at] = np.vstack([arrays[node] for node in stage.scale_and_shift.values()], dtype=float)
         return Gradients(float(cost), deltas, weights)
 
     def pull_back(self, at: int, z: Array, by_activation: Array) -> Array:

@@ -97,9 +97,19 @@ def _backward(diagram: Diagram) -> Iterator[Moment]:
             caption = f"The gradient of a weight into {layer} is the value at its start times δ at its end."
             formula, way = chainrule.gradient_formula(diagram, at), (COST, column.sources[0])
             yield Moment(caption, [("gradient", at)], lit | set(column.sources), formula, _set(lines), (at,), way)
+        elif column.learnt:
+            caption = f"In {layer}, γ multiplies the normalised value, and β is added to it."
+            yield Moment(caption, [("gradient", at)], set(lit), chainrule.learnt_gradients_formula(column), edges=(at,))
     everything = set(range(len(diagram.columns)))
-    for at in reversed(diagram.dense):
-        if diagram.columns[at].updated is not None:
+    for at in reversed(diagram.with_parameters):
+        if diagram.columns[at].updated is None:
+            continue
+        if letters := chainrule.learnt_letters(diagram.columns[at]):
+            caption = f"The batch normalisation in layer {diagram.number(at)} takes its step too."
+            yield Moment(
+                caption, [("updated", at)], everything, chainrule.update_formula(diagram, letters), edges=(at,)
+            )
+        else:
             lines = [chainrule.update_with_numbers(diagram, edge) for edge in _edges(diagram, at)]
             caption = f"Each weight into layer {diagram.number(at)} takes a step against its gradient."
             yield Moment(caption, [("updated", at)], everything, chainrule.update_formula(diagram), _set(lines), (at,))

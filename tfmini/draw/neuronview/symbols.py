@@ -69,9 +69,8 @@ def of_edge(diagram: Diagram, source: Unit, target: Unit) -> str:
     return letter + (f"_{{{below}}}" if below else "") + above
 
 
-def of_answer(diagram: Diagram, kind: object, source: Unit, target: Unit) -> str:
+def of_answer(kind: object, weight: str) -> str:
     """What a table of answers calls the "gradient" of a weight, or its new value."""
-    weight = of_edge(diagram, source, target)
     return rf"$\partial J/\partial {weight}$" if kind == "gradient" else f"new ${weight}$"
 
 

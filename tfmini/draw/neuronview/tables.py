@@ -41,7 +41,10 @@ class Arrangement(NamedTuple):
 
 
 def fit_on_a_slide(diagram: Diagram) -> bool:
-    return not any(_is_large(diagram, at) for at in diagram.dense) and _arrangement(diagram).scale >= _LEAST_SCALE
+    return (
+        not any(_is_large(diagram, at) for at in diagram.with_parameters)
+        and _arrangement(diagram).scale >= _LEAST_SCALE
+    )
 
 
 def panel(diagram: Diagram) -> tuple[Side, Group]:
@@ -51,7 +54,7 @@ def panel(diagram: Diagram) -> tuple[Side, Group]:
     _, side, is_across = _arrangement(diagram)
     grid = [
         [_table(diagram, at, sheet, not (place and is_across)) for place, sheet in enumerate(_sheets(diagram, at))]
-        for at in diagram.dense
+        for at in diagram.with_parameters
     ]
     return side, _in_grid(grid if is_across else list(zip_longest(*grid)))
 
@@ -62,13 +65,13 @@ def _is_large(diagram: Diagram, at: int) -> bool:
 
 def _height(diagram: Diagram, at: int) -> int:
     column = diagram.columns[at]
-    return sum(diagram.columns[source].size for source in column.sources) + column.biased
+    return len(column.learnt) or sum(diagram.columns[source].size for source in column.sources) + column.biased
 
 
 def _arrangement(diagram: Diagram) -> Arrangement:
     """The one in which the figure can be largest, by an estimate of the tables' sizes."""
     count = (diagram.weights == "table") + bool(diagram.gradients) + (diagram.learning_rate is not None)
-    shapes = [(_height(diagram, at), diagram.columns[at].size) for at in diagram.dense]
+    shapes = [(_height(diagram, at), diagram.columns[at].size) for at in diagram.with_parameters]
     shapes = [shape[::-1] for shape in shapes] if diagram.notation == "ng" else shapes
     widths = [max(80, columns * (8 * diagram.decimals + 30)) + _GAP for _, columns in shapes]
     heights = [(rows + 2.3) * _ROW + _GAP for rows, _ in shapes]
@@ -87,7 +90,7 @@ def _arrangement(diagram: Diagram) -> Arrangement:
 
 def _sheets(diagram: Diagram, at: int) -> list[Sheet]:
     column, W = diagram.columns[at], symbols.of_weights(diagram, at)
-    sheets = []
+    sheets, W = [], chainrule.learnt_letters(column) or W
     if diagram.weights == "table":
         sheets.append(Sheet(f"${W}$" + ", frozen" * column.frozen, parameters_of(column), symbols.given, "note", None))
     if column.gradients is not None:
@@ -107,15 +110,16 @@ def _sources(diagram: Diagram, at: int) -> list[Unit]:
 
 def _table(diagram: Diagram, at: int, sheet: Sheet, names_rows: bool) -> Group:
     """A row for each unit that the weights come from, and a column for each that they go to; for Ng, the reverse."""
-    sources, targets = _sources(diagram, at), [Unit(at, place) for place in range(diagram.columns[at].size)]
-    cells = [
-        [typeset(Name(sheet.write(value, diagram.decimals))) for value in row]
-        for row in sheet.numbers[: len(sources)].tolist()
-    ]
+    column = diagram.columns[at]
     down, across = (
         ["$b$" if unit.place == BIAS else f"${symbols.of_value(diagram, unit)}$" for unit in units]
-        for units in (sources, targets)
+        for units in (_sources(diagram, at), [Unit(at, place) for place in range(column.size)])
     )
+    down = [rf"$\{name}$" for name in column.learnt] or down
+    cells = [
+        [typeset(Name(sheet.write(value, diagram.decimals))) for value in row]
+        for row in sheet.numbers[: len(down)].tolist()
+    ]
     if diagram.notation == "ng":
         cells, down, across = [list(row) for row in zip(*cells, strict=True)], across, down
     pitch = max(44, 7 + max(cell.width for row in cells for cell in row))
@@ -129,15 +133,22 @@ def _table(diagram: Diagram, at: int, sheet: Sheet, names_rows: bool) -> Group:
         items += [Label(-_NAMES / 2 - 2, y, typeset(name))] * names_rows
         for place, text in enumerate(texts):
             text = replace(text, width=pitch - 3)  # room for a worksheet's box
-            edge = (sources[place], targets[row]) if diagram.notation == "ng" else (sources[row], targets[place])
-            asks = symbols.of_answer(diagram, sheet.role, *edge) if sheet.key else ""
+            source, unit = (place, row) if diagram.notation == "ng" else (row, place)
+            asks = symbols.of_answer(sheet.role, _letters(diagram, source, Unit(at, unit))) if sheet.key else ""
             items.append(Label((place + 0.5) * pitch, y, text, sheet.role, prompt=prompt, key=sheet.key, asks=asks))
-    if diagram.columns[at].biased:
+    if column.biased and not column.learnt:
         x, y = width - pitch, height - _ROW  # the biases stand apart
         items.append(
             Arrow([(x, 0), (x, height)] if diagram.notation == "ng" else [(0, y), (width, y)], role, 0.6, head=0)
         )
     return Group(items, f"table of layer {diagram.number(at)}")
+
+
+def _letters(diagram: Diagram, row: int, unit: Unit) -> str:
+    """The symbol of the parameter in this row of a unit's weights."""
+    if names := list(diagram.columns[unit.column].learnt):
+        return symbols.of_unit(diagram, rf"\{names[row]}", unit)
+    return symbols.of_edge(diagram, _sources(diagram, unit.column)[row], unit)
 
 
 def _heat_map(diagram: Diagram, at: int) -> Group:

@@ -53,7 +53,7 @@ class NeuronView:
 
     @property
     def _line(self) -> float:
-        return 2.3 if self.diagram.style == "classical" else 1
+        return 2.3 if self.diagram.style == "classical" else 1.6 if self.diagram.gradients == "edges" else 1
 
     @cached_property
     def _largest_weight(self) -> float:

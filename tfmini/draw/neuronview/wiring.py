@@ -44,6 +44,14 @@ class Stage:
     activation: str = "linear"
     afterwards: list[str] = field(default_factory=list)  # the dropout and scaling between the last two
     neurons: Neurons | None = None
+    normalising: Call | None = None  # a batch normalisation's
+    dropout_rate: float = 0  # of a draw that the picture makes
+
+    @property
+    def scale_and_shift(self) -> dict[str, Node]:
+        """A batch normalisation's γ and β, of which it may lack either."""
+        own = self.normalising.parameters if self.normalising else {}
+        return {name: own[name] for name in ("gamma", "beta") if name in own}
 
     @classmethod
     def of_input(cls, node: Node, size: int) -> "Stage":
@@ -183,8 +191,8 @@ class _Reader:
             raise _in_the_way(step)
         elif isinstance(step, Call) and type(layer) in (L.Dense, TiedDense):
             self._add(Stage.of_dense(neurons_of(step), sources))
-        elif isinstance(layer, L.BatchNormalization):
-            self._add(Stage("batch norm", _width(node), sources, x, node, node, node))
+        elif isinstance(step, Call) and isinstance(layer, L.BatchNormalization):
+            self._add(Stage("batch norm", _width(node), sources, x, node, node, node, normalising=step))
         elif (isinstance(layer, L.Add) or op is ops.add) and all(_width(one) == _width(node) for one in step.inputs):
             self._add(Stage("sum", _width(node), sources, x, node, node, node))
         elif (isinstance(layer, L.Concatenate) or op is OPS["concat"]) and _width(node) > _width(x):

@@ -37,7 +37,7 @@ def weight_notes(diagram: Diagram, arrows: dict[Edge, Arrow], at: int) -> list[N
 
 
 def gradient_tags(diagram: Diagram, arrows: dict[Edge, Arrow], at: int) -> list[Group]:
-    """On each edge: its weight, old → new, and under that its gradient."""
+    """On each edge: its weight, under that its gradient, and → its new value."""
     tags = [_gradient_tag(diagram, edge) for edge in arrows]
     sizes = [(tag.bounds.width, tag.bounds.height) for tag in tags]
     for place, spots in _tag_spots([*arrows.values()], sizes, 0.28 if min(diagram.fan(at)) > 1 else 0.45):
@@ -51,7 +51,7 @@ def _gradient_tag(diagram: Diagram, edge: Edge) -> Group:
     assert column.gradients is not None
 
     def answer(digits: str, role: str, kind: str) -> Label:
-        text, asks = typeset(Name(digits)), symbols.of_answer(diagram, kind, *edge)
+        text, asks = typeset(Name(digits)), symbols.of_answer(kind, symbols.of_edge(diagram, *edge))
         return Label(0, 0, replace(text, width=max(44, text.width + 4)), role, prompt="", key=(kind, at), asks=asks)
 
     upper, lower = [], answer(symbols.gradient(column.gradients[row, place], decimals), "gradient", "gradient")
@@ -59,16 +59,20 @@ def _gradient_tag(diagram: Diagram, edge: Edge) -> Group:
         upper.append(Label(0, 0, typeset(f"${symbols.of_edge(diagram, *edge)}$", size=16)))
     elif diagram.weights:
         upper.append(Label(0, 0, typeset(symbols.given(diagram.weight(*edge), decimals))))
+    lines, step = [upper] * bool(upper) + [[lower]], []
     if column.updated is not None:
-        upper.append(Label(0, 0, typeset("→"), key=("updated", at)))
-        upper.append(answer(symbols.computed(column.updated[row, place], decimals), "note", "updated"))
-    left = -sum(label.text.width + 2 for label in upper) / 2
-    for label in upper:
-        label.x, label.y, lower.y = left + label.text.width / 2 + 1, -9, 9
-        left += label.text.width + 2
-    bounds = Group([*upper, lower]).bounds
-    box = Box(0, 0, bounds.width + 8, bounds.height + 5, "weight", line=1, corner=6)
-    return Group([box, *upper, lower], "tag")
+        new = answer(symbols.computed(column.updated[row, place], decimals), "note", "updated")
+        step = [Label(0, 0, typeset("→"), key=("updated", at)), new]
+        # Where edges cross, a narrow tag lets the layers stand closer; a fan has more room along its edges.
+        lines = [*lines, step] if min(diagram.fan(at)) > 1 else [[*upper, *step], [lower]]
+    for count, line in enumerate(lines):
+        left = -sum(label.text.width + 2 for label in line) / 2
+        for label in line:
+            label.x, label.y = left + label.text.width / 2 + 1, 18 * count - 9 * (len(lines) - 1)
+            left += label.text.width + 2
+    words = Group([*upper, *step, lower])
+    box = Box(0, 0, words.bounds.width + 8, words.bounds.height + 5, "weight", line=1, corner=6)
+    return Group([box, *words.items], "tag")
 
 
 def _tag_spots(arrows: list[Arrow], extents: list[Point], best: float = 0) -> Iterator[tuple[int, list[Point]]]:
