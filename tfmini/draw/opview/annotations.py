@@ -57,11 +57,14 @@ def annotate(diagram: Diagram, shapes: dict[Node, Shape], numbers: Numbers, deri
     values, backprop = numbers.values, numbers.backprop
     is_sum = sum(values[node].size for node in diagram.outputs if node in values) > 1
     result = Annotations(given=numbers.given, has_values=bool(values), has_derivatives=derivatives, is_sum=is_sum)
+    outputs: dict[Vertex, list[Node]] = {}
+    for node in diagram.outputs:
+        outputs.setdefault(diagram.vertex_of[node], []).append(node)
     for link in diagram.links:
         node, lines = link.node, []
-        if link.end is None and (by := _gradients_leaving(link.start, diagram)):
+        if link.end is None and (by := _gradients_leaving(outputs[link.start])):
             result.exits[link] = _text(by, 14)
-        if link.is_control or link.user in diagram.unused or not _carries_one_value(link, diagram):
+        if link.is_control or link.user in diagram.unused or not _carries_one_value(link, diagram, outputs):
             continue
         if node in shapes and not is_plain_number(node) and node.op is not loop:
             lines.append(shape_text(shapes[node]))
@@ -81,19 +84,18 @@ def annotate(diagram: Diagram, shapes: dict[Node, Shape], numbers: Numbers, deri
     return result
 
 
-def _gradients_leaving(vertex: Vertex, diagram: Diagram) -> str:
-    """A line ∂/∂x for each x that `tf.gradients` gave one of this vertex's outputs for."""
-    outputs = [node for node in diagram.outputs if diagram.vertex_of[node] == vertex]
+def _gradients_leaving(outputs: list[Node]) -> str:
+    """A line ∂/∂x for each x that `tf.gradients` gave one of these outputs for."""
     xs = dict.fromkeys(x for node in outputs for x in node.graph.derivatives.get(node, ()))
     # A layer's W is one of several, so it goes by its whole name.
     lines = [f"∂/∂({shortened(x.name, 30)})" if x.scope else f"∂/∂{mention(x, 30)}" for x in xs]
     return "\n".join(lines if len(lines) <= _MOST_EXITS else [*lines[: _MOST_EXITS - 1], "…"])
 
 
-def _carries_one_value(link: Link, diagram: Diagram) -> bool:
+def _carries_one_value(link: Link, diagram: Diagram, outputs: dict[Vertex, list[Node]]) -> bool:
     """An arrow to or from a collapsed scope may stand for several."""
     if link.end is None:
-        return sum(diagram.vertex_of[node] == link.start for node in diagram.outputs) == 1
+        return len(outputs[link.start]) == 1
     if isinstance(link.start, Node):
         return True
     crossing = {source for user in diagram.members[link.end] for source in user.inputs}
