@@ -105,6 +105,7 @@ def test_the_manuals_build_up_stands_still(tmp_path):
     slides = opened(talk, tmp_path).slides
     assert ovals(slides[0]) == ovals(slides[1]) == ovals(slides[2])
     assert [slide.shapes.title.text for slide in slides] == ["One neuron"] * 3
+    assert len({frame.parts[-1].scene.page for frame in talk.steps().frames}) == 1  # what a phone shows
     talk.save(tmp_path / "step.svg")
     assert {ElementTree.parse(tmp_path / f"step-0{at}.svg").getroot().get("viewBox") for at in (1, 2, 3)} == {
         "0 0 960 540"
@@ -144,7 +145,7 @@ def test_titles_come_in_pairs_dicts_and_lists():
 
 
 def test_a_player_gives_a_slide_for_each_frame(tmp_path):
-    player = tf.draw.grid(tf.max_pool(np.arange(8.0).reshape(1, 2, 4, 1))).steps()
+    player = tf.draw.grid(tf.max_pool(np.arange(8.0).reshape(1, 2, 4, 1)), theme="transparent").steps()
     slides = opened(player, tmp_path).slides
     assert [slide.notes_slide.notes_text_frame.text for slide in slides] == [one.caption for one in player.frames]
     player.save(tmp_path / "run.pdf")

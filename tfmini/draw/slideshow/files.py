@@ -44,8 +44,11 @@ def _to_gif(slides: Sequence[Slide]) -> bytes:
     images = require("PIL.Image", "export", "Saving a .gif file")
 
     def frames() -> Iterator[Any]:
-        for png in _to_pngs(slides, _GIF_WIDTH):
-            yield images.open(io.BytesIO(png)).convert("RGB").quantize(255, images.Quantize.MAXCOVERAGE)
+        for slide, png in zip(slides, _to_pngs(slides, _GIF_WIDTH), strict=True):
+            drawn = images.open(io.BytesIO(png)).convert("RGBA")
+            page = images.new("RGB", drawn.size, slide.theme.page)  # a GIF has no half-transparent edges
+            page.paste(drawn, mask=drawn)
+            yield page.quantize(255, images.Quantize.MAXCOVERAGE)
 
     seconds = [*(slide.seconds for slide in slides[:-1]), max(slides[-1].seconds, _LEAST_ENDING)]
     rest, file = frames(), io.BytesIO()

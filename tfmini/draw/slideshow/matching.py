@@ -1,7 +1,7 @@
 """Finding the build-ups in a list of figures, and lining each up so that what its figures share stands still."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from itertools import accumulate, pairwise
 
@@ -26,12 +26,14 @@ def continues(before: Figure, after: Figure) -> bool:
     return 3 * still >= 2 * max(min(len(first), len(second)), 2) and together >= _LEAST_SHARE * apart
 
 
-def lined_up(figures: Sequence[Figure]) -> Iterator[tuple[Scene, Point]]:
-    """The scene of each figure, and how far it must move."""
+def lined_up(figures: Sequence[Figure]) -> list[tuple[Scene, Point]]:
+    """The scene of each figure on a canvas for them all, and how far it must move."""
     figures = _on_one_layout(figures)
     moves = [_commonest(_shifts(*pair)) for pair in pairwise(map(_landmarks, figures))]
-    totals = accumulate(moves, lambda a, b: (a[0] + b[0], a[1] + b[1]), initial=(0.0, 0.0))
-    return zip((figure.scene for figure in figures), totals, strict=True)
+    shifts = [*accumulate(moves, lambda a, b: (a[0] + b[0], a[1] + b[1]), initial=(0.0, 0.0))]
+    placed = [(figure.scene, shift) for figure, shift in zip(figures, shifts, strict=True)]
+    canvas = Bounds.around(Fit(1, *shift).bounds(scene.bounds) for scene, shift in placed)
+    return [(replace(scene, canvas=Fit(1, -dx, -dy).bounds(canvas)), (dx, dy)) for scene, (dx, dy) in placed]
 
 
 def _on_one_layout(figures: Sequence[Figure]) -> Sequence[Figure]:
