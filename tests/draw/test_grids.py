@@ -10,6 +10,7 @@ import pytest
 import tfmini as tf
 from tests.draw.pictures import elements, words
 from tfmini import layers as L
+from tfmini.draw.scene import Box, leaves
 
 IMAGE = np.float32([[3, 2, 1, 0], [1, 2, 3, 1], [1, 1, 1, 2], [0, 4, 2, 1]])[None, :, :, None]
 KERNEL = np.float32([[-1, 0, 1], [-2, 0, 2], [-1, 0, 1]])[:, :, None, None]
@@ -161,3 +162,16 @@ def test_what_has_no_grid_is_refused():
         tf.draw.grid(tf.Network([2, 2]))
     with pytest.raises(tf.Error, match="'kernel'"):
         tf.draw.grid(tf.conv2d(IMAGE, KERNEL)).mark("filter")
+
+
+def test_ninths_stay_ninths_so_that_a_blur_is_exact():
+    image, blur = np.full((1, 3, 3, 1), 100, "f"), np.ones((3, 3, 1, 1), "f") / 9
+    said = words(tf.draw.grid(tf.conv2d(image, blur)))
+    assert said.count("1/9") == 9 and said[-1].endswith("100×(1/9) = 100")
+
+
+@pytest.mark.parametrize("value", [np.nan, -np.inf, -123456789, 3e20, -0.125])
+def test_every_number_fits_its_cell(value):
+    figure = tf.draw.grid(tf.constant([[1.0, value]], "float64") @ np.ones((2, 2)))
+    cells = [item for item in leaves(figure.scene.items) if isinstance(item, Box) and item.text]
+    assert len(cells) == 8 and all(cell.text.width < cell.width - 4 for cell in cells)

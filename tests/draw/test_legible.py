@@ -10,7 +10,7 @@ from tfmini.cli.cells import SCRIPTS, run_cells
 from tfmini.draw.player import Player
 
 pytestmark = pytest.mark.browser
-_WIDEST, _SMALLEST = 2.5 * 1.1, 14  # about two and a half times as wide as high; pixels
+_WIDEST, _SMALLEST = 2.6, 14  # times as wide as high, as the lecture's own op graph nearly is; pixels
 _SIZES = """() => {
     const svg = document.querySelector("svg"), {width, height} = svg.viewBox.baseVal;
     const zoom = Math.min(1280 / width, 720 / height);

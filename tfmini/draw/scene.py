@@ -17,6 +17,7 @@ Side = Literal["above", "below", "left", "right"]
 Dash = tuple[float, float]
 DOTTED: Dash = (2.28, 2.28)
 DASHED: Dash = (6.84, 2.28)
+FLATTEST = 2.5  # a figure for a slide is at most so many times as wide as it is high
 # How much each of a Bézier's four points counts, at five places along it.
 _BLENDS = [((1 - t) ** 3, 3 * t * (1 - t) ** 2, 3 * t * t * (1 - t), t**3) for t in (0.2, 0.4, 0.6, 0.8, 1.0)]
 
@@ -292,6 +293,7 @@ class Scene:
 
     `notes` are placed once the marks are on. `panels` are then set beside the whole, wherever they were built.
     A `canvas` is room that the page takes in even if it is empty, so that the frames of a build-up line up.
+    With `suits_slide`, the page of a strip or a tower gets margins that give it the shape of a slide.
     `regions` are frames that appear when marked. `title` and `description` are for screen readers.
     """
 
@@ -302,6 +304,7 @@ class Scene:
     panels: list[tuple[Side, Group]] = field(default_factory=list)
     regions: dict[Hashable, Box] = field(default_factory=dict)
     canvas: Bounds | None = None
+    suits_slide: bool = False
 
     @property
     def bounds(self) -> Bounds:
@@ -310,5 +313,10 @@ class Scene:
     @property
     def page(self) -> Bounds:
         """The content with a margin, in whole points."""
-        left, top, right, bottom = self.bounds.grown(10)
+        page = self.bounds.grown(10)
+        if self.suits_slide:
+            page = Bounds.at(
+                *page.centre, max(page.width, page.height + 2), max(page.height, (page.width + 2) / FLATTEST)
+            )
+        left, top, right, bottom = page
         return Bounds(math.floor(left), math.floor(top), math.ceil(right), math.ceil(bottom))

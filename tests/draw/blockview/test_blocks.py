@@ -76,8 +76,45 @@ def test_each_model_is_tidy_adds_up_and_can_be_read_on_a_slide(model):
     for one in (figure, tf.draw.layers(subject, style="volumes")):
         page = one.scene.page
         assert 13 * min(1280 / page.width, 720 / page.height) >= 14
-    if model is not zoo.dense_net:  # every break in its row would cut skips
-        assert 1 <= figure.scene.page.width / figure.scene.page.height <= 3
+        assert 1 <= page.width / page.height <= 2.5
+
+
+@pytest.mark.parametrize("levels", [2, 4])
+def test_a_u_net_goes_down_and_up_with_level_skips(levels):
+    figure = tf.draw.layers(zoo.unet(levels))
+    check_tidy(figure)
+    cards, joins = glyphs(figure), [block for block in figure.view.folded.blocks if len(block.sources) == 2]
+    heights = [cards[join.name].centre[1] for join in joins]
+    assert len(joins) == levels and heights == sorted(set(heights), reverse=True)
+    for join, y in zip(joins, heights, strict=True):
+        skipped, raised = (cards[source] for source in join.sources)
+        assert skipped.top < y < skipped.bottom < raised.top and skipped.right < cards[join.name].left
+
+
+def test_a_long_chain_that_has_no_repeats_loses_its_middle_but_not_its_count():
+    output = zoo.chain(L.Input([8]), *(L.Dense(10 + at, ["relu", "tanh"][at % 2]) for at in range(50)))
+    figure = tf.draw.layers(output)
+    said = words(figure)
+    assert said.count("Dense") == 19 and "31 layers" in said
+    assert parameters_read_off(figure) == 90 + sum(units * units for units in range(11, 60))
+    assert words(tf.draw.layers(output, fold_repeats=False)).count("Dense") == 50
+
+
+def test_layers_drawn_as_one_keep_what_follows_each():
+    x = L.Input([64, 64, 3])
+    for filters in range(1, 10):
+        x = L.MaxPool2D(2, 1)(zoo.normalised(zoo.normalised(x, filters, 3), filters, 3))
+    assert words(tf.draw.layers(x)).count("BatchNorm, relu") == 9
+
+
+def test_a_scan_is_unrolled_with_its_states():
+    x = tf.placeholder(tf.float32, [None])
+    for reverse, states in ((False, ["2", "7", "19"]), (True, ["28", "13", "5"])):
+        totals = tf.scan(lambda total, item: 2 * total + item, x, 0.0, reverse=reverse)
+        said = words(tf.draw.layers(totals, feed_dict={x: [2, 3, 5]}, style="unrolled"))
+        assert [one for one in said if one.isdigit()] == ["2", "3", "5", *states] and "U" not in said
+    with pytest.raises(ArgumentError, match="a SimpleRNN, a GRU or an LSTM"):
+        tf.draw.layers(totals, style="cell")
 
 
 def test_resnet50_has_the_count_that_keras_gives_and_its_four_stages():
@@ -187,6 +224,7 @@ def test_an_old_and_a_new_head_share_their_frozen_trunk():
     figure = tf.draw.layers(zoo.old_and_new_head())
     said = words(figure)
     assert (said.count("Input"), said.count("Conv2D"), said.count("Dense"), said.count("frozen")) == (1, 2, 4, 5)
+    assert sum("frozen" in one for one in words(tf.draw.layers(zoo.old_and_new_head(), style="solids"))) == 1
     assert said[-1] == "61,961 parameters, 255 of them trainable"
     roles = {item.key: item.role for item in leaves(figure.scene.items) if isinstance(item, Box)}
     assert roles["max_pool2d"] == roles["dense_2"] == "frozen" != roles["new"]

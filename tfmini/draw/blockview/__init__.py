@@ -80,7 +80,8 @@ def layers(
         folded = fold(architecture, depth, opened, bool(fold_repeats), _MOST_BLOCKS[style])
         rows = None if rows is None else whole_number("rows", rows)
         return _diagram(architecture, folded, style, rows, observation, theme)
-    block = first_recurrent(architecture.blocks if layer is None else blocks_for(layer, architecture), architecture)
+    named = architecture.blocks if layer is None else blocks_for(layer, architecture)
+    block = first_recurrent(named, architecture, takes_scan=style == "unrolled")
     if style == "cell":
         return Figure(_cell(recurrent_calls(block)[0], step, observation), theme)
     return Figure(UnrolledView(architecture, levels_through(block, architecture, observation)), theme)

@@ -22,19 +22,21 @@ _PREVIEW, _MOST_NUMBERS = 40, 3  # the height of the values, and how many of tho
 class Cards(Style):
     """All cards have room for as many lines, so that their titles, shapes and counts stand level."""
 
-    def __init__(self, folded: Folded, values: Mapping[str, Array], is_compact: bool) -> None:
-        """A compact card lists its activation among its settings."""
+    def __init__(self, folded: Folded, values: Mapping[str, Array], is_compact: bool, is_flat: bool) -> None:
+        """A compact card lists its activation among its settings, and a flat one has them all in one line."""
         super().__init__(folded, values)
         self.is_compact = is_compact
-        self.line_count = 2 + max(1, *(len(self.facts(block)) for block in folded.blocks))
+        self.line_count = 2 + (1 if is_flat else max(1, *(len(self.facts(block)) for block in folded.blocks)))
 
     def picture(self, block: Block) -> Glyph:
+        if "concat" in block.kind and not self.values:
+            return self._label(block)
         role, title = self.role(block), typeset(Name(title_of(block)), size=14, bold=True)
         phrases, strips = self.facts(block), self._strips(block)
         if self.is_compact and [key for _, _, key in strips] == [block.name]:
             phrases, strips = [*phrases, block.activation], []
-            if len(phrases) > self.line_count - 2:
-                phrases[-2:] = [", ".join(phrases[-2:])]
+        last = self.line_count - 3  # the last line of settings takes all that are left
+        phrases[last:] = [", ".join(phrases[last:])] if phrases[last:] else []
         facts = [line(words) for words in phrases]
         results = [line(shapes_of(block, with_noun=True), bold=True, is_answer=self.is_worked_out(block))]
         results += [line(self.parameters(block), is_answer=True)] * bool(block.weights)
@@ -66,6 +68,13 @@ class Cards(Style):
             items += _loop(width, top)
         core = Bounds(-width / 2, top, width / 2, bottom)
         return Glyph(Group(items, block.name), core, takes_upright=block.family != "recurrent")
+
+    def _label(self, block: Block) -> Glyph:
+        """A step that only joins paths needs no whole card."""
+        lines = [line("Concat"), line(shapes_of(block, with_noun=True), bold=True, is_answer=True)]
+        width, height = max(one.text.width for one in lines) + 2 * _MARGIN, 2 * LINE_HEIGHT + _MARGIN
+        box = Box(0, 0, width, height, self.role(block), key=block.name, line=1.5, strength=0.5, corner=_CORNER)
+        return Glyph(Group([box, *stacked(lines, -LINE_HEIGHT)], block.name), box.bounds, takes_upright=True)
 
     def _strips(self, block: Block) -> list[tuple[Text, str, str]]:
         """The text, role and key of each step that follows the layer's own."""

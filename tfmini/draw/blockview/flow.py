@@ -25,6 +25,7 @@ class Glyph:
     core: Bounds = POINT
     caption: Group | None = None
     takes_upright: bool = False  # whether an arrow may come from above or below
+    middle: float = 0  # the x of the picture itself, if it has words beside it
 
     def __post_init__(self) -> None:
         self.bounds = self.body.bounds if self.body.items else POINT

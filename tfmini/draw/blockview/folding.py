@@ -6,6 +6,7 @@ from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby, pairwise, takewhile
 
+from tfmini.draw.blockview.wording import title_of
 from tfmini.io.architecture.description import Architecture, Block, Module, count_parameters, sharers
 
 _LONGEST_REPEAT = 48  # blocks in one copy
@@ -13,6 +14,7 @@ _FOLLOWERS = ("normalization", "activation", "dropout")
 _LEADERS = ("convolution", "dense", "embedding", "recurrent", "attention", "pooling", "normalization")
 _MOST_FOLLOWERS = 3
 _LONGEST_BRANCH = 16  # blocks between a fork and its join that may be drawn as one
+_MOST_IN_U = 26  # blocks: five levels
 _LEAST_SAVED = 3  # blocks, for a repeat to be worth folding
 
 
@@ -30,6 +32,15 @@ class Folded:
     @property
     def has_repeats(self) -> bool:
         return any(module.times > 1 for block in self.blocks for module in block.within)
+
+    @property
+    def is_u(self) -> bool:
+        """Whether it is one chain with two or more skips, each inside the one before it, as a U-Net is."""
+        place = {block.name: at for at, block in enumerate(self.blocks)}
+        edges = sorted((place[source], place[block.name]) for block in self.blocks for source in block.sources)
+        skips = [(start, end) for start, end in edges if end > start + 1]
+        is_chain = len(edges) - len(skips) == len(place) - 1 and self.outputs == [self.blocks[-1].name]
+        return is_chain and len(skips) > 1 and all(a < c and d < b for (a, b), (c, d) in pairwise(skips))
 
     def users(self) -> dict[str, list[Block | None]]:
         """None stands for being an output."""
@@ -56,6 +67,11 @@ class Folded:
     def stand_in(self, names: dict[str, str]) -> None:
         self.shown_as = {original: names.get(shown, shown) for original, shown in self.shown_as.items()}
 
+    def ending(self, block: Block) -> str:
+        """The steps that follow a layer's own, such as "BatchNorm, relu"."""
+        steps = [block.activation, *map(title_of, self.followers.get(block.name, ()))]
+        return ", ".join(step for step in steps if step not in ("", "linear"))
+
     def merge(self, runs: Iterable[tuple[list[Block], Module | None, int]]) -> None:
         """Each run of blocks that comes with a module becomes one block, inside so many of its modules."""
         blocks, names, users = list[Block](), dict[str, str](), self.users()
@@ -63,13 +79,14 @@ class Folded:
             if module is None:
                 blocks += run
                 continue
+            endings = {self.ending(block) for block in run}
             members = [one for block in run for one in (block, *self.followers.pop(block.name, ()))]
             parts = [part for one in members for part in self.parts.pop(one.name, [one])]
             inside, name = {block.name for block in run}, run[-1].name
             ends = [b for b in run if any(user is None or user.name not in inside for user in users[b.name])]
             weighted = [part for part in parts if part.weights]
             # Layers of one kind keep the settings that they agree on, which say more than their number does.
-            is_uniform = len({block.kind for block in run}) == 1 and not module.name
+            is_uniform = len({block.kind for block in run}) == len(endings) == 1 and not module.name
             agreed = {key: one for key, one in run[0].settings.items() if all(b.settings.get(key) == one for b in run)}
             merged = Block(
                 name,
@@ -78,7 +95,7 @@ class Folded:
                 shapes=tuple(shape for block in ends for shape in block.shapes),
                 sources=tuple(source for block in run for source in block.sources),
                 settings={"name": module.name, "layers": len(parts)} | ({**agreed, "layers": 0} if is_uniform else {}),
-                activation=run[0].activation * is_uniform,
+                activation=endings.pop() * is_uniform,
                 weights=tuple(weights for part in parts for weights in part.weights),
                 frozen=bool(weighted) and all(part.frozen for part in weighted),
                 within=run[0].within[:depth],
@@ -110,6 +127,10 @@ def fold(architecture: Architecture, depth: int | None, opened: Collection[str],
             folded = unfolded(architecture)
             close_modules(folded, levels, opened)
             attach_followers(folded)
+            if folded.is_u and repeats and depth is None:
+                merge_runs(folded, opened)
+                if len(folded.blocks) <= _MOST_IN_U and not any(block.within for block in folded.blocks):
+                    return folded
             for squeeze in squeezes:
                 squeeze(folded, opened)
             if repeats:
@@ -120,7 +141,12 @@ def fold(architecture: Architecture, depth: int | None, opened: Collection[str],
                     return folded
                 break
     fitting = [one for one in tried if len(one.blocks) <= most]
-    return max(fitting, key=lambda one: len(one.blocks)) if fitting else min(tried, key=lambda one: len(one.blocks))
+    if fitting:
+        return max(fitting, key=lambda one: len(one.blocks))
+    folded = min(tried, key=lambda one: len(one.blocks))
+    if repeats and depth is None and not opened and len(folded.blocks) > 1.5 * most:
+        merge_middle(folded, most)
+    return folded
 
 
 def _longest_first(architecture: Architecture) -> Architecture:
@@ -186,7 +212,7 @@ def merge_runs(folded: Folded, opened: Collection[str]) -> None:
         if (
             before
             and (block.title, block.within, block.sources) == (before.title, before.within, (before.name,))
-            and block.activation == before.activation
+            and folded.ending(block) == folded.ending(before)
             and len(users[before.name]) == 1
             and not any(one.name in opened or one.name in folded.parts for one in (before, block))
         ):
@@ -220,6 +246,22 @@ def merge_branches(folded: Folded, opened: Collection[str]) -> None:
         return Module("", title) if is_whole and 1 < len(run) <= _LONGEST_BRANCH else None
 
     folded.merge((run, module(run), len(run[0].within)) for run in runs)
+
+
+def merge_middle(folded: Folded, most: int) -> None:
+    """The last resort: all but the start and the end become one block, if no skip or frame reaches into that."""
+    blocks = folded.blocks
+    place = {block.name: at for at, block in enumerate(blocks)}
+    passed = {at for b in blocks for source in b.sources for at in range(place[source] + 2, place[b.name] + 1)}
+    passed |= {at for name in folded.outputs for at in range(place[name] + 1, len(blocks))}
+    cuts = [at for at in range(1, len(blocks)) if at not in passed and blocks[at].sources]
+    cuts = [at for at in cuts if not common_depth(blocks[at - 1].within, blocks[at].within)]
+    start = max((at for at in cuts if at <= most / 2), default=0)
+    end = min((at for at in cuts if len(blocks) - at <= most / 3), default=0)
+    if 0 < start < end and not any(module.times > 1 for block in blocks[start:end] for module in block.within):
+        folded.merge(
+            [(blocks[:start], None, 0), (blocks[start:end], Module("", "More layers"), 0), (blocks[end:], None, 0)]
+        )
 
 
 def fold_repeats(folded: Folded, opened: Collection[str] = ()) -> None:

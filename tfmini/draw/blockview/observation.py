@@ -7,7 +7,7 @@ import numpy as np
 from numpy import ndarray as Array
 
 from tfmini.errors import ArgumentError
-from tfmini.graph import Node
+from tfmini.graph import Node, topological_order
 from tfmini.io.subject import Subject
 
 
@@ -42,6 +42,18 @@ class Observation:
                 if has_batch and len(value) != 1:
                     raise ArgumentError(f"the picture shows one observation, not {len(value)}; give one, such as X[0]")
                 values[name] = np.atleast_1d(value[0] if has_batch else value).astype(float)
+        return values
+
+    def sequences(self, nodes: Mapping[str, Node]) -> dict[str, Array]:
+        """As `values`, for the items and states of a scan. Their steps come first, and then the batch, if any."""
+        values = {}
+        needs_feeds = any(node.is_placeholder for node in topological_order(list(nodes.values())))
+        for session, feeds in self._runs if self.is_given or not needs_feeds else ():
+            own = {name: node for name, node in nodes.items() if node.graph is session.graph}
+            for name, value in session.run(own, feeds).items():
+                if not len(value) or (value.ndim > 2 and value.shape[1] != 1):
+                    raise ArgumentError(f"the picture shows the steps of one observation, not {list(value.shape)}")
+                values[name] = value.reshape(len(value), -1).astype(float)
         return values
 
 

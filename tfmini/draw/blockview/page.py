@@ -13,30 +13,32 @@ import numpy as np
 from tfmini.draw.blockview.flow import Glyph, Vertex, port, row_breaks
 from tfmini.draw.blockview.row import Edge, Row, title_of
 from tfmini.draw.placement import cuts
-from tfmini.draw.scene import Arrow, Bounds, Box, Circle, Group, Item, Label, Point
+from tfmini.draw.scene import FLATTEST, Arrow, Bounds, Box, Circle, Group, Item, Label, Point
 from tfmini.draw.text import Text, typeset
 from tfmini.io.architecture.description import Module
 
 WIDEST, TALLEST = 1165, 615  # beyond these, text of 13 points comes out under 14 pixels on a slide
-_FLATTEST, _SMALL = 2.7, 600  # a figure wraps if it is so many times wider than tall, unless it is this narrow
+_SMALL = 600  # a flat figure wraps, unless it is this narrow
 _BETWEEN_ROWS, _RADIUS = 38, 9
+_NEAR, _APART = 18, 46  # between the paths of a row: usually, and if it is flat
 
 
 @dataclass
 class Page:
-    """A line leads from the end of each row to the start of the next. Others that leave a row end in a letter."""
+    """Rows, each with the place where its main line starts, and the `links` that lead from one row to another."""
 
-    rows: list[Row] = field(default_factory=list)
+    rows: dict[Row, Point] = field(default_factory=dict)
+    links: dict[Edge, list[Point]] = field(default_factory=dict)
     returns: dict[Edge, Edge] = field(default_factory=dict)  # for the edge that ends a row, the one that goes on
     letters: int = 0
 
     @property
     def width(self) -> float:
-        return max(row.width for row in self.rows)
+        return max(x + row.width for row, (x, _) in self.rows.items())
 
     @property
     def height(self) -> float:
-        return sum(row.bottom - row.top + _BETWEEN_ROWS for row in self.rows) - _BETWEEN_ROWS
+        return max(y + row.bottom for row, (_, y) in self.rows.items())
 
     @property
     def scale(self) -> float:
@@ -46,25 +48,21 @@ class Page:
     def items(self) -> list[Item]:
         """Frames, arrows and glyphs in the order of painting. This moves the glyphs to their places."""
         frames, glyphs, begun = list[Item](), list[Item](), set[Module]()
-        routes: dict[Edge, list[Point]] = {}
-        below: dict[Edge, float] = {}
-        top = 0.0
-        for row in self.rows:
-            dy = top - row.top
-            top += row.bottom - row.top + _BETWEEN_ROWS
-            routes |= {edge: [(x, y + dy) for x, y in row.route(edge)] for edge in row.edges}
+        routes, below = dict(self.links), dict[Edge, float]()
+        for row, (dx, dy) in self.rows.items():
+            routes |= {edge: [(x + dx, y + dy) for x, y in row.route(edge)] for edge in row.edges}
             for module, bounds in sorted(row.frames.items(), key=lambda frame: -frame[1].width):
                 x, y = bounds.centre
-                box = Box(x, y + dy, bounds.width, bounds.height, "scope", line=1.2, corner=12, frame=True)
+                box = Box(x + dx, y + dy, bounds.width, bounds.height, "scope", line=1.2, corner=12, frame=True)
                 title = title_of(module, module in begun)
                 frames += [box, _frame_title(title, box.bounds, [routes[edge] for edge in row.edges])]
                 begun.add(module)
             for vertex in row.vertices:
                 for group, y in ((vertex.glyph.body, row.y[vertex]), (vertex.glyph.caption, row.caption_y[vertex])):
                     if group and group.items:
-                        group.move(row.x[vertex], y + dy)
+                        group.move(row.x[vertex] + dx, y + dy)
                         glyphs.append(group)
-            below |= dict.fromkeys(row.edges, top - _BETWEEN_ROWS / 2)
+            below |= dict.fromkeys(row.edges, dy + row.bottom + _BETWEEN_ROWS / 2)
         for leaving, arriving in self.returns.items():
             out, back, y = routes.pop(leaving), routes.pop(arriving), below[leaving]
             routes[leaving[0], arriving[1]] = [*out, (out[-1][0], y), (back[0][0], y), *back]
@@ -84,23 +82,24 @@ def lay_out(vertices: list[Vertex], gap: float, rows: int | None) -> Page:
     while not (breaks := row_breaks(vertices, count, gap, WIDEST)):
         count -= 1
     best = _page(vertices, breaks, gap)
-    while (
-        not rows
-        and best.height < TALLEST
-        and (best.width > WIDEST or best.width > max(_SMALL, _FLATTEST * best.height))
-    ):
-        count += 1
-        if not (breaks := row_breaks(vertices, count, gap, WIDEST)):
+    while not rows and best.height < TALLEST and (best.width > WIDEST or _is_flat(best)):
+        if not (more := row_breaks(vertices, len(breaks), gap, WIDEST)):
             break
-        page = _page(vertices, breaks, gap)
+        page = _page(vertices, more, gap)
         is_tidier = page.scale >= 1 and not page.letters and page.height <= page.width < 0.8 * best.width
         if not (is_tidier if best.scale >= 1 else page.scale > best.scale):
             break
-        best = page
-    return best
+        best, breaks = page, more
+    is_strip = len(best.rows) == 1 and best.width > 1.4 * FLATTEST * best.height
+    return _page(vertices, breaks, gap, _APART) if is_strip else best
 
 
-def _page(vertices: list[Vertex], breaks: list[int], gap: float) -> Page:
+def _is_flat(page: Page) -> bool:
+    return page.width > max(_SMALL, FLATTEST * (page.height + 25))  # a footnote adds to its height
+
+
+def _page(vertices: list[Vertex], breaks: list[int], gap: float, between: float = _NEAR) -> Page:
+    """A line leads from the end of each row to the start of the next. Others that leave a row end in a letter."""
     page, edges = Page(), defaultdict[int, list[Edge]](list)
     row_of = {vertex: bisect(breaks, vertex.column) - 1 for vertex in vertices}
     cut = list[Edge]()
@@ -122,9 +121,15 @@ def _page(vertices: list[Vertex], breaks: list[int], gap: float) -> Page:
                 edges[upper].append((start, _connector(letters[start], end.name, start.column + 1)))
             arriving = (_connector(letters[start], start.name, end.column - 1), end)
         edges[lower].append(arriving)
+    rows, top = [], 0.0
     for at in range(len(breaks) - 1):
-        own = [vertex for vertex in vertices if row_of[vertex] == at]
-        page.rows.append(Row(list(dict.fromkeys([*own, *(end for edge in edges[at] for end in edge)])), edges[at], gap))
+        own = [*(vertex for vertex in vertices if row_of[vertex] == at), *(end for edge in edges[at] for end in edge)]
+        rows.append(Row(list(dict.fromkeys(own)), edges[at], gap, between))
+    widest = max(row.width for row in rows)
+    for row in rows:
+        is_short = row.width < 0.6 * widest and row is not rows[-1]
+        page.rows[row] = (widest - row.width) / 2 * is_short, top - row.top
+        top += row.bottom - row.top + _BETWEEN_ROWS
     page.letters = len(letters)
     return page
 

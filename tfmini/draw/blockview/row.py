@@ -11,7 +11,7 @@ from tfmini.draw.text import Name, Text, typeset
 from tfmini.io.architecture.description import Module
 
 Edge = tuple[Vertex, Vertex]
-_FRAME_MARGIN, _TITLE_HEIGHT, _BETWEEN_STRANDS, _ABOVE_CAPTION, _TIP_GAP = 10, 20, 18, 8, 2
+_FRAME_MARGIN, _TITLE_HEIGHT, _ABOVE_CAPTION, _TIP_GAP = 10, 20, 8, 2
 _LENGTHS = {"block": 1, "fork": 0.1, "port": 0.1, "connector": 0}
 
 
@@ -37,10 +37,10 @@ class Strand:
 
 
 class Row:
-    """Lengths are from the row's own left side and main line."""
+    """Lengths are from the row's own left side and main line. `gap` parts its columns, and `between` its strands."""
 
-    def __init__(self, vertices: list[Vertex], edges: list[Edge], gap: float) -> None:
-        self.vertices, self.edges = vertices, edges
+    def __init__(self, vertices: list[Vertex], edges: list[Edge], gap: float, between: float = 0) -> None:
+        self.vertices, self.edges, self._between = vertices, edges, between
         self.columns: dict[int, list[Vertex]] = defaultdict(list)
         self.members: dict[Module, list[Vertex]] = defaultdict(list)
         for vertex in vertices:
@@ -161,10 +161,10 @@ class Row:
             bottom = drop + glyph.caption_bounds.bottom if glyph.caption else glyph.bounds.bottom
             spans[vertex.column] = (glyph.bounds.top, bottom)
         if not is_main:
-            above = min(tops[at] - bottom for at, (_, bottom) in spans.items()) - _BETWEEN_STRANDS
-            below = max(bottoms[at] - top for at, (top, _) in spans.items()) + _BETWEEN_STRANDS
+            above = min(tops[at] - bottom for at, (_, bottom) in spans.items()) - self._between
+            below = max(bottoms[at] - top for at, (top, _) in spans.items()) + self._between
             is_first = all(tops[vertex.column] == 0 for vertex in strand.vertices)
-            strand.y = above if (is_first and strand.vertices) or -above <= below + _BETWEEN_STRANDS else below
+            strand.y = above if (is_first and strand.vertices) or -above <= below + self._between else below
         for at, (top, bottom) in spans.items():
             tops[at], bottoms[at] = min(tops[at], strand.y + top), max(bottoms[at], strand.y + bottom)
         for vertex in strand.vertices:
@@ -206,8 +206,4 @@ class Row:
 
 def title_of(module: Module, is_continued: bool = False) -> Text:
     words = ["…" if is_continued else module.title[:40], f"× {module.times}" * (module.times > 1)]
-    return typeset(
-        Name("  ".join(filter(None, words))),
-        size=15,
-        bold=True,
-    )
+    return typeset(Name("  ".join(filter(None, words))), size=15, bold=True)

@@ -36,13 +36,22 @@ def recurrent_calls(block: Block) -> list[Call]:
     return sorted(inside, key=lambda one: one.layer.go_backwards)
 
 
-def first_recurrent(blocks: Sequence[Block], architecture: Architecture) -> Block:
+def scan_of(block: Block) -> Node | None:
+    """The loop that a block is, or that a layer of the user's own holds."""
+    if block.call is None or recurrent_calls(block):
+        return None
+    inside = topological_order(block.call.outputs, lambda node: () if node in block.call.inputs else node.inputs)
+    return next((node for node in inside if node.op is loop), None)
+
+
+def first_recurrent(blocks: Sequence[Block], architecture: Architecture, takes_scan: bool) -> Block:
     for block in blocks:
-        if recurrent_calls(block):
+        if recurrent_calls(block) or (takes_scan and scan_of(block) is not None):
             return block
     kinds = ", ".join(dict.fromkeys(block.title for block in blocks))
     where = "this model has" if blocks == architecture.blocks else "`layer` names"
-    raise ArgumentError(f"this style draws a SimpleRNN, a GRU or an LSTM, and {where} only {kinds:.200}")
+    known = "a SimpleRNN, a GRU, an LSTM or a tf.scan" if takes_scan else "a SimpleRNN, a GRU or an LSTM"
+    raise ArgumentError(f"this style draws {known}, and {where} only {kinds:.200}")
 
 
 def step_nodes(call: Call) -> dict[str, Node]:
@@ -76,7 +85,7 @@ def value_box(
         else:
             strip = Bounds.at(0, y + LINE_HEIGHT / 2, _STRIP_WIDTH, 13)
             for label in heading:
-                label.x, label.y = strip.left - 9, strip.centre[1] - 1
+                label.x, label.y = strip.left - 3 - label.text.width / 2, strip.centre[1] - 1
             parts += [*heading, raster.image(entry.reshape(1, -1), strip, scale, ends), outline(strip)]
             y += LINE_HEIGHT
     content = Group(parts)

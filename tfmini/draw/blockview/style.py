@@ -41,6 +41,7 @@ class Style:
 
     gap = 28.0  # between columns
     exits = True  # whether an arrow leaves each output
+    says_frozen = True  # on each frozen layer; or else a legend does
 
     def __init__(self, folded: Folded, values: Mapping[str, Array]) -> None:
         self.folded, self.values = folded, values
@@ -62,7 +63,8 @@ class Style:
         """Its name and its settings. Where it stands for several copies, the name would be right for one only."""
         name = "" if any(module.times > 1 for module in block.within) else given_name(block)
         evident = ("", title_of(block), shapes_of(block, with_noun=True))
-        return [words for words in (name, *settings_of(block), "frozen" * block.frozen) if words not in evident]
+        frozen = "frozen" * (block.frozen and self.says_frozen)
+        return [words for words in (name, *settings_of(block), frozen) if words not in evident]
 
     def is_worked_out(self, block: Block) -> bool:
         """Whether a worksheet asks for the block's shape. Those of inputs and of dense layers are given."""
@@ -91,6 +93,11 @@ def _frozen_part(folded: Folded) -> set[str]:
             follows = one.frozen if one.weights else follows
             frozen.update([one.name] * follows)
     return frozen
+
+
+def frozen_legend() -> Group:
+    words = line("frozen: not trained")
+    return Group([Box(-words.text.width / 2 - 14, 0, 16, 12, "frozen", line=1, corner=0), words], "legend")
 
 
 def sign_circle(kind: str, x: float = 0, y: float = 0, key: object = None, radius: float = 14) -> Group:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
 
@@ -12,15 +12,26 @@ from numpy import ndarray as Array
 from tfmini.draw import raster
 from tfmini.draw.blockview.observation import Observation
 from tfmini.draw.blockview.page import arrow
-from tfmini.draw.blockview.states import MOST_NUMBERS, Ends, Entry, ends_of, recurrent_calls, step_nodes, value_box
+from tfmini.draw.blockview.states import (
+    MOST_NUMBERS,
+    Ends,
+    Entry,
+    ends_of,
+    recurrent_calls,
+    scan_of,
+    step_nodes,
+    value_box,
+)
 from tfmini.draw.blockview.style import role_of
 from tfmini.draw.blockview.targets import blocks_for
 from tfmini.draw.blockview.wording import settings_of, title_of
 from tfmini.draw.scene import Box, Group, Item, Label, Scene
 from tfmini.draw.text import Name, Text, typeset
 from tfmini.errors import ArgumentError
+from tfmini.graph import Node, building
 from tfmini.io.architecture.description import Architecture, Block
 from tfmini.layers.call import Call
+from tfmini.ops.loops import values_of
 
 _MOST_STEPS, _ROW_GAP, _STEP_GAP = 6, 48, 44
 _STEPWISE = ("input", "embedding", "dense", "normalization", "dropout", "activation", "recurrent")
@@ -38,6 +49,7 @@ class Level:
     values: dict[str, Array]
     classes: Sequence[Any] | None = None
     number: int = 0  # among several recurrent layers
+    has_matrices: bool = True  # W and U. Nothing is known of a step that the user has written
 
     def symbol(self, letter: str, size: float = 15) -> Text:
         return typeset(f"${letter}{f'^{{({self.number})}}' * bool(self.number)}$", size=size)
@@ -45,6 +57,8 @@ class Level:
 
 def levels_through(block: Block, architecture: Architecture, observation: Observation) -> list[Level]:
     """The layers on the way through a recurrent `block`, from where steps are treated one by one to an output."""
+    if (scan := scan_of(block)) is not None:
+        return _scan_levels(block, scan, observation)
     blocks, path = {one.name: one for one in architecture.blocks}, [block]
     while path[0].sources and (path[0].family in _STEPWISE or path[0].kind == "masking"):
         path.insert(0, blocks[path[0].sources[0]])
@@ -73,6 +87,28 @@ def levels_through(block: Block, architecture: Architecture, observation: Observ
         for number, level in enumerate(recurrent, 1):
             level.number = number
     return levels
+
+
+def _scan_levels(block: Block, scan: Node, observation: Observation) -> list[Level]:
+    """The first sequence that a loop goes along, and its states."""
+    body = scan.attrs["body"]
+    items = body.split(scan.inputs)[1][0]
+    letters = ["h"] if len(body.results) == 1 else [f"h^{{({at + 1})}}" for at in range(len(body.results))]
+    with building(graph=scan.graph, listed=False):
+        states = {letter: values_of(scan, result) for letter, result in zip(letters, body.results, strict=True)}
+    given = Block(f"items of {block.name}", "input", "Input", ((None, (items.shape or (None,))[0]),))
+    way = -1 if scan.attrs["reverse"] else 1
+    return [
+        Level(given, "x", True, [], observation.sequences({"x": items})),
+        Level(
+            replace(block, kind="scan", title=block.title if block.sources else "Scan"),
+            "h",
+            True,
+            [way],
+            observation.sequences(states),
+            has_matrices=False,
+        ),
+    ]
 
 
 def _states(call: Call, observation: Observation) -> dict[str, Array]:
@@ -105,7 +141,7 @@ class UnrolledView:
         looped = [self._looped_box(level) for level in self.levels]
         stepwise = (row for row, level in zip(rows, self.levels, strict=True) if level.is_stepwise)
         pitch = (max(box.width for row in stepwise for _, box in row.values()) + _STEP_GAP) * spread
-        left = max(box.width for _, box in looped) / 2 + 172 + pitch / 2 - _STEP_GAP / 2
+        left = max(box.width for _, box in looped) / 2 + 150 + pitch / 2 - _STEP_GAP / 2
         xs = {step: left + at * pitch - 0.5 * pitch * (None in steps[:at]) for at, step in enumerate(steps)}
         xs[None] = xs.get(None, 0) - 0.25 * pitch
         y = 0.0
@@ -115,15 +151,16 @@ class UnrolledView:
             for step, (own, _) in row.items():
                 own.move(xs[step], y - half)
             items += [group, *(own for own, _ in row.values())]
-            y -= 2 * half + _ROW_GAP * spread
+            y -= 2 * half + _ROW_GAP * spread * (1.5 if len(rows) < 4 and not self.levels[0].values else 1)
         boxes = [{step: box for step, (_, box) in row.items()} for row in rows]
         for at, level in enumerate(self.levels):
             items += self._upwards(at, boxes, [box for _, box in looped]) if at else []
             items += _along(level, boxes[at], looped[at][1], xs[None] if None in steps else None)
         middle = np.mean([box.y for (_, box), level in zip(looped, self.levels, strict=True) if level.directions])
-        items.append(Label(max(box.width for _, box in looped) / 2 + 80, float(middle), typeset("=", size=30)))
+        items.append(Label(max(box.width for _, box in looped) / 2 + 70, float(middle), typeset("=", size=30)))
         names = ", ".join(title_of(level.block) for level in self.levels)
         scene = Scene("A recurrent network, unrolled", f"From the bottom up: {names}. Steps run to the right.", items)
+        scene.suits_slide = True
         scene.panels += [("below", raster.colour_bar("signed", ends))] if ends else []
         return scene
 
@@ -163,7 +200,7 @@ class UnrolledView:
         for start, end in pairs:
             top, bottom = end.bounds.bottom + 2, start.bounds.top
             items.append(arrow([(start.x, bottom), (end.x, top)], (start.key, end.key)))
-            if level.directions:
+            if level.directions and level.has_matrices:
                 items.append(Label(end.x + 7 + level.symbol("W").width / 2, (top + bottom) / 2, level.symbol("W")))
         gives_all = below.is_stepwise and len(below.block.shapes[0] or ()) == 3
         if not level.is_stepwise and (gives_all or len(below.directions) > 1):  # it gathers from other steps too
@@ -208,16 +245,14 @@ def _along(level: Level, boxes: Mapping[Step, Box], looped: Box, gap_x: float | 
         for start, end in pairwise([first, *ordered]):
             ends = start.x + way * start.width / 2, end.x - way * (end.width / 2 + 2)
             items.append(arrow([(x, y + dy) for x in ends], (start.key, end.key)))
-            if end.key and start is not first:
+            if end.key and start is not first and level.has_matrices:
                 letter = level.symbol(r"\tilde{U}" if dy > 0 else "U")  # the backward layer has its own
                 items.append(Label(sum(ends) / 2 - 2 * way, y + dy + (15 if dy > 0 else -13), letter))
     if level.directions:
         right = looped.bounds.right
         loop = [(right, y - 11), (right + 26, y - 11), (right + 26, y + 11), (right + 2, y + 11)]
-        items += [
-            arrow(loop, (looped.key, looped.key)),
-            Label(right + 31 + level.symbol("U").width / 2, y, level.symbol("U")),
-        ]
+        items.append(arrow(loop, (looped.key, looped.key)))
+        items += [Label(right + 31 + level.symbol("U").width / 2, y, level.symbol("U"))] * level.has_matrices
     return items
 
 

@@ -11,24 +11,20 @@ from tfmini.draw.blockview.cards import Cards
 from tfmini.draw.blockview.flow import vertices_of
 from tfmini.draw.blockview.folding import Folded
 from tfmini.draw.blockview.page import Page, lay_out
-from tfmini.draw.blockview.style import Style
+from tfmini.draw.blockview.style import Style, frozen_legend
 from tfmini.draw.blockview.targets import blocks_for
+from tfmini.draw.blockview.u_shape import lay_out_as_u
 from tfmini.draw.blockview.volumes import Solids, Volumes
 from tfmini.draw.blockview.wording import counted, shapes_of, title_of
 from tfmini.draw.scene import Arrow, Item, Scene
 from tfmini.errors import ArgumentError
 from tfmini.io.architecture.description import Architecture
 
-# Volumes shrink until they fit a slide: (width, height, rows). One row is best, even if its maps are smaller.
-_SIZES = [
-    (1, 1, 1),
-    (0.8, 1, 1),
-    (0.62, 1, 1),
-    (0.9, 0.62, None),
-    (0.7, 0.45, None),
-    (0.5, 0.3, None),
-    (0.3, 0.2, None),
-]
+# Volumes shrink until they fit a slide: (width, height). One row is best, even if its maps are narrower.
+_IN_ONE_ROW = [(1, 1), (0.8, 1.1), (0.62, 1.2)]
+_WRAPPED = [(0.9, 0.62), (0.7, 0.45), (0.5, 0.3), (0.3, 0.2)]
+_IN_A_U = [(0.8, 0.62), (0.6, 0.35), (0.45, 0.3)]
+_ROOMY = 1.15  # at this scale, small print is 16 pixels high
 _HOPELESS = 0.5  # a figure that is this far from fitting a slide gains nothing from smaller glyphs
 
 
@@ -44,27 +40,42 @@ class BlockView:
     def scene(self, spread: float) -> Scene:
         style, page = self._laid_out(spread)
         items = page.items()
-        if isinstance(style, Volumes):
+        if isinstance(style, Volumes) and not style.is_flat:
             items = _with_windows(items, style)
         steps = "; ".join(f"{title_of(block)} gives {shapes_of(block)}" for block in self.folded.blocks)
         layers = sum(block.family != "input" for block in self.architecture.blocks)
-        return Scene(f"A network of {counted(layers, 'layer')}", f"{steps}.", items)
+        scene = Scene(f"A network of {counted(layers, 'layer')}", f"{steps}.", items, suits_slide=True)
+        if style.frozen and not style.says_frozen:
+            scene.panels.append(("below", frozen_legend()))
+        return scene
 
     def _laid_out(self, spread: float) -> tuple[Style, Page]:
         """The first of ever smaller styles that fits a slide, or else the one that comes nearest."""
-        tried = []
-        for style, rows in self._styles():
-            page = lay_out(vertices_of(self.folded, style.glyph, style.exits), style.gap * spread, self.rows or rows)
-            tried.append((style, page))
-            if page.scale >= 1 or (rows is None and page.scale < _HOPELESS):
+        if self.folded.is_u and not self.rows:
+            for style in self._styles(_IN_A_U, is_flat=True):
+                page = lay_out_as_u(vertices_of(self.folded, style.glyph, style.exits), style.gap * spread)
+                if page.scale >= 1:
+                    return style, page
+        tried: list[tuple[Style, Page]] = []
+        rounds = [(_WRAPPED, None, 1.0)] if self.style == "blocks" else [(_IN_ONE_ROW, 1, _ROOMY), (_WRAPPED, None, 1)]
+        for sizes, rows, enough in rounds:
+            for style in self._styles(sizes):
+                page = lay_out(
+                    vertices_of(self.folded, style.glyph, style.exits), style.gap * spread, self.rows or rows
+                )
+                tried.append((style, page))
+                if page.scale >= enough or page.scale < _HOPELESS:
+                    break
+            if any(page.scale >= 1 for _, page in tried):
                 break
         return max(tried, key=lambda attempt: attempt[1].scale)
 
-    def _styles(self) -> Iterator[tuple[Style, int | None]]:
+    def _styles(self, sizes: list[tuple[float, float]], is_flat: bool = False) -> Iterator[Style]:
+        """From large to small. Flat glyphs are for the many rows of a U."""
         if self.style == "blocks":
-            return ((Cards(self.folded, self.values, is_compact), None) for is_compact in (False, True))
+            return (Cards(self.folded, self.values, is_compact, is_flat and is_compact) for is_compact in (False, True))
         kind = Volumes if self.style == "volumes" else Solids
-        return ((kind(self.folded, self.values, self.classes, width, height), rows) for width, height, rows in _SIZES)
+        return (kind(self.folded, self.values, self.classes, width, height, is_flat) for width, height in sizes)
 
     def select(self, target: object) -> Iterable[Hashable]:
         """A pair of targets is the arrow between them."""

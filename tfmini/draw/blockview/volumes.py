@@ -13,17 +13,20 @@ from tfmini.draw.blockview.flow import Glyph
 from tfmini.draw.blockview.folding import Folded
 from tfmini.draw.blockview.style import LINE_HEIGHT, Style, line, outline, scale_for, stacked
 from tfmini.draw.blockview.wording import parameter_noun, shapes_of, title_of, without_batch
-from tfmini.draw.scene import Arrow, Bounds, Box, Group, Item, Polygon
+from tfmini.draw.scene import Arrow, Bounds, Box, Group, Item, Label, Polygon
 from tfmini.draw.text import number, typeset
 from tfmini.io.architecture.description import Block, count_parameters
 
 _SIDE, _LEAST_SIDE, _BAR, _BAR_WIDTH, _STACK = 112, 34, 260, 18, 280  # at full size, and for the largest of each
-_MOST_SHEETS, MOST_MAPS, _MOST_UNITS = 16, 6, 12  # that are drawn one by one
+_MOST_SHEETS, MOST_MAPS, _MOST_UNITS = 16, 4, 12  # that are drawn one by one
 _USUAL_LENGTH = 32  # of an axis whose length is open
 
 
 class Volumes(Style):
-    """Stacks of feature maps, and then bars. `width` and `height` are fractions of their full size."""
+    """Stacks of feature maps, and then bars. `width` and `height` are fractions of their full size.
+
+    A flat glyph has its caption beside it.
+    """
 
     gap, exits = 12.0, False
 
@@ -34,14 +37,18 @@ class Volumes(Style):
         classes: Mapping[str, Sequence[Any]],
         width: float,
         height: float,
+        is_flat: bool,
     ) -> None:
         super().__init__(folded, values)
-        self.classes, self.width, self.height = classes, width, height
+        self.classes, self.width, self.height, self.is_flat = classes, width, height, is_flat
+        self.says_frozen = bool(values)  # which then take the place of the colour
         self.sizes = {block.name: self._sizes(block) for block in folded.blocks}
         lengths = [max(sizes[:-1]) for sizes in self.sizes.values() if len(sizes) > 1] or [1]
         self.longest = max(lengths)
         # Small maps are drawn larger than they are, so that even the smallest can be seen.
-        self.power = min(0.55, math.log(_SIDE / _LEAST_SIDE) / math.log(1 + self.longest / min(lengths)))
+        self.power = min(
+            0.3 if values else 0.55, math.log(_SIDE / _LEAST_SIDE) / math.log(1 + self.longest / min(lengths))
+        )
         self.deepest = max((sizes[-1] for sizes in self.sizes.values() if len(sizes) > 1), default=1)
         self.widest = max((sizes[0] for sizes in self.sizes.values() if len(sizes) == 1), default=1)
         self.fronts: dict[str, Box] = {}  # the nearest map of each stack
@@ -57,26 +64,39 @@ class Volumes(Style):
         drawn = Group(items).bounds
         shapes = shapes_of(block) if self.width == 1 else shapes_of(block).replace(" × ", "×")
         over = line(shapes, drawn.top - LINE_HEIGHT / 2 - 2, bold=True, is_answer=self.is_worked_out(block))
-        caption = Group(stacked(self._caption(block), 0), block.name)
-        # Marks and braces go by this box. It is not seen, and its blank text keeps the marks of neighbours off it.
-        keys = [one.name for one in (block, *self.folded.followers.get(block.name, ()))]
-        for group, bounds in ((items, Bounds.around([drawn, over.bounds])), (caption.items, caption.bounds)):
-            group += [Box(*bounds.centre, bounds.width, bounds.height, "note", typeset(""), key, 0) for key in keys]
-        return Glyph(Group([*items, over], block.name), core, caption)
+        title, *lines = self._caption(block)
+        if self.is_flat:
+            words = Group(stacked([title, over, *lines], -LINE_HEIGHT * (len(lines) + 2) / 2))
+            words.move(drawn.right + 6 + words.bounds.width / 2, 0)
+            body = Group([*items, *words.items], block.name)
+            body.move(middle := -body.bounds.centre[0], 0)
+            return Glyph(self._findable(body, block), body.bounds.grown(2), takes_upright=True, middle=middle)
+        body, caption = Group([*items, over], block.name), Group(stacked([title, *lines], 0), block.name)
+        return Glyph(self._findable(body, block), core, self._findable(caption, block))
 
-    def _caption(self, block: Block) -> list[Any]:
-        members = [block, *self.folded.followers.get(block.name, ())]
+    def _findable(self, group: Group, block: Block) -> Group:
+        """With a box that marks and braces go by. It is not seen, and its blank text keeps other marks off it."""
+        bounds = group.bounds
+        for one in (block, *self.folded.followers.get(block.name, ())):
+            group.items.append(Box(*bounds.centre, bounds.width, bounds.height, "note", typeset(""), one.name, 0))
+        return group
+
+    def _caption(self, block: Block) -> list[Label]:
+        members, is_narrow = [block, *self.folded.followers.get(block.name, ())], self.width < 1
         facts = [re.sub(r"^\S+ filters? ", "", part) for words in self.facts(block) for part in words.split(", ")]
-        steps = [block.activation] * (block.activation not in ("", "linear") and block.family != "activation")
+        steps = self.folded.ending(block).split(", ")[block.family == "activation" :]
+        longest = 15 if self.is_flat else 7 if is_narrow else 12
         packed: list[str] = []
-        for words in [*facts, *steps, *map(title_of, members[1:])]:
-            is_short = packed and len(packed[-1] + words) <= (12 if self.width == 1 else 9)
+        for words in filter(None, [*facts, *steps]):
+            is_short = packed and len(packed[-1] + words) <= longest
             packed.append(f"{packed.pop()}, {words}" if is_short else words)
-        title = title_of(block) if self.width == 1 else title_of(block).replace("2D", "")
+        title = title_of(block).replace("2D", "").replace("Concatenate", "Concat") if is_narrow else title_of(block)
         lines = [line(title, bold=True), *map(line, packed)]
         if count := count_parameters(members):
-            figure = f"{count:,}" if count < (1e6 if self.width == 1 else 1e4) else _rounded(count)
+            figure = f"{count:,}" if count < (1e4 if is_narrow else 1e6) else _rounded(count)
             noun = parameter_noun(block, count, block.name in self.folded.shared)
+            if is_narrow and self.height > 1:  # there is more room below than beside
+                return [*lines, line(figure, is_answer=True), line(noun)]
             lines.append(line(f"{figure} {noun}", is_answer=True))
         return lines
 
@@ -92,8 +112,8 @@ class Volumes(Style):
         if values is not None:
             count = 1 if is_picture else min(channels, MOST_MAPS)
             if count > 1:  # these must not hide each other
-                height, width = 0.6 * height, 0.6 * width
-            dx, dy = 4.0, min(height + 3, (1.35 * _STACK * self.height - height) / max(1, count - 1))
+                height, width = 0.85 * height, 0.85 * width
+            dx, dy = 4.0, min(height + 3, (1.45 * _STACK * self.height - height) / max(1, count - 1))
         else:
             count = min(channels, max(4, round(_MOST_SHEETS * math.sqrt(channels / self.deepest))))
             dy = min(14 * self.height, max(20, _STACK * self.height - height) / max(1, count - 1))

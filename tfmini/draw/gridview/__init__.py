@@ -20,7 +20,7 @@ from tfmini.draw.text import number
 from tfmini.draw.themes import Theme
 from tfmini.draw.worksheet import Remarks
 from tfmini.errors import ArgumentError
-from tfmini.graph import Node
+from tfmini.graph import Node, topological_order
 from tfmini.graph.shapes import is_known
 from tfmini.ops import divide, matmul
 from tfmini.ops.convolution import transposed_convolution
@@ -75,6 +75,9 @@ def grid(
         # The corner of a large image is usually blank.
         outputs = [*operation.results.values()][-1].values[..., channel]
         chosen = _cell(np.unravel_index(np.argmax(abs(outputs)), outputs.shape), operation, channel)
+    if cell is None and isinstance(operation, Attention):  # under a causal mask, the first query sees only itself
+        query = int(operation.allowed.sum(1).argmax())
+        chosen = query, int(operation.allowed[query].argmax()), 0
     if isinstance(operation, Convolution | Product):
         footnotes += _rounding(source, found.last, operation, chosen, observation)
     remarks = Remarks(footnotes=tuple(footnotes), givens=(" ".join(operation.facts),))
@@ -127,7 +130,9 @@ def _read(
 
 def _name(node: Node, otherwise: str) -> str:
     name = node.name.rsplit("/", 1)[-1]
-    return otherwise if name.rstrip("_0123456789").lower() in (node.op.name, "const", "var") else name[:20]
+    return (
+        otherwise if name.rstrip("_0123456789").lower() in (node.op.name, "const", "var", "activation") else name[:20]
+    )
 
 
 def _factors(product: Node, values: Sequence[Array]) -> list[Array]:
@@ -162,6 +167,8 @@ def _receptive_field(source: Source, layer: Any) -> ReceptiveField:
         sliding = [(node, call) for call in source.calls for node in source.nodes_of(call) if reading.window_of(node)]
         names = {node: call.name for node, call in sliding}
         output = sliding[-1][0] if layer is None and sliding else output
+    elif len(output.shape or ()) < 3:  # such as a classifier's output
+        output = next((node for node in reversed(topological_order([output])) if reading.window_of(node)), output)
     maps = maps_before(output)
     if all(node.shape and is_known(node.shape[1:-1]) for node in maps):
         return ReceptiveField(maps, {node: node.shape for node in maps}, names)  # type: ignore[misc]

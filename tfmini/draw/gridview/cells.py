@@ -10,13 +10,15 @@ import numpy as np
 from numpy import ndarray as Array
 
 from tfmini.draw.arithmetic import largest
-from tfmini.draw.gridview.numbers import written
+from tfmini.draw.fonts import advance
+from tfmini.draw.gridview.numbers import widest_of, written
 from tfmini.draw.raster import image, limits
 from tfmini.draw.scene import Arrow, Bounds, Box, Item, Label
 from tfmini.draw.text import Name, Text, typeset
 from tfmini.draw.themes import Scale
 
 SIZE, _CELL, _PICTURE = 16, 28, 170
+_BESIDE, _OVER = 14, 9  # letters in the name of a row, and of a column
 Place = tuple[int, int]
 Sheet = Literal["questions", "answers"] | None
 
@@ -47,7 +49,7 @@ class Grid:
     is_image: bool = False  # as a picture it is grey, unless it has negative values
     row_names: Sequence[str] = ()
     column_names: Sequence[str] = ()
-    reach: float = 0  # room is made for numbers as large as this, too
+    alike: Sequence[float] = ()  # its cells are wide enough for any of these, so that they stay the same in a player
     longest: int = 0  # a picture's cells are as small as in one with this many a side, or nearly
 
     @cached_property
@@ -60,10 +62,10 @@ class Grid:
                 _PICTURE * (2 if rows == 1 else 1) / math.sqrt(max(rows, columns) * max(rows, columns, self.longest)),
             )
             return max(side, 14 / columns), _CELL if self.row_names else max(side, 14 / rows)
-        reach = max(self.reach, largest([self.values]))
-        widest = ("−" * bool(self.reach or (self.values < 0).any())) + f"{min(reach, 1e7):.{self.places}f}"
-        names = [_name(name).width for name in self.column_names]
-        return max(_CELL, typeset(widest, size=SIZE).width + 9, *(width + 6 for width in names)), _CELL
+        numbers = self.alike or widest_of(self.values)
+        widest = max(advance(written(value, self.places), "sans") for value in numbers)
+        names = [_name(name, _OVER).width for name in self.column_names]
+        return max(_CELL, SIZE * widest + 9, *(width + 6 for width in names)), _CELL
 
     @cached_property
     def heading(self) -> Text:
@@ -100,7 +102,7 @@ class Grid:
         yield Label(*self.title_bounds(body).centre, self.heading)
         for at, text in enumerate(map(_name, self.row_names)):
             yield Label(body.left - 8 - text.width / 2, body.top + (at + 0.5) * height, text)
-        for at, text in enumerate(map(_name, self.column_names)):
+        for at, text in enumerate(_name(name, _OVER) for name in self.column_names):
             yield Label(body.left + (at + 0.5) * width, body.top - 13, text)
         yield from self._picture(body) if self.is_picture else self._cells(body, sheet)
         if self.inner:
@@ -147,8 +149,8 @@ class Grid:
                 yield Arrow([(body.left, y), (body.right, y)], "cell", 0.6, head=0)
 
 
-def _name(name: str) -> Text:
-    return typeset(Name(name if len(name) <= 14 else name[:13] + "…"), size=SIZE)
+def _name(name: str, most: int = _BESIDE) -> Text:
+    return typeset(Name(name if len(name) <= most else name[: most - 1] + "…"), size=SIZE)
 
 
 def _frame(bounds: Bounds, role: str, line: float) -> Box:

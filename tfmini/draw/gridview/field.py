@@ -73,7 +73,7 @@ class ReceptiveField(Operation):
         for at, node in enumerate(self.layers):
             paths = np.atleast_2d(counts[node][0, ..., 0])
             shades = np.where(paths > 0, 0.3 + 0.7 * paths / (paths.max() or 1), 0)
-            name = self.names.get(node, node.name) if at else "Input"
+            name = self.names.get(node, node.name.removesuffix(f"/{node.op.name}")) if at else "Input"
             title = f"{name}\n{times(_extent(counts[node]))} of {times(self.lengths[node])}"
             grid = Grid("input" if at == 0 else name, title, shades, is_picture=True, is_heat_map=True)
             grid.framed = [(row, column) for row, column in np.argwhere(paths).tolist()]

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
@@ -12,10 +13,11 @@ from tfmini.draw.text import number
 from tfmini.errors import ArgumentError
 
 MOST_TERMS = 27  # a longer sum is written with dots
+_LONGEST, _MOST_PARTS = 1e10, 49  # for a number to be written in full; a kernel of 7 × 7 holds 49ths
 
 
 class Numbers(NamedTuple):
-    """An array in which every value has at most `places` decimals."""
+    """An array in which every value has at most `places` decimals, or is a simple fraction."""
 
     values: Array
     places: int
@@ -23,7 +25,8 @@ class Numbers(NamedTuple):
 
 
 def rounded(values: Array, decimals: int | None, sources: Sequence[Numbers] = ()) -> Numbers:
-    """By default numbers that were typed stay as they are, and others get 2 decimals, or more if all are small.
+    """By default numbers that were typed stay as they are, as do ninths and the like, and others get 2 decimals,
+    or more if all are small.
 
     A result of a few digits also stays as it is, unless its `sources` were rounded.
     """
@@ -38,8 +41,16 @@ def rounded(values: Array, decimals: int | None, sources: Sequence[Numbers] = ()
         is_short = places <= usual or reach * 10**places < 1e5
         if is_short and np.allclose(near, values, rtol=1e-7, atol=1e-13 * reach, equal_nan=True):
             return Numbers(near, places)
+    if decimals is None and not sources and reach < 100:
+        for parts in range(3, _MOST_PARTS + 1):
+            if 10**8 % parts and all(_is_whole(some * parts) for some in (values.flat[:1], values)):
+                return Numbers(np.rint(values * parts) / parts + 0.0, 5)
     places = usual if decimals is None else decimals
     return Numbers(_to_places(values, places), places, is_exact=False)
+
+
+def _is_whole(values: Array) -> bool:
+    return bool((abs(values - np.rint(values)) <= 1e-7 * abs(values)).all())
 
 
 def _to_places(values: Array, places: int) -> Array:
@@ -48,14 +59,25 @@ def _to_places(values: Array, places: int) -> Array:
 
 
 def written(value: float, places: int) -> str:
-    if not abs(value) < 1e7:
+    if not abs(value) < _LONGEST:
         return number(value)
+    if abs(value) < 1e3 and abs(value - round(value, 8)) > 1e-11:
+        ratio = Fraction(float(value)).limit_denominator(_MOST_PARTS)
+        if abs(ratio - value) < 1e-13:
+            return str(ratio).replace("-", "−")
     digits = f"{round(value, places) + 0.0:.{places}f}"
     return (digits.rstrip("0").rstrip(".") if places else digits).replace("-", "−")
 
 
+def widest_of(values: Array) -> list[float]:
+    """A few of the values, among them those that take most room when written, or nearly."""
+    different = np.unique(values).tolist()
+    return different if len(different) <= 60 else different[:15] + different[-15:]
+
+
 def operand(value: float, places: int = 12) -> str:
-    return f"({written(value, places)})" if value < 0 else written(value, places)
+    words = written(value, places)
+    return f"({words})" if value < 0 or "/" in words else words
 
 
 def sum_of(terms: Sequence[str], most: int = MOST_TERMS) -> str:
@@ -68,5 +90,6 @@ def products(left: Sequence[float] | Array, right: Sequence[float] | Array) -> l
 
 def comes_to(exact: float, result: Numbers, at: tuple[int, ...]) -> str:
     """= 2, or ≈ 0.67 where the result was rounded."""
-    sign = "=" if math.isclose(exact, result.values[at], rel_tol=1e-9, abs_tol=1e-12) else "≈"
-    return f"{sign} {written(result.values[at], result.places)}"
+    shown = result.values[at]
+    is_equal = abs(shown) < _LONGEST and math.isclose(exact, shown, rel_tol=1e-9, abs_tol=1e-12)
+    return f"{'=' if is_equal or not math.isfinite(exact) else '≈'} {written(shown, result.places)}"

@@ -30,6 +30,10 @@ def _column(numbers: Numbers, column: int) -> list[Place]:
     return [(row, column) for row in range(len(numbers.values))]
 
 
+def _is_small(values: Array) -> bool:
+    return values.size <= 36 and max(values.shape) <= 10
+
+
 class Product(Operation):
     def __init__(self, a: Array, b: Array, names: Sequence[str], tail: Tail, decimals: int | None) -> None:
         self.a, self.b, self.names = rounded(a, decimals), rounded(b, decimals), names
@@ -43,7 +47,7 @@ class Product(Operation):
         (row, column, _), outcome = moment.cell, self.outcome
 
         def stack(sign: str, kind: str, title: str, numbers: Numbers, cells: list[Place]) -> Stack:
-            is_picture = detail == Detail.PICTURES or (detail == Detail.WINDOW and max(numbers.values.shape) > 6)
+            is_picture = detail == Detail.PICTURES or (detail == Detail.WINDOW and not _is_small(numbers.values))
             grid = _grid(kind, title, numbers, cells, is_picture)
             grid.known = moment.known[..., 0] if kind in ("sums", "output") else None
             return Stack(sign, [grid], may_start_line=sign == "=")

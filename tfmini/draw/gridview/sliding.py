@@ -7,9 +7,18 @@ from itertools import product
 import numpy as np
 from numpy import ndarray as Array
 
-from tfmini.draw.arithmetic import largest
 from tfmini.draw.gridview.cells import CHOSEN, WINDOW, Grid, Place, Tint
-from tfmini.draw.gridview.numbers import MOST_TERMS, Numbers, comes_to, operand, products, rounded, sum_of, written
+from tfmini.draw.gridview.numbers import (
+    MOST_TERMS,
+    Numbers,
+    comes_to,
+    operand,
+    products,
+    rounded,
+    sum_of,
+    widest_of,
+    written,
+)
 from tfmini.draw.gridview.operation import Cell, Detail, Moment, Operation, Outcome, Stack, Tail, shown_channels, times
 from tfmini.graph import Node
 from tfmini.ops.convolution import transposed_convolution
@@ -29,7 +38,7 @@ class Sliding(Operation):
         self.margins = margins if is_padded else ((0, 0), (0, 0))
         self.x = x._replace(values=np.pad(as_image(x.values), (*self.margins, (0, 0))))
         rows, columns = (range(a, n - b) for n, (a, b) in zip(self.x.values.shape, self.margins, strict=False))
-        self.inner = rows, columns
+        self.inner, self.widest = (rows, columns), widest_of(self.x.values)
         settings = {"stride": window.strides, "dilation": window.dilation}
         said = [
             f"{name} {times(one) if len(set(one)) > 1 else one[0]}" for name, one in settings.items() if max(one) > 1
@@ -53,15 +62,15 @@ class Sliding(Operation):
         for channel in channels:
             title = "Input" + f", channel {channel}" * (self.x.values.shape[2] > 1)
             grid = Grid("input", title, self.x.values[..., channel], self.x.places, detail > Detail.NUMBERS, self.inner)
-            grid.is_image = True
+            grid.is_image, grid.alike = True, self.widest
             if channel in active:
                 grid.framed, grid.tints = cells, dict.fromkeys(cells, WINDOW)
             grids.append(grid)
             values = np.zeros(self.window.size)
             for cell, place in self.covered(*moment.cell[:2]):
                 values[place] = grid.values[cell]
-            tints, reach = dict.fromkeys(np.ndindex(values.shape), WINDOW), largest([self.x.values])
-            windows.append(Grid("window", "Window", values, self.x.places, tints=tints, reach=reach))
+            tints = dict.fromkeys(np.ndindex(values.shape), WINDOW)
+            windows.append(Grid("window", "Window", values, self.x.places, tints=tints, alike=self.widest))
         return [Stack("", grids), *[Stack("→", windows)] * (detail == Detail.WINDOW)]
 
     def outputs(self, kind: str, title: str, result: Numbers, moment: Moment, detail: Detail) -> list[Grid]:
@@ -70,6 +79,7 @@ class Sliding(Operation):
             words = title + f", channel {channel}" * (self.shape[2] > 1)
             grid = Grid(kind, words, result.values[..., channel], result.places, known=moment.known[..., channel])
             grid.is_picture, grid.is_image = detail > Detail.NUMBERS and grid.values.size > 9, True
+            grid.alike = () if grid.is_picture else widest_of(result.values[..., self.channels])
             if channel == moment.cell[2]:
                 grid.framed, grid.tints = [moment.cell[:2]], {moment.cell[:2]: WINDOW}
             grids.append(grid)
@@ -121,10 +131,7 @@ class Convolution(Sliding):
             title += f", bias {written(bias.values[channel], bias.places)}" if bias else ""
             covered = [place for _, place in self.covered(*moment.cell[:2]) if channel == moment.cell[2]]
             kernel = Grid("kernel", title, self.weights, self.kernels.places, detail == Detail.PICTURES)
-            kernel.tints, kernel.reach = (
-                dict.fromkeys(covered, WINDOW),
-                largest([self.weights]) * (self.weights < 0).any(),
-            )
+            kernel.tints, kernel.alike = dict.fromkeys(covered, WINDOW), widest_of(self.weights[..., self.channels])
             slices = np.moveaxis(self.weights[:, :, :_MOST_CHANNELS, channel], 2, 0)
             used.append([replace(kernel, values=one, title=" " if at else title) for at, one in enumerate(slices)])
         used = [[grids[0] for grids in used]] if len(self.read) == 1 else used

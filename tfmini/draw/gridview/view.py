@@ -50,7 +50,11 @@ def lay_out(stacks: list[Stack], arrangement: Arrangement) -> Layout:
     grids, signs, top, widest = list[tuple[Grid, Bounds]](), [], 0.0, 0.0
     for line in lines:
         widths = [max(grid.size[0] for grid in stack.grids) for stack in line]
-        heights = [sum(grid.size[1] + _GAP for grid in stack.grids) - _GAP for stack in line]
+        # Stacks of equally many grids stand in level rows, as the channels of an image beside those of a kernel.
+        tallest = [max(g.size[1] for one in line if len(one.grids) == len(s.grids) for g in one.grids) for s in line]
+        heights = [
+            (len(s.grids) - 1) * (tall + _GAP) + s.grids[-1].size[1] for s, tall in zip(line, tallest, strict=True)
+        ]
         gaps = [_SIGN if stack.sign else 2 * _GAP * bool(at) for at, stack in enumerate(line)]
         # The cells of all stacks share a middle, whatever stands above them.
         tops = [stack.grids[0].margins[1] for stack in line]
@@ -58,13 +62,13 @@ def lay_out(stacks: list[Stack], arrangement: Arrangement) -> Layout:
         middle = top + max(above + body / 2 for above, body in zip(tops, bodies, strict=True))
         x = -(sum(widths) + sum(gaps) + gaps[0]) / 2
         widest = max(widest, -2 * x)
-        for stack, width, gap, above, body in zip(line, widths, gaps, tops, bodies, strict=True):
+        for stack, width, gap, above, body, tall in zip(line, widths, gaps, tops, bodies, tallest, strict=True):
             if stack.sign:
                 signs.append(Label(x + gap / 2, middle, typeset(stack.sign, size=26), key=("before", len(grids))))
             x, y = x + gap, middle - body / 2 - above
             for grid in stack.grids:
                 grids.append((grid, grid.body(x + (width - grid.size[0]) / 2, y)))
-                y += grid.size[1] + _GAP
+                y += tall + _GAP
             x += width
         top = middle + max(bodies) / 2 + _GAP
     return Layout(grids, signs, widest, top)
@@ -118,13 +122,7 @@ class GridView:
         text = typeset(Name(working), size=SIZE, wrap=max(layout.width, _LINE))
         label = Label(0, layout.height + 6 + text.height / 2, text, "mark" if self.sheet else "note")
         scene.items += [label] * (not is_blank)
-        whole = Bounds.around([scene.bounds, label.bounds])
-        # A slide is neither a strip nor a tower.
-        width, height = max(whole.width, whole.height + _SMALL_PRINT), max(whole.height, whole.width / 2.45)
-        has_print = bool(self.operation.facts or self.sheet)
-        scene.canvas = Bounds.at(
-            *whole.centre, width, whole.height if has_print and height < whole.height + 28 else height
-        )
+        scene.canvas, scene.suits_slide = label.bounds, True
         return scene
 
     def _regions(self, layout: Layout) -> dict[Hashable, Bounds]:

@@ -43,7 +43,7 @@ def plain_words(text: str) -> str:
 
 
 def colour_of(token: str) -> str | None:
-    """The code "#RRGGBB" for the token \\color{red}, \\color{#C00000} or \\color[HTML]{C00000}, if the colour is known."""
+    """The code for \\color{red}, \\color{#C00000} or \\color[HTML]{C00000}, if the colour is known."""
     _, _, model, name, _ = COLOURING.split(token)
     code = COLOURS.get(name.lower(), name) if not model else f"#{name}" * (model == "[HTML]")
     return code.upper() if re.fullmatch("#[0-9A-Fa-f]{6}", code) else None

@@ -122,9 +122,15 @@ def prepare(ax: Axes | None, theme: Look, xlabel: str, ylabel: str, title: str |
     return ax
 
 
-def with_legend(ax: Axes) -> Axes:
+def with_legend(ax: Axes, below: bool = False) -> Axes:
+    """It goes `below` the Axes, where it hides nothing, only if the figure's layout will make room there."""
     count, look = len(ax.get_legend_handles_labels()[0]), palette(ax)
     style = {"facecolor": look.page, "edgecolor": "none", "labelcolor": look.ink, "framealpha": 0.85}
     font = {"size": "small", "family": look.family.get("fontfamily")}
-    ax.legend(loc="best", prop=font, ncols=1 + (count - 1) // 6, **style)
+    place: dict[str, Any] = {"loc": "best"}
+    if below and ax.figure.get_layout_engine():  # type: ignore[union-attr]
+        transforms = library("matplotlib.transforms")
+        under_label = ax.transAxes + transforms.ScaledTranslation(0, -0.45, ax.figure.dpi_scale_trans)
+        place = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "bbox_transform": under_label}
+    ax.legend(prop=font, ncols=1 + (count - 1) // 6, **place, **style)
     return ax

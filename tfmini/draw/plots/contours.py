@@ -104,7 +104,7 @@ def paths(
         found.append(landscape.bowl.descend(np.zeros(2), optimizer, steps, size, seed))
     axes = panels(ax, len(found), theme)
     for ax, title, path in zip(axes, titles, found, strict=True):
-        landscape.draw(ax, theme, title, path, np.concatenate(found))
+        landscape.draw(ax, theme, title, path, np.concatenate(found), is_square=len(found) > 2)
     return one_or_all(axes)
 
 
@@ -138,9 +138,11 @@ class _Landscape:
         names = [f"weight of {literal(name)}" for name in points.names or ()] or ["$w_1$", "$w_2$"]
         self.labels = names[0], names[1] if width == 2 else "$b$"
 
-    def draw(self, ax: Axes | None, theme: Look, title: str, path: Array, in_view: Array) -> Axes:
+    def draw(
+        self, ax: Axes | None, theme: Look, title: str, path: Array, in_view: Array, is_square: bool = False
+    ) -> Axes:
         ax, bottom, cost = prepare(ax, theme, *self.labels, title), self.bottom, self.bowl.cost
-        _draw_contours(ax, bottom, self.curvature, in_view)
+        _draw_contours(ax, bottom, self.curvature, in_view, np.array([4, 4 if is_square else 3]))
         first, look = cost(path[0]), palette(ax)
         last, least = (0 if one < 1e-12 * first else one for one in map(cost, (path[-1], bottom)))  # mere rounding
         outcome = f"J = {number(last)}" if last <= first * (1 + 1e-9) else "the cost has grown"
@@ -152,14 +154,14 @@ class _Landscape:
         ax.plot(
             *bottom, "+", color=look.ink, markersize=11, markeredgewidth=1.8, label=f"the minimum, J = {number(least)}"
         )
-        return with_legend(ax)
+        return with_legend(ax, below=True)
 
 
-def _draw_contours(ax: Axes, bottom: Array, curvature: Array, path: Array) -> None:
+def _draw_contours(ax: Axes, bottom: Array, curvature: Array, path: Array, shape: Array) -> None:
     """Both axes have one scale, or ellipses could pass for circles."""
     distance = np.linalg.norm(bottom) or 1
     halves = 1.15 * np.clip(np.abs(path - bottom).max(0), 0, 1.5 * distance)
-    half = max(halves[0] / 4, halves[1] / 3, distance / 5) * np.array([4, 3])
+    half = max(*halves / shape, distance / 5) * shape
     offsets = np.stack(np.meshgrid(*(np.linspace(-one, one, 241) for one in half)), -1)
     # The root of the cost above the minimum grows evenly along any ray, which spaces the contours evenly.
     heights = np.sqrt(np.abs(((offsets @ curvature) * offsets).sum(-1)))

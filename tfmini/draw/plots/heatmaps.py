@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MOST_NAMED, _MOST_NUMBERED, _MOST_CLASSES = 24, 12, 1000
+_LONGEST_NAME = 16
 
 
 def attention(
@@ -63,10 +64,13 @@ def attention(
     chosen = range(len(heads)) if head is None else [index("head", head, len(heads))]
     queries, keys = token_names(tokens, *heads.shape[1:])
     axes = panels(ax, len(chosen), theme, (5.4, 4.4))
+    are_own = ax is None
     for ax, at in zip(axes, chosen, strict=True):
         prepare(ax, theme, "key", "query", f"Head {at}" if len(heads) > 1 else "Attention weights")
-        words = np.char.mod("%.2f", heads[at]) if heads.shape[2] <= (9 if len(axes) == 1 else 6) else None
+        words = np.char.mod("%.2f", heads[at]) if max(heads.shape[1:]) <= (9 if len(axes) == 1 else 6) else None
         _table(ax, heads[at], words, queries, keys, heads.max(initial=0, where=np.isfinite(heads)))
+        if are_own:  # the names are the same for every head
+            ax.label_outer()
     return one_or_all(axes)
 
 
@@ -120,6 +124,10 @@ def _labels(given: Any, title: str, classes: list[Any] | None) -> list[Any]:
     return labels
 
 
+def _name(name: str) -> str:
+    return literal(name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 1] + "…")
+
+
 def _table(
     ax: Axes, values: Array, words: Array | None, rows: Sequence[str], columns: Sequence[str], top: float
 ) -> Axes:
@@ -129,17 +137,20 @@ def _table(
         show(ax, values, "heat", (0, top))
     else:
         ax.imshow(values, look.colour_map("heat"), vmin=0, vmax=top, interpolation="nearest")
-        size = min(11, 330 / len(words[0]) / max(map(len, words.flat)))
+        # A digit is 0.64 of its size wide. The names take their share of the Axes' room once all is laid out.
+        room = ax.get_position(original=True).size * ax.figure.bbox.size * 72 / ax.figure.dpi
+        cell = 0.85 * min(room / words.shape[::-1])
+        size = min(11, cell / (0.64 * max(map(len, words.flat))))
         for (row, column), text in np.ndenumerate(words):
             colour = look.theme.paint("positive", float(np.nan_to_num(values[row, column] / top))).text
             style: dict[str, Any] = look.words | {"color": colour if float(text) else look.rule}
             ax.text(column, row, text, ha="center", va="center", size=size, **style)
     ax.locator_params(integer=True, min_n_ticks=1)
     if 0 < len(rows) <= _MOST_NAMED:
-        ax.set_yticks(range(len(rows)), [*map(literal, rows)])
+        ax.set_yticks(range(len(rows)), [*map(_name, rows)])
     if 0 < len(columns) <= _MOST_NAMED:
         is_crowded = len(columns) * max(map(len, columns)) > 30
-        slant: dict[str, Any] = {"rotation": 90} if is_crowded else {}
-        ax.set_xticks(range(len(columns)), [*map(literal, columns)], **slant)
+        slant: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
+        ax.set_xticks(range(len(columns)), [*map(_name, columns)], **slant)
     ax.spines[:].set(visible=True, color=look.rule)
     return ax

@@ -126,7 +126,8 @@ def show(ax: Axes, values: Array, scale: Scale, ends: tuple[float, float] | None
     """An image with sharp pixels, and a bar that says what its colours mean."""
     look, (low, high) = palette(ax), ends or limits(values, scale)
     picture = ax.imshow(values, look.colour_map(scale), vmin=low, vmax=high, interpolation="nearest", **options)
-    bar = ax.figure.colorbar(picture, ax=ax, shrink=0.75)
+    tallness = 1 if options.get("aspect") == "auto" else values.shape[0] / values.shape[1]
+    bar = ax.figure.colorbar(picture, ax=ax, shrink=float(np.clip(1.2 * tallness, 0.4, 0.75)))
     bar.outline.set_edgecolor(look.rule)
     bar.ax.tick_params(color=look.rule, labelcolor=look.ink, labelfontfamily=look.family.get("fontfamily"))
     bar.ax.yaxis.offsetText.set_color(look.ink)

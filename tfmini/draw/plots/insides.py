@@ -171,7 +171,7 @@ def _histograms(ax: Axes, layers: list[Array]) -> None:
     ax.use_sticky_edges = False
     ax.set_xlim(0.4, len(layers) + 0.6)
     _number_layers(ax, len(layers))
-    shown = np.unique(np.linspace(0, len(layers) - 1, min(len(layers), 6)).round().astype(int))
+    shown = np.arange(0, len(layers), -(-len(layers) // 6))
     above = ax.secondary_xaxis("top")
     above.set_ticks(shown + 1, [number(finite[at].std(), 2) if finite[at].size else "∞" for at in shown], **look.words)
     above.tick_params(length=0, labelsize="small")

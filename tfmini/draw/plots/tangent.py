@@ -111,4 +111,4 @@ def _draw(ax: Axes, curve: Curve, weights: Array, costs: Array, path: Array) -> 
             )
             arrow.arrow_patch.set_clip_box(ax.bbox)  # type: ignore[union-attr]
             arrow.set_in_layout(False)
-    with_legend(ax)
+    with_legend(ax, below=True)
