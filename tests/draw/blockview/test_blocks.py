@@ -270,6 +270,13 @@ def test_volumes_hold_the_real_feature_maps():
         tf.draw.layers(net, inputs=[image, image])
 
 
+def test_an_inner_node_may_have_steps_where_the_input_has_its_batch():
+    ids = L.Input([None], dtype=tf.int32)
+    output = L.Embedding(9, 4)(ids) + L.Embedding(12, 4)(tf.range(tf.shape(ids)[1]))
+    scene = tf.draw.layers(output, feed_dict={ids: [[1, 2, 3, 4, 5]]}).scene
+    assert [item.levels.shape for item in leaves(scene.items) if isinstance(item, Image)].count((4, 5)) == 2
+
+
 def test_a_window_is_drawn_to_the_scale_of_its_map():
     scene = tf.draw.layers(zoo.lenet(), style="volumes").scene
     first_map = next(item for item in leaves(scene.items) if isinstance(item, Box))

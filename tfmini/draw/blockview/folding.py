@@ -35,12 +35,13 @@ class Folded:
 
     @property
     def is_u(self) -> bool:
-        """Whether it is one chain with two or more skips, each inside the one before it, as a U-Net is."""
+        """Whether it is one chain with two or more skips, each inside the one before it and at a new size: a U-Net."""
         place = {block.name: at for at, block in enumerate(self.blocks)}
         edges = sorted((place[source], place[block.name]) for block in self.blocks for source in block.sources)
         skips = [(start, end) for start, end in edges if end > start + 1]
         is_chain = len(edges) - len(skips) == len(place) - 1 and self.outputs == [self.blocks[-1].name]
-        return is_chain and len(skips) > 1 and all(a < c and d < b for (a, b), (c, d) in pairwise(skips))
+        sizes = {self.blocks[start].shapes for start, _ in skips}
+        return is_chain and len(sizes) == len(skips) > 1 and all(a < c and d < b for (a, b), (c, d) in pairwise(skips))
 
     def users(self) -> dict[str, list[Block | None]]:
         """None stands for being an output."""
@@ -129,7 +130,8 @@ def fold(architecture: Architecture, depth: int | None, opened: Collection[str],
             attach_followers(folded)
             if folded.is_u and repeats and depth is None:
                 merge_runs(folded, opened)
-                if len(folded.blocks) <= _MOST_IN_U and not any(block.within for block in folded.blocks):
+                if len(folded.blocks) <= _MOST_IN_U:
+                    folded.blocks = [replace(block, within=()) for block in folded.blocks]  # it has no room for frames
                     return folded
             for squeeze in squeezes:
                 squeeze(folded, opened)

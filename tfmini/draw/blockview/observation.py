@@ -33,14 +33,14 @@ class Observation:
         """Each without the axis of the batch. A prediction is in the user's units. Without an observation, none."""
         values = {}
         for session, feeds in self._runs if self.is_given else ():
+            if (rows := _rows(feeds)) != 1:
+                raise ArgumentError(f"the picture shows one observation, not {rows}; give one, such as X[0]")
             own = {name: n for name, n in nodes.items() if n.graph is session.graph and n.dtype.kind in "fiub"}
             for name, value in session.run(own, feeds).items():
                 node = own[name]
                 if scaler := self._scalers.get(node):
                     value = scaler.unscaled(value)
-                has_batch = np.ndim(value) > 0 and not node.is_variable and _may_be_batch(node, value)
-                if has_batch and len(value) != 1:
-                    raise ArgumentError(f"the picture shows one observation, not {len(value)}; give one, such as X[0]")
+                has_batch = np.shape(value)[:1] == (1,) and not node.is_variable
                 values[name] = np.atleast_1d(value[0] if has_batch else value).astype(float)
         return values
 
@@ -57,5 +57,7 @@ class Observation:
         return values
 
 
-def _may_be_batch(node: Node, value: Array) -> bool:
-    return len(value) == 1 or not node.shape or not isinstance(node.shape[0], int)
+def _rows(feeds: Mapping[Node, Any]) -> int:
+    """How many observations are fed. An inner node does not tell: its first axis may count steps."""
+    batches = (value for node, value in feeds.items() if not node.shape or not isinstance(node.shape[0], int))
+    return max((len(value) for value in batches if np.ndim(value)), default=1)

@@ -55,7 +55,7 @@ def _across(lefts: list[Row], rights: list[Row]) -> dict[Row, float]:
         width = max(span + slope * sum(indent) for span, indent in zip(spans, indents, strict=True))
         if width <= 0.9 * WIDEST:
             break
-    xs = {}
+    xs: dict[Row, float] = {}
     for left, right, (from_left, from_right) in zip(lefts, rights, indents, strict=True):
         start, end = slope * from_left, width - slope * from_right - right.width
         xs |= {left: (start + end) / 2} if left is right else {left: start, right: end}

@@ -85,7 +85,8 @@ class Volumes(Style):
         members, is_narrow = [block, *self.folded.followers.get(block.name, ())], self.width < 1
         facts = [re.sub(r"^\S+ filters? ", "", part) for words in self.facts(block) for part in words.split(", ")]
         steps = self.folded.ending(block).split(", ")[block.family == "activation" :]
-        longest = 15 if self.is_flat else 7 if is_narrow else 12
+        is_tall = self.height > 1  # there is more room below than beside
+        longest = 15 if self.is_flat else 7 if is_tall else 12
         packed: list[str] = []
         for words in filter(None, [*facts, *steps]):
             is_short = packed and len(packed[-1] + words) <= longest
@@ -95,7 +96,7 @@ class Volumes(Style):
         if count := count_parameters(members):
             figure = f"{count:,}" if count < (1e4 if is_narrow else 1e6) else _rounded(count)
             noun = parameter_noun(block, count, block.name in self.folded.shared)
-            if is_narrow and self.height > 1:  # there is more room below than beside
+            if is_tall:
                 return [*lines, line(figure, is_answer=True), line(noun)]
             lines.append(line(f"{figure} {noun}", is_answer=True))
         return lines

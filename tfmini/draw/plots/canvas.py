@@ -125,10 +125,10 @@ def prepare(ax: Axes | None, theme: Look, xlabel: str, ylabel: str, title: str |
 def with_legend(ax: Axes, below: bool = False) -> Axes:
     """It goes `below` the Axes, where it hides nothing, only if the figure's layout will make room there."""
     count, look = len(ax.get_legend_handles_labels()[0]), palette(ax)
-    style = {"facecolor": look.page, "edgecolor": "none", "labelcolor": look.ink, "framealpha": 0.85}
+    style: dict[str, Any] = {"facecolor": look.page, "edgecolor": "none", "labelcolor": look.ink, "framealpha": 0.85}
     font = {"size": "small", "family": look.family.get("fontfamily")}
     place: dict[str, Any] = {"loc": "best"}
-    if below and ax.figure.get_layout_engine():  # type: ignore[union-attr]
+    if below and ax.figure.get_layout_engine():
         transforms = library("matplotlib.transforms")
         under_label = ax.transAxes + transforms.ScaledTranslation(0, -0.45, ax.figure.dpi_scale_trans)
         place = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "bbox_transform": under_label}

@@ -138,7 +138,7 @@ def _table(
     else:
         ax.imshow(values, look.colour_map("heat"), vmin=0, vmax=top, interpolation="nearest")
         # A digit is 0.64 of its size wide. The names take their share of the Axes' room once all is laid out.
-        room = ax.get_position(original=True).size * ax.figure.bbox.size * 72 / ax.figure.dpi
+        room = np.multiply(ax.get_position(original=True).size, ax.figure.bbox.size) * 72 / ax.figure.dpi
         cell = 0.85 * min(room / words.shape[::-1])
         size = min(11, cell / (0.64 * max(map(len, words.flat))))
         for (row, column), text in np.ndenumerate(words):
