@@ -5,7 +5,7 @@ import tfmini as tf
 from tfmini import layers as L
 
 
-def twice(h, filters):
+def twice(h: tf.Node, filters: int) -> tf.Node:
     for _ in range(2):
         h = L.Conv2D(filters, 3, padding="same", activation="relu")(h)
     return h

@@ -205,5 +205,5 @@ class Row:
 
 
 def title_of(module: Module, is_continued: bool = False) -> Text:
-    words = ["…" if is_continued else module.title[:40], f"× {module.times}" * (module.times > 1)]
+    words = ["…" * is_continued, module.title[:40], f"× {module.times}" * (module.times > 1)]
     return typeset(Name("  ".join(filter(None, words))), size=15, bold=True)

@@ -13,7 +13,8 @@ from tfmini.draw.text import number
 from tfmini.errors import ArgumentError
 
 MOST_TERMS = 27  # a longer sum is written with dots
-_LONGEST, _MOST_PARTS = 1e10, 49  # for a number to be written in full; a kernel of 7 × 7 holds 49ths
+_LONGEST = 1e10  # of the numbers that are written in full
+_PARTS = np.array([parts for parts in range(3, 50) if 10**8 % parts])  # of fractions whose decimals never end
 
 
 class Numbers(NamedTuple):
@@ -41,16 +42,16 @@ def rounded(values: Array, decimals: int | None, sources: Sequence[Numbers] = ()
         is_short = places <= usual or reach * 10**places < 1e5
         if is_short and np.allclose(near, values, rtol=1e-7, atol=1e-13 * reach, equal_nan=True):
             return Numbers(near, places)
-    if decimals is None and not sources and reach < 100:
-        for parts in range(3, _MOST_PARTS + 1):
-            if 10**8 % parts and all(_is_whole(some * parts) for some in (values.flat[:1], values)):
+    if decimals is None and not sources and 0 < reach < 100 and np.isfinite(values).all():
+        for parts in _PARTS[_is_whole(reach * _PARTS)]:
+            if _is_whole(values * parts).all():
                 return Numbers(np.rint(values * parts) / parts + 0.0, 5)
     places = usual if decimals is None else decimals
     return Numbers(_to_places(values, places), places, is_exact=False)
 
 
-def _is_whole(values: Array) -> bool:
-    return bool((abs(values - np.rint(values)) <= 1e-7 * abs(values)).all())
+def _is_whole(values: Array) -> Array:
+    return abs(values - np.rint(values)) <= 1e-7 * abs(values)
 
 
 def _to_places(values: Array, places: int) -> Array:
@@ -62,7 +63,7 @@ def written(value: float, places: int) -> str:
     if not abs(value) < _LONGEST:
         return number(value)
     if abs(value) < 1e3 and abs(value - round(value, 8)) > 1e-11:
-        ratio = Fraction(float(value)).limit_denominator(_MOST_PARTS)
+        ratio = Fraction(float(value)).limit_denominator(int(_PARTS[-1]))
         if abs(ratio - value) < 1e-13:
             return str(ratio).replace("-", "−")
     digits = f"{round(value, places) + 0.0:.{places}f}"
