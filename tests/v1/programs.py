@@ -179,6 +179,35 @@ def embeddings(tf, steps=20):
     return _trained(tf, train, [table[:51, 0], cost], feeds, steps // 10)
 
 
+def convolutional_network(tf, steps=20):
+    """Two 5 × 5 convolutions with pooling, on batches of 50 pictures of 28 × 28, with a tenth of the steps."""
+    rows, labels = _data(50, 784, 10)
+    X, Y = tf.placeholder(tf.float32, [None, 784]), tf.placeholder(tf.int32, [None])
+    layer = tf.reshape(X, [-1, 28, 28, 1])
+    for channels in (1, 8), (8, 16):
+        layer = tf.nn.conv2d(layer, _weights(tf, 5, 5, *channels) / 5, [1, 1, 1, 1], "SAME") + _weights(tf, channels[1])
+        layer = tf.nn.max_pool(tf.nn.relu(layer), [1, 2, 2, 1], [1, 2, 2, 1], "SAME")
+    logits = tf.matmul(tf.reshape(layer, [-1, 784]), _weights(tf, 784, 10) / 10)
+    cost = tf.losses.sparse_softmax_cross_entropy(Y, logits)
+    train = tf.train.GradientDescentOptimizer(0.1).minimize(cost)
+    return _trained(tf, train, [cost], {X: rows.astype("f"), Y: labels}, steps // 10)
+
+
+def recurrent_network(tf, steps=20):
+    """An LSTM of 64 units on batches of 32 sequences of 28 words, some twice, with a tenth of the steps."""
+    words, labels = np.random.default_rng(0).integers(0, 500, (32, 28)), np.arange(32) % 10
+    X, Y = tf.placeholder(tf.int32, [None, 28]), tf.placeholder(tf.int32, [None])
+    start = tf.constant_initializer(np.random.default_rng(1).normal(0, 0.1, (28 + 64, 4 * 64)))
+    table, cell = _weights(tf, 500, 28), tf.nn.rnn_cell.LSTMCell(64, initializer=start)
+    outputs, _ = tf.nn.dynamic_rnn(cell, tf.nn.embedding_lookup(table, X), dtype=tf.float32)
+    cost = tf.losses.sparse_softmax_cross_entropy(Y, tf.matmul(outputs[:, -1], _weights(tf, 64, 10)))
+    gradients, norm = tf.clip_by_global_norm(tf.gradients(cost, tf.trainable_variables()), 0.5)
+    train = tf.train.GradientDescentOptimizer(0.5).apply_gradients(
+        zip(gradients, tf.trainable_variables(), strict=True)
+    )
+    return _trained(tf, train, [cost, norm], {X: words, Y: labels}, steps // 10)
+
+
 def scopes(tf):
     """Returns names, where the others return numbers."""
 
@@ -213,7 +242,7 @@ def scopes(tf):
 PROGRAMS = [
     *(linear_regression, logistic_regression, softmax_regression, logic_gates, xor, backpropagation_by_hand),
     *(perceptron_with_dropout, mnist_sized_perceptron, save_and_restore, summaries, further_optimisers),
-    *(embeddings, scopes),
+    *(embeddings, convolutional_network, recurrent_network, scopes),
 ]
 
 

@@ -1,4 +1,4 @@
-"""Time each course program as a whole process, here and on TensorFlow: python -m tests.v1.speed [STEPS]"""
+"""Time each course program as a whole process, here and on TensorFlow: python -m tests.v1.speed [STEPS [NAME ...]]"""
 
 import subprocess
 import sys
@@ -7,7 +7,9 @@ import time
 from tests.v1.programs import PROGRAMS, scopes
 
 _CHILD = """
-import time, {module} as tf
+import os, time
+os.environ["TF_USE_LEGACY_KERAS"] = "1"  # tf_keras holds TensorFlow's cells
+import {module} as tf
 from tests.v1 import programs
 tf.disable_v2_behavior()
 start = time.perf_counter()
@@ -27,7 +29,7 @@ def seconds(module, program, steps):
 if __name__ == "__main__":
     steps = int(sys.argv[1]) if sys.argv[1:] else 10000
     for program in PROGRAMS:
-        if program is not scopes:
+        if program.__name__ in sys.argv[2:] or (program is not scopes and not sys.argv[2:]):
             theirs, ours = (seconds(module, program, steps) for module in ("tensorflow.compat.v1", "tfmini.v1"))
             cells = [f"{a:.2f} s | {b:.2f} s | {a / b:.1f}x" for a, b in zip(theirs, ours, strict=True)]
             print(f"| {program.__name__.replace('_', ' ')} | {' | '.join(cells)} |", flush=True)

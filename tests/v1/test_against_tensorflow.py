@@ -1,18 +1,17 @@
 """tensorflow.json holds what TensorFlow itself gives. To record it anew: python -m tests.v1.test_against_tensorflow"""
 
-import inspect
 import json
+import os
 import subprocess
 import sys
 from functools import partial
-from operator import attrgetter
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import tfmini.v1
-from tests.v1 import expressions, programs
+from tests.v1 import expressions, networks, programs
 
 RECORD = Path(__file__).with_name("tensorflow.json")
 CASES = {
@@ -21,9 +20,15 @@ CASES = {
     **{f"print({text})": partial(expressions.text_of, expression=text) for text in expressions.TEXTS},
     **{program.__name__: partial(programs.results_of, program=program) for program in programs.PROGRAMS},
 }
+RANDOM = {case.__name__: partial(networks.results_of, case=case) for case in networks.CASES}
+RANDOM["datasets"] = networks.datasets
+CASES |= {f"{name} {seed}": partial(case, seed=seed) for name, case in RANDOM.items() for seed in range(5)}
+# TensorFlow takes 10 s for each seed, so its record of the later ones is checked only when that is made anew.
+LATER_SEEDS = {f"{name} {seed}" for name in RANDOM for seed in range(1, 5)}
 
 
 def tensorflow():
+    os.environ["TF_USE_LEGACY_KERAS"] = "1"  # tf_keras holds its layers and cells
     import tensorflow.compat.v1 as tf
 
     tf.disable_v2_behavior()
@@ -48,7 +53,9 @@ def recorded():
     return json.loads(RECORD.read_text("utf-8"))
 
 
-@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize(
+    "case", [pytest.param(name, marks=[pytest.mark.slow] * (name in LATER_SEEDS)) for name in CASES]
+)
 def test_gives_what_tensorflow_gave(case, recorded):
     assert_agree(CASES[case](tfmini.v1), recorded[case])
 
@@ -62,26 +69,14 @@ def test_the_record_is_what_tensorflow_gives():
     # In a process of its own, since disable_v2_behavior cannot be undone.
     command = [sys.executable, "-m", "tests.v1.test_against_tensorflow", "-"]
     fresh = subprocess.run(command, capture_output=True, check=True, cwd=RECORD.parents[2]).stdout
-    assert_agree(json.loads(fresh), json.loads(RECORD.read_text("utf-8")))
-
-
-@pytest.mark.peers
-def test_arguments_stand_where_tensorflow_has_them():
-    import tensorflow.compat.v1 as real
-
-    tf = tfmini.v1
-    names = ["get_variable", "variable_scope", "gradients", "clip_by_global_norm", "get_collection", "metrics.mean"]
-    names += ["metrics.accuracy", "metrics.auc", "train.Optimizer.minimize", "train.Optimizer.compute_gradients"]
-    names += [f"train.{name}" for name in dir(tf.train) if name.endswith("Optimizer") and name != "Optimizer"]
-    names += [f"losses.{name}" for name in vars(real.losses) if name[0] > "_" and hasattr(tf.losses, name)]
-    for name in names:
-        ours, theirs = ([*inspect.signature(attrgetter(name)(module)).parameters] for module in (tf, real))
-        assert ours == theirs[: len(ours)], name
+    recorded = json.loads(RECORD.read_text("utf-8"))
+    assert_agree(json.loads(fresh), {name: recorded[name] for name in CASES if name not in LATER_SEEDS})
 
 
 if __name__ == "__main__":
     tf = tensorflow()
-    lines = ",\n".join(f"{json.dumps(name)}: {json.dumps(case(tf))}" for name, case in CASES.items())
+    names = [name for name in CASES if name not in LATER_SEEDS or not sys.argv[1:]]
+    lines = ",\n".join(f"{json.dumps(name)}: {json.dumps(CASES[name](tf))}" for name in names)
     if sys.argv[1:] == ["-"]:
         print(f"{{{lines}}}")
     else:

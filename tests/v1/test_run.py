@@ -66,7 +66,7 @@ if __name__ == "__main__":
 
 
 USES_OF_IMPORTS = [
-    "from tensorflow.contrib import rnn; rnn.BasicLSTMCell(3)",
+    "from tensorflow.contrib import factorization; factorization.KMeans(3)",
     "from tensorflow.keras.layers import Dense; Dense(3)",
 ]
 
@@ -84,7 +84,7 @@ class Mine(Dense): pass
     assert result.stdout == "fully_connected\n" and result.stderr.startswith("p.py, line 7: ")
 
 
-@pytest.mark.parametrize("line", ["tf.nn.conv2d(1, 2)", *USES_OF_IMPORTS])
+@pytest.mark.parametrize("line", ["tf.FIFOQueue(1, 2)", *USES_OF_IMPORTS])
 def test_a_name_out_of_scope_is_one_line(run, line):
     result = run("p.py", f"import tensorflow as tf\n{line}")
     assert result.returncode == 1 and len(result.stderr.splitlines()) == 1
@@ -104,6 +104,30 @@ def test_draw_shows_the_model_without_its_machinery(run, tmp_path):
     assert all(name in svg for name in ("Inputs", "Hidden", "Cost"))
     assert not any(name in svg for name in ("Adam", "gradients", "truncated", "assign"))
     assert "0.75" in (tmp_path / "out" / "p-neurons.svg").read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    ("network", "words"),
+    [
+        (
+            "w = tf.Variable(tf.zeros([3, 3, 1, 4]))\n"
+            "h = tf.nn.relu(tf.nn.conv2d(x[..., None], w, [1, 1, 1, 1], 'SAME') + tf.Variable(tf.zeros(4)))\n"
+            "h = tf.contrib.slim.batch_norm(tf.nn.max_pool(h, 2, 2, 'VALID'), updates_collections=None)",
+            ["Conv2D", "4 filters 3 × 3", "40 params", "MaxPool2D", "BatchNorm", "3 × 3 × 4"],
+        ),
+        (
+            "cell = tf.nn.rnn_cell.MultiRNNCell([tf.nn.rnn_cell.LSTMCell(5) for _ in range(2)])\n"
+            "h = tf.nn.static_rnn(cell, tf.unstack(tf.map_fn(tf.abs, x), axis=1), dtype=tf.float32)[1][-1].h",
+            ["LSTM", "2 layers", "5 units", "460 params"],
+        ),
+    ],
+)
+def test_draw_gives_a_block_diagram_without_the_loss(run, tmp_path, network, words):
+    program = f"import tensorflow as tf\nx = tf.placeholder(tf.float32, [None, 6, 6])\n{network}\n"
+    program += "tf.train.AdamOptimizer().minimize(tf.reduce_sum(tf.square(tf.layers.dense(tf.layers.flatten(h), 2))))"
+    assert run("p.py", program, before=["--draw", "out"]).returncode == 0
+    svg = (tmp_path / "out" / "p-layers.svg").read_text("utf-8")
+    assert [word for word in [*words, "Dense"] if word not in svg] == [] and "square" not in svg
 
 
 @pytest.mark.slow

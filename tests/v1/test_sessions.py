@@ -202,19 +202,10 @@ def test_failed_checks_are_invalid_arguments():
             tf.Session().run(check, {x: 0})
 
 
-def test_a_loop_refuses_gradients_and_effects():
-    w = tf.Variable(2.0)
-    with pytest.raises(NotImplementedError, match="no gradient through a while_loop"):
-        tf.gradients(tf.while_loop(lambda x: x < 9, lambda x: x * w, [1.0]), w)
-    with pytest.raises(NotImplementedError, match="change no state"):
-        tf.while_loop(lambda x: x < 9, lambda x: w.assign_add(x), [1.0])
-
-
 @pytest.mark.parametrize(
     ("name", "topic"),
     [
-        *[("nn.conv2d", "convolutions"), ("layers.max_pooling2d", "convolutions"), ("nn.dynamic_rnn", "recurrent")],
-        *[("contrib.rnn", "recurrent"), ("data", "tf.data"), ("FIFOQueue", "queues"), ("estimator", "estimators")],
+        *[("FIFOQueue", "queues"), ("train.shuffle_batch", "queues"), ("estimator", "estimators")],
         *[("keras.Sequential", "Keras"), ("train.ClusterSpec", "clusters"), ("enable_eager_execution", "eager")],
     ],
 )

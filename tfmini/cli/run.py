@@ -145,6 +145,7 @@ def _draw(sessions: dict[Any, Any], folder: Path, stem: str) -> None:
     for number, graph in enumerate(graphs, 1):
         name = f"{stem}-{number}" if len(graphs) > 1 else stem
         _write(folder / f"{name}.svg", partial(pictures.model_svg, graph))
+        _write(folder / f"{name}-layers.svg", partial(pictures.layers_svg, graph))
         _write(folder / f"{name}-neurons.svg", partial(pictures.neurons_svg, graph, sessions[graph]))
     if not graphs:
         print("the program built no graph to draw", file=sys.stderr)

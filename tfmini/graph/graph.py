@@ -34,6 +34,7 @@ class Graph:
         self.rewrites: dict[Node, Any] = {}  # the stable rewrites that have been found for these nodes
         self.guessed_ranks: dict[Node, bool] = {}  # what `has_guessed_rank` has found so far
         self.layer_calls: dict[Node, Any] = {}  # for each output of a layer, the call that made it
+        self.outlines: dict[Node, Any] = {}  # likewise, for plain ops that block diagrams show as one layer
         self.inside_loops: dict[Node, Node] = {}  # what a `scan`'s step made, and is of no use outside that loop
         self._name_uses: dict[str, int] = {}
 

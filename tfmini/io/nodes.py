@@ -19,7 +19,6 @@ from tfmini.graph.operands import constant_node
 from tfmini.graph.shapes import Shape, as_shape, compatible, show
 from tfmini.io.archive import MAX_BYTES
 from tfmini.ops import grouping, spectra, text  # noqa: F401 (a file may name their ops)
-from tfmini.ops.loops import loop
 from tfmini.ops.sources import placeholder, variable_node
 
 Record = dict[str, Any]
@@ -54,9 +53,10 @@ def to_records(nodes: Sequence[Node]) -> list[Record]:
             raise UnsupportedError(f"{node} cannot be saved: it holds a Python function, and a file holds no code")
         shape = None if node.shape is None else list(node.shape)
         record: Record = {"op": node.op.key, "name": node.name, "dtype": node.dtype.name, "shape": shape}
+        has_body = isinstance(node.attrs.get("body"), Body)
         optional = {
             "inputs": [position[source] for source in node.inputs],
-            "attrs": node.attrs | {"body": _body_record(node.attrs["body"])} if node.op is loop else node.attrs,
+            "attrs": node.attrs | {"body": _body_record(node.attrs["body"])} if has_body else node.attrs,
             "scope": list(node.scope),
             "controls": [position[control] for control in node.context.controls],
             "unlisted": not node.context.listed,
@@ -119,7 +119,7 @@ def _built(record: Record, graph: Graph, earlier: Callable[[Any], Node]) -> Node
     op, attrs, label = _declared_op(record["op"]), record.get("attrs", {}), record.get("label")
     shape, dtype = as_shape(record["shape"]), as_dtype(record["dtype"])
     _check_size(record["name"], shape, dtype)
-    if op is loop:
+    if op.built_in and "body" in attrs:
         attrs = attrs | {"body": _body_from(attrs["body"], graph)}
     _check_attrs(op, attrs)
     if op is OPS["constant"]:

@@ -38,9 +38,9 @@ class Call:
         return self.outputs[0]
 
 
-def steps_to(outputs: Sequence[Node], inputs: Collection[Node] = ()) -> list[Call | Node]:
+def steps_to(outputs: Sequence[Node], inputs: Collection[Node] = (), calls: Any = None) -> list[Call | Node]:
     """What lies between the inputs and the outputs, in topological order: whole layers, and plain ops."""
-    calls = outputs[0].graph.layer_calls
+    calls = calls or outputs[0].graph.layer_calls
 
     def sources(node: Node) -> Iterable[Node]:
         return () if node in inputs else calls[node].inputs if node in calls else node.needs

@@ -54,11 +54,29 @@ def scan(
         try:
             with recording.context():
                 map_nest(recording.add_result, "state", initial, returned)
-            node = recording.as_loop(bool(reverse), name)
+            node, _ = recording.as_loop(bool(reverse), name)
         except Error as error:
             raise _about_scan(error) from None
         stacked = iter(node.attrs["body"].results)
         return map_nest(lambda path, _: values_of(node, next(stacked), path), "states", initial)
+
+
+def scan_with_outputs(
+    step: Callable[[list[Node], list[Node]], tuple[list[Node], list[Node]]],
+    items: list[Node],
+    initial: list[Node],
+    reverse: bool = False,
+) -> tuple[list[Node], list[Node]]:
+    """For `states, outputs = step(states, rows)`: the last states, and the outputs of all steps, stacked."""
+    common_length([sure_shape(sequence) for sequence in items])
+    recording = _Recording()
+    with recording.context():
+        states = [_stand_in(recording.states, sure_shape, f"state[{at}]", one) for at, one in enumerate(initial)]
+        nexts, outputs = step(states, [_stand_in(recording.items, row_shape, "item", one) for one in items])
+        for start, result in zip(initial, nexts, strict=True):
+            recording.add_result("state", start, result)
+    node, inner = recording.as_loop(reverse, "scan", outputs)
+    return [final_state(node, position=at) for at in range(len(initial))], [values_of(node, one) for one in inner]
 
 
 def last_state(states: Any) -> Any:
@@ -109,9 +127,9 @@ class _Recording:
         node = convert(value) if holds_nodes(value) else constant(value, initial.dtype)
         self.results.append(identity(node) if node in self.results else node)  # so that it tells which state it is
 
-    def as_loop(self, reverse: bool, name: str) -> Node:
-        """What is the same in every step stays outside, to be computed once. The rest becomes the body."""
-        results = self.results
+    def as_loop(self, reverse: bool, name: str, outputs: Sequence[Node] = ()) -> tuple[Node, list[Node]]:
+        """The loop, and the outputs as they are in its body. What is the same in every step stays outside that."""
+        results = [*self.results, *outputs]
         listed = [*islice(reversed(self.graph.nodes.values()), len(self.graph.nodes) - self.listed_before)][::-1]
         made = [node for node in topological_order([*listed, *results], self._needs) if self._made(node)]
         varying = self._varying(made, set(topological_order(results, self._needs)))
@@ -124,9 +142,9 @@ class _Recording:
         read = {*results, *aliases.values(), *(one for node in steps for one in (*node.inputs, self._guard(node)))}
         outside = [node for node in order if node not in inside]
         keys = [node for node in outside if _is_key(node) and self._made(node)]
-        items = [*self.items, *((key, _step_keys(key, self.items[0][1])) for key in keys)]
+        items = [*self.items, *((key, step_keys(key, self.items[0][1])) for key in keys)]
         captured = [(node, node) for node in outside if node in read and node not in keys]
-        body, _ = cut_out(self.states, items, captured, steps, results, self.outer, aliases)
+        body, copies = cut_out(self.states, items, captured, steps, self.results, self.outer, aliases)
 
         self._unlist(inside - {source for node in made if node not in varying for source in node.inputs})
         awaited = [node for node in outside if node not in read and node is not self.outer.guard]
@@ -134,7 +152,7 @@ class _Recording:
             inputs = [given for _, given in [*self.states, *items, *captured]]
             node = loop(*inputs, body=body, reverse=reverse, name=name)
         self.graph.inside_loops |= dict.fromkeys(varying, node)
-        return node
+        return node, [copies[output] for output in outputs]
 
     def _made(self, node: Node) -> bool:
         return self in node.context.loops
@@ -195,7 +213,7 @@ def _is_key(node: Node) -> bool:
     hidden=True,
     shape_inputs=[1],
 )
-def _step_keys(key: Array, items: Array) -> Array:
+def step_keys(key: Array, items: Array) -> Array:
     """From a random op's key for this run, one for each step. They are mixed as in MurmurHash3."""
     bits = np.arange(1, len(items) + 1, dtype=uint64) * np.uint64(0xD1B54A32D192ED03) + key
     bits = (bits ^ (bits >> 33)) * np.uint64(0xFF51AFD7ED558CCD)

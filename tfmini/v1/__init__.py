@@ -4,7 +4,21 @@ import builtins as _builtins
 import sys as _sys
 
 from tfmini.ops.text import as_bytes as _as_bytes
-from tfmini.v1 import contrib, errors, flags, initializers, input_data, layers, losses, metrics, nn, summary, train
+from tfmini.v1 import (
+    contrib,
+    data,
+    errors,
+    flags,
+    image,
+    initializers,
+    input_data,
+    layers,
+    losses,
+    metrics,
+    nn,
+    summary,
+    train,
+)
 from tfmini.v1.errors import OpError
 from tfmini.v1.framework import dtypes as _dtypes
 from tfmini.v1.framework.dtypes import *
@@ -16,7 +30,7 @@ from tfmini.v1.framework.session import *
 from tfmini.v1.framework.shapes import *
 from tfmini.v1.framework.tensor import *
 from tfmini.v1.framework.variables import *
-from tfmini.v1.inner_modules import examples, keras
+from tfmini.v1.inner_modules import examples, keras, nest
 from tfmini.v1.inner_modules import python_modules as _python_modules
 from tfmini.v1.ops import arithmetic as _arithmetic
 from tfmini.v1.ops import grouping as _grouping
@@ -24,13 +38,16 @@ from tfmini.v1.ops.arithmetic import *
 from tfmini.v1.ops.arrays import *
 from tfmini.v1.ops.control import *
 from tfmini.v1.ops.effects import *
-from tfmini.v1.ops.effects import decode_image as _decode_image
 from tfmini.v1.ops.grouping import *
+from tfmini.v1.ops.loops import *
 from tfmini.v1.ops.matrices import *
 from tfmini.v1.ops.random import *
 from tfmini.v1.ops.random import _categorical
 from tfmini.v1.ops.slices import IndexedSlices
 from tfmini.v1.ops.sources import *
+from tfmini.v1.ops.tensor_array import TensorArray
+from tfmini.v1.ops.text import *
+from tfmini.v1.ops.while_loops import while_loop
 from tfmini.v1.system import get_logger, gfile, logging
 
 __version__ = VERSION = "1.15.0"  # the release whose behaviour this follows, for programs that check
@@ -88,9 +105,9 @@ random = _namespace(
 )
 debugging = _namespace("tf.debugging", Assert, assert_equal, check_numerics, is_nan, is_inf, is_finite)
 dtypes = _namespace("tf.dtypes", cast, **{name: getattr(_dtypes, name) for name in _dtypes.__all__})
-image = _namespace("tf.image", **dict.fromkeys(["decode_png", "decode_jpeg", "decode_image"], _decode_image))
 app = _namespace("tf.app", flags.run, flags=flags)
-io = _namespace("tf.io", gfile=gfile)
+io = _namespace("tf.io", decode_csv, read_file, decode_image=image.decode_image, gfile=gfile)
+strings = _namespace("tf.strings", substr, to_number=string_to_number)
 version = _namespace("tf.version", VERSION=VERSION)
 test = _namespace(
     "tf.test", is_gpu_available=lambda *_, **__: False, is_built_with_cuda=lambda: False, gpu_device_name=str
@@ -103,6 +120,6 @@ compat = _namespace(
 )
 python = _python_modules(_sys.modules[__name__])
 
-_OWN_MODULES = ("framework", "ops", "system", "pictures", "inner_modules", "vocabulary")
+_OWN_MODULES = ("framework", "ops", "system", "pictures", "inner_modules", "vocabulary", "recurrent", "slim")
 __all__ = [name for name in dir() if name[0] != "_" and name not in _OWN_MODULES]
 __getattr__ = _missing("tf")

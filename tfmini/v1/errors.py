@@ -30,7 +30,7 @@ class DataLossError(OpError):
 
 
 class OutOfRangeError(OpError):
-    """The end of some input. Only programs raise it, as this layer has no input pipelines."""
+    """An iterator has no more elements."""
 
 
 __getattr__ = missing("tf.errors")

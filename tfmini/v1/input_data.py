@@ -11,7 +11,7 @@ import numpy as np
 from tfmini.datasets.handwriting import cached_arrays, read_arrays
 from tfmini.errors import ArgumentError, FileError
 from tfmini.v1.framework.dtypes import as_dtype, float32, uint8
-from tfmini.v1.framework.namespaces import missing
+from tfmini.v1.framework.namespaces import missing, refuse_options
 
 
 class DataSet:
@@ -27,6 +27,7 @@ class DataSet:
         reshape: bool = True,
         seed: int | None = None,
     ) -> None:
+        refuse_options("DataSet", fake_data=fake_data or None)
         if as_dtype(dtype) not in (float32, uint8):
             raise ArgumentError(f"images are tf.float32 or tf.uint8, not {dtype!r}")
         if len(images) != len(labels):
@@ -43,6 +44,7 @@ class DataSet:
 
     def next_batch(self, batch_size: int, fake_data: bool = False, shuffle: bool = True) -> tuple[Any, Any]:
         """The next images and their labels. A batch that crosses the end of an epoch is filled from the next."""
+        refuse_options("next_batch", fake_data=fake_data or None)
         if not self._num_examples:
             raise ArgumentError("this data set is empty")
         parts = [self._order[:0]]

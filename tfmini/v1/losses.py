@@ -1,6 +1,6 @@
 """`tf.losses`: each gives one weighted mean, and adds it to the collection LOSSES."""
 
-from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,14 +13,13 @@ from tfmini.ops.broadcasting import broadcast_like
 from tfmini.ops.entropies import residual
 from tfmini.ops.reductions import REDUCTION
 from tfmini.v1.framework.graph import GraphKeys, graph_of
-from tfmini.v1.framework.namespaces import missing
+from tfmini.v1.framework.namespaces import followed_by, missing
 from tfmini.v1.framework.scopes import add_to_collections, get_collection
 from tfmini.v1.framework.tensor import Tensor
 from tfmini.v1.framework.wrapping import cast_to, node_of
 from tfmini.v1.nn import cross_entropy_of_rows
 from tfmini.v1.ops.arithmetic import add_n
 from tfmini.v1.ops.checks import as_labels_for, as_weights_for
-from tfmini.v1.ops.sources import convert_to_tensor
 
 
 class Reduction:
@@ -29,9 +28,6 @@ class Reduction:
     NONE, SUM, MEAN = "none", "weighted_sum", "weighted_mean"
     SUM_OVER_BATCH_SIZE = "weighted_sum_over_batch_size"
     SUM_BY_NONZERO_WEIGHTS = SUM_OVER_NONZERO_WEIGHTS = "weighted_sum_by_nonzero_weights"
-
-
-_LOSSES, _USUAL = GraphKeys.LOSSES, Reduction.SUM_BY_NONZERO_WEIGHTS
 
 
 @op(
@@ -70,22 +66,21 @@ def _reduced(losses: Node, weights: Any, reduction: str) -> Node:
 
 
 def _loss(
-    terms: Callable[..., Node], inputs: list[Any], weights: Any, scope: str, collection: Any, reduction: str
-) -> Tensor:
-    """`terms` gives the loss of each element, from the inputs."""
-    graph = graph_of(inputs)
-    with graph.name_scope(scope):
-        loss = graph.apply("value", None, lambda w, *nodes: _reduced(terms(*nodes), w, reduction), weights, *inputs)
-    graph.add_to_collections(collection, loss)
+    terms: partial[tuple[Node, Any]], kind: str,
+    scope: Any = None, loss_collection: Any = GraphKeys.LOSSES, reduction: str = Reduction.SUM_BY_NONZERO_WEIGHTS,
+) -> Tensor:  # fmt: skip
+    """The arguments that all losses end with. `terms` gives the loss of each element, and their weights."""
+    graph = graph_of(terms.keywords.values())
+    with graph.name_scope(scope or kind):
+        loss = graph.apply("value", None, lambda **nodes: _reduced(*terms(**nodes), reduction), **terms.keywords)
+    graph.add_to_collections(loss_collection, loss)
     return loss
 
 
-def compute_weighted_loss(
-    losses: Any, weights: Any = 1.0,
-    scope: Any = None, loss_collection: Any = _LOSSES, reduction: str = _USUAL,
-) -> Tensor:  # fmt: skip
+@followed_by(_loss, "weighted_loss")
+def compute_weighted_loss(losses: Any, weights: Any = 1.0) -> Any:
     """The mean of losses × weights over the elements whose weight is not 0, or another `reduction`."""
-    return _loss(node_of, [losses], weights, scope or "weighted_loss", loss_collection, reduction)
+    return node_of(losses), weights
 
 
 def _error(labels: Any, predictions: Any) -> Node:
@@ -98,68 +93,37 @@ def _checked(labels: Any, predictions: Node) -> Node:
     return -_error(labels, ops.zeros_like(predictions))
 
 
-def mean_squared_error(
-    labels: Any, predictions: Any, weights: Any = 1.0,
-    scope: Any = None, loss_collection: Any = _LOSSES, reduction: str = _USUAL,
-) -> Tensor:  # fmt: skip
+@followed_by(_loss, "mean_squared_error")
+def mean_squared_error(labels: Any, predictions: Any, weights: Any = 1.0) -> Any:
     """The mean of (ŷ − y)²."""
-
-    def terms(labels: Any, predictions: Any) -> Node:
-        return ops.square(_error(labels, predictions))
-
-    return _loss(terms, [labels, predictions], weights, scope or "mean_squared_error", loss_collection, reduction)
+    return ops.square(_error(labels, predictions)), weights
 
 
-def absolute_difference(
-    labels: Any, predictions: Any, weights: Any = 1.0,
-    scope: Any = None, loss_collection: Any = _LOSSES, reduction: str = _USUAL,
-) -> Tensor:  # fmt: skip
+@followed_by(_loss, "absolute_difference")
+def absolute_difference(labels: Any, predictions: Any, weights: Any = 1.0) -> Any:
     """The mean of |ŷ − y|."""
-
-    def terms(labels: Any, predictions: Any) -> Node:
-        return abs(_error(labels, predictions))
-
-    return _loss(terms, [labels, predictions], weights, scope or "absolute_difference", loss_collection, reduction)
+    return abs(_error(labels, predictions)), weights
 
 
-def huber_loss(
-    labels: Any, predictions: Any, weights: Any = 1.0, delta: Any = 1.0,
-    scope: Any = None, loss_collection: Any = _LOSSES, reduction: str = _USUAL,
-) -> Tensor:  # fmt: skip
+@followed_by(_loss, "huber_loss")
+def huber_loss(labels: Any, predictions: Any, weights: Any = 1.0, delta: Any = 1.0) -> Any:
     """The mean of ½e² for errors of at most `delta`, and of a straight line beyond."""
-
-    def terms(labels: Any, predictions: Any) -> Node:
-        inner = ops.minimum(error := abs(_error(labels, predictions)), delta)
-        return 0.5 * ops.square(inner) + delta * (error - inner)
-
-    return _loss(terms, [labels, predictions], weights, scope or "huber_loss", loss_collection, reduction)
+    inner = ops.minimum(error := abs(_error(labels, predictions)), delta)
+    return 0.5 * ops.square(inner) + delta * (error - inner), weights
 
 
-def hinge_loss(
-    labels: Any, logits: Any, weights: Any = 1.0,
-    scope: Any = None, loss_collection: Any = _LOSSES, reduction: str = _USUAL,
-) -> Tensor:  # fmt: skip
+@followed_by(_loss, "hinge_loss")
+def hinge_loss(labels: Any, logits: Any, weights: Any = 1.0) -> Any:
     """The mean of max(0, 1 − s × logits), where s is −1 for the label 0 and +1 for the label 1."""
-
-    def terms(labels: Any, logits: Any) -> Node:
-        z = cast_to(logits, float32)
-        return ops.relu(1 - (2 * _checked(labels, z) - 1) * z)
-
-    return _loss(terms, [labels, logits], weights, scope or "hinge_loss", loss_collection, reduction)
+    z = cast_to(logits, float32)
+    return ops.relu(1 - (2 * _checked(labels, z) - 1) * z), weights
 
 
-def log_loss(
-    labels: Any, predictions: Any, weights: Any = 1.0, epsilon: float = 1e-7,
-    scope: Any = None, loss_collection: Any = _LOSSES, reduction: str = _USUAL,
-) -> Tensor:  # fmt: skip
+@followed_by(_loss, "log_loss")
+def log_loss(labels: Any, predictions: Any, weights: Any = 1.0, epsilon: float = 1e-7) -> Any:
     """The mean of −y log(p + epsilon) − (1 − y) log(1 − p + epsilon)."""
-
-    def terms(labels: Any, predictions: Any) -> Node:
-        p = cast_to(predictions, float32)
-        y = _checked(labels, p)
-        return -y * ops.log(p + epsilon) - (1 - y) * ops.log(1 - p + epsilon)
-
-    return _loss(terms, [labels, predictions], weights, scope or "log_loss", loss_collection, reduction)
+    y = _checked(labels, p := cast_to(predictions, float32))
+    return -y * ops.log(p + epsilon) - (1 - y) * ops.log(1 - p + epsilon), weights
 
 
 def _smoothed(labels: Any, logits: Node, smoothing: Any, classes: Any) -> Node:
@@ -167,51 +131,30 @@ def _smoothed(labels: Any, logits: Node, smoothing: Any, classes: Any) -> Node:
     return labels * (1 - smoothing) + smoothing / classes() if is_node(smoothing) or smoothing else labels
 
 
-def sigmoid_cross_entropy(
-    multi_class_labels: Any, logits: Any, weights: Any = 1.0, label_smoothing: Any = 0,
-    scope: Any = None, loss_collection: Any = _LOSSES, reduction: str = _USUAL,
-) -> Tensor:  # fmt: skip
+@followed_by(_loss, "sigmoid_cross_entropy_loss")
+def sigmoid_cross_entropy(multi_class_labels: Any, logits: Any, weights: Any = 1.0, label_smoothing: Any = 0) -> Any:
     """The mean sigmoid cross-entropy of logits."""
-
-    def terms(labels: Any, logits: Any) -> Node:
-        z = node_of(logits)
-        return ops.sigmoid_cross_entropy_with_logits(labels=_smoothed(labels, z, label_smoothing, lambda: 2), logits=z)
-
-    scope = scope or "sigmoid_cross_entropy_loss"
-    return _loss(terms, [multi_class_labels, logits], weights, scope, loss_collection, reduction)
+    y = _smoothed(multi_class_labels, z := node_of(logits), label_smoothing, lambda: 2)
+    return ops.sigmoid_cross_entropy_with_logits(labels=y, logits=z), weights
 
 
-def softmax_cross_entropy(
-    onehot_labels: Any, logits: Any, weights: Any = 1.0, label_smoothing: Any = 0,
-    scope: Any = None, loss_collection: Any = _LOSSES, reduction: str = _USUAL,
-) -> Tensor:  # fmt: skip
+@followed_by(_loss, "softmax_cross_entropy_loss")
+def softmax_cross_entropy(onehot_labels: Any, logits: Any, weights: Any = 1.0, label_smoothing: Any = 0) -> Any:
     """The mean softmax cross-entropy of logits, against one-hot labels."""
-
-    def terms(labels: Any, logits: Any) -> Node:
-        z = node_of(logits)
-        y = _smoothed(labels, z, label_smoothing, lambda: ops.cast(ops.shape(z)[-1], z.dtype))
-        return cross_entropy_of_rows(ops.stop_gradient(y), z)
-
-    scope = scope or "softmax_cross_entropy_loss"
-    return _loss(terms, [onehot_labels, logits], weights, scope, loss_collection, reduction)
+    z = node_of(logits)
+    y = _smoothed(onehot_labels, z, label_smoothing, lambda: ops.cast(ops.shape(z)[-1], z.dtype))
+    return cross_entropy_of_rows(ops.stop_gradient(y), z), weights
 
 
-def sparse_softmax_cross_entropy(
-    labels: Any, logits: Any, weights: Any = 1.0,
-    scope: Any = None, loss_collection: Any = _LOSSES, reduction: str = _USUAL,
-) -> Tensor:  # fmt: skip
+@followed_by(_loss, "sparse_softmax_cross_entropy_loss")
+def sparse_softmax_cross_entropy(labels: Any, logits: Any, weights: Any = 1.0) -> Any:
     """The mean softmax cross-entropy of logits, against class numbers in a vector or a column."""
-
-    def terms(labels: Any, logits: Any) -> Node:
-        y, z = node_of(labels), node_of(logits)
-        if y.shape is None or z.shape is None or len(y.shape) == len(z.shape):
-            y = as_labels_for(y, z[..., 0])
-        return ops.sparse_softmax_cross_entropy_with_logits(labels=y, logits=z)
-
+    y, z = node_of(labels), node_of(logits)
+    if y.shape is None or z.shape is None or len(y.shape) == len(z.shape):
+        y = as_labels_for(y, z[..., 0])
     if not isinstance(weights, int | float):  # they may be a column, like the labels
-        weights = graph_of([logits]).call(as_weights_for, weights, convert_to_tensor(logits)[..., 0], spare=(1,))
-    scope = scope or "sparse_softmax_cross_entropy_loss"
-    return _loss(terms, [labels, logits], weights, scope, loss_collection, reduction)
+        weights = as_weights_for(weights, z[..., 0], spare=(1,))
+    return ops.sparse_softmax_cross_entropy_with_logits(labels=y, logits=z), weights
 
 
 def add_loss(loss: Any, loss_collection: str = GraphKeys.LOSSES) -> None:

@@ -6,29 +6,22 @@ from typing import Any
 from tfmini import ops, train
 from tfmini.errors import ArgumentError, UnsupportedError
 from tfmini.graph import Node
-from tfmini.graph.shapes import same
 from tfmini.layers import normalization
-from tfmini.layers.dropout import dropout as _dropout
 from tfmini.ops import grouping
 from tfmini.v1 import sampling
-from tfmini.v1.framework.graph import graph_of
 from tfmini.v1.framework.namespaces import missing
-from tfmini.v1.framework.wrapping import cast_to, fixed, node_of, same_as, scalar, sizes_of, tensor_op
+from tfmini.v1.framework.wrapping import cast_to, fixed, node_of, same_as, tensor_op
 from tfmini.v1.ops.arithmetic import sigmoid as sigmoid
 from tfmini.v1.ops.arithmetic import tanh as tanh
 from tfmini.v1.ops.checks import as_rows_of
+from tfmini.v1.ops.convolutions import *  # noqa: F403
+from tfmini.v1.ops.convolutions import bias_add
+from tfmini.v1.ops.random import dropped
+from tfmini.v1.recurrent import rnn_cell as rnn_cell
+from tfmini.v1.recurrent.unrolling import *  # noqa: F403
 
 elu, selu = same_as("Elu", ops.elu, "features"), same_as("Selu", ops.selu, "features")
 softplus, softsign = same_as("Softplus", ops.softplus, "features"), same_as("Softsign", ops.softsign, "features")
-
-
-@tensor_op("BiasAdd")
-def bias_add(value: Any, bias: Any) -> Node:
-    """value + bias, where the bias is a vector as long as the value's last axis."""
-    total = ops.add(value, bias)
-    rows, vector = (node.shape for node in total.inputs)
-    same(vector, rows[-1:] if rows else (None,))
-    return total
 
 
 @tensor_op("Relu")
@@ -45,7 +38,7 @@ def relu6(features: Any) -> Node:
 
 
 @tensor_op("CRelu")
-def crelu(features: Any, axis: Any = -1) -> Node:
+def crelu(features: Any, name: Any = None, axis: Any = -1) -> Node:
     """relu(z) and relu(−z), side by side."""
     return ops.relu(ops.concat([features, ops.negative(features)], fixed(axis)))
 
@@ -56,7 +49,7 @@ def leaky_relu(features: Any, alpha: Any = 0.2) -> Node:
     return ops.leaky_relu(features, alpha=float(fixed(alpha, "slope")))
 
 
-@tensor_op("swish")
+@tensor_op("swish", then="beta")
 def swish(features: Any) -> Node:
     """z × σ(z)"""
     return ops.sigmoid(features) * features
@@ -172,18 +165,6 @@ def dropout(
     return dropped(x, rate, keep_prob, noise_shape, True, seed, name)
 
 
-def dropped(x: Any, rate: Any, keep_prob: Any, noise_shape: Any, training: Any, seed: Any, name: str | None) -> Any:
-    def build(x: Any, rate: Any, keep_prob: Any, noise_shape: Any, training: Any) -> Node:
-        x, rate = node_of(x), 1 - scalar(keep_prob) if rate is None else scalar(rate)
-        settings = rate, scalar(training), seed, name or "dropout"
-        if noise_shape is None:
-            return _dropout(x, *settings)
-        sizes = [ops.shape(x)[at] if size is None else size for at, size in enumerate(sizes_of(noise_shape))]
-        return x * _dropout(ops.ones(sizes, x.dtype), *settings)
-
-    return graph_of([x]).call(build, x, rate, keep_prob, noise_shape, training)
-
-
 @tensor_op("embedding_lookup")
 def embedding_lookup(params: Any, ids: Any, partition_strategy: Any = None) -> Node:
     """The rows of `params` at `ids`."""
@@ -235,7 +216,7 @@ def _sampled(kind: str, loss: Callable[[Node, Node], Node], removes_hits: bool) 
         return loss(*sampling.sampled_logits(*tables, labels, inputs, drawn, remove_accidental_hits))
 
     sampled.__name__, sampled.__doc__ = kind, loss.__doc__
-    return tensor_op(kind)(sampled)
+    return tensor_op(kind, then="partition_strategy")(sampled)
 
 
 nce_loss = _sampled("nce_loss", sampling.noise_contrastive, removes_hits=False)

@@ -163,6 +163,7 @@ class OpView:
 
 def _loops(diagram: Diagram) -> list[Node]:
     loops = [vertex for vertex in diagram.members if isinstance(vertex, Node) and vertex.op is loop]
+    loops = [node for node in loops if node.attrs["body"].results]  # one that only maps has no next state to draw
     return [node for node in loops if len(node.attrs["body"].nodes) <= _LARGEST_STEP and node.forward is None][
         :_MOST_LOOPS
     ]

@@ -39,9 +39,11 @@ def read_architecture(subject: Subject, to_run: bool = False) -> Architecture:
 
     With `to_run`, each block's nodes are the subject's own, so neurons written term by term stay as plain ops.
     """
-    steps = steps_to(subject.outputs)
+    graph = subject.outputs[0].graph
+    steps = steps_to(subject.outputs, calls=graph.layer_calls | graph.outlines)
     plain = [step for step in steps if isinstance(step, Node)]
     is_declared = subject.inputs and any(isinstance(step, Call) and step.inputs for step in steps)
+    is_declared = is_declared or any(isinstance(step, Call) and step.layer is None for step in steps)
     if not is_declared and len(subject.outputs) == 1 and any(node.inputs or node.is_variable for node in plain):
         with suppress(GraphError):
             chain = dense_chain(subject.outputs[0])
@@ -52,7 +54,8 @@ def read_architecture(subject: Subject, to_run: bool = False) -> Architecture:
                     last = reader.add_call(call, list(reader.blocks)[-1:])
                 return Architecture(list(reader.blocks.values()), [last])
     first_inputs = next(step.inputs for step in steps if isinstance(step, Call) or step is steps[-1])
-    inputs = [*subject.inputs] or [node for node in plain if node.is_placeholder] or [*first_inputs]
+    batches = [node for node in plain if node.is_constant and len(node.shape or ()) > 2][:1]  # as of pictures
+    inputs = [*subject.inputs] or [node for node in plain if node.is_placeholder] or batches or [*first_inputs]
     return _Reader(inputs, subject.outputs).read()
 
 
@@ -96,7 +99,10 @@ class _Reader:
                 users[node].append(step)
         inside: set[Node] = set()  # of a layer that was written in plain ops
         for step in steps:
-            if isinstance(step, Call) and step.inputs:
+            if isinstance(step, Call) and step.layer is None:  # an outline, whose keywords are its title and settings
+                name = self.add_call(step, self._sources(step.inputs), **step.kwargs)
+                self.block_of |= {node: name for node, call in step.output.graph.outlines.items() if call is step}
+            elif isinstance(step, Call) and step.inputs:
                 self.add_call(step, self._sources(step.inputs))
             elif isinstance(step, Node) and step not in inside:
                 if found := plain_layer(step, users, self._is_data):
@@ -110,7 +116,7 @@ class _Reader:
 
     def _opened_steps(self) -> Iterator[Call | Node]:
         """The steps, with a user's layer that holds layers replaced by the steps inside it."""
-        calls = dict(self.outputs[0].graph.layer_calls)
+        calls = self.outputs[0].graph.layer_calls | self.outputs[0].graph.outlines
 
         def sources(node: Node) -> Iterable[Node]:
             return () if node in seen else calls[node].inputs if node in calls else node.needs
@@ -119,11 +125,11 @@ class _Reader:
             order = [calls.get(node, node) for node in topological_order(ends, sources) if node not in seen]
             return list(dict.fromkeys(order))[::-1]
 
-        seen = set(self.inputs)
+        seen: set[Call | Node] = set(self.inputs)
         stack = steps_before(self.outputs)
         while stack:
             step = stack.pop()
-            if isinstance(step, Node):
+            if isinstance(step, Node) or step.layer is None:
                 if step not in seen:
                     seen.add(step)
                     yield step

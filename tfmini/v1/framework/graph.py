@@ -14,9 +14,12 @@ from tfmini import graph as engine
 from tfmini.errors import GraphError
 from tfmini.graph import Node, building, current_context
 from tfmini.graph.origin import Origin
+from tfmini.ops import placeholder
 from tfmini.v1.framework.dtypes import DType
 from tfmini.v1.framework.shapes import Dimension, TensorShape
 from tfmini.v1.framework.tensor import NodeDef, Operation, Repeated, Tensor, View
+
+Supply = Callable[[Any, dict[Node, Any]], dict[Node, Any]]  # from a session and a run's feeds, to more feeds
 
 
 class GraphKeys:
@@ -49,7 +52,8 @@ class Graph(engine.Graph):
         self.scope_uses: set[str] = set()
         self.initializers: list[tuple[Origin, set[Node]]] = []
         self.machinery: set[Node] = set()  # the nodes of initialisers, optimisers and summaries
-        self.probes: dict[Node, Node] = {}  # placeholders that the session feeds: whether a variable has a value
+        self.supplies: dict[Node, Supply] = {}  # placeholders that the session feeds by itself, as from an iterator
+        self.iterators: dict[bytes, Any] = {}  # those of tf.data, by their handles
         self.warned: set[Any] = set()  # the likely mistakes that a session has pointed out
         self.finalized = False
         self._collections: dict[Any, list[Any]] = {}
@@ -93,6 +97,12 @@ class Graph(engine.Graph):
         count = len(self.nodes)
         yield
         self.machinery.update(islice(reversed(self.nodes.values()), len(self.nodes) - count))
+
+    def supplied(self, supply: Supply, dtype: Any, shape: Any) -> Node:
+        """A node that `supply` feeds, in each run that needs it. It is called once for all the nodes that it feeds."""
+        node = placeholder(dtype, shape)
+        self.supplies[node] = supply
+        return node
 
     def claim(self, name: str) -> str:
         """A unique name in the open name scope. One that ends in "/" is a scope's own, and already unique."""
@@ -147,7 +157,7 @@ class Graph(engine.Graph):
         """Every operation, oldest first."""
         return [self.operation(node) for node in self]
 
-    def as_graph_def(self, add_shapes: bool = False) -> GraphDef:
+    def as_graph_def(self, *, add_shapes: bool = False) -> GraphDef:
         """A list of the operations, to print or to give to a FileWriter."""
         return GraphDef(self)
 

@@ -11,23 +11,28 @@ from tfmini.errors import UnsupportedError
 
 _OUT_OF_SCOPE = {
     "Keras": r"\.keras\b",
-    "recurrent cells": r"rnn|lstm|gru|seq2seq|ctc_",
-    "convolutions": r"conv(\dd|olution|_)|pool|lrn$|local_response",
     "estimators": r"estimator|feature_column|\.learn\b|tensor_forest|factorization",
-    "tf.data": r"\.data\b",
-    "queues": r"queue|reader|coordinator|input_producer|\.(shuffle_)?batch(_join)?$|python_io|decode_csv|\bparse_",
+    "queues": r"queue|reader|coordinator|input_producer|\.(shuffle_)?batch(_join)?$",
     "clusters": r"cluster|\.server|replica|distribute|supervisor|monitored|hook|\.tpu",
     "eager execution": r"eager|gradienttape|\.function$|v2_behavior",
 }
-_RENAMED = dict.fromkeys(["reduction_indices", "dimension", "dim", "squeeze_dims", "concat_dim", "split_dim"], "axis")
-_RENAMED |= {"keep_dims": "keepdims", "targets": "labels", "num_split": "num_or_size_splits", "delta": "value"}
+# The keywords that one argument has had, in one function or another.
+SYNONYMS = [
+    {"axis", "reduction_indices", "dimension", "dim", "squeeze_dims", "concat_dim", "split_dim"},
+    *({"keepdims", "keep_dims"}, {"labels", "targets"}, {"num_or_size_splits", "num_split"}, {"value", "delta"}),
+    *({"input", "value", "input_tensor", "string_tensor"}, {"filter", "filters"}, {"stride", "strides"}),
+    *({"dilations", "dilation_rate", "rate"}, {"seq_axis", "seq_dim"}, {"batch_axis", "batch_dim"}),
+    *({"sep", "delimiter"}, {"tensor", "t", "x"}, {"message", "msg"}),
+]
 # Keywords that only tell TensorFlow how to work, and so cannot change a result.
-_HINTS = {"use_locking", "validate_indices", "partition_strategy", "optimize", "a_is_sparse", "b_is_sparse"}
-_HINTS |= {"parallel_iterations", "swap_memory", "infer_shape", "read_value"}
-_HINTS |= {"write_version", "save_relative_paths", "restore_sequentially", "filename"}
+HINTS = {"use_locking", "validate_indices", "partition_strategy", "optimize", "a_is_sparse", "b_is_sparse"}
+HINTS |= {"read_value", "write_version", "save_relative_paths", "restore_sequentially", "filename"}
+HINTS |= {"fancy_upscaling", "dct_method"}
 # Keywords that this layer takes at their default value alone.
-_DEFAULTS: dict[str, Any] = {"data_format": "NHWC", "adjoint": False, "conjugate": False, "batch_dims": 0}
-_DEFAULTS |= dict.fromkeys(["max_norm", "batch_shape", "import_scope"])
+DEFAULTS: dict[str, Any] = {"adjoint": False, "conjugate": False, "batch_dims": 0, "ratio": 1, "beta": 1.0}
+DEFAULTS |= dict.fromkeys(["max_norm", "batch_shape", "import_scope", "batch_weights", "virtual_batch_size"])
+DEFAULTS |= {"renorm": False, "renorm_momentum": 0.99, "renorm_decay": 0.99, "zero_debias_moving_mean": False}
+DEFAULTS |= dict.fromkeys(["renorm_clipping", "adjustment", "maxlength"])
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
@@ -38,7 +43,7 @@ class MissingNameError(UnsupportedError, AttributeError):
 def why_missing(name: str) -> str:
     topic = next((topic for topic, pattern in _OUT_OF_SCOPE.items() if re.search(pattern, name.lower())), None)
     if topic:
-        return f"{name} is out of scope: tfmini.v1 covers dense networks, and not {topic}"
+        return f"{name} is out of scope: tfmini.v1 has no {topic}"
     return f"{name} is not among the TensorFlow 1 names that tfmini.v1 covers"
 
 
@@ -73,10 +78,33 @@ def with_all_keywords(function: _Function) -> _Function:
     def call(*args: Any, **kwargs: Any) -> Any:
         for key in [key for key in kwargs if key not in known]:
             value = kwargs.pop(key)
-            if key in _DEFAULTS:
-                refuse_options(function.__qualname__, **{key: None if value == _DEFAULTS[key] else True})
-            elif key not in _HINTS:
-                kwargs[_RENAMED.get(key, key)] = value
+            synonyms = (other for group in SYNONYMS if key in group for other in group if other in known)
+            if key in DEFAULTS:
+                refuse_options(function.__qualname__, **{key: None if value == DEFAULTS[key] else True})
+            elif key not in HINTS and ((own := next(synonyms, key)) == key or value is not None):
+                kwargs[own] = value
         return function(*args, **kwargs)
 
     return cast(_Function, call)
+
+
+def followed_by(tail: Callable[..., Any], kind: str, **fixed: Any) -> Callable[[Callable[..., Any]], Any]:
+    """For functions that end with the same arguments, and do the same with them. `tail` has those, written once.
+
+    The decorated function takes its own arguments and then those. It runs as `tail(itself with its own, kind, ...)`.
+    """
+
+    def decorate(head: Callable[..., Any]) -> Callable[..., Any]:
+        own = [one for one in inspect.signature(head).parameters.values() if one.kind == one.POSITIONAL_OR_KEYWORD]
+        whole = inspect.Signature([*own, *list(inspect.signature(tail).parameters.values())[2:]])
+
+        @functools.wraps(head)
+        def function(*args: Any, **kwargs: Any) -> Any:
+            given = whole.bind(*args, **kwargs).arguments
+            first = {one.name: given.pop(one.name, one.default) for one in own}
+            return tail(functools.partial(head, **first, **fixed), kind, **given)
+
+        function.__signature__ = whole  # type: ignore[attr-defined]
+        return function
+
+    return decorate

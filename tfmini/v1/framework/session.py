@@ -3,17 +3,19 @@
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import lru_cache
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from tfmini import errors, ops, runtime
 from tfmini.errors import DTypeError, Error, FeedError, RunError, UnsupportedError
-from tfmini.graph import Node, Variable, building, is_node
+from tfmini.graph import Node, Variable, building, is_node, topological_order
 from tfmini.graph.dtypes import text, to_array
 from tfmini.graph.origin import caller
+from tfmini.runtime.fetches import flatten
 from tfmini.v1.errors import FailedPreconditionError, InvalidArgumentError, OpError
-from tfmini.v1.framework.graph import Graph, GraphKeys, default_graphs, get_default_graph
+from tfmini.v1.framework.graph import Graph, GraphKeys, Supply, default_graphs, get_default_graph
 from tfmini.v1.framework.tensor import Operation, default_sessions
 
 _run = runtime.Session.run
@@ -50,6 +52,7 @@ class Session(runtime.Session):
         self._is_closed = False
         self._blocks = ExitStack()
         self._steps: dict[Node, Node] = {}
+        self.iterators: dict[Any, Iterator[Any]] = {}  # where each of tf.data's has got to
         for watcher in self.watchers:
             watcher(self)
 
@@ -57,30 +60,35 @@ class Session(runtime.Session):
         """The values of `fetches`: tensors, operations or their names, alone or in lists, tuples and dicts."""
         if self._is_closed:
             raise RunError("Attempted to use a closed Session.")
+        if self.graph.supplies:
+            feed_dict = self._supplied(fetches, feed_dict or {})
         try:
             return _run(self, fetches, feed_dict, **kw) if kw else _run(self, fetches, feed_dict)
         except _FAILURES as error:
-            feeds = feed_dict or {}
-            mended = self._converted(feeds) if isinstance(error, DTypeError) else self._probed(feeds, error)
-            if mended is None:
+            if not isinstance(error, DTypeError) or (mended := self._converted(feed_dict or {})) is None:
                 if isinstance(error, OpError | DTypeError) or kw:
                     raise
                 raise InvalidArgumentError(str(error)) from error.__cause__
         return self.run(fetches, mended, **kw)
 
-    def _probed(self, feed_dict: Any, error: Error) -> dict[Any, Any] | None:
-        """The feeds with the answers to `is_variable_initialized`, if the run may have lacked those."""
-        probes = self.graph.probes
-        if not isinstance(error, FeedError) or not isinstance(feed_dict, Mapping) or probes.keys() <= feed_dict.keys():
-            return None
-        values = self.snapshot()
-        return {**feed_dict, **{probe: variable in values for probe, variable in probes.items()}}
+    def _supplied(self, fetches: Any, feed_dict: Mapping[Any, Any]) -> dict[Node, Any]:
+        """The feeds, with those that the graph supplies by itself."""
+        feeds = {self.resolve(key): value for key, value in _unnested(feed_dict).items()}
+        leaves: list[Any] = []
+        flatten(fetches, leaves)
+        with self._lock:
+            for supply in _needed_supplies(self.graph, tuple(map(self.resolve, leaves)), frozenset(feeds)):
+                feeds = supply(self, feeds) | feeds
+        return feeds
+
+    def has_value(self, variable: Node) -> bool:
+        """Whether a variable has been initialised."""
+        return variable in self._store.arrays
 
     def _converted(self, feed_dict: Mapping[Any, Any]) -> dict[Any, Any] | None:
         """The feeds as TensorFlow reads them, where the engine is stricter. None if that changes nothing."""
-        if any(isinstance(key, tuple) for key in feed_dict):  # a tuple of tensors, with a value for each
-            groups = [zip(k, v, strict=True) if isinstance(k, tuple) else [(k, v)] for k, v in feed_dict.items()]
-            return {key: item for group in groups for key, item in group}
+        if any(isinstance(key, tuple) for key in feed_dict):
+            return _unnested(feed_dict)
         for key, item in feed_dict.items():
             node = self.resolve(key)
             try:
@@ -159,6 +167,22 @@ class InteractiveSession(Session):
             if self._is_graph_pushed and self.graph in default_graphs[1:]:
                 del default_graphs[default_graphs.index(self.graph, 1)]
         super().close()
+
+
+@lru_cache(256)
+def _needed_supplies(graph: Graph, fetches: tuple[Node, ...], fed: frozenset[Node]) -> list[Supply]:
+    needed = topological_order(fetches, lambda node: () if node in fed else node.needs)
+    return list(dict.fromkeys(graph.supplies[node] for node in needed if node in graph.supplies and node not in fed))
+
+
+def _unnested(feed_dict: Mapping[Any, Any]) -> dict[Any, Any]:
+    """A key may be a tuple of tensors, such as the state of a cell, with a value for each."""
+    feeds: dict[Any, Any] = {}
+    for key, value in feed_dict.items():
+        if isinstance(key, tuple) and len(key) != len(value):
+            raise InvalidArgumentError(f"{len(value)} values cannot feed the {len(key)} parts of {key!r:.200}")
+        feeds |= _unnested(dict(zip(key, value, strict=True))) if isinstance(key, tuple) else {key: value}
+    return feeds
 
 
 def _as_numbers(value: Any, node: Node) -> np.ndarray | None:

@@ -41,6 +41,9 @@ class View:
         self.__node__ = node
         self.graph: Any = node.graph
 
+    def __deepcopy__(self, memo: Any) -> View:
+        return self  # a copy of a cell uses the same placeholders
+
 
 class Repeated(list[Any]):
     """A repeated field of one of TensorFlow's messages: a list that can `add` a new item of its kind."""

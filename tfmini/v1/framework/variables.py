@@ -202,6 +202,11 @@ def local_variables(scope: str | None = None) -> list[Variable]:
     return get_collection(GraphKeys.LOCAL_VARIABLES, scope)
 
 
+def model_variables(scope: str | None = None) -> list[Variable]:
+    """The variables that slim's layers have made."""
+    return get_collection(GraphKeys.MODEL_VARIABLES, scope)
+
+
 def _assignments(variables: list[VariableNode]) -> Node:
     """A variable that starts from another, in the same run, takes that one's initial value."""
     starts: dict[Node, Node] = {}
@@ -234,8 +239,7 @@ def local_variables_initializer() -> Operation:
 @tensor_op("IsVariableInitialized")
 def is_variable_initialized(variable: Node) -> Node:
     """Whether the variable has a value when the run begins."""
-    probe = ops.placeholder("bool", [])
-    get_default_graph().probes[probe] = variable
+    probe: Node = get_default_graph().supplied(lambda session, _: {probe: session.has_value(variable)}, "bool", [])
     return probe
 
 
@@ -258,6 +262,6 @@ initialize_all_variables, initialize_local_variables = global_variables_initiali
 __all__ = [
     "Variable", "all_variables", "assign", "assign_add", "assign_sub", "get_variable", "global_variables",
     "global_variables_initializer", "initialize_all_variables", "initialize_local_variables", "initialize_variables",
-    "is_variable_initialized", "local_variables", "local_variables_initializer", "report_uninitialized_variables",
-    "trainable_variables", "variables_initializer",
+    "is_variable_initialized", "local_variables", "local_variables_initializer", "model_variables",
+    "report_uninitialized_variables", "trainable_variables", "variables_initializer",
 ]  # fmt: skip

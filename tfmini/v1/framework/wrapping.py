@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from tfmini.errors import ArgumentError
+from tfmini.errors import ArgumentError, DTypeError
 from tfmini.graph import OPS, Node, Variable, is_node, topological_order
 from tfmini.graph.operands import constant_node, holds_nodes
 from tfmini.graph.shapes import is_known
@@ -22,31 +22,37 @@ from tfmini.v1.framework.namespaces import with_all_keywords
 Function = Callable[..., Any]
 
 
-def tensor_op(kind: str) -> Callable[[Function], Function]:
+def tensor_op(kind: str, then: str = "") -> Callable[[Function], Function]:
     """Decorate a function on nodes, so that it takes and gives tensors, `name=` and the older keywords.
 
-    `kind` is the name that TensorFlow gives the result when the program gives none. By position, the name comes after
-    the function's last parameter, or where it has one called `name`.
+    `kind` is the name that TensorFlow gives the result when the program gives none. By position, the name comes where
+    the function has a parameter called `name`, or else after its own and those that TensorFlow has `then`.
     """
 
     def decorate(function: Function) -> Function:
         parameters = list(inspect.signature(function).parameters.values())
-        positions = [parameter.name for parameter in parameters if parameter.kind < parameter.VAR_POSITIONAL]
+        own = [parameter.name for parameter in parameters if parameter.kind < parameter.VAR_POSITIONAL]
         is_open = any(parameter.kind == parameter.VAR_POSITIONAL for parameter in parameters)
-        build, place = with_all_keywords(function), [*positions, "name"].index("name")
+        positions = own if is_open or "name" in own else [*own, *then.split(), "name"]
+        build, count = with_all_keywords(function), [*own, "name"].index("name")
 
         @functools.wraps(function)
-        def on_tensors(*args: Any, name: str | None = None, **kwargs: Any) -> Any:
-            if len(args) > place and not is_open and isinstance(args[place], str | None):
-                name, args = args[place], args[:-1] if len(args) == place + 1 else args
+        def on_tensors(*args: Any, **kwargs: Any) -> Any:
+            if count < len(args) <= len(positions) and not is_open:
+                args, kwargs = args[:count], dict(zip(positions[count:], args[count:], strict=False)) | kwargs
+            if not isinstance(name := kwargs.pop("name", None), str | None):
+                raise DTypeError(f"the name of {function.__name__}'s result must be text, not {name!r:.60}")
             return graph_of((*args, *kwargs.values())).apply(kind, name, build, *args, **kwargs)
 
+        on_tensors.positions = positions  # type: ignore[attr-defined]
         return on_tensors
 
     return decorate
 
 
-def same_as(kind: str, engine_op: Function, parameters: str = "x", build: Function | None = None) -> Function:
+def same_as(
+    kind: str, engine_op: Function, parameters: str = "x", build: Function | None = None, then: str = ""
+) -> Function:
     """A TensorFlow function that is the engine's, or a `build` around it, with other names for its `parameters`."""
     wanted = [inspect.Parameter(name, inspect.Parameter.POSITIONAL_OR_KEYWORD) for name in parameters.split()]
     signature = inspect.Signature(wanted)
@@ -58,7 +64,7 @@ def same_as(kind: str, engine_op: Function, parameters: str = "x", build: Functi
     function.__name__ = function.__qualname__ = getattr(engine_op, "name", None) or engine_op.__name__
     function.__doc__ = engine_op.__doc__
     function.__module__ = sys._getframe(1).f_globals["__name__"]  # for pickle, as in a grid search over activations
-    return tensor_op(kind)(function)
+    return tensor_op(kind, then)(function)
 
 
 def node_of(value: Any, dtype: Any = None) -> Node:

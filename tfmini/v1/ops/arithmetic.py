@@ -24,7 +24,8 @@ pow = same_as("Pow", ops.pow, "x y")
 maximum, minimum = same_as("Maximum", ops.maximum, "x y"), same_as("Minimum", ops.minimum, "x y")
 squared_difference = same_as("SquaredDifference", ops.squared_difference, "x y")
 xlogy = same_as("Xlogy", ops.xlogy, "x y")
-add_n = accumulate_n = same_as("AddN", ops.add_n, "inputs")
+add_n = same_as("AddN", ops.add_n, "inputs")
+accumulate_n = same_as("AddN", ops.add_n, "inputs", then="shape tensor_dtype")
 clip_by_value = keeping_slices(same_as("clip_by_value", ops.clip_by_value, "t clip_value_min clip_value_max"))
 
 negative = neg = same_as("Neg", ops.negative)
@@ -101,16 +102,16 @@ reduce_logsumexp = _reduction("ReduceLogSumExp", ops.reduce_logsumexp)
 reduce_variance, reduce_std = _reduction("reduce_variance", _reduce_variance), _reduction("reduce_std", _reduce_std)
 
 
-def _position(kind: str, find: Function) -> Function:
-    def position(input: Any, axis: Any = None, name: Any = None, *, output_type: Any = int64) -> Node:
+def _position(kind: str, find: Function, then: str) -> Function:
+    def position(input: Any, axis: Any = None, *, output_type: Any = int64) -> Node:
         return cast_to(find(input, fixed(axis) or 0), output_type)
 
     position.__name__, position.__doc__ = find.__name__, find.__doc__
-    return tensor_op(kind)(position)
+    return tensor_op(kind, then)(position)
 
 
-argmax = arg_max = _position("ArgMax", ops.argmax)
-argmin = arg_min = _position("ArgMin", ops.argmin)
+argmax, arg_max = _position("ArgMax", ops.argmax, ""), _position("ArgMax", ops.argmax, "output_type")
+argmin, arg_min = _position("ArgMin", ops.argmin, ""), _position("ArgMin", ops.argmin, "output_type")
 
 
 @tensor_op("count_nonzero")

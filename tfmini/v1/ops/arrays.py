@@ -8,6 +8,8 @@ from tfmini.errors import ArgumentError
 from tfmini.graph import Node, is_node
 from tfmini.graph.dtypes import float32, int32
 from tfmini.graph.shapes import axis_of, same
+from tfmini.ops.joining import with_length
+from tfmini.ops.shaping import length
 from tfmini.v1.framework.dtypes import numpy_dtype
 from tfmini.v1.framework.shapes import static_shape
 from tfmini.v1.framework.wrapping import Function, cast_to, fixed, known_value, node_of, same_as, sizes_of, tensor_op
@@ -28,7 +30,7 @@ def _measure(kind: str, measure: Function) -> Function:
     return tensor_op(kind)(function)
 
 
-shape, size, rank = _measure("Shape", ops.shape), _measure("Size", ops.size), _measure("Rank", ops.rank)
+shape, size, rank = _measure("Shape", ops.shape), _measure("Size", ops.size), same_as("Rank", ops.rank, "input")
 
 
 @tensor_op("Reshape")
@@ -113,6 +115,22 @@ def reverse(tensor: Any, axis: Any) -> Node:
     return ops.reverse(tensor, fixed(axis))
 
 
+@tensor_op("ReverseSequence")
+def reverse_sequence(input: Any, seq_lengths: Any, seq_axis: int, batch_axis: int | None = None) -> Node:
+    """Each sequence with its first `seq_lengths[i]` steps backwards, and the rest as they are."""
+    x, lengths = node_of(input), ops.expand_dims(cast_to(seq_lengths, int32), 1)
+    if x.shape is None:
+        raise ArgumentError(f"reverse_sequence needs to know how many dimensions {x} has")
+    first = [axis_of(axis, len(x.shape)) for axis in (batch_axis or 0, seq_axis)]
+    order = [*first, *(axis for axis in range(len(x.shape)) if axis not in first)]
+    rows, steps = (ops.range(length(x, axis)) for axis in first)
+    lengths = checks.below(with_length(lengths, length(x, first[0]), 0), ops.size(steps) + 1, "a sequence's length")
+    places = ops.where(steps[None] < lengths, lengths - 1 - steps[None], steps[None])
+    y = ops.transpose(ops.transpose(x, order)[rows[:, None], places], list(map(order.index, range(len(order)))))
+    y.shape = x.shape
+    return y
+
+
 def _each(values: Any, count: int | None = None) -> list[Any]:
     """A vector's elements, as numbers where they are known."""
     known = known_value(values)
@@ -142,7 +160,7 @@ def slice(input_: Any, begin: Any, size: Any) -> Node:
     return block
 
 
-@tensor_op("StridedSlice")
+@tensor_op("StridedSlice", then="begin_mask end_mask ellipsis_mask new_axis_mask shrink_axis_mask var")
 def strided_slice(input_: Any, begin: Any, end: Any, strides: Any = None) -> Node:
     """`input_[begin[0]:end[0]:strides[0], ...]`"""
     parts = [_each(part) for part in (begin, end, strides) if part is not None]
@@ -229,7 +247,7 @@ pack, unpack, select, reverse_v2 = stack, unstack, where, reverse
 
 __all__ = [
     "boolean_mask", "broadcast_to", "concat", "ensure_shape", "expand_dims", "gather", "gather_nd", "identity",
-    "meshgrid", "one_hot", "pack", "pad", "rank", "reshape", "reverse", "reverse_v2", "select", "sequence_mask",
-    "shape", "size", "slice", "split", "squeeze", "stack", "stop_gradient", "strided_slice", "tile", "transpose",
-    "unpack", "unstack", "where", "where_v2",
+    "meshgrid", "one_hot", "pack", "pad", "rank", "reshape", "reverse", "reverse_sequence", "reverse_v2", "select",
+    "sequence_mask", "shape", "size", "slice", "split", "squeeze", "stack", "stop_gradient", "strided_slice", "tile",
+    "transpose", "unpack", "unstack", "where", "where_v2",
 ]  # fmt: skip

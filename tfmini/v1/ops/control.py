@@ -1,36 +1,23 @@
-"""Gradients, branches and loops."""
+"""Gradients, groups and branches."""
 
-from collections.abc import Callable
-from functools import partial
-from itertools import accumulate
-from operator import itemgetter
 from typing import Any
 
-import numpy as np
 from numpy import ndarray as Array
 
 from tfmini import autodiff, ops
-from tfmini.errors import ArgumentError, GraphError, UnsupportedError
-from tfmini.graph import Node, Variable, as_node, building, current_context, is_node, op, topological_order
+from tfmini.errors import ArgumentError, GraphError
+from tfmini.graph import Node, as_node, building, current_context, is_node, op, topological_order
 from tfmini.graph.dtypes import ANY, CONDITION
 from tfmini.graph.shapes import Shape, is_known
-from tfmini.runtime.fetches import flatten, rebuilder
-from tfmini.runtime.plan import make_plan
-from tfmini.runtime.safeguards import interpret_checked
 from tfmini.v1.framework.graph import graph_of
-from tfmini.v1.framework.namespaces import refuse_options, with_all_keywords
+from tfmini.v1.framework.namespaces import refuse_options
+from tfmini.v1.framework.nests import flatten, pack_sequence_as
 from tfmini.v1.framework.tensor import flat
 from tfmini.v1.framework.wrapping import node_of, scalar, tensor_op
-from tfmini.v1.ops.arrays import reshape, stack, stop_gradient
-from tfmini.v1.ops.effects import Assert, call_python, underivable
+from tfmini.v1.ops.arrays import reshape
+from tfmini.v1.ops.effects import Assert
 from tfmini.v1.ops.slices import IndexedSlices, lookups, rows_and_indices
 from tfmini.v1.ops.sources import convert_to_tensor
-
-
-def _leaves(nest: Any) -> tuple[list[Any], Callable[[list[Any]], Any]]:
-    """The tensors in nested lists, tuples and dicts, and the function that nests others alike."""
-    leaves: list[Any] = []
-    return leaves, rebuilder(flatten(nest, leaves))
 
 
 def gradients(
@@ -82,6 +69,9 @@ def no_op() -> Node:
     return ops.group()
 
 
+tables_initializer = no_op  # there are no lookup tables to initialise
+
+
 def _either_shape(_: Shape, a: Shape, b: Shape) -> Shape:
     if a is None or b is None or len(a) != len(b):
         return None
@@ -125,12 +115,12 @@ def cond(
         test = scalar(node_of(pred))
         for build, taken in zip(branches, (test, ops.logical_not(test)), strict=True):
             with building(guard=taken if outer is None else ops.logical_and(outer, taken)):
-                results.append(_leaves(build()))
-        (firsts, nest), (seconds, _) = results
+                results.append(build())
+        firsts, seconds = map(flatten, results)
         if len(firsts) != len(seconds) or any(item is None for item in (*firsts, *seconds)):
             raise GraphError("the two branches of a cond must each return tensors, and equally many")
         merged = [graph.apply("Merge", None, _merged, test, *pair) for pair in zip(firsts, seconds, strict=True)]
-    return merged[0] if len(merged) == 1 and not strict else nest(merged)
+    return merged[0] if len(merged) == 1 and not strict else pack_sequence_as(results[0], merged)
 
 
 def smart_cond(pred: Any, true_fn: Any = None, false_fn: Any = None, name: str | None = None) -> Any:
@@ -153,98 +143,4 @@ def case(
         return cond(test, build, otherwise, strict, name)
 
 
-@with_all_keywords
-def while_loop(
-    cond: Any,
-    body: Any,
-    loop_vars: Any,
-    shape_invariants: Any = None,
-    parallel_iterations: int = 10,
-    back_prop: bool = True,
-    *,
-    name: str = "while",
-    maximum_iterations: Any = None,
-    return_same_structure: bool = False,
-) -> Any:
-    """Repeat `loop_vars = body(*loop_vars)` while `cond(*loop_vars)` holds. It has no gradient and no effects."""
-    starts, nest = _leaves(loop_vars if isinstance(loop_vars, list | tuple) else [loop_vars])
-    graph = graph_of(starts)
-    with building(graph=graph), graph.name_scope(name):
-        scope, starts = current_context().scope, [as_node(convert_to_tensor(start)) for start in starts]
-        state = [ops.placeholder(start.dtype, start.shape if shape_invariants is None else None) for start in starts]
-        arguments = nest(graph.lifted(state))
-        test, *nexts = (as_node(convert_to_tensor(item)) for item in flat([cond(*arguments), body(*arguments)]))
-        order = topological_order([test, *nexts])
-        if len(nexts) != len(state) or any(node.op.writes for node in order if node.scope[: len(scope)] == scope):
-            raise UnsupportedError(
-                "a while_loop's body must give one tensor for each loop variable, and change no state"
-            )
-        inside = {*state, *(node for node in order if not node.op.pure and node.scope[: len(scope)] == scope)}
-        inside.update(node for node in order if not isinstance(node, Variable) and not inside.isdisjoint(node.needs))
-        used = [test, *nexts, *(source for node in order if node in inside for source in node.needs)]
-        outside = [node for node in dict.fromkeys(used) if node not in inside]
-        asking, stepping = (make_plan(fetches, [*state, *outside]) for fetches in ([test], nexts))
-
-        def loop(limit: Array, *arrays: Array) -> list[Array]:
-            def run(plan: Any) -> list[Array]:
-                values = interpret_checked(plan, dict(zip(plan.feeds, [*current, *arrays[len(state) :]], strict=True)))
-                return [values[node] for node in plan.results]
-
-            current, count = list(arrays[: len(state)]), 0
-            while count < limit and run(asking)[0]:
-                current, count = run(stepping), count + 1
-            return current
-
-        inputs = [np.inf if maximum_iterations is None else maximum_iterations, *starts, *outside]
-        ends = call_python(loop, inputs, [(node.dtype, node.shape) for node in state])
-        if back_prop:
-            ends = [underivable(end, *starts, *outside, what="a while_loop; unroll it with `for`") for end in ends]
-    return graph.view(ends[0]) if len(ends) == 1 and not return_same_structure else nest(graph.lifted(ends))
-
-
-def _tensors(nest: Any) -> tuple[list[Any], Callable[[list[Any]], Any]]:
-    """As `_leaves`, with each leaf as a tensor. A list of plain numbers is one tensor."""
-    is_plain = isinstance(nest, list) and not any(hasattr(item, "shape") for item in flat(nest))
-    leaves, rebuild = _leaves(convert_to_tensor(nest) if is_plain else nest)
-    return list(map(convert_to_tensor, leaves)), rebuild
-
-
-def _rows(elems: Any) -> list[Any]:
-    """The rows of a tensor; of several nested tensors, their rows nested alike."""
-    tensors, nest = _tensors(elems)
-    return [nest(list(row)) for row in zip(*tensors, strict=True)]
-
-
-def _joined(results: list[Any], join: Callable[[Any], Any], back_prop: bool) -> Any:
-    """For each place in results that are nested alike, `join` of the tensors in that place."""
-    joined = map(join, zip(*(_tensors(result)[0] for result in results), strict=True))
-    return _tensors(results[0])[1]([tensor if back_prop else stop_gradient(tensor) for tensor in joined])
-
-
-def _totals(fn: Any, rows: list[Any], initializer: Any) -> list[Any]:
-    start = None if initializer is None else _joined([initializer], itemgetter(0), True)
-    return list(accumulate(rows, fn, initial=start))[start is not None :]
-
-
-@with_all_keywords
-def map_fn(fn: Any, elems: Any, dtype: Any = None, *, back_prop: bool = True, name: str = "map") -> Any:
-    """`fn` of each row, stacked. The number of rows must be known before the run."""
-    return _joined([fn(row) for row in _rows(elems)], partial(stack, name=name or "map"), back_prop)
-
-
-@with_all_keywords
-def scan(
-    fn: Any, elems: Any, initializer: Any = None, *, back_prop: bool = True, reverse: bool = False, name: str = "scan"
-) -> Any:
-    """`total = fn(total, row)` after each row, stacked. The number of rows must be known before the run."""
-    order = slice(None, None, -1 if reverse else 1)
-    return _joined(_totals(fn, _rows(elems)[order], initializer)[order], partial(stack, name=name or "scan"), back_prop)
-
-
-@with_all_keywords
-def foldl(fn: Any, elems: Any, initializer: Any = None, *, back_prop: bool = True, name: Any = None) -> Any:
-    """The last total of `scan`."""
-    return _joined(_totals(fn, _rows(elems), initializer), itemgetter(-1), back_prop)
-
-
-__all__ = ["case", "cond", "foldl", "gradients", "group", "hessians", "map_fn", "no_op", "scan", "while_loop"]
+__all__ = ["case", "cond", "gradients", "group", "hessians", "no_op", "tables_initializer"]

@@ -1,7 +1,6 @@
 """Ops that call Python: to print, to check, or to compute what the graph cannot."""
 
 import builtins
-import io
 import sys
 from collections.abc import Callable, Iterable
 from functools import partial
@@ -12,7 +11,6 @@ from numpy import ndarray as Array
 
 from tfmini import ops
 from tfmini.errors import RunError, UnsupportedError
-from tfmini.extras import require
 from tfmini.graph import Node, building, current_context, op
 from tfmini.graph.dtypes import ANY, OTHER, text, to_array
 from tfmini.v1.framework.dtypes import as_array, numpy_dtype
@@ -63,19 +61,6 @@ def py_func(func: Callable[..., Any], inp: Iterable[Any], Tout: Any, stateful: b
 
     outputs = call_python(call, inp, [(numpy_dtype(dtype), None) for dtype in dtypes])
     return outputs if dtypes is Tout and dtypes else outputs[0]
-
-
-@tensor_op("DecodePng")
-def decode_image(contents: Any, channels: int = 0) -> Node:
-    """The bytes of a picture's file as [height, width, channels]. Programs use it to put a plot in a summary."""
-    pillow = require("PIL.Image", "v1", "Decoding a picture")
-
-    def decode(data: Array) -> list[Array]:
-        picture = pillow.open(io.BytesIO(data.item()))
-        mode = picture.mode if picture.mode in ("L", "LA", "RGBA") else "RGB"
-        return [np.atleast_3d(picture.convert([mode, "L", "LA", "RGB", "RGBA"][channels]))]
-
-    return call_python(decode, [contents], [(np.dtype("uint8"), (None, None, channels or None))])[0]
 
 
 def _when_run(effect: Callable[..., Any], inputs: Iterable[Any]) -> Node:

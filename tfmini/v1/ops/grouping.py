@@ -44,14 +44,14 @@ Unique = namedtuple("Unique", "y idx")
 UniqueWithCounts = namedtuple("UniqueWithCounts", "y idx count")
 
 
-@tensor_op("Unique")
+@tensor_op("Unique", then="out_idx")
 def unique(x: Any) -> Unique:
     """The distinct elements of a vector in order of appearance, and each element's position among them."""
     x = ensure_shape(node_of(x), shape=(None,))
     return Unique(ops.gather(x, grouping.first_positions(x)), grouping.distinct_numbers(x))
 
 
-@tensor_op("UniqueWithCounts")
+@tensor_op("UniqueWithCounts", then="out_idx")
 def unique_with_counts(x: Any) -> UniqueWithCounts:
     """As `unique`, with how often each distinct element appears."""
     distinct, positions = unique.__wrapped__(x)  # type: ignore[attr-defined]
@@ -66,7 +66,7 @@ def _updates(ref: Node, indices: Any, updates: Any) -> tuple[Node, Node, Node]:
     return ref, rows, indices
 
 
-@tensor_op("ScatterUpdate")
+@tensor_op("ScatterUpdate", then="use_locking")
 def scatter_update(ref: Node, indices: Any, updates: Any) -> Node:
     """Set a variable's rows at `indices`, and give its new value."""
     return ops.assign(ref, grouping.with_rows(*_updates(ref, indices, updates)))
@@ -78,13 +78,13 @@ def assign_add_rows(table: Array, rows: Array, indices: Array) -> Array:
     return table + OPS["unslice"].forward(rows, table, in_range(indices, len(table), "index"), key=(INPUT,))
 
 
-@tensor_op("ScatterAdd")
+@tensor_op("ScatterAdd", then="use_locking")
 def scatter_add(ref: Node, indices: Any, updates: Any) -> Node:
     """Add `updates` to a variable's rows at `indices`, and give its new value."""
     return assign_add_rows(*_updates(ref, indices, updates))
 
 
-@tensor_op("ScatterSub")
+@tensor_op("ScatterSub", then="use_locking")
 def scatter_sub(ref: Node, indices: Any, updates: Any) -> Node:
     """Subtract `updates` from a variable's rows at `indices`, and give its new value."""
     return assign_add_rows(*_updates(ref, indices, -node_of(updates, ref.dtype)))
@@ -120,7 +120,7 @@ unsorted_segment_sum, segment_sum = _segments("SegmentSum", is_mean=False)
 unsorted_segment_mean, segment_mean = _segments("SegmentMean", is_mean=True)
 
 
-@tensor_op("Bincount")
+@tensor_op("Bincount", then="maxlength dtype")
 def bincount(arr: Any, weights: Any = None, minlength: Any = None) -> Node:
     """How often 0, 1, 2, ... appear in `arr`, or the sum of the `weights` of each."""
     counts = grouping.bincount(arr, least=fixed(minlength or 0, "minlength"))
@@ -181,7 +181,7 @@ def invert_permutation(x: Any) -> Node:
     return cast_to(checked(order, is_whole, message="a permutation has each of 0, 1, 2, ... once"), x.dtype)
 
 
-@tensor_op("ListDiff")
+@tensor_op("ListDiff", then="index_dtype")
 def setdiff1d(x: Any, y: Any) -> tuple[Node, Node]:
     """The elements of the vector x that are not in y, and their positions."""
     is_new = ~ops.reduce_any(ops.equal(ops.expand_dims(x, 1), ops.expand_dims(y, 0)), 1)

@@ -19,13 +19,13 @@ matrix_diag = same_as("MatrixDiag", ops.diag, "diagonal")
 matrix_diag_part = batch_matrix_diag_part = same_as("MatrixDiagPart", ops.diag_part, "input")
 trace = same_as("Trace", ops.trace)
 matrix_transpose = same_as("matrix_transpose", ops.matrix_transpose, "a")
-matrix_inverse = same_as("MatrixInverse", ops.matrix_inverse, "input")
+matrix_inverse = same_as("MatrixInverse", ops.matrix_inverse, "input", then="adjoint")
 matrix_determinant = same_as("MatrixDeterminant", ops.matrix_determinant, "input")
-matrix_solve = same_as("MatrixSolve", ops.matrix_solve, "matrix rhs")
+matrix_solve = same_as("MatrixSolve", ops.matrix_solve, "matrix rhs", then="adjoint")
 tensordot = same_as("Tensordot", ops.tensordot, "a b axes")
 
 
-@tensor_op("MatMul")
+@tensor_op("MatMul", then="a_is_sparse b_is_sparse")
 def matmul(
     a: Any, b: Any, transpose_a: Any = False, transpose_b: Any = False, adjoint_a: Any = False, adjoint_b: Any = False
 ) -> Node:

@@ -6,9 +6,10 @@ from tfmini import ops
 from tfmini.errors import ArgumentError
 from tfmini.graph import Node
 from tfmini.graph.dtypes import float32, int64
+from tfmini.layers.dropout import dropout
 from tfmini.v1.framework.dtypes import numpy_dtype
-from tfmini.v1.framework.graph import get_default_graph
-from tfmini.v1.framework.wrapping import fixed, node_of, sizes_of, tensor_op
+from tfmini.v1.framework.graph import get_default_graph, graph_of
+from tfmini.v1.framework.wrapping import fixed, node_of, scalar, sizes_of, tensor_op
 
 
 def set_random_seed(seed: int | None) -> None:
@@ -55,6 +56,18 @@ def multinomial(logits: Any, num_samples: Any, seed: Any = None, name: Any = Non
     """For each row of logits, `num_samples` class numbers, drawn with the probabilities softmax(row)."""
     classes = ops.multinomial(logits, fixed(num_samples, "number of samples"), seed)
     return ops.cast(classes, int64 if output_dtype is None else numpy_dtype(output_dtype))
+
+
+def dropped(x: Any, rate: Any, keep_prob: Any, noise_shape: Any, training: Any, seed: Any, name: str | None) -> Any:
+    def build(x: Any, rate: Any, keep_prob: Any, noise_shape: Any, training: Any) -> Node:
+        x, rate = node_of(x), 1 - scalar(keep_prob) if rate is None else scalar(rate)
+        settings = rate, scalar(training), seed, name or "dropout"
+        if noise_shape is None or training is False:
+            return dropout(x, *settings)
+        sizes = [ops.shape(x)[at] if size is None else size for at, size in enumerate(sizes_of(noise_shape))]
+        return x * dropout(ops.ones(sizes, x.dtype), *settings)
+
+    return graph_of([x]).call(build, x, rate, keep_prob, noise_shape, training)
 
 
 def _categorical(logits: Any, num_samples: Any, dtype: Any = None, seed: Any = None, name: str | None = None) -> Any:

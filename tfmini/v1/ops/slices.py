@@ -7,6 +7,7 @@ from tfmini import ops
 from tfmini.graph import OPS, Node, Variable, as_node, topological_order
 from tfmini.graph.dtypes import int32
 from tfmini.ops.grouping import segment_sum
+from tfmini.ops.loops import is_output, loop
 from tfmini.v1.framework.graph import graph_of
 from tfmini.v1.framework.tensor import Tensor
 from tfmini.v1.framework.wrapping import Function, cast_to, fixed, node_of, sizes_of
@@ -62,7 +63,8 @@ def lookups(ys: list[Node]) -> dict[Node, list[Path]]:
     """The variables whose whole gradient comes from lookups of their rows, outside any cond, with those lookups."""
 
     def sources(node: Node) -> list[Node]:
-        return [source for source in node.value_inputs if source.dtype.kind == "f"] if node.op.gradient else []
+        passes = node.op.gradient or node.op is loop or is_output(node)
+        return [source for source in node.value_inputs if passes and (source.dtype.kind == "f" or source.op is loop)]
 
     dense, paths = set(ys), dict[Node, list[Path]]()
     for node in reversed(topological_order(ys, sources)):

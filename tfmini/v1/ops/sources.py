@@ -134,7 +134,7 @@ def linspace(start: Any, stop: Any, num: Any) -> Node:
     return ops.linspace(start, stop, *_settled(num))
 
 
-@tensor_op("eye")
+@tensor_op("eye", then="batch_shape dtype")
 def eye(num_rows: Any, num_columns: Any = None, *, dtype: Any = float32) -> Node:
     """The identity matrix."""
     return ops.eye(*_settled(num_rows, num_columns), dtype=numpy_dtype(dtype))  # type: ignore[misc]
