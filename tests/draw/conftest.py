@@ -22,9 +22,10 @@ _MEASURE = """() => {
     return {
         page: box(svg.viewBox.baseVal),
         texts: all("text").map(text => ({words: text.textContent, box: placed(text), owner: owner(text)})),
-        circles: all("circle[fill^='#']").map(circle => ({
-            index: all("circle").indexOf(circle),
-            x: circle.cx.baseVal.value, y: circle.cy.baseVal.value, r: circle.r.baseVal.value})),
+        circles: all("circle[fill^='#']").map(circle => {
+            const [left, top, right, bottom] = placed(circle), index = all("circle").indexOf(circle);
+            return {index, x: (left + right) / 2, y: (top + bottom) / 2, r: (right - left) / 2};
+        }),
         shapes: all("circle, image, line, path, polygon, rect")
             .filter(shape => !shape.closest("defs, [clip-path]")).map(placed),
     };
