@@ -33,6 +33,8 @@ FAULTS = """least => {
     }
     if (buttons.some(one => box(one).height < 44 || box(one).width < 44 || !inside(box(one), screen)))
         faults.add("buttons");
+    const slider = box(all("input")[0]), meets = one => one.right > slider.left && one.left < slider.right;
+    if (buttons.map(box).some(one => meets(one) && one.bottom > slider.top + 1)) faults.add("a covered button");
     return [...faults];
 }"""
 

@@ -14,19 +14,19 @@ tf.draw.steps([3, 4, 4, 3], view="neurons")
 net = tf.Network([2, 2, 2], activation="sigmoid", output="sigmoid")
 net.weights = [[[0.15, 0.25], [0.20, 0.30]], [[0.40, 0.50], [0.45, 0.55]]]
 net.biases = [[0.35, 0.35], [0.60, 0.60]]
-x0, y0 = [0.05, 0.10], [0.01, 0.99]
+x_in, y_wanted = [0.05, 0.10], [0.01, 0.99]
 
 # %% backward-cost: Matt Mazur's 2-2-2 example: forward to the cost
-tf.draw.neurons(net, inputs=x0, target=y0, loss="squared_error")
+tf.draw.neurons(net, inputs=x_in, target=y_wanted, loss="squared_error")
 
 # %% backward-step: Mazur's whole step: δ, gradients, and old → new weights
-tf.draw.neurons(net, inputs=x0, target=y0, loss="squared_error", gradients=True, learning_rate=0.5)
+tf.draw.neurons(net, inputs=x_in, target=y_wanted, loss="squared_error", gradients=True, learning_rate=0.5)
 
 # %% backward-worksheet: Mazur's gradients as a worksheet
-tf.draw.neurons(net, inputs=x0, target=y0, loss="squared_error", gradients=True).worksheet()
+tf.draw.neurons(net, inputs=x_in, target=y_wanted, loss="squared_error", gradients=True).worksheet()
 
 # %% backward-steps: Mazur's step of backpropagation, a layer at a time
-tf.draw.steps(net, inputs=x0, target=y0, loss="squared_error", view="neurons", learning_rate=0.5)
+tf.draw.steps(net, inputs=x_in, target=y_wanted, loss="squared_error", view="neurons", learning_rate=0.5)
 
 # %% backward-tables: In a 3-4-4-3 network, the gradients stand in tables
 deep = tf.Network([3, 4, 4, 3], activation="sigmoid", output="softmax", seed=1)

@@ -17,7 +17,8 @@ const follow = (pane, from, focus = []) => {
   const along = (axis, origin, room) =>
     focus.reduce((at, bounds, index) => {
       const low = zoom * (bounds[axis] - origin) - 8, high = zoom * (bounds[axis + 2] - origin) + 8;
-      if (at <= low && high <= at + room) return at;
+      const slack = index === 0 ? clamp(0, (room - high + low) / 4, 80) : 0; // so the work is not at the very edge
+      if (at + slack <= low && high <= at + room - slack) return at;
       return index === 0 ? (low + high - room) / 2 : clamp(Math.min(low, high - room), at, Math.max(low, high - room));
     }, from[axis]);
   pane.scrollTo(along(0, box.x, pane.clientWidth), along(1, box.y, pane.clientHeight));

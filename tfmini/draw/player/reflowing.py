@@ -27,6 +27,7 @@ def narrow(label: Label) -> Frame:
 def _terms(formula: str) -> Iterator[str]:
     """The formula in pieces with spaces between, cut before each + and = that is in no braces."""
     depth = start = 0
+    formula = formula.replace(" + ", r" + \, ")  # at the start of a piece, + would hug its term as a sign does
     for match in _BREAK.finditer(formula):
         depth += {"{": 1, "}": -1}.get(match[0], 0)
         if not depth and match[0] != "}":
