@@ -96,7 +96,7 @@ def test_the_op_view(drawn):
         (["3-2", "--worksheet"], "inputs"),
         (["3-2", "--seed", "-1"], "seed"),
         (["3-2", "--caption", r"$\nonsense$"], "nonsense"),
-        (["3-2", "-o", "net.gif"], ".svg"),
+        (["3-2", "-o", "net.jpg"], ".svg"),
         (["3-2", "-o", "broken.npz/net.svg"], "broken.npz"),
     ],
 )

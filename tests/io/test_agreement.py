@@ -12,8 +12,7 @@ from sklearn.preprocessing import StandardScaler
 import tfmini as tf
 from tests.io.test_foreign import THREE, X, onnx_model
 from tfmini.errors import UnsupportedError
-from tfmini.io.foreign import activations
-from tfmini.io.foreign.stack import DenseStack
+from tfmini.io.foreign import activations, from_sklearn
 from tfmini.io.onnx_reference import evaluator
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -28,12 +27,14 @@ def pipeline():
 @pytest.mark.parametrize("layer", [0, 1, 2])
 @pytest.mark.parametrize("fault", [lambda W, b: (W.T, b), lambda W, b: (W, None), lambda W, b: (W * 1.01, b)])
 def test_wrong_weights_are_caught_at_their_layer(monkeypatch, pipeline, layer, fault):
-    right = DenseStack.dense
+    right = from_sklearn._layers
 
-    def dense(stack, part, *values):
-        right(stack, part, *(fault(*values) if len(stack.steps) == layer else values))
+    def layers(*model):
+        return [
+            (part, *(fault(W, b) if at == layer else (W, b)), f) for at, (part, W, b, f) in enumerate(right(*model))
+        ]
 
-    monkeypatch.setattr(DenseStack, "dense", dense)
+    monkeypatch.setattr(from_sklearn, "_layers", layers)
     with pytest.raises(UnsupportedError, match=f"represent layer {layer + 1} of the step 'mlpclassifier'.*probe"):
         tf.Network.from_model(pipeline)
 
@@ -46,8 +47,7 @@ def test_an_activation_that_is_nearly_right_is_caught(monkeypatch, pipeline, wro
 
 
 def test_a_wrong_scaler_is_caught(monkeypatch, pipeline):
-    right = DenseStack.scale
-    monkeypatch.setattr(DenseStack, "scale", lambda stack, part, mean, spread: right(stack, part, mean, spread**2))
+    monkeypatch.setitem(from_sklearn._SCALERS, "StandardScaler", lambda one: (one.mean_, one.var_, "standard"))
     with pytest.raises(UnsupportedError, match="represent the step 'standardscaler'"):
         tf.Network.from_model(pipeline)
 

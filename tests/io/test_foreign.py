@@ -113,6 +113,10 @@ def assert_agrees_with_onnxruntime(path, rows=X32):
         "c = Sub(b, x) d = Mul(c, b) e = Div(d, b) f = Add(e, b) z = MatMul(f, W) y = Add(b, z)",
         "p = Cast<to=7>(b) q = Mul(p, p) r = Add(q, q) k = Div(p, r) c = Cast<to=1>(k) y = Gemm(x, W, c)",
         "p = MatMul(x, W) a = Elu<alpha=0.5>(p) s = Mul(a, b) d = Dropout(s) q = MatMul(d, W) y = Mul(q, b)",
+        "z = MatMul(x, W) v = Abs(b) y = BatchNormalization(z, b, b, b, v)",
+        "z = MatMul(x, W) y = Add(z, x)",
+        "a = Tanh(x) y = MatMul(a, W)",
+        "k = Cast<to=7>(x) a = Cast<to=1>(k) y = MatMul(a, W)",
     ],
 )
 def test_onnx_flags_and_layouts(tmp_path, body):
@@ -124,13 +128,10 @@ def test_onnx_flags_and_layouts(tmp_path, body):
 @pytest.mark.parametrize(
     ("body", "words"),
     [
-        ("z = MatMul(x, W) y = BatchNormalization(z, b, b, b, b)", "BatchNormalization"),
-        ("z = MatMul(x, W) y = Add(z, x)", "'y'"),
+        ("z = MatMul(x, W) y = Hardmax(z)", "'y' .Hardmax.*can still show"),
         ("z = MatMul(x, W) y = Softmax<axis=0>(z)", "across the observations"),
-        ("a = Tanh(x) y = MatMul(a, W)", "'a'"),
-        ("k = Cast<to=7>(x) a = Cast<to=1>(k) y = MatMul(a, W)", "'a'|'k'"),
         ('z = MatMul(x, W) y = ai.onnx.ml.Normalizer<norm="L1">(z)', "probe inputs"),
-        ("y = Gemm<transA=1>(x, W)", "cannot be checked"),
+        ("y = Gemm<transA=1>(x, W)", "fails on inputs"),
     ],
 )
 def test_onnx_nodes_are_refused_by_name(body, words):
@@ -155,18 +156,54 @@ def test_an_activation_from_onnx_is_its_formula_alone():
     assert repr(activation) == "<function of tanh, multiply>"
 
 
-def test_our_own_batch_normalisation_is_not_read_back_as_an_activation(tmp_path):
-    layers = [tf.layers.Input([3]), tf.layers.Dense(2), tf.layers.BatchNormalization(name="norm")]
-    tf.Network.from_layers(layers).to_onnx(path := tmp_path / "model.onnx")
-    with pytest.raises(UnsupportedError, match="the batch normalization layer 'norm'"):
-        tf.Network.from_model(path)
+def own_network():
+    L, image, words = tf.layers, tf.layers.Input([6, 6, 1], name="image"), tf.layers.Input([None], dtype=tf.int32)
+    seen = L.Flatten()(L.BatchNormalization(name="norm")(L.Conv2D(2, 3)(image)))
+    both = L.Concatenate()([seen, L.LSTM(3)(L.Embedding(9, 2, mask_zero=True)(words))])
+    net = tf.Network.from_nodes([image, words], [L.Dense(2, "softmax")(both), L.Dense(1)(both)], seed=0)
+    inputs = [rng.normal(size=(24, 6, 6, 1)), rng.integers(0, 9, (24, 5))]
+    return net, inputs
+
+
+def test_our_own_exports_come_back_as_their_layers(tmp_path):
+    net, inputs = own_network()
+    net.fit(inputs, [TWO, X[:, 0]], epochs=1, verbose=False)
+    net.to_onnx(path := tmp_path / "model.onnx")
+    back = tf.Network.from_model(path)
+    assert str(tf.summary(path)) == str(tf.summary(net))
+    for got, wanted in zip(back.classify(inputs), net.classify(inputs), strict=True):
+        np.testing.assert_array_equal(got, wanted)
+
+
+def test_an_export_that_was_edited_is_read_as_it_is_now(tmp_path):
+    tf.Network([3, 4, 2], "relu", seed=0).to_onnx(path := tmp_path / "model.onnx")
+    model = onnx.load(path)
+    next(node for node in model.graph.node if node.op_type == "Relu").op_type = "Tanh"
+    onnx.save(model, path)
+    assert_agrees_with_onnxruntime(path)
+
+
+def test_an_operator_that_nobody_knows_is_drawn():
+    model = onnx_model(
+        "(float[n, 3] x) => (float[n, 3] y) { z = Gemm(x, W, b) y = ai.onnx.ml.Magic(z, b) }", W=np.eye(3), b=[1, 2, 3]
+    )
+    assert "Magic" in tf.draw.layers(model).svg
+    assert tf.summary(model).parameters == 12
+
+
+@pytest.mark.parametrize("y", [TWO, THREE], ids=["two", "three"])
+@pytest.mark.parametrize("model", [linear_model.Perceptron(), linear_model.RidgeClassifier()])
+def test_sklearn_classifiers_that_give_scores(model, y):
+    net = tf.Network.from_model(model.fit(X, y))
+    np.testing.assert_allclose(net.predict(X), model.decision_function(X).reshape(24, -1), 1e-10)
+    np.testing.assert_array_equal(net.classify(X), model.predict(X))
 
 
 def test_onnx_inputs_are_columns_only_if_they_cannot_be_rows():
     W = rng.normal(size=(3, 3))
     in_columns = onnx_model("(float[3, n] x) => (float[3, n] y) { y = MatMul(W, x) }", W=W)
     np.testing.assert_allclose(tf.Network.from_model(in_columns).predict(X), X @ W.T, 1e-4, 1e-5)
-    with pytest.raises(UnsupportedError, match="probe inputs"):
+    with pytest.raises(UnsupportedError, match=r"'y' \(Gemm"):
         tf.Network.from_model(onnx_model("(float[3, 3] x) => (float[3, 3] y) { y = Gemm<transA=1>(x, W) }", W=W))
 
 
@@ -265,15 +302,18 @@ def test_torch(tmp_path):
 
     hooked = nn.Linear(3, 3)
     hooked.register_forward_hook(lambda module, x, y: y + 1)
+    for model in (
+        nn.Sequential(nn.Linear(3, 3), nn.BatchNorm1d(3)),
+        nn.Sequential(nn.ReLU(), Twice(3, 3), hooked),
+        Net(lambda z, x: z + x),
+        Net(lambda z, x: [z.relu_(), z][1]),
+    ):
+        np.testing.assert_allclose(
+            tf.Network.from_model(model).predict(X), model.eval()(torch.tensor(X32)).detach(), 1e-4, 1e-6
+        )
     refused = {
-        "BatchNorm1d": nn.Sequential(nn.Linear(3, 3), nn.BatchNorm1d(3)),
-        "Conv1d": nn.Sequential(nn.Conv1d(1, 1, 1), nn.Flatten(), nn.Linear(3, 3)),
         "Softmax": nn.Sequential(nn.Linear(3, 3), nn.Softmax(0)),
-        "ReLU": nn.Sequential(nn.ReLU(), nn.Linear(3, 3)),
-        "Twice": nn.Sequential(Twice(3, 3)),
-        "hook": nn.Sequential(hooked),
-        "add": Net(lambda z, x: z + x),
-        "in place": Net(lambda z, x: [z.relu_(), z][1]),
+        "in place": Net(lambda z, x: [z[:, :2].relu_(), z][1]),
     }
     for words, model in refused.items():
         with pytest.raises(UnsupportedError, match=words):
@@ -319,17 +359,12 @@ def test_keras():
             return self.second(self.first(x))
 
     check(Net())
+    check(keras.Model(x, layers.Add()([x, shared(x)])))
 
     def relu(z):
         return z * z
 
-    refused = {
-        "'norm' .BatchNormalization": keras.Sequential([x, layers.Dense(3), layers.BatchNormalization(name="norm")]),
-        "Add": keras.Model(x, layers.Add()([x, shared(x)])),
-        "2 outputs": keras.Model(x, [shared(x), layers.Dense(2)(x)]),
-        "activation 'relu'": keras.Sequential([x, layers.Dense(3, relu)]),
-        "last axis": keras.Sequential([keras.Input((2, 3)), layers.Dense(3)]),
-    }
+    refused = {"activation 'relu'": keras.Sequential([x, layers.Dense(3, relu)])}
     for words, model in refused.items():
         with pytest.raises(UnsupportedError, match=words):
             tf.Network.from_model(model)

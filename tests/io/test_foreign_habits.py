@@ -1,12 +1,13 @@
 """PyTorch and Keras models as students write them: each agrees or is refused in plain words, and stays as it was."""
 
+import pickle
 import random
 
 import numpy as np
 import pytest
 
 import tfmini as tf
-from tfmini.errors import UnsupportedError
+from tfmini.errors import ArgumentError, FileError, UnsupportedError
 
 pytestmark = [pytest.mark.peers, pytest.mark.filterwarnings("ignore")]
 X = np.random.default_rng(0).normal(size=(5, 4)).astype("float32")
@@ -38,32 +39,36 @@ def test_torch_habits():
         "a result that is not used": module(lambda s, x: [z := s.a(x), z.relu(), s.b(z)][-1]),
         "a picture as the output": module(lambda s, x: s.a(x).view(-1, 2, 2)),
         "one layer with two activations": module(lambda s, x: s.a(s.a(x).relu()).tanh()),
+        "a softmax in a picture": module(lambda s, x: s.a(x).view(-1, 2, 2).softmax(-1)),
+        "whole numbers": module(lambda s, x: s.b(x.to(torch.long).float())),
+        "a test of the type": module(lambda s, x: s.b(x).relu() if isinstance(x, torch.Tensor) else s.b(x)),
+        "the input changed in place": module(lambda s, x: [x.mul_(2), s.b(x)][-1]),
         "weight norm": nn.utils.parametrizations.weight_norm(nn.Linear(4, 2)),
     }
     for what, model in agree.items():
         got = tf.Network.from_model(model).predict(X)
-        np.testing.assert_allclose(got, model.eval()(torch.tensor(X)).detach().flatten(1), 1e-5, 1e-6, err_msg=what)
+        np.testing.assert_allclose(got, model.eval()(torch.tensor(X)).detach(), 1e-5, 1e-6, err_msg=what)
     alone = module(lambda s, x: s.b(x.flatten()))
     np.testing.assert_allclose(tf.Network.from_model(alone).predict(X), alone.b(torch.tensor(X)).detach(), 1e-5, 1e-6)
 
     refused = {
-        "call of dropout.*probe": module(lambda s, x: s.b(F.dropout(s.a(x), 0.01))),
-        "call of softmax.*probe": module(lambda s, x: torch.softmax(s.b(x), axis=0)),
-        "call of view.*probe": module(lambda s, x: s.a(x).view(-1, 2, 2).softmax(-1)),
-        r"call of view.*shape \[26, 2\]": module(lambda s, x: s.a(x).view(-1, 2)),
-        "call of to.*probe": module(lambda s, x: s.b(x.to(torch.long).float())),
-        "'b'.*probe": module(lambda s, x: s.b(x).relu() if isinstance(x, torch.Tensor) else s.b(x)),
-        "the input.*probe": module(lambda s, x: [x.mul_(2), s.b(x)][-1]),
-        "another way": module(lambda s, x: nn.Linear(4, 2)(x)),
-        "several outputs": module(lambda s, x: {"y": s.b(x)}),
-        "cannot be followed": module(lambda s, x, y: s.b(x)),
+        "call of dropout.*outside training": module(lambda s, x: s.b(F.dropout(s.a(x), 0.01))),
+        "call of softmax.*across the observations": module(lambda s, x: torch.softmax(s.b(x), axis=0)),
+        "call of view.*one row for each": module(lambda s, x: s.a(x).view(-1, 2)),
+        "Linear.*probe": module(lambda s, x: nn.Linear(4, 2)(x)),
+        "by the values": module(lambda s, x: s.b(x) if x.max() < 1e9 else -s.b(x)),
+        "Python works out|probe": module(lambda s, x: s.b(x) / x.abs().max().item()),
+        "NumPy|numpy": module(lambda s, x: s.b(torch.from_numpy(np.tanh(x.numpy())))),
         "first called": nn.LazyLinear(3),
         "TorchScript": torch.jit.script(nn.Linear(2, 2)),
         "no data": nn.Linear(2, 2, device="meta"),
     }
     for words, model in refused.items():
         with pytest.raises(UnsupportedError, match=words):
-            tf.Network.from_model(model)
+            tf.Network.from_model(model, example=X[:, :2] if words in ("TorchScript", "no data") else X)
+        assert tf.draw.layers(model, example=X[:, :2] if words in ("TorchScript", "no data") else X).svg
+    with pytest.raises(ArgumentError, match="example="):
+        tf.Network.from_model(module(lambda s, x, y: s.b(x)))
 
 
 def test_torch_parameters_are_counted_as_it_counts_them():
@@ -89,11 +94,12 @@ def test_tied_weights_are_counted_once_and_train_as_in_torch(tmp_path):
     np.testing.assert_allclose(net.predict(X), model(torch.tensor(X)).detach(), 1e-5, 1e-6)
 
     model[2].weight, model[2].bias = nn.Parameter(torch.eye(4)), model[0].bias
-    with pytest.raises(UnsupportedError, match=r"'2'.*shares its biases"):
-        tf.Network.from_model(model)
+    net = tf.Network.from_model(model)
+    assert net.parameter_count == 36
+    np.testing.assert_allclose(net.predict(X), model(torch.tensor(X)).detach(), 1e-5, 1e-6)
 
 
-def test_torch_hooks_are_refused_only_if_they_change_the_result():
+def test_torch_hooks_count_as_they_run():
     import torch
     from torch import nn
     from torch.nn.utils import prune
@@ -107,8 +113,7 @@ def test_torch_hooks_are_refused_only_if_they_change_the_result():
         got = tf.Network.from_model(model).predict(X)
         np.testing.assert_allclose(got, model.eval()(torch.tensor(X)).detach(), 1e-5, 1e-6)
     watched.register_forward_hook(lambda _, x, y: 2 * y)
-    with pytest.raises(UnsupportedError, match="probe inputs"):
-        tf.Network.from_model(watched)
+    np.testing.assert_allclose(tf.Network.from_model(watched).predict(X), watched(torch.tensor(X)).detach(), 1e-5, 1e-6)
 
 
 def test_a_torch_model_stays_as_it_was():
@@ -177,9 +182,11 @@ def test_keras_habits():
         np.testing.assert_allclose(tf.Network.from_model(model).predict(X), np.float32(model(X)), atol=0.02)
 
     refused = {
-        "'always'.*probe": keras.Model(x, layers.Dropout(0.5, name="always")(shared(x), training=True)),
+        "'always'.*as in training": keras.Model(x, layers.Dropout(0.5, name="always")(shared(x), training=True)),
         "'down'.*probe": keras.Sequential([x, shared, layers.Softmax(0, name="down")]),
-        "'turn'.*probe": keras.Sequential([keras.Input((2, 2)), layers.Flatten("channels_first", name="turn"), shared]),
+        "'turn'.*moves the channels": keras.Sequential(
+            [keras.Input((2, 2)), layers.Flatten("channels_first", name="turn"), shared]
+        ),
     }
     for words, model in refused.items():
         before = [np.array(one).tolist() for one in model.variables]
@@ -216,3 +223,140 @@ def test_a_keras_model_stays_as_it_was():
     net = tf.Network.from_model(model)
     assert state() == before
     np.testing.assert_allclose(net.predict(X), model(X, training=False), 1e-5, 1e-6)
+
+
+def test_a_torch_convnet_becomes_tfminis_own_layers_and_can_be_trained_and_exported(tmp_path):
+    import onnxruntime
+    import torch
+
+    from tests.io.zoo.torch_models import LeNet
+
+    images = np.random.default_rng(0).normal(size=(8, 1, 32, 32)).astype("float32")
+    net = tf.Network.from_model(model := LeNet(), example=images[0])
+    kinds = ["conv2d", "max_pool2d"] * 2 + ["flatten"] + ["dense"] * 3
+    assert [layer.kind for layer in net.layers] == kinds
+    assert [node.op.name for node in net.graph].count("transpose") == 1
+    assert net.get_layer("conv2").activation == "relu"
+    assert "transpose" not in tf.draw.layers(model, inputs=images[0], style="volumes").svg
+
+    net.fit(images, np.arange(8), epochs=1, batch_size=8, optimizer=tf.SGD(0.5), verbose=False)
+    torch.nn.functional.cross_entropy(model(torch.tensor(images)), torch.arange(8)).backward()
+    torch.optim.SGD(model.parameters(), 0.5).step()
+    net.to_onnx(path := tmp_path / "net.onnx")
+    (got,) = onnxruntime.InferenceSession(path).run(None, {"Inputs": images})
+    np.testing.assert_allclose(got, model(torch.tensor(images)).detach(), 1e-3, 1e-5)
+
+
+def test_torch_wrappers_half_precision_and_other_lengths():
+    import torch
+
+    from tests.io.zoo.torch_models import Forecaster
+
+    model, longer = Forecaster().eval(), torch.randn(3, 11, 3)
+    for wrapped in (torch.compile(model), torch.nn.DataParallel(model)):
+        net = tf.Network.from_model(wrapped, example=torch.zeros(1, 4, 3))
+        np.testing.assert_allclose(net.predict(longer.numpy()), model(longer).detach(), 1e-4, 1e-6)
+    half = torch.nn.Sequential(torch.nn.Conv1d(11, 2, 2), torch.nn.BatchNorm1d(2), torch.nn.GELU()).bfloat16().eval()
+    net = tf.Network.from_model(half, example=longer)
+    np.testing.assert_allclose(net.predict(longer.numpy()), half.float()(longer).detach(), 1e-4, 1e-6)
+
+
+def test_time_first_is_told():
+    import torch
+
+    lstm, x = torch.nn.LSTM(3, 4), torch.randn(6, 2, 3)
+    with pytest.warns(UserWarning, match="batch on axis 1"):
+        net = tf.Network.from_model(lstm, example=x)
+    out, (h, c) = lstm(x)
+    for got, wanted in zip(net.predict(x.transpose(0, 1).numpy()), (out, h, c), strict=True):
+        np.testing.assert_allclose(got, wanted.transpose(0, 1).detach(), 1e-4, 1e-6)
+
+
+@pytest.mark.parametrize("how", ["frozen", "no_grad", "detach"])
+def test_what_torch_does_not_train_stays_as_it_is(how):
+    import torch
+
+    def forward(s, x):
+        with torch.set_grad_enabled(how != "no_grad"):
+            h = s.a(x).tanh()
+        return s.b(h.detach() if how == "detach" else h)
+
+    model = module(forward)
+    model.a.requires_grad_(how != "frozen")
+    net = tf.Network.from_model(model)
+    first, last = net.weights
+    net.fit(X, X[:, :3], epochs=1, verbose=False)
+    assert np.array_equal(net.weights[0], first) and not np.array_equal(net.weights[1], last)
+
+
+def test_drawing_neither_copies_nor_changes_weights():
+    import torch
+
+    def forward(s, x):
+        places.append(s.b.weight.data_ptr())
+        s.a.weight.data.clamp_(-0.01, 0.01)
+        return s.b(s.a(x))
+
+    model, places = module(forward, spare=torch.nn.Linear(2, 2)), []
+    before = model.a.weight.tolist()
+    assert "not used" in str(summary := tf.summary(model, example=X))
+    assert summary.parameters == 41
+    assert (model.a.weight.tolist(), set(places)) == (before, {model.b.weight.data_ptr()})
+
+
+@pytest.mark.parametrize("kind", ["ResNetForImageClassification", "ViTForImageClassification", "GPT2LMHeadModel"])
+def test_large_models_fit_a_slide_and_open_further(kind):
+    import torch
+    import transformers
+
+    is_text, build = kind.startswith("GPT"), getattr(transformers, kind)
+    with torch.device("meta"):
+        model = build(build.config_class(n_layer=6) if is_text else build.config_class())
+    model.to_empty(device="cpu")
+    for tensor in model.state_dict().values():
+        tensor.zero_()
+    example = torch.ones(1, 8, dtype=torch.long) if is_text else torch.zeros(1, 3, *[224 if "ViT" in kind else 32] * 2)
+    whole = tf.draw.layers(model, example=example).svg
+    assert f"{model.num_parameters():,} parameters" in whole
+    assert whole.count("params") <= 16
+    if "ResNet" in kind:
+        opened = tf.draw.layers(model, example=example, expand="resnet.encoder.stages.1.layers.0").svg
+        assert "128 filters 3 × 3" in opened and "128 filters 3 × 3" not in whole
+
+
+def test_keras_files_are_drawn_and_never_run(tmp_path):
+    import keras
+
+    from tests.io.zoo.keras_models import convnet
+    from tfmini.cli import main
+
+    (model := convnet()).save(path := tmp_path / "net.keras")
+    assert not main(["draw", str(path), "-o", str(tmp_path / "net.svg")])
+    assert f"{model.count_params()} parameters" in (tmp_path / "net.svg").read_text(encoding="utf-8")
+    images = np.random.default_rng(0).uniform(0, 255, (3, 16, 16, 1))
+    np.testing.assert_allclose(tf.Network.from_model(path).predict(images), model(images, training=False), 1e-4)
+
+    keras.Sequential([keras.Input((2,)), keras.layers.Lambda(lambda x: 2 * x)]).save(path)
+    with pytest.raises(FileError, match="holds code"):
+        tf.draw.layers(path)
+    path.write_bytes(pickle.dumps([1]))
+    with pytest.raises(FileError, match="zip archive"):
+        tf.summary(path)
+
+
+def test_a_keras_model_without_weights_is_drawn_and_gets_none():
+    import keras
+
+    model = keras.Sequential([keras.layers.Conv2D(2, 3), keras.layers.Flatten(), keras.layers.Dense(1)])
+    assert tf.summary(model, example=np.zeros((1, 4, 4, 1))).parameters == 29
+    assert not model.built and not model.weights
+
+
+def test_a_mask_goes_only_as_far_as_in_keras():
+    import keras
+    from keras import layers
+
+    start = [keras.Input((None,), dtype="int32"), layers.Embedding(9, 3, mask_zero=True)]
+    model = keras.Sequential([*start, layers.GRU(3, return_sequences=True), layers.Conv1D(2, 2), layers.LSTM(2)])
+    ids = np.array([[3, 4, 1, 0, 0], [1, 2, 3, 4, 5]])
+    np.testing.assert_allclose(tf.Network.from_model(model).predict(ids), model(ids), 1e-4, 1e-6)

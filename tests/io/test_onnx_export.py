@@ -84,7 +84,7 @@ def test_layers_and_the_scaler_of_targets_come_back(path, dtype):
     np.testing.assert_allclose(run(path, Inputs=X)[0], net.predict(X), 1e-6)
     np.testing.assert_array_equal(back.predict(X), net.predict(X))
     np.testing.assert_array_equal(back.target_scaler.offset, net.target_scaler.offset)
-    assert [(one.name, one.activation) for one in back.layers] == [("twice", "selu"), ("price", "linear")]
+    assert ([one.name for one in back.layers], back.activations) == (["twice", "dropout", "price"], net.activations)
     assert (back.parameter_count, back.scale) == (17, "unit")
 
 
@@ -219,12 +219,12 @@ def test_the_input_is_wide_enough_for_the_scaler(path, offset, dtype):
     np.testing.assert_allclose(run(path, Inputs=X.astype(dtype))[0], net.predict(X), atol=1e-5)
 
 
-def test_pixels_in_another_order_are_not_read_back_as_a_plain_network(path):
+def test_pixels_in_another_order_are_read_back_in_that_order(path):
     images = tf.placeholder(tf.float32, [None, 2, 3])
     flat = tf.reshape(tf.transpose(images, [0, 2, 1], name="turned"), [-1, 6])
-    tf.to_onnx(flat @ np.ones((6, 2), np.float32), path)
-    with pytest.raises(UnsupportedError, match="turned"):
-        tf.Network.from_model(path)
+    tf.to_onnx(flat @ (W := np.arange(12, dtype="float32").reshape(6, 2)), path)
+    X = np.arange(24.0).reshape(4, 2, 3)
+    np.testing.assert_array_equal(tf.Network.from_model(path).predict(X), X.transpose(0, 2, 1).reshape(4, 6) @ W)
 
 
 @pytest.mark.parametrize(("offset", "dtype"), [(2e5, np.float32), (1e12, np.float64)])

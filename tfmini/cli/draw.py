@@ -1,4 +1,4 @@
-"""Draw a network, from its layer sizes or from a .npz or .onnx file."""
+"""Draw a network, from its layer sizes or from a .npz, .keras or .onnx file."""
 
 import argparse
 import json
@@ -10,7 +10,8 @@ import numpy as np
 
 import tfmini as tf
 from tfmini.arguments import whole_number
-from tfmini.errors import ArgumentError, GraphError
+from tfmini.errors import ArgumentError, GraphError, UnsupportedError
+from tfmini.io.architecture.reading import describe
 from tfmini.io.chain import Chain
 from tfmini.io.subject import as_subject
 
@@ -22,16 +23,23 @@ _FOR_NUMBERS = ("decimals", "gradients", "target")
 _OPTIONS = {
     "neurons": (*_FOR_NEURONS, *_FOR_NUMBERS, "learning_rate", "loss", "dropout", "image"),
     "graph": (*_FOR_NUMBERS, "shapes", "collapse", "of", "direction", "derivatives", "fold_constants"),
-    "layers": ("style", "depth", "expand", "fold_repeats", "rows", "layer", "step"),
+    "layers": ("style", "depth", "expand", "fold_repeats", "rows", "layer", "step", "example"),
 }
+_IN_A_CHAIN = ("input", "dense", "activation", "dropout", "reshaping", "other")
 _LAYER_STYLES = ("blocks", "volumes", "solids", "unrolled", "cell")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "Lists are separated by commas or spaces. Example: tfmini draw 3-4-4-3 --mark hidden -o net.svg"
     add = parser.add_argument
-    add("model", help="sizes such as 3-4-4-3, or model.npz, or model.onnx")
-    add("-o", "--output", required=True, metavar="FILE", help="ending in .svg, .png, .pdf, .tex or .dot")
+    add("model", help="sizes such as 3-4-4-3, or model.npz, model.keras or model.onnx")
+    add(
+        "-o",
+        "--output",
+        required=True,
+        metavar="FILE",
+        help="ending in .svg, .png, .pdf, .tex, .dot, .pptx, .html or .gif",
+    )
     add("--view", choices=list(_OPTIONS), help="neurons (default for a chain of dense layers), layers, or graph (ops)")
     add("--style", help=f"of neurons: classical, layers or basic; of layers: {', '.join(_LAYER_STYLES)}")
     add("--inputs", nargs="+", metavar="X", help="one observation, whose values are shown: numbers, or a .npy file")
@@ -87,6 +95,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--expand", nargs="+", metavar="TARGET", help="show these layer by layer in any case")
     add("--fold-repeats", action=argparse.BooleanOptionalAction, help='draw equal blocks once, with "× N" (default)')
     add("--rows", type=int, metavar="N", help="wrap into so many rows (default: what suits a slide)")
+    add("--example", metavar="FILE", help="a .npy file with a batch of inputs, where the model leaves sizes open")
     add("--layer", metavar="NAME", help="the recurrent layer to unroll, or whose cell to draw (default: the first)")
     add("--step", type=int, metavar="N", help="the step whose values the cell shows, from 1 (default: the last)")
 
@@ -101,6 +110,8 @@ def run(arguments: argparse.Namespace) -> None:
         options[name] = [part.strip() for item in options[name] for part in item.split(",")]
     if "inputs" in options:
         options["inputs"] = _observation(options["inputs"])
+    if "example" in options:
+        options["example"] = _array("--example", options["example"])
     if "target" in options:
         target = [_number_or_name(text) for text in options["target"]]
         options["target"] = target if len(target) > 1 else target[0]
@@ -125,21 +136,26 @@ def _usual_view(arguments: argparse.Namespace, model: Any) -> str:
         return "layers"
     if not isinstance(model, str) or _given(arguments, _OPTIONS["neurons"]):
         return "neurons"
-    subject = as_subject(model)
+    architecture, subject = describe(model)
+    if subject is None and any(block.family not in _IN_A_CHAIN for block in architecture.blocks):
+        return "layers"  # without reading the weights of a large model
     try:
-        Chain.of(subject)
-    except GraphError:
+        Chain.of(subject or as_subject(model))
+    except (GraphError, UnsupportedError):
         return "layers"
     return "neurons"
 
 
 def _observation(words: list[str]) -> Any:
-    if len(words) > 1 or not words[0].lower().endswith(".npy"):
-        return [_number(text) for text in words]
+    is_file = len(words) == 1 and words[0].lower().endswith(".npy")
+    return _array("--inputs", words[0]) if is_file else [_number(text) for text in words]
+
+
+def _array(option: str, path: str) -> Any:
     try:
-        return np.load(words[0], allow_pickle=False)
+        return np.load(path, allow_pickle=False)
     except (OSError, ValueError, EOFError) as error:
-        raise ArgumentError(f"--inputs cannot read an array of numbers from {words[0]!r}: {error}") from None
+        raise ArgumentError(f"{option} cannot read an array of numbers from {path!r}: {error}") from None
 
 
 def _given(arguments: argparse.Namespace, names: tuple[str, ...]) -> dict[str, Any]:

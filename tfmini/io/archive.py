@@ -7,7 +7,7 @@ import re
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
@@ -30,11 +30,16 @@ def write_archive(path: FilePath, kind: str, content: dict[str, Any]) -> None:
     """Write `content` atomically: nested dicts, lists and tuples of arrays, numbers, text, bytes, dtypes and slices."""
     if is_onnx_path(path):
         raise ArgumentError(f"{os.fspath(path)!r} would not be an ONNX model: write that with to_onnx, or end in .npz")
+    with replacing(path) as file:
+        write_content(file, kind, content)
+
+
+def write_content(file: IO[bytes], kind: str, content: dict[str, Any]) -> None:
     arrays: dict[str, np.ndarray] = {}
     header = {"version": VERSION, "kind": kind, "content": _encoded(content, "", arrays)}
     arrays[_HEADER] = np.frombuffer(json.dumps(header, separators=(",", ":")).encode(), np.uint8)
     _check_sizes({name: array.nbytes + 256 for name, array in arrays.items()})
-    with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
+    with zipfile.ZipFile(file, "w") as archive:
         for name, array in arrays.items():
             with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member:
                 np.lib.format.write_array(member, array, allow_pickle=False)
@@ -48,22 +53,27 @@ def read_archive(path: FilePath, *kinds: str) -> Iterator[tuple[str, dict[str, A
         if not zipfile.is_zipfile(file):
             mend = "; tf.Network.from_model reads ONNX models" * is_onnx_path(path)
             raise FileError("it is cut short" if starts_as_zip else f"it is not a .npz file{mend}")
-        with zipfile.ZipFile(file) as archive:
-            sizes = {member.filename.removesuffix(".npy"): member.file_size for member in archive.infolist()}
-            if _HEADER not in sizes:
-                raise FileError("it is an archive that tfmini did not write")
-            _check_sizes(sizes)
-            header = json.loads(_read_array(archive, _HEADER).tobytes())
-            if header["version"] > VERSION:
-                raise FileError(f"it has format version {header['version']}, and needs a newer tfmini than this one")
-            if type(header["version"]) is not int or header["version"] < 1:
-                raise FileError(f"there is no format version {header['version']!r}")
-            if header["kind"] not in kinds:
-                raise FileError(f"it holds a {header['kind']!s:.40}, not a {' or a '.join(kinds)}")
-            content = _decoded(header["content"], archive, set())
-        content = migrated(header["kind"], content, header["version"])
+        kind, content = read_content(file, *kinds)
     with blaming(path):
-        yield header["kind"], content
+        yield kind, content
+
+
+def read_content(file: IO[bytes], *kinds: str) -> tuple[str, dict[str, Any]]:
+    with zipfile.ZipFile(file) as archive:
+        sizes = {member.filename.removesuffix(".npy"): member.file_size for member in archive.infolist()}
+        if _HEADER not in sizes:
+            raise FileError("it is an archive that tfmini did not write")
+        _check_sizes(sizes)
+        header = json.loads(_read_array(archive, _HEADER).tobytes())
+        if header["version"] > VERSION:
+            raise FileError(f"it has format version {header['version']}, and needs a newer tfmini than this one")
+        if type(header["version"]) is not int or header["version"] < 1:
+            raise FileError(f"there is no format version {header['version']!r}")
+        if header["kind"] not in kinds:
+            raise FileError(f"it holds a {header['kind']!s:.40}, not a {' or a '.join(kinds)}")
+        content = _decoded(header["content"], archive, set())
+    content = migrated(header["kind"], content, header["version"])
+    return header["kind"], content
 
 
 @contextmanager

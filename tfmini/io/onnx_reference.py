@@ -21,12 +21,11 @@ def evaluator(model: Any, nodes: Sequence[Any] | None = None) -> Any:
     return ReferenceEvaluator(graph, _opsets(model), new_ops=[Log, LogSoftmax, Softplus, ZipMap])
 
 
-def node_value(model: Any, node: Any, inputs: Sequence[Array]) -> Array:
+def node_values(model: Any, node: Any, inputs: Sequence[Array | None]) -> list[Array]:
     """What one of the model's nodes makes of these inputs."""
     feeds = dict(zip(node.input, inputs, strict=True))
     graph = onnx.helper.make_graph([node], "node", [], [])
-    (value,) = ReferenceEvaluator(graph, _opsets(model)).run(node.output[:1], feeds)
-    return np.asarray(value)
+    return [*map(np.asarray, ReferenceEvaluator(graph, _opsets(model)).run([*node.output], feeds))]
 
 
 def _opsets(model: Any) -> dict[str, int]:

@@ -8,8 +8,8 @@ import numpy as np
 
 from tfmini.errors import ArgumentError
 from tfmini.graph import Graph, Node, as_nodes, building_apart, is_node, topological_order
-from tfmini.io.archive import is_onnx_path, read_archive
-from tfmini.io.foreign import read_model
+from tfmini.io.archive import read_archive
+from tfmini.io.foreign import library_of, read_model
 from tfmini.io.models import predictor_from
 from tfmini.io.sessions import session_from
 from tfmini.layers import Dense, Input
@@ -46,8 +46,10 @@ class Subject(NamedTuple):
         return self.feeds | {x: narrowed(as_observations(X, "`inputs`", x.shape), x.dtype) if x.shape else X}
 
 
-def as_subject(given: Any, session: Session | None = None, feed_dict: Mapping[Any, Any] | None = None) -> Subject:
-    """From nodes, a Network, layer sizes, another library's model, or the path of a .npz or .onnx file."""
+def as_subject(
+    given: Any, session: Session | None = None, feed_dict: Mapping[Any, Any] | None = None, example: Any = None
+) -> Subject:
+    """From nodes, a Network, layer sizes, another library's model, or the path of a .npz, .keras or .onnx file."""
     if is_node(given) or (isinstance(given, list | tuple) and any(map(is_node, given))):
         outputs = as_nodes(given)
         return Subject(outputs, *session_and_feeds(outputs[0], session, feed_dict))
@@ -55,13 +57,13 @@ def as_subject(given: Any, session: Session | None = None, feed_dict: Mapping[An
         raise ArgumentError("a session and feeds go with a node; a network, a model or a file has its own values")
     if isinstance(given, list | tuple | np.ndarray):
         given = _from_sizes(given)
-    elif isinstance(given, str | os.PathLike) and not is_onnx_path(given):
+    elif isinstance(given, str | os.PathLike) and not library_of(given):
         with read_archive(given, "network", "graph") as (kind, content):
             given = predictor_from(content) if kind == "network" else session_from(content)
         if isinstance(given, Session):
             return Subject([network_output(given.graph)], given, {})
     elif not isinstance(given, Predictor):
-        given = read_model(given)
+        given = read_model(given, example)
     model, encodings = given.model, (given.input_encodings, given.output_encodings)
     return Subject(model.outputs, model.session, {}, model.inputs, *encodings, given)
 

@@ -120,13 +120,16 @@ class Network(Predictor):
         return net
 
     @classmethod
-    def from_model(cls, model: Any) -> Network:
-        """The Network that equals a dense model from scikit-learn, Keras or PyTorch, or in an ONNX file."""
+    def from_model(cls, model: Any, example: Any = None) -> Network:
+        """The Network that equals a model from scikit-learn, Keras or PyTorch, or in a .keras or .onnx file.
+
+        `example` is a batch of inputs, for a model that does not know their shape; several go in a tuple or a dict.
+        """
         from tfmini.io.foreign import read_model
 
         if isinstance(model, Network):
             return deepcopy(model)
-        read = read_model(model)
+        read = read_model(model, example)
         scale = next((one.scaler.kind for one in read.input_encodings if one.scaler), None)
         if scale:
             read.mark_fitted()  # it has learnt unscaled targets

@@ -5,7 +5,7 @@ from numbers import Real
 from typing import Any
 
 from tfmini.arguments import whole_number
-from tfmini.draw.arguments import one_of
+from tfmini.draw.arguments import check_sources, one_of
 from tfmini.draw.blockview.cell import CellView, plan_for, values_at
 from tfmini.draw.blockview.folding import Folded, fold
 from tfmini.draw.blockview.observation import Observation
@@ -20,8 +20,9 @@ from tfmini.draw.themes import Theme
 from tfmini.draw.worksheet import Remarks
 from tfmini.errors import ArgumentError
 from tfmini.graph import is_node
-from tfmini.io.architecture.description import Architecture, count_parameters
+from tfmini.io.architecture.description import Architecture
 from tfmini.io.architecture.reading import describe, side_by_side
+from tfmini.io.foreign import library_of
 from tfmini.layers.call import Call
 from tfmini.layers.layer import Layer
 from tfmini.runtime import Session
@@ -35,6 +36,7 @@ def layers(
     inputs: Any = None,
     *,
     style: str = "blocks",
+    example: Any = None,
     feed_dict: Mapping[Any, Any] | None = None,
     depth: int | None = None,
     expand: Any = None,
@@ -51,6 +53,7 @@ def layers(
     style         "blocks"; "volumes" for stacks of feature maps, or "solids" for boxes to scale;
                   for a recurrent layer, "unrolled" over its steps, or "cell" for the gates of one step
     inputs        one observation, whose values are shown. Those of a node come from `session` and `feed_dict`
+    example       a batch of inputs, for another library's model that does not know their shape
     depth         how many levels of layers inside layers, or of name scopes, are open. By default, what fits a slide
     expand        a target that is shown layer by layer in any case
     fold_repeats  draw equal blocks in a row once, with "× N", and join layers where the slide is too full
@@ -64,6 +67,7 @@ def layers(
     or a list of targets. A pair of targets is the arrow between them. "unrolled" also takes "step 2", and "cell"
     takes its parts, such as "forget gate" and "h".
     """
+    check_sources(session, feed_dict)
     one_of("style", style, [*_MOST_BLOCKS, "unrolled", "cell"])
     given = {"depth": depth, "expand": expand, "rows": rows, "layer": layer, "step": step}
     own = ("depth", "expand", "rows") if style in _MOST_BLOCKS else ("layer", "step")[: 1 + (style == "cell")]
@@ -71,7 +75,9 @@ def layers(
         raise ArgumentError(f"{name}= does not go with style={style!r}")
     is_list = type(model) in (list, tuple) and len(model) > 0
     are_several = is_list and not any(is_node(one) or isinstance(one, Real | Layer) for one in model)
-    described = [describe(one, session, feed_dict, inputs is not None) for one in (model if are_several else [model])]
+    to_run = inputs is not None or style not in _MOST_BLOCKS
+    example = inputs if example is None and library_of(model) == "torch" else example
+    described = [describe(one, session, feed_dict, to_run, example) for one in (model if are_several else [model])]
     architecture = side_by_side([architecture for architecture, _ in described])
     observation = Observation([subject for _, subject in described], inputs)
     if style in _MOST_BLOCKS:
@@ -115,5 +121,5 @@ def _cell(call: Call, step: int | None, observation: Observation) -> CellView:
 
 
 def _total(architecture: Architecture) -> str:
-    total, trainable = (count_parameters(architecture.blocks, only_trainable) for only_trainable in (False, True))
+    total, trainable = (architecture.count_parameters(only_trainable) for only_trainable in (False, True))
     return f"{counted(total, 'parameter')}{f', {trainable:,} of them trainable' * (trainable < total)}" * bool(total)

@@ -101,6 +101,7 @@ class Folded:
                 frozen=bool(weighted) and all(part.frozen for part in weighted),
                 within=run[0].within[:depth],
                 call=run[-1].call,
+                channels_first=run[-1].channels_first,
             )
             if weighted and all(part.name in self.shared for part in weighted):
                 self.shared = self.shared | {name}

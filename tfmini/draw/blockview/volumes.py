@@ -56,6 +56,7 @@ class Volumes(Style):
 
     def _sizes(self, block: Block) -> tuple[int, ...]:
         shape = self.values[block.name].shape if block.name in self.values else without_batch(block.shapes[0])
+        shape = (*shape[1:], *shape[:1]) if block.channels_first and block.name not in self.values else shape
         return tuple(max(1, dim) if isinstance(dim, int) else _USUAL_LENGTH for dim in shape) or (1,)
 
     def picture(self, block: Block) -> Glyph:

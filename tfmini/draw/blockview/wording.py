@@ -21,9 +21,12 @@ def title_of(block: Block) -> str:
 
 def given_name(block: Block) -> str:
     """The block's name, unless that only repeats its kind."""
-    name = str(block.settings.get("name", "") if "layers" in block.settings else block.name).rpartition("/")[2]
+    name = str(block.settings.get("name", "") if "layers" in block.settings else block.name)
+    name = re.split(r"/|\.(?!\d)", name)[-1]  # PyTorch's "encoder.layers.0" is "layers.0"
     stem = re.sub(r"[\W_]", "", re.sub(r"[_ ]\d+$", "", name)).lower()
     usual = (block.kind, block.title, block.activation, "layer", "inputs", "var")
+    if (block.within and name.startswith(f"{block.within[-1].title}.")) or re.fullmatch(r"[\d._]*", name):
+        return ""  # only its place in a Sequential
     return "" if stem in (re.sub(r"[\W_]", "", word).lower() for word in usual) else shortened(name)
 
 
@@ -85,16 +88,17 @@ def without_batch(shape: Shape) -> tuple[Any, ...]:
 
 
 def shapes_of(block: Block, with_noun: bool = False) -> str:
-    shapes = [" × ".join(lettered(without_batch(shape))) or "1" for shape in block.shapes]
+    shapes = [" × ".join(lettered(without_batch(shape), block.channels_first)) or "1" for shape in block.shapes]
     if len(shapes) == 1 and " " not in shapes[0] and with_noun:
         size = int(shapes[0]) if shapes[0].isdigit() else shapes[0]
         return counted(size, "unit" if block.settings.get("units") == size else "value")
     return ", ".join(shapes[:_MOST_SETTINGS]) + ", …" * (len(shapes) > _MOST_SETTINGS)
 
 
-def lettered(shape: tuple[Any, ...]) -> list[str]:
+def lettered(shape: tuple[Any, ...], channels_first: bool = False) -> list[str]:
     """The sizes of one observation. An open one is an image's height or width, or else a sequence's length."""
     letters = "hw?" if len(shape) == 3 else "T" + "?" * len(shape)
+    letters = "?" + letters if channels_first else letters
     return [str(dim or letter) for dim, letter in zip(shape, letters, strict=False)]
 
 

@@ -30,13 +30,14 @@ class SummaryRow(NamedTuple):
 _HEADINGS = SummaryRow("Layer", "Output", "Settings", "Activation", "Weights", "Biases", "From", "Parameters")
 
 
-def summary(model: Any, depth: int | None = None) -> Summary:
+def summary(model: Any, depth: int | None = None, *, example: Any = None) -> Summary:
     """A table of a network's layers, with their settings, shapes and numbers of parameters.
 
-    model  an output node or a list of them, a Network, layer sizes, another library's model, or a file
-    depth  how many levels of layers inside layers, or of name scopes, are listed one by one. By default, all
+    model    an output node or a list of them, a Network, layer sizes, another library's model, or a file
+    depth    how many levels of layers inside layers, or of name scopes, are listed one by one. By default, all
+    example  a batch of inputs, for another library's model that does not know their shape
     """
-    architecture, subject = describe(model)
+    architecture, subject = describe(model, example=example)
     folded = unfolded(architecture)
     if depth is not None:
         close_modules(folded, whole_number("depth", depth, least=0))
@@ -48,6 +49,8 @@ def summary(model: Any, depth: int | None = None) -> Summary:
         rows += _scaling(scalers.get(block.call.output), block.call.output, "scaling") if scalers else []
     for node, encoding in zip(subject.outputs, subject.output_encodings, strict=False) if subject else ():
         rows += _scaling(encoding, node, "scaling undone")
+    if architecture.unused:
+        rows.append(SummaryRow("not used", "", parameters=f"{sum(one.size for one in architecture.unused):,}"))
 
     branches = len(architecture.outputs) > 1 or any(len(block.sources) > 1 for block in folded.blocks)
     left_out = {"sources": not branches, "settings": not any(row.settings for row in rows)}
@@ -55,7 +58,7 @@ def summary(model: Any, depth: int | None = None) -> Summary:
         tuple(printable(cell).replace("\n", " ") for column, cell in row._asdict().items() if not left_out.get(column))
         for row in (_HEADINGS, *rows)
     )
-    return Summary(headings, lines, count_parameters(folded.blocks), count_parameters(folded.blocks, True))
+    return Summary(headings, lines, architecture.count_parameters(), architecture.count_parameters(True))
 
 
 def _row(block: Block, names: dict[str, str], is_shared: bool) -> SummaryRow:

@@ -63,6 +63,7 @@ class Block:
     weights: tuple[Weights, ...] = ()
     frozen: bool = False
     within: tuple[Module, ...] = ()  # outermost first
+    channels_first: bool = False  # in its shapes, as PyTorch has them
     call: Any = None  # the record that it was read from, if the model is tfmini's
 
     @property
@@ -75,6 +76,11 @@ class Architecture(NamedTuple):
 
     blocks: list[Block]
     outputs: list[str]
+    unused: tuple[Weights, ...] = ()  # the model's parameters that no output depends on
+
+    def count_parameters(self, only_trainable: bool = False) -> int:
+        unused = sum(weights.size for weights in self.unused if weights.trainable or not only_trainable)
+        return count_parameters(self.blocks, only_trainable) + unused
 
 
 def count_parameters(blocks: Iterable[Block], only_trainable: bool = False) -> int:

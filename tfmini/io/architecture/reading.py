@@ -7,10 +7,11 @@ from dataclasses import replace
 from typing import Any
 
 from tfmini import ops
-from tfmini.errors import GraphError
+from tfmini.errors import ArgumentError, GraphError
 from tfmini.graph import Graph, Node, Variable, building_apart, topological_order
 from tfmini.io.architecture.description import Architecture, Block, Module, Weights, unused_name
 from tfmini.io.architecture.plain_layers import plain_layer
+from tfmini.io.foreign import library_of, read_blocks
 from tfmini.io.subject import Subject, as_subject
 from tfmini.layers.activation import Activated
 from tfmini.layers.call import Call, steps_to
@@ -23,14 +24,25 @@ from tfmini.runtime import Session
 
 
 def describe(
-    model: Any, session: Session | None = None, feed_dict: Mapping[Any, Any] | None = None, to_run: bool = False
+    model: Any,
+    session: Session | None = None,
+    feed_dict: Mapping[Any, Any] | None = None,
+    to_run: bool = False,
+    example: Any = None,
 ) -> tuple[Architecture, Subject | None]:
-    """The architecture of whatever a user calls a model, and its nodes, if it has any."""
+    """The architecture of whatever a user calls a model, and its nodes, if it has any.
+
+    Another library's model is imported only if it is `to_run`.
+    """
+    if (library := library_of(model)) is None and example is not None:
+        raise ArgumentError("example= goes with another library's model; this one knows the shape of its input")
+    if library not in (None, "sklearn") and not (to_run or session or feed_dict):
+        model, example = read_blocks(model, example), None
     if isinstance(model, Architecture):
         return model, None
     if isinstance(model, list | tuple) and any(isinstance(one, Layer) for one in model):
         _, model = chained(model)
-    subject = as_subject(model, session, feed_dict)
+    subject = as_subject(model, session, feed_dict, example)
     return read_architecture(subject, to_run or bool(feed_dict)), subject
 
 
@@ -75,7 +87,9 @@ def side_by_side(architectures: Sequence[Architecture]) -> Architecture:
             known[key] = name
             blocks.setdefault(name, replace(block, name=name, sources=sources))
         outputs += [names[name] for name in architecture.outputs]
-    return Architecture(list(blocks.values()), list(dict.fromkeys(outputs)))
+    return Architecture(
+        list(blocks.values()), list(dict.fromkeys(outputs)), tuple(w for one in architectures for w in one.unused)
+    )
 
 
 class _Reader:
@@ -98,6 +112,13 @@ class _Reader:
             for node in step.inputs if isinstance(step, Call) else step.value_inputs:
                 users[node].append(step)
         inside: set[Node] = set()  # of a layer that was written in plain ops
+        for x in self.inputs:  # images that come with their channels first are shown as the layers see them
+            match users[x]:
+                case [Node(attrs={"perm": (0, 2, 3, 1)}) as turned]:
+                    block = self.blocks[name := self.block_of[x]]
+                    self.blocks[name] = replace(block, call=replace(block.call, outputs=(turned,)), channels_first=True)
+                    self.block_of[turned] = name
+                    inside.add(turned)
         for step in steps:
             if isinstance(step, Call) and step.layer is None:  # an outline, whose keywords are its title and settings
                 name = self.add_call(step, self._sources(step.inputs), **step.kwargs)

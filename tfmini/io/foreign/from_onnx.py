@@ -1,169 +1,229 @@
-"""ONNX: a dense network, as tfmini, PyTorch, Keras and skl2onnx export it."""
+"""ONNX: the package's own inference gives each node's shapes, and what follows from sizes alone is worked out."""
 
 import json
 import math
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 from numpy import ndarray as Array
 
-from tfmini import ops
-from tfmini.errors import ArgumentError, FileError, GraphError
-from tfmini.graph import OPS, Graph, Node, building_apart, substitute, topological_order
+from tfmini.errors import ArgumentError, FileError
+from tfmini.graph.shapes import is_known
 from tfmini.io import atomic
+from tfmini.io.architecture.description import Weights
 from tfmini.io.archive import blaming
-from tfmini.io.foreign.onnx_graph import attributes, nodes_for, rebuilt
-from tfmini.io.foreign.source import HALF_PRECISION, Run, SourceValues, in_shape, refusal
-from tfmini.io.foreign.stack import DenseStack, Function, Identity, scaler_of
-from tfmini.io.onnx_reference import evaluator, onnx
-from tfmini.layers.neurons import Neurons
-from tfmini.layers.recognise.neurons import find_layers
-from tfmini.ops.activations import ACTIVATIONS
-from tfmini.runtime import Session
+from tfmini.io.foreign.onnx_operators import attributes, step_for
+from tfmini.io.foreign.source import HALF_PRECISION, Source, as_numbers, listed, widened
+from tfmini.io.foreign.table import scaler_of
+from tfmini.io.foreign.trace import Run, Scope, Step, Tensor, Trace
+from tfmini.io.onnx_export.outline import outlined_network
+from tfmini.io.onnx_reference import evaluator, node_values, onnx
 from tfmini.train.encodings import OutputEncoding
+from tfmini.train.predictor import Predictor
 
-_TYPES = onnx.TensorProto
-_LABELS = (_TYPES.INT64, _TYPES.INT32, _TYPES.STRING, _TYPES.BOOL)
-
-
-@contextmanager
-def reading(source: Any) -> Iterator[tuple[DenseStack, Run]]:
-    model = source if isinstance(source, onnx.ModelProto) else _load(source)
-    notes = json.loads({entry.key: entry.value for entry in model.metadata_props}.get("tfmini", "{}"))
-    for kind, name in notes.get("other_layers", ()):  # their parameters would pass for constants
-        reason = "only dense layers are read from ONNX; net.save and tf.load keep any network"
-        raise refusal(f"the {kind.replace('_', ' ')} layer {name!r}", reason)
-    scores, labels = _outputs(model.graph)
-    with building_apart(Graph()):
-        values = rebuilt(model, scores)
-        output, target_scaler = _without_target_scaler(values[scores], notes.get("target_scale"))
-        try:
-            layers = find_layers(ops.identity(output))
-        except GraphError as error:
-            raise refusal("this ONNX model", str(error).partition("\n")[0]) from None
-    if not layers[0].source.is_placeholder:
-        raise refusal(_part(layers[0].source))
-    stack = DenseStack()
-    for layer in layers:
-        _add_layer(stack, layer, _identity(model.graph, layer, values), notes.get("scale") or "standard")
-    for node in _between(layers[-1].output, values[scores]):
-        stack.passes(_part(node))
-    _add_names(stack, model, notes)
-    stack.output = stack.output._replace(scaler=target_scaler)
-    yield stack, _Runner(model, values, layers, [scores, *labels])
+_SMALL = 256  # values, up to which a constant may be a size or a setting
+_WITH_FLOAT_SIZES = ("Resize", "Upsample", "Range", "OneHot")
+_RANDOM = ("RandomNormal", "RandomUniform", "RandomNormalLike", "RandomUniformLike", "Bernoulli", "Multinomial")
 
 
-def _load(path: Any) -> Any:
-    if not isinstance(path, str | os.PathLike):
-        raise ArgumentError(f"expected an ONNX model or the path of one, but got {type(path).__name__}")
-    with atomic.reading(path) as file, blaming(path):
+def source_for(model: Any) -> Source:
+    if isinstance(model, onnx.ModelProto):
+        return OnnxSource(model, "")
+    if not isinstance(model, str | os.PathLike):
+        raise ArgumentError(f"expected an ONNX model or the path of one, but got {type(model).__name__}")
+    with atomic.reading(model) as file, blaming(model):
         if file.read(2) == b"PK":
             raise FileError("it is a zip archive, not an ONNX model; tfmini's own files are read with tf.load")
-        model = onnx.load(file.name, format="protobuf")
-        onnx.checker.check_model(model)
-    return model
+        loaded = onnx.load(file.name, format="protobuf", load_external_data=False)
+        if not loaded.graph.output or not loaded.opset_import:
+            raise FileError("it is not an ONNX model")
+    return OnnxSource(loaded, os.path.dirname(os.path.abspath(model)))
 
 
-def _outputs(graph: Any) -> tuple[str, list[str]]:
-    """The one output that holds scores, and any others, which hold labels."""
-    scores = [one.name for one in graph.output if one.type.tensor_type.elem_type not in _LABELS]
-    if len(scores) > 1:
-        raise refusal("this ONNX model", f"it has the outputs {scores}, and a network has one")
-    name = (scores or [graph.output[0].name])[0]
-    return name, [one.name for one in graph.output if one.name != name]
+class OnnxSource(Source):
+    knows_parameters = False
+
+    def __init__(self, model: Any, folder: str) -> None:
+        self.model, self.folder, graph = model, folder, model.graph
+        stored = {one.name for one in graph.initializer}
+        self.inputs = [one for one in graph.input if one.name not in stored]
+        self.declared = [(_shape(one.type), _dtype(one.type)) for one in self.inputs]
+        self.notes = json.loads({entry.key: entry.value for entry in model.metadata_props}.get("tfmini", "{}"))
+        is_label = [_dtype(one.type).kind in "iuOb" and one.type.HasField("tensor_type") for one in graph.output]
+        self.labels = [one.name for one, flag in zip(graph.output, is_label, strict=True) if flag and not all(is_label)]
+        self.outputs = [one.name for one in graph.output if one.name not in self.labels]
+
+    def own_network(self) -> Predictor | None:
+        return outlined_network(self.model)
+
+    def check_has_weights(self) -> None:
+        if self.folder:
+            onnx.load_external_data_for_model(self.model, self.folder)
+
+    def arrays_in(self, example: Any) -> list[Array]:
+        given = listed(example, [one.name for one in self.inputs])
+        return [as_numbers(one).astype(dtype) for one, (_, dtype) in zip(given, self.declared, strict=True)]
+
+    def trace(self, inputs: list[Array]) -> Trace:
+        self.check_fit(inputs)
+        walk = _Walk(self.model)
+        given = {
+            one.name: walk.new(one.name, _type(one.type, x.shape)) for one, x in zip(self.inputs, inputs, strict=True)
+        }
+        for one in self.model.graph.initializer:
+            kind = onnx.helper.make_tensor_type_proto(one.data_type, one.dims)
+            walk.new(one.name, kind, partial(onnx.numpy_helper.to_array, one, self.folder), is_stored=True)
+        steps = [step for node in self.model.graph.node if (step := walk.step(node))]
+        trace = Trace(given, steps, [walk.tensors[name] for name in self.outputs])
+        _add_notes(trace, self.model, self.notes)
+        return trace
+
+    def run(self, inputs: list[Array]) -> Run:
+        names = [name for node in self.model.graph.node for name in node.output if name]
+        kinds = [onnx.helper.tensor_dtype_to_np_dtype(one.type.tensor_type.elem_type) for one in self.inputs]
+        feeds = {one.name: x.astype(kind) for one, x, kind in zip(self.inputs, inputs, kinds, strict=True)}
+        values = feeds | dict(zip(names, map(np.asarray, evaluator(self.model).run(names, feeds)), strict=True))
+        eps = max(HALF_PRECISION.get(one.dtype.name, 0) for one in values.values())
+        labels = values[self.labels[0]] if self.labels and len(self.outputs) == len(self.inputs) == 1 else None
+        for node in self.model.graph.node:  # of two classes' probabilities, a Network gives the second
+            if node.op_type == "LinearClassifier":
+                values[node.output[1], "second"] = values[node.output[1]][:, 1:]
+        return Run({key: widened(value) for key, value in values.items()}, eps, labels)
 
 
-def _part(node: Node) -> str:
-    return f"the ONNX node {node.name!r}"
+class _Walk:
+    """Through the nodes in order. One that does not depend on the data is worked out when its value is wanted."""
+
+    def __init__(self, model: Any) -> None:
+        self.model = model
+        self.opsets = {_domain(one): one.version for one in model.opset_import}
+        self.declared = {one.name: one.type for one in (*model.graph.value_info, *model.graph.output)}
+        self.tensors: dict[str, Tensor] = {}
+        self.types: dict[str, Any] = {}
+        self.exact: dict[str, Callable[[], Array]] = {}  # each constant, in its own dtype
+
+    def new(self, name: str, kind: Any, read: Callable[[], Array] | None = None, is_stored: bool = False) -> Tensor:
+        if read and not is_known(_shape(kind)):
+            kind = _type(kind, read().shape)
+        self.types[name] = kind
+        tensor = self.tensors[name] = Tensor(name, _shape(kind), _dtype(kind))
+        if read:
+            self.exact[name], tensor.read = read, lambda: widened(read())
+        if is_stored and tensor.dtype.kind == "f" and tensor.shape:
+            tensor.weights = Weights(name, tensor.shape, True, name)
+        return tensor
+
+    def step(self, node: Any) -> Step | None:
+        operands: list[Any] = [self.tensors[name] if name else None for name in node.input]
+        needs = [self.tensors[name] for name in (*node.input, *_names_inside(node)) if name in self.tensors]
+        kind, types = node.op_type, self._inferred(node, needs)
+        is_size = kind in ("Shape", "Size") and is_known(operands[0].shape)
+        is_data = not is_size and (kind in _RANDOM or any(one.is_data for one in needs))
+        # Exporters write an Identity for a parameter that happens to equal another.
+        is_stored = kind == "Constant" or (kind == "Identity" and bool(operands[0].weights))
+        values = cache(partial(self._values, node, operands[0].shape if is_size else None))
+
+        def reader(at: int) -> Callable[[], Array] | None:
+            return None if is_data else lambda: values()[at]
+
+        outputs = [self.new(name, types[name], reader(at), is_stored) for at, name in enumerate(node.output) if name]
+        if is_stored:
+            return None
+        shapes = [one.shape for one in (*needs[:1], outputs[0])]
+        if kind == "Reshape" and all(map(is_known, shapes)) and math.prod(shapes[0]) != math.prod(shapes[1]):
+            raise ValueError(f"its node {node.name!r} cannot reshape {list(shapes[0])} to {list(shapes[1])}")
+        step = step_for(node, self.opsets.get("", 0), operands, outputs) or Step("", needs)
+        for name in filter(None, node.output) if node.domain == "ai.onnx.ml" else ():  # their readers set the shapes
+            self.types[name] = _type(types[name], self.tensors[name].shape)
+        step.outputs, step.title, step.within = step.outputs or outputs, kind, _scopes(node)
+        step.part = f"the ONNX node {node.name or node.output[0]!r} ({kind})"
+        return step
+
+    def _values(self, node: Any, shape: Any) -> list[Array]:
+        """With a `shape`, the node asks only for that of its input."""
+        if shape is not None:
+            return node_values(self.model, node, [np.broadcast_to(np.float32(0), shape)])
+        return node_values(self.model, node, [self.exact[name]() if name else None for name in node.input])
+
+    def _inferred(self, node: Any, needs: list[Tensor]) -> dict[str, Any]:
+        """The types of a node's outputs. Of an operator that ONNX does not know, only the file can tell."""
+        unknown = onnx.helper.make_tensor_type_proto(onnx.TensorProto.FLOAT, None)
+        types = {name: self.declared.get(name, unknown) for name in node.output}
+        if not onnx.defs.has(node.op_type, domain := _domain(node)):
+            return types
+        names = [name for name in (*node.input, *_names_inside(node)) if name in self.types]
+        settings = [name for name in names if name in self.exact and math.prod(self.tensors[name].shape) <= _SMALL]
+        data = {
+            name: onnx.numpy_helper.from_array(self.exact[name](), name)
+            for name in settings
+            if self.tensors[name].dtype.kind != "f" or node.op_type in _WITH_FLOAT_SIZES
+        }
+        schema = onnx.defs.get_schema(node.op_type, self.opsets[domain], domain)
+        try:
+            given = {name: self.types[name] for name in names}
+            return types | onnx.shape_inference.infer_node_outputs(
+                schema, node, given, data, None, self.model.opset_import
+            )
+        except onnx.shape_inference.InferenceError:
+            if not domain and all(is_known(one.shape) for one in needs):
+                raise
+            return types
 
 
-def _between(start: Node, end: Node) -> list[Node]:
-    """The nodes after `start` that lead to `end`, without constants."""
-    order = topological_order(end, lambda node: () if node is start else node.inputs)
-    return [node for node in order if node.inputs and node is not start]
+def _domain(item: Any) -> str:
+    return "" if item.domain == "ai.onnx" else str(item.domain)
 
 
-def _without_target_scaler(y: Node, kind: str | None) -> tuple[Node, Any]:
-    """tfmini writes it as y × spread + offset, in float64."""
-    if kind is None:
-        return y, None
-    product, offset = _before_cast(y).inputs
-    output, spread = product.inputs
-    return _before_cast(output), scaler_of(kind, offset.attrs["value"], spread.attrs["value"])
+def _type(kind: Any, shape: Any) -> Any:
+    """The same type with another shape."""
+    return onnx.helper.make_tensor_type_proto(kind.tensor_type.elem_type or onnx.TensorProto.FLOAT, shape)
 
 
-def _before_cast(node: Node) -> Node:
-    return node.inputs[0] if node.op is OPS["cast"] else node
+def _shape(kind: Any) -> Any:
+    dims = kind.tensor_type.shape.dim
+    return (
+        tuple(dim.dim_value if dim.HasField("dim_value") and dim.dim_value >= 0 else None for dim in dims)
+        if kind.tensor_type.HasField("shape")
+        else None
+    )
 
 
-def _identity(graph: Any, layer: Neurons, values: dict[str, Any]) -> Identity:
-    """The uses of a shared layer apply the same operators to constants of the same names."""
-    data = {name for name, value in values.items() if isinstance(value, Node)}
-    makers = {values[name]: node for node in reversed(graph.node) for name in data.intersection(node.output)}
-
-    def described(node: Any, inputs: list[str]) -> str:
-        return repr((node.op_type, attributes(node), ["" if name in data else name for name in inputs]))
-
-    if (total := makers.get(layer.net_input)) is None:  # it lies inside an operator such as LinearClassifier
-        return Identity(object())
-    product = makers.get(layer.product, total)  # Gemm both multiplies and adds
-    return Identity(described(product, product.input[:2]), described(total, total.input))
+def _dtype(kind: Any) -> np.dtype:
+    return widened(np.empty(0, onnx.helper.tensor_dtype_to_np_dtype(kind.tensor_type.elem_type or 1))).dtype
 
 
-def _add_layer(stack: DenseStack, layer: Neurons, identity: Identity, scale: str) -> None:
-    for step in layer.before:
-        if stack.steps:  # between two layers, it is the end of an activation's formula
-            stack.activate(_part(step.output), _function(step.input, step.output))
-        else:
-            for node in _between(step.input, step.output):
-                _add_scaling(stack, node, layer.columns, scale)
-    if not stack.steps:
-        for node in _between(layer.source, layer.input):
-            stack.passes(_part(node))
-    stored = Session(layer.output.graph, "interpreter").run(layer.parameters)
-    weights, biases = layer.weight_matrix(stored["W"]), layer.bias_vector(stored["b"]) if "b" in stored else None
-    stack.dense(_part(layer.product), weights, biases, identity)
-    end = layer.after[-1].output if layer.after else layer.output
-    is_named = end is layer.output and layer.activation in ACTIVATIONS.keys() - {"leaky_relu"}  # which has a slope
-    stack.activate(_part(end), layer.activation if is_named else _function(layer.net_input, end))
+def _names_inside(node: Any) -> list[str]:
+    """What the bodies of a loop or a condition read."""
+    names, waiting = [], [node]
+    while waiting:
+        inner = [one for attribute in waiting.pop().attribute if attribute.HasField("g") for one in attribute.g.node]
+        names += [name for one in inner for name in one.input]
+        waiting += inner
+    return [*dict.fromkeys(names)]
 
 
-def _function(start: Node, end: Node) -> Function:
-    """What the nodes from `start` to `end` compute, but in its input's dtype, as a Network has one throughout."""
-
-    def function(z: Node) -> Node:
-        a = substitute(end, {start: z}, into=z.graph)[end]
-        return a if a.dtype == z.dtype else ops.cast(a, z.dtype)
-
-    return function
-
-
-def _add_scaling(stack: DenseStack, node: Node, columns: bool, kind: str) -> None:
-    """One step of arithmetic between the input and a constant."""
-    c = next((source.attrs["value"] for source in node.value_inputs if source.is_constant), None)
-    if c is not None and c.size > 1 and node.shape:  # it may be one number for each channel of an image
-        observation = [dim if isinstance(dim, int) else 1 for dim in node.shape]
-        if len(observation) > 1:
-            observation[-1 if columns else 0] = 1
-        c = np.broadcast_to(c, observation)
-    if node.op is ops.negative:
-        stack.rescale(_part(node), -1, 0, kind)
-    elif node.op is ops.multiply:
-        stack.rescale(_part(node), c, 0, kind)
-    elif node.op is ops.add:
-        stack.rescale(_part(node), 1, c, kind)
-    elif node.op is ops.subtract:
-        stack.scale(_part(node), c, -1 if node.inputs[0].is_constant else 1, kind)
-    elif node.op is ops.divide:
-        stack.scale(_part(node), 0, c, kind)
+def _scopes(node: Any) -> tuple[Scope, ...]:
+    """Exporters keep the modules around a node in its metadata, or else in its name."""
+    notes = {entry.key: entry.value for entry in getattr(node, "metadata_props", ())}
+    with suppress(KeyError, ValueError):
+        lists = (notes[f"pkg.torch.onnx.{key}"].replace("'", '"') for key in ("name_scopes", "class_hierarchy"))
+        names, kinds = (json.loads(one)[1:-1] for one in lists)  # without the whole model and the operator
+        are_leaves = [kind.startswith("torch.nn.") and not re.search("container|transformer", kind) for kind in kinds]
+        return tuple(map(Scope, names, [kind.rpartition(".")[2] for kind in kinds], are_leaves))
+    path = [part for part in node.name.split("/")[:-1] if part]
+    return tuple(Scope("/".join(path[:at]), part) for at, part in enumerate(path, 1))
 
 
-def _add_names(stack: DenseStack, model: Any, notes: dict[str, Any]) -> None:
+def _add_notes(trace: Trace, model: Any, notes: dict[str, Any]) -> None:
     """tfmini keeps names in the metadata; skl2onnx keeps classes in the nodes that turn scores into labels."""
-    classes, multilabel = notes.get("classes"), bool(notes.get("multilabel"))
+    if len(trace.outputs) > 1 or len(trace.inputs) > 1:
+        return
+    classes, multilabel, scaler = notes.get("classes"), bool(notes.get("multilabel")), None
     constants = {one.name: one for one in model.graph.initializer}
     for node in model.graph.node:
         multilabel |= node.op_type == "Binarizer"
@@ -171,66 +231,24 @@ def _add_names(stack: DenseStack, model: Any, notes: dict[str, Any]) -> None:
             classes = onnx.numpy_helper.to_array(constants[node.input[0]]).tolist()
         for key, labels in attributes(node).items() if node.domain == "ai.onnx.ml" else ():
             classes = labels if key.startswith("classlabels_") else classes
-    fits = len(classes or ()) == max(2, stack.steps[-1].weights.shape[1])
-    stack.output = OutputEncoding(np.array(classes) if fits else None, multilabel)
-    if len(notes.get("feature_names") or ()) == len(stack.steps[0].weights):
-        stack.feature_names = list(map(str, notes["feature_names"]))
-    if len(notes.get("layers") or ()) == len(stack.steps):
-        for step, (name, activation) in zip(stack.steps, notes["layers"], strict=True):
-            step.name, step.functions = name, [activation] if activation else step.functions
+    makers, (end,), (x,) = trace.makers(), trace.outputs, trace.inputs.values()
 
+    def before_copies(tensor: Tensor) -> Tensor:
+        while tensor in makers and makers[tensor].kind in ("identity", "cast"):
+            tensor = makers[tensor].inputs[0]
+        return tensor
 
-class _Runner:
-    """Runs the model on rows, in batches of the shape that its input declares."""
-
-    def __init__(self, model: Any, values: dict[str, Any], layers: list[Neurons], outputs: list[str]) -> None:
-        self.layers, self.outputs, self.input = layers, outputs, layers[0].source
-        names = {value: name for name, value in reversed(values.items()) if isinstance(value, Node)}
-        nodes, _ = nodes_for(model.graph, outputs)
-        self.name, self.evaluator = names[self.input], evaluator(model, nodes)
-        self.watched = [self.name, *(node.output[0] for node in nodes), *outputs]
-        declared = next(one.type.tensor_type for one in model.graph.input if one.name == self.name)
-        self.dtype = onnx.helper.tensor_dtype_to_np_dtype(declared.elem_type)
-        # An operator such as LinearClassifier became several nodes, so a layer's input may have no name of its own.
-        self.dense_inputs = [next(names[one] for one in _back_from(layer.input) if one in names) for layer in layers]
-
-        width, self.shape = layers[0].fan_in, [*(self.input.shape or (None, None))]
-        # Only an input that cannot be rows is taken for observations in columns.
-        self.columns = self.shape[0] == width and len(self.shape) == 2 and self.shape[1] != width
-        batch = 1 if len(self.shape) < 2 else self.shape[-1 if self.columns else 0]
-        self.batch = batch if isinstance(batch, int) else None
-
-    def __call__(self, rows: Array) -> SourceValues:
-        rows = rows.astype(self.dtype)
-        size = self.batch or len(rows)
-        batches = np.resize(rows, (math.ceil(len(rows) / size), size, rows.shape[1]))
-        results = (self.evaluator.run(self.watched, {self.name: self._shaped(batch)}) for batch in batches)
-        runs = [dict(zip(self.watched, result, strict=True)) for result in results]
-
-        def as_rows(name: str, columns: bool) -> Array:
-            parts = [np.transpose(run[name]) if columns else np.asarray(run[name]) for run in runs]
-            parts = [one.reshape(size, -1) if size == 1 or one.ndim < 2 else one for one in parts]  # a row for each
-            return np.concatenate(parts)[: len(rows)]
-
-        inputs = [as_rows(*pair) for pair in zip(self.dense_inputs, map(_takes_columns, self.layers), strict=True)]
-        scores, *labels = (as_rows(name, self.columns) for name in self.outputs)
-        if self.layers[-1].units == 1 and scores.shape[1:] == (2,) and np.allclose(scores.sum(1), 1, atol=1e-3):
-            scores = scores[:, 1:]  # [1 − p, p]
-        kinds = {np.asarray(value).dtype.name for value in runs[0].values()}
-        eps = max(HALF_PRECISION.get(kind, 0) for kind in kinds)
-        return SourceValues(rows, inputs, scores, labels[0] if labels else None, eps)
-
-    def _shaped(self, batch: Array) -> Array:
-        if self.columns or len(self.shape) < 2:
-            return batch.T if self.columns else batch[0]
-        return in_shape(batch, self.shape[1:])
-
-
-def _takes_columns(layer: Neurons) -> bool:
-    """Whether observations stand in columns before the product transposes them, if it does."""
-    return layer.columns != layer.product.attrs.get("transpose_b" if layer.columns else "transpose_a", False)
-
-
-def _back_from(node: Node) -> list[Node]:
-    """The node, its first input, that one's first input, and so on."""
-    return topological_order(node, lambda one: one.inputs[:1])[::-1]
+    if kind := notes.get("target_scale"):  # tfmini writes it as y × spread + offset
+        product, offset = makers[before_copies(end)].inputs
+        end, spread = makers[product].inputs
+        end, scaler = before_copies(end), scaler_of(kind, offset.value, spread.value)
+    elif classes and (last := makers[before_copies(end)]).kind == "concatenate" and len(classes) == 2:
+        end = last.inputs[-1]  # [1 − p, p] is p
+    elif classes and last.title == "LinearClassifier":
+        end = last.output
+    fits = len(classes or ()) == max(2, (end.shape or [0])[-1] or 0)
+    trace.outputs, trace.encoding = [end], OutputEncoding(np.array(classes) if fits else None, multilabel, scaler)
+    if len(notes.get("feature_names") or ()) == x.shape[-1]:
+        trace.feature_names = [*map(str, notes["feature_names"])]
+    for step in trace.steps if notes.get("scale") else ():
+        step.settings |= {"scale": notes["scale"]} if step.operands[:1] == [x] else {}

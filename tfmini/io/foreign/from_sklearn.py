@@ -1,113 +1,123 @@
 """scikit-learn: multi-layer perceptrons and linear models, alone or after scalers in a Pipeline."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import partial
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy import ndarray as Array
 
 from tfmini.errors import ArgumentError
-from tfmini.io.foreign import activations
-from tfmini.io.foreign.source import Run, SourceValues, library_class, refusal
-from tfmini.io.foreign.stack import DenseStack
+from tfmini.io.architecture.description import Weights
+from tfmini.io.foreign import activations, steps
+from tfmini.io.foreign.source import Source, as_numbers, library_class, refusal
+from tfmini.io.foreign.trace import Run, Step, Tensor, Trace
 from tfmini.train.encodings import OutputEncoding
 
-_REGRESSIONS = {"LinearRegression", "Ridge", "RidgeCV", "Lasso", "LassoCV", "ElasticNet", "SGDRegressor"}
+_REGRESSIONS = ("LinearRegression", "Ridge", "RidgeCV", "Lasso", "LassoCV", "ElasticNet", "SGDRegressor")
+_WITH_SCORES = ("Perceptron", "SGDClassifier", "RidgeClassifier", "LinearSVC")  # they give scores, not probabilities
+_LOGISTIC = ("LogisticRegression", "LogisticRegressionCV")
+_PERCEPTRONS = ("MLPClassifier", "MLPRegressor")
+# Each scaler gives (x − offset) / spread.
+_SCALERS: dict[str, Callable[[Any], tuple[Any, Any, str]]] = {
+    "StandardScaler": lambda s: (s.mean_ if s.with_mean else 0, s.scale_ if s.with_std else 1, "standard"),
+    "RobustScaler": lambda s: (s.center_ if s.with_centering else 0, s.scale_ if s.with_scaling else 1, "standard"),
+    "MinMaxScaler": lambda s: (-s.min_ / s.scale_, 1 / s.scale_, "symmetric" if s.feature_range[0] < 0 else "unit"),
+    "MaxAbsScaler": lambda s: (0, s.scale_, "symmetric"),
+}
 
 
-@contextmanager
-def reading(model: Any) -> Iterator[tuple[DenseStack, Run]]:
-    stack, steps = DenseStack(), _steps(model, type(model).__name__)
-    for part, step in steps:
-        _add(stack, part, step)
-    if steps and (names := getattr(steps[0][1], "feature_names_in_", None)) is not None:
-        stack.feature_names = [str(name) for name in names]
-    yield stack, partial(_run, model, [step for _, step in steps])
+class SklearnSource(Source):
+    def __init__(self, model: Any) -> None:
+        self.model, self.parts = model, _parts(model, type(model).__name__)
+        for part, estimator in self.parts:
+            kinds = (*_REGRESSIONS, *_WITH_SCORES, *_LOGISTIC, *_PERCEPTRONS) if estimator is self.last else _SCALERS
+            if _kind(estimator) not in kinds:
+                raise refusal(part, "it is not a network or a linear model, after scalers")
+            if not any(hasattr(estimator, name) for name in ("n_features_in_", "coef_", "coefs_")):
+                raise ArgumentError(f"{part} has no values yet: call its fit method first")
+        self.layers = _layers(*self.parts[-1])
+        self.declared = [((None, len(self.layers[0][1])), np.dtype(float))]
+
+    @property
+    def last(self) -> Any:
+        return self.parts[-1][1]
+
+    def arrays_in(self, example: Any) -> list[Array]:
+        return [np.zeros((1, self.declared[0][0][1]))] if as_numbers(example).size else []
+
+    def trace(self, inputs: list[Array]) -> Trace:
+        rows, made = len(inputs[0]), list[Step]()
+        tensors = [Tensor(0, inputs[0].shape, np.dtype(float))]
+
+        def add(step: Step, part: str, width: int) -> None:
+            tensors.append(Tensor(len(tensors), (rows, width), np.dtype(float)))
+            step.part, step.outputs = part, tensors[-1:]
+            made.append(step)
+
+        for part, scaler in self.parts[:-1]:
+            settings = dict(zip(("offset", "spread", "scale"), _SCALERS[str(_kind(scaler))](scaler), strict=True))
+            add(Step("scale", tensors[-1:], settings), part, inputs[0].shape[1])
+        for part, W, b, function in self.layers:
+            step = steps.dense(tensors[-1], _parameter(W), None if b is None else _parameter(b), is_transposed=False)
+            step.settings["activation"] = function
+            add(step, part, W.shape[1])
+        names = getattr(self.parts[0][1], "feature_names_in_", None)
+        names = None if names is None else [*map(str, names)]
+        return Trace({"X": tensors[0]}, made, tensors[-1:], feature_names=names, encoding=_encoding(self.last))
+
+    def run(self, inputs: list[Array]) -> Run:
+        """Each step gets a copy of the rows, since a scaler may work in place."""
+        (rows,), last, units = inputs, self.last, self.layers[-1][1].shape[1]
+        values = [rows]
+        for _, scaler in self.parts[:-1]:
+            values.append(np.array(scaler.transform(values[-1].copy())))
+        if _kind(last) in _PERCEPTRONS:
+            values += last._forward_pass([values[-1], *[None] * len(last.coefs_)])[1:-1]
+        has_classes = hasattr(last, "classes_")
+        method = "decision_function" if _kind(last) in _WITH_SCORES else "predict_proba" if has_classes else "predict"
+        scores = getattr(self.model, method)(rows.copy()).reshape(len(rows), -1)
+        values.append(scores[:, -units:])  # one unit gives the second of two classes
+        return Run(dict(enumerate(values)), labels=self.model.predict(rows.copy()) if has_classes else None)
 
 
-def _run(model: Any, steps: list[Any], rows: Array) -> SourceValues:
-    """Each step gets a copy of the rows, since a scaler may work in place."""
-    *scalers, last = steps
-    scaled = rows.copy()
-    for scaler in scalers:
-        scaled = np.array(scaler.transform(scaled))
-    hidden = [None] * len(getattr(last, "coefs_", ()))
-    dense_inputs = last._forward_pass([scaled, *hidden])[:-1] if hidden else [scaled]
-    if not hasattr(last, "classes_"):
-        return SourceValues(rows, dense_inputs, model.predict(rows.copy()))
-    units = last.coefs_[-1].shape[1] if hidden else last.coef_.shape[0]  # one unit gives the second of two classes
-    return SourceValues(rows, dense_inputs, model.predict_proba(rows.copy())[:, -units:], model.predict(rows.copy()))
+source_for = SklearnSource
 
 
-def _kind(step: Any) -> str | None:
-    return library_class(step, "sklearn", "transform", "predict", "predict_proba", "decision_function")
+def _kind(estimator: Any) -> str | None:
+    return library_class(estimator, "sklearn", "transform", "predict", "predict_proba", "decision_function")
 
 
-def _steps(model: Any, part: str) -> list[tuple[str, Any]]:
+def _parts(model: Any, part: str) -> list[tuple[str, Any]]:
     if model is None or isinstance(model, str):  # "passthrough"
         return []
     if _kind(model) == "Pipeline":
         named = [(f"the step {name!r} ({type(step).__name__})", step) for name, step in model.steps]
-        return [inner for name, step in named for inner in _steps(step, name)]
-    return _steps(model.best_estimator_, part) if hasattr(model, "best_estimator_") else [(part, model)]
+        return [inner for name, step in named for inner in _parts(step, name)]
+    return _parts(model.best_estimator_, part) if hasattr(model, "best_estimator_") else [(part, model)]
 
 
-def _add(stack: DenseStack, part: str, step: Any) -> None:
-    kind = _kind(step)
-    reader = _regression if kind in _REGRESSIONS else _READERS.get(kind or "")
-    if reader is None:
-        raise refusal(part)
-    if not any(hasattr(step, name) for name in ("n_features_in_", "coef_", "coefs_")):
-        raise ArgumentError(f"{part} has no values yet: call its fit method first")
-    reader(stack, part, step)
+def _layers(part: str, model: Any) -> list[tuple[str, Array, Array | None, Any]]:
+    """The weights, biases and activation of each dense layer. Two classes have one unit, for the second."""
+    if _kind(model) in _PERCEPTRONS:
+        names = [*[model.activation] * (len(model.coefs_) - 1), model.out_activation_]
+        if unknown := [name for name in names if activations.named(name) is None]:
+            raise refusal(part, f"tfmini does not know its activation {unknown[0]!r}")
+        layers = enumerate(zip(model.coefs_, model.intercepts_, names, strict=True), 1)
+        return [
+            (f"layer {at} of {part}", np.asarray(W), np.asarray(b), activations.named(f)) for at, (W, b, f) in layers
+        ]
+    W = np.atleast_2d(model.coef_.toarray() if hasattr(model.coef_, "toarray") else model.coef_).T * 1.0
+    b = np.broadcast_to(model.intercept_, W.shape[1:]) if model.fit_intercept or np.any(model.intercept_) else None
+    function = "linear" if _kind(model) not in _LOGISTIC else "sigmoid" if len(model.classes_) == 2 else "softmax"
+    return [(part, W, None if b is None else b.astype(W.dtype), function)]
 
 
-def _perceptron(stack: DenseStack, part: str, mlp: Any) -> None:
-    names = [*[mlp.activation] * (len(mlp.coefs_) - 1), mlp.out_activation_]
-    for number, (weights, biases, name) in enumerate(zip(mlp.coefs_, mlp.intercepts_, names, strict=True), 1):
-        if (function := activations.named(name)) is None:
-            raise refusal(part, f"tfmini does not know its activation {name!r}")
-        stack.dense(layer := f"layer {number} of {part}", np.asarray(weights), biases)
-        stack.activate(layer, function)
-    if hasattr(mlp, "classes_"):
-        multilabel = mlp.out_activation_ == "logistic" and mlp.n_outputs_ > 1
-        stack.output = OutputEncoding(np.resize(mlp.classes_, max(2, len(mlp.classes_))), multilabel)
+def _parameter(array: Array) -> Tensor:
+    return Tensor(None, array.shape, array.dtype, lambda: array, Weights("", array.shape, True, object()))
 
 
-def _regression(stack: DenseStack, part: str, model: Any) -> None:
-    weights = model.coef_.toarray() if hasattr(model.coef_, "toarray") else model.coef_
-    has_biases = model.fit_intercept or np.any(model.intercept_)
-    stack.dense(part, np.atleast_2d(weights).T * 1.0, model.intercept_ if has_biases else None)
-
-
-def _logistic(stack: DenseStack, part: str, model: Any) -> None:
-    """Two classes have one row of weights, for the second class."""
-    _regression(stack, part, model)
-    stack.activate(part, "sigmoid" if len(model.classes_) == 2 else "softmax")
-    stack.output = OutputEncoding(np.array(model.classes_))
-
-
-def _standard(stack: DenseStack, part: str, scaler: Any) -> None:
-    stack.scale(part, scaler.mean_ if scaler.with_mean else 0, scaler.scale_ if scaler.with_std else 1)
-
-
-def _robust(stack: DenseStack, part: str, scaler: Any) -> None:
-    stack.scale(part, scaler.center_ if scaler.with_centering else 0, scaler.scale_ if scaler.with_scaling else 1)
-
-
-def _min_max(stack: DenseStack, part: str, scaler: Any) -> None:
-    stack.rescale(part, scaler.scale_, scaler.min_, "symmetric" if scaler.feature_range[0] < 0 else "unit")
-
-
-_READERS = {
-    "MLPClassifier": _perceptron,
-    "MLPRegressor": _perceptron,
-    "LogisticRegression": _logistic,
-    "LogisticRegressionCV": _logistic,
-    "StandardScaler": _standard,
-    "RobustScaler": _robust,
-    "MinMaxScaler": _min_max,
-    "MaxAbsScaler": lambda stack, part, scaler: stack.scale(part, 0, scaler.scale_, "symmetric"),
-}
+def _encoding(model: Any) -> OutputEncoding:
+    if not hasattr(model, "classes_"):
+        return OutputEncoding()
+    multilabel = getattr(model, "out_activation_", "") == "logistic" and model.n_outputs_ > 1
+    return OutputEncoding(np.resize(model.classes_, max(2, len(model.classes_))), multilabel)

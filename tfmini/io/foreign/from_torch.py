@@ -1,212 +1,325 @@
-"""PyTorch: a Sequential of Linear layers, or any module whose forward is such a chain."""
+"""PyTorch: any module that runs. PyTorch tells of each function that it calls, and of each module around those."""
 
-from collections.abc import Iterator
+import copy
+import inspect
+import sys
+import threading
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 import torch
-import torch.fx
 from numpy import ndarray as Array
+from torch.nn.modules import module as hooks
+from torch.utils import _pytree as pytree
+from torch.utils.weak import WeakIdKeyDictionary
 
-from tfmini import ops
 from tfmini.errors import ArgumentError
-from tfmini.io.foreign import activations
-from tfmini.io.foreign.source import Run, SourceValues, keeping_attributes, library_class, refusal
-from tfmini.io.foreign.stack import DenseStack, Function, Identity
+from tfmini.io.architecture.description import Weights
+from tfmini.io.foreign.source import Source, are_several, as_numbers, keeping_attributes, refusal
+from tfmini.io.foreign.torch_functions import step_for
+from tfmini.io.foreign.trace import Run, Scope, Step, Tensor, Trace, leaves_of, map_leaves
 
-# Outside training, these should leave each observation's values as they are, and in their order.
-_WITHOUT_EFFECT = {"identity", "dropout", "alphadropout", "contiguous", "clone", "detach", "float", "double", "to"}
-_WITHOUT_EFFECT |= {"cpu", "type", "typeas", "flatten", "unflatten", "view", "reshape", "squeeze", "unsqueeze"}
-# The settings of functions, in the order of their arguments, with their defaults. Modules have them as attributes.
-_SETTINGS: dict[str, dict[str, Any]] = {
-    "leakyrelu": {"negative_slope": 0.01},
-    "elu": {"alpha": 1.0},
-    "gelu": {"approximate": "none"},
-    "softplus": {"beta": 1.0, "threshold": 20.0},
-    "hardtanh": {"min_val": -1.0, "max_val": 1.0},
-}
+_ONLY_SIZES = ("zeros_like", "ones_like", "full_like", "empty_like", "new_zeros", "new_ones", "new_full", "new_empty")
+_ONLY_FIRST = ("to", "type_as", "view_as", "reshape_as", "expand_as")  # of the second, they take the dtype or the shape
+_GUESSED_LENGTH = 12
 
 
-@contextmanager
-def reading(model: Any) -> Iterator[tuple[DenseStack, Run]]:
+def source_for(model: Any) -> Source:
     if not isinstance(model, torch.nn.Module):
         raise ArgumentError(f"expected a PyTorch module, but got {type(model).__name__}")
-    whole, stack = f"this {type(model).__name__}", DenseStack()
-    if isinstance(model, torch.jit.ScriptModule):
-        raise refusal(whole, "it is compiled to TorchScript; give the module that it was made from")
-    with torch.random.fork_rng(devices=[]), torch.no_grad(), ExitStack() as cleanup:
-        tracer, linears = _Tracer(model, cleanup), []
-        for call in _chain(tracer, whole):
-            if call.op != "call_module":
-                kind = _name(call).replace("_", "")
-                _add(stack, _call_part(call), kind, _settings(kind, call))
-            elif _kind(module := tracer.root.get_submodule(call.target)) in ("linear", "parametrizedlinear"):
-                _add_linear(stack, _module_part(call.target, module), module)
-                linears.append(module)
-            else:
-                _add(stack, _module_part(call.target, module), _kind(module), module)
-            for user in call.users:
-                if not user.users and user.op != "output":
-                    stack.passes(f"{_call_part(user)}, whose result is dropped and which may work in place")
-        yield stack, partial(_run, model, linears)
+    return TorchSource(model)
 
 
-class _Caller(torch.nn.Module):
-    """Calls the model with x alone, so that its other arguments keep their defaults."""
+class TorchSource(Source):
+    def __init__(self, model: Any) -> None:
+        wrappers = (torch.nn.DataParallel, torch.nn.parallel.DistributedDataParallel)
+        while isinstance(model, wrappers) or "_orig_mod" in model._modules:
+            model = model.module if isinstance(model, wrappers) else model._orig_mod
+        self.is_lazy = any(map(torch.nn.parameter.is_lazy, model.parameters()))
+        blank = {id(one): torch.nn.UninitializedBuffer() for one in model.buffers() if torch.nn.parameter.is_lazy(one)}
+        self.model = copy.deepcopy(model, blank) if self.is_lazy else model  # running it makes its weights
+        self.paths: dict[Any, str] = {}
+        self.weights: WeakIdKeyDictionary = WeakIdKeyDictionary()  # of each parameter
+        self.stand_ins: dict[int, Any] = {}
+        self.cleanup = ExitStack()
+        first = next((one for one in model.parameters() if one.is_floating_point()), torch.zeros(0))
+        self.dtype, self.device = first.dtype, first.device
 
-    def forward(self, x: Any) -> Any:
-        return self._modules["model"](x)  # type: ignore[misc]
+    @contextmanager
+    def borrowed(self) -> Iterator[None]:
+        devices = [self.device] * (self.device.type == "cuda")
+        with torch.random.fork_rng(devices), torch.inference_mode(False), torch.enable_grad(), self.cleanup:
+            if "torch._dynamo" in sys.modules:  # parts of the model may be compiled
+                self.cleanup.enter_context(torch.compiler.set_stance("force_eager"))
+            self.borrow(self.model)
+            self.cleanup.callback(_set_modes, {module: module.training for module in self.model.modules()})
+            self.model.eval()
+            yield
 
-
-class _Tracer(torch.fx.Tracer):
-    """Follows model(x) outside training. `cleanup` puts back whatever this, or running the model, changes."""
-
-    def __init__(self, model: Any, cleanup: ExitStack) -> None:
-        super().__init__()
-        self.cleanup, self.copies, self.root = cleanup, dict[int, Any](), _Caller()
-        self.borrow(model, "model")
-        model.eval()
-
-    def borrow(self, model: Any, prefix: str) -> None:
-        """Put it under the root, with copies of its tensors on the CPU, which a forward is free to change."""
-        for name, module in model.named_modules(prefix=prefix):
-            if any(map(torch.nn.parameter.is_lazy, module.parameters(recurse=False))):
-                raise refusal(_module_part(name, module), "it has no weights until it is first called")
-        self.cleanup.enter_context(keeping_attributes(model.modules()))
-        for module in model.modules():
+    def borrow(self, model: Any) -> None:
+        """Give it stand-ins for its tensors: copies of buffers, and parameters that keep no gradients."""
+        modules = {module: path for path, module in model.named_modules() if module not in self.paths}
+        self.paths |= modules if model is self.model else dict.fromkeys(modules, "")
+        self.cleanup.enter_context(keeping_attributes(modules))
+        for module in (one for one in modules if not isinstance(one, torch.jit.ScriptModule)):
             for tensors in (module._parameters, module._buffers, vars(module)):
                 for name, tensor in tensors.items():
-                    if isinstance(tensor, torch.Tensor):
-                        copy = tensor.detach().to("cpu", copy=True)
-                        copy = torch.nn.Parameter(copy, False) if isinstance(tensor, torch.nn.Parameter) else copy
-                        tensors[name] = self.copies.setdefault(id(tensor), copy)
-        self.root.add_module(prefix, model)
+                    if isinstance(tensor, torch.Tensor) and not torch.nn.parameter.is_lazy(tensor):
+                        path = f"{self.paths[module]}.{name}".lstrip(".")
+                        tensors[name] = self._stand_in(tensor, path, bool(getattr(module, "max_norm", None)))
 
-    def is_leaf_module(self, module: Any, path: str) -> bool:
-        return super().is_leaf_module(module, path) or _kind(module) == "linear"
+    def _stand_in(self, tensor: Any, path: str, is_rewritten: bool) -> Any:
+        if tensor in self.weights:
+            return tensor
+        if id(tensor) not in self.stand_ins:
+            is_parameter = isinstance(tensor, torch.nn.Parameter)
+            data = tensor.data if is_parameter and not is_rewritten else tensor.detach().clone()
+            stand_in = self.stand_ins[id(tensor)] = torch.nn.Parameter(data, False) if is_parameter else data
+            if is_parameter:
+                self.weights[stand_in] = Weights(path, tuple(tensor.shape), tensor.requires_grad, id(tensor))
+        return self.stand_ins[id(tensor)]
 
-    def call_module(self, module: Any, _: Any, args: Any, kwargs: Any) -> Any:
-        """Without the module's hooks, which expect real tensors. The check tells whether they change anything."""
-        return super().call_module(module, module.forward, args, kwargs)
+    def protect(self, tensor: Any) -> None:
+        """Before a tensor is changed in place: if it is part of a parameter, arrange to put that back."""
+        place = tensor.untyped_storage().data_ptr()
+        for parameter in [one for one in self.weights.keys() if one.untyped_storage().data_ptr() == place]:  # noqa: SIM118
+            self.cleanup.callback(parameter.data.copy_, parameter.data.clone())
 
-    def path_of_module(self, module: Any) -> str:
-        """Also for a module that is kept in a plain list, or made on the spot as in nn.ReLU()(z)."""
-        if (name := next((name for name, one in self.root.named_modules() if one is module), None)) is None:
-            self.borrow(module, name := f"unregistered_{len(self.root._modules)}")
-        return name
+    def arrays_in(self, example: Any) -> list[Array]:
+        """A tuple holds the arguments of `forward`, and a dict those that go by name."""
+        is_named = hasattr(example, "keys") and not hasattr(example, "columns")
+        is_several = are_several(example) or (isinstance(example, tuple) and any(map(are_several, example)))
+        self.arguments = ((), {**example}) if is_named else (tuple(example) if is_several else (example,), {})
+        self.is_one = not is_named and not is_several
+        return [*map(as_numbers, [example] if self.is_one else filter(_is_array, pytree.tree_leaves(self.arguments)))]
 
+    def guesses(self) -> Iterable[list[Array]]:
+        self.is_one = True
+        for module in self.model.modules():
+            if isinstance(module, torch.nn.Embedding):
+                yield [np.zeros([1, _GUESSED_LENGTH], np.int64)]
+            elif isinstance(module, torch.nn.RNNBase):
+                yield [np.zeros([1, _GUESSED_LENGTH, module.input_size])]
+            elif isinstance(module, torch.nn.modules.conv._ConvNd):
+                return  # any size of image that happens to fit would be made up
+            elif width := getattr(module, "in_features", 0):  # a forward may ask for the sizes of an image
+                yield from ([np.zeros([1, *ones, width])] for ones in ((), (1,), (1, 1)))
 
-def _kind(module: Any) -> str:
-    return (library_class(module, "torch", "forward") or "").lower()
+    def trace(self, inputs: list[Array]) -> Trace:
+        return self._recorded(inputs, keeps_values=False)[0]
 
+    def run(self, inputs: list[Array]) -> Run:
+        trace, recorder = self._recorded(inputs, keeps_values=True)
+        eps = max(recorder.eps, 2**-10 * (self.device.type == "cuda"))  # a GPU may multiply with fewer digits
+        return Run(recorder.values, eps, path=[step.title for step in trace.steps])
 
-def _module_part(path: str, module: Any) -> str:
-    hook = ", with a hook" if module._forward_hooks or module._forward_pre_hooks else ""
-    return f"the PyTorch module {path.removeprefix('model.')!r} ({type(module).__name__}{hook})"
+    def check_has_weights(self) -> None:
+        if self.is_lazy or self.device.type == "meta":
+            reason = "it has no weights until it is first called" if self.is_lazy else "its weights hold no data"
+            raise refusal(self.whole, reason)
 
+    def _recorded(self, inputs: list[Array], keeps_values: bool) -> tuple[Trace, "_Recorder"]:
+        tensors = [torch.tensor(x, dtype=self.dtype if x.dtype.kind == "f" else None).to(self.device) for x in inputs]
+        left = iter(tensors)
+        args, kwargs = (
+            ((tensors[0],), {})
+            if self.is_one
+            else pytree.tree_map(lambda x: next(left) if _is_array(x) else x, self.arguments)
+        )
+        if any(map(torch.nn.parameter.is_lazy, self.model.parameters())):
+            self.model(*args, **kwargs)
+            self.paths = {}
+            self.borrow(self.model)
+        recorder = _Recorder(self, keeps_values)
+        given = {name: recorder.new(tensor, is_data=True) for name, tensor in self._named(args, kwargs)}
+        with keeping_attributes(self.paths), recorder.listening():
+            result = self.model(*args, **kwargs)
+        outputs = [recorder.known(one) for one in pytree.tree_leaves(_plain(result)) if isinstance(one, torch.Tensor)]
+        if not (outputs := [one for one in outputs if one.is_data]):
+            raise ValueError("its forward gives no tensor that depends on the input")
+        parameters = [self.weights.get(one) for one in self.model.parameters()]
+        trace = Trace(given, recorder.steps, [*dict.fromkeys(outputs)], [*filter(None, parameters)])
+        trace.problem = recorder.problem
+        return trace, recorder
 
-def _name(call: Any) -> str:
-    return str(getattr(call.target, "__name__", call.target))
-
-
-def _call_part(call: Any) -> str:
-    owners = [kind.__name__ for _, kind in call.meta["nn_module_stack"].values()]
-    owner = owners[-2 if call.op == "call_module" else -1]
-    return f"the call of {_name(call).removeprefix('model.')} in {owner}.forward"
-
-
-def _chain(tracer: _Tracer, whole: str) -> list[Any]:
-    """The calls that lead from the input to the output."""
-    try:
-        graph = tracer.trace(tracer.root)
-    except Exception as error:
-        raise refusal(whole, f"its forward cannot be followed ({error!s:.200})") from error
-    calls, call = [], next(node for node in graph.nodes if node.op == "output").args[0]
-    if not isinstance(call, torch.fx.Node):
-        raise refusal(whole, "its forward gives several outputs or none, and a network has one")
-    while call.op != "placeholder":
-        if not call.all_input_nodes or call.op == "get_attr":
-            name = _name(call).removeprefix("model.")
-            raise refusal(f"the tensor {name!r} of {whole}", "it is used outside a Linear layer")
-        calls.append(call)
-        call = call.all_input_nodes[0]
-    return calls[::-1]
-
-
-def _run(model: Any, linears: list[Any], rows: Array) -> SourceValues:
-    """A forward that starts by flattening may ask for the sizes of an image, or take one observation at a time."""
-    x, failures = torch.tensor(rows, dtype=linears[0].weight.dtype), []
-    eps = max(torch.finfo(one.weight.dtype).eps for one in linears)
-    for batches in ([x], [x[:, None]], [x[:, None, None]], x.split(1)):
-        try:
-            runs = [_recorded(model, linears, batch) for batch in batches]
-        except (RuntimeError, ValueError, IndexError) as error:
-            failures.append(error)
-        else:
-            *seen, outputs = runs[0] if len(runs) == 1 else map(np.stack, zip(*runs, strict=True))
-            return SourceValues(_array(x), seen, outputs, eps=eps)
-    raise failures[0]
-
-
-def _recorded(model: Any, linears: list[Any], x: Any) -> list[Array]:
-    """What goes into each call of a Linear layer, and then the output."""
-    seen = []
-
-    def record(_: Any, args: Any, kwargs: Any) -> None:
-        seen.append(_array(*args, *kwargs.values()))
-
-    with keeping_attributes(linears):
-        for module in set(linears):
-            module.register_forward_pre_hook(record, with_kwargs=True)
-        outputs = _array(model(x.clone()))
-    return [*seen, outputs]
-
-
-def _add_linear(stack: DenseStack, part: str, module: Any) -> None:
-    if module._forward_pre_hooks:  # pruning, for one, works the weights out anew before each call
-        module(module.weight.new_zeros(1, module.in_features))
-    W, b = module.weight, module.bias
-    # Several modules may hold the same Parameter. A tensor that is worked out belongs to its module alone.
-    identity = Identity(*(id(one if isinstance(one, torch.nn.Parameter | None) else module) for one in (W, b)))
-    others = [step.identity for step in stack.steps if step.identity != identity]
-    if b is not None and any(other.biases == identity.biases for other in others):
-        raise refusal(part, "it shares its biases with an earlier layer, but not its weights")
-    stack.dense(part, _array(W).T, None if b is None else _array(b), identity)
+    def _named(self, args: Any, kwargs: Any) -> Iterator[tuple[str, Any]]:
+        """Each input under the name of its argument."""
+        is_script = isinstance(self.model, torch.jit.ScriptModule)
+        names = [] if is_script else [*inspect.signature(self.model.forward).parameters]
+        by_place = {names[at] if at < len(names) else f"input_{at}": value for at, value in enumerate(args)}
+        for name, value in (by_place | kwargs).items():
+            tensors = [one for one in pytree.tree_leaves(value) if isinstance(one, torch.Tensor)]
+            yield from ((name + f"_{at}" * (len(tensors) > 1), tensor) for at, tensor in enumerate(tensors))
 
 
-def _settings(kind: str, call: Any) -> SimpleNamespace:
-    """The arguments of a function, as the attributes that its module would have."""
-    defaults = _SETTINGS.get(kind, {})
-    return SimpleNamespace(**defaults | dict(zip(defaults, call.args[1:], strict=False)) | call.kwargs)
+class _Recorder(torch.overrides.TorchFunctionMode):
+    """Notes a step for each call of a function such as F.conv2d or Tensor.view, but not for the calls inside that."""
+
+    def __init__(self, source: TorchSource, keeps_values: bool) -> None:
+        super().__init__()
+        self.source, self.keeps_values, self.thread = source, keeps_values, threading.get_ident()
+        self.steps: list[Step] = []
+        self.open: list[tuple[Any, Scope]] = []  # the modules that are being called
+        self.tensors: WeakIdKeyDictionary = WeakIdKeyDictionary()  # each one's Tensor, and its version then
+        self.values: dict[Any, Array] = {}
+        self.without_gradient: set[Tensor] = set()
+        self.escaped: list[Tensor] = []  # went to NumPy or Python
+        self.count, self.calls, self.eps = 0, 0, 0.0
+        self.problem: tuple[str, str] | None = None
+
+    @contextmanager
+    def listening(self) -> Iterator[None]:
+        with (
+            hooks.register_module_forward_pre_hook(self._enter),
+            hooks.register_module_forward_hook(self._leave, always_call=True),
+            self,
+        ):
+            yield
+
+    def _enter(self, module: Any, _: Any) -> None:
+        if threading.get_ident() == self.thread:
+            with torch._C.DisableTorchFunction():
+                if module not in self.source.paths:  # it is kept in a plain list, or made on the spot
+                    self.source.borrow(module)
+                    self.source.cleanup.callback(_set_modes, {one: one.training for one in module.modules()})
+            is_leaf = isinstance(module, torch.nn.MultiheadAttention | torch.jit.ScriptModule)
+            is_leaf = is_leaf or module._modules.keys() <= {"parametrizations"}
+            title = getattr(module, "original_name", type(module).__name__.removeprefix("Parametrized"))
+            self.calls += 1
+            self.open.append((module, Scope(self.source.paths[module], title, is_leaf, self.calls)))
+
+    def _leave(self, module: Any, args: Any, result: Any) -> None:
+        if threading.get_ident() == self.thread and self.open:
+            if isinstance(module, torch.jit.ScriptModule) and result is not None:
+                with torch._C.DisableTorchFunction():
+                    step = Step("", leaves_of(self._known([args, [*module.parameters()]]), Tensor))
+                    step.problem = "it is compiled to TorchScript; give the module that it was made from"
+                    self._add(step, self.open[-1][1].title, _tensors_in(result), is_data=True)
+            self.open.pop()
+
+    def __torch_function__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        kwargs, name = kwargs or {}, _name_of(function)
+        if name in ("shape", "size", "dim", "dtype", "device", "ndim", "__set__", "_version"):
+            return function(*args, **kwargs)
+        is_in_place = (name.endswith("_") and not name.endswith("__")) or name in _IN_PLACE or kwargs.get("inplace")
+        if is_in_place and args and isinstance(args[0], torch.Tensor):
+            self.source.protect(args[0]) if not self.known(args[0]).is_data else None
+        given = self._known((args, kwargs))
+        operands = leaves_of(given, Tensor)
+        result = function(*args, **kwargs)
+        if "dropout" in name and not is_in_place and args and result is args[0]:
+            result = result.view_as(result)  # or else a skip connection would seem to pass through it
+        results = [args[0]] if name == "__setitem__" else _tensors_in(result)
+        operands = operands[: 0 if name in _ONLY_SIZES else 1 if name in _ONLY_FIRST else None]
+        is_data = any(one.is_data for one in operands) or name in ("randn_like", "rand_like")
+        if results:
+            step = step_for(name, *given) or Step("", operands)
+            if not torch._C._is_fwd_grad_enabled() and not torch.is_inference_mode_enabled():
+                step.problem = "it is part of an autograd.Function, which has a gradient of its own"
+            self._add(step, name.strip("_"), results, is_data)
+        elif is_data and name == "__bool__":
+            self.problem = self.problem or (self._part(name), "it decides what to do by the values of its input")
+        elif is_data and name in ("numpy", "__array__", "tolist"):
+            self.escaped = operands
+        return result
+
+    def _known(self, value: Any) -> Any:
+        return map_leaves(lambda one: self.known(one) if isinstance(one, torch.Tensor) else one, value)
+
+    def known(self, tensor: Any) -> Tensor:
+        """What a tensor stands for now."""
+        if tensor not in self.tensors:
+            if isinstance(tensor, torch.nn.Parameter) and tensor not in self.source.weights:  # of no module
+                self.source.weights[tensor] = Weights("weight", tuple(tensor.shape), tensor.requires_grad, id(tensor))
+            is_stored = (
+                not self.escaped
+                or tensor in self.source.weights
+                or any(tensor is one for one in self.source.stand_ins.values())
+            )
+            if is_stored or not any(one.shape[:1] == tensor.shape[:1] for one in self.escaped):
+                return self.new(tensor, is_data=False)
+            self._add(Step("", self.escaped), "NumPy", [tensor], is_data=True)
+            self.steps[-1].part = "what the model does in NumPy"
+            self.steps[-1].within = tuple(scope for scope in self.steps[-1].within if not scope.is_leaf)
+        found, version = self.tensors[tensor]
+        if found.is_data and version != _version(tensor):
+            step = Step("", [found], problem="a view of its input was changed in place")
+            self._add(step, "change in place", [tensor], is_data=True)
+        elif found in self.without_gradient and torch.is_grad_enabled() and self.open:
+            self._add(Step("detach", [found]), "detach", [tensor], found.is_data)
+        return self.tensors[tensor][0]
+
+    def new(self, tensor: Any, is_data: bool) -> Tensor:
+        self.count += is_data
+        dtype = _array(torch.empty(0, dtype=tensor.dtype)).dtype if not tensor.is_quantized else np.dtype("i1")
+        shape = None if tensor.is_nested else tuple(tensor.shape)
+        found = Tensor(self.count if is_data else None, shape, dtype)
+        if not is_data:
+            found.read, found.weights = partial(_array, tensor), self.source.weights.get(tensor)
+        elif self.keeps_values:
+            self.values[found.key] = _array(tensor)
+        if tensor.is_floating_point():
+            self.eps = max(self.eps, torch.finfo(tensor.dtype).eps)
+        self.tensors[tensor] = (found, _version(tensor))
+        return found
+
+    def _add(self, step: Step, title: str, results: list[Any], is_data: bool) -> None:
+        step.outputs = [self.new(tensor, is_data) for tensor in results]
+        step.title, step.part = title, self._part(title)
+        step.within = tuple(scope for at, (_, scope) in enumerate(self.open) if at or self._is_one_layer())
+        if not torch.is_grad_enabled():
+            self.without_gradient.update(step.outputs)
+        self.steps.append(step)
+
+    def _is_one_layer(self) -> bool:
+        module, scope = self.open[0]
+        return scope.is_leaf and type(module).__module__.startswith("torch.")
+
+    def _part(self, title: str) -> str:
+        if not self.open:
+            return f"the call of {title}"
+        module, scope = self.open[-1]
+        if scope.is_leaf and type(module).__module__.startswith("torch."):
+            return f"the PyTorch module {f'{scope.name!r} ' * bool(scope.name)}({scope.title})"
+        return f"the call of {title.strip('_')} in {scope.title}.forward" + f" of {scope.name!r}" * bool(scope.name)
 
 
-def _add(stack: DenseStack, part: str, kind: str, settings: Any) -> None:
-    if kind in _WITHOUT_EFFECT:
-        stack.passes(part)
-    else:
-        stack.activate(part, _activation(part, kind, settings))
+_IN_PLACE = ("__setitem__", "__iadd__", "__isub__", "__imul__", "__itruediv__", "__idiv__")
 
 
-def _activation(part: str, kind: str, settings: Any) -> Function:
-    match kind:
-        case "leakyrelu":
-            return activations.leaky_relu(settings.negative_slope)
-        case "elu":
-            return activations.elu(settings.alpha)
-        case "gelu":
-            return activations.gelu(settings.approximate == "tanh")
-        case "hardtanh":
-            return activations.clipped(settings.min_val, settings.max_val)
-        case "softplus" if (settings.beta, settings.threshold) != (1, 20):
-            beta, threshold = settings.beta, settings.threshold
-            return lambda z: ops.where(beta * z > threshold, z, ops.softplus(beta * z) / beta)
-    if kind == "linear" or (function := activations.named(kind)) is None:
-        raise refusal(part)
-    return function
+def _set_modes(modes: dict[Any, bool]) -> None:
+    for module, training in modes.items():
+        module.training = training
 
 
-def _array(tensor: Any) -> np.ndarray:
-    return np.array((tensor.float() if tensor.dtype == torch.bfloat16 else tensor).detach().numpy())
+def _name_of(function: Any) -> str:
+    """That of an attribute such as x.T too."""
+    name = getattr(function, "__name__", repr(function))
+    return str(getattr(function.__self__, "__name__", name) if name == "__get__" else name.partition(".")[0])
+
+
+def _version(tensor: Any) -> int:
+    """How often its memory has been changed in place."""
+    return 0 if tensor.is_inference() else int(tensor._version)
+
+
+def _is_array(value: Any) -> bool:
+    return isinstance(value, torch.Tensor | np.ndarray)
+
+
+def _tensors_in(value: Any) -> list[Any]:
+    return leaves_of(value, torch.Tensor)
+
+
+def _plain(result: Any) -> Any:
+    """A forward may give its tensors as the attributes of an object."""
+    is_object = not isinstance(result, torch.Tensor | dict | list | tuple) and hasattr(result, "__dict__")
+    return vars(result) if is_object else result
+
+
+def _array(tensor: Any) -> Array:
+    is_narrow = tensor.is_floating_point() and tensor.dtype != torch.float64
+    return np.array((tensor.float() if is_narrow else tensor).detach().cpu().numpy())

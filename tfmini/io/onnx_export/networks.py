@@ -9,10 +9,7 @@ from tfmini import ops
 from tfmini.graph import Graph, Node, building_apart, name_scope
 from tfmini.graph.dtypes import float64
 from tfmini.io.onnx_export.export import exported
-from tfmini.layers import Dense, Dropout
-from tfmini.layers.call import Call
-from tfmini.layers.model import Model
-from tfmini.layers.tied import TiedDense
+from tfmini.io.onnx_export.outline import add_outline
 from tfmini.runtime import Session
 from tfmini.train.predictor import Predictor
 from tfmini.train.scalers import Scaler
@@ -32,6 +29,7 @@ def exported_network(predictor: Predictor) -> Any:
         outputs = [_unscaled(node, encoding.scaler) for node, encoding in pairs]
     result = exported([*zip(output_names, outputs, strict=True)], Session(graph, "interpreter"), {}, inputs)
     result.metadata_props.add(key="tfmini", value=json.dumps(_notes(predictor, result.graph), default=str))
+    add_outline(result, predictor)
     return result
 
 
@@ -82,15 +80,5 @@ def _notes(predictor: Predictor, graph: Any) -> dict[str, Any]:
         for end, one in zip(graph.output, predictor.output_encodings, strict=True)
     }
     if len(inputs) == len(outputs) == 1:
-        return inputs["Inputs"] | outputs["Outputs"] | _layer_notes(predictor.model)
+        return inputs["Inputs"] | outputs["Outputs"]
     return {"inputs": inputs, "outputs": outputs}
-
-
-def _layer_notes(model: Model) -> dict[str, Any]:
-    """The layers that have parameters and are not dense; for a plain chain, each dense one's name and activation."""
-    dense = [call.layer for call in model.calls if type(call.layer) in (Dense, TiedDense)]
-    if others := [[call.kind, call.name] for call in model.calls if call.parameters and call.layer not in dense]:
-        return {"other_layers": others}
-    if all(isinstance(step, Call) and (step.layer in dense or type(step.layer) is Dropout) for step in model.steps):
-        return {"layers": [[one.name, one.activation if isinstance(one.activation, str) else None] for one in dense]}
-    return {}
