@@ -180,6 +180,8 @@ tf.nn.weighted_cross_entropy_with_logits(logits=x, targets=y, pos_weight=tf.cons
 [tf.nn.l2_loss(x), tf.nn.l2_normalize(x, 1), tf.nn.zero_fraction(y)]
 tf.nn.moments(x, [0], keep_dims=True)
 tf.nn.batch_normalization(x, *tf.nn.moments(x, [0]), v, v, 1e-3)
+[tf.nn.batch_norm_with_global_normalization(x, v, v * v, -v, v, 1e-3, scales) for scales in (True, False)]
+[tf.nn.crelu(x, "named", 0), tf.arg_max(x, 1, tf.int32), tf.eye(2, 3, None, tf.int32)]
 [tf.nn.dropout(x, 1), tf.nn.dropout(x, keep_prob=u / 2), tf.nn.dropout(x, rate=0.0)]
 [tf.nn.embedding_lookup(x, [1, 1]), tf.nn.embedding_lookup([v], i)]
 tf.nn.top_k(x, k=2)

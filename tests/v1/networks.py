@@ -271,7 +271,7 @@ def _digest(array):
     return [float(flat @ np.cos(np.arange(flat.size) * rate) / (1 + np.abs(flat).sum())) for rate in (0.7, 2.3)]
 
 
-def results_of(tf, case, seed):
+def results_of(tf, case, seed, tier=None):
     """The variables, and from the same start, digests of the values and of their gradients."""
     with tf.Graph().as_default(), tf.Session() as session:
         draws = Draws(tf, seed)
@@ -283,6 +283,8 @@ def results_of(tf, case, seed):
         for variable in variables:
             start = np.random.default_rng(list(variable.name.encode())).uniform(-0.7, 0.7, variable.shape.as_list())
             variable.load(np.abs(start) if "variance" in variable.name else start, session)
+        if tier:
+            session.tier = tier
         values, slopes = session.run([outputs, gradients], draws.feeds)
     return {
         "variables": sorted(f"{variable.name} {variable.shape.as_list()}" for variable in variables),

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 import tfmini.v1
+from tests.tiers import NATIVE
 from tests.v1 import expressions, networks, programs
 
 RECORD = Path(__file__).with_name("tensorflow.json")
@@ -58,6 +59,12 @@ def recorded():
 )
 def test_gives_what_tensorflow_gave(case, recorded):
     assert_agree(CASES[case](tfmini.v1), recorded[case])
+
+
+@pytest.mark.parametrize("tier", [pytest.param("numpy", marks=pytest.mark.slow), NATIVE])
+@pytest.mark.parametrize("case", ["layers 0", "dynamic_rnn 0", "loops 0", "tensor_arrays 0"])
+def test_compiled_runs_give_it_too(case, tier, recorded):
+    assert_agree(CASES[case](tfmini.v1, tier=tier), recorded[case])
 
 
 def test_tensorflow_refused_all_that_is_listed_so(recorded):

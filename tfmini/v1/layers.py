@@ -184,7 +184,8 @@ class _FunctionLayer(Layer):
     _opens_name_scope = False  # the function does that
 
     def __init__(self, *args: Any, name: str | None = None, dtype: Any = None, _reuse: Any = None, **settings: Any):
-        self._settings = inspect.signature(type(self)).bind(*args, **settings).arguments
+        (bound := inspect.signature(type(self)).bind(*args, **settings)).apply_defaults()
+        self._settings = {key: value for key, value in bound.arguments.items() if key != "name"}
         super().__init__(self._settings.get("trainable", True), name, dtype, _reuse=_reuse)
 
     def call(self, inputs: Any, *training: Any, **options: Any) -> Any:

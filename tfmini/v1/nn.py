@@ -156,6 +156,14 @@ def batch_normalization(x: Any, mean: Any, variance: Any, offset: Any, scale: An
     return normalization.standardize(x, mean, node_of(variance, x.dtype), offset, scale, variance_epsilon)
 
 
+@tensor_op("batchnorm")
+def batch_norm_with_global_normalization(
+    t: Any, m: Any, v: Any, beta: Any, gamma: Any, variance_epsilon: Any, scale_after_normalization: bool
+) -> Node:
+    """An older form of `batch_normalization`."""
+    return batch_normalization(t, m, v, beta, gamma if scale_after_normalization else None, variance_epsilon)
+
+
 def dropout(
     x: Any, keep_prob: Any = None, noise_shape: Any = None, seed: Any = None, name: Any = None, rate: Any = None
 ) -> Any:

@@ -25,6 +25,7 @@ from tfmini.v1.framework.dtypes import as_array
 from tfmini.v1.framework.graph import get_default_graph
 from tfmini.v1.framework.namespaces import refuse_options, with_all_keywords
 from tfmini.v1.framework.nests import flatten, flatten_up_to, map_structure
+from tfmini.v1.framework.shapes import common_shape
 from tfmini.v1.framework.tensor import Tensor
 from tfmini.v1.ops.sources import convert_to_tensor
 from tfmini.v1.ops.text import decode_csv
@@ -126,9 +127,7 @@ class Dataset(Structured):
         def either(a: Spec, b: Spec) -> Spec:
             if a.dtype != b.dtype:
                 raise ArgumentError(f"cannot concatenate {self} and {dataset}")
-            if a.shape is None or b.shape is None or len(a.shape) != len(b.shape):
-                return Spec(a.dtype, None)
-            return Spec(a.dtype, tuple(x if x == y else None for x, y in zip(a.shape, b.shape, strict=True)))
+            return Spec(a.dtype, common_shape(a.shape, b.shape))
 
         specs = map_structure(either, self.specs, dataset.specs)
         return Dataset(lambda run: itertools.chain(self.elements(run), dataset.elements(run)), specs, self, dataset)
@@ -160,13 +159,14 @@ class Dataset(Structured):
 
     def shuffle(self, buffer_size: Any, seed: Any = None, reshuffle_each_iteration: Any = True) -> "Dataset":
         """Each element is drawn from a buffer of the next `buffer_size`. Only one as large as the data mixes it all."""
-        graph_seed, usual = get_default_graph().seed, random.SystemRandom().random()
+        graph, usual = get_default_graph(), random.SystemRandom().random()
+        graph.random_op_count += 1
+        graph_seed, seed = graph.seed, graph.random_op_count if seed is None and graph.seed is not None else seed
         reshuffles = reshuffle_each_iteration is None or reshuffle_each_iteration
 
         def elements(run: Pass) -> Generator[Element]:
             if elements not in run.generators or not reshuffles:
-                is_seeded = graph_seed is not None or seed is not None
-                own = f"{graph_seed} {run[seed]}" if is_seeded else None if reshuffles else usual
+                own = f"{graph_seed} {run[seed]}" if seed is not None else None if reshuffles else usual
                 run.generators[elements] = random.Random(own)
             draws, source = run.generators[elements], iter(self.elements(run))
             buffer = list(itertools.islice(source, _positive(run[buffer_size], "buffer_size")))

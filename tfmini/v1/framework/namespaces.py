@@ -11,7 +11,7 @@ from tfmini.errors import UnsupportedError
 
 _OUT_OF_SCOPE = {
     "Keras": r"\.keras\b",
-    "estimators": r"estimator|feature_column|\.learn\b|tensor_forest|factorization",
+    "estimators": r"estimator|feature_column|\.learn\b|tensor_forest|factorization|boosted_trees",
     "queues": r"queue|reader|coordinator|input_producer|\.(shuffle_)?batch(_join)?$",
     "clusters": r"cluster|\.server|replica|distribute|supervisor|monitored|hook|\.tpu",
     "eager execution": r"eager|gradienttape|\.function$|v2_behavior",

@@ -2,14 +2,14 @@
 
 import copy
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
 from tfmini.errors import ArgumentError
 from tfmini.v1.framework.dtypes import float32
-from tfmini.v1.framework.graph import GraphKeys, get_default_graph
+from tfmini.v1.framework.graph import Graph, GraphKeys, get_default_graph
 from tfmini.v1.framework.namespaces import refuse_options
 
 AUTO_REUSE = "AUTO_REUSE"
@@ -20,24 +20,16 @@ def name_scope(name: str | None, default_name: str | None = None, values: Any = 
     return get_default_graph().name_scope(default_name if name is None else name)
 
 
-def control_dependencies(control_inputs: Any) -> AbstractContextManager[Any]:
-    """The operations made inside run after `control_inputs`."""
-    return get_default_graph().control_dependencies(control_inputs)
+def _of_default_graph(method: Callable[..., Any]) -> Callable[..., Any]:
+    def function(*args: Any, **kwargs: Any) -> Any:
+        return method(get_default_graph(), *args, **kwargs)
+
+    function.__name__, function.__doc__ = method.__name__, method.__doc__
+    return function
 
 
-def device(device_name_or_function: Any) -> AbstractContextManager[Any]:
-    """Changes nothing, since tfmini has no devices."""
-    return nullcontext()
-
-
-def add_to_collection(name: str, value: Any) -> None:
-    """Append `value` to a collection."""
-    get_default_graph().add_to_collection(name, value)
-
-
-def add_to_collections(names: Any, value: Any) -> None:
-    """Append `value` to several collections."""
-    get_default_graph().add_to_collections(names, value)
+control_dependencies, device = map(_of_default_graph, [Graph.control_dependencies, Graph.device])
+add_to_collection, add_to_collections = map(_of_default_graph, [Graph.add_to_collection, Graph.add_to_collections])
 
 
 def get_collection(key: str, scope: str | None = None) -> list[Any]:

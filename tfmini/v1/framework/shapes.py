@@ -79,6 +79,13 @@ def static_shape(dims: Any) -> shapes.Shape:
     return shapes.as_shape([int(dim) if isinstance(dim, float) else dimension_value(dim) for dim in listed])
 
 
+def common_shape(a: shapes.Shape, b: shapes.Shape) -> shapes.Shape:
+    """What is known of a tensor that has either shape."""
+    if a is None or b is None or len(a) != len(b):
+        return None
+    return tuple(one if one == other else None for one, other in zip(a, b, strict=True))
+
+
 class TensorShape:
     """What is known of a tensor's shape before the run."""
 

@@ -12,6 +12,7 @@ from tfmini.graph.shapes import Shape, is_known
 from tfmini.v1.framework.graph import graph_of
 from tfmini.v1.framework.namespaces import refuse_options
 from tfmini.v1.framework.nests import flatten, pack_sequence_as
+from tfmini.v1.framework.shapes import common_shape
 from tfmini.v1.framework.tensor import flat
 from tfmini.v1.framework.wrapping import node_of, scalar, tensor_op
 from tfmini.v1.ops.arrays import reshape
@@ -73,9 +74,7 @@ tables_initializer = no_op  # there are no lookup tables to initialise
 
 
 def _either_shape(_: Shape, a: Shape, b: Shape) -> Shape:
-    if a is None or b is None or len(a) != len(b):
-        return None
-    return tuple(one if one == other else None for one, other in zip(a, b, strict=True))
+    return common_shape(a, b)
 
 
 def _either_gradient(grad: Node, out: Node, test: Node, a: Node, b: Node) -> list[Node | None]:
