@@ -29,6 +29,7 @@ slim = tree("tf.contrib.slim", _LAYERS | _FRAMEWORK | _LAYER_MODULES)
 rnn = namespace(
     "tf.contrib.rnn",
     *(wrappers.InputProjectionWrapper, wrappers.OutputProjectionWrapper, unrolling.stack_bidirectional_dynamic_rnn),
+    core_rnn_cell=rnn_cell,
     **_names(unrolling) | {name: value for name, value in vars(rnn_cell).items() if name[0] != "_"},
 )
 seq2seq = namespace("tf.contrib.seq2seq", sequence_losses.sequence_loss)
