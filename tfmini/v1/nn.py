@@ -9,6 +9,7 @@ from tfmini.graph import Node
 from tfmini.layers import normalization
 from tfmini.ops import grouping
 from tfmini.v1 import sampling
+from tfmini.v1.framework.layer import outline
 from tfmini.v1.framework.namespaces import missing
 from tfmini.v1.framework.wrapping import cast_to, fixed, node_of, same_as, tensor_op
 from tfmini.v1.ops.arithmetic import sigmoid as sigmoid
@@ -153,7 +154,9 @@ def moments(x: Any, axes: Any, shift: Any = None, name: Any = None, keepdims: bo
 def batch_normalization(x: Any, mean: Any, variance: Any, offset: Any, scale: Any, variance_epsilon: Any) -> Node:
     """scale × (x − mean) / √(variance + variance_epsilon) + offset"""
     x = node_of(x)
-    return normalization.standardize(x, mean, node_of(variance, x.dtype), offset, scale, variance_epsilon)
+    y = normalization.standardize(x, mean, node_of(variance, x.dtype), offset, scale, variance_epsilon)
+    outline("BatchNormalization", x, y)
+    return y
 
 
 @tensor_op("batchnorm")

@@ -66,7 +66,8 @@ def read_architecture(subject: Subject, to_run: bool = False) -> Architecture:
                     last = reader.add_call(call, list(reader.blocks)[-1:])
                 return Architecture(list(reader.blocks.values()), [last])
     first_inputs = next(step.inputs for step in steps if isinstance(step, Call) or step is steps[-1])
-    batches = [node for node in plain if node.is_constant and len(node.shape or ()) > 2][:1]  # as of pictures
+    firsts = {source for step in steps for source in step.inputs[:1]}
+    batches = [node for node in plain if node.is_constant and len(node.shape or ()) > 2 and node in firsts]
     inputs = [*subject.inputs] or [node for node in plain if node.is_placeholder] or batches or [*first_inputs]
     return _Reader(inputs, subject.outputs).read()
 

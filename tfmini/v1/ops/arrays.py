@@ -11,6 +11,7 @@ from tfmini.graph.shapes import axis_of, same
 from tfmini.ops.joining import with_length
 from tfmini.ops.shaping import length
 from tfmini.v1.framework.dtypes import numpy_dtype
+from tfmini.v1.framework.layer import outline
 from tfmini.v1.framework.shapes import static_shape
 from tfmini.v1.framework.wrapping import Function, cast_to, fixed, known_value, node_of, same_as, sizes_of, tensor_op
 from tfmini.v1.ops import checks
@@ -219,7 +220,8 @@ def one_hot(
     given = next((node_of(value) for value in (on_value, off_value) if value is not None), None)
     dtype = numpy_dtype(dtype) if dtype is not None else float32 if given is None else given.dtype
     if given is None:
-        return ops.cast(hits, dtype)
+        outline("OneHot", indices, rows := ops.cast(hits, dtype))
+        return rows
     on, off = 1 if on_value is None else on_value, 0 if off_value is None else off_value
     return ops.where(hits, node_of(on, dtype), node_of(off, dtype))
 

@@ -154,7 +154,7 @@ def _first_pass(inputs: Sequence[Array], body: Body, test: int, kept: tuple[int,
     return [len(steps), *states, *(map(np.stack, zip(*steps, strict=True)) if steps else empty)]
 
 
-@op(takes=OTHER, returns=int32, shape=lambda *_, **__: (), family="logic")
+@op(takes=OTHER, returns=int32, shape=lambda *_, **__: (), family="plumbing", hidden=True)
 def _count_steps(*inputs: Array, body: Body, test: int) -> Array:
     """How many steps a loop takes before the node `test` of its body is false."""
     return _first_pass(inputs, body, test, None)[0]
