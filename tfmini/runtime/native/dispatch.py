@@ -11,7 +11,7 @@ from functools import cache
 from tfmini.runtime.native import jit
 from tfmini.runtime.native.emitter import Function
 from tfmini.runtime.native.entry import binder, print_entry
-from tfmini.runtime.native.threads import Pool, Step, call_kernel
+from tfmini.runtime.native.threads import Pool, Step, call_alone
 
 # A step whose CODE is 0 is a loop. Its own steps follow these words, and then its moves.
 Loop = IntEnum("Loop", "CODE BYTES COUNT_AT MOVES BODY", start=0)
@@ -72,7 +72,7 @@ def _print_run(pool: Pool) -> Function:
                 with shared:
                     f.return_if(f.call(pool.share, step) != 0, 1)
                 with alone:
-                    f.return_if(call_kernel(f, step, 0, words.load(Step.ITEMS), 0) != 0, 1)
+                    f.return_if(call_alone(f, step) != 0, 1)
     return f
 
 

@@ -27,7 +27,7 @@ class Call(NamedTuple):
     purpose: str  # the nodes that it computes
     source: str
     arrays: list[np.ndarray]
-    items: int
+    items: range
     cost: float
     scratch_bytes: int
 
@@ -45,12 +45,16 @@ class Apart(NamedTuple):
 Item = Call | Repeat | Apart
 
 
-def calls_in(steps: Sequence[Item]) -> Iterator[Call]:
+def steps_in(steps: Sequence[Item]) -> Iterator[Item]:
+    """These steps, and all those inside them."""
     for step in steps:
-        if isinstance(step, Call):
-            yield step
-        else:
-            yield from calls_in(step.body if isinstance(step, Repeat) else [*chain(*step.parts)])
+        yield step
+        if not isinstance(step, Call):
+            yield from steps_in(step.body if isinstance(step, Repeat) else [*chain(*step.parts)])
+
+
+def calls_in(steps: Sequence[Item]) -> Iterator[Call]:
+    return (step for step in steps_in(steps) if isinstance(step, Call))
 
 
 def cost_of(steps: Sequence[Item]) -> float:
@@ -69,12 +73,12 @@ class Linked:
         self.steps, self._dispatcher = steps, dispatcher()
         sources = [call.source for call in calls_in(steps)]
         self._codes = dict(zip(sources, jit.compile_kernels(sources), strict=True))
-        self._scratches: list[np.ndarray] = []
         self._words: list[int] = []
         self._slots: list[int] = []  # which words are addresses in arrays
         threads = self._dispatcher.pool.usable
         self._least_share = SHARED_KERNEL * (1 if (cost or cost_of(steps)) >= SHARED_PROGRAM else 4)
-        self._add(steps, threads, self._scratch_for(steps, threads))
+        self._scratch = self._scratch_for(steps)
+        self._add(steps, threads, self._scratch)
         self._table = np.array(self._words, np.int64)
         self._is_long = cost is not None or cost_of(steps) > _LONG
         self.call = self.taking([])
@@ -86,7 +90,7 @@ class Linked:
             (start + 8 * slot, at, offset) for at, buffer in enumerate(buffers) for slot, offset in self._within(buffer)
         ]
         header = [start, end, self._is_long, len(slots), *[0] * (ARGUMENTS - Header.BUFFER + len(buffers))]
-        owner = (self.steps, self._codes, self._scratches, self._table)
+        owner = (self.steps, self._codes, self._scratch, self._table)
         return self._dispatcher.bind(np.array([*header, *chain(*slots)], np.int64), owner)
 
     def _within(self, array: np.ndarray, since: int = 0) -> Iterator[tuple[int, int]]:
@@ -94,11 +98,11 @@ class Linked:
         (low, high), first = byte_bounds(array), array.ctypes.data
         return ((slot, self._words[slot] - first) for slot in self._slots[since:] if low <= self._words[slot] < high)
 
-    def _scratch_for(self, steps: Sequence[Item], threads: int) -> np.ndarray:
-        """A line for each thread. A worker that is late for one program may join in the next, so all have one."""
+    def _scratch_for(self, steps: Sequence[Item]) -> np.ndarray:
+        """A line for each part, and for each thread of the pool: one that is late for a step may join in the next."""
+        parts = max((len(step.parts) for step in steps_in(steps) if isinstance(step, Apart)), default=0)
         most = max((call.scratch_bytes for call in calls_in(steps)), default=0)
-        self._scratches.append(aligned((1 if threads == 1 else self._dispatcher.pool.size, most), np.dtype(np.uint8)))
-        return self._scratches[-1]
+        return aligned((max(parts, self._dispatcher.pool.size), most), np.dtype(np.uint8))
 
     def _add(self, steps: Sequence[Item], threads: int, scratch: np.ndarray) -> None:
         for step in steps:
@@ -110,22 +114,22 @@ class Linked:
             elif isinstance(step, Repeat):
                 self._add_loop(step, threads, scratch)
             else:
-                self._add_heading(self._dispatcher.apart, len(step.parts), cost_of([step]), threads, scratch)
-                self._add_parts(step.parts)
+                self._add_heading(self._dispatcher.apart, range(len(step.parts)), cost_of([step]), threads, scratch)
+                self._add_parts(step.parts, scratch)
             self._words[start + Step.BYTES] = 8 * (len(self._words) - start)
 
-    def _add_heading(self, code: jit.Code, items: int, cost: float, most_threads: int, scratch: np.ndarray) -> None:
-        threads = max(1, min(most_threads, items, int(cost / self._least_share)))
-        pieces = max(1, min(_MOST_PIECES, items // threads, int(cost / threads / _PIECE)))
-        self._words += [code.address, 0, items, threads, pieces, scratch.ctypes.data, scratch.shape[1]]
+    def _add_heading(self, code: jit.Code, items: range, cost: float, most_threads: int, scratch: np.ndarray) -> None:
+        threads = max(1, min(most_threads, len(items), int(cost / self._least_share)))
+        pieces = max(1, min(_MOST_PIECES, len(items) // threads, int(cost / threads / _PIECE)))
+        self._words += [code.address, 0, items.start, items.stop, threads, pieces, scratch.ctypes.data, scratch.shape[1]]
         self._dispatcher.hire(threads)
 
-    def _add_parts(self, parts: list[list[Item]]) -> None:
+    def _add_parts(self, parts: list[list[Item]], scratch: np.ndarray) -> None:
         edges = len(self._words)
         self._words += [8 * (len(parts) + 1)] * (len(parts) + 1)
-        for at, part in enumerate(parts, 1):
-            self._add(part, 1, self._scratch_for(part, 1))
-            self._words[edges + at] = 8 * (len(self._words) - edges)
+        for at, part in enumerate(parts):
+            self._add(part, 1, scratch[at:])
+            self._words[edges + at + 1] = 8 * (len(self._words) - edges)
 
     def _add_loop(self, loop: Repeat, threads: int, scratch: np.ndarray) -> None:
         start, since = len(self._words), len(self._slots)

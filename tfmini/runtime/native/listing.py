@@ -20,7 +20,7 @@ def listing(programs: Mapping[str, Linked], python: str | None) -> str:
 def _lines(steps: Sequence[Item], names: Mapping[str, str]) -> Iterator[str]:
     for step in steps:
         if isinstance(step, Call):
-            shared = f" (in {step.items} items for the threads)" if step.items > 1 else ""
+            shared = f" (in {len(step.items)} items for the threads)" if len(step.items) > 1 else ""
             yield f"  {names[step.source]:<10} {step.name}{shared}"
             yield from [f"  {'':<10}   for {step.purpose}"] if step.purpose else []
         elif isinstance(step, Repeat):

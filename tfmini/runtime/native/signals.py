@@ -1,11 +1,17 @@
-"""Ctrl-C in a long run. Python handles it only when it is asked to, so a kernel asks every so often."""
+"""Ctrl-C in a long run. Python handles it only when it is asked to, so a run pauses every so often to ask.
 
+Only the thread that runs the program can ask. So long work that threads share is cut into slices, with pauses between.
+"""
+
+import math
 from collections.abc import Sequence
+from itertools import chain, pairwise
 
 import numpy as np
 
+from tfmini.runtime.native.dispatch import dispatcher
 from tfmini.runtime.native.entry import call_python
-from tfmini.runtime.native.linking import Apart, Item, Repeat, cost_of
+from tfmini.runtime.native.linking import Apart, Call, Item, Repeat, cost_of
 from tfmini.runtime.native.steps import Steps
 
 CYCLES_TO_CTRL_C = 1e8  # some 30 ms
@@ -15,18 +21,41 @@ def interruptible(items: Sequence[Item]) -> list[Item]:
     """The same steps, with pauses in which Ctrl-C stops them. They must not write to variables."""
     paused: list[Item] = []
     unanswered = 0.0
-    for item in items:
+    for item in chain.from_iterable(map(_slices, items)):
         cost = cost_of([item])
         if cost > CYCLES_TO_CTRL_C and isinstance(item, Repeat):
             item = item._replace(body=[_pause(cost / int(item.turns)), *interruptible(item.body)])
-        elif cost > CYCLES_TO_CTRL_C and isinstance(item, Apart):
-            pause = _pause(cost / len(item.parts))
-            item = Apart([[pause, *interruptible(part)] for part in item.parts])
         paused.append(item)
         if (unanswered := unanswered + cost) > CYCLES_TO_CTRL_C:
             paused.append(_pause(unanswered))
             unanswered = 0
     return paused
+
+
+def _slices(item: Item) -> list[Item]:
+    """Steps that do the same work one after another, each with enough of it for all the threads."""
+    threads = dispatcher().pool.usable
+    count = int(cost_of([item]) / threads / CYCLES_TO_CTRL_C)
+    if count < 2 or isinstance(item, Repeat):
+        return [item]
+    if isinstance(item, Call):
+        size = threads * math.ceil(len(item.items) / count / threads)
+        stretches = [item.items[start : start + size] for start in range(0, len(item.items), size)]
+        return [item._replace(items=own, cost=item.cost * len(own) / len(item.items)) for own in stretches]
+    # The parts are alike, so their first steps can all be done before any of their second steps.
+    stages = zip(*([one for step in part for one in _turns(step, count)] for part in item.parts), strict=True)
+    return [Apart([[step] for step in stage]) for stage in stages]
+
+
+def _turns(loop: Item, count: int) -> list[Item]:
+    """A loop as at most so many shorter ones."""
+    if not isinstance(loop, Repeat):
+        return [loop]
+    edges = sorted({int(loop.turns) * at // count for at in range(count + 1)})
+    return [
+        Repeat(np.array(stop - start, np.int64), [(one, rows[start:]) for one, rows in loop.moving], loop.body)
+        for start, stop in pairwise(edges)
+    ]
 
 
 def _pause(cycles: float) -> Item:

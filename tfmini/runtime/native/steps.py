@@ -27,7 +27,7 @@ class Steps:
         k = Kernel()
         yield k
         if k.items:
-            self.list.append(Call(name, self._purpose, k.source, k.arrays, k.items, k.cost, k.scratch_bytes))
+            self.list.append(Call(name, self._purpose, k.source, k.arrays, range(k.items), k.cost, k.scratch_bytes))
 
     @contextmanager
     def repeat(self, count: Any, moving: Sequence[tuple[np.ndarray, np.ndarray]] = ()) -> Iterator[None]:

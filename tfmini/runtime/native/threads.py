@@ -21,7 +21,7 @@ from tfmini.runtime.native.values import INDEX, Value, constant
 from tfmini.runtime.store import aligned
 
 # The words of a step in a program's table. The addresses of the kernel's arrays follow them.
-Step = IntEnum("Step", "CODE BYTES ITEMS THREADS PIECES SCRATCH SCRATCH_BYTES ARRAYS", start=0)
+Step = IntEnum("Step", "CODE BYTES FIRST LAST THREADS PIECES SCRATCH SCRATCH_BYTES ARRAYS", start=0)
 Desk = IntEnum("Desk", "UNCLAIMED UNFINISHED STEP THREADS ASLEEP BELL", start=0)
 _DESK_WORDS = 16  # two cache lines, as processors fetch them in pairs
 # A waiting thread offers its core to others after each round of spins. After some 0.3 ms of rounds, a worker sleeps.
@@ -85,11 +85,11 @@ class Pool:
             f.return_if(left <= 0, 0)
             # The caller now waits for this piece, so the step stays as it is.
             step = desk.load(Desk.STEP)
-            items, threads, pieces = (f.at(step).load(word) for word in (Step.ITEMS, Step.THREADS, Step.PIECES))
+            start, end, threads, pieces = map(f.at(step).load, (Step.FIRST, Step.LAST, Step.THREADS, Step.PIECES))
             piece = (number + 1) * pieces - left
-            first, last = (edge * items // (threads * pieces) for edge in (piece, piece + 1))
+            first, last = (start + edge * (end - start) // (threads * pieces) for edge in (piece, piece + 1))
             is_wanted = _read(self._failed(f)) == 0
-            with f.when(is_wanted), f.when(call_kernel(f, step, first, last, thread) != 0):
+            with f.when(is_wanted), f.when(_call_kernel(f, step, first, last, thread) != 0):
                 _change(self._failed(f), "xchg", 1)
             _change(desk[Desk.UNFINISHED], "sub", 1)
         return f
@@ -106,9 +106,9 @@ class Pool:
         """share(step): run its kernel on its threads. It gives what the kernel does."""
         f = Function("share", ["step"])
         (step,), desks = f.parameters, self._desks(f)
-        items, threads, pieces = (f.at(step).load(word) for word in (Step.ITEMS, Step.THREADS, Step.PIECES))
+        threads, pieces = map(f.at(step).load, (Step.THREADS, Step.PIECES))
         with f.when(_change(self._taken(f), "xchg", 1) != 0):  # by a session in another thread
-            f.return_(call_kernel(f, step, 0, items, 0))
+            f.return_(call_alone(f, step))
         for count in f.range(threads):
             desk = desks[threads - 1 - count]
             for word, value in {Desk.STEP: step, Desk.THREADS: threads, Desk.UNFINISHED: pieces}.items():
@@ -150,7 +150,12 @@ class Pool:
         return [serve, f]
 
 
-def call_kernel(f: Function, step: Value, first: Index, last: Index, thread: Index) -> Value:
+def call_alone(f: Function, step: Value) -> Value:
+    """Do all of a step's items on this thread."""
+    return _call_kernel(f, step, f.at(step).load(Step.FIRST), f.at(step).load(Step.LAST), 0)
+
+
+def _call_kernel(f: Function, step: Value, first: Index, last: Index, thread: Index) -> Value:
     words = f.at(step)
     scratch = words.load(Step.SCRATCH) + words.load(Step.SCRATCH_BYTES) * thread
     return f.call(words.load(Step.CODE), step + Step.ARRAYS * INDEX.itemsize, first, last, scratch)
