@@ -156,15 +156,17 @@ def test_only_the_recurrence_stays_in_the_loops():
     )
 
 
-def test_a_long_loop_is_compiled_from_its_first_step():
+def test_a_long_loop_is_compiled_without_being_interpreted():
     x = tf.placeholder(tf.int32, [None])
     totals = tf.scan(tf.add, x, 0)
-    fixed = tf.scan(tf.add, tf.range(6000), 0)[-1]  # of constants alone, which must not be taken from the sketch
+    fixed = tf.scan(tf.add, tf.range(6000), 0)[-1]  # of constants alone
     start = tf.var(fixed)
     session = tf.Session()
     assert session.run([totals[-1], fixed, start + 0], {x: np.ones(6000, int)}) == [6000, 17997000, 17997000]
     assert session.last_tier != "interpreter"
     assert session.run(1 // (totals[-1] - 1), {x: np.ones(6000, int)}) == 0  # after one step, that would fail
+    with pytest.raises(tf.Error, match="keep its shape"):
+        session.run(tf.scan(lambda s, at: s + at, rows := tf.placeholder(), 0.0), {rows: np.ones((6000, 2))})
     with pytest.raises(OutOfRangeError, match="at item 5999"):
         session.run(tf.scan(lambda s, at: s + tf.gather([1], at), x, 0), {x: np.arange(6000) // 5999})
 

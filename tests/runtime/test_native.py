@@ -14,8 +14,8 @@ from tests.tiers import agree, run
 pytest.importorskip("llvmlite")
 from llvmlite import binding
 
-from tfmini.runtime.native import epochs, jit
-from tfmini.runtime.native.linking import calls_in
+from tfmini.runtime.native import epochs, jit, signals
+from tfmini.runtime.native.linking import Apart, calls_in, cost_of
 
 on_x86 = pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="runs x86 code")
 
@@ -212,6 +212,26 @@ def test_epochs_in_several_calls_on_bytes(monkeypatch, tier, steps_in_a_call):
     assert_array_equal(totals, np.add.reduceat(data.sum(1)[order], [0, 4, 8], axis=1))
 
 
+@pytest.mark.parametrize("reverse", [False, True])
+def test_long_work_is_cut_into_slices_between_which_ctrl_c_is_answered(monkeypatch, reverse):
+    """A worker cannot ask about signals, so no step that threads share may be long."""
+    monkeypatch.setattr(signals, "CYCLES_TO_CTRL_C", 5000)
+    monkeypatch.setattr(signals.dispatcher().pool, "usable", 1)
+    rng, x = np.random.default_rng(0), tf.placeholder(shape=[97, 17, 24])
+    weights = tf.var(rng.normal(0, 0.2, (24, 24)).astype("f"))
+    states = tf.scan(lambda h, item: tf.tanh(h @ weights + item), x, tf.zeros([17, 24]), reverse=reverse)
+    fetches, feeds = [states @ tf.tile(weights, [1, 4])], {x: rng.normal(size=x.shape)}
+    agree("native", fetches, feeds, runs=1)
+
+    session = tf.Session(tier="native")
+    session.run(fetches, feeds)
+    steps = session._store.reader.whole.linked.steps
+    loops = [step for step in steps if isinstance(step, Apart)]
+    products = [step for step in steps if getattr(step, "name", "") == "product"]
+    assert min(len(loops), len(products)) > 5
+    assert max(cost_of([step]) for step in loops + products) < cost_of(steps) / 10
+
+
 def test_machine_code_is_freed_with_its_session():
     x, session = tf.placeholder(shape=[123]), tf.Session(tier="native")
     session.run(x * 0.321, {x: np.ones(123)})
@@ -230,6 +250,17 @@ def test_a_large_run_is_compiled_without_being_interpreted(monkeypatch):
     got = session.run(distances[:: 2**19], {x: values[:, None]})
     assert session.last_tier == "native"
     assert_allclose(got, abs(values[:: 2**19, None] - values[:500]).mean(1), 1e-5)
+
+
+@pytest.mark.slow
+def test_a_convolutional_network_trains_natively_from_its_first_step(monkeypatch):
+    x, kernels = tf.placeholder(shape=[256, 28, 28, 1]), tf.var(np.ones((5, 5, 1, 4), "f"))
+    session, step = tf.Session(), tf.SGD(1.0).minimize(tf.reduce_mean(tf.conv2d(x, kernels) * [1, 2, 3, 4]))
+    session.run(kernels)
+    monkeypatch.setattr(session._runner, "interpret", None)
+    session.run(step, {x: np.ones(x.shape, "f")})
+    assert session.last_tier == "native"
+    assert_allclose(session.snapshot()[kernels][0, 0, 0], [0.75, 0.5, 0.25, 0], atol=1e-5)
 
 
 def test_mistakes_in_a_large_run_are_still_explained():

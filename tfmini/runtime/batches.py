@@ -75,8 +75,8 @@ def _checked_order(order: Any, batch_size: int, data: Sequence[np.ndarray]) -> n
     order = np.asarray(order)
     if order.ndim != 2 or order.dtype.kind not in "iu" or not order.size:
         raise ArgumentError("order must be row numbers, as a matrix with one line for each epoch")
-    if batch_size < 1:
-        raise ArgumentError(f"batch_size must be at least 1, not {batch_size}")
+    if not isinstance(batch_size, int | np.integer) or batch_size < 1:
+        raise ArgumentError(f"batch_size must be a whole number, at least 1, not {batch_size!r}")
     lengths = {len(array) if array.ndim else None for array in data}
     if len(lengths) != 1 or None in lengths:
         raise ShapeError(f"the arrays of the data must all have the same number of rows, not {lengths or 'none'}")

@@ -10,7 +10,6 @@ from numpy import ndarray
 
 from tfmini.graph import Node
 from tfmini.graph.dtypes import to_array
-from tfmini.runtime.loops import pure_loop
 from tfmini.runtime.plan import Plan
 
 if TYPE_CHECKING:
@@ -48,13 +47,12 @@ _CONVERSION = """
 class Request:
     """`run(values)` gives the results for these values of the feeds, and makes the writes. `runner` is a Runner."""
 
-    __slots__ = ("can_be_sketched", "dtypes", "fetches", "is_pure", "plan", "programs", "rebuild", "run", "waiting")
+    __slots__ = ("dtypes", "fetches", "is_pure", "plan", "programs", "rebuild", "run", "waiting")
 
     def __init__(self, fetches: list[Node], plan: Plan, rebuild: Callable[[list[Any]], Any], runner: Any) -> None:
         self.fetches, self.plan, self.rebuild = fetches, plan, rebuild
         self.dtypes = [node.dtype for node in plan.feeds]
         self.is_pure = all(node.op.pure for node in plan.steps)
-        self.can_be_sketched = self.is_pure and any(node.op is pure_loop for node in plan.steps)
         self.programs: dict[Shapes, CompiledPlan] = {}
         self.waiting: dict[Shapes, tuple[int, int]] = {}  # for shapes without a program: since when, and how many runs
         self.run: Callable[[Collection[Any]], list[Any]] = _binder(len(self.dtypes))(

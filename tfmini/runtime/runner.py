@@ -12,6 +12,7 @@ from numpy import ndarray
 from tfmini.errors import Error
 from tfmini.graph import Variable
 from tfmini.graph.origin import caller
+from tfmini.runtime import heavy
 from tfmini.runtime.cache import RUNS_TO_REPLACE, ProgramCache
 from tfmini.runtime.calls import CheckFailed, Outcomes, ShapeChanged
 from tfmini.runtime.feeds import checked_feeds
@@ -20,17 +21,16 @@ from tfmini.runtime.interpreter import Values
 from tfmini.runtime.plan import Plan
 from tfmini.runtime.request import Request, Shapes
 from tfmini.runtime.safeguards import interpret_checked
-from tfmini.runtime.sketching import is_sketched, sketch
 from tfmini.runtime.store import Store
 from tfmini.runtime.tiers import has_native_tier
 
 if TYPE_CHECKING:
     from tfmini.runtime.compiler.program import CompiledPlan
+    from tfmini.runtime.compiler.tracing import IRFunction
 
 # Compiling costs about ten interpreted runs. That is felt only on a large plan, or with many small ones.
 _LARGE_PLAN, _MANY_PROGRAMS = 1000, 32
 _FEW_RUNS = 100  # what has come twice is taken to come so often
-_LARGE_EXAMPLE, _LARGE_RUN = 2**19, 2**25  # bytes: of feeds and variables, and of feeds times ops
 _NEEDLESS_STOP = (
     "compiled code stopped at a check that the interpreter passes, so this result is the interpreter's. "
     "Either rounding decides whether this run fails, or tfmini's compiler has a fault"
@@ -72,59 +72,43 @@ class Runner:
         return self._finish(request.plan, computed)
 
     def run_slowly(self, request: Request, values: Collection[Any]) -> list[Any]:
-        """Interpret a run, and compile it if its time has come."""
-        arrays = checked_feeds(request.plan.feeds, values)
-        self.initialise(request.plan.reads)
-        computed = self._example(request, arrays) if request.can_be_sketched and self.tier != "interpreter" else {}
-        is_long = any(map(is_sketched, computed.values()))
-        tier = self._tier_due(request, _shapes(arrays), is_long)
-        if not computed and (tier or self._may_repay_at_once(request, arrays)):
-            hollow, runs_that_repay = self._hollow_run(request.plan, arrays)
-            if hollow and (tier or runs_that_repay < 1):
-                return self._run_again(request, arrays, self._compile(request, hollow, tier or "native", _FEW_RUNS), {})
-        computed = computed or self.interpret(request.plan, arrays)
-        if tier:
-            program = self._compile(request, computed, tier, 1 if is_long else _FEW_RUNS)
-            if self.tier != "auto" or is_long:
-                return self._run_again(request, arrays, program, computed)
-        return self._finish(request.plan, self.interpret(request.plan, arrays) if is_long else computed)
+        """A run that has no program, or whose program is due to go native."""
+        plan, arrays = request.plan, checked_feeds(request.plan.feeds, values)
+        self.initialise(plan.reads)
+        if self.tier != "interpreter" and plan.writes.keys() <= self.store.arrays.keys():
+            if tier := self._tier_due(request, _shapes(arrays)):
+                program, example = self._compile(request, arrays, tier, _FEW_RUNS)
+                if example and self.tier == "auto":
+                    return self._finish(plan, example)
+                return self._run_new(request, arrays, program, example)
+            if at_once := self._compile_if_heavy(request, arrays):
+                return self._run_new(request, arrays, at_once, {})
+        return self._finish(plan, self.interpret(plan, arrays))
 
-    def _may_repay_at_once(self, request: Request, arrays: Sequence[ndarray]) -> bool:
-        """Whether a run is so large, as on a whole test set, that compiling it may be quicker than interpreting it."""
-        is_large = sum(array.nbytes for array in arrays) * min(len(request.plan.steps), 32) >= _LARGE_RUN
-        is_free = self.tier == "auto" and not self._cache.is_full and _shapes(arrays) not in request.programs
-        return is_large and is_free and request.plan.writes.keys() <= self.store.arrays.keys() and has_native_tier()
-
-    def _hollow_run(self, plan: Plan, arrays: Sequence[ndarray]) -> tuple[Values, float]:
-        """An example that has only shapes, if a real one would take much time or memory; else an empty one."""
-        given = self._given(plan, arrays)
-        if sum(array.nbytes for array in given.values()) < _LARGE_EXAMPLE:
-            return {}, math.inf
-        from tfmini.runtime.compiler.hollow import hollow_run
-
-        return hollow_run(plan, given) or ({}, math.inf)
-
-    def _example(self, request: Request, arrays: Sequence[ndarray]) -> Values:
-        """A run to compile from. If it has long loops it is only a sketch, and if it is large it may be hollow."""
-        plan = request.plan
-        if request.can_be_sketched:
-            values = sketch(plan, self._given(plan, arrays), self._on_outer_product)
-        else:
-            values, _ = self._hollow_run(plan, arrays)
-        return values or self.interpret(plan, arrays)
-
-    def _tier_due(self, request: Request, shapes: Shapes, is_long: bool) -> str | None:
-        """The tier to compile this run for, if it should be compiled now."""
-        if self.tier == "interpreter" or not request.plan.writes.keys() <= self.store.arrays.keys():
-            return None
+    def _tier_due(self, request: Request, shapes: Shapes) -> str | None:
+        """The tier to compile this run for, if it has come often enough."""
         if program := request.programs.get(shapes):
             if program.runs_until_native <= 0 and not has_native_tier():
                 program.runs_until_native = math.inf
             return "native" if program.runs_until_native <= 0 else None
-        if self.tier != "auto" or is_long:
-            return self.tier if self._cache.admits(request, shapes, after=1) else None
-        runs = 2 if len(request.plan.steps) < _LARGE_PLAN and len(self._cache) < _MANY_PROGRAMS else 10
-        return "auto" if self._cache.admits(request, shapes, after=runs) else None
+        is_cheap = len(request.plan.steps) < _LARGE_PLAN and len(self._cache) < _MANY_PROGRAMS
+        runs = 1 if self.tier != "auto" else 2 if is_cheap else 10
+        return self.tier if self._cache.admits(request, shapes, after=runs) else None
+
+    def _compile_if_heavy(self, request: Request, arrays: Sequence[ndarray]) -> CompiledPlan | None:
+        """A program for a run that has not come often, if that is quicker than interpreting it."""
+        plan, given = request.plan, self._given(request.plan, arrays)
+        if self._cache.is_full or _shapes(arrays) in request.programs:
+            return None
+        is_long, runs = heavy.has_long_loops(plan, given), _FEW_RUNS if heavy.trains_convolutions(plan, given) else 1
+        may_go_native = (runs > 1 or heavy.is_huge(plan, given)) and has_native_tier()
+        if not (is_long or may_go_native) or not (traced := _trace_from_shapes(request, given)):
+            return None
+        from tfmini.runtime.compiler.costs import runs_that_repay_native
+
+        if not is_long and runs <= runs_that_repay_native(traced):
+            return None
+        return self._keep(request, arrays, self.build(plan, traced, self.tier, runs))
 
     def _finish(self, plan: Plan, computed: Values) -> list[Any]:
         results = [None if node.is_group else computed[node].copy()[()] for node in plan.results]
@@ -137,8 +121,8 @@ class Runner:
         program.refresh()
         self.store.reader, self.last_tier, program.last_used = program, program.tier, self._cache.clock
 
-    def _run_again(self, request: Request, arrays: Sequence[ndarray], program: CompiledPlan, example: Values) -> Any:
-        """Make the run that was interpreted as an example, in the program that was compiled from it."""
+    def _run_new(self, request: Request, arrays: Sequence[ndarray], program: CompiledPlan, example: Values) -> Any:
+        """Make the run that a program has just been compiled for. `example` is that run, if it was interpreted."""
         self.switch_to(program)
         try:
             return program.repeat(example, arrays)
@@ -167,7 +151,7 @@ class Runner:
         if _shapes(arrays) not in request.programs:
             programs, examples = self._prepare_loop(request, [arrays], steps)
             if programs:
-                return self._run_again(request, arrays, programs[0], *examples.values())
+                return self._run_new(request, arrays, programs[0], *examples.values())
         return request.run(arrays)
 
     def _prepare_loop(
@@ -188,30 +172,50 @@ class Runner:
         for arrays in samples:
             program = request.programs.get(shapes := _shapes(arrays))
             if program is None or (runs > program.runs_that_repay and has_native_tier()):
-                examples[shapes] = self._example(request, arrays)
-                program = self._compile(request, examples[shapes], self.tier, runs)
+                program, examples[shapes] = self._compile(request, arrays, self.tier, runs)
             programs.append(program)
             runs = math.inf if program.tier == "native" else 0  # the last batch goes where the full ones do
         return programs, examples
 
-    def build(self, plan: Plan, example: Values, tier: str, runs: float = 0) -> CompiledPlan:
-        from tfmini.runtime.compiler.program import CompiledPlan  # a graph that runs once never loads the compiler
+    def _compile(
+        self, request: Request, arrays: Sequence[ndarray], tier: str, runs: float
+    ) -> tuple[CompiledPlan, Values]:
+        """A program, and the interpreted run that it was traced from. A heavy run is traced without one, if it can."""
+        from tfmini.runtime.compiler.tracing import trace  # a graph that runs once never loads the compiler
+
+        plan, given = request.plan, self._given(request.plan, arrays)
+        is_heavy = heavy.is_large(given) or heavy.has_long_loops(plan, given)
+        traced = _trace_from_shapes(request, given) if is_heavy else None
+        example = {} if traced else self.interpret(plan, arrays)
+        return self._keep(request, arrays, self.build(plan, traced or trace(plan, example), tier, runs)), example
+
+    def build(self, plan: Plan, traced: IRFunction, tier: str, runs: float = 0) -> CompiledPlan:
+        from tfmini.runtime.compiler.program import CompiledPlan
 
         moves = self.store.moves
         try:
-            return CompiledPlan(plan, example, self.store, tier, runs)
+            return CompiledPlan(plan, traced, self.store, tier, runs)
         finally:
             if self.store.moves != moves:
                 self.forget_programs()
 
-    def _compile(self, request: Request, example: Values, tier: str, runs: float = 0) -> CompiledPlan:
-        program = self.build(request.plan, example, tier, runs)
-        self._cache.add(request, _shapes([example[node] for node in request.plan.feeds]), program)
+    def _keep(self, request: Request, arrays: Sequence[ndarray], program: CompiledPlan) -> CompiledPlan:
+        self._cache.add(request, _shapes(arrays), program)
         return program
 
     def forget_programs(self) -> None:
         self._cache.clear()
         self.store.reader = None
+
+
+def _trace_from_shapes(request: Request, given: Values) -> IRFunction | None:
+    from tfmini.runtime.compiler.hollow import NeedsExample
+    from tfmini.runtime.compiler.tracing import trace
+
+    try:
+        return trace(request.plan, given) if request.is_pure else None
+    except NeedsExample:
+        return None
 
 
 def as_crash(error: Exception) -> Exception:

@@ -36,9 +36,7 @@ def interpret_checked(
         condition = node.context.guard
         if condition is not None and not values[condition]:
             return _in_branch_not_taken(node, arrays, called)
-        if not arrays and node.op.pure:  # such as a constant: there is nothing to check
-            return apply_op(node, arrays)
-        value = _checked(node, arrays, called)
+        value = checked_value(node, arrays, called)
         if on_outer_product and (error := outer_product_error(node, arrays)):
             on_outer_product(error)
         return value
@@ -57,8 +55,10 @@ def outer_product_error(node: Node, arrays: list[np.ndarray]) -> Error | None:
     return None
 
 
-def _checked(node: Node, arrays: list[np.ndarray], outcomes: Outcomes) -> np.ndarray:
+def checked_value(node: Node, arrays: list[np.ndarray], outcomes: Outcomes) -> np.ndarray:
     """One node's value. Its shape rule runs again, now that every size is known."""
+    if not arrays and node.op.pure:  # such as a constant: there is nothing to check
+        return apply_op(node, arrays)
     try:
         shapes: list[Shape] = [array.shape for array in arrays]
         if node.op.writes:
@@ -85,7 +85,7 @@ def _in_branch_not_taken(node: Node, arrays: list[np.ndarray], outcomes: Outcome
     if node.op.writes:
         return arrays[0]
     try:
-        return _checked(node, arrays, outcomes)
+        return checked_value(node, arrays, outcomes)
     except Error:
         return np.zeros([dim if isinstance(dim, int) else 1 for dim in node.shape or ()], node.dtype)
 

@@ -126,6 +126,7 @@ class Session:
         "native" shows the native tier's program instead: its kernels in order, and then the LLVM IR of each.
         """
         from tfmini.runtime.compiler.listing import list_ir, list_plan
+        from tfmini.runtime.compiler.tracing import trace
 
         if stage not in _STAGES:
             raise ArgumentError.unknown("stage", stage, _STAGES)
@@ -137,7 +138,7 @@ class Session:
             example = self._runner.interpret(request.plan, arrays)
             if stage == "ir":
                 return list_ir(request.plan, example)
-            return self._runner.build(request.plan, example, checked_tier(stage)).listing()
+            return self._runner.build(request.plan, trace(request.plan, example), checked_tier(stage)).listing()
 
     def evaluate(self, fetches: Any, feed_dict: Feeds = None) -> dict[Node, Any]:
         """The value of `fetches` and of all their ancestors, in topological order. Nothing is written."""
@@ -185,7 +186,7 @@ class Session:
         initialise(variables, self._runner)
 
     def on_outer_product(self, error: Error) -> None:
-        """A run has met a vector against a column. Each run is interpreted, and so checked, once for its shapes."""
+        """A run has met a vector against a column. Each run is checked once for its shapes."""
         raise error
 
     def _refuse_if_closed(self) -> None:

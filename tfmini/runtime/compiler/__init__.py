@@ -1,6 +1,7 @@
 """The compiler: from a plan and the shapes of one run to straight-line NumPy. Its files, in the order of its work:
 
 tracing     calls each op's forward with `symbols`, which record what is done to them; constants fold on the way
+hollow      gives it the shapes of a run that would take too long to interpret
 indexing    turns x[key], and its reverse in gradients, into primitives
 nests       turns windows and their products into one primitive, in the memory order that `layouts` chooses
 ir          the intermediate representation (IR) that they record; it merges repeated work and simplifies
@@ -13,6 +14,6 @@ idioms      lowers each primitive to the form in which a tier does it fastest
 schedule    drops unused work, and groups elementwise work that can share a loop
 targets     runs those last passes in the way of one tier
 printer     prints the source, with `statements` and `numpy_nests` for the primitives and `memory` for their buffers
-costs       says when native code repays its compile; `hollow` finds a large run's shapes without making it
+costs       says when native code repays its compile
 program     does all of the above, and runs the source
 """

@@ -1,9 +1,9 @@
 """When native code repays its compile. It is judged from counts, never from a clock, so that a seed repeats exactly."""
 
 import math
-from collections.abc import Iterable
 
 from tfmini.runtime.compiler.ir import LEAVES, VIEWS, IRValue
+from tfmini.runtime.compiler.tracing import IRFunction
 
 # Rough microseconds: of compiling, and of what native code saves in one run.
 _COMPILE_BASE, _COMPILE_PER_VALUE, _COMPILE_MORE = 70_000, 1_200, {"dot": 7_000, "nest": 25_000}
@@ -11,8 +11,8 @@ _SAVED_PER_VALUE, _SAVED_PER_ELEMENT, _SAVED_PER_WINDOW_ELEMENT, _SAVED_PER_MULT
 _SAVED_PER_NEST = 40
 
 
-def runs_that_repay_native(values: Iterable[IRValue]) -> float:
-    work = [(value, 1) for value in values]  # each with how often a run does it
+def runs_that_repay_native(function: IRFunction) -> float:
+    work = [(value, 1) for value in function.ir.needed_for(function.roots)]  # each with how often a run does it
     for value, times in work:
         if value.op == "loop":
             work += [(inner, times * value.detail.count) for inner in value.detail.values.values()]

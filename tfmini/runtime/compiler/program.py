@@ -20,7 +20,7 @@ from tfmini.runtime.compiler.printer import NumPyPrinter
 from tfmini.runtime.compiler.rows import update_by_rows
 from tfmini.runtime.compiler.schedule import is_flat, schedule
 from tfmini.runtime.compiler.targets import Target
-from tfmini.runtime.compiler.tracing import trace
+from tfmini.runtime.compiler.tracing import IRFunction
 from tfmini.runtime.interpreter import Values
 from tfmini.runtime.interrupts import uninterrupted
 from tfmini.runtime.plan import Plan
@@ -33,16 +33,14 @@ if TYPE_CHECKING:
 
 
 class CompiledPlan:
-    """`run(*feeds)` writes the variables and returns the results. `example` is an interpreted run of the plan.
+    """`run(*feeds)` writes the variables and returns the results. `traced` is the plan's trace.
 
     The tier "auto" is native if that repays within so many `runs`, and else NumPy.
     """
 
-    def __init__(self, plan: Plan, example: Values, store: Store, tier: str, runs: float = 0) -> None:
-        traced = pack_updates(update_by_rows(trace(plan, example)), store)
-        self.runs_that_repay = (
-            runs_that_repay_native(traced.ir.needed_for(traced.roots)) if tier == "auto" else math.inf
-        )
+    def __init__(self, plan: Plan, traced: IRFunction, store: Store, tier: str, runs: float = 0) -> None:
+        traced = pack_updates(update_by_rows(traced), store)
+        self.runs_that_repay = runs_that_repay_native(traced) if tier == "auto" else math.inf
         if tier == "native" or (runs > self.runs_that_repay and has_native_tier()):
             from tfmini.runtime.native import tier as native  # it loads LLVM
 

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
+from tfmini.graph import Node
 from tfmini.ops.windows import at_first_maximum, contract, overlap_add, windows
 from tfmini.runtime.compiler import layouts, nests
 from tfmini.runtime.compiler.indexing import added_to_zeros, among_zeros, pick
@@ -105,6 +106,15 @@ class Zeros(Symbol):
         if hasattr(self, "value") or _dtype(part) != self.dtype:
             raise Untraceable
         super().__init__(self.ir, how(self.ir, self.shape, self._normalised(key), as_value(self.ir, part)))
+
+
+def attempt(node: Node, arguments: list[Any]) -> Any:
+    """What a node's forward gives for symbols, or None. The program then calls it on arrays, where any error shows."""
+    try:
+        result = node.op.forward(*arguments, **node.attrs)
+        return result.astype(node.dtype) if isinstance(result, Symbol) else np.asarray(result, node.dtype)
+    except (Untraceable, Exception):
+        return None
 
 
 def as_value(ir: IR, item: Any, dtype: np.dtype | None = None) -> IRValue:

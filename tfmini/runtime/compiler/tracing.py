@@ -7,13 +7,13 @@ import numpy as np
 
 from tfmini.graph import Node, Op, Variable
 from tfmini.ops.loops import LoopValue, every_step, final_state, is_output
-from tfmini.runtime.compiler.ir import IR, IRValue, Untraceable
+from tfmini.runtime.compiler.hollow import NeedsExample, hollow_example
+from tfmini.runtime.compiler.ir import IR, IRValue
 from tfmini.runtime.compiler.loops import Loop
-from tfmini.runtime.compiler.symbols import Symbol, as_value
+from tfmini.runtime.compiler.symbols import Symbol, as_value, attempt
 from tfmini.runtime.interpreter import Steps, Values
 from tfmini.runtime.loops import pure_loop
 from tfmini.runtime.plan import Plan
-from tfmini.runtime.sketching import is_sketched
 
 
 class IRFunction(NamedTuple):
@@ -36,7 +36,10 @@ class IRFunction(NamedTuple):
 
 
 def trace(plan: Plan, example: Values) -> IRFunction:
-    """`example` is an interpreted run with the same shapes: it gives every node's shape, and the constants."""
+    """`example` is an interpreted run with the same shapes: it gives every node's shape, and the constants.
+
+    It may hold only the feeds. Then `hollow_example` works out the rest, or raises NeedsExample.
+    """
     ir = IR()
     known: dict[Node, Any] = {}  # a Symbol, or an array for a node that is the same in every such run
     for node in [*plan.feeds, *plan.reads]:
@@ -75,24 +78,31 @@ def _trace_steps(ir: IR, steps: Steps, known: dict[Node, Any], example: Values, 
     for node, inputs in steps.items():
         ir.node = node
         arguments = [known[source] for source in inputs]
-        if node.op is pure_loop and node not in fetched and _can_trace_loop(node, arguments, example[node].item()):
-            known[node] = _trace_loop(ir, node, arguments, example[node].item().example)
+        if node.op is pure_loop and node not in fetched and _can_trace_loop(node, arguments, example):
+            known[node] = _trace_loop(ir, node, arguments, example[node].item().example if node in example else {})
         elif is_output(node) and isinstance(arguments[0], dict):
             known[node] = Symbol(ir, arguments[0][node.op, node.attrs["position"]])
         else:
-            known[node] = trace_node(ir, node, arguments, example[node])
+            own = example[node] if node in example else hollow_example(node, arguments)
+            known[node] = _trace_node(ir, node, arguments, own)
         if node.op.writes and node.context.guard is not None:
             known[node] = np.where(known[node.context.guard], known[node], arguments[0])
 
 
-def _can_trace_loop(node: Node, arguments: list[Any], done: LoopValue) -> bool:
+def _can_trace_loop(node: Node, arguments: list[Any], example: Values) -> bool:
     """Like an op, a loop is called if it has empty arrays or text. So is one with branches, which may not fail."""
     if any(one.context.guard is not None for one in (node, *node.attrs["plan"].steps)):
         return False
-    values = [value for inner, value in done.example.items() if inner.op is not pure_loop]
-    is_numeric = all(value.size and value.dtype != object for value in values)
-    is_known = not done.is_sketch and not any(isinstance(one, Symbol) for one in arguments)
-    return bool(done.steps) and is_numeric and not is_known
+    if node not in example:
+        lengths = {one.shape[:1] for one in node.attrs["body"].split(arguments)[1]}
+        return len(lengths) == 1 and () not in lengths and all(map(_has_numbers, arguments))
+    done: LoopValue = example[node].item()
+    is_numeric = all(_has_numbers(value) for inner, value in done.example.items() if inner.op is not pure_loop)
+    return bool(done.steps) and is_numeric and any(isinstance(one, Symbol) for one in arguments)
+
+
+def _has_numbers(array: Any) -> bool:
+    return array.size > 0 and array.dtype != object
 
 
 def _trace_loop(ir: IR, node: Node, arguments: list[Any], example: Values) -> dict[tuple[Op, int], IRValue]:
@@ -107,18 +117,20 @@ def _trace_loop(ir: IR, node: Node, arguments: list[Any], example: Values) -> di
     known |= {own: Symbol(loop, one.value) for own, one in known.items() if isinstance(one, Symbol)}
     _trace_steps(loop, plan.steps, known, example, ())
     nexts = {known[own].value: as_value(loop, known[new]) for own, new in zip(body.states, plan.results, strict=True)}
+    if any(before.shape != after.shape for before, after in nexts.items()):
+        raise NeedsExample
     loop.node = node
     loop.close(nexts, [as_value(loop, known[kept]) for kept in plan.kept.values()], histories=())
     outputs = {(final_state, at): ir.view("index", trail, (0,)) for at, trail in enumerate(loop.trails.values())}
     return outputs | {(every_step, at): rows for at, (_, rows) in zip(plan.kept, loop.stacked, strict=True)}
 
 
-def trace_node(ir: IR, node: Node, arguments: list[Any], example: np.ndarray) -> Any:
+def _trace_node(ir: IR, node: Node, arguments: list[Any], example: np.ndarray) -> Any:
     """A Symbol for the node's value, or an array if it is a constant. Failing those, the program will call the op."""
     symbols: list[Any] = [item for item in arguments if isinstance(item, Symbol)]
-    if node.op.pure and not symbols and node.context.guard is None and not is_sketched(example):
+    if node.op.pure and not symbols and node.context.guard is None:
         return example
-    if node.op.pure and all(item.size and item.dtype != object for item in (*symbols, example)):
+    if node.op.pure and all(map(_has_numbers, [*symbols, example])):
         result = attempt(node, arguments)
         if result is None and symbols and isinstance(arguments[0], np.ndarray) and arguments[0].size:
             arguments = [Symbol(ir, as_value(ir, arguments[0])), *arguments[1:]]  # for constant[symbol]
@@ -127,11 +139,3 @@ def trace_node(ir: IR, node: Node, arguments: list[Any], example: np.ndarray) ->
             return result
     values = [as_value(ir, item) for item in arguments]
     return Symbol(ir, ir.add("call", values, node, example.shape, node.dtype))
-
-
-def attempt(node: Node, arguments: list[Any]) -> Any:
-    try:
-        result = node.op.forward(*arguments, **node.attrs)
-        return result.astype(node.dtype) if isinstance(result, Symbol) else np.asarray(result, node.dtype)
-    except (Untraceable, Exception):  # it has just run on arrays, so the symbols are to blame
-        return None
