@@ -5,6 +5,7 @@ import sys
 
 import numpy as np
 import pytest
+from threadpoolctl import ThreadpoolController
 
 import tfmini as tf
 from tests import tiers
@@ -141,3 +142,19 @@ def test_the_stages_of_a_run_as_text():
     assert ir[-2:] == ["%6: float32 [4, 3] = maximum(%4, %5)", "return %6"]
     with pytest.raises(tf.Error, match="no stage 'llvm'"):
         tf.Session().source(a, stage="llvm")
+
+
+@pytest.mark.parametrize(("tier", "side", "threads"), [("auto", 100, 1), ("auto", 220, 2), ("numpy", 100, 2)])
+def test_blas_has_one_thread_for_small_products_until_native_code_repays(tier, side, threads):
+    blas = ThreadpoolController().select(user_api="blas")
+    if not blas.info():
+        pytest.skip("this BLAS has no setting for its threads")
+
+    def most_threads(*_):
+        return np.float32(max(library["num_threads"] for library in blas.info()))
+
+    x, session = tf.placeholder(shape=[side, side]), tf.Session(tier=tier)
+    seen = tf.op(shape=lambda _: ())(most_threads)(x @ x)
+    with blas.limit(limits=2):
+        assert [session.run(seen, {x: np.eye(side)}) for _ in range(3)][-1] == threads
+        assert (session.last_tier, most_threads()) == ("numpy", 2)

@@ -25,7 +25,6 @@ class LoopValue:
     steps: list[StepValues]  # in the order of the items
     final: list[Array]  # the states after the last step
     example: Any = None  # for the compiler: all the values of the first step
-    is_sketch: bool = False  # whether that step was the only one taken, and stands for all
 
     def __repr__(self) -> str:
         return f"<{len(self.steps)} steps of a loop>"
@@ -103,8 +102,6 @@ loop = _Loop(_scan, **LOOP, notation=r"\mathrm{scan}")
 def _every_step(value: Array, *, position: int) -> Array:
     """The values that one node of a loop's body has had, stacked in the order of the items."""
     done: LoopValue = value.item()
-    if done.is_sketch:
-        return np.broadcast_to(first := done.steps[0][position], (len(done.steps), *first.shape))
     if done.steps:
         return np.stack([values[position] for values in done.steps])
     node, body = done.body.nodes[position], done.body

@@ -13,8 +13,8 @@ def checked_tier(tier: str) -> str:
         raise ArgumentError.unknown("tier", tier, TIERS)
     if tier == "native" and not has_native_tier():
         raise MissingExtraError(
-            'tier="native" needs llvmlite 0.45 or later. That is installed with tfmini on the systems '
-            'for which it has a wheel. Elsewhere, tier="auto" runs on NumPy'
+            'tier="native" needs llvmlite 0.45 or later, and permission to run the code that it makes. '
+            'llvmlite is installed with tfmini where it has a wheel. Elsewhere, tier="auto" runs on NumPy'
         )
     return tier
 
@@ -22,6 +22,8 @@ def checked_tier(tier: str) -> str:
 @cache
 def has_native_tier() -> bool:
     try:
-        return importlib.import_module("llvmlite.binding").llvm_version_info >= (20,)
+        binding = importlib.import_module("llvmlite.binding")
+        binding.check_jit_execution()  # a hardened system may forbid running code that was made in memory
     except (ImportError, OSError):
         return False
+    return binding.llvm_version_info >= (20,)

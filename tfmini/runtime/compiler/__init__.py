@@ -15,5 +15,6 @@ schedule    drops unused work, and groups elementwise work that can share a loop
 targets     runs those last passes in the way of one tier
 printer     prints the source, with `statements` and `numpy_nests` for the primitives and `memory` for their buffers
 costs       says when native code repays its compile
+blas        keeps BLAS's threads from slowing small products until then
 program     does all of the above, and runs the source
 """

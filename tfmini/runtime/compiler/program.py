@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from tfmini.runtime.calls import CheckFailed
+from tfmini.runtime.compiler.blas import without_needless_threads
 from tfmini.runtime.compiler.costs import runs_that_repay_native
 from tfmini.runtime.compiler.idioms import SMALL, for_numpy
 from tfmini.runtime.compiler.ir import ASSUMPTION, IRValue
@@ -19,6 +20,7 @@ from tfmini.runtime.compiler.packing import pack_updates
 from tfmini.runtime.compiler.printer import NumPyPrinter
 from tfmini.runtime.compiler.rows import update_by_rows
 from tfmini.runtime.compiler.schedule import is_flat, schedule
+from tfmini.runtime.compiler.stepping import with_bodies
 from tfmini.runtime.compiler.targets import Target
 from tfmini.runtime.compiler.tracing import IRFunction
 from tfmini.runtime.interpreter import Values
@@ -61,6 +63,8 @@ class CompiledPlan:
         )
         names = self._execute(printer.memory.given)
         run = uninterrupted(names["run"]) if printer.splits_stores else names["run"]
+        if self.runs_that_repay < math.inf:  # it is on NumPy only until native code repays
+            run = without_needless_threads(run, (value for group in with_bodies(groups) for value in group.values))
 
         def array_of(value: IRValue) -> np.ndarray:
             return names[printer.memory.names[value]]

@@ -121,7 +121,8 @@ class Linked:
     def _add_heading(self, code: jit.Code, items: range, cost: float, most_threads: int, scratch: np.ndarray) -> None:
         threads = max(1, min(most_threads, len(items), int(cost / self._least_share)))
         pieces = max(1, min(_MOST_PIECES, len(items) // threads, int(cost / threads / _PIECE)))
-        self._words += [code.address, 0, items.start, items.stop, threads, pieces, scratch.ctypes.data, scratch.shape[1]]
+        self._words += [code.address, 0, items.start, items.stop, threads, pieces]
+        self._words += [scratch.ctypes.data, scratch.shape[1]]
         self._dispatcher.hire(threads)
 
     def _add_parts(self, parts: list[list[Item]], scratch: np.ndarray) -> None:

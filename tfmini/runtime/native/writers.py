@@ -6,13 +6,10 @@ from tfmini.runtime.compiler.ir import IRValue
 from tfmini.runtime.compiler.schedule import Group
 from tfmini.runtime.native import moves, products
 from tfmini.runtime.native.formulas import can_fold, has_formula
-from tfmini.runtime.native.moves import copy
 from tfmini.runtime.native.recurrence import write_loop
 from tfmini.runtime.native.results import Result
 from tfmini.runtime.native.steps import Steps
 from tfmini.runtime.native.sweeps import ArrayOf, Band, Sweep, write_band
-
-__all__ = ["TAKES_EPILOGUE", "WRITERS", "can_fuse", "copy", "is_supported", "is_swept", "write_groups"]
 
 # Each is write(steps, value, result, *arrays of the arguments). The rest are elementwise or reduce: see `sweeps`.
 WRITERS: dict[str, Callable[..., None]] = {
