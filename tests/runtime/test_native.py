@@ -1,7 +1,11 @@
 """The native tier: fused kernels against the interpreter on each kind of processor, bad input, and memory."""
 
+import ctypes
 import gc
+import math
+import mmap
 import platform
+import sys
 import weakref
 
 import numpy as np
@@ -9,12 +13,15 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import tfmini as tf
+from tests.runtime.random_convolutions import convolution_and_pooling
 from tests.tiers import agree, run
 
 pytest.importorskip("llvmlite")
 from llvmlite import binding
 
-from tfmini.runtime.native import epochs, jit, signals
+from tfmini.runtime import store
+from tfmini.runtime.compiler import program
+from tfmini.runtime.native import epochs, jit, linking, recurrence, signals, steps
 from tfmini.runtime.native.linking import Apart, calls_in, cost_of
 
 on_x86 = pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="runs x86 code")
@@ -82,6 +89,56 @@ def random_rows_and_columns(seed):
 def test_fused_kernels_agree_with_the_interpreter(monkeypatch, target, seed):
     monkeypatch.setattr(jit, "target", TARGETS[target])
     agree("native", *random_rows_and_columns(seed), runs=2, rtol=1e-9 if seed % 2 else 3e-4)
+
+
+def random_loop(seed):
+    """A recurrence whose step is made of random moves, with its gradients. Some batches do not divide into blocks."""
+    rng = np.random.default_rng(seed)
+    count, rows, width = (int(rng.choice(sizes)) for sizes in ([1, 2, 7], [1, 9, 17, 32], [1, 5, 16, 33]))
+    x = tf.placeholder(tf.float64, [count, rows, width])
+    weights, start = (tf.var(rng.normal(0, 0.3, [n, width])) for n in (width, rows))
+    moves = [
+        lambda h, other: h @ weights + other,
+        lambda h, other: tf.softmax(h) * other,
+        lambda h, other: h - tf.reduce_mean(other * h, int(rng.integers(2)), keepdims=True),
+        lambda h, other: tf.concat([h[:, 1:], other[:, :1]], 1),
+        lambda h, other: tf.where(other > 0, h, start),
+    ]
+
+    def step(states, item):
+        pool = [*states, item, states[0] + item]
+        for _ in range(3):
+            pool.append(moves[rng.integers(len(moves))](pool[-1], pool[rng.integers(len(pool))]))
+        return tf.tanh(pool[-1]), pool[rng.integers(len(pool))]
+
+    first, second = tf.scan(step, x, (start, x[0]), reverse=bool(rng.integers(2)))
+    slopes = tf.gradients(tf.reduce_sum(first * second[-1]), [x, weights, start])
+    return [first, *(slope for slope in slopes if slope is not None)], {x: rng.normal(size=x.shape)}
+
+
+def fenced(shape, dtype, at_the_end):
+    """An array full of NaN, which ends or begins at a page that may not be touched."""
+    size, page = math.prod(shape) * dtype.itemsize, mmap.PAGESIZE
+    room = -(-size // page) * page
+    memory = np.frombuffer(mmap.mmap(-1, room + 2 * page), np.uint8)
+    memory[...] = 255
+    for fence in (0, page + room):
+        assert ctypes.CDLL(None).mprotect(ctypes.c_void_p(memory.ctypes.data + fence), ctypes.c_size_t(page), 0) == 0
+    return memory[page + (room - size) * at_the_end :][:size].view(dtype).reshape(shape)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs mprotect")
+@pytest.mark.parametrize("make", [random_rows_and_columns, convolution_and_pooling, random_loop])
+@pytest.mark.parametrize("seed", [101, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(102, 108))])
+def test_kernels_stay_inside_their_arrays_and_read_nothing_that_is_unset(monkeypatch, make, seed):
+    monkeypatch.setattr(jit, "target", TARGETS["wide" if seed % 4 < 2 else "host"])
+    for module in (store, program, linking, steps, recurrence):
+        monkeypatch.setattr(module, "aligned", lambda shape, dtype: fenced(shape, dtype, seed % 3 > 0))
+    fetches, feeds = make(seed)
+    for node, values in feeds.items():
+        feeds[node] = fenced(values.shape, values.dtype, seed % 3 > 0)
+        feeds[node][...] = values
+    agree("native", fetches, feeds, runs=2, rtol=1e-3)
 
 
 def training_step(rows=6):
@@ -225,11 +282,11 @@ def test_long_work_is_cut_into_slices_between_which_ctrl_c_is_answered(monkeypat
 
     session = tf.Session(tier="native")
     session.run(fetches, feeds)
-    steps = session._store.reader.whole.linked.steps
-    loops = [step for step in steps if isinstance(step, Apart)]
-    products = [step for step in steps if getattr(step, "name", "") == "product"]
+    listed = session._store.reader.whole.linked.steps
+    loops = [step for step in listed if isinstance(step, Apart)]
+    products = [step for step in listed if getattr(step, "name", "") == "product"]
     assert min(len(loops), len(products)) > 5
-    assert max(cost_of([step]) for step in loops + products) < cost_of(steps) / 10
+    assert max(cost_of([step]) for step in loops + products) < cost_of(listed) / 10
 
 
 def test_machine_code_is_freed_with_its_session():

@@ -19,8 +19,12 @@ def without_needless_threads(run: Callable[..., Any], values: Iterable[IRValue])
     def limited(*feeds: Any) -> Any:
         if threading.current_thread() is not threading.main_thread():  # two must not both restore the one setting
             return run(*feeds)
-        with _blas().limit(limits=1):
+        usual = _blas().limit()  # this changes nothing yet, so Ctrl-C cannot leave the limit behind
+        try:
+            _blas().limit(limits=1)
             return run(*feeds)
+        finally:
+            usual.restore_original_limits()
 
     return limited
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from tfmini.runtime.native.emitter import Kernel
-from tfmini.runtime.native.linking import Apart, Call, Item, Linked, Repeat
+from tfmini.runtime.native.linking import Apart, Call, Item, Repeat
 from tfmini.runtime.store import aligned
 
 
@@ -81,7 +81,3 @@ class Steps:
     @property
     def temporary_bytes(self) -> int:
         return sum(memory.size for memory in self.temporaries)
-
-    def run(self) -> int:
-        """Compile the steps, and run them once. Gives 1 if a check stopped them, else 0."""
-        return Linked(self.list).call()
