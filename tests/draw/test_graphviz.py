@@ -69,7 +69,7 @@ def test_scopes_are_nested_clusters():
     objects = json.loads(run_dot(tf.to_graphviz(loss).source, "json0"))["objects"]
     clusters = {item["label"]: item for item in objects if item["name"].startswith("cluster")}
     assert {objects[index]["label"] for index in clusters["model"]["subgraphs"]} == {"hidden", "output", "loss"}
-    assert {objects[index]["label"] for index in clusters["loss"]["nodes"]} == {"subtract", "square", "reduce_mean"}
+    assert {objects[index]["label"] for index in clusters["loss"]["nodes"]} == {"−", "x²", "reduce_mean"}
 
 
 @pytest.mark.browser
