@@ -352,6 +352,29 @@ def test_a_keras_model_without_weights_is_drawn_and_gets_none():
     assert not model.built and not model.weights
 
 
+def test_keras_arrays_that_follow_the_batch():
+    import keras
+
+    class Net(keras.Model):
+        def __init__(self, is_noisy):
+            super().__init__()
+            self.is_noisy, self.gru, self.seeds = is_noisy, keras.layers.GRU(3), keras.random.SeedGenerator(1)
+
+        def call(self, x):
+            shape = (keras.ops.shape(x)[0], 3)
+            start = keras.random.normal(shape, seed=self.seeds) if self.is_noisy else keras.ops.ones(shape)
+            return self.gru(x, initial_state=[start])
+
+    x, plain, noisy = X[..., None], Net(False), Net(True)
+    assert tf.summary(plain, example=x).parameters == 54 and not plain.built
+    wanted, _ = plain(x), noisy(x)
+    np.testing.assert_allclose(tf.Network.from_model(plain).predict(x), wanted, 1e-4, 1e-6)
+    seeds = np.array(noisy.seeds.state).tolist()
+    with pytest.raises(UnsupportedError, match=r"GRU.*anew for each input"):
+        tf.Network.from_model(noisy)
+    assert np.array(noisy.seeds.state).tolist() == seeds
+
+
 def test_a_mask_goes_only_as_far_as_in_keras():
     import keras
     from keras import layers

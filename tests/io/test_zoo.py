@@ -9,7 +9,7 @@ from tfmini.errors import UnsupportedError
 pytestmark = [pytest.mark.peers, pytest.mark.filterwarnings("ignore")]
 TORCH = """quickstart lenet digits lazy_lenet vgg googlenet resnet densenet mobile unet generator vae siamese scratch
 tied_autoencoder forecaster sentiment text_cnn seq2seq char_rnn stepper factors encoder translator gpt vit packed tagger
-warp video"""
+warp video resampler"""
 ONNX = "lenet vgg googlenet resnet unet generator siamese forecaster sentiment text_cnn gpt vit"
 KERAS = """convnet resnet autoencoder reviews text_cnn tickets seq2seq adder transformer subclassed with_tensorflow
 xception"""

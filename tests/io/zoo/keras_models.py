@@ -114,11 +114,11 @@ class Linear(layers.Layer):
 class Subclassed(keras.Model):
     def __init__(self):
         super().__init__()
-        self.conv, self.linear, self.half = layers.Conv2D(2, 3), Linear(), layers.Lambda(lambda x: x / 2)
+        self.conv, self.linear, self.halve = layers.Conv2D(2, 3), Linear(), layers.Lambda(lambda x: x / 2)
 
     def call(self, x):
         x = ops.relu(self.conv(x))
-        return self.half(self.linear(ops.reshape(x, (ops.shape(x)[0], -1))))
+        return self.halve(self.linear(ops.reshape(x, (ops.shape(x)[0], -1))))
 
 
 class WithTensorFlow(keras.Model):

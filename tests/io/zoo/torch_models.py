@@ -438,6 +438,20 @@ class Warp(nn.Module):
         )
 
 
+class Resampler(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.conv, self.up, self.pool = (
+            nn.Conv2d(3, 2, 3),
+            nn.Upsample(None, 2, "bilinear", True),
+            nn.AdaptiveAvgPool2d(5),
+        )
+
+    def forward(self, x):
+        y = self.pool(self.up(self.conv(x)))
+        return F.normalize(torch.add(y, F.interpolate(x[:, :2], (5, 5)), alpha=2).flatten(1))
+
+
 def video():
     return nn.Sequential(
         nn.Conv3d(1, 2, 3), nn.BatchNorm3d(2), nn.ReLU(), nn.MaxPool3d(2), nn.Flatten(), nn.Linear(16, 3)
@@ -471,6 +485,7 @@ MODELS = {
     "translator": lambda: (Translator(), (tokens(8), tokens(6))),
     "gpt": lambda: (GPT(), tokens(12)),
     "vit": lambda: (ViT(), images(3, 8, 8)),
+    "resampler": lambda: (Resampler(), images(3, 6, 8)),
     "packed": lambda: (Packed(), (tokens(6), torch.tensor([6, 3, 2, 5, 1]))),
     "tagger": lambda: (Tagger(), tokens(7)[0]),
     "warp": lambda: (Warp(), images(1, 8, 8)),

@@ -125,10 +125,19 @@ def _difference(translation: Translation, session: Session, step: Step, run: Run
     for node, got in zip(wanted, session.run([*wanted], ends | operands), strict=True):
         if got.shape != wanted[node].shape:
             return f"the source gives the shape {list(wanted[node].shape)} where tfmini gets {list(got.shape)}"
+        if got.dtype.kind == "f" and _is_close(got, wanted[node]):
+            continue
         movement = partial(_movement, session, node, ends, operands, max(_ROUNDING, 4 * run.eps))
         if problem := _mismatch(got.astype(float), wanted[node].astype(float), operands, run.eps, movement):
             return problem
     return None
+
+
+def _is_close(got: Array, wanted: Array) -> bool:
+    """A quick test, which nearly all steps pass."""
+    over = tuple(range(1, got.ndim))
+    error, peak = np.abs(got - wanted).max(over, initial=0), np.abs(got).max(over, initial=0)
+    return bool((error <= _ROUNDING / 16 * (1 + peak)).all() and np.isfinite(peak).all())
 
 
 def _mismatch(got: Array, wanted: Array, operands: Feeds, eps: float, movement: Callable[[], Array]) -> str | None:

@@ -135,7 +135,8 @@ def _is_unseen(step: Step) -> bool:
 
 def _is_plain(step: Step, _: Tensor | None = None) -> bool:
     """An op that may be part of a formula."""
-    return step.kind not in _LAYERS and not step.is_layer and not any(one.weights for one in step.needs)
+    is_op = step.kind not in _LAYERS or step.kind == "attention"  # with the splitting of its heads
+    return is_op and not step.is_layer and not any(one.weights for one in step.needs)
 
 
 def _formula(run: list[Step]) -> list[Step]:
@@ -152,8 +153,9 @@ def _formula(run: list[Step]) -> list[Step]:
         "within": tuple(column[0] for column in scopes),
     }
     words, kinds = tuple(map(_in_words, working)), [step.kind for step in working]
-    if kinds.count("matmul") == 2 and "softmax" in kinds:
-        return [Step("attention", title="Attention", **ends)]
+    if "attention" in kinds or (kinds.count("matmul") == 2 and "softmax" in kinds):
+        settings = working[kinds.index("attention")].settings if "attention" in kinds else {}
+        return [Step("attention", settings=settings, title="Attention", **ends)]
     if len(working) == 1 and (words[0] == working[0].title or not _is_plain(working[0])):
         return [replace(working[0], **ends)]
     return [Step("", settings={"formula": words}, title=words[0], name="formula", **ends)]
@@ -191,9 +193,9 @@ def _block(step: Step, weights: list[Weights]) -> Block:
         shown["layer"] = settings["cell"]
     function = "log_" * settings["log"] + "softmax" if step.kind == "softmax" else settings.get("activation", "")
     return Block(
-        step.name or ("attention" if kind == "attention" else step.title.lower()),
+        step.name or step.title.lower(),
         kind,
-        "Attention" if kind == "attention" else step.title,
+        step.title,
         (),
         settings=shown,
         activation=function if isinstance(function, str) else step.title if kind == "activation" else "f",

@@ -50,7 +50,7 @@ def capture(source: Source, example: Any) -> Capture:
             return found
         if wider := with_open_lengths(source, found):
             return wider
-    failure = failures[min(len(candidates), len(failures) - 1)] if failures else None
+    failure = failures[min(len(candidates), len(failures) - 1)] if failures else None  # of the example as it is
     cause = f" ({type(failure).__name__}: {str(failure).strip():.300})" if failure else ""
     if example is None and len(candidates) == 1 and source.declared:
         raise refusal(source.whole, f"it fails on inputs of the shape that it declares{cause}") from failure
@@ -60,7 +60,8 @@ def capture(source: Source, example: Any) -> Capture:
             "give a batch of inputs that it takes, as in example=np.zeros([1, 3, 32, 32])"
         ) from failure
     shapes = " and ".join(str(list(one.shape)) for one in candidates[0])
-    raise ArgumentError(f"{source.whole} fails on the example, of the shape {shapes}{cause}") from failure
+    hint = "; example= takes inputs, and not their shape" * (type(example) is tuple and np.isscalar(example[0]))
+    raise ArgumentError(f"{source.whole} fails on the example, of the shape {shapes}{cause}{hint}") from failure
 
 
 def _candidates(source: Source, example: Any) -> Iterator[list[Array]]:
@@ -112,7 +113,13 @@ def _traced_twice(source: Source, inputs: list[Array], sizes: Sequence[dict[int,
     if [(step.kind, step.title) for step in trace.steps] != [(step.kind, step.title) for step in other.steps]:
         raise OtherSteps("its steps depend on the size of the input")
     pairs = [*zip(trace.inputs.values(), other.inputs.values(), strict=True)]
+    makers = trace.makers()
     for step, twin in zip(trace.steps, other.steps, strict=True):
+        stored = [
+            (a, b) for a, b in zip(step.operands, twin.operands, strict=False) if not a.is_data and a not in makers
+        ]
+        if any(a.shape != b.shape for a, b in stored):
+            step.problem = "it uses an array that Python makes anew for each input"
         pairs += zip(step.outputs, twin.outputs, strict=False)
         try:
             both = [step.inputs, step.settings, step.outputs], [twin.inputs, twin.settings, twin.outputs]

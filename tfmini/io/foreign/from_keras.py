@@ -56,9 +56,7 @@ class KerasSource(Source):
     def borrowed(self) -> Iterator[None]:
         with keeping_attributes([keras.src.backend.common.global_state.GLOBAL_STATE_TRACKER]):  # names and seeds
             if not self.is_built:  # running it would make its weights
-                kinds = {type(layer).__name__: type(layer) for layer in self.model._flatten_layers()}
-                with keras.saving.custom_object_scope(kinds):
-                    self.model = type(self.model).from_config(self.model.get_config())
+                self.model = _twin(self.model)
             with keeping_attributes(self.model._flatten_layers()):
                 yield
 
@@ -99,7 +97,8 @@ class KerasSource(Source):
         if not self.model.built:
             self.model(keras.tree.pack_sequence_as(self.structure, [*map(keras.ops.convert_to_tensor, inputs)]))
         follower = _Follower(dict(zip(keras.tree.flatten(self.structure), given, strict=True)))
-        follower.follow_model(self.model, keras.tree.pack_sequence_as(self.structure, given), inputs)
+        with keras.StatelessScope():
+            follower.follow_model(self.model, keras.tree.pack_sequence_as(self.structure, given), inputs)
         return follower
 
 
@@ -138,6 +137,8 @@ class _Follower:
             tensor = self._new(value)
             tensor.read = partial(_array, value)
             tensor.weights = _weights(value) if isinstance(value, keras.Variable) else None
+            if not tensor.weights and len(np.unique(tensor.value)) == 1:  # as zeros, of any size
+                self.trace.steps.append(Step("fill", [], {"value": tensor.value.flat[0].item()}, outputs=[tensor]))
         return self.tensors.get(id(value), value)
 
     def _opened(self, layer: Any, args: Any, kwargs: Any) -> list[Tensor]:
@@ -254,7 +255,7 @@ class _Follower:
             return result
 
         layers = model._flatten_layers(include_self=False)
-        with keeping_attributes(layers), keras.StatelessScope():
+        with keeping_attributes(layers):
             for layer in layers:
                 vars(layer)["call"] = partial(watching, layer, layer.call)
             results = keras.tree.flatten(model(keras.tree.pack_sequence_as(x, given), training=False))
@@ -309,6 +310,18 @@ def _symbolic_positions(layer: Any, follower: _Follower) -> Iterator[None]:
     finally:
         for table in tables:
             del vars(table)["call"]
+
+
+def _twin(model: Any) -> Any:
+    """A new model that is made as this one was."""
+    try:
+        if isinstance(model, keras.Sequential):
+            kinds = {type(layer).__name__: type(layer) for layer in model._flatten_layers()}
+            return keras.Sequential.from_config(model.get_config(), kinds)
+        takes = inspect.signature(type(model).__init__).parameters
+        return type(model)(**{key: value for key, value in model.get_config().items() if key in takes})
+    except Exception as error:
+        raise ArgumentError(f"{model.name!r} has no weights yet, and cannot be copied: call it once first") from error
 
 
 def _mask_of(symbol: Any) -> Any:

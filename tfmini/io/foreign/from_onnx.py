@@ -3,7 +3,6 @@
 import json
 import math
 import os
-import re
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, partial
@@ -79,6 +78,7 @@ class OnnxSource(Source):
             kind = onnx.helper.make_tensor_type_proto(one.data_type, one.dims)
             walk.new(one.name, kind, partial(onnx.numpy_helper.to_array, one, self.folder), is_stored=True)
         steps = [step for node in self.model.graph.node if (step := walk.step(node))]
+        _mark_leaves(steps)
         trace = Trace(given, steps, [walk.tensors[name] for name in self.outputs])
         _add_notes(trace, self.model, self.notes)
         return trace
@@ -213,10 +213,20 @@ def _scopes(node: Any) -> tuple[Scope, ...]:
     with suppress(KeyError, ValueError):
         lists = (notes[f"pkg.torch.onnx.{key}"].replace("'", '"') for key in ("name_scopes", "class_hierarchy"))
         names, kinds = (json.loads(one)[1:-1] for one in lists)  # without the whole model and the operator
-        are_leaves = [kind.startswith("torch.nn.") and not re.search("container|transformer", kind) for kind in kinds]
-        return tuple(map(Scope, names, [kind.rpartition(".")[2] for kind in kinds], are_leaves))
+        return tuple(map(Scope, names, [kind.rpartition(".")[2] for kind in kinds]))
     path = [part for part in node.name.split("/")[:-1] if part]
     return tuple(Scope("/".join(path[:at]), part) for at, part in enumerate(path, 1))
+
+
+def _mark_leaves(steps: list[Step]) -> None:
+    """A module without inner ones is a layer. Its operator names it better: a convolution may have absorbed it."""
+    holders = {scope for step in steps for scope in step.within[:-1]}
+    layers = {step.within[-1]: step for step in steps if step.within and (step.weights or step.channels_first)}
+    for step in (step for step in steps if step.within and step.within[-1] not in holders):
+        *outer, scope = step.within
+        main = layers.get(scope)
+        title = "Embedding" if main and main.kind == "embedding" else main.title if main else scope.title
+        step.within = (*outer, scope._replace(title=title, is_leaf=True))
 
 
 def _add_notes(trace: Trace, model: Any, notes: dict[str, Any]) -> None:

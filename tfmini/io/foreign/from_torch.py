@@ -184,7 +184,6 @@ class _Recorder(torch.overrides.TorchFunctionMode):
             with torch._C.DisableTorchFunction():
                 if module not in self.source.paths:  # it is kept in a plain list, or made on the spot
                     self.source.borrow(module)
-                    self.source.cleanup.callback(_set_modes, {one: one.training for one in module.modules()})
             is_leaf = isinstance(module, torch.nn.MultiheadAttention | torch.jit.ScriptModule)
             is_leaf = is_leaf or module._modules.keys() <= {"parametrizations"}
             title = getattr(module, "original_name", type(module).__name__.removeprefix("Parametrized"))

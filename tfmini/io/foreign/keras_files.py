@@ -1,6 +1,7 @@
 """Opening a .keras file without running anything that is in it."""
 
 import json
+import re
 import zipfile
 from typing import Any
 
@@ -17,6 +18,10 @@ except ImportError as error:
 
 # Keras keeps these as Python's bytecode, as a pickle, or as a program in another file.
 _CODE = ("__lambda__", "TorchModuleWrapper", "TFSMLayer", "JaxLayer", "FlaxLayer")
+_PARTS_OF_MODELS = re.compile(
+    r"keras(\.src)?(\.(layers|models|ops|activations|initializers|regularizers|constraints|dtype_policies|applications)"
+    r"(\.\w+)*)?"
+)
 
 
 def load(path: Any) -> Any:
@@ -41,7 +46,7 @@ def _checked(record: dict[str, Any]) -> dict[str, Any]:
     advice = "load it in Python with keras.saving.load_model, and give tfmini the model"
     if kind in _CODE:
         raise FileError(f"it holds code ({kind.strip('_')}), which tfmini never runs; {advice}")
-    is_keras = str(module).partition(".")[0] == "keras" or (module == "builtins" and kind == "function")
+    is_keras = _PARTS_OF_MODELS.fullmatch(str(module)) or (module == "builtins" and kind == "function")
     if "module" in record and not is_keras and not keras.saving.get_registered_object(record.get("registered_name")):
-        raise FileError(f"it needs the class {kind!r:.60}, which is not Keras's own; {advice}")
+        raise FileError(f"it needs the class {kind!r:.60}, which is not one of Keras's layers; {advice}")
     return record

@@ -475,6 +475,15 @@ def _upsampling(t: Any, step: Step, x: Placed) -> Placed:
     return Placed(node, x.order)
 
 
+@rule("resampling")
+def _resampling(t: Any, step: Step, x: Placed) -> Placed:
+    """Along each axis after the channels, the new values are weighted sums of the old ones."""
+    for axis, matrix in enumerate(step.settings["matrices"], 2):
+        order = x.batch_first(last=axis)
+        x = Placed(x.in_order(order) @ matrix.astype(t.dtype), order, shape=x.shape)
+    return x
+
+
 @rule("concatenate", "stack")
 def _concatenate(t: Any, step: Step, *parts: Any) -> Placed:
     placed, axis = [_placed(one) for one in parts], step.settings["axis"]

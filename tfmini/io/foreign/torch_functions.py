@@ -6,11 +6,14 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import torch
+from torch.nn import functional as F
 
 from tfmini import ops
 from tfmini.io.foreign import activations, steps
 from tfmini.io.foreign.steps import activation, elementwise
 from tfmini.io.foreign.trace import Step, Tensor, leaves_of
+from tfmini.layers.normalization import unit_length
 
 _READERS: dict[str, Callable[..., Step | None]] = {}
 _SPELLINGS = {"axis": "dim", "keepdims": "keepdim"}
@@ -124,9 +127,17 @@ def _adaptive(takes_maximum: bool, rank: int, x: Any, output_size: Any, return_i
     if set(want) == {1}:
         return steps.global_pooling(takes_maximum, x)
     if any(old % size for old, size in zip(have, want, strict=True)):
-        raise ValueError(f"its windows differ in size, since {list(want)} does not divide {list(have)}")
+        if takes_maximum:
+            raise ValueError(f"its windows differ in size, since {list(want)} does not divide {list(have)}")
+        return _resampling(x, [partial(F.adaptive_avg_pool1d, output_size=size) for size in want])
     size = tuple(old // size for old, size in zip(have, want, strict=True))
     return steps.pooling(takes_maximum, x, size, size, [(0, 0)] * rank, False)
+
+
+def _resampling(x: Any, functions: list[Callable[..., Any]]) -> Step:
+    """For a function that is linear along each axis. What it makes of the identity matrix is its own matrix."""
+    eyes = [torch.eye(size, dtype=torch.float64, device="cpu")[None] for size in x.shape[2:]]
+    return Step("resampling", [x], {"matrices": [f(eye)[0].numpy() for f, eye in zip(functions, eyes, strict=True)]})
 
 
 for _rank in (1, 2):
@@ -270,7 +281,7 @@ reads("log_softmax")(partial(_softmax, True))
 # Arithmetic
 
 for _names, _op in {
-    "add radd": ops.add, "sub subtract": ops.subtract, "mul multiply rmul": ops.multiply, "pow": ops.pow,
+    "sub subtract": ops.subtract, "mul multiply rmul": ops.multiply, "pow": ops.pow,
     "div divide truediv true_divide": ops.divide, "floordiv floor_divide": ops.floordiv, "mod remainder": ops.mod,
     "eq": ops.equal, "ne": ops.not_equal, "lt": ops.less, "le": ops.less_equal, "gt": ops.greater,
     "ge": ops.greater_equal, "and logical_and bitwise_and": ops.logical_and, "or logical_or bitwise_or": ops.logical_or,
@@ -281,6 +292,9 @@ for _names, _op in {"rsub": ops.subtract, "rdiv rtruediv": ops.divide, "rpow": o
     reads(_names)(lambda a, other, op=_op: elementwise(op, other, a))
 for _name in "abs sqrt rsqrt square log log1p expm1 erf sin cos sign floor ceil reciprocal logical_not".split():  # noqa: SIM905
     reads(_name)(partial(elementwise, getattr(ops, _name)))
+reads("add radd")(
+    lambda a, other, alpha=1: elementwise(ops.add if alpha == 1 else lambda a, b: a + alpha * b, a, other)
+)
 reads("neg negative")(lambda x: elementwise(ops.negative, x))
 reads("invert bitwise_not")(lambda x: elementwise(ops.logical_not, x))
 reads("where")(lambda condition, a, other: elementwise(ops.where, condition, a, other))
@@ -320,6 +334,14 @@ def _spread(
         return ops.sqrt(variance) if is_deviation else variance
 
     return Step("reduce", [x], {"op": spread, "axis": dim, "keepdims": keepdim, "factor": factor})
+
+
+@reads("normalize")
+def _normalize(x: Any, p: float = 2, dim: int = 1, eps: float = 1e-12) -> Step | None:
+    op = partial(unit_length, epsilon=eps**2)
+    return (
+        Step("reduce", [x], {"op": lambda x, axes, _: op(x, axes), "axis": dim, "keepdims": True}) if p == 2 else None
+    )
 
 
 reads("var")(partial(_spread, False))
@@ -374,6 +396,12 @@ def _pad(x: Any, pad: Any, mode: str = "constant", value: Any = None) -> Step:
 
 
 @reads("interpolate")
-def _interpolate(x: Any, size: Any = None, scale_factor: Any = None, mode: str = "nearest", *_: Any, **__: Any) -> Step:
-    factors = np.broadcast_to(scale_factor or np.divide(size, x.shape[2:]), len(x.shape) - 2)
-    return steps.upsampling(x, dict(enumerate(factors, 2)), mode)
+def _interpolate(x: Any, size: Any = None, scale_factor: Any = None, mode: str = "nearest", **options: Any) -> Step:
+    rank = len(x.shape) - 2
+    factors = np.broadcast_to(scale_factor or np.divide(size, x.shape[2:]), rank)
+    step = steps.upsampling(x, dict(enumerate(factors, 2)), mode)
+    if not step.problem or mode == "bicubic" or options.get("antialias"):
+        return step
+    key, values = ("scale_factor", factors.tolist()) if size is None else ("size", _each(size, rank))
+    along = partial(F.interpolate, mode="linear" if "linear" in mode else mode, **options)
+    return _resampling(x, [partial(along, **{key: value}) for value in values])

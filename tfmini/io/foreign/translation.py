@@ -64,7 +64,10 @@ class Translation:
     def predictor(self) -> Predictor:
         nodes, scalers = zip(*self.starts.values(), strict=True)
         encodings = [InputEncoding(scaler, self.trace.feature_names) for scaler in scalers]
-        return Predictor(Model([*nodes], self.outputs), encodings, [self.trace.encoding])
+        try:
+            return Predictor(Model([*nodes], self.outputs), encodings, [self.trace.encoding])
+        except Error as error:
+            raise refusal(self.source.whole, str(error).partition("\n")[0]) from error
 
     def _needed_steps(self) -> list[Step]:
         """Not those that only make a constant, or a layer's weights: their values are read."""
