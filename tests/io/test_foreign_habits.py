@@ -351,6 +351,18 @@ def test_a_keras_model_without_weights_is_drawn_and_gets_none():
     assert tf.summary(model, example=np.zeros((1, 4, 4, 1))).parameters == 29
     assert not model.built and not model.weights
 
+    class Net(keras.Model):
+        def __init__(self, units=2):
+            super().__init__()
+            self.dense = keras.layers.Dense(units)
+
+        def call(self, x):
+            return self.dense(x)
+
+    assert tf.summary(Net(), example=X).parameters == 10
+    with pytest.raises(ArgumentError, match="call it once first"):
+        tf.summary(Net(3), example=X)
+
 
 def test_keras_arrays_that_follow_the_batch():
     import keras

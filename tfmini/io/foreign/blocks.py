@@ -130,7 +130,10 @@ def _leaves_as_steps(steps: list[Step], users: dict[Tensor, list[Step | None]]) 
 
 
 def _is_unseen(step: Step) -> bool:
-    return step.kind in ("identity", "cast", "detach") and (not step.is_layer or step.title in ("Identity", "Dropout"))
+    is_idle = step.kind == "reshape" and step.inputs[0].shape == step.output.shape
+    return (is_idle or step.kind in ("identity", "cast", "detach")) and (
+        not step.is_layer or step.title in ("Identity", "Dropout")
+    )
 
 
 def _is_plain(step: Step, _: Tensor | None = None) -> bool:

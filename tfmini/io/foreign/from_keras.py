@@ -3,7 +3,7 @@
 import inspect
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from functools import partial
 from typing import Any
 
@@ -313,15 +313,23 @@ def _symbolic_positions(layer: Any, follower: _Follower) -> Iterator[None]:
 
 
 def _twin(model: Any) -> Any:
-    """A new model that is made as this one was."""
-    try:
+    """A new model that is made as this one was. Keras does not keep a subclass's arguments, but its attributes may."""
+
+    def outline(model: Any) -> list[Any]:
+        return [
+            (type(layer), {k: v for k, v in vars(layer).items() if isinstance(v, int | float | tuple) and k[0] != "_"})
+            for layer in model._flatten_layers()
+        ]
+
+    with suppress(Exception):
         if isinstance(model, keras.Sequential):
             kinds = {type(layer).__name__: type(layer) for layer in model._flatten_layers()}
             return keras.Sequential.from_config(model.get_config(), kinds)
         takes = inspect.signature(type(model).__init__).parameters
-        return type(model)(**{key: value for key, value in model.get_config().items() if key in takes})
-    except Exception as error:
-        raise ArgumentError(f"{model.name!r} has no weights yet, and cannot be copied: call it once first") from error
+        twin = type(model)(**{key: value for key, value in vars(model).items() if key in takes})
+        if outline(twin) == outline(model) and set(twin._flatten_layers()).isdisjoint(model._flatten_layers()):
+            return twin
+    raise ArgumentError(f"{model.name!r} has no weights yet, and cannot be copied: call it once first")
 
 
 def _mask_of(symbol: Any) -> Any:

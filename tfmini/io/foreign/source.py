@@ -135,4 +135,4 @@ def keeping_attributes(objects: Iterable[Any]) -> Iterator[None]:
                     container[:] = items
             elif [(key, id(value)) for key, value in container.items()] != [(key, id(value)) for key, value in items]:
                 container.clear()
-                container.update(items)
+                container.update(dict(items))

@@ -134,7 +134,8 @@ def with_activations(trace: Trace, is_constant: Callable[[Tensor], bool]) -> Tra
 
     steps = []
     for run in formulas(trace, is_pointwise):
-        start = next((one for one in run[0].operands if one.is_data), None)
+        start, *others = dict.fromkeys(one for one in run[0].operands if one.is_data) or [None]
+        start = None if others else start
         is_curved = any(one.kind != "cast" and one.settings.get("op") not in _ARITHMETIC for one in run)
         is_plain = len(run) == 1 and run[0].kind == "activation"
         if start and is_curved and not is_plain and is_pointwise(run[0], start) and run[-1].output.dtype.kind == "f":
