@@ -78,6 +78,8 @@ class OnnxSource(Source):
             kind = onnx.helper.make_tensor_type_proto(one.data_type, one.dims)
             walk.new(one.name, kind, partial(onnx.numpy_helper.to_array, one, self.folder), is_stored=True)
         steps = [step for node in self.model.graph.node if (step := walk.step(node))]
+        for step in steps if self.model.producer_name == "tfmini" else ():  # it writes layer/op/operator
+            step.within = step.within[:-1]
         _mark_leaves(steps)
         trace = Trace(given, steps, [walk.tensors[name] for name in self.outputs])
         _add_notes(trace, self.model, self.notes)
