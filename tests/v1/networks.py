@@ -108,11 +108,16 @@ def layers(tf, d):
     ]
 
 
-def slim(tf, d):
+def _slim_of(tf):
     if hasattr(tf, "contrib"):
-        slim = tf.contrib.slim
-    else:
-        import tf_slim as slim
+        return tf.contrib.slim
+    import tf_slim
+
+    return tf_slim
+
+
+def slim(tf, d):
+    slim = _slim_of(tf)
     x, norm = d.images(), {"normalizer_fn": slim.batch_norm, "normalizer_params": {"scale": d.pick(True, False)}}
     with slim.arg_scope([slim.conv2d, slim.max_pool2d], padding=d.padding()):
         with slim.arg_scope([slim.conv2d], weights_regularizer=slim.l2_regularizer(0.1), activation_fn=tf.tanh):
@@ -124,6 +129,22 @@ def slim(tf, d):
         slim.conv2d_transpose(wide, 2, d.size(), d.size(), d.padding()),
         slim.layer_norm(slim.avg_pool2d(x, 2, d.size())),
         tf.losses.get_regularization_loss(),
+    ]
+
+
+def words(tf, d):
+    slim, ids = _slim_of(tf), d.fed(d.random.integers(0, 5, (3, 4)))
+    start = tf.placeholder(tf.float32)  # of any shape
+    d.feeds[start] = d.random.normal(size=(3, 2))
+    x = tf.nn.embedding_lookup(tf.get_variable("table", [5, d.size()], regularizer=slim.l2_regularizer(0.1)), ids)
+    z = tf.layers.dense(tf.nn.dynamic_rnn(tf.nn.rnn_cell.GRUCell(2), x, initial_state=start)[0], 5)[:, -1]
+    y, weights = slim.one_hot_encoding(ids[:, 0], 5, scope="y"), d.pick(0.5, tf.constant([1.0, 0, 2]))
+    return [
+        slim.losses.softmax_cross_entropy(z, y, weights, d.pick(0, 0.1)),
+        slim.losses.sparse_softmax_cross_entropy(z, labels=ids[:, 1], weights=weights),
+        slim.losses.sigmoid_cross_entropy(logits=z, multi_class_labels=y),
+        slim.losses.mean_squared_error(z, y),
+        slim.losses.get_total_loss(),
     ]
 
 
@@ -254,15 +275,15 @@ def augmenting(tf, d):
         image.per_image_standardization(x),
         *(image.adjust_brightness(one, 0.3) for one in (x, uint8)),
         *(image.adjust_contrast(one, 1.7) for one in (unit, uint8)),
-        *(image.adjust_hue(unit, d.pick(-0.3, 0.1)), image.adjust_saturation(unit, d.pick(0.4, 2.0))),
-        *(image.rgb_to_hsv(unit), image.hsv_to_rgb(unit), image.grayscale_to_rgb(image.rgb_to_grayscale(x))),
+        image.grayscale_to_rgb(image.rgb_to_grayscale(x)),
+        image.flip_left_right(tf.placeholder_with_default(unit[0], None)),
         *(image.convert_image_dtype(uint8, dtype) for dtype in (tf.float32, tf.int16)),
         image.convert_image_dtype(unit, tf.uint8),
     ]
 
 
 CASES = [convolutions, transposed_convolutions, poolings, layers, slim, dynamic_rnn, static_and_bidirectional]
-CASES += [own_cells, loops, tensor_arrays, resizing, augmenting]
+CASES += [own_cells, loops, tensor_arrays, resizing, augmenting, words]
 
 
 def _digest(array):

@@ -101,6 +101,11 @@ def test_training_ends_with_the_data(started):
     assert session.run([w, count]) == pytest.approx([2, 80])
 
 
+def test_older_spellings_of_map():
+    doubled = Dataset.range(5).map(lambda x: x * 2, num_threads=2, output_buffer_size=4)
+    assert elements(doubled.apply(tf.contrib.data.map_and_batch(lambda x: x + 1, 2, None, True))) == [[1, 3], [5, 7]]
+
+
 def test_csv_files(tmp_path):
     (tmp_path / "a.csv").write_text('n,name,x\n1,"a, b",\n2,c,0.5\n')
     rows = tf.data.experimental.CsvDataset(tmp_path / "a.csv", [tf.int32, [9.0]], header=True, select_cols=[0, 2])
@@ -118,6 +123,7 @@ def test_csv_files(tmp_path):
         (lambda: Dataset.range(3).filter(lambda x: x), ValueError, "one bool"),
         (lambda: Dataset.from_generator(lambda: [[1, 2]], tf.int32, [3]), tf.errors.InvalidArgumentError, "declared"),
         (lambda: tf.data.TextLineDataset("no such file"), tf.errors.NotFoundError, "no such file"),
+        (lambda: Dataset.range(3).window(2), NotImplementedError, "Dataset.window is not among"),
         (lambda: list(Dataset.range(3)), NotImplementedError, "eager"),
     ],
 )

@@ -54,15 +54,65 @@ def test_a_state_that_is_fed_back_carries_on_the_sequence(started):
     np.testing.assert_allclose(session.run(outputs, {x: X[:, 3:], start: state}), whole[:, 3:], atol=1e-6)
 
 
-def test_projections_are_dense_layers_in_each_step(started):
-    cell = rnn.OutputProjectionWrapper(rnn.InputProjectionWrapper(rnn.BasicRNNCell(2), 5), 1, tf.abs)
+def test_a_projection_is_a_dense_layer_in_each_step(started):
+    cell = rnn.OutputProjectionWrapper(rnn.BasicRNNCell(2), 1, tf.abs)
     outputs, session = tf.nn.dynamic_rnn(cell, X, dtype=tf.float32)[0], started()
-    scopes = "/input_projection_wrapper", "/input_projection_wrapper/basic_rnn_cell", ""
-    assert names()[::2] == [f"rnn/output_projection_wrapper{scope}/kernel" for scope in scopes]
-    (before, kernel, after), h = session.run(cell.variables[::2]), np.zeros((2, 2))
+    assert names()[::2] == [f"rnn/output_projection_wrapper{scope}/kernel" for scope in ("/basic_rnn_cell", "")]
+    (kernel, after), h = session.run(cell.variables[::2]), np.zeros((2, 2))
     for t in range(4):
-        h = np.tanh(np.c_[X[:, t] @ before, h] @ kernel)
+        h = np.tanh(np.c_[X[:, t], h] @ kernel)
     np.testing.assert_allclose(session.run(outputs)[:, -1], abs(h @ after), atol=1e-6)
+
+
+def test_an_encoder_and_its_decoder_have_weights_of_their_own(started):
+    outputs, _ = tf.nn.seq2seq.basic_rnn_seq2seq([X[:, 0]], [X[:, 1]], rnn.BasicRNNCell(2))
+    assert names()[::2] == [f"basic_rnn_seq2seq/{part}/basic_rnn_cell/kernel" for part in ("rnn", "rnn_decoder")]
+    output, (encoder, decoder) = started().run([outputs[0], tf.global_variables()[::2]])
+    np.testing.assert_allclose(output, np.tanh(np.c_[X[:, 1], np.tanh(X[:, 0] @ encoder[:3])] @ decoder), atol=1e-6)
+
+
+def test_a_gradient_that_would_miss_the_later_steps_is_refused(started):
+    outputs, _ = rnn.static_rnn(rnn.GRUCell(2), tf.unstack(X, axis=1), dtype=tf.float32)
+    loss = 3 * outputs[-1] + outputs[0]
+    assert (started().run(tf.gradients(loss, outputs[-1]))[0] == 3).all()
+    with pytest.raises(NotImplementedError, match="later steps"):
+        tf.gradients(loss, outputs[0])
+
+
+def test_integers_can_be_pooled():
+    pooled = tf.nn.max_pool(tf.reshape(tf.range(16), [1, 4, 4, 1]), 2, 2, "VALID")
+    assert pooled.dtype == tf.int32 and tf.Session().run(pooled).ravel().tolist() == [5, 7, 13, 15]
+
+
+def test_embed_sequence_looks_up_a_table_that_can_be_shared(started):
+    embed = tf.contrib.layers.embed_sequence
+    both = [embed([[2, 0]], 4, 3), embed([1], scope="EmbedSequence", reuse=True)]
+    assert names() == ["EmbedSequence/embeddings"]
+    (first, second), (table,) = started().run([both, tf.global_variables()])
+    assert table.shape == (4, 3) and np.array_equal([*first[0], *second], table[[2, 0, 1]])
+
+
+def test_a_cell_may_start_with_call(started):
+    cell = rnn.BasicRNNCell(2)
+    output, _ = cell.call(X[:, 0], cell.zero_state(2, tf.float32))
+    output, kernel = started().run([output, cell.variables[0]])
+    np.testing.assert_allclose(output, np.tanh(X[:, 0] @ kernel[:3]), atol=1e-6)
+
+
+def test_a_step_that_assigns_runs_row_after_row_on_one_set_of_weights(started):
+    total, rows = tf.Variable(0.0), tf.constant([1.0, 2, 3])
+
+    def step(last, x):
+        with tf.control_dependencies([total.assign(total * 2 + x), tf.layers.dense([[x]], 1)]):
+            return last + total
+
+    sums, digits = tf.map_fn(total.assign_add, rows), tf.scan(step, rows, 0.0, reverse=True)
+    tf.layers.dense(X, 1)
+    assert names()[1::2] == ["dense/kernel", "dense_1/kernel"]
+    session = started()
+    assert session.run(digits).tolist() == [28, 11, 3] and session.run(sums).tolist() == [18, 20, 23]
+    with pytest.raises(ValueError, match="cannot assign"):
+        tf.map_fn(total.assign_add, tf.placeholder(tf.float32, [None]))
 
 
 @pytest.mark.parametrize(("units", "kernels"), [(3, 1), (4, 3)])

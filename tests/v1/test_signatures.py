@@ -39,6 +39,7 @@ MOVED |= {"is_nested": "seq"}
 # The arguments that may go unread. They say how to work, what to call something, or what is evident from the others.
 UNREAD = """
     name shared_name tensor_array_name values parallel_iterations swap_memory num_parallel_calls use_cudnn_on_gpu
+    num_parallel_batches embed_sequence.unique
     colocate_gradients_with_ops gate_gradients aggregation_method use_locking use_resource caching_device device
     device_name_or_function clear_devices config options run_metadata sharded partition_strategy partition_info
     infer_shape expected_shape validate_shape validate_indices clear_after_read output_classes summarize add_shapes
@@ -147,6 +148,7 @@ def test_no_argument_that_changes_a_result_goes_unread():
         lambda x: tf.layers.batch_normalization(x, renorm=True),
         lambda x: tf.contrib.slim.batch_norm(x, zero_debias_moving_mean=True),
         lambda x: tf.contrib.slim.arg_scope([tf.layers.conv2d], padding="same").__enter__(),
+        lambda x: tf.contrib.slim.arg_scope({}, padding="same").__enter__(),
         lambda x: tf.image.resize_bicubic(x, [3, 3], half_pixel_centers=True),
         lambda x: tf.nn.rnn_cell.LSTMCell(2, num_unit_shards=2),
         lambda x: tf.nn.rnn_cell.GRUCell(2, dropout=0.5),

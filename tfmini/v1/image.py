@@ -21,8 +21,9 @@ from tfmini.v1.framework.dtypes import numpy_dtype
 from tfmini.v1.framework.layer import outline
 from tfmini.v1.framework.namespaces import missing, refuse_options
 from tfmini.v1.framework.wrapping import Function, cast_to, fixed, node_of, sizes_of, tensor_op
-from tfmini.v1.ops.checks import checked
+from tfmini.v1.ops.checks import checked, ensure_shape
 from tfmini.v1.ops.effects import call_python
+from tfmini.v1.ops.random import random_crop as random_crop
 
 
 def _decode_image(contents: Any, channels: int | None = 0, *, dtype: Any = "uint8") -> Node:
@@ -37,8 +38,9 @@ def _decode_image(contents: Any, channels: int | None = 0, *, dtype: Any = "uint
     return _converted(call_python(decode, [contents], [(np.dtype("uint8"), (None, None, channels or None))])[0], dtype)
 
 
-def _pictures(images: Any) -> Node:
+def _pictures(images: Any, usual_rank: int = 3) -> Node:
     x = node_of(images)
+    x = ensure_shape(x, shape=(None,) * usual_rank) if x.shape is None else x
     if len(x.shape or ()) not in (3, 4):
         raise ShapeError(f"expected [height, width, channels] or a batch of such pictures, not {x}")
     return x
@@ -137,7 +139,7 @@ def _resizing(kind: str, method: int) -> Function:
         """`resize_images` by one method."""
         if half_pixel_centers:
             refuse_options(kind, half_pixel_centers=True if align_corners or method >= ResizeMethod.BICUBIC else None)
-        return _resized(_pictures(images), size, method, align_corners, half_pixel_centers)
+        return _resized(_pictures(images, usual_rank=4), size, method, align_corners, half_pixel_centers)
 
     return tensor_op(kind)(resize)
 
@@ -242,32 +244,6 @@ def _on_floats(change: Callable[[Node], Node], image: Any) -> Node:
     return _converted(change(_converted(x, x.dtype if x.dtype.kind == "f" else float32)), x.dtype)
 
 
-@tensor_op("RGBToHSV")
-def rgb_to_hsv(images: Any) -> Node:
-    """The hue, the saturation and the value of each pixel, all from 0 to 1."""
-    red, green, blue = ops.unstack(x := node_of(images), 3, -1)
-    value = ops.reduce_max(x, -1)
-    spread = value - ops.reduce_min(x, -1)
-    rest = ops.where(ops.equal(green, value), (blue - red) / spread + 2, (red - green) / spread + 4)
-    sixths = ops.where(ops.equal(red, value), (green - blue) / spread, rest)
-    return ops.stack([ops.where(spread > 0, sixths / 6 % 1, 0), ops.where(value > 0, spread / value, 0), value], -1)
-
-
-@tensor_op("HSVToRGB")
-def hsv_to_rgb(images: Any) -> Node:
-    """The opposite of `rgb_to_hsv`."""
-    hue, saturation, value = ops.split(node_of(images), 3, -1)
-    pure = ops.concat([abs(6 * hue - 3) - 1, 2 - abs(6 * hue - 2), 2 - abs(6 * hue - 4)], -1)
-    return value * (1 - saturation + saturation * ops.clip_by_value(pure, 0, 1))
-
-
-def _in_hsv(change: Callable[..., list[Node]], image: Any) -> Node:
-    def changed(x: Node) -> Node:
-        return node_of(hsv_to_rgb(ops.stack(change(*ops.unstack(rgb_to_hsv(x), 3, -1)), -1)))
-
-    return _on_floats(changed, image)
-
-
 @tensor_op("adjust_brightness")
 def adjust_brightness(image: Any, delta: Any) -> Node:
     """The picture with `delta` added, on the scale from 0 to 1."""
@@ -280,36 +256,16 @@ def adjust_contrast(images: Any, contrast_factor: Any) -> Node:
     return _on_floats(lambda x: (x - (mean := ops.reduce_mean(x, [-3, -2], True))) * contrast_factor + mean, images)
 
 
-@tensor_op("adjust_hue")
-def adjust_hue(image: Any, delta: Any) -> Node:
-    """The colours turned by this share of the colour wheel."""
-    return _in_hsv(lambda hue, saturation, value: [(hue + delta) % 1, saturation, value], image)
+@tensor_op("random_brightness")
+def random_brightness(image: Any, max_delta: float, seed: int | None = None) -> Node:
+    """`adjust_brightness` by a random delta, of at most `max_delta` either way."""
+    return adjust_brightness(image, ops.random_uniform([], -max_delta, max_delta, seed=seed))
 
 
-@tensor_op("adjust_saturation")
-def adjust_saturation(image: Any, saturation_factor: Any) -> Node:
-    """The colours so many times as far from grey."""
-    return _in_hsv(lambda hue, old, value: [hue, ops.clip_by_value(old * saturation_factor, 0, 1), value], image)
-
-
-def _by_delta(adjust: Function) -> Function:
-    def change(image: Any, max_delta: float, seed: int | None = None) -> Node:
-        """The picture adjusted by a random delta, of at most `max_delta` either way."""
-        return adjust(image, ops.random_uniform([], -max_delta, max_delta, seed=seed))
-
-    return tensor_op("random")(change)
-
-
-def _by_factor(adjust: Function) -> Function:
-    def change(image: Any, lower: float, upper: float, seed: int | None = None) -> Node:
-        """The picture adjusted by a random factor from `lower` to `upper`."""
-        return adjust(image, ops.random_uniform([], lower, upper, seed=seed))
-
-    return tensor_op("random")(change)
-
-
-random_brightness, random_hue = _by_delta(adjust_brightness), _by_delta(adjust_hue)
-random_contrast, random_saturation = _by_factor(adjust_contrast), _by_factor(adjust_saturation)
+@tensor_op("random_contrast")
+def random_contrast(image: Any, lower: float, upper: float, seed: int | None = None) -> Node:
+    """`adjust_contrast` by a random factor from `lower` to `upper`."""
+    return adjust_contrast(image, ops.random_uniform([], lower, upper, seed=seed))
 
 
 @tensor_op("rgb_to_grayscale")
@@ -336,6 +292,7 @@ decode_png = decode_image = tensor_op("DecodeImage", then="dtype")(_decode_image
 decode_jpeg = tensor_op(
     "DecodeJpeg", then="ratio fancy_upscaling try_recover_truncated acceptable_fraction dct_method"
 )(_decode_image)
+per_image_whitening = per_image_standardization  # its name before TensorFlow 0.12
 resize, resize_with_crop_or_pad, transpose = resize_images, resize_image_with_crop_or_pad, transpose_image
 
 __getattr__ = missing("tf.image")

@@ -18,6 +18,7 @@ from tfmini.v1.ops.checks import as_rows_of
 from tfmini.v1.ops.convolutions import *  # noqa: F403
 from tfmini.v1.ops.convolutions import bias_add
 from tfmini.v1.ops.random import dropped
+from tfmini.v1.recurrent import legacy_seq2seq
 from tfmini.v1.recurrent import rnn_cell as rnn_cell
 from tfmini.v1.recurrent.unrolling import *  # noqa: F403
 
@@ -232,5 +233,6 @@ def _sampled(kind: str, loss: Callable[[Node, Node], Node], removes_hits: bool) 
 
 nce_loss = _sampled("nce_loss", sampling.noise_contrastive, removes_hits=False)
 sampled_softmax_loss = _sampled("sampled_softmax_loss", sampling.sampled_softmax, removes_hits=True)
+seq2seq = legacy_seq2seq  # its place before TensorFlow 1.0
 
 __getattr__ = missing("tf.nn")

@@ -28,6 +28,8 @@ _defaults: list[dict[Any, dict[str, Any]]] = [{}]
 def arg_scope(list_ops_or_scope: Any, **kwargs: Any) -> Iterator[dict[Any, dict[str, Any]]]:
     """Inside, these keywords are the defaults of the functions listed."""
     outer, given = _defaults[-1], list_ops_or_scope
+    if isinstance(given, dict) and kwargs:
+        raise ArgumentError("arg_scope takes either an earlier scope, or a list of functions and their defaults")
     if deaf := [function for function in given if not hasattr(function, "has_arg_scope")]:
         raise ArgumentError(f"{deaf[0]!r} takes no defaults from arg_scope; decorate it with @add_arg_scope")
     _defaults.append(given if isinstance(given, dict) else outer | {f: outer.get(f, {}) | kwargs for f in given})
@@ -237,9 +239,22 @@ def softmax(logits: Any, scope: Any = None) -> Tensor:
 
 
 @add_arg_scope
-def one_hot_encoding(labels: Any, num_classes: int, on_value: Any = 1.0, off_value: Any = 0.0) -> Tensor:
+def one_hot_encoding(
+    labels: Any, num_classes: int, on_value: Any = 1.0, off_value: Any = 0.0, outputs_collections: Any = None,
+    scope: Any = None,
+) -> Tensor:  # fmt: skip
     """An older name for `tf.one_hot`."""
-    return one_hot(labels, num_classes, on_value, off_value)
+    return _collected(one_hot(labels, num_classes, on_value, off_value, name=scope), outputs_collections)
+
+
+def embed_sequence(
+    ids: Any, vocab_size: Any = None, embed_dim: Any = None, unique: bool = False, initializer: Any = None,
+    regularizer: Any = None, trainable: bool = True, scope: Any = None, reuse: Any = None,
+) -> Tensor:  # fmt: skip
+    """For each id, its row of the variable "EmbedSequence/embeddings"."""
+    with graph_of([ids]).as_default(), variable_scope(scope, "EmbedSequence", reuse=reuse):
+        table = _model_weight("embeddings", initializer, regularizer, trainable, None)
+        return nn.embedding_lookup(table([vocab_size, embed_dim], float32), ids)
 
 
 def _in_turn(kind: str, inputs: Any, layer: Any, arguments: Iterable[Any], scope: Any = None, **kwargs: Any) -> Any:
@@ -267,7 +282,8 @@ linear, relu = functools.partial(fully_connected, activation_fn=None), fully_con
 
 __all__ = [
     "apply_regularization", "avg_pool2d", "batch_norm", "conv1d", "conv2d", "conv2d_transpose", "convolution",
-    "convolution2d", "convolution2d_transpose", "dropout", "flatten", "fully_connected", "l1_l2_regularizer",
-    "l1_regularizer", "l2_regularizer", "layer_norm", "linear", "max_pool2d", "one_hot_encoding", "relu", "repeat",
-    "softmax", "stack", "variance_scaling_initializer", "xavier_initializer", "xavier_initializer_conv2d",
+    "convolution2d", "convolution2d_transpose", "dropout", "embed_sequence", "flatten", "fully_connected",
+    "l1_l2_regularizer", "l1_regularizer", "l2_regularizer", "layer_norm", "linear", "max_pool2d", "one_hot_encoding",
+    "relu", "repeat", "softmax", "stack", "variance_scaling_initializer", "xavier_initializer",
+    "xavier_initializer_conv2d",
 ]  # fmt: skip

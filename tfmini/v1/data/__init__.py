@@ -26,11 +26,19 @@ def shuffle_and_repeat(buffer_size: int, count: int | None = None, seed: int | N
     return lambda dataset: dataset.shuffle(buffer_size, seed).repeat(count)
 
 
-experimental = namespace("tf.data.experimental", CsvDataset, shuffle_and_repeat, AUTOTUNE=AUTOTUNE)
+def map_and_batch(
+    map_func: object, batch_size: int, num_parallel_batches: object = None, drop_remainder: bool = False,
+    num_parallel_calls: object = None,
+) -> object:  # fmt: skip
+    """For `dataset.apply`: `map`, and then `batch`."""
+    return lambda dataset: dataset.map(map_func).batch(batch_size, drop_remainder)
+
+
+experimental = namespace("tf.data.experimental", CsvDataset, map_and_batch, shuffle_and_repeat, AUTOTUNE=AUTOTUNE)
 
 __all__ = [
     "AUTOTUNE", "CsvDataset", "Dataset", "Iterator", "TextLineDataset", "batch_and_drop_remainder", "experimental",
     "get_output_shapes", "get_output_types", "make_initializable_iterator", "make_one_shot_iterator",
-    "shuffle_and_repeat",
+    "map_and_batch", "shuffle_and_repeat",
 ]  # fmt: skip
 __getattr__ = missing("tf.data")

@@ -23,7 +23,7 @@ from tfmini.v1.data.iterators import Iterator
 from tfmini.v1.errors import InvalidArgumentError, NotFoundError
 from tfmini.v1.framework.dtypes import as_array
 from tfmini.v1.framework.graph import get_default_graph
-from tfmini.v1.framework.namespaces import refuse_options, with_all_keywords
+from tfmini.v1.framework.namespaces import missing, refuse_options, with_all_keywords
 from tfmini.v1.framework.nests import flatten, flatten_up_to, map_structure
 from tfmini.v1.framework.shapes import common_shape
 from tfmini.v1.framework.tensor import Tensor
@@ -44,14 +44,14 @@ class Dataset(Structured):
         self.tensors: list[Node] = list(dict.fromkeys(nodes))  # an initialiser computes them all in one run
 
     def __repr__(self) -> str:
-        return f"<Dataset shapes: {map_structure(str, self.output_shapes)}, types: {self.output_types}>".replace(
-            "'", ""
-        )
+        shapes = str(map_structure(str, self.output_shapes)).replace("'", "")
+        return f"<Dataset shapes: {shapes}, types: {self.output_types}>"
 
     def __iter__(self) -> Any:
-        raise UnsupportedError(
-            "a loop over a dataset needs eager execution; run its iterator's get_next() in a session"
-        )
+        raise UnsupportedError("a loop over a dataset needs eager execution; run get_next() of its iterator instead")
+
+    def __getattr__(self, name: str) -> Any:
+        missing("tf.data.Dataset")(name)
 
     # Where elements come from
 

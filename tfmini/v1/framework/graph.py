@@ -54,6 +54,7 @@ class Graph(engine.Graph):
         self.machinery: set[Node] = set()  # the nodes of initialisers, optimisers and summaries
         self.supplies: dict[Node, Supply] = {}  # placeholders that the session feeds by itself, as from an iterator
         self.iterators: dict[bytes, Any] = {}  # those of tf.data, by their handles
+        self.static_steps: set[Node] = set()  # outputs of a static_rnn, which its next step does not take
         self.warned: set[Any] = set()  # the likely mistakes that a session has pointed out
         self.finalized = False
         self._collections: dict[Any, list[Any]] = {}

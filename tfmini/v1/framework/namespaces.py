@@ -27,7 +27,7 @@ SYNONYMS = [
 # Keywords that only tell TensorFlow how to work, and so cannot change a result.
 HINTS = {"use_locking", "validate_indices", "partition_strategy", "optimize", "a_is_sparse", "b_is_sparse"}
 HINTS |= {"read_value", "write_version", "save_relative_paths", "restore_sequentially", "filename"}
-HINTS |= {"fancy_upscaling", "dct_method"}
+HINTS |= {"fancy_upscaling", "dct_method", "num_threads", "output_buffer_size", "deterministic"}
 # Keywords that this layer takes at their default value alone.
 DEFAULTS: dict[str, Any] = {"adjoint": False, "conjugate": False, "batch_dims": 0, "ratio": 1, "beta": 1.0}
 DEFAULTS |= dict.fromkeys(["max_norm", "batch_shape", "import_scope", "batch_weights", "virtual_batch_size"])

@@ -5,7 +5,7 @@ from typing import Any
 from numpy import ndarray as Array
 
 from tfmini import autodiff, ops
-from tfmini.errors import ArgumentError, GraphError
+from tfmini.errors import ArgumentError, GraphError, UnsupportedError
 from tfmini.graph import Node, as_node, building, current_context, is_node, op, topological_order
 from tfmini.graph.dtypes import ANY, CONDITION
 from tfmini.graph.shapes import Shape, is_known
@@ -32,6 +32,10 @@ def gradients(
         raise ArgumentError.unknown("unconnected_gradients", unconnected_gradients, ["none", "zero"])
     ys, xs = [convert_to_tensor(y) for y in flat(ys)], list(map(as_node, flat(xs)))
     graph, paths = graph_of(ys), lookups(list(map(as_node, ys)))
+    if not graph.static_steps.isdisjoint(xs):
+        raise UnsupportedError(
+            "a gradient for an earlier output of static_rnn would miss the later steps; call the cell in a `for` loop"
+        )
     tables = [x for x in xs if x in paths]
     wanted = list(dict.fromkeys([*xs, *(path[0][0] for table in tables for path in paths[table])]))
     grads = dict(zip(wanted, graph.call(autodiff.gradients, ys, wanted, grad_ys), strict=True))

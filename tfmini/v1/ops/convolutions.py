@@ -148,7 +148,10 @@ def _places(window: Window, lengths: Node) -> Node:
 def _pooling(kind: str, pool: Function, rank: int) -> Function:
     def pooling(value: Any, ksize: Any, strides: Any, padding: Any, data_format: str | None = None) -> Node:
         def build(x: Any, size: Any, *slide: Any) -> Node:
-            return pool(x, per_axis("the pool's size", size, rank), *slide)
+            size = per_axis("the pool's size", size, rank)
+            if pool is ops.max_pool and is_node(x) and x.dtype.kind in "iu":  # the engine pools only floats
+                return ops.cast(pool(ops.cast(x, "float64"), size, *slide), x.dtype)
+            return pool(x, size, *slide)
 
         return _slid(build, value, rank, data_format, ksize, strides, padding)
 

@@ -1,15 +1,18 @@
 """`scan`, `map_fn` and the folds, each as one loop of the engine."""
 
 from collections.abc import Callable
+from operator import itemgetter
 from typing import Any
 
-from tfmini.errors import ArgumentError
+from tfmini.errors import ArgumentError, GraphError
 from tfmini.graph import Node, as_node
 from tfmini.graph.nests import map_nest
+from tfmini.ops.loops import common_length
 from tfmini.ops.scanning import scan_with_outputs
 from tfmini.v1.framework.graph import graph_of
 from tfmini.v1.framework.nests import flatten, map_structure, pack_sequence_as
-from tfmini.v1.ops.arrays import concat, stop_gradient
+from tfmini.v1.framework.scopes import AUTO_REUSE, get_variable_scope, variable_scope
+from tfmini.v1.ops.arrays import concat, identity, stack, stop_gradient
 from tfmini.v1.ops.sources import convert_to_tensor
 
 Step = Callable[[Any, Any], tuple[Any, Any]]
@@ -36,6 +39,32 @@ def looped(step: Step, items: Any, initial: Any, name: str, reverse: bool = Fals
     return pack_sequence_as(returned[0], ends[0]), pack_sequence_as(returned[1], ends[1])
 
 
+def _looped_or_unrolled(step: Step, items: Any, initial: Any, name: str, reverse: bool = False) -> tuple[Any, Any]:
+    """The engine's loop cannot assign. A step that does is built again for each row, if their number is known."""
+    graph = graph_of(flatten(items))
+    node_count, scope_uses = len(graph.nodes), set(graph.scope_uses)
+    try:
+        return looped(step, items, initial, name, reverse)
+    except GraphError:
+        written = [node.inputs[0] for node in list(graph)[node_count:] if node.op.writes]
+        count = common_length([rows.shape.sizes for rows in flatten(items)])
+        if not any(variable in graph.views for variable in written) or not isinstance(count, int) or not count:
+            raise
+    state, outputs, order = initial, list[Any](), slice(None, None, -1 if reverse else 1)
+    later_uses, graph.scope_uses = graph.scope_uses, scope_uses  # so that unnamed layers find their variables again
+    for at in range(count)[order]:
+        with (
+            graph.as_default(),
+            variable_scope(get_variable_scope(), reuse=AUTO_REUSE, auxiliary_name_scope=False),
+            graph.name_scope(name),
+            graph.control_dependencies(flatten((state, outputs[-1:]))),
+        ):
+            state, output = map_structure(identity, tensors(step(state, map_structure(itemgetter(at), items))))
+        outputs.append(output)
+    graph.scope_uses = later_uses
+    return state, map_structure(lambda *rows: stack(rows), *outputs[order])
+
+
 def cut_off(result: Any, back_prop: bool) -> Any:
     return result if back_prop else map_structure(stop_gradient, result)
 
@@ -45,7 +74,8 @@ def map_fn(
     swap_memory: bool = False, infer_shape: bool = True, name: Any = None, fn_output_signature: Any = None,
 ) -> Any:  # fmt: skip
     """`fn` of each row, stacked. The results have the dtypes that `fn` gives them."""
-    return cut_off(looped(lambda state, row: (state, fn(row)), tensors(elems), (), name or "map")[1], back_prop)
+    _, results = _looped_or_unrolled(lambda state, row: (state, fn(row)), tensors(elems), (), name or "map")
+    return cut_off(results, back_prop)
 
 
 def _totals(fn: Any, elems: Any, initializer: Any, name: str, reverse: bool) -> tuple[Any, Any]:
@@ -55,10 +85,10 @@ def _totals(fn: Any, elems: Any, initializer: Any, name: str, reverse: bool) -> 
         return (total := fn(total, row)), total
 
     if initializer is not None:
-        return looped(step, tensors(elems), tensors(initializer), name, reverse)
+        return _looped_or_unrolled(step, tensors(elems), tensors(initializer), name, reverse)
     first, rest = (-1, slice(-1)) if reverse else (0, slice(1, None))
-    start, items = (map_structure(lambda rows, key=key: rows[key], tensors(elems)) for key in (first, rest))
-    last, later = looped(step, items, start, name, reverse)
+    start, items = (map_structure(itemgetter(key), tensors(elems)) for key in (first, rest))
+    last, later = _looped_or_unrolled(step, items, start, name, reverse)
     return last, map_structure(lambda rows, row: concat([row[None], rows][:: -1 if reverse else 1], 0), later, start)
 
 

@@ -56,7 +56,7 @@ class _EngineCell(RNNCell):
     """It has the equations of one of the engine's recurrent layers."""
 
     _kind: Any
-    _weights: Weights
+    _weights: Any = None
 
     def __init__(self, num_units: int, activation: Any, reuse: Any, name: Any, dtype: Any, **common: Any) -> None:
         super().__init__(name=name, dtype=dtype, _reuse=reuse, **common)
@@ -86,6 +86,8 @@ class _EngineCell(RNNCell):
         return h, h
 
     def call(self, inputs: Any, state: Any) -> Any:
+        if self._weights is None:  # before TensorFlow 1.5, a program could start with `call`
+            return self(inputs, state)
         state = map_structure(lambda part: sources.convert_to_tensor(part, self.dtype), state)
         output, after = get_default_graph().call(self._step, inputs, state)
         outline(inputs=(inputs, state), output=output, others=after, **self.outline())

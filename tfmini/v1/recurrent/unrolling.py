@@ -1,5 +1,6 @@
 """Running a cell along sequences. Static or dynamic, that is one loop of the engine."""
 
+import copy
 from typing import Any
 
 from tfmini import ops
@@ -11,6 +12,7 @@ from tfmini.v1.framework.graph import graph_of
 from tfmini.v1.framework.layer import outline
 from tfmini.v1.framework.nests import flatten, map_structure, pack_sequence_as
 from tfmini.v1.framework.scopes import variable_scope
+from tfmini.v1.framework.shapes import TensorShape
 from tfmini.v1.framework.tensor import Tensor
 from tfmini.v1.framework.wrapping import cast_to
 from tfmini.v1.ops import arrays
@@ -28,6 +30,15 @@ def _counting_steps(lengths: Any, sequences: Node) -> Node:
     """[steps, n]: whether each step lies within its sequence's length."""
     lengths = with_length(ensure_shape(cast_to(lengths, "int32"), shape=(None,)), length(sequences, 1), 0)
     return ops.range(length(sequences, 0))[:, None] < lengths[None]
+
+
+def _shaped(state: Any, cell: Any) -> Any:
+    """A first state, with the cell's sizes for each part that lacks a shape, as a bare placeholder does."""
+    parts, sizes = flatten(state := tensors(state)), flatten(checked_cell(cell).state_size)
+    for at, (part, size) in enumerate(zip(parts, sizes, strict=False)):
+        if part.shape.rank is None:
+            parts[at] = arrays.ensure_shape(part, [None, *TensorShape(size)])
+    return pack_sequence_as(state, parts)
 
 
 def _run(
@@ -59,7 +70,7 @@ def _run(
         first = flatten(sequences)[0]
         start = checked_cell(cell).zero_state(graph.call(length, first, 1), dtype) if initial is None else initial
         counts = () if lengths is None else graph.apply("mask", None, _counting_steps, lengths, first)
-        state, outputs = looped(step, (sequences, counts), tensors(start), "while", backwards)
+        state, outputs = looped(step, (sequences, counts), _shaped(start, cell), "while", backwards)
         outputs = outputs if time_major else map_structure(_swapped, outputs)
     outline(inputs=(inputs, initial), output=outputs, others=state, go_backwards=backwards, **outline_of(cell))
     return outputs, state
@@ -119,7 +130,9 @@ def _stacked_rows(*rows: Tensor) -> Tensor:
 
 
 def _listed(outputs: Any, count: int) -> list[Any]:
-    return [map_structure(lambda rows, at=at: rows[:, at], outputs) for at in range(count)]
+    steps = [map_structure(lambda rows, at=at: rows[:, at], outputs) for at in range(count)]
+    graph_of(flatten(outputs)).static_steps.update(map(as_node, flatten(steps[:-1])))
+    return steps
 
 
 def static_rnn(
@@ -154,6 +167,15 @@ def rnn_decoder(
             output, state = cell(loop_function(outputs[-1], number) if number else x, state)
             outputs.append(output)
     return outputs, state
+
+
+def basic_rnn_seq2seq(
+    encoder_inputs: Any, decoder_inputs: Any, cell: Any, dtype: Any = "float32", scope: Any = None
+) -> Any:
+    """`rnn_decoder`, from the state in which a copy of the cell ends on the encoder's inputs."""
+    with variable_scope(scope or "basic_rnn_seq2seq"):
+        _, state = static_rnn(copy.deepcopy(cell), encoder_inputs, dtype=dtype)
+        return rnn_decoder(decoder_inputs, state, cell)
 
 
 rnn, bidirectional_rnn = static_rnn, static_bidirectional_rnn  # their names before TensorFlow 1.0

@@ -89,14 +89,9 @@ class _Wrapper(RNNCell):
         return self.cell(inputs, state) if scope is None else self.cell(inputs, state, scope=scope)
 
 
-class DeviceWrapper(_Wrapper):
+def DeviceWrapper(cell: Any, device: Any) -> Any:
     """The cell itself, since tfmini has no devices."""
-
-    def __init__(self, cell: Any, device: Any) -> None:
-        super().__init__(cell)
-
-    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:  # type: ignore[override]
-        return self._inner(inputs, state, scope)
+    return checked_cell(cell)
 
 
 class ResidualWrapper(_Wrapper):
@@ -158,13 +153,7 @@ def _with_memory(thinned: Any, whole: Any) -> Any:
     return tuple(map(_with_memory, thinned, whole)) if type(thinned) is tuple else thinned
 
 
-class _Projection(_Wrapper):
-    def _projected(self, x: Tensor, size: int, activation: Any) -> Tensor:
-        kernel = self.add_variable("kernel", [width_of(x, self.name), size], x.dtype)
-        return activated(x @ kernel + self.add_variable("bias", [size], x.dtype, zeros), activation)
-
-
-class OutputProjectionWrapper(_Projection):
+class OutputProjectionWrapper(_Wrapper):
     """A dense layer after the cell, in each step."""
 
     def __init__(self, cell: Any, output_size: int, activation: Any = None, reuse: Any = None) -> None:
@@ -173,15 +162,6 @@ class OutputProjectionWrapper(_Projection):
 
     def call(self, inputs: Any, state: Any) -> Any:
         output, state = self.cell(inputs, state)
-        return self._projected(output, self.output_size, self._activation), state
-
-
-class InputProjectionWrapper(_Projection):
-    """A dense layer before the cell, in each step."""
-
-    def __init__(self, cell: Any, num_proj: int, activation: Any = None, *, reuse: Any = None) -> None:
-        super().__init__(cell, reuse)
-        self._num_proj, self._activation = num_proj, activation
-
-    def call(self, inputs: Any, state: Any) -> Any:
-        return self.cell(self._projected(inputs, self._num_proj, self._activation), state)
+        kernel = self.add_variable("kernel", [width_of(output, self.name), self.output_size], output.dtype)
+        bias = self.add_variable("bias", [self.output_size], output.dtype, zeros)
+        return activated(output @ kernel + bias, self._activation), state
