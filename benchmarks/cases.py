@@ -235,6 +235,7 @@ def takes_part(engine: str, case: Case) -> bool:
         case.activation in ("linear", "sigmoid", "tanh", "relu")
         and case.optimizer in ("sgd", "momentum", "adam")
         and not case.dropout
+        and case.sizes[-1] < 100  # it needs an example of every class
         and case.epochs * case.batches < 10_000
     )
 

@@ -186,3 +186,18 @@ def test_padding_that_would_count_only_for_some_lengths_or_weights_is_refused(la
     net = tf.Network.from_layers([L.Input([None, 2]), *layers(), L.Dense(2)], seed=0)
     with pytest.raises(tf.errors.DataError, match="cannot skip padding"):
         trained(net, [np.ones((length, 2)) for length in (2, 2, 3, 11)], KINDS[:4])
+
+
+def test_a_few_clean_rows_get_the_answers_and_the_errors_of_a_list():
+    layers = [L.Input([3], dtype=tf.int32), L.Embedding(5, 2), L.GRU(2)]
+    reader, ids = tf.Network.from_layers(layers, seed=0), np.array([[1, 4, 0], [2, 2, 3]])
+    assert np.array_equal(reader.predict(ids), reader.predict(ids.tolist()))
+    for wrong in (5, -1, 1.5, 2**32 + 1):
+        with pytest.raises(tf.errors.DataError, match="row 1"):
+            reader.predict(np.array([[1, 4, 0], [2, wrong, 3]]))
+    pictures = np.random.default_rng(0).integers(256, size=(4, 3, 3, 2), dtype=np.uint8)
+    viewer = tf.Network.from_layers([L.Input([3, 3, 2]), L.Conv2D(1, 3), L.Flatten()], scale="standard", seed=0)
+    viewer.fit(pictures, [1.0, 20, 3, 40], 1, verbose=False)
+    np.testing.assert_allclose(viewer.predict(pictures), viewer.predict(pictures.tolist()), rtol=1e-6)
+    with pytest.raises(tf.errors.DataError, match=r"row 1, at \[0, 0, 0\]"):
+        viewer.predict(np.where(np.arange(4)[:, None, None, None] == 1, np.nan, pictures))

@@ -131,14 +131,14 @@ def test_a_cut_before_all_weights_keeps_the_scaler():
 
 
 def test_a_network_inside_a_layer_drops_out_in_training_and_is_copied_with_it():
-    class Block(L.Layer):
+    class Nested(L.Layer):
         def __init__(self, rate):
             self.inner = tf.Network.from_layers([L.Input([2]), L.Dense(4), L.Dropout(rate)], seed=0)
 
         def call(self, x):
             return self.inner(x)
 
-    plain, dropping = (tf.Network.from_layers([L.Input([2]), Block(rate), L.Dense(1)], seed=0) for rate in (0, 0.5))
+    plain, dropping = (tf.Network.from_layers([L.Input([2]), Nested(rate), L.Dense(1)], seed=0) for rate in (0, 0.5))
     losses = [net.fit(X / 500, y, 1, optimizer=tf.SGD(0), verbose=False).loss for net in (plain, dropping)]
     assert losses[0] != pytest.approx(losses[1]) and np.array_equal(plain.predict(X), dropping.predict(X))
     cut = dropping.up_to(0)

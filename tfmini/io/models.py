@@ -65,12 +65,13 @@ def _check_reopens(content: dict[str, Any], model: Model) -> None:
     """A user's layer is saved as the arguments of its __init__. If those are not all there is to it, say so now."""
     try:
         is_same = _what_it_builds(predictor_from(content).model) == _what_it_builds(model)
-    except Error:
+    except (Error, TypeError):  # a class that was declared again may take other arguments
         is_same = False
     if not is_same:
         raise UnsupportedError(
             "this network would not open as it is: a layer of your own must follow from the arguments of its __init__ "
-            "alone, and get any layer that it shares with others as one of them"
+            "alone, and get any layer that it shares with others as one of them. If its class has been declared "
+            "again since, make the network again"
         )
 
 

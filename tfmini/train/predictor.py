@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy import ndarray as Array
 
-from tfmini.errors import ArgumentError, DataError, NonFiniteError, NotRecordedError, ShapeError
+from tfmini.errors import ArgumentError, DataError, OutOfRangeError, NonFiniteError, NotRecordedError, ShapeError
 from tfmini.graph import Node, as_nodes
 from tfmini.graph.shapes import is_known
 from tfmini.layers import Dense, Layer
@@ -63,9 +63,10 @@ class Predictor:
         self.output_names = _output_names(model)
         shape = model.inputs[0].shape or ()
         is_plain = (
-            len(shape) == 2 and len(model.inputs) == len(model.outputs) == 1 and not self.input_ends[0].vocabulary
+            len(shape) > 1 and len(model.inputs) == len(model.outputs) == 1 and self.input_ends[0].padding is None
         )
         self._plain_row = shape[1:] if is_plain and shape[:1] == (model.outputs[0].shape or ())[:1] else None
+        self._plain_kinds = "iu" if self.input_ends[0].vocabulary else "fiu"
         self._has_open_sizes = not all(is_known((node.shape or ())[1:]) for node in model.inputs)
         self._sizes: dict[int, Size] = {}
 
@@ -208,17 +209,28 @@ class Predictor:
         """
         if layer is not None:
             return _one_or_all(self._values(self._call_of(layer).outputs, X))
-        if self._plain_row and type(X) is list and 0 < len(X) <= self.rows_at_a_time and type(X[0]) is list:
+        is_table = self._plain_row and len(self._plain_row) == 1 and not self.input_ends[0].vocabulary
+        if is_table and type(X) is list and 0 < len(X) <= self.rows_at_a_time and type(X[0]) is list:
             X = as_array(X, "X")
-        is_clean = type(X) is np.ndarray and X.shape[1:] == self._plain_row and X.dtype.kind in "fiu"
-        if is_clean and 0 < len(X) <= self.rows_at_a_time:
-            # The usual call takes microseconds, so it skips the lists and blocks of the general one.
-            x = self.inputs
-            scaler, target_scaler = self.input_ends[0].encoding.scaler, self.output_ends[0].encoding.scaler
-            rows = narrowed_lines(Table(X, None, "X", X.shape), slice(0, None), x.dtype, scaler)
-            outputs = self.session.run(self.outputs, {x: rows})
-            return outputs if target_scaler is None else target_scaler.unscaled(outputs)
+        is_clean = type(X) is np.ndarray and X.shape[1:] == self._plain_row and X.dtype.kind in self._plain_kinds
+        if is_clean and 0 < len(X) <= self._rows_in_a_block:
+            try:
+                return self._predict_block(X)
+            except OutOfRangeError:
+                pass  # the general way names the row with the wrong token id
         return _one_or_all(self._predictions(X))
+
+    @cached_property
+    def _rows_in_a_block(self) -> int:
+        return self.block_rows([])
+
+    def _predict_block(self, X: Array) -> Array:
+        """The usual call takes microseconds, so it skips the lists and blocks of the general one."""
+        x, scaler, target_scaler = self.inputs, self.input_ends[0].encoding.scaler, self.output_ends[0].encoding.scaler
+        table = Table(X if X.ndim == 2 else X.reshape(-1, X.shape[-1]), None, "X", X.shape)
+        rows = narrowed_lines(table, slice(0, None), x.dtype, scaler)
+        outputs = self.session.run(self.outputs, {x: rows if X.ndim == 2 else rows.reshape(X.shape)})
+        return outputs if target_scaler is None else target_scaler.unscaled(outputs)
 
     def layer_outputs(self, X: Any) -> dict[str, Any]:
         """Each layer's output for the rows of X, by the layer's name. No scaler of y applies to them."""
