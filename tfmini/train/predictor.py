@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy import ndarray as Array
 
-from tfmini.errors import ArgumentError, DataError, OutOfRangeError, NonFiniteError, NotRecordedError, ShapeError
+from tfmini.errors import ArgumentError, DataError, NonFiniteError, NotRecordedError, OutOfRangeError, ShapeError
 from tfmini.graph import Node, as_nodes
 from tfmini.graph.shapes import is_known
 from tfmini.layers import Dense, Layer
