@@ -67,9 +67,9 @@ def test_each_optimizer_follows_its_formula(optimizer, dtype, tolerance):
 def test_optimizers_agree_with_tensorflow():
     import tensorflow.compat.v1 as real
 
-    names = {tf.SGD: "GradientDescent"}
+    names, ours_alone = {tf.SGD: "GradientDescent"}, ("clip", "slot", "weight_decay")
     for optimizer in OPTIMIZERS:
-        settings = {key: value for key, value in vars(optimizer).items() if key[:4] not in ("clip", "slot")}
+        settings = {key: value for key, value in vars(optimizer).items() if not key.startswith(ours_alone)}
         settings = {"use_nesterov" if key == "nesterov" else key: value for key, value in settings.items()}
         with real.Graph().as_default(), real.Session() as session:
             kind = getattr(real.train, names.get(type(optimizer), type(optimizer).__name__) + "Optimizer")

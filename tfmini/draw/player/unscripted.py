@@ -12,7 +12,7 @@ from tfmini.draw.svg import as_image
 from tfmini.draw.text import printable
 
 # Each of these frames is stored whole in the notebook, and browsers nest elements only so deep.
-_MOST_CHARACTERS, _MOST_FRAMES = 160_000, 60
+_MOST_CHARACTERS, _MOST_FRAMES = 90_000, 60
 _BAR = 44  # pixels
 
 
