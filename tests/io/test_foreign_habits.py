@@ -45,6 +45,10 @@ def test_torch_habits():
         "the input changed in place": module(lambda s, x: [x.mul_(2), s.b(x)][-1]),
         "weight norm": nn.utils.parametrizations.weight_norm(nn.Linear(4, 2)),
     }
+    only_listed = agree["all layers in a plain dict"] = module(
+        lambda s, x: s.all["out"](x), all={"out": nn.Linear(4, 2)}
+    )
+    del only_listed.a, only_listed.b
     for what, model in agree.items():
         got = tf.Network.from_model(model).predict(X)
         np.testing.assert_allclose(got, model.eval()(torch.tensor(X)).detach(), 1e-5, 1e-6, err_msg=what)

@@ -98,7 +98,7 @@ class TorchSource(Source):
 
     def guesses(self) -> Iterable[list[Array]]:
         self.is_one = True
-        for module in self.model.modules():
+        for module in self._modules_and_listed():
             if isinstance(module, torch.nn.Embedding):
                 yield [np.zeros([1, _GUESSED_LENGTH], np.int64)]
             elif isinstance(module, torch.nn.RNNBase):
@@ -107,6 +107,13 @@ class TorchSource(Source):
                 return  # any size of image that happens to fit would be made up
             elif width := getattr(module, "in_features", 0):  # a forward may ask for the sizes of an image
                 yield from ([np.zeros([1, *ones, width])] for ones in ((), (1,), (1, 1)))
+
+    def _modules_and_listed(self) -> Iterator[Any]:
+        """The model's modules, and then those that it keeps in plain lists and dicts, which PyTorch does not see."""
+        yield from self.model.modules()
+        for module in self.model.modules():
+            for held in pytree.tree_leaves([value for name, value in vars(module).items() if name != "_modules"]):
+                yield from held.modules() if isinstance(held, torch.nn.Module) else ()
 
     def trace(self, inputs: list[Array]) -> Trace:
         return self._recorded(inputs, keeps_values=False)[0]
