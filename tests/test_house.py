@@ -24,6 +24,7 @@ ROWS = [
     {"io"},
     {"network", "datasets"},
     {"draw"},
+    {"course"},
     {"v1", "cli", "__init__", "__main__"},
 ]
 ROW_OF = {name: row for row, names in enumerate(ROWS) for name in names}
