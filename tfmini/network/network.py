@@ -168,10 +168,11 @@ class Network(Predictor):
         self,
         X: Any,
         y: Any,
-        epochs: int = 200,
+        epochs: int | None = None,
         batch_size: int | None = AS_BEFORE,
         optimizer: Optimizer | None = None,
         *,
+        steps: int | None = None,
         loss: Any = None,
         loss_weights: Any = None,
         class_weight: Any = None,
@@ -190,6 +191,8 @@ class Network(Predictor):
 
         X:               rows of numbers, pictures, or sequences, which may differ in length.
         y:               numbers to predict, or labels of any kind, or one-hot rows; for each row, or for each step.
+        epochs:          how many times to go through all rows; 200 by default.
+        steps:           how many mini-batches to train on instead. The next `fit` goes on from the middle of the epoch.
         batch_size:      the rows of one step, at first 32; None for all of them.
         optimizer:       at first `tf.Adam(0.003)`. An equal one keeps its memory.
         loss:            a name, or a function of the nodes (labels, outputs). At first, cross-entropy for classes
@@ -228,7 +231,7 @@ class Network(Predictor):
             measured["val_"] = (self._scorer(held_out, metrics or ()), held_out.examples)
         assignment = Assignment(
             task.examples,
-            whole_number("epochs", epochs, 0),
+            *settings.length(epochs, steps, bool(patience or record)),
             shuffle,
             measured,
             None if patience is None else whole_number("patience", patience),

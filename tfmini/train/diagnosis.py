@@ -28,7 +28,8 @@ UNRELATED = "X may tell nothing about y: do their rows match?"
 def warn_if_no_better_than_a_constant(
     training: Training, scorings: Sequence[Scoring], evaluate: Callable[[], dict[str, float]]
 ) -> None:
-    if training.done.steps < FEW_STEPS or training.progress.optimizer.learning_rate == 0:
+    is_a_piece = training.asked.unit == "step"  # of a run, which cannot be judged by it
+    if is_a_piece or training.steps_taken < FEW_STEPS or training.progress.optimizer.learning_rate == 0:
         return
     for scoring, y in zip(scorings, training.examples.y, strict=True):
         name = f"{scoring.prefix}loss"
@@ -102,13 +103,13 @@ def _causes(training: Training, scoring: Scoring, y: Array, losses: list[float],
     if is_table and _is_linear(training.net.model) and _no_line_fits(training.examples.x, y, scoring.head.units):
         return ["it has no hidden layer with an activation, so it can only fit a straight line", UNRELATED]
     causes = list(_suspect_settings(training, scoring.head.kind, y))
-    if max(training.history.loss) > 3 * abs(training.first_loss):
+    if max(training.history.loss) > 3 * abs(training.history.batch_loss[0]):
         return [*causes, "the loss rose far above its start: try a lower learning rate"]
 
     quarter = math.ceil(len(losses) / 4)
     before, latest = np.mean(losses[-2 * quarter : -quarter] or losses), np.mean(losses[-quarter:])
     if len(losses) < 2 or latest < before - 1e-3 * abs(before):
-        is_short = not causes and len(losses) < FEW_EPOCHS and training.done.steps < 10 * FEW_STEPS
+        is_short = not causes and len(losses) < FEW_EPOCHS and training.steps_taken < 10 * FEW_STEPS
         return [] if is_short else [*causes, "the loss is still falling: try more epochs, or a higher learning rate"]
     rate = "the learning rate may be so high that units die or overshoot, or so low that nothing moves"
     return causes or ([rate] if is_worse else [rate, UNRELATED])

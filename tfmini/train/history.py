@@ -1,6 +1,6 @@
 """What training leaves behind: a record to read, and the state from which it goes on."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -22,6 +22,7 @@ class History:
     `val_loss` and the like are measured at the end of the epoch, with no penalty and no dropout.
     `best_epoch`, counted from 1, is the one whose weights early stopping kept.
     `snapshots` holds {epoch: (weights, biases)} after `fit(..., record=k)`; epoch 0 is the start.
+    `batch_loss` has one number a step instead. Only the History that `fit` returns has it.
     `epochs_before` tells how long the network had been trained at that start.
     """
 
@@ -29,11 +30,21 @@ class History:
     best_epoch: int | None = None
     snapshots: dict[int, tuple[list[Array], list[Array]]] = field(default_factory=dict, compare=False)
     epochs_before: int = field(default=0, compare=False)
+    _batch_losses: tuple[Sequence[Array], float] | None = field(default=None, init=False, compare=False)
 
     @property
     def epochs(self) -> int:
         """How many epochs were finished."""
         return len(self.series["loss"])
+
+    @property
+    def batch_loss(self) -> list[float]:
+        """The loss on the mini-batch of each step, before that step changed the weights."""
+        return self["batch_loss"]
+
+    def keep_batch_losses(self, chunks: Sequence[Array], unit: float) -> None:
+        """They stay arrays until someone asks, as a list of them would take longer than some steps do."""
+        self._batch_losses = (chunks, unit)
 
     def extend(self, later: "History") -> None:
         """Add a later history. A series that only one of the two has is NaN in the other's epochs."""
@@ -46,6 +57,11 @@ class History:
         self.snapshots |= {epochs + epoch: snapshot for epoch, snapshot in later.snapshots.items()}
 
     def __getitem__(self, name: str) -> list[float]:
+        if name == "batch_loss":
+            if self._batch_losses is None:
+                raise NotRecordedError("only the History that `fit` returns has batch_loss: history = net.fit(X, y)")
+            chunks, unit = self._batch_losses
+            return [loss * unit for chunk in chunks for loss in chunk.ravel().tolist()]
         if name not in self.series:
             raise NotRecordedError(
                 f"history.series has {', '.join(self.series)}, but no {name!r}; "

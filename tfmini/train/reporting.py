@@ -15,7 +15,7 @@ from tfmini.train.history import History
 
 @contextmanager
 def progress_bar(
-    history: History, epochs: int, verbose: bool
+    history: History, length: int, unit: str, verbose: bool
 ) -> Iterator[Callable[[int, int, dict[str, float]], None]]:
     """Gives a function that shows the steps done, the steps planned, and the scores of an unfinished epoch."""
     if not verbose:
@@ -25,14 +25,14 @@ def progress_bar(
 
     def show(steps: int, planned: int, so_far: dict[str, float]) -> None:
         bar.total = planned
-        bar.set_description_str(f"epoch {history.epochs}/{epochs}", refresh=False)
+        bar.set_description_str(f"{unit} {steps if unit == 'step' else history.epochs}/{length}", refresh=False)
         latest = {name: values[-1] for name, values in history.series.items() if values}
         bar.set_postfix(latest | so_far, refresh=False)
         bar.update(steps - bar.n)
 
     # Plain text on stdout looks the same in a terminal and in a notebook, and is still there when one is reopened.
     layout = "{desc} |{bar:20}| {percentage:3.0f}% {elapsed}<{remaining}{postfix}"
-    with tqdm(desc=f"epoch 0/{epochs}", total=1, file=sys.stdout, bar_format=layout, miniters=1) as bar:
+    with tqdm(desc=f"{unit} 0/{length}", total=1, file=sys.stdout, bar_format=layout, miniters=1) as bar:
         yield show
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -48,6 +48,16 @@ def initializers(given: Any, sizes: Sequence[int]) -> list[Any]:
             f"initializer lists {len(listed)}, but {list(sizes)} has {len(sizes) - 1} layers of weights"
         )
     return listed
+
+
+def length(epochs: Any, steps: Any, counts_epochs: bool) -> tuple[int, Literal["epoch", "step"]]:
+    if steps is None:
+        return whole_number("epochs", 200 if epochs is None else epochs, 0), "epoch"
+    if epochs is not None:
+        raise ArgumentError("give epochs or steps, but not both: an epoch is a step for each mini-batch of the rows")
+    if counts_epochs:
+        raise ArgumentError("patience and record count epochs, so they go with epochs= rather than steps=")
+    return whole_number("steps", steps, 0), "step"
 
 
 def dropout(given: Any, hidden_layers: int) -> tuple[float, ...]:

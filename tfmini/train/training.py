@@ -6,7 +6,7 @@ tried, which finds the very step that diverges, or the very epoch at which to st
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy import ndarray as Array
@@ -23,6 +23,7 @@ from tfmini.train.scores import Scoring
 from tfmini.train.shuffling import shuffled
 from tfmini.train.statistics import FEW_ROWS, fingerprint, sample_blocks
 from tfmini.train.stopping import Best
+from tfmini.train.unfinished import UnfinishedEpoch
 
 # Rough costs in microseconds. Chunks are sized from these and from counts, never from a clock.
 CHUNK = 200_000
@@ -38,7 +39,8 @@ class Assignment(NamedTuple):
     """What one `fit` was asked to do, and the next one will not remember."""
 
     examples: Examples
-    epochs: int
+    length: int
+    unit: Literal["epoch", "step"]
     shuffle: bool
     measured: dict[str, tuple[Scorer, Examples]]  # after each epoch, by the prefix of their series
     patience: int | None
@@ -50,9 +52,10 @@ class Checkpoint(NamedTuple):
 
     state: dict[Variable, Array]
     after_last_epoch: dict[Variable, Array]  # the state as it was then
-    steps: int = 0
+    steps: int  # since the start of the epoch in which this fit began
     best: Best = Best()
     unfinished: Sequence[Array] = ()  # each score in the batches so far of an unfinished epoch
+    losses: tuple[Array, ...] = ()  # of each step of this fit, by chunk
 
 
 class Training:
@@ -68,14 +71,23 @@ class Training:
         targets = list(map(Scoring.fed, trainer.recipe.scorings, self.examples.y))
         self.data = dict(zip(trainer.inputs, self.examples.inputs, strict=True))
         self.data |= trainer.scored.feeds(self.examples._replace(y=targets))
-        self.last_step = asked.epochs * self.batches
+        self.begun = UnfinishedEpoch.remembered(
+            progress.memory, [fingerprint(self.examples), self.rows, self.batch_size]
+        )
+        self.first_step = self.begun.steps
+        if asked.unit == "step":
+            self.last_step = self.first_step + asked.length
+        else:
+            self.last_step = max(self.first_step, asked.length * self.batches)
+        self.epochs = -(-self.last_step // self.batches)  # whole or not
+        self.expected_steps = progress.steps + self.last_step - self.first_step  # in the network's life so far
         self.longest = max(1, MOST_ROWS // self.batch_size)  # the most steps in a chunk
         self.follows_weights = False
         if asked.measured or asked.patience:
             self.follows_weights = self.batches <= FEW_BATCHES and self.batches * self.size <= FEW_NUMBERS
             self.longest = min(self.longest, MOST_NUMBERS // self.size if self.follows_weights else self.batches)
         if asked.record:
-            evenly = np.linspace(0, float(asked.epochs), min(asked.record, asked.epochs + 1))
+            evenly = np.linspace(0, float(self.epochs), min(asked.record, self.epochs + 1))
             self.recorded = np.unique(evenly.round().astype(int))
         self.order = (-1, np.empty(0))  # the latest single epoch and its order, kept while it runs in pieces
 
@@ -89,16 +101,19 @@ class Training:
             for name, at in self.running.items():
                 values[at] = progress.memory.get(name, values[at])
         state = trainer.load(values, progress.memory)
-        self.done = Checkpoint(state, state)
-        self.first_loss = np.inf  # that of the first batch
+        self.done = Checkpoint(state, state, self.first_step, unfinished=self.begun.scores_for([*trainer.scores]))
+
+    @property
+    def steps_taken(self) -> int:
+        return self.done.steps - self.first_step
 
     def run(self, verbose: bool) -> None:
-        with progress_bar(self.history, self.asked.epochs, verbose) as show:
+        with progress_bar(self.history, self.asked.length, self.asked.unit, verbose) as show:
             while self.done.steps < self.last_step:
                 if self.asked.record and self.done.steps // self.batches in self.recorded:
                     self._record_last_epoch()
                 self._try_chunk()
-                show(self.done.steps, self.last_step, self._epoch_so_far())
+                show(self.steps_taken, self.last_step - self.first_step, self._epoch_so_far())
         self.trainer.held = self.done.state
 
     def hand_over(self) -> Progress:
@@ -107,13 +122,14 @@ class Training:
         for values in history.series.values():
             del values[done.steps // self.batches :]
         history.best_epoch = done.best.epoch or None
+        history.keep_batch_losses(done.losses, trainer.scores["loss"].unit)
         if self.asked.record:
             self._record_last_epoch()
             if done.best.epoch:
                 self._record(done.best.epoch, done.best.parameters)
             history.snapshots = dict(sorted(history.snapshots.items()))
         latest = [done.state[own] for own in trainer.parameters]
-        if done.steps:
+        if self.steps_taken:
             self.net.model.set_values(done.best.parameters or self._settled(latest))
         trained = [node for node, at in zip(self.net.parameters, trainer.recipe.cohorts, strict=True) if at is not None]
         memory = {name: np.asarray(done.state[variable]) for name, variable in trainer.memory.items()}
@@ -121,8 +137,12 @@ class Training:
             memory |= {name: latest[at] for name, at in self.running.items()} | {
                 ROWS: np.array(fingerprint(self.examples))
             }
-        memory = before.memory | memory | before.aged(trained, done.steps)
-        return replace(before, epochs=before.epochs + history.epochs, steps=before.steps + done.steps, memory=memory)
+        unfinished = done.unfinished if done.steps == self.last_step else ()  # one that was interrupted begins again
+        epoch = self.begun._replace(scores=dict(zip(trainer.scores, unfinished, strict=False)))
+        memory = epoch.within(before.memory | memory | before.aged(trained, self.steps_taken))
+        return replace(
+            before, epochs=before.epochs + history.epochs, steps=before.steps + self.steps_taken, memory=memory
+        )
 
     def unscaled(self) -> Examples:
         """The inputs and the targets that went through no scaler."""
@@ -137,7 +157,7 @@ class Training:
         statistics, last_rows = self.trainer.statistics, self.progress.memory.get(ROWS)
         if not (statistics and statistics.averages) or self.batch_size == 1:  # single rows train with the averages
             return []
-        if self.rows < FEW_ROWS and self.asked.epochs == 1 and last_rows not in (None, fingerprint(self.examples)):
+        if self.rows < FEW_ROWS and self.epochs == 1 and last_rows not in (None, fingerprint(self.examples)):
             return []  # the user gives a few new rows at a time
         return sample_blocks(
             self.examples, self.work.values, self.net.block_rows((x.shape for x in self.examples.x), 4)
@@ -156,8 +176,7 @@ class Training:
         trainer, done = self.trainer, self.done
         order, nodes = self._next_rows(), [score.node for score in trainer.scores.values()]
         fetches = [trainer.step, *nodes, *(trainer.parameters if self.follows_weights else ())]
-        expected_steps = self.progress.steps + self.asked.epochs * self.batches
-        _, *fetched = trainer.session.run_batches(fetches, self.data, order, self.batch_size, None, expected_steps)
+        _, *fetched = trainer.session.run_batches(fetches, self.data, order, self.batch_size, None, self.expected_steps)
         scores, weights = fetched[: len(nodes)], fetched[len(nodes) :]
         steps, state = scores[0].size, trainer.session.snapshot()
 
@@ -167,15 +186,14 @@ class Training:
                 raise self._divergence(order[0])
             self.longest = steps // 2
             return
-        if not done.steps:
-            self.first_loss = float(scores[0][0, 0]) * trainer.scores["loss"].unit
+        reached = done._replace(state=state, steps=done.steps + steps, losses=(*done.losses, scores[0]))
         if done.unfinished:
             scores = [np.hstack(pair) for pair in zip(done.unfinished, scores, strict=True)]
         if scores[0].shape[1] < self.batches:
-            self.done = done._replace(state=state, steps=done.steps + steps, unfinished=scores)
+            self.done = reached._replace(unfinished=scores)
         else:
             stacks = [values[:, -1] for values in weights] or [state[own][None] for own in trainer.parameters]
-            self._finish_epochs(Checkpoint(state, state, done.steps + steps, done.best), scores, stacks)
+            self._finish_epochs(reached._replace(after_last_epoch=state, unfinished=()), scores, stacks)
 
     def _finish_epochs(self, reached: Checkpoint, scores: list[Array], stacks: list[Array]) -> None:
         asked, before = self.asked, self.done.steps // self.batches
@@ -185,7 +203,7 @@ class Training:
             stacks = list(map(np.stack, zip(*map(self._settled, zip(*stacks, strict=True)), strict=True)))
         for prefix, (scorer, examples) in asked.measured.items():
             block_rows = self.net.block_rows((x.shape for x in examples.x), 4)
-            for name, each in scorer.score(examples, stacks, block_rows, asked.epochs).items():
+            for name, each in scorer.score(examples, stacks, block_rows, self.epochs).items():
                 series.setdefault(prefix + name, each)
         if asked.patience:
             losses = series.get("val_loss", series["loss"])
@@ -217,12 +235,13 @@ class Training:
 
     def _orders(self, epoch: int, count: int) -> Array:
         if self.asked.shuffle and self.batches > 1:
-            return shuffled(self.trainer.recipe.seed, self.progress.epochs + epoch, count, self.rows)
+            earlier = self.progress.epochs + self.begun.given_up
+            return shuffled(self.trainer.recipe.seed, earlier + epoch, count, self.rows)
         return np.broadcast_to(np.arange(self.rows), (count, self.rows))
 
     def _steps_in_a_moment(self) -> int:
         session, work, optimizer = self.trainer.session, self.work, self.progress.optimizer
-        tier = session.last_tier if self.done.steps else session.tier
+        tier = session.last_tier if self.steps_taken else session.tier
         rows = self.batch_size + sum(examples.rows for _, examples in self.asked.measured.values()) / self.batches
         by_rows = optimizer.by_rows and not (optimizer.weight_decay or optimizer.clip_norm or self.progress.l2)
         updated = self.size - work.looked_up * by_rows
@@ -241,11 +260,9 @@ class Training:
             (weights if parameter.is_weight else biases).append(np.array(value))
 
     def _divergence(self, rows: Array) -> NonFiniteError:
-        trainer, steps = self.trainer, self.done.steps
+        trainer, epoch = self.trainer, self.done.steps // self.batches + 1
         feeds = {node: values[rows] for node, values in self.data.items()}
         node = trainer.session.first_non_finite([trainer.scores["loss"].node, trainer.step], feeds)
-        error = divergence(
-            steps + 1, steps // self.batches + 1, node, self.unscaled(), self.progress.optimizer.learning_rate
-        )
+        error = divergence(self.steps_taken + 1, epoch, node, self.unscaled(), self.progress.optimizer.learning_rate)
         error.history = self.history  # type: ignore[attr-defined]
         return error
