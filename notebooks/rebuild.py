@@ -3,7 +3,6 @@
 import base64
 import io
 import os
-import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -18,7 +17,6 @@ FOLDER = Path(__file__).resolve().parent
 def execute(notebook: nbformat.NotebookNode) -> None:
     """Run every cell in a new kernel, in a folder that is thrown away with whatever the notebook saves."""
     with tempfile.TemporaryDirectory() as folder:
-        shutil.copytree(FOLDER / "course", Path(folder, "course"))
         resources = {"metadata": {"path": folder}}
         options = {"record_timing": False, "store_widget_state": False, "coalesce_streams": True}
         # A backend that the shell has chosen would leave the plots out of the outputs.
@@ -47,7 +45,7 @@ def _with_palette(png: str) -> str:
 def main(prefixes: list[str]) -> None:
     paths = [path for path in sorted(FOLDER.glob("*.ipynb")) if path.name.startswith(tuple(prefixes or [""]))]
     if not paths:
-        sys.exit(f"no notebook's name starts with {' or '.join(prefixes)}; they are numbered 01 to 10")
+        sys.exit(f"no notebook's name starts with {' or '.join(prefixes)}")
     for path in paths:
         notebook = nbformat.read(path, 4)
         execute(notebook)

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 FOLDER = Path(__file__).parents[2] / "notebooks"
-sys.path.append(str(FOLDER))  # as Jupyter does for a notebook in it
+sys.path.append(str(FOLDER))  # for rebuild.py
 
 
 @pytest.fixture(params=sorted(FOLDER.glob("*.ipynb")), ids=lambda path: path.stem)

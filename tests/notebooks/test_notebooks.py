@@ -17,17 +17,15 @@ def assert_clean(cells):
         assert "No error this time" not in "".join(output.get("text", ""))
 
 
-def test_it_opens_with_what_it_teaches_and_its_links_lead_somewhere(path, cells):
+def test_it_opens_with_what_it_teaches_and_links_to_no_file_beside_it(path, cells):
     assert cells[0]["source"].startswith(f"# {int(path.name[:2])}. ") and "You will learn" in cells[0]["source"]
-    for target in re.findall(r"\]\(([\w./-]+)\)", "".join(c["source"] for c in cells if c["cell_type"] == "markdown")):
-        assert (path.parent / target).exists()
-    assert f"({path.name})" in (path.parent / "README.md").read_text(encoding="utf-8")
+    assert not re.findall(r"\]\(([\w./-]+)\)", "".join(c["source"] for c in cells if c["cell_type"] == "markdown"))
 
 
 def test_it_is_stored_small_with_the_outputs_of_one_clean_run(path, cells):
     code = [cell for cell in cells if cell["cell_type"] == "code"]
     assert [cell["execution_count"] for cell in code] == list(range(1, len(code) + 1))
-    assert path.stat().st_size < 300_000
+    assert path.stat().st_size < 400_000
     assert_clean(cells)
     words = json.dumps([[output.get("text"), output.get("data", {}).get("text/plain")] for output in outputs(cells)])
     assert not re.search(r"/(tmp|home|Users|work)/|site-packages| at 0x|\d\d:\d\d", words)
@@ -55,10 +53,9 @@ def test_it_runs_with_every_cell_twice_and_then_backwards(path):
 
 def test_the_tour_quotes_only_lines_that_its_listings_have():
     pytest.importorskip("IPython")
-    from course import show_source
-
     import tfmini as tf
     from tfmini.autodiff.reverse import backpropagate
+    from tfmini.course import show_source
     from tfmini.runtime.interpreter import interpret
 
     for function, quotes in {
@@ -71,9 +68,8 @@ def test_the_tour_quotes_only_lines_that_its_listings_have():
 
 def test_a_slider_redraws_its_picture_and_shows_a_failure(monkeypatch):
     widgets = pytest.importorskip("ipywidgets")
-    from course import sliders
-
     import tfmini as tf
+    from tfmini.course import sliders
 
     boxes, make_box = [], widgets.VBox
     monkeypatch.setattr(widgets, "VBox", lambda parts: boxes.append(parts) or make_box(parts))

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 import tfmini as tf
-from course.checking import compare, require_shape
+from tfmini.course.checking import compare, require_shape
 
 
 def count_parameters(count: Any) -> str:

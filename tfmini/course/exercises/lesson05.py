@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 import tfmini as tf
-from course.checking import compare, node
+from tfmini.course.checking import compare, node
 
 
 def worksheet(dp: Any, dr: Any) -> str:

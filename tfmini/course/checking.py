@@ -39,7 +39,7 @@ class Verdict:
 def check(number: str, *answers: Any) -> Verdict:
     """Say whether the answers to an exercise such as "2.1" are right and, if they are not, what is wrong."""
     lesson, _, place = number.partition(".")
-    mark = importlib.import_module(f"course.exercises.lesson{int(lesson):02}").EXERCISES[int(place) - 1]
+    mark = importlib.import_module(f"tfmini.course.exercises.lesson{int(lesson):02}").EXERCISES[int(place) - 1]
     try:
         with tf.Graph(seed=0).as_default(), np.errstate(all="ignore"):
             praise = mark(*(_watched(answer) if callable(answer) else _filled(answer) for answer in answers))

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 import tfmini as tf
-from course.checking import compare, numbers, require
+from tfmini.course.checking import compare, numbers, require
 
 _TRAIN, _TEST = np.split(np.random.default_rng(0).normal([5, -200, 0], [1, 30, 0.1], (10, 3)), [6])
 

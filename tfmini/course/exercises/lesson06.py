@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from course.checking import compare, numbers, require
+from tfmini.course.checking import compare, numbers, require
 
 
 def softmax(function: Any) -> str:

@@ -7,7 +7,7 @@ from sklearn.datasets import load_digits
 from sklearn.metrics import confusion_matrix
 
 import tfmini as tf
-from course.checking import compare, require
+from tfmini.course.checking import compare, require
 
 
 def confusion(function: Any) -> str:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from course.checking import compare, require
+from tfmini.course.checking import compare, require
 
 
 def cost(function: Any) -> str:

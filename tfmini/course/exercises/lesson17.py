@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 import tfmini as tf
-from course.checking import compare, node, numbers, require
+from tfmini.course.checking import compare, node, numbers, require
 
 
 def forward(function: Any) -> str:
@@ -27,7 +27,7 @@ def backward(function: Any) -> str:
         values = {one: float(value) for one, value in session.evaluate(output, given).items()}
         expected = dict(zip(nodes, session.run(tf.gradients(output, nodes), given), strict=True))
         _compare_all("gradient", function(output, values), expected, hint)
-    return "That is backpropagation. With 10.1, you have written an engine."
+    return "That is backpropagation. With 17.1, you have written an engine."
 
 
 def sign_step(build: Any) -> str:

@@ -1,9 +1,9 @@
-"""Solutions for 10-inside-tfmini.ipynb."""
+"""Solutions for 17-inside-tfmini.ipynb."""
 
 import tfmini as tf
 
 
-# %% 10.1
+# %% 17.1
 def forward(output, given):
     values = dict(given)
     for node in tf.topological_order(output):
@@ -12,7 +12,7 @@ def forward(output, given):
     return values
 
 
-# %% 10.2
+# %% 17.2
 def backward(output, values):
     gradients = dict.fromkeys(values, 0.0)
     gradients[output] = 1.0
@@ -24,6 +24,6 @@ def backward(output, values):
     return gradients
 
 
-# %% 10.3
+# %% 17.3
 def sign_step(g, w, rate):
     return w.assign(w - rate * tf.sign(g))

@@ -1,0 +1,8 @@
+MISTAKES = [
+    ("3.1", "784, 100", "100, 784", "turned round"),
+    ("3.1", "[100]", "[100, 1]", "flat list"),
+    ("3.1", "32, 100", "100, 32", "a row for each example"),
+    ("3.2", " + b)", ") + b", "before the activation"),
+    ("3.2", "X @ W", "W @ X", "cannot multiply"),
+    ("3.3", "b = b1 @ W2", "b = b1", "passes through the second layer"),
+]

@@ -1,0 +1,9 @@
+MISTAKES = [
+    ("6.1", " - Z.max(axis=0)", "", "huge ones"),
+    ("6.1", "Z.max(axis=0)", "Z.max()", "each column's largest"),
+    ("6.1", "Z.max(axis=0))", "0); return e / e.sum(axis=1, keepdims=True)", "rows sum to 1"),
+    ("6.2", "[1]", "[0]", "You divide by K."),
+    ("6.2", "-np", "np", "minus sign"),
+    ("6.3", "c = -1", "c = 1", "linear"),
+    ("6.3", "-2", "-1", "give 1, not 0"),
+]
