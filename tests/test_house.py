@@ -24,8 +24,9 @@ ROWS = [
     {"io"},
     {"network", "datasets"},
     {"draw"},
-    {"course"},
-    {"v1", "cli", "__init__", "__main__"},
+    {"__init__"},
+    {"course"},  # it uses tfmini as a student does
+    {"v1", "cli", "__main__"},
 ]
 ROW_OF = {name: row for row, names in enumerate(ROWS) for name in names}
 

@@ -57,7 +57,9 @@ def require(holds: Any, fault: str) -> None:
         raise Wrong(fault)
 
 
-def compare(what: str, given: Any, expected: Any, slips: Mapping[str, Any] = {}, tolerance: float = 1e-4) -> None:
+def compare(
+    what: str, given: Any, expected: Any, slips: Mapping[str, Any] = {}, tolerance: float = 1e-4, *, hint: str = ""
+) -> None:
     """Require `given` to be `expected`. `slips` holds, for each common mistake, its explanation and its result."""
     given, expected = numbers(what, given), np.asarray(expected, float)
 
@@ -70,9 +72,9 @@ def compare(what: str, given: Any, expected: Any, slips: Mapping[str, Any] = {},
         require(not equals(result), explanation)
     require(given.shape == expected.shape, f"{what} should have shape {[*expected.shape]}, not {[*given.shape]}.")
     if not given.ndim:
-        raise Wrong(f"{what} is not {given:g}.")
+        raise Wrong(f"{what} is not {given:g}. {hint}")
     place = tuple(np.argwhere(~np.isclose(given, expected, tolerance, tolerance))[0].tolist())
-    raise Wrong(f"{what} has {given[place]:.4g} at {[*place]}, where {expected[place]:.4g} belongs.")
+    raise Wrong(f"{what} has {given[place]:.4g} at {[*place]}, where {expected[place]:.4g} belongs. {hint}")
 
 
 def require_shape(what: str, given: Any, expected: list[int], slips: Mapping[str, list[int]], hint: str) -> None:

@@ -10,8 +10,8 @@ def notebooks() -> list[Path]:
     here = Path(__file__).parent
     # A wheel holds them in this package. An editable install runs from the repository, where they lie beside tfmini.
     for folder in (here / "notebooks", here.parents[1] / "notebooks"):
-        if (folder / "00-contents.ipynb").is_file():
-            return sorted(folder.glob("[0-9][0-9]-*.ipynb"))
+        if found := sorted(folder.glob("[0-9][0-9]-*.ipynb")):
+            return found
     raise FileError(f"this copy of tfmini, in {here.parent}, has lost its lessons: install it again")
 
 
