@@ -9,7 +9,7 @@ import pytest
 
 import tfmini as tf
 from tests.draw.pictures import elements, numbers, words
-from tfmini.draw.worksheet import INCOMPLETE
+from tfmini.draw.scene.worksheet import INCOMPLETE
 
 FUNCTIONS = {
     "linear": lambda zs: zs,

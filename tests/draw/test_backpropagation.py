@@ -11,9 +11,9 @@ import tfmini as tf
 from tests.draw.pictures import AWKWARD_NAMES, elements, words
 from tests.draw.test_answer_keys import FUNCTIONS, read, rounded, with_biases
 from tfmini import layers as L
-from tfmini.draw.placement import cuts
 from tfmini.draw.scene import Arrow, Circle, Group, Image, Label, leaves
-from tfmini.draw.worksheet import INCOMPLETE
+from tfmini.draw.scene.placement import cuts
+from tfmini.draw.scene.worksheet import INCOMPLETE
 
 neurons = tf.draw.neurons
 STEP = {"inputs": [0.05, 0.1], "target": [0.01, 0.99], "gradients": True, "learning_rate": 0.5}

@@ -8,13 +8,13 @@ import pytest
 import tfmini as tf
 from tests.draw.formulas import LECTURE_TEX
 from tests.draw.pictures import AWKWARD_NAMES, elements, random_figure, words, worked_neuron
-from tfmini.draw.export import write
-from tfmini.draw.mathtext import SYMBOLS
-from tfmini.draw.mathtext.symbols import FUNCTIONS, SYNONYMS, WITH_LIMITS
-from tfmini.draw.raster import image
 from tfmini.draw.scene import Bounds, Label, Scene
+from tfmini.draw.scene.raster import image
 from tfmini.draw.text import typeset
+from tfmini.draw.text.mathtext import SYMBOLS
+from tfmini.draw.text.mathtext.symbols import FUNCTIONS, SYNONYMS, WITH_LIMITS
 from tfmini.draw.themes import THEMES
+from tfmini.draw.writers.export import write
 
 NAMED = tf.draw.neurons([5, 2, 1], features=AWKWARD_NAMES)
 WITHOUT_CHINESE = tf.draw.neurons([5, 2, 1], features=[*AWKWARD_NAMES[:-1], "größe σ"])

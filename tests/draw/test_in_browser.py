@@ -8,9 +8,9 @@ import tfmini as tf
 from tests.draw.pictures import random_figure, worked_neuron
 from tfmini.draw.figure import Figure
 from tfmini.draw.scene import Circle, Label, Scene
-from tfmini.draw.svg import to_svg
 from tfmini.draw.text import typeset
 from tfmini.draw.themes import THEMES
+from tfmini.draw.writers.svg import to_svg
 
 pytestmark = pytest.mark.browser
 

@@ -8,8 +8,8 @@ import pytest
 
 import tfmini as tf
 from tests.draw.pictures import centres, elements, numbers, words, worked_neuron
-from tfmini.draw.placement import cuts
 from tfmini.draw.scene import Arrow, Box, leaves
+from tfmini.draw.scene.placement import cuts
 
 neurons = tf.draw.neurons
 THREE, FOUR = (141, 218, 295), (105, 178, 251, 325)

@@ -15,9 +15,9 @@ from pptx.enum.shapes import MSO_SHAPE_TYPE, PP_PLACEHOLDER
 import tfmini as tf
 from tests.draw.pictures import AWKWARD_NAMES, elements, numbers, worked_neuron
 from tfmini import layers as L
-from tfmini.draw.mathtext import formula
 from tfmini.draw.scene import Circle, leaves
 from tfmini.draw.slideshow.runs import strands
+from tfmini.draw.text.mathtext import formula
 
 NET = tf.Network([2, 2, 1], "sigmoid", "sigmoid", seed=0)
 NAMES = [*AWKWARD_NAMES[:-1], '#panic("x") </script>\x0b']

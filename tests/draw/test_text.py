@@ -2,8 +2,8 @@ import pytest
 
 import tfmini as tf
 from tests.draw.formulas import LECTURE_TEX
-from tfmini.draw.mathtext import formula
 from tfmini.draw.text import Name, fitted, number, typeset
+from tfmini.draw.text.mathtext import formula
 
 
 def test_widths_are_helveticas_and_times():

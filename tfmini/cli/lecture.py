@@ -28,7 +28,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from tfmini.draw.export import write_file
+    from tfmini.draw.writers.export import write_file
 
     folder: Path = arguments.out.expanduser()
     if folder.exists() and not folder.is_dir():
@@ -98,10 +98,10 @@ def _file_names(cell: Cell, also: list[str], with_thumbnail: bool) -> list[str]:
 
 
 def _render(result: Any, path: Path) -> bytes:
-    from tfmini.draw.export import render
     from tfmini.draw.figure import Figure
     from tfmini.draw.player import Player
     from tfmini.draw.themes import theme_named
+    from tfmini.draw.writers.export import render
 
     if isinstance(result, Figure):
         content = render(result.scene, theme_named(result.theme), path)

@@ -7,13 +7,13 @@ from os import PathLike
 from typing import Literal, Protocol, Self
 
 from tfmini.draw.arguments import one_of
-from tfmini.draw.marks import Mark, MarkStyle, attach_panels
-from tfmini.draw.placement import SIDES, place_notes
 from tfmini.draw.scene import Group, Label, Scene, Side
-from tfmini.draw.svg import as_image, to_svg
+from tfmini.draw.scene.marks import Mark, MarkStyle, attach_panels
+from tfmini.draw.scene.placement import SIDES, place_notes
+from tfmini.draw.scene.worksheet import Remarks, blank_answers, highlight_answers, widen_answers
 from tfmini.draw.text import Name, Text, typeset
 from tfmini.draw.themes import Theme, theme_named
-from tfmini.draw.worksheet import Remarks, blank_answers, highlight_answers, widen_answers
+from tfmini.draw.writers.svg import as_image, to_svg
 from tfmini.errors import ArgumentError
 
 # Each spread with its cost, in labels that a line runs through: a much larger figure must be much clearer.
@@ -137,7 +137,7 @@ class Figure:
 
         As .pptx, .html or .gif, it is a show of one slide.
         """
-        from tfmini.draw.export import write
+        from tfmini.draw.writers.export import write
 
         if str(path).lower().endswith((".pptx", ".html", ".gif")):
             from tfmini.draw.player import Frame, Player

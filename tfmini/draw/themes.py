@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from tfmini.draw.arguments import one_of
-from tfmini.draw.fonts import Fonts, installed
+from tfmini.draw.text.fonts import Fonts, installed
 from tfmini.errors import ArgumentError
 from tfmini.extras import require
 

@@ -9,8 +9,8 @@ import tfmini as tf
 from tests.draw.blockview import zoo
 from tests.draw.pictures import AWKWARD_NAMES, words
 from tfmini import layers as L
-from tfmini.draw.placement import cuts
 from tfmini.draw.scene import Arrow, Bounds, Box, Circle, Group, Image, Label, leaves
+from tfmini.draw.scene.placement import cuts
 from tfmini.errors import ArgumentError
 from tfmini.io.architecture.description import Architecture, Block, Weights
 

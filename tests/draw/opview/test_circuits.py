@@ -6,7 +6,7 @@ import pytest
 import tfmini as tf
 from tests.draw.pictures import words
 from tfmini.draw.scene import Box, Circle, leaves
-from tfmini.draw.worksheet import INCOMPLETE
+from tfmini.draw.scene.worksheet import INCOMPLETE
 
 
 def sigmoid_circuit():

@@ -16,8 +16,8 @@ from tfmini.draw.blockview.view import BlockView
 from tfmini.draw.blockview.volumes import MOST_MAPS
 from tfmini.draw.blockview.wording import counted
 from tfmini.draw.figure import Figure
+from tfmini.draw.scene.worksheet import Remarks
 from tfmini.draw.themes import Theme
-from tfmini.draw.worksheet import Remarks
 from tfmini.errors import ArgumentError
 from tfmini.graph import is_node
 from tfmini.io.architecture.description import Architecture

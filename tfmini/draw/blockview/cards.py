@@ -5,13 +5,12 @@ from collections.abc import Mapping
 import numpy as np
 from numpy import ndarray as Array
 
-from tfmini.draw import raster
 from tfmini.draw.blockview.flow import Glyph
 from tfmini.draw.blockview.folding import Folded
 from tfmini.draw.blockview.page import arrow
 from tfmini.draw.blockview.style import LINE_HEIGHT, TEXT_SIZE, Style, line, outline, scale_for, stacked
 from tfmini.draw.blockview.wording import settings_of, shapes_of, title_of
-from tfmini.draw.scene import Bounds, Box, Group, Item, Label
+from tfmini.draw.scene import Bounds, Box, Group, Item, Label, raster
 from tfmini.draw.text import Name, Text, number, typeset
 from tfmini.io.architecture.description import Block
 

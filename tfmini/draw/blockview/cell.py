@@ -6,11 +6,10 @@ from typing import Any, NamedTuple
 
 from numpy import ndarray as Array
 
-from tfmini.draw import raster
 from tfmini.draw.blockview.page import arrow
 from tfmini.draw.blockview.states import Ends, ends_of, value_box
 from tfmini.draw.blockview.style import sign_circle
-from tfmini.draw.scene import Bounds, Box, Circle, Group, Item, Label, Point, Scene
+from tfmini.draw.scene import Bounds, Box, Circle, Group, Item, Label, Point, Scene, raster
 from tfmini.draw.text import Name, Text, typeset
 from tfmini.errors import ArgumentError
 from tfmini.layers.cells import GRU, LSTM, SimpleRNN

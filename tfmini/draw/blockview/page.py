@@ -12,8 +12,8 @@ import numpy as np
 
 from tfmini.draw.blockview.flow import Glyph, Vertex, port, row_breaks
 from tfmini.draw.blockview.row import Edge, Row, title_of
-from tfmini.draw.placement import cuts
 from tfmini.draw.scene import FLATTEST, Arrow, Bounds, Box, Circle, Group, Item, Label, Point
+from tfmini.draw.scene.placement import cuts
 from tfmini.draw.text import Text, typeset
 from tfmini.io.architecture.description import Module
 

@@ -5,9 +5,8 @@ from collections.abc import Hashable, Mapping, Sequence
 import numpy as np
 from numpy import ndarray as Array
 
-from tfmini.draw import raster
 from tfmini.draw.blockview.style import LINE_HEIGHT, line, outline, stacked
-from tfmini.draw.scene import Bounds, Box, Group, Item, Label
+from tfmini.draw.scene import Bounds, Box, Group, Item, Label, raster
 from tfmini.draw.text import Text, typeset
 from tfmini.draw.themes import Scale
 from tfmini.errors import ArgumentError

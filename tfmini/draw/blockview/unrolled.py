@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 from numpy import ndarray as Array
 
-from tfmini.draw import raster
 from tfmini.draw.blockview.observation import Observation
 from tfmini.draw.blockview.page import arrow
 from tfmini.draw.blockview.states import (
@@ -25,7 +24,7 @@ from tfmini.draw.blockview.states import (
 from tfmini.draw.blockview.style import role_of
 from tfmini.draw.blockview.targets import blocks_for
 from tfmini.draw.blockview.wording import settings_of, title_of
-from tfmini.draw.scene import Box, Group, Item, Label, Scene
+from tfmini.draw.scene import Box, Group, Item, Label, Scene, raster
 from tfmini.draw.text import Name, Text, typeset
 from tfmini.errors import ArgumentError
 from tfmini.graph import Node, building

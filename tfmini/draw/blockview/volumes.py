@@ -8,12 +8,11 @@ from typing import Any
 import numpy as np
 from numpy import ndarray as Array
 
-from tfmini.draw import raster
 from tfmini.draw.blockview.flow import Glyph
 from tfmini.draw.blockview.folding import Folded
 from tfmini.draw.blockview.style import LINE_HEIGHT, Style, line, outline, scale_for, stacked
 from tfmini.draw.blockview.wording import parameter_noun, shapes_of, title_of, without_batch
-from tfmini.draw.scene import Arrow, Bounds, Box, Group, Item, Label, Polygon
+from tfmini.draw.scene import Arrow, Bounds, Box, Group, Item, Label, Polygon, raster
 from tfmini.draw.text import number, typeset
 from tfmini.io.architecture.description import Block, count_parameters
 

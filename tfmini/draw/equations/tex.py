@@ -8,7 +8,7 @@ from enum import IntEnum
 from functools import cache
 from typing import NamedTuple
 
-from tfmini.draw.mathtext import SYMBOLS
+from tfmini.draw.text.mathtext import SYMBOLS
 
 _GREEK = {name: letter for name, letter in SYMBOLS.items() if "GREEK" in unicodedata.name(letter)}
 # MathJax reads no escapes inside \text, so these characters are set as mathematics between the pieces of text.

@@ -15,10 +15,10 @@ from tfmini.draw.gridview.operation import Cell, Operation, Tail, times
 from tfmini.draw.gridview.products import Attention, Head, Product
 from tfmini.draw.gridview.sliding import Convolution, Pooling, Sliding
 from tfmini.draw.gridview.view import GridView, arrange
-from tfmini.draw.source import Source, index, token_names
+from tfmini.draw.scene.worksheet import Remarks
 from tfmini.draw.text import number
 from tfmini.draw.themes import Theme
-from tfmini.draw.worksheet import Remarks
+from tfmini.draw.values.source import Source, index, token_names
 from tfmini.errors import ArgumentError
 from tfmini.graph import Node, topological_order
 from tfmini.graph.shapes import is_known

@@ -9,13 +9,13 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy import ndarray as Array
 
-from tfmini.draw.arithmetic import largest
-from tfmini.draw.fonts import advance
 from tfmini.draw.gridview.numbers import widest_of, written
-from tfmini.draw.raster import image, limits
 from tfmini.draw.scene import Arrow, Bounds, Box, Item, Label
+from tfmini.draw.scene.raster import image, limits
 from tfmini.draw.text import Name, Text, typeset
+from tfmini.draw.text.fonts import advance
 from tfmini.draw.themes import Scale
+from tfmini.draw.values.arithmetic import largest
 
 SIZE, _CELL, _PICTURE = 16, 28, 170
 _BESIDE, _OVER = 14, 9  # letters in the name of a row, and of a column

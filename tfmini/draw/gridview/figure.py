@@ -13,7 +13,7 @@ from tfmini.draw.gridview.view import GridView
 from tfmini.draw.player import Frame, Player
 from tfmini.draw.player.reflowing import narrow
 from tfmini.draw.scene import Box, Group, Label, Scene
-from tfmini.draw.worksheet import Remarks
+from tfmini.draw.scene.worksheet import Remarks
 from tfmini.errors import ArgumentError
 
 _MOST_FRAMES = 150

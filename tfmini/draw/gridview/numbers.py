@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy import ndarray as Array
 
-from tfmini.draw.arithmetic import largest
 from tfmini.draw.text import number
+from tfmini.draw.values.arithmetic import largest
 from tfmini.errors import ArgumentError
 
 MOST_TERMS = 27  # a longer sum is written with dots

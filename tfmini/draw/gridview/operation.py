@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from numpy import ndarray as Array
 
-from tfmini.draw.arithmetic import compute
 from tfmini.draw.gridview.cells import Grid
 from tfmini.draw.gridview.numbers import Numbers, comes_to, rounded, written
+from tfmini.draw.values.arithmetic import compute
 from tfmini.graph import Node
 
 Cell = tuple[int, int, int]  # the row, column and channel of an output

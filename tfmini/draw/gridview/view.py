@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy import ndarray as Array
 
-from tfmini.draw.fonts import advance
 from tfmini.draw.gridview.cells import SIZE, Grid, Sheet
 from tfmini.draw.gridview.operation import Cell, Detail, Moment, Operation, Stack
-from tfmini.draw.marks import dotted_box
 from tfmini.draw.scene import Bounds, Group, Label, Scene
+from tfmini.draw.scene.marks import dotted_box
 from tfmini.draw.text import Name, typeset
+from tfmini.draw.text.fonts import advance
 from tfmini.errors import ArgumentError
 
 _SLIDE = 1280, 720

@@ -7,7 +7,6 @@ import numpy as np
 
 from tfmini.arguments import number, whole_number
 from tfmini.draw.arguments import any_of, check_sources, one_of
-from tfmini.draw.costs import Cost, network_of, read_costs
 from tfmini.draw.figure import Figure
 from tfmini.draw.neuronview import choosing, numbers, reading
 from tfmini.draw.neuronview.annotations import ANNOTATIONS
@@ -16,8 +15,9 @@ from tfmini.draw.neuronview.dropping import add_dropout
 from tfmini.draw.neuronview.running import Run, head_of
 from tfmini.draw.neuronview.view import NeuronView
 from tfmini.draw.neuronview.wiring import Wiring, read_wiring
+from tfmini.draw.scene.worksheet import Remarks
 from tfmini.draw.themes import Theme
-from tfmini.draw.worksheet import Remarks
+from tfmini.draw.values.costs import Cost, network_of, read_costs
 from tfmini.errors import ArgumentError
 from tfmini.graph import is_node
 from tfmini.runtime import Session

@@ -7,8 +7,8 @@ from itertools import chain
 from tfmini.draw.neuronview import symbols
 from tfmini.draw.neuronview.diagram import BIAS, Diagram
 from tfmini.draw.neuronview.layout import Layout
-from tfmini.draw.placement import beside
 from tfmini.draw.scene import Group, Label, Note, Point, Scene
+from tfmini.draw.scene.placement import beside
 from tfmini.draw.text import Name, number, typeset
 
 ANNOTATIONS = ("layers", "activations", "weights", "net_inputs", "functions", "sizes", "shapes")

@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy import ndarray as Array
 
-from tfmini.draw.arithmetic import is_near, without_noise
-from tfmini.draw.costs import Cost
 from tfmini.draw.neuronview import symbols
 from tfmini.draw.neuronview.diagram import BIAS, Column, Diagram
 from tfmini.draw.neuronview.running import Gradients, Run
+from tfmini.draw.values.arithmetic import is_near, without_noise
+from tfmini.draw.values.costs import Cost
 from tfmini.train.heads import PROBABILITIES
 from tfmini.train.scores import ENTROPIES
 

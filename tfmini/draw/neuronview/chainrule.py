@@ -7,12 +7,12 @@ from itertools import pairwise
 import numpy as np
 from numpy import ndarray as Array
 
-from tfmini.draw.costs import Cost
 from tfmini.draw.neuronview import symbols
 from tfmini.draw.neuronview.backward import SLOPES, loss_of, parameters_of, squashing, starts_at_z
 from tfmini.draw.neuronview.diagram import BIAS, Column, Diagram, Edge, Unit
 from tfmini.draw.neuronview.symbols import DELTA
 from tfmini.draw.text import number
+from tfmini.draw.values.costs import Cost
 
 _MOST_TERMS = 4
 _MOST_LAYERS = 4  # that a chain of factors passes through

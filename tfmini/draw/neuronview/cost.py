@@ -8,8 +8,8 @@ from tfmini.draw.neuronview import chainrule, symbols
 from tfmini.draw.neuronview.diagram import COST, Diagram, Unit
 from tfmini.draw.neuronview.layout import Layout
 from tfmini.draw.neuronview.shading import side_by_side
-from tfmini.draw.placement import beside
 from tfmini.draw.scene import Arrow, Bounds, Box, Group, Label, Note, Scene
+from tfmini.draw.scene.placement import beside
 from tfmini.draw.text import Name, Text, typeset
 
 _WIDTH = 58

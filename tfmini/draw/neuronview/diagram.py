@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy import ndarray as Array
 
-from tfmini.draw.costs import Cost
 from tfmini.draw.neuronview.wiring import Kind
+from tfmini.draw.values.costs import Cost
 from tfmini.graph import Node
 
 BIAS = -1  # the index of a column's +1 node

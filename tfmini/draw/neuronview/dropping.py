@@ -7,8 +7,8 @@ from numpy import ndarray as Array
 
 from tfmini import ops
 from tfmini.arguments import number
-from tfmini.draw.costs import network_of
 from tfmini.draw.neuronview.wiring import Wiring
+from tfmini.draw.values.costs import network_of
 from tfmini.errors import ArgumentError
 from tfmini.graph import Graph, building, building_apart, substitute
 from tfmini.layers.call import Call, steps_to

@@ -5,11 +5,11 @@ from functools import partial
 import numpy as np
 from numpy import ndarray as Array
 
-from tfmini.draw.arithmetic import each, is_near, to_places, without_noise
 from tfmini.draw.neuronview import backward, symbols
 from tfmini.draw.neuronview.diagram import Column, Diagram
 from tfmini.draw.neuronview.running import Gradients, Run
-from tfmini.draw.worksheet import INCOMPLETE, Remarks
+from tfmini.draw.scene.worksheet import INCOMPLETE, Remarks
+from tfmini.draw.values.arithmetic import each, is_near, to_places, without_noise
 
 _MOST_DECIMALS = 6
 _MOST_DRIFT = 0.05

@@ -8,9 +8,9 @@ from numpy import ndarray as Array
 
 from tfmini import ops
 from tfmini.autodiff import gradients
-from tfmini.draw.arithmetic import compute
-from tfmini.draw.costs import Cost
 from tfmini.draw.neuronview.wiring import Observation, Wiring
+from tfmini.draw.values.arithmetic import compute
+from tfmini.draw.values.costs import Cost
 from tfmini.graph import Graph, Node, Variable, building_apart, substitute, topological_order
 from tfmini.runtime import Session
 from tfmini.train.heads import PROBABILITIES, Head

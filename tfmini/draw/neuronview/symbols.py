@@ -6,10 +6,10 @@ from collections.abc import Callable
 
 from numpy import ndarray as Array
 
-from tfmini.draw.arithmetic import each, is_short, to_places
-from tfmini.draw.fonts import advance
 from tfmini.draw.neuronview.diagram import BIAS, Diagram, Unit
 from tfmini.draw.text import Name, number
+from tfmini.draw.text.fonts import advance
+from tfmini.draw.values.arithmetic import each, is_short, to_places
 
 DELTA = r"\delta"
 

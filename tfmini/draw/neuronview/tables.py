@@ -9,12 +9,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy import ndarray as Array
 
-from tfmini.draw import raster
 from tfmini.draw.neuronview import chainrule, symbols
 from tfmini.draw.neuronview.backward import parameters_of
 from tfmini.draw.neuronview.diagram import BIAS, Diagram, Unit
 from tfmini.draw.neuronview.layout import lay_out
-from tfmini.draw.scene import Arrow, Bounds, Box, Group, Item, Label, Side
+from tfmini.draw.scene import Arrow, Bounds, Box, Group, Item, Label, Side, raster
 from tfmini.draw.text import Name, typeset
 
 _ROW, _NAMES, _GAP = 21, 32, 11

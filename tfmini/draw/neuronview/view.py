@@ -4,16 +4,15 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
 
-from tfmini.draw import raster
-from tfmini.draw.marks import brace, capsule, dotted_box
 from tfmini.draw.neuronview import cost, shading, symbols, tables, targets, workings
 from tfmini.draw.neuronview.annotations import annotate, end_name
 from tfmini.draw.neuronview.diagram import BIAS, Diagram, Unit
 from tfmini.draw.neuronview.layout import Layout, arc, edge_ends
 from tfmini.draw.neuronview.running import Run
 from tfmini.draw.neuronview.sharing import lay_out_among
-from tfmini.draw.placement import along
-from tfmini.draw.scene import Arrow, Bounds, Box, Circle, Group, Item, Label, Note, Scene
+from tfmini.draw.scene import Arrow, Bounds, Box, Circle, Group, Item, Label, Note, Scene, raster
+from tfmini.draw.scene.marks import brace, capsule, dotted_box
+from tfmini.draw.scene.placement import along
 from tfmini.draw.text import Name, fitted, typeset
 
 _CAPSULE_WIDTH, _PICTURE = 63, 130

@@ -9,8 +9,8 @@ import numpy as np
 from tfmini.draw.neuronview import symbols
 from tfmini.draw.neuronview.diagram import BIAS, Column, Diagram, Edge, Unit
 from tfmini.draw.neuronview.layout import Layout
-from tfmini.draw.placement import along, beside
 from tfmini.draw.scene import Arrow, Bounds, Box, Group, Item, Label, Note, Point, Scene
+from tfmini.draw.scene.placement import along, beside
 from tfmini.draw.text import Name, Text, typeset
 
 _TERMS_A_LINE = 4

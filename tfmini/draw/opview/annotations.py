@@ -12,8 +12,8 @@ from tfmini.draw.opview.glyphs import is_gate, mention, shortened, sign_of
 from tfmini.draw.opview.layout import Room
 from tfmini.draw.opview.numbers import Numbers
 from tfmini.draw.opview.wording import array_text, factor, listed, shape_text
+from tfmini.draw.scene.worksheet import writable
 from tfmini.draw.text import Name, Text, typeset
-from tfmini.draw.worksheet import writable
 from tfmini.graph import Node, topological_order
 from tfmini.graph.shapes import Shape
 from tfmini.ops.loops import loop

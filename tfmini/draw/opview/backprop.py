@@ -11,8 +11,8 @@ from numpy import ndarray as Array
 
 from tfmini import ops
 from tfmini.autodiff import gradients
-from tfmini.draw.arithmetic import is_near, largest, widened, widened_attrs, without_noise
 from tfmini.draw.opview.diagram import DIFFERENTIATED, Diagram, Link
+from tfmini.draw.values.arithmetic import is_near, largest, widened, widened_attrs, without_noise
 from tfmini.errors import Error
 from tfmini.graph import Graph, Node, building_apart, substitute
 from tfmini.ops import loops

@@ -5,7 +5,6 @@ from typing import Any, Literal
 import graphviz
 
 from tfmini.draw.arguments import check_shapes
-from tfmini.draw.dot import node_style, plain_label
 from tfmini.draw.opview.annotations import annotate
 from tfmini.draw.opview.diagram import Collapse, Diagram, Link, Scope, Vertex, minimised_losses
 from tfmini.draw.opview.glyphs import glyph, shortened, words_for
@@ -16,6 +15,7 @@ from tfmini.draw.opview.ordinals import input_ordinals
 from tfmini.draw.opview.scenario import read_scenario
 from tfmini.draw.scene import Circle
 from tfmini.draw.themes import Theme, theme_named
+from tfmini.draw.writers.dot import node_style, plain_label
 from tfmini.runtime import Session
 
 # `dot` makes a node for each rank that an edge passes, and can then take hours. Past the first of these totals it is

@@ -6,7 +6,6 @@ from typing import Any, Literal, Self
 
 from tfmini.draw.arguments import check_shapes
 from tfmini.draw.figure import Figure
-from tfmini.draw.marks import MarkStyle
 from tfmini.draw.opview.annotations import annotate
 from tfmini.draw.opview.diagram import Collapse, Diagram, Link, minimised_losses
 from tfmini.draw.opview.goals import set_goal
@@ -16,6 +15,7 @@ from tfmini.draw.opview.scenario import read_scenario
 from tfmini.draw.opview.view import OpView, check_look
 from tfmini.draw.opview.wording import shape_text
 from tfmini.draw.scene import Side
+from tfmini.draw.scene.marks import MarkStyle
 from tfmini.draw.themes import Theme
 from tfmini.errors import ArgumentError
 from tfmini.graph import Node

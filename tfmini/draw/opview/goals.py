@@ -8,9 +8,9 @@ import numpy as np
 from numpy import ndarray as Array
 
 from tfmini import ops
-from tfmini.draw.arithmetic import last_function
-from tfmini.draw.costs import position, read_costs
 from tfmini.draw.opview.scenario import Scenario
+from tfmini.draw.values.arithmetic import last_function
+from tfmini.draw.values.costs import position, read_costs
 from tfmini.errors import ArgumentError, ShapeError
 from tfmini.graph import Node, building, building_apart
 from tfmini.graph.shapes import show

@@ -8,13 +8,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy import ndarray as Array
 
-from tfmini.draw.arithmetic import MOST_DIGITS, compute, each, is_near, is_short, largest, to_digits, to_places
 from tfmini.draw.opview.backprop import Backprop, BackwardPass, Values
 from tfmini.draw.opview.diagram import Diagram
 from tfmini.draw.opview.glyphs import mention, output_name
 from tfmini.draw.opview.scenario import Scenario
 from tfmini.draw.opview.wording import DIGITS, inline, is_written_whole, listed
-from tfmini.draw.worksheet import INCOMPLETE, Remarks
+from tfmini.draw.scene.worksheet import INCOMPLETE, Remarks
+from tfmini.draw.values.arithmetic import MOST_DIGITS, compute, each, is_near, is_short, largest, to_digits, to_places
 from tfmini.errors import ArgumentError
 from tfmini.graph import Node
 from tfmini.ops import loops

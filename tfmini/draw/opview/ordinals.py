@@ -6,8 +6,8 @@ from itertools import islice, pairwise
 
 from tfmini import ops
 from tfmini.draw.opview.diagram import Diagram, Link, Vertex
-from tfmini.draw.placement import along, cuts
 from tfmini.draw.scene import Arrow, Bounds, Note, Point
+from tfmini.draw.scene.placement import along, cuts
 from tfmini.draw.text import Name, Text, typeset
 from tfmini.graph import OPS, Node
 from tfmini.ops.loops import loop

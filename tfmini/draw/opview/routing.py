@@ -10,8 +10,8 @@ from tfmini.draw.opview.diagram import Link, Vertex
 from tfmini.draw.opview.glyphs import DIAMETER, Glyph
 from tfmini.draw.opview.layered import PAGE, Edge, LayeredGraph, Piece
 from tfmini.draw.opview.layout import EXIT_LENGTH, GAP, Room, exit_route, straight
-from tfmini.draw.placement import cuts
 from tfmini.draw.scene import Circle, Point
+from tfmini.draw.scene.placement import cuts
 
 _CLEARANCE = 9  # between an arrow and what it passes
 _PARTING = 0.3  # the slope at which two arrows between the same glyphs leave each other

@@ -14,9 +14,9 @@ from tfmini.draw.opview.numbers import work_out
 from tfmini.draw.opview.scenario import Scenario, read_scenario
 from tfmini.draw.opview.story import Moment, backward_moments, forward_moments
 from tfmini.draw.opview.view import OpView, check_look
-from tfmini.draw.placement import beside, place_notes
 from tfmini.draw.player import Frame, Player
 from tfmini.draw.scene import DOTTED, Arrow, Bounds, Box, Circle, Group, Item, Label, Note, Scene, leaves
+from tfmini.draw.scene.placement import beside, place_notes
 from tfmini.draw.text import typeset
 from tfmini.draw.themes import Theme
 from tfmini.errors import GraphError

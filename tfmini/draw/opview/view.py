@@ -24,8 +24,8 @@ from tfmini.draw.opview.rows import place_rows
 from tfmini.draw.opview.turning import TURNS, turned, turned_room, with_turned_boxes
 from tfmini.draw.opview.wording import listed
 from tfmini.draw.opview.wrapping import wrap
-from tfmini.draw.placement import along, beside
 from tfmini.draw.scene import DASHED, DOTTED, Arrow, Bounds, Box, Group, Item, Label, Note, Point, Scene
+from tfmini.draw.scene.placement import along, beside
 from tfmini.draw.text import Name, Text, typeset
 from tfmini.errors import ArgumentError
 from tfmini.graph import Node

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from tfmini import ops
-from tfmini.draw.arithmetic import MOST_DIGITS, each, is_short, to_digits
 from tfmini.draw.text import Name, number, typeset
+from tfmini.draw.values.arithmetic import MOST_DIGITS, each, is_short, to_digits
 from tfmini.errors import ArgumentError
 from tfmini.graph import Node
 from tfmini.graph.shapes import Shape

@@ -6,12 +6,12 @@ from functools import cached_property
 from os import PathLike
 from pathlib import Path
 
-from tfmini.draw.export import write_file, write_numbered
 from tfmini.draw.player import page
 from tfmini.draw.player.frame import Frame
 from tfmini.draw.scene import Bounds, Scene
 from tfmini.draw.text import printable
 from tfmini.draw.themes import Theme, theme_named
+from tfmini.draw.writers.export import write_file, write_numbered
 from tfmini.errors import ArgumentError
 
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from tfmini.draw.scene import Bounds, Scene
-from tfmini.draw.svg import as_image, to_svg
 from tfmini.draw.themes import THEMES, Theme
+from tfmini.draw.writers.svg import as_image, to_svg
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from html import escape
 
 from tfmini.draw.player.frame import Frame
-from tfmini.draw.svg import as_image
 from tfmini.draw.text import printable
+from tfmini.draw.writers.svg import as_image
 
 # Each of these frames is stored whole in the notebook, and browsers nest elements only so deep.
 _MOST_CHARACTERS, _MOST_FRAMES = 90_000, 60

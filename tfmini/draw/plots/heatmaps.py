@@ -12,7 +12,7 @@ from tfmini.draw.gridview.reading import attention_at
 from tfmini.draw.plots.canvas import Look, literal, one_or_all, palette, panels, prepare
 from tfmini.draw.plots.images import show
 from tfmini.draw.plots.points import in_order
-from tfmini.draw.source import Source, index, token_names
+from tfmini.draw.values.source import Source, index, token_names
 from tfmini.errors import ArgumentError, DataError
 from tfmini.graph import topological_order
 from tfmini.io.subject import as_subject

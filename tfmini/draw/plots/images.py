@@ -11,9 +11,9 @@ from numpy import ndarray as Array
 
 from tfmini.arguments import whole_number
 from tfmini.draw.plots.canvas import Look, literal, palette, prepare
-from tfmini.draw.raster import limits
-from tfmini.draw.source import Source, index
+from tfmini.draw.scene.raster import limits
 from tfmini.draw.themes import Scale
+from tfmini.draw.values.source import Source, index
 from tfmini.errors import ArgumentError
 from tfmini.graph import Node
 from tfmini.layers.call import Call

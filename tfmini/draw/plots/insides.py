@@ -11,8 +11,8 @@ from numpy import ndarray as Array
 
 from tfmini import autodiff, ops
 from tfmini.draw.plots.canvas import Look, literal, next_colour, one_or_all, palette, panels, prepare, with_legend
-from tfmini.draw.source import Source
 from tfmini.draw.text import number
+from tfmini.draw.values.source import Source
 from tfmini.errors import ArgumentError
 from tfmini.graph import Graph, Node, building_apart, is_node, topological_order
 from tfmini.layers.call import Call, steps_to

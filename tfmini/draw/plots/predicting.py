@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy import ndarray as Array
 
-from tfmini.draw.arithmetic import last_function
 from tfmini.draw.plots.points import Points, read_points
+from tfmini.draw.values.arithmetic import last_function
 from tfmini.errors import ArgumentError, GraphError, UnsupportedError
 from tfmini.graph import topological_order
 from tfmini.graph.shapes import is_known, show

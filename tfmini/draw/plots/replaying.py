@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 from numpy import ndarray as Array
 
-from tfmini.draw.arithmetic import largest
 from tfmini.draw.neuronview import neurons, shading
 from tfmini.draw.player import Frame, Player
 from tfmini.draw.plots.canvas import Palette, library
@@ -21,9 +20,10 @@ from tfmini.draw.plots.points import Points, read_labels, span
 from tfmini.draw.plots.predicting import GraphPredictions
 from tfmini.draw.plots.regions import THRESHOLDS, class_scores, leads
 from tfmini.draw.scene import Arrow, Bounds, Circle, Group, Item, Label, Polygon, Scene, leaves
-from tfmini.draw.svg import to_svg
 from tfmini.draw.text import Name, number, typeset
 from tfmini.draw.themes import Theme
+from tfmini.draw.values.arithmetic import largest
+from tfmini.draw.writers.svg import to_svg
 from tfmini.errors import ArgumentError, NotRecordedError
 from tfmini.io.chain import Chain, as_chain
 from tfmini.network import Network

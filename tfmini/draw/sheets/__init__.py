@@ -14,10 +14,10 @@ import numpy as np
 from tfmini.arguments import whole_number
 from tfmini.draw.arguments import one_of
 from tfmini.draw.figure import Figure
-from tfmini.draw.pages import to_pdf
 from tfmini.draw.sheets.answers import answers_of, to_csv
 from tfmini.draw.sheets.exercises import read_exercises
 from tfmini.draw.sheets.paper import PAPERS, Form, Problem, Sheet
+from tfmini.draw.writers.pages import to_pdf
 from tfmini.errors import ArgumentError, FileError
 from tfmini.graph import Graph
 from tfmini.io.atomic import FilePath, replacing

@@ -9,8 +9,8 @@ from decimal import Decimal
 
 from tfmini.draw.figure import Figure
 from tfmini.draw.scene import Group, Item, Label
+from tfmini.draw.scene.worksheet import INCOMPLETE
 from tfmini.draw.text import Name, printable
-from tfmini.draw.worksheet import INCOMPLETE
 from tfmini.errors import ArgumentError
 
 _ORDER = {"cost": 1, "delta": 2, "gradient": 3, "updated": 4}  # the kinds of key that follow the forward pass

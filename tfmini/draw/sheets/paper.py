@@ -6,10 +6,10 @@ from functools import cached_property
 from typing import NamedTuple
 
 from tfmini.draw.figure import Figure
-from tfmini.draw.pages import Fit, Page, fitting, within
 from tfmini.draw.scene import Arrow, Bounds, Item, Label
 from tfmini.draw.text import Name, typeset
 from tfmini.draw.themes import theme_named
+from tfmini.draw.writers.pages import Fit, Page, fitting, within
 
 PAPERS = {"a4": (595, 842), "letter": (612, 792)}  # points
 _MARGIN, _HEADING, _SQUARE = 36, 34, 18

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from tfmini.draw.export import through_typst, write_file, write_numbered
-from tfmini.draw.pages import to_pdf
 from tfmini.draw.player.frame import Frame
 from tfmini.draw.slideshow.powerpoint import to_pptx
 from tfmini.draw.slideshow.slide import SIZE, Slide, Step, build_up
 from tfmini.draw.text import Name
+from tfmini.draw.writers.export import through_typst, write_file, write_numbered
+from tfmini.draw.writers.pages import to_pdf
 from tfmini.extras import require
 
 ENDINGS = (".pptx", ".pdf", ".gif", ".svg", ".png")

@@ -9,9 +9,9 @@ from tfmini.draw.figure import Figure, View
 from tfmini.draw.neuronview.view import NeuronView
 from tfmini.draw.opview.layout import Room
 from tfmini.draw.opview.view import OpView
-from tfmini.draw.pages import Fit
 from tfmini.draw.scene import Bounds, Box, Circle, Point, Scene, leaves
 from tfmini.draw.slideshow.slide import SIZE
+from tfmini.draw.writers.pages import Fit
 
 _LEAST_SHARE = 0.8  # of the size that figures would have alone
 

@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-from tfmini.draw.export import through_typst
-from tfmini.draw.fonts import measured_in
-from tfmini.draw.pages import extent
 from tfmini.draw.scene import Bounds, Scene
 from tfmini.draw.slideshow.shapes import EMU, Shapes, fill
 from tfmini.draw.slideshow.slide import HEADLINE, HEADLINE_SIZE, SIZE, TITLE, TITLE_SIZE, Slide
 from tfmini.draw.text import printable
+from tfmini.draw.text.fonts import measured_in
 from tfmini.draw.themes import Theme
+from tfmini.draw.writers.export import through_typst
+from tfmini.draw.writers.pages import extent
 from tfmini.extras import require
 
 _HEADLINE, _TITLED, _BLANK = 0, 5, 6  # among the layouts that python-pptx starts with

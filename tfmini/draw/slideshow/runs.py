@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from itertools import zip_longest
 from typing import NamedTuple
 
-from tfmini.draw.fonts import Face, advance
-from tfmini.draw.mathtext.rows import Row, Run
+from tfmini.draw.text.fonts import Face, advance
+from tfmini.draw.text.mathtext.rows import Row, Run
 
 _LEAST_SPACE, _WIDEST_SPACE = 0.15, 1.2
 _SUBSCRIPT_DEPTH, _SHALLOW = 0.75, 0.08  # LibreOffice lifts a whole line to make room for a deep subscript

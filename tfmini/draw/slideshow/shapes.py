@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from html import escape
 from itertools import count, pairwise
 
-from tfmini.draw.pages import UNMOVED, Fit
-from tfmini.draw.raster import to_png
 from tfmini.draw.scene import Arrow, Bounds, Box, Circle, Dash, Group, Image, Item, Label, Point, Polygon, leaves
+from tfmini.draw.scene.raster import to_png
 from tfmini.draw.slideshow.runs import Span, Strand, strands
 from tfmini.draw.text import Text, in_fonts, printable
 from tfmini.draw.themes import Theme
+from tfmini.draw.writers.pages import UNMOVED, Fit
 
 EMU = 12_700  # to a point
 _LINE, _BASELINE = 1.18, 0.96  # the height of a line, and its baseline from the top, in units of the text's size

@@ -5,11 +5,11 @@ import unicodedata
 import zlib
 from collections.abc import Iterator
 
-from tfmini.draw.mathtext import SYMBOLS
-from tfmini.draw.mathtext.tokens import COLOURING, WORDS, colour_of, plain_words, tokens_of
-from tfmini.draw.raster import pixels
 from tfmini.draw.scene import Arrow, Circle, Dash, Image, Label, Leaf, Point, Polygon, Scene, leaves
+from tfmini.draw.scene.raster import pixels
 from tfmini.draw.text import in_fonts
+from tfmini.draw.text.mathtext import SYMBOLS
+from tfmini.draw.text.mathtext.tokens import COLOURING, WORDS, colour_of, plain_words, tokens_of
 from tfmini.draw.themes import Theme
 from tfmini.errors import ArgumentError
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from tfmini.draw.fonts import ASCENT, DESCENT, Face, Fonts, advance, measured_in
-from tfmini.draw.mathtext import Row, formula
+from tfmini.draw.text.fonts import ASCENT, DESCENT, Face, Fonts, advance, measured_in
+from tfmini.draw.text.mathtext import Row, formula
 from tfmini.errors import ArgumentError
 
 _FORMULA = re.compile(

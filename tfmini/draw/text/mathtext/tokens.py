@@ -2,7 +2,7 @@
 
 import re
 
-from tfmini.draw.mathtext.symbols import COLOURS, SYMBOLS, SYNONYMS
+from tfmini.draw.text.mathtext.symbols import COLOURS, SYMBOLS, SYNONYMS
 
 _TOKEN = re.compile(
     r"\\(?:text(?:rm|bf|it|sf)?|mbox)\s*\{(?:\\.|[^{}\\])*\}|\\(?:begin|end)\{[A-Za-z]*\*?\}"

@@ -5,11 +5,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from tfmini.draw.export import through_typst
 from tfmini.draw.scene import Bounds, Item, Label, Scene
-from tfmini.draw.svg import to_svg
 from tfmini.draw.text import Text, typeset
 from tfmini.draw.themes import Theme
+from tfmini.draw.writers.export import through_typst
+from tfmini.draw.writers.svg import to_svg
 from tfmini.errors import ArgumentError
 
 Picture = Scene | Callable[[Theme], str]  # the second gives SVG, for what is not made of a scene's shapes

@@ -5,10 +5,10 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from tfmini.draw.fonts import is_in_every_font
 from tfmini.draw.scene import Scene
-from tfmini.draw.svg import to_svg
+from tfmini.draw.text.fonts import is_in_every_font
 from tfmini.draw.themes import Theme
+from tfmini.draw.writers.svg import to_svg
 from tfmini.errors import ArgumentError, MissingExtraError
 from tfmini.extras import require
 from tfmini.io.atomic import FilePath, replacing
@@ -55,11 +55,11 @@ def render(scene: Scene, theme: Theme, path: Path) -> str | bytes:
             density = min(_PIXELS_PER_POINT, _LONGEST_SIDE / max(page.width, page.height))
             return through_typst([(to_svg(scene, theme), page.width, "")], ending, scene.title, density)[0]
         case ".tex":
-            from tfmini.draw.tikz import to_tikz
+            from tfmini.draw.writers.tikz import to_tikz
 
             return to_tikz(scene, theme)
         case ".dot":
-            from tfmini.draw.dot import to_dot
+            from tfmini.draw.writers.dot import to_dot
 
             return to_dot(scene, theme)
     raise ArgumentError(f"cannot tell the format of {str(path)!r}: end its name in one of {', '.join(ENDINGS)}")

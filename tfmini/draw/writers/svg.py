@@ -3,10 +3,10 @@
 from base64 import b64encode
 from html import escape
 
-from tfmini.draw.fonts import Face, Fonts
-from tfmini.draw.raster import to_png
 from tfmini.draw.scene import Arrow, Box, Circle, Dash, Group, Image, Item, Label, Point, Polygon, Scene
+from tfmini.draw.scene.raster import to_png
 from tfmini.draw.text import Line, in_fonts, printable
+from tfmini.draw.text.fonts import Face, Fonts
 from tfmini.draw.themes import Theme
 
 

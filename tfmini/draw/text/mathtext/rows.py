@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import zip_longest
 from typing import NamedTuple
 
-from tfmini.draw.fonts import Face, advance, is_borrowed
+from tfmini.draw.text.fonts import Face, advance, is_borrowed
 
 Stroke = list[tuple[float, float]]
 SCRIPT = 0.7

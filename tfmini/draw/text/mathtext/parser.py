@@ -3,10 +3,10 @@
 import re
 from typing import NamedTuple
 
-from tfmini.draw.fonts import Face
-from tfmini.draw.mathtext import rows
-from tfmini.draw.mathtext.rows import AXIS, SCRIPT, Row
-from tfmini.draw.mathtext.symbols import (
+from tfmini.draw.text.fonts import Face
+from tfmini.draw.text.mathtext import rows
+from tfmini.draw.text.mathtext.rows import AXIS, SCRIPT, Row
+from tfmini.draw.text.mathtext.symbols import (
     ALPHABETS,
     COLOURS,
     FUNCTIONS,
@@ -18,7 +18,7 @@ from tfmini.draw.mathtext.symbols import (
     WITH_LIMITS,
     in_alphabet,
 )
-from tfmini.draw.mathtext.tokens import COLOURING, WORDS, colour_of, plain_words, tokens_of
+from tfmini.draw.text.mathtext.tokens import COLOURING, WORDS, colour_of, plain_words, tokens_of
 from tfmini.errors import ArgumentError
 
 _FACES: dict[str, Face] = {"mathrm": "serif", "mathit": "italic", "mathbf": "heavy", "mathsf": "sans"}

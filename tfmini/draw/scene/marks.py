@@ -6,7 +6,6 @@ from itertools import chain
 from math import dist
 from typing import Literal
 
-from tfmini.draw.placement import SIDES, along, beside
 from tfmini.draw.scene import (
     DASHED,
     DOTTED,
@@ -24,6 +23,7 @@ from tfmini.draw.scene import (
     Side,
     leaves,
 )
+from tfmini.draw.scene.placement import SIDES, along, beside
 from tfmini.draw.text import Text
 
 MarkStyle = Literal["mark", "callout", "brace"]

@@ -1,0 +1,7 @@
+"""Typesetting of the TeX that lecturers write, as runs of plain text and thin lines."""
+
+from tfmini.draw.text.mathtext.parser import formula
+from tfmini.draw.text.mathtext.rows import Row
+from tfmini.draw.text.mathtext.symbols import SYMBOLS
+
+__all__ = ["SYMBOLS", "Row", "formula"]
