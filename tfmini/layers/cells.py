@@ -120,7 +120,3 @@ class GRU(Gated):
 
 def _plus(z: Node, bias: Node | None) -> Node:
     return z if bias is None else z + bias
-
-
-for _kind in (SimpleRNN, LSTM, GRU):  # so that help() lists the settings that they share
-    _kind.__doc__ = f"{_kind.__doc__}\n\n" + str(Recurrent.__doc__).partition("\n\n")[2]

@@ -32,6 +32,18 @@ class Convolutional(Activated):
         bias_initializer: Any = "zeros",
         **common: Any,
     ) -> None:
+        """A size is one number, or one for each axis that the kernels slide along.
+
+        filters:       how many kernels there are, and so how many channels the output has.
+        kernel_size:   the size of the window that a kernel sees.
+        strides:       how far the window moves at a time.
+        padding:       "valid" adds none, "same" keeps the size at stride 1, and a number adds so many zeros each side.
+                       Along a sequence, "causal" pads only the start, so that no step sees a later one.
+        dilation_rate: how far apart a window's cells lie.
+        groups:        split the channels and the filters into so many groups, each of which sees only its own.
+
+        `activation`, `use_bias` and the initialisers are as for `Dense`. `data_format` can only be "channels_last".
+        """
         super().__init__(activation, **common)
         self.filters, self.groups = whole_number("filters", filters), whole_number("groups", groups)
         if self.filters % self.groups:

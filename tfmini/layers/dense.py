@@ -12,8 +12,8 @@ from tfmini.layers.initializers import initializer_for
 class Dense(Activated):
     """`units` neurons, each connected to every value along the last axis: [n × m] gives [n × units].
 
-    Its parameters are W, [m × units], and b, [units]. An initialiser is a name such as "he_normal", a number, an
-    array, or a function of (shape, dtype).
+    Its parameters are W, [m × units], and b, [units]. `activation` is a name such as "relu", or a function of a node.
+    An initialiser is a name such as "he_normal", a number, an array, or a function of (shape, dtype).
     """
 
     def __init__(

@@ -3,6 +3,7 @@
 import inspect
 import re
 from contextvars import ContextVar
+from functools import wraps
 from itertools import islice
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -71,17 +72,19 @@ class Layer:
         cls._call_takes = tuple(inspect.signature(cls.call).parameters)[1:]
         Layer.kinds[cls.key] = cls
 
+    def __init__(self, *, name: str | None = None, trainable: bool = True, **unknown: Any) -> None:
+        """Every layer takes a `name`, for pictures and `net.get_layer`, and `trainable=False`, which freezes it."""
+        for key in unknown:
+            cure = next((f"; {words}" for part, words in _INSTEAD.items() if part in key), "")
+            raise ArgumentError(f"{type(self).__name__} has no setting {key!r}{cure}")
+        self.name, self.trainable = None if name is None else str(name), trainable
+
+    @wraps(__init__, assigned=())  # so that help() shows those arguments
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
         """What every layer needs is set up here, so that a user's __init__ need not call Layer's."""
         self = super().__new__(cls)
         self.parameters, self._own, self._arguments = {}, {}, (args, kwargs)
         return self
-
-    def __init__(self, *, name: str | None = None, trainable: bool = True, **unknown: Any) -> None:
-        for key in unknown:
-            cure = next((f"; {words}" for part, words in _INSTEAD.items() if part in key), "")
-            raise ArgumentError(f"{type(self).__name__} has no setting {key!r}{cure}")
-        self.name, self.trainable = None if name is None else str(name), trainable
 
     def __repr__(self) -> str:
         declared = inspect.signature(type(self).__init__).parameters

@@ -26,6 +26,12 @@ class Pooling(Layer):
         data_format: str | None = None,
         **common: Any,
     ) -> None:
+        """A size is one number, or one for each axis that the window slides along.
+
+        pool_size: the size of a window.
+        strides:   how far the window moves at a time; by default its own size, so that windows do not overlap.
+        padding:   "valid" leaves out a last window that does not fit, and "same" keeps it.
+        """
         super().__init__(**common)
         self.pool_size, self.strides, self.padding = pool_settings(self.rank, pool_size, strides, padding).values()
         self.data_format = checked_format(data_format)
@@ -93,6 +99,7 @@ class GlobalPooling(Layer):
     takes_maximum: ClassVar[bool]
 
     def __init__(self, data_format: str | None = None, keepdims: bool = False, **common: Any) -> None:
+        """With `keepdims`, the axes that were pooled stay, with the size 1."""
         super().__init__(**common)
         self.data_format, self.keepdims = checked_format(data_format), bool(keepdims)
 

@@ -32,17 +32,7 @@ class Weights(NamedTuple):
 
 
 class Recurrent(Activated):
-    """The base of the recurrent layers. They turn sequences [n, steps, features] into the last h, [n, units].
-
-    return_sequences:  give h for every step, [n, steps, units], as another recurrent layer needs.
-    return_state:      give a list of the output and each last state.
-    go_backwards:      start at the last step. The sequence of outputs is then reversed too.
-    dropout:           the fraction of features left out in training, and `recurrent_dropout` that of h.
-                       A sequence loses the same ones in every step.
-
-    A call also takes `initial_state`, which is zeros by default, and `mask`, [n, steps]. A step at which the mask
-    is false leaves the state as it is, and repeats the output before it.
-    """
+    """The base of the recurrent layers."""
 
     states: ClassVar[tuple[str, ...]] = ("h",)
     gates: ClassVar[tuple[str, ...]] = ()  # the names of its nodes that have weights, in the order of those
@@ -64,6 +54,20 @@ class Recurrent(Activated):
         seed: int | None = None,
         **common: Any,
     ) -> None:
+        """The layer turns sequences, [n, steps, features], into the last h, [n, units].
+
+        units:             how many numbers the state h has.
+        activation:        that of the new state. A cell with gates has `recurrent_activation` for those.
+        return_sequences:  give h for every step, [n, steps, units], as another recurrent layer needs.
+        return_state:      give a list of the output and each last state.
+        go_backwards:      start at the last step. The sequence of outputs is then reversed too.
+        dropout:           the fraction of features left out in training, and `recurrent_dropout` that of h.
+                           A sequence loses the same ones in every step, which `seed` fixes.
+
+        W, U and b start at `kernel_initializer`, `recurrent_initializer` and `bias_initializer`, as for `Dense`.
+        A call also takes `initial_state`, which is zeros by default, and `mask`, [n, steps]. A step at which the mask
+        is false leaves the state as it is, and repeats the output before it.
+        """
         super().__init__(activation, **common)
         self.units, self.use_bias = whole_number("units", units), bool(use_bias)
         self.kernel_initializer, self.recurrent_initializer = kernel_initializer, recurrent_initializer

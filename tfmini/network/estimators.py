@@ -102,6 +102,7 @@ class NetworkClassifier(ClassifierMixin, _NetworkEstimator):
                 setattr(self, name, value)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Train a new network on the rows of X and their labels. A row of weight 2 counts as two."""
         X, y = self._validated(X, y)
         check_classification_targets(y)
         if len(classes := np.unique(y)) < 2:
@@ -132,6 +133,7 @@ class NetworkRegressor(RegressorMixin, _NetworkEstimator):
         return tags
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Train a new network on the rows of X and their numbers. A row of weight 2 counts as two."""
         X, y = self._validated(X, y, multi_output=True, y_numeric=True)
         columns = y.reshape(len(y), -1)
         self._train(X, columns, columns.shape[1], "linear", sample_weight=sample_weight)

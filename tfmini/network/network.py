@@ -46,15 +46,24 @@ class Network(Predictor):
     >>> net.fit(X, y)
     >>> net.classify(X)
 
+    sizes:       the number of inputs, and then of each layer's units.
     activation:  that of the hidden layers, by name or as a function of a node; or a list with one for each.
     output:      "sigmoid" and "softmax" give probabilities, and "linear" numbers or logits.
     scale:       None, or the kind of `tf.Scaler` that the first `fit` fits to X, and to a y of numbers.
     seed:        fixes the initial weights, the shuffling and the dropout. Without one, `net.seed` tells what was drawn.
+    dtype:       tf.float32 or tf.float64.
     tier:        how to run it, as for `tf.Session`. `net.last_tier` tells which one the last `fit` used.
     initializer: of the weights, as for `Dense`; or a list with one for each layer. The default suits the activation.
 
     `Network.from_layers` and `Network.from_nodes` make networks of any other layers.
     """
+
+    seed: int
+    """What fixed the initial weights, the shuffling and the dropout."""
+    history: History
+    """The loss and the metrics of all epochs so far."""
+    last_tier: str | None
+    """The tier that the last `fit` used."""
 
     def __init__(
         self,
@@ -91,6 +100,7 @@ class Network(Predictor):
         """A chain: an `Input`, and then layers, networks or functions of a node. `dtype` replaces that of the `Input`.
 
         A list that starts with a network, or with the first layers of one, needs no `Input`.
+        `scale`, `seed` and `tier` are as for `Network`.
 
         >>> tf.Network.from_layers([L.Input([4]), L.Dense(16, "relu"), L.Dropout(0.2), L.Dense(3, "softmax")])
         """
@@ -102,6 +112,8 @@ class Network(Predictor):
         cls, inputs: Any, outputs: Any, *, scale: str | None = None, seed: int | None = None, tier: str = "auto"
     ) -> Self:
         """All layers and ops between `inputs` and `outputs`, each of which is a node, a list, or a dict by name.
+
+        `scale`, `seed` and `tier` are as for `Network`.
 
         >>> x = L.Input([8])
         >>> tf.Network.from_nodes(x, L.Dense(3, "softmax")(x + L.Dense(8, "relu")(x)))
@@ -142,7 +154,7 @@ class Network(Predictor):
         self.scale = None if scale is None else Scaler(scale).kind
         self.seed = _seed(model.graph.seed)
         self.history, self.progress = History(), Progress()
-        self.last_tier: str | None = None
+        self.last_tier = None
         self._hidden = settings.hidden_calls(model)
         self._trainer: Trainer | None = None
         self._scorers: deque[Scorer] = deque(maxlen=3)
@@ -158,6 +170,7 @@ class Network(Predictor):
 
     @property
     def tier(self) -> str:
+        """How the network is run, as for `tf.Session`. It may be set."""
         return self.session.tier
 
     @tier.setter
@@ -207,6 +220,8 @@ class Network(Predictor):
         patience:        stop after this many epochs with no new lowest validation loss (or, without validation data,
                          training loss), and keep the weights of the best epoch.
         metrics:         any of "accuracy", "mse", "mae", and functions of the nodes (labels, predictions).
+        shuffle:         whether each epoch takes the rows in a new order.
+        verbose:         whether to show a progress bar.
         record:          keep the weights of this many evenly spaced epochs in `history.snapshots`.
 
         The arguments from `batch_size` to `dropout` stay as in the last fit, unless they are given. With several

@@ -46,6 +46,11 @@ def _encoding_field(side: str, field: str, doc: str) -> Any:
 class Predictor:
     """A model, with an encoding for each of its inputs and outputs."""
 
+    input_names: list[str]
+    """The names by which a dict gives X, for several inputs."""
+    output_names: list[str]
+    """The names by which a dict gives y, for several outputs."""
+
     scaler = _encoding_field("input_ends", "scaler", "The `tf.Scaler` that X goes through, or None.")
     feature_names = _encoding_field("input_ends", "feature_names", "The names of X's columns, or None.")
     classes = _encoding_field("output_ends", "classes", "The label that each output unit stands for, or None.")
@@ -155,6 +160,7 @@ class Predictor:
 
     @property
     def dtype(self) -> np.dtype:
+        """What the network computes in: float32 or float64."""
         return self.model.outputs[0].dtype
 
     @property
