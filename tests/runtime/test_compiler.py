@@ -241,7 +241,7 @@ def test_compiled_programs_are_bounded(monkeypatch):
     assert sum(len(job.programs) for job in session._requests.values()) == 5
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="needs an interval timer")
+@pytest.mark.skipif(sys.platform in ("win32", "emscripten"), reason="needs an interval timer")
 @pytest.mark.parametrize("size", [4, 50_000])
 def test_ctrl_c_never_splits_a_step(tier, size):
     a, b, count = tf.var(np.zeros(size)), tf.var(np.zeros(size + 1)), tf.var(0)

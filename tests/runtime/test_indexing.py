@@ -79,6 +79,17 @@ def test_an_index_out_of_range_stops_a_compiled_run(compiled, bad):
     assert session.run(count) == 2
 
 
+@pytest.mark.parametrize("tier", ["interpreter", "numpy"])
+def test_an_index_that_numpy_cannot_hold_does_not_wrap_round(tier):
+    x, at = tf.var(np.arange(4.0)), tf.placeholder(np.uint64, [1])
+    for node in (x[at], tf.gradients(x[at], x)[0]):
+        session = tf.Session(tier=tier)
+        for _ in range(2):
+            session.run(node, {at: np.uint64([3])})
+        with pytest.raises(IndexError, match=f"{2**64 - 1} is out of bounds"):
+            session.run(node, {at: np.uint64([2**64 - 1])})
+
+
 def test_zeros_that_a_users_op_writes_twice_or_through_a_view(compiled):
     @tf.op(pure=True)
     def ends(x):

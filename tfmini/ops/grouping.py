@@ -11,7 +11,7 @@ from tfmini.graph import Node, op
 from tfmini.graph.dtypes import ANY, INDEX, NUMBER, bool_, int32
 from tfmini.graph.shapes import Shape, compatible, same, show
 from tfmini.ops.broadcasting import zeros_like
-from tfmini.ops.indexing import gather, in_range
+from tfmini.ops.indexing import as_positions, gather, in_range
 from tfmini.ops.reductions import reduced_shape, unchanged_shape
 from tfmini.ops.summing import accumulator
 
@@ -96,4 +96,4 @@ def distinct_numbers(x: Array) -> Array:
 @op(takes=INDEX, returns=int32, family="reduction", shape=lambda x, least: (None,))
 def bincount(x: Array, *, least: int = 0) -> Array:
     """How often 0, 1, 2, ... appear in x, up to its largest element or to `least` − 1."""
-    return np.bincount(x.ravel(), minlength=least)
+    return np.bincount(as_positions(x).ravel(), minlength=least)

@@ -63,7 +63,14 @@ def _slice_length(part: slice, size: Dim) -> Dim:
     gradient=lambda grad, out, x, *indices, key: [_unslice(grad, x, *indices, key=key), *[None] * len(indices)],
 )
 def _slice(x: Array, *indices: Array, key: keys.Pattern) -> Array:
-    return x[keys.join(key, indices)]
+    return x[keys.join(key, [*map(as_positions, indices)])]
+
+
+def as_positions(indices: Array) -> Array:
+    """The same indices, if NumPy can hold them. It would wrap the others round: in a browser, 2³² becomes 0."""
+    if not np.can_cast(indices.dtype, np.intp) and any_mistake(wrapped := indices.astype(np.intp) != indices):
+        raise OutOfRangeError(f"index {np.asarray(indices)[wrapped][0]} is out of bounds for any array")
+    return indices
 
 
 @op(
@@ -81,7 +88,7 @@ def _unslice(part: Array, like: Array, *indices: Array, key: keys.Pattern) -> Ar
     if any(index.ndim for index in indices):  # an index may repeat, so this is a sum
         terms = np.broadcast_to(np.zeros((), part.dtype), np.broadcast_shapes(*map(np.shape, indices)))  # of one sum
         whole = np.zeros(like.shape, accumulator(terms, None) or part.dtype, like=like)
-        np.add.at(whole, keys.join(key, indices), part.astype(whole.dtype))
+        np.add.at(whole, keys.join(key, [*map(as_positions, indices)]), part.astype(whole.dtype))
     else:
         whole = np.zeros(like.shape, part.dtype, like=like)
         whole[keys.join(key, indices)] = part

@@ -1,5 +1,6 @@
 """BLAS's threads wait for each other by spinning. On a busy machine, that makes a small product take milliseconds."""
 
+import sys
 import threading
 from collections.abc import Callable, Iterable
 from functools import cache
@@ -12,6 +13,8 @@ _THREADED, _WORTH_THREADS = 2**18, 2**23  # multiply-adds in one product
 
 def without_needless_threads(run: Callable[..., Any], values: Iterable[IRValue]) -> Callable[..., Any]:
     """`run`, with BLAS kept to one thread if it would share products that gain little by it."""
+    if sys.platform == "emscripten":  # a browser's NumPy has no threads, so the page need not load threadpoolctl
+        return run
     sizes = [value.shape[-2] * value.shape[-1] * value.args[0].shape[-1] for value in values if value.op == "dot"]
     if not _THREADED < max(sizes, default=0) <= _WORTH_THREADS:
         return run

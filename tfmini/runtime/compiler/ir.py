@@ -35,6 +35,7 @@ LEAVES = {"feed", "state", "constant"}
 MAY_FAIL = {"call", "check", "take", "loop"}
 ASSUMPTION = "assumption"  # marks a check that protects a shortcut, where others find a user's mistake
 _IDIOMS = {"reduceat", "add_at", "putmask", "spread"}  # only after lowering for NumPy
+_MAXIMUM_KEEPS_MINUS_ZERO = bool(np.signbit(np.maximum(-0.0, 0.0)))  # as in WebAssembly: NumPy leaves a tie open
 # The reverses of `take`. `scatter` adds rows to zeros, and `mark` sets them in a scratch array. `new_rows` is a
 # variable with some rows replaced, and `put` writes those rows to it.
 _BY_ROWS = {"scatter", "mark", "new_rows", "put"}
@@ -180,7 +181,10 @@ class IR:
         if op == "maximum" and a.op == "maximum" and a.args[1] is b:
             return a
         if op == "heaviside" and b.equals(0):  # relu's slope, by three calls that take a fraction of this one's time
-            between = self.apply("minimum", [self.apply("maximum", [a, b], dtype), self.number(1, dtype)], dtype)
+            positive = self.apply("maximum", [a, b], dtype)
+            if _MAXIMUM_KEEPS_MINUS_ZERO:
+                return self.apply("sign", [positive], dtype)
+            between = self.apply("minimum", [positive, self.number(1, dtype)], dtype)
             return self.apply("ceil", [between], dtype)
         if op == "where" and _is_leaky_relu(*args):
             return self.apply("maximum", args[1:], dtype)
