@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from tfmini.draw import plots as plot
     from tfmini.draw.equations import equations, summary
     from tfmini.draw.opview.digraph import to_graphviz
+    from tfmini.draw.playground import playground
     from tfmini.io.onnx_export import to_onnx
     from tfmini.io.sessions import save
     from tfmini.layers.dense import dense
@@ -59,6 +60,7 @@ _LAZY = {
     "equations": "tfmini.draw.equations:equations",
     "summary": "tfmini.draw.equations:summary",
     "plot": "tfmini.draw.plots",
+    "playground": "tfmini.draw.playground:playground",
     "save": "tfmini.io.sessions:save",
     "load": "tfmini.network.storage:load",
 }

@@ -2,13 +2,13 @@
 
 from tfmini.datasets.handwriting import mnist
 from tfmini.datasets.pictures import digits, shapes
-from tfmini.datasets.points import blobs, circles, logic_gate, moons, noisy_curve, spirals
+from tfmini.datasets.points import blobs, circles, logic_gate, moons, noisy_curve, noisy_surface, quadrants, spirals
 from tfmini.datasets.sequences import pad, recall, rhyme, sorting, waves, windows
 from tfmini.datasets.splitting import split
 
 # fmt: off
 __all__ = [  # noqa: RUF022
-    "blobs", "circles", "logic_gate", "moons", "noisy_curve", "spirals",
+    "blobs", "circles", "logic_gate", "moons", "noisy_curve", "noisy_surface", "quadrants", "spirals",
     "digits", "mnist", "shapes",
     "recall", "rhyme", "sorting", "waves",
     "pad", "split", "windows",

@@ -45,11 +45,25 @@ def blobs(n: int = 150, noise: float = 0.5, seed: int | None = 0, *, classes: in
     return _scattered(_polar(2, 2 * np.pi * y / classes), y, noise, seed)
 
 
+def quadrants(n: int = 200, noise: float = 0.05, seed: int | None = 0) -> Data:
+    """XOR in the plane: points from −1 to 1, labelled 1 where x₁ and x₂ differ in sign, and then moved by noise."""
+    X = generator_for(seed).uniform(-1, 1, (whole_number("n", n), 2))
+    return _scattered(X, (X.prod(1) < 0).astype(int), noise, seed)
+
+
 def noisy_curve(n: int = 30, noise: float = 0.1, seed: int | None = 0) -> Data:
     """y = sin(πx) plus noise, at evenly spaced x from −1 to 1. X is [n × 1]."""
     x = np.linspace(-1, 1, whole_number("n", n))
     y = np.sin(np.pi * x) + generator_for(seed).normal(0, number("noise", noise), len(x))
     return x[:, None].astype(np.float32), y.astype(np.float32)
+
+
+def noisy_surface(n: int = 300, noise: float = 0.05, seed: int | None = 0) -> Data:
+    """y = sin(πx₁) cos(πx₂ / 2) plus noise, at random points from −1 to 1: a hill beside a valley."""
+    generator = generator_for(seed)
+    X = generator.uniform(-1, 1, (whole_number("n", n), 2))
+    y = np.sin(np.pi * X[:, 0]) * np.cos(np.pi * X[:, 1] / 2) + generator.normal(0, number("noise", noise), len(X))
+    return X.astype(np.float32), y.astype(np.float32)
 
 
 def _curves(n: int, classes: int) -> Data:

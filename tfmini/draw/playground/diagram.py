@@ -1,0 +1,143 @@
+"""The lecture's neuron diagram, taken apart into what stays and what training changes."""
+
+from typing import Any
+
+import numpy as np
+from numpy import ndarray as Array
+
+from tfmini.draw.figure import Figure
+from tfmini.draw.neuronview import neurons
+from tfmini.draw.neuronview.diagram import BIAS, Edge, Unit
+from tfmini.draw.neuronview.wiring import Wiring, read_wiring
+from tfmini.draw.playground.script import Edit
+from tfmini.draw.scene import Arrow, Circle, Group, Item, Scene, leaves
+from tfmini.errors import ArgumentError, GraphError
+from tfmini.network import Network
+
+MOST_DRAWN = 16  # units in a layer; a wider one is folded
+MOST_PARAMETERS = 200_000
+HALF_STRENGTH = 2  # the weight whose edge has half of the full width
+_SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
+
+
+def wiring_of(network: Any) -> Wiring:
+    """The network's layers as columns of units, or the reason why a playground cannot show it."""
+    if not isinstance(network, Network):
+        raise ArgumentError(
+            f"network must be a tf.Network, not {network!r:.60}; tf.Network.from_model converts other libraries' models"
+        )
+    ends = [*network.model.inputs, *network.model.outputs]
+    if [len(node.shape or ()) for node in ends] != [2, 2] or network.input_ends[0].vocabulary:
+        raise GraphError(
+            "a playground shows a network from one table of numbers to one output, and this one takes pictures, "
+            "sequences or several tables, or has several outputs; tf.draw.layers draws any network"
+        )
+    if network.parameter_count > MOST_PARAMETERS:
+        raise ArgumentError(
+            f"a playground takes {MOST_PARAMETERS:,} parameters at most, and this network has "
+            f"{network.parameter_count:,}"
+        )
+    wiring = read_wiring(network, None, None)
+    if any(stage.neurons and stage.neurons.weights not in network.parameters for stage in wiring.stages):
+        raise GraphError("in a playground, each layer must have weights of its own, as L.Dense has")
+    return wiring
+
+
+def subscripted(letter: str, place: int, count: int) -> str:
+    """As in x₂, or plain x if there is only one."""
+    return letter + str(place + 1).translate(_SUBSCRIPTS) * (count > 1)
+
+
+class LiveDiagram:
+    """`circles` and `edges` are the units and the weights, and `backdrop` is all the rest."""
+
+    def __init__(self, network: Network, target_names: list[str] | None) -> None:
+        self.network, self.wiring = network, wiring_of(network)
+        inputs, outputs = self.wiring.stages[0].size, network.heads[0].units
+        self.features = network.feature_names or [subscripted("x", at, inputs) for at in range(inputs)]
+        self.outputs = target_names or [subscripted("ŷ", at, outputs) for at in range(outputs)]
+        if network.classes is not None:
+            chance = "P({})" if network.heads[0].kind in ("sigmoid", "softmax") else "{}"
+            self.outputs = [chance.format(label) for label in network.classes[-outputs:]]
+        figure = self._drawn(weights="lines", features=self.features, classes=self.outputs)
+        self.diagram = _diagram_of(figure)
+
+        self.circles: list[Circle] = []
+        self.arrows: list[Arrow] = []
+        backdrop: list[Item] = []
+        parts = [item for item in figure.scene.items if not (isinstance(item, Group) and item.name == "legend")]
+        for item in leaves(parts):
+            key: Any = item.key
+            if isinstance(item, Circle) and key.place != BIAS:
+                self.circles.append(item)
+            elif isinstance(item, Arrow) and key and isinstance(key[1], Unit) and key[1].column in self.diagram.dense:
+                self.arrows.append(item)
+            else:
+                backdrop.append(item)
+        self.arrows.sort(key=lambda arrow: (arrow.ends[1], arrow.ends[0].place == BIAS, arrow.ends[0]))  # type: ignore[attr-defined]
+        self.units: list[Unit] = [circle.key for circle in self.circles]  # type: ignore[misc]
+        self.edges: list[Edge] = [arrow.key for arrow in self.arrows]  # type: ignore[misc]
+        whole = Group(parts).bounds.grown(4)
+        self.backdrop = Scene(figure.scene.title, figure.scene.description, backdrop, canvas=whole)
+
+        # Where each edge's weight lies, among all of the network's numbers in a row.
+        sizes = [np.prod(parameter.shape, dtype=int) for parameter in network.model.parameters]
+        starts = dict(zip(network.parameters, np.cumsum([0, *sizes]).tolist(), strict=False))
+        places = [self._variable_and_place(edge) for edge in self.edges]
+        self._places = [starts[node] + np.ravel_multi_index(place, node.shape) for node, place in places]
+
+    def _drawn(self, **options: Any) -> Figure:
+        return neurons(self.network, max_units=MOST_DRAWN, bias=True, style="layers", **options)
+
+    def _variable_and_place(self, edge: Edge) -> tuple[Any, tuple[int, ...]]:
+        source, target = edge
+        layer: Any = self.wiring.stages[target.column].neurons
+        if source.place == BIAS:
+            return layer.bias, (target.place,)
+        return layer.weights, (self.diagram.row(source, target.column), target.place)
+
+    def weights(self) -> Array:
+        """That of each edge."""
+        return np.concatenate([values.ravel() for values in self.network.model.get_values()])[self._places]
+
+    def edit(self, edge: int, value: float) -> Edit:
+        """What gives an edge this weight."""
+        node, place = self._variable_and_place(self.edges[edge])
+        is_weight = len(place) == 2
+        alike = [own for one, own in self.network.model.parameters.items() if one.is_weight == is_weight]
+        return Edit("weights" if is_weight else "biases", alike.index(node), place, value)
+
+    def name(self, unit: Unit) -> str:
+        if unit.place == BIAS:
+            return "+1"
+        if unit.column in (0, self.diagram.last):
+            return (self.outputs if unit.column else self.features)[unit.place]
+        return f"unit {unit.place + 1} of hidden layer {unit.column}"
+
+    def passes(self, row: Array, target: Any) -> dict[str, Any]:
+        """The numbers of one row on its way forward, and with a target, on its way back."""
+        back = {} if target is None else {"target": target, "gradients": True}
+        diagram = _diagram_of(self._drawn(inputs=row, weights="lines", **back))
+        columns = diagram.columns
+
+        def of_units(field: str) -> list[float | None]:
+            arrays = [getattr(column, field) for column in columns]
+            return [None if arrays[at] is None else float(arrays[at][place]) for at, place in self.units]
+
+        for column in (columns[0], columns[-1]):  # as the first layer gets them, and as the user does
+            column.values = column.passed_on
+        numbers: dict[str, Any] = {"z": of_units("net_inputs"), "a": of_units("values")}
+        numbers["outputs"] = columns[-1].values.tolist()
+        if back:
+            gradients = [columns[to.column].gradients[diagram.row(at, to.column), to.place] for at, to in self.edges]
+            numbers |= {"cost": diagram.cost, "deltas": of_units("deltas"), "gradients": list(map(float, gradients))}
+        return numbers
+
+
+def strengths(weights: Array) -> Array:
+    """From −1 to 1, on a scale that stays the same while the weights grow."""
+    return weights / (abs(weights) + HALF_STRENGTH)
+
+
+def _diagram_of(figure: Figure) -> Any:
+    return figure.view.diagram  # type: ignore[attr-defined]

@@ -1,0 +1,345 @@
+"""The playground itself. It knows no host: a view sends it messages, and paints what it answers."""
+
+import math
+import time
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+
+from tfmini.draw.figure import Figure
+from tfmini.draw.neuronview import neurons
+from tfmini.draw.playground.controls import controls
+from tfmini.draw.playground.data import Data, made_data, read_data
+from tfmini.draw.playground.diagram import strengths, wiring_of
+from tfmini.draw.playground.picture import Picture
+from tfmini.draw.playground.run import Run
+from tfmini.draw.playground.script import Edit, file_of, network_in
+from tfmini.draw.playground.settings import (
+    LOOKS,
+    OF_DATA,
+    OF_NETWORK,
+    OPTIMIZERS,
+    OWN,
+    Settings,
+    bounded,
+    from_query,
+    to_query,
+)
+from tfmini.draw.text import number
+from tfmini.errors import ArgumentError, DataError, Error
+from tfmini.network import Network
+
+FEW_ROWS = 20  # of which none are held out, unless that is asked for
+MOST_WEIGHT = 1_000_000
+
+
+class Playground:
+    """The arguments are those of `tf.playground`."""
+
+    def __init__(self, X: Any = None, y: Any = None, network: Network | None = None, **settings: Any) -> None:
+        if (X is None) != (y is None):
+            raise ArgumentError("give both X and y, or neither")
+        if network is not None:
+            wiring_of(network)
+        self._open(None if X is None else read_data(X, y, network), network, settings)
+
+    def _open(self, data: Data | None, network: Network | None, settings: Mapping[str, Any]) -> None:
+        self._own_data, self._own_network = data, network
+        self._own_words = _own_words(data, network)
+        self.settings = _usual_settings(data, network, settings)
+        self._version = 0  # of all that a view keeps from frame to frame
+        self._seconds_a_step, self._notice = 1e-3, ""
+        self._change(self._checked(settings), starts_again=True)
+
+    # What the widget offers in Python, and the view through its messages.
+
+    @property
+    def network(self) -> Network:
+        return self.run.network
+
+    @property
+    def code(self) -> str:
+        self._notice_changes()
+        return self.run.code
+
+    def figure(self, look: str = "lecture") -> Figure:
+        self._notice_changes()
+        return self.picture.figure(look if self.settings.theme == "auto" else self.settings.theme)
+
+    def still(self) -> str:
+        return self.figure().svg
+
+    def set(self, **changes: Any) -> None:
+        settings = self._checked(changes)
+        self._change(settings, starts_again=not settings.differences(self.settings).isdisjoint(OF_DATA + OF_NETWORK))
+
+    def train(self, steps: int) -> None:
+        self._notice_changes()
+        self.run.train(steps, self.settings)
+
+    def reset(self) -> None:
+        self.run.reset()
+
+    def edit(self, edit: Edit) -> None:
+        self._notice_changes()
+        self.run.edit(replace(edit, value=bounded("a weight", edit.value, -MOST_WEIGHT, MOST_WEIGHT)))
+
+    # Settings.
+
+    def _fixed(self, settings: Settings) -> dict[str, str]:
+        """The settings that do not apply, each with the reason."""
+        fixed = {}
+        if settings.data == OWN:
+            fixed |= dict.fromkeys(("n", "noise"), "the data is your own")
+        if settings.optimizer == OWN:
+            fixed["learning_rate"] = "the network's own optimiser has its rate; choose another optimizer too"
+        if self._own_network:
+            fixed |= dict.fromkeys(OF_NETWORK, "the network is your own")
+            if hasattr(self, "run"):
+                fixed["data"] = "your network has been fitted to this data"
+        return fixed
+
+    def _checked(self, changes: Mapping[str, Any]) -> Settings:
+        changes, before = dict(changes), self.settings
+        is_own = changes.get("data", before.data) == OWN and self._own_data
+        for name, names in (("columns", "names"), ("output_shown", "target_names")) if is_own else ():
+            if name in changes:
+                changes[name] = _by_name(name, changes[name], getattr(self._own_data, names) or [])
+        if changes.get("data", before.data) != before.data:  # what suited the last data does not suit this
+            changes = {"n": None, "noise": None, "columns": None, "output_shown": 0} | changes
+        settings = before.changed(changes)
+        for name, reason in self._fixed(settings).items():
+            if name in changes and getattr(settings, name) not in (getattr(before, name), None):
+                raise ArgumentError(f"{name} cannot be set, as {reason}")
+        for name in ("data", "optimizer", "dropout"):
+            if getattr(settings, name) == OWN and name not in self._own_words:
+                raise ArgumentError(f"{name} cannot be {OWN!r}, as this playground was given none")
+        return settings
+
+    def _change(self, settings: Settings, starts_again: bool) -> None:
+        """If the settings do not suit the data, nothing changes."""
+        if not starts_again:
+            data = self.run.data
+        else:
+            data = self._own_data if settings.data == OWN and self._own_data else made_data(settings)
+        columns, width = settings.columns or data.telling_columns, data.X.shape[1]
+        if len(set(columns)) != min(2, width) or max(columns) >= width:
+            raise ArgumentError(f"columns must be {min(2, width)} different ones of 0 to {width - 1}, not {columns}")
+        outputs = data.y.shape[1] if data.classes is None else 1
+        bounded("output_shown", settings.output_shown, 0, outputs - 1, int)
+        settings = replace(settings, columns=columns)
+        if starts_again:
+            if self._own_network and hasattr(self, "run"):
+                Run.places_for(data, settings)  # which may refuse, and must do so before the run is lost
+                self.run.reset()
+            self.run = Run(data, settings, self._own_network)
+        if starts_again or settings.differences(self.settings) & {"columns", "output_shown"}:
+            self._lay_out(settings)
+        self.settings = settings
+
+    def _lay_out(self, settings: Settings) -> None:
+        self.picture: Picture = Picture(self.run, settings.columns or (), settings.output_shown)
+        self._version += 1
+
+    def _notice_changes(self) -> None:
+        if self.run.notice_changes():
+            self._lay_out(self.settings)
+
+    # The view's messages.
+
+    def answer(self, message: Mapping[str, Any]) -> dict[str, Any]:
+        """Do what a view asks, and tell it how things then stand. Both are plain JSON.
+
+        do:    "show", "set" (settings), "train" (steps or epochs, seconds), "reset", "edit" (edge, value) or
+               "export" (what)
+        look:  the theme that suits the view's surroundings
+        has:   the `key` of the layout that the view has; the answer brings a new one if that is out of date
+        point: the point to send through the network: {"index": among those drawn} or {"place": [x, y] in the plot}
+        """
+        look = message.get("look") if self.settings.theme == "auto" else self.settings.theme
+        reply: dict[str, Any] = {}
+        self._notice_changes()
+        try:
+            reply |= self._act(message, look if look in LOOKS else "lecture")
+        except Error as error:
+            reply["error"] = str(error)
+        look = message.get("look") if self.settings.theme == "auto" else self.settings.theme
+        look = look if look in LOOKS else "lecture"
+        if (key := f"{self._version} {look}") != message.get("has"):
+            reply["layout"] = self.picture.layout(look) | {"key": key, "look": look, "version": self._version}
+        if message.get("point") and self._is_current(message):
+            reply["point"] = self._passes(message["point"])
+        if message.get("query") != (query := self.query):
+            reply |= {"query": query, "controls": self._controls()}
+        if self._notice:
+            reply["error"], self._notice = self._notice, ""
+        run = self.run
+        status = {"epochs": run.epochs, "steps": run.steps, "diverged": bool(run.divergence), "warning": self.warning}
+        return reply | status | {"frame": self.picture.frame(look)}
+
+    def _is_current(self, message: Mapping[str, Any]) -> bool:
+        """Whether the view's edges and points are still those of the picture."""
+        return str(message.get("has")).split()[0] == str(self._version)
+
+    def _act(self, message: Mapping[str, Any], look: str) -> dict[str, Any]:
+        match message.get("do"):
+            case "set":
+                self.set(**message["settings"])
+            case "train":
+                self._train_for_a_frame(message)
+            case "reset":
+                self.reset()
+            case "edit" if self._is_current(message):
+                self.edit(self.picture.diagram.edit(message["edge"], message["value"]))
+            case "export":
+                return {"file": self._export(message, look)}
+        return {}
+
+    def _train_for_a_frame(self, message: Mapping[str, Any]) -> None:
+        """The clock decides only how many steps a frame takes. The network never depends on that."""
+        steps = message.get("steps") or self.run.steps_in_an_epoch(self.settings)
+        if "seconds" in message:
+            steps = max(1, min(steps, int(message["seconds"] / self._seconds_a_step)))
+        start = time.perf_counter()
+        self.run.train(steps, self.settings)
+        # A first step also compiles, so one slow frame counts for little.
+        taken = max(1e-6, (time.perf_counter() - start) / steps)
+        self._seconds_a_step = min(2 * self._seconds_a_step, (self._seconds_a_step + taken) / 2)
+
+    def _export(self, message: Mapping[str, Any], look: str) -> dict[str, str]:
+        match message["what"]:
+            case "code":
+                return {"name": "playground_run.py", "type": "text/x-python", "text": self.code}
+            case "network":
+                return {"name": "network.npz", "type": "application/octet-stream", "base64": file_of(self.network)}
+            case "worked" if message.get("point") and self._is_current(message):
+                row, target = self._row_and_target(message["point"])
+                figure = neurons(self.network, inputs=row, target=target, gradients=target is not None, theme=look)
+                return {"name": "worked.svg", "type": "image/svg+xml", "text": figure.svg}
+        return {"name": "playground.svg", "type": "image/svg+xml", "text": self.figure(look).svg}
+
+    def _row_and_target(self, point: Mapping[str, Any]) -> tuple[Any, Any]:
+        maps, data = self.picture.maps, self.run.data
+        if "place" in point:
+            return maps.rows_at(np.array([point["place"]], float))[0], None
+        row = maps.rows[point["index"]]
+        return data.X[row], data.y[row].tolist()
+
+    def _passes(self, point: Mapping[str, Any]) -> dict[str, Any]:
+        """One point's numbers, forward and back, as the view writes them."""
+        diagram, (row, target) = self.picture.diagram, self._row_and_target(point)
+        numbers = diagram.passes(row, target)
+
+        def listed(names: Any, values: Any) -> str:
+            pairs = [f"{name} = {number(value)}" for name, value in zip(names, values, strict=True)]
+            return ",  ".join(pairs[:10]) + ", …" * (len(pairs) > 10)
+
+        facts = {"Input": listed(diagram.features, row), "Output": listed(diagram.outputs, numbers.pop("outputs"))}
+        if target is not None:
+            facts["Target"] = ", ".join(map(number, target)) if isinstance(target, list) else str(target)
+            facts["Loss"] = f"J = {number(numbers.pop('cost'))}"
+        return {"facts": facts} | {name: _written(values) for name, values in numbers.items()}
+
+    @property
+    def warning(self) -> str:
+        remedy = "Lower the rate" + ", or scale the data" * (self.network.scaler is None)
+        if self.run.divergence:
+            return f"The run has diverged at step {self.run.steps:,}: {self.run.divergence}. {remedy}, and reset."
+        return f"The loss is far above its start, so the run may be diverging. {remedy}." * self.run.has_risen
+
+    def _controls(self) -> dict[str, Any]:
+        diagram = self.picture.diagram
+        outputs = diagram.outputs if self.run.data.classes is None else []
+        return controls(self.settings, self._fixed(self.settings), self._own_words, diagram.features, outputs)
+
+    # A playground for a page of its own.
+
+    @property
+    def query(self) -> str:
+        """The settings, for a URL."""
+        left_out = {*self._fixed(self.settings), *(["columns"] if self.run.data.X.shape[1] < 3 else [])}
+        usual = {"n": "none", "noise": "none", "output_shown": "0"} if self.settings.data != OWN else {}
+        texts = self.settings.texts().items()
+        return to_query({name: text for name, text in texts if name not in left_out and usual.get(name) != text})
+
+    def contents(self) -> dict[str, Any]:
+        """The settings, the user's data and the user's network as it is now, as plain JSON."""
+        data, fixed = self._own_data, self._fixed(self.settings)
+        texts = {name: text for name, text in self.settings.texts().items() if name not in fixed or name == "data"}
+        return {
+            "settings": texts,
+            "data": data and {"X": data.X.tolist(), "y": data.y.tolist()},
+            "names": data and [data.names, data.target_names],
+            "network": self._own_network and file_of(self._own_network),
+        }
+
+    @classmethod
+    def from_contents(cls, contents: Mapping[str, Any], query: str = "") -> Self:
+        """The playground that `contents` tells of, with the settings of a URL. If those are wrong, the view says so."""
+        rows, network = contents["data"], contents["network"] and network_in(contents["network"])
+        data = rows and Data(np.array(rows["X"], float), np.array(rows["y"]), *contents["names"])
+        playground = cls.__new__(cls)
+        playground._open(data, network, contents["settings"])
+        try:
+            playground.set(**from_query(query))
+        except Error as error:
+            playground._notice = f"The settings in this link were not used: {error}"
+        return playground
+
+
+def _usual_settings(data: Data | None, network: Network | None, given: Mapping[str, Any]) -> Settings:
+    """Those that suit the user's data, and that go on as the user's network was last trained."""
+    settings = Settings()
+    if data:
+        settings = replace(settings, data=OWN, validation_split=settings.validation_split * (len(data.X) >= FEW_ROWS))
+    elif network and "data" not in given:
+        settings = replace(settings, data=_data_for(network))
+    if network and (progress := network.progress).steps:
+        optimizer, rates = progress.optimizer, set(progress.dropout)
+        dropout = OWN if len(rates) > 1 else max(rates, default=0.0)
+        settings = replace(settings, optimizer=OWN, batch_size=progress.batch_size, l2=progress.l2, dropout=dropout)
+        for name, kind in OPTIMIZERS.items():
+            if not callable(optimizer.learning_rate) and optimizer == kind(optimizer.learning_rate):
+                settings = replace(settings, optimizer=name, learning_rate=optimizer.learning_rate)
+    return settings
+
+
+def _data_for(network: Network) -> str:
+    inputs, head = network.inputs.shape[1], network.heads[0]
+    classes = head.units if head.units > 1 else 2 if head.kind == "sigmoid" else None
+    suiting = {(2, 2): "spirals", (2, 3): "blobs", (1, None): "curve", (2, None): "surface"}
+    if network.progress.steps or (inputs, classes) not in suiting:
+        raise DataError("give this network's data too: tf.playground(X, y, net)")
+    return suiting[inputs, classes]
+
+
+def _own_words(data: Data | None, network: Network | None) -> dict[str, str]:
+    """What the menus call that which the user has brought."""
+    words = {"data": "own data"} if data else {}
+    if network and network.progress.steps:
+        words["optimizer"] = f"its own {type(network.progress.optimizer).__name__}"
+        words |= {"dropout": "its own"} if len(set(network.progress.dropout)) > 1 else {}
+    return words
+
+
+def _by_name(setting: str, given: Any, names: list[str]) -> Any:
+    """Columns that are given by their names, as their numbers."""
+    if isinstance(given, list | tuple):
+        for one in given:
+            if isinstance(one, str) and one not in names:
+                raise ArgumentError.unknown("column", one, names)
+        return [names.index(one) if isinstance(one, str) else one for one in given]
+    return names.index(given) if given in names and not given.isdigit() else given
+
+
+def _written(values: list[float | None]) -> dict[str, list[Any]]:
+    """Numbers as text, each with the strength of its colour: from −1 to 1, with a usual one at ½."""
+    known = np.nan_to_num(np.array(values, float))
+    usual = math.sqrt(np.mean(np.square(known.clip(-1e100, 1e100)))) or 1
+    return {
+        "texts": ["" if value is None else number(value) for value in values],
+        "short": ["" if value is None else number(value, 2 if not 0 < abs(value) < 0.01 else 1) for value in values],
+        "strengths": strengths(2 * known.clip(-1e100, 1e100) / usual).round(3).tolist(),
+    }
