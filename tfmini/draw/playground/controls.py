@@ -23,7 +23,7 @@ _CONTROLS: dict[str, tuple[str, str, Options]] = {
     "noise": ("Data", "Noise", {"none": "usual"} | _numbers(0, 0.02, 0.05, 0.1, 0.2, 0.5, 1)),
     "validation_split": ("Data", "Held out", {"0": "none", "0.1": "10%", "0.25": "25%", "0.5": "50%"}),
     "scale": ("Data", "Scaling", {"none": "none", "standard": "standard", "unit": "0 to 1", "symmetric": "−1 to 1"}),
-    "activation": ("Network", "Activation", _plain(["tanh", "relu", "sigmoid", "leaky_relu", "elu", "gelu", "linear"])),
+    "activation": ("Network", "Activation", _plain(["relu", "tanh", "sigmoid", "leaky_relu", "elu", "gelu", "linear"])),
     "seed": ("Network", "Seed", _numbers(*range(10))),
     "optimizer": ("Training", "Optimiser", {name: kind.__name__ for name, kind in OPTIMIZERS.items()}),
     "learning_rate": ("Training", "Rate", _numbers(0.0001, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10, 100)),

@@ -42,8 +42,8 @@ class Settings:
     n: int | None = None  # None is what suits the data, here and below
     noise: float | None = None
     validation_split: float = 0.25
-    hidden: tuple[int, ...] = (8, 8)
-    activation: str = "tanh"
+    hidden: tuple[int, ...] = (8, 8, 8)
+    activation: str = "relu"
     scale: str | None = "standard"
     seed: int = 0
     optimizer: str = "adam"

@@ -136,7 +136,7 @@ class PlaygroundWidget(anywidget.AnyWidget):
 
 @cache
 def _turn_with_cells() -> "threading.RLock":
-    """A lock that each cell holds. JupyterLab's messages come on a thread of their own, and a cell may use the network."""
+    """A lock that each cell holds, as it may use the network. JupyterLab's messages come on another thread."""
     turn = threading.RLock()
     if shell := get_ipython():
         held: list[None] = []
