@@ -4,16 +4,22 @@ from pathlib import Path
 
 import pytest
 
-FOLDER = Path(__file__).parents[2] / "notebooks"
-sys.path.append(str(FOLDER))  # for rebuild.py
+sys.path.append(str(Path(__file__).parents[2] / "notebooks"))  # for rebuild.py
 
 
-@pytest.fixture(params=sorted(FOLDER.glob("*.ipynb")), ids=lambda path: path.stem)
-def path(request):
-    return request.param
+def pytest_generate_tests(metafunc):
+    from rebuild import LESSONS
+
+    if "lesson" in metafunc.fixturenames:
+        metafunc.parametrize("lesson", LESSONS, ids=lambda path: path.stem)
 
 
 @pytest.fixture
-def cells(path):
-    """The notebook's cells, each with its source as one string."""
-    return [cell | {"source": "".join(cell["source"])} for cell in json.loads(path.read_bytes())["cells"]]
+def stored(lesson):
+    return json.loads(lesson.read_bytes())
+
+
+@pytest.fixture
+def cells(stored):
+    """The lesson's cells, each with its source as one string."""
+    return [cell | {"source": "".join(cell["source"])} for cell in stored["cells"]]

@@ -1,5 +1,8 @@
 """Each exercise is open as handed out, accepts its solution, and explains wrong answers."""
 
+import ast
+import importlib
+import inspect
 import json
 import re
 import runpy
@@ -53,6 +56,7 @@ def test_it_is_open_until_it_is_solved(number):
 
 @pytest.mark.parametrize(("number", "right", "wrong", "words"), MISTAKES)
 def test_a_mistake_is_explained(number, right, wrong, words):
+    assert right in SOLUTIONS[number]
     told = verdict(number, SOLUTIONS[number].replace(right, wrong))
     assert told.status == "wrong" and words in told.message, told
 
@@ -62,6 +66,37 @@ def test_another_honest_answer_is_right(number, piece, other):
     assert piece in SOLUTIONS[number]
     told = verdict(number, SOLUTIONS[number].replace(piece, other))
     assert told.status == "right", told
+
+
+@pytest.mark.parametrize("number", HANDED_OUT)
+def test_a_shortcut_that_is_forbidden_is_refused(number):
+    lesson, place = map(int, number.split("."))
+    mark = importlib.import_module(f"tfmini.course.exercises.lesson{lesson:02}").EXERCISES[place - 1]
+    advice = inspect.getclosurevars(mark).nonlocals.get("advice")
+    (path,) = FOLDER.glob(f"{lesson:02}-*.ipynb")
+    texts = ("".join(cell["source"]) for cell in json.loads(path.read_bytes())["cells"])
+    (task,) = (text.partition(f"**{number}**")[2] for text in texts if f"**{number}**" in text)
+    if "def " in HANDED_OUT[number] and re.search(r"without (`|making)|, not an? |in NumPy|NumPy alone|yourself", task):
+        assert advice, f"decorate {mark.__name__} with `without`"
+    if advice:
+        tries = [SOLUTIONS[number].replace(*row[1:3]) for row in MISTAKES if row[0] == number and row[3] in advice]
+        assert any(advice in verdict(number, answer).message for answer in tries), "no row of MISTAKES tries it"
+
+
+def test_every_wrong_number_gets_a_next_step():
+    for path in Path(course.__file__).parent.glob("exercises/*.py"):
+        for call in ast.walk(ast.parse(path.read_bytes())):
+            if isinstance(call, ast.Call) and getattr(call.func, "id", None) == "compare":
+                hints = [ast.unparse(one.value) for one in call.keywords if one.arg == "hint"]
+                assert hints and hints != ["''"], f"{path.name}, line {call.lineno}"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [(["2.4", 1], "no exercise 2.4"), (["99.1"], "no exercise"), (["../x"], "no exercise"), ([2.1, 2], "takes 2 here")],
+)
+def test_a_mistaken_call_of_check_is_explained(arguments, words):
+    assert words in course.check(*arguments).message
 
 
 @pytest.mark.parametrize("nonsense", ["0", "None", "'<b>'", "[]", "np.nan"])

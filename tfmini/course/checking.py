@@ -1,10 +1,12 @@
 """`check` marks an exercise. It never raises, so a notebook runs to its end whatever the answers are."""
 
 import importlib
+import inspect
 import traceback
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from html import escape
+from importlib.util import find_spec
 from typing import Any, Literal
 
 import numpy as np
@@ -37,10 +39,13 @@ class Verdict:
 
 
 def check(number: str, *answers: Any) -> Verdict:
-    """Say whether the answers to an exercise such as "2.1" are right and, if they are not, what is wrong."""
-    lesson, _, place = number.partition(".")
-    mark = importlib.import_module(f"tfmini.course.exercises.lesson{int(lesson):02}").EXERCISES[int(place) - 1]
+    """Say whether the answers to an exercise are right and, if they are not, what is wrong and what to try next.
+
+    number:  the lesson and the exercise, such as "2.1".
+    answers: the values or functions that the exercise asks for.
+    """
     try:
+        mark = _marking(str(number), answers)
         with tf.Graph(seed=0).as_default(), np.errstate(all="ignore"):
             praise = mark(*(_watched(answer) if callable(answer) else _filled(answer) for answer in answers))
     except Unanswered:
@@ -52,25 +57,51 @@ def check(number: str, *answers: Any) -> Verdict:
     return Verdict(number, "right", f"Right. {praise}")
 
 
+def _marking(number: str, answers: tuple[Any, ...]) -> Callable[..., str]:
+    lesson, _, place = number.partition(".")
+    module = f"{__package__}.exercises.lesson{lesson.zfill(2)}"
+    marks = importlib.import_module(module).EXERCISES if lesson.isdigit() and find_spec(module) else []
+    require(place.isdigit() and 1 <= int(place) <= len(marks), f"There is no exercise {number}.")
+    mark = marks[int(place) - 1]
+    try:
+        inspect.signature(mark).bind(*answers)
+    except TypeError:
+        wanted = len(inspect.signature(mark).parameters)
+        raise Wrong(f"After the exercise's number, check takes {wanted} here, not {len(answers)}.") from None
+    return mark
+
+
 def require(holds: Any, fault: str) -> None:
     if not holds:
         raise Wrong(fault)
 
 
 def compare(
-    what: str, given: Any, expected: Any, slips: Mapping[str, Any] = {}, tolerance: float = 1e-4, *, hint: str = ""
+    what: str, given: Any, expected: Any, slips: Mapping[str, Any] = {}, tolerance: float = 1e-4, *, hint: str
 ) -> None:
-    """Require `given` to be `expected`. `slips` holds, for each common mistake, its explanation and its result."""
-    given, expected = numbers(what, given), np.asarray(expected, float)
+    """Require `given` to be `expected`.
 
-    def equals(other: Any) -> bool:
+    slips: for each common mistake, its explanation and the result that it gives.
+    hint:  the next step for a student whose mistake is none of those.
+    """
+    given, expected = numbers(what, given), np.asarray(expected, float)
+    if given.size == 1 and not expected.ndim:  # [[0.88]], as a session or a matrix product gives it
+        given = given.reshape(())
+
+    def equals(other: Any, tolerance: float = tolerance) -> bool:
         return given.shape == np.shape(other) and np.allclose(given, other, tolerance, tolerance)
 
     if equals(expected):
         return
     for explanation, result in slips.items():
         require(not equals(result), explanation)
-    require(given.shape == expected.shape, f"{what} should have shape {[*expected.shape]}, not {[*given.shape]}.")
+    if given.shape != expected.shape:
+        wanted = f"have shape {[*expected.shape]}, not" if expected.ndim else "be one number, but it has shape"
+        raise Wrong(f"{what} should {wanted} {[*given.shape]}. {hint}")
+    if equals(-expected):
+        hint = f"Only the sign is wrong. {hint}"
+    elif not np.isfinite(given).all():
+        hint = f"Look for a division by 0, the root or logarithm of a negative number, or an overflow. {hint}"
     if not given.ndim:
         raise Wrong(f"{what} is not {given:g}. {hint}")
     place = tuple(np.argwhere(~np.isclose(given, expected, tolerance, tolerance))[0].tolist())
@@ -86,13 +117,22 @@ def require_shape(what: str, given: Any, expected: list[int], slips: Mapping[str
 
 def numbers(what: str, given: Any) -> np.ndarray:
     require(not isinstance(given, tf.Node), f"{what} is a node. This exercise wants numbers, so use NumPy.")
+    require(given is not None, f"{what} should be made of numbers, but it is None.")
     try:
         return np.asarray(given, float)
     except (TypeError, ValueError):
         raise Wrong(f"{what} should be made of numbers, but it is {given!r:.60}.") from None
 
 
+def number(what: str, given: Any) -> float:
+    array = numbers(what, given)
+    require(array.size == 1, f"{what} should be one number, not {given!r:.60}.")
+    return array.item()
+
+
 def node(given: Any) -> tf.Node:
+    if isinstance(given, list | tuple) and len(given) == 1 and isinstance(given[0], tf.Node):
+        raise Wrong("That is a list with a node in it. Return the node itself: [0] takes it out.")
     require(isinstance(given, tf.Node), f"Return a node, built with tfmini's ops, not {given!r:.60}.")
     return given
 

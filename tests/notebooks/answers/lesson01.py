@@ -8,4 +8,11 @@ MISTAKES = [
     ("1.2", ', "t"', "", "until t"),
     ("1.3", "balance.assign", "", "never changes"),
     ("1.3", "balance + ", "", "replaces the balance"),
+    ("1.1", "a * a + b * b", "a * b", "Build it from the inside"),
+    ("1.3", "balance + amount", "balance - amount", "old balance plus the amount"),
+]
+ALSO_RIGHT = [
+    ("1.1", "a * a + b * b", "tf.add(a**2, tf.square(b))"),
+    ("1.2", '["p", "q", "s", "u", "t"]', '"q, p, s, u, t"'),
+    ("1.3", "balance.assign(balance + amount)", "tf.assign_add(balance, amount)"),
 ]

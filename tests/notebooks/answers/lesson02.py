@@ -6,4 +6,9 @@ MISTAKES = [
     ("2.2", "= 15", "= 11", "surer"),
     ("2.3", "-15", "-5", "must be below 0"),
     ("2.3", "10, 10, 10", "10, 10", "Give 3 weights"),
+    ("2.1", "1 + 1.5 * 2 + 2 * -1", "3", "z is not 3. Multiply each input"),
+    ("2.2", "= 15", "= 25", "Lower the bias"),
+]
+ALSO_RIGHT = [
+    ("2.1", "0.88", "1 / (1 + np.exp(-np.array([[2.0]])))"),
 ]

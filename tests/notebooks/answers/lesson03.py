@@ -5,4 +5,10 @@ MISTAKES = [
     ("3.2", " + b)", ") + b", "before the activation"),
     ("3.2", "X @ W", "W @ X", "cannot multiply"),
     ("3.3", "b = b1 @ W2", "b = b1", "passes through the second layer"),
+    ("3.2", "tf.tanh(X @ W + b)", "tf.dense(X, 4, 'tanh')", "ready-made layer"),
+    ("3.2", "tf.tanh(X @ W + b)", "tf.tanh(tf.layers.Dense(4)(X))", "ready-made layer"),
+    ("3.3", "return W, b", "return W", "Return both"),
+]
+ALSO_RIGHT = [
+    ("3.2", "tf.tanh(X @ W + b)", "tf.activation(tf.add(tf.matmul(X, W), b), 'tanh')  # not tf.dense"),
 ]

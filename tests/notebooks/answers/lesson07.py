@@ -5,4 +5,6 @@ MISTAKES = [
     ("7.3", "0.02", "0.01", "the limit is higher"),
     ("7.3", "0.02", "0.2", "by -19"),
     ("7.3", "0.02", "0", "above 0"),
+    ("7.1", "2 * (X - low) / (high - low) - 1", "tf.Scaler('symmetric').fit(X).transform(X)", "ready-made scaler"),
+    ("7.2", "return", "return tf.Scaler('standard').fit(train).transform(test)  #", "ready-made scaler"),
 ]

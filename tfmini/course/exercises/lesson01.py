@@ -16,12 +16,16 @@ def hypotenuse(build: Any) -> str:
             "That is a² + b²: the square root is missing.": x * x + y * y,
             "That is a + b. Square each side first, add, and then take the root.": x + y,
         }
-        compare(f"For a = {x} and b = {y}, the length", tf.Session().run(result, {a: x, b: y}), np.hypot(x, y), slips)
+        length = tf.Session().run(result, {a: x, b: y})
+        hint = "Build it from the inside: a * a, then b * b, then their sum, and last tf.sqrt of that."
+        compare(f"For a = {x} and b = {y}, the length", length, np.hypot(x, y), slips, hint=hint)
     return "You built the graph once, and the check ran it on three triangles."
 
 
 def order(names: Any) -> str:
     needs = {"p": "", "q": "", "s": "pq", "u": "s", "t": "uq"}
+    names = names.replace(",", " ").split() if isinstance(names, str) else names
+    require(isinstance(names, list | tuple), 'Give a list of names in quotes, such as ["p", "q"].')
     names = [getattr(name, "label", name) for name in names]
     for place, name in enumerate(names):
         require(name not in ("r", "v"), f"No path leads from {name} to t, so the run does not need it.")
@@ -42,7 +46,8 @@ def deposit(build: Any) -> str:
         "The balance never changes. A sum only computes a value; balance.assign(...) stores one.": 100,
         "The amount replaces the balance. Assign the sum of the two.": 5,
     }
-    compare("After 20 and 5 are paid into 100, the balance", session.run(balance), 125, slips)
+    hint = "The new value is the old balance plus the amount, and balance.assign(...) stores a new value."
+    compare("After 20 and 5 are paid into 100, the balance", session.run(balance), 125, slips, hint=hint)
     return "Training will change weights in just this way."
 
 

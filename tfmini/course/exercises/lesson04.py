@@ -6,8 +6,10 @@ import numpy as np
 
 import tfmini as tf
 from tfmini.course.checking import compare, require_shape
+from tfmini.course.shortcuts import without
 
 
+@without("That has a network count them for you. Work it out from the sizes alone.", tf.Network, tf.layers.Layer)
 def count_parameters(count: Any) -> str:
     for sizes in ([3, 4, 4, 3], [2, 1], [784, 300, 100, 50, 10]):
         weights = np.dot(sizes[:-1], sizes[1:])
@@ -15,10 +17,12 @@ def count_parameters(count: Any) -> str:
             "Those are the weights. Each neuron has a bias too.": weights,
             "The inputs are not neurons, and have no biases.": weights + sum(sizes),
         }
-        compare(f"The count for {sizes}", count(sizes), tf.Network(sizes).parameter_count, slips, tolerance=0)
+        hint = "A layer of h neurons that reads m values has m × h weights and h biases. Add that up for each layer."
+        compare(f"The count for {sizes}", count(sizes), weights + sum(sizes[1:]), slips, tolerance=0, hint=hint)
     return "Nearly all of them are weights, and most sit between the widest layers."
 
 
+@without("That lets tfmini do the work. Use NumPy alone: @, + and np.exp, in a loop.", tf.Network, tf.Session, tf.Op)
 def forward(function: Any) -> str:
     random = np.random.default_rng(0)
     for sizes in ([3, 4, 4, 3], [2, 1], [2, 5, 3, 4, 2]):
@@ -27,7 +31,8 @@ def forward(function: Any) -> str:
         net.biases = [random.normal(size=size) for size in sizes[1:]]
         a = net.predict(X)
         slips["The last layer needs its sigmoid too."] = np.log(a / (1 - a))
-        compare(f"For the sizes {sizes}, the output", function(X, net.weights, net.biases), a, slips)
+        hint = "Start with a = X. For each W and b in turn, a becomes σ(a @ W + b). Return it after the loop."
+        compare(f"For the sizes {sizes}, the output", function(X, net.weights, net.biases), a, slips, hint=hint)
     return "A deep network is a short loop."
 
 
