@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from html import escape
 from typing import Any
 
-from tfmini.draw.stills import display_with_still
+from tfmini.draw.writers.stills import display_with_still
 from tfmini.errors import ArgumentError
 from tfmini.extras import require
 
