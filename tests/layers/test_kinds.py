@@ -1,7 +1,6 @@
 """Convolutional and recurrent networks: their mistakes, padded sequences, files and export."""
 
 import numpy as np
-import onnxruntime
 import pytest
 
 import tfmini as tf
@@ -174,7 +173,7 @@ def test_training_goes_on_from_a_file_and_onnxruntime_agrees(tmp_path, X, shape,
         one.fit(X, y, 1, verbose=False)
     np.testing.assert_array_equal(again.predict(X), net.predict(X))
     net.to_onnx(tmp_path / "net.onnx")
-    exported = onnxruntime.InferenceSession(tmp_path / "net.onnx").run(None, {"Inputs": X})[0]
+    exported = pytest.importorskip("onnxruntime").InferenceSession(tmp_path / "net.onnx").run(None, {"Inputs": X})[0]
     np.testing.assert_allclose(exported, net.predict(X), atol=1e-5)
 
 

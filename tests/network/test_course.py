@@ -10,7 +10,7 @@ pytestmark = pytest.mark.slow
 
 
 def check_file_and_export(net, X, y, folder):
-    import onnxruntime
+    onnxruntime = pytest.importorskip("onnxruntime")
 
     net.save(folder / "net.npz")
     copy = tf.load(folder / "net.npz")

@@ -70,7 +70,7 @@ def test_numbers_for_each_step():
 
 @pytest.mark.slow
 def test_scaling_leaves_padding_out(tmp_path):
-    import onnxruntime
+    onnxruntime = pytest.importorskip("onnxruntime")
 
     def averager(*first):
         layers = [L.Input([None, 2]), *first, L.Dense(3, "tanh"), L.GlobalAveragePooling1D(), L.Dense(2, "softmax")]

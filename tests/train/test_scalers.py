@@ -6,7 +6,7 @@ from sklearn.preprocessing import MinMaxScaler, StandardScaler
 import tfmini as tf
 
 PEERS = {"unit": MinMaxScaler(), "symmetric": MinMaxScaler((-1, 1)), "standard": StandardScaler()}
-STEPS = np.array([0, 1, 2, 7])
+STEPS = np.array([0, 1, 2, 7], np.int64)
 
 
 @pytest.mark.parametrize("kind", PEERS)
@@ -28,7 +28,7 @@ def test_scalers_agree_with_scikit_learn_on_unseen_rows_and_invert(kind):
         (STEPS * 36 - 128).astype(np.int8),
         (STEPS * 36).astype(np.uint8),
         (STEPS * 8192).astype(np.float16),
-        np.datetime64("2024-01-01") + STEPS,
+        np.datetime64("2024-01-01") + STEPS.astype("timedelta64[D]"),
     ],
     ids=lambda column: f"{column.dtype}",
 )
