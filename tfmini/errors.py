@@ -25,6 +25,10 @@ class DTypeError(Error, TypeError):
     """Dtypes do not fit together, or a value is not of the kind needed."""
 
 
+class NoValueError(DTypeError):
+    """A node was used as a number or an array, which it gives only when a session runs it."""
+
+
 class GraphError(Error, ValueError):
     """The graph's structure does not allow what was asked."""
 

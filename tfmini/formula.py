@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from tfmini.errors import ArgumentError, Error, UnsupportedError
+from tfmini.errors import ArgumentError, Error, NoValueError, UnsupportedError
 from tfmini.graph import Graph, Node, Variable, as_node, building_apart, is_node, substitute, topological_order
 from tfmini.graph.body import Body
 from tfmini.graph.shapes import Shape
@@ -19,9 +19,9 @@ def built_by(function: Callable[..., Any], title: str, *nodes: Node) -> Node:
     advice = "it is given nodes, and must build on them with tfmini's ops, such as tf.maximum or tf.equal"
     try:
         result = function(*nodes)
-    except Error:
-        raise
     except Exception as error:
+        if isinstance(error, Error) and not isinstance(error, NoValueError):
+            raise
         raise ArgumentError(f"{title} fails ({error!s:.200}); {advice}") from error
     if not is_node(result):
         raise ArgumentError(f"{title} gives {result!r:.60}; {advice}")

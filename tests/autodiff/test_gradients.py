@@ -216,7 +216,7 @@ def test_only_graphs_that_select_pay_for_masks():
         (lambda grad, out, a, b: [grad[1:], None], r"shape \[2\] for an input of shape \[3\]"),
         (lambda grad, out, a, b: [tf.cast(grad, tf.float64), None], "float64 for an input of float32"),
         (lambda grad, out, a, b: [np.ones(3), None], "must build a node"),
-        (lambda grad, out, a, b: [grad * np.cos(a), None], "ufunc"),
+        (lambda grad, out, a, b: [grad * np.cos(a), None], "tf.cos"),
         (lambda grad, a, b: [grad, grad], "takes 3 positional arguments"),
     ],
 )

@@ -9,7 +9,7 @@ from benchmarks.__main__ import main
 from benchmarks.cases import Case, catalogue
 from benchmarks.measuring import Bench, Result, check
 from benchmarks.targets import TARGETS
-from tfmini.ops.activations import ACTIVATIONS
+from tfmini.ops.choosing import ACTIVATIONS
 
 
 def test_the_command_prints_tables_and_targets_without_peers(capsys):

@@ -1,6 +1,6 @@
 """The gradients of products over a batch of matrices: a shortcut, and a precaution."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 
 from tfmini.autodiff.reverse import Terms, vjps
 from tfmini.graph import Node
@@ -9,16 +9,16 @@ from tfmini.ops import matmul, reshape
 from tfmini.ops.broadcasting import sum_like
 
 
-def stacked_vjps(node: Node, grad: Node, wanted: Collection[Node], at: Sequence[Node] = ()) -> list[Node | None]:
+def stacked_vjps(node: Node, grad: Node, wanted: Collection[Node]) -> list[Node | None]:
     """The `vjps` of a matmul. For `batch @ W`, the sum over the batch is one product, of its matrices stacked."""
     if node.inputs[1] in wanted and not node.attrs["transpose_a"]:
-        a, b = at or node.inputs
+        a, b = node.inputs
         sizes = [size for size in b.shape or () if isinstance(size, int) and size]
         if len(a.shape or ()) > 2 and len(b.shape or ()) == len(sizes) == 2:
-            for_a, _ = vjps(node, grad, [node.inputs[0]] if node.inputs[0] in wanted else [], at)
+            for_a, _ = vjps(node, grad, [a] if a in wanted else [])
             left, right = (grad, a) if node.attrs["transpose_b"] else (a, grad)
             return [for_a, matmul(reshape(left, [-1, sizes[0]]), reshape(right, [-1, sizes[1]]), transpose_a=True)]
-    return vjps(node, grad, wanted, at)
+    return vjps(node, grad, wanted)
 
 
 def summed_to_inputs(node: Node, terms: Terms) -> Terms:

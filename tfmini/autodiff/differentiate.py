@@ -15,6 +15,7 @@ from tfmini.errors import ArgumentError, GraphError
 from tfmini.graph import Node, as_nodes, building, name_scope, topological_order
 from tfmini.graph.checks import leaked
 from tfmini.graph.guesses import has_guessed_rank
+from tfmini.graph.mistakes import GradientList
 from tfmini.graph.shapes import is_known
 from tfmini.ops import add, broadcast_to, constant, matmul
 from tfmini.ops.broadcasting import broadcast_like
@@ -23,9 +24,13 @@ from tfmini.ops.sources import convert
 
 
 def gradients(ys: Node | Iterable[Node], xs: Node | Iterable[Node], grad_ys: Any = None) -> list[Node | None]:
-    """For each x, a node for the derivative of the sum of all `ys`; None if no gradient reaches that x.
+    """For each x, a node for the derivative of the sum of all `ys`, in the shape of x. Always a list, also for one x.
 
-    The results are ordinary nodes: run them, draw them, or differentiate them again. `grad_ys` weights each y.
+    ys:      a node, or a list of nodes.
+    xs:      the nodes to differentiate by. One that no gradient reaches gets None.
+    grad_ys: for each y, a weight that broadcasts to its shape. By default ones.
+
+    The results are ordinary nodes: run them, draw them, or differentiate them again.
     """
     if grad_ys is not None and not (isinstance(ys, list | tuple) and isinstance(grad_ys, list | tuple)):
         grad_ys = grad_ys if isinstance(grad_ys, list | tuple) and len(grad_ys) == 1 else [grad_ys]
@@ -46,7 +51,7 @@ def gradients(ys: Node | Iterable[Node], xs: Node | Iterable[Node], grad_ys: Any
     for x, gradient in zip(xs, written, strict=True):
         if gradient is not None:
             x.graph.derivatives.setdefault(gradient, []).append(x)
-    return written
+    return GradientList(written)
 
 
 def _differentiate(weights: dict[Node, list[Any]], xs: list[Node], rewrites: Mapping[Node, Node]) -> list[Node | None]:

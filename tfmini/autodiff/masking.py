@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 
 from tfmini import ops
 from tfmini.autodiff.rewrites import stabilise
-from tfmini.graph import Node, topological_order
+from tfmini.graph import Node, building, topological_order
 from tfmini.ops.broadcasting import sum_like
 from tfmini.ops.loops import body_node, is_output
 from tfmini.ops.reductions import kept
@@ -60,11 +60,14 @@ def _sources(nodes: Sequence[Node], rewrites: Mapping[Node, Node]) -> dict[Node,
 def masked_vjps(vjps: Callable[..., list], node: Node, grad: Node, wanted: Collection[Node]) -> list[Node | None]:
     """What `vjps` gives, but with nothing from the elements whose gradient is 0."""
     if node.op is ops.matmul:  # its rules add up many elements, so those at fault must go beforehand
-        return vjps(node, grad, wanted, _without_unused_rows(node, abs(grad)))
+        operands = _without_unused_rows(node, abs(grad))
+        with building(listed=False):
+            cleared = Node(node.graph, node.op, operands, node.attrs, node.shape, node.dtype)
+        return vjps(cleared, grad, [new for new, old in zip(operands, node.inputs, strict=True) if old in wanted])
     return [vjp if vjp is None else _cleared(vjp, _incoming(node, grad, vjp)) for vjp in vjps(node, grad, wanted)]
 
 
-def _without_unused_rows(product: Node, grad_size: Node) -> list[Node]:
+def _without_unused_rows(product: Node, grad_size: Node) -> tuple[Node, ...]:
     """The operands of a matmul, cleared in the rows of the first and columns of the second that get no gradient."""
     operands = []
     for operand, axis, flag in zip(product.inputs, (-1, -2), ("transpose_a", "transpose_b"), strict=True):
@@ -73,7 +76,7 @@ def _without_unused_rows(product: Node, grad_size: Node) -> list[Node]:
             incoming, axis = ops.matrix_transpose(incoming), -3 - axis
         # One matrix may serve a whole batch, and a row of it is unused only if no product of the batch uses it.
         operands.append(_cleared(operand, sum_like(incoming, ops.reduce_sum(operand, axis, keepdims=True))))
-    return operands
+    return tuple(operands)
 
 
 def _incoming(node: Node, grad: Node, vjp: Node) -> Node:

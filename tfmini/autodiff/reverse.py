@@ -14,12 +14,9 @@ Terms = list[tuple[Node, Node]]  # inputs of one node, each with a term of its g
 Rule = Callable[[Node, Node, Collection[Node]], Terms]
 
 
-def vjps(node: Node, grad: Node, wanted: Collection[Node], at: Sequence[Node] = ()) -> list[Node | None]:
-    """For each wanted input, the vector-Jacobian product: `grad` times the derivative of `node` by that input.
-
-    The op's gradient rules say how. They are given the node's inputs, or the nodes `at` in their place.
-    """
-    rules, arguments = node.op.gradient or (), (grad, node, *(at or node.inputs))
+def vjps(node: Node, grad: Node, wanted: Collection[Node]) -> list[Node | None]:
+    """For each wanted input, the vector-Jacobian product: `grad` times the derivative of `node` by that input."""
+    rules, arguments = node.op.gradient or (), (grad, node, *node.inputs)
     if callable(rules):  # one rule for all inputs
         result = rules(*arguments, **node.attrs)
         return list(result) if isinstance(result, list | tuple) else [result]

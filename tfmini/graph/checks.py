@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from tfmini.errors import DTypeError, GraphError
-from tfmini.graph.dtypes import Kind, bool_
+from tfmini.graph.dtypes import Kind, float32
 from tfmini.graph.graph import current_context
 from tfmini.graph.node import Node, Variable
 from tfmini.graph.shapes import refuse_vector_against_column
@@ -31,7 +31,9 @@ def check_inputs(inputs: Sequence[Node], kinds: Sequence[Kind], *, writes: bool,
             ranks.append(len(node.shape))
     if elementwise and 1 in ranks and 2 in ranks:
         _lint(inputs)
-    return bool_ if common is None else common
+    if common is None:  # it takes only booleans or indices, or nothing
+        return inputs[0].dtype if inputs else float32
+    return common
 
 
 def leaked(node: Node) -> GraphError:

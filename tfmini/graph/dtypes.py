@@ -29,6 +29,13 @@ INDEX = Kind("integers", "iu", shared=False)
 OTHER = Kind("values", "fiubO", shared=False)
 
 
+class IdentityTest(int):
+    """What `==` or `!=` gives for a node: false or true, in a form that `to_array` knows to be a mistake."""
+
+    def __repr__(self) -> str:
+        return repr(bool(self))
+
+
 def kinds_for(takes: Kind | Sequence[Kind], count: int) -> Sequence[Kind]:
     """The kind of each of `count` inputs: the last that the op declares repeats."""
     return [takes] * count if isinstance(takes, Kind) else [*takes, *[takes[-1]] * count][:count]
@@ -61,6 +68,10 @@ def to_array(value: Any, dtype: np.dtype | None = None) -> np.ndarray:
     """`value` as an array, which may share its memory. Arrays keep their dtype; Python's numbers take 32 bits."""
     if type(value) is float and dtype is not None and dtype.kind == "f":
         return np.array(value, dtype)
+    if type(value) is IdentityTest:
+        raise DTypeError("== and != ask whether two nodes are the same one; tf.equal and tf.not_equal compare values")
+    if isinstance(value, np.ndarray) and type(value) is not np.ndarray and np.ma.is_masked(value):
+        raise DTypeError("some elements of this array are masked; say what they stand for, with array.filled(value)")
     try:
         array = np.asarray(value)
     except ValueError:

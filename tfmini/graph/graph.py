@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from tfmini.errors import GraphError
+from tfmini.errors import DTypeError, GraphError
 
 if TYPE_CHECKING:
     from tfmini.graph.node import Node, Variable
@@ -19,6 +19,10 @@ class Graph:
     >>> with tf.Graph().as_default() as graph:
     ...     x = tf.constant(1.0, name="x")
     >>> graph["x"]
+
+    seed:      a whole number, or None for other random numbers in each session.
+    nodes:     a dict from each name to its node. Iterating over the graph gives the nodes.
+    variables: its variables, in the order in which they were made.
     """
 
     # Two likely mistakes, which TensorFlow lets pass, and so do the graphs of tfmini.v1.
@@ -48,6 +52,8 @@ class Graph:
     def add(self, node: Node) -> str:
         """Take a new node in, unless it is unlisted. Returns its full name."""
         name, context = node.label or node.op.name, node.context
+        if not isinstance(node.label, str | None):  # as in tf.log(x, 2)
+            raise DTypeError(f"{node.op.name} has an argument too many, or a name that is not text: {node.label!r:.60}")
         if context.scope:
             name = f"{'/'.join(context.scope)}/{name}"
         if context.listed:

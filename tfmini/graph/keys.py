@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from tfmini.errors import DTypeError
+
 INPUT = "input"  # marks the place of an input in a pattern
 Pattern = tuple[Any, ...]
 
@@ -16,6 +18,8 @@ def as_call(key: Any) -> tuple[str, list[Any], dict[str, Any]]:
     pattern, inputs = split(key)
     if pattern == (*[slice(None)] * (len(pattern) - 1), INPUT) and _is_mask(inputs[0]):
         return "boolean_mask", inputs, {"axis": len(pattern) - 1}
+    if any(map(_is_mask, inputs)):
+        raise DTypeError("only `:` may stand before a mask, and nothing after it; index in two steps: x[mask][:, 0]")
     return "slice", inputs, {"key": pattern}
 
 

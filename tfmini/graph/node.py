@@ -10,6 +10,7 @@ import numpy as np
 from tfmini.errors import DTypeError
 from tfmini.graph import keys
 from tfmini.graph.graph import Graph, current_context
+from tfmini.graph.mistakes import Valueless
 from tfmini.graph.origin import Origin, caller
 from tfmini.graph.shapes import Shape, show
 
@@ -19,11 +20,19 @@ if TYPE_CHECKING:
 OPS: dict[str, Op] = {}  # every declared op, by name
 
 
-class Node:
-    """One step of a computation: `op` applied to `inputs`, giving an array of a known `dtype` and `shape`."""
+class Node(Valueless):
+    """One step of a computation: an op applied to other nodes. Calling an op makes one.
+
+    op:     what it computes.
+    inputs: the nodes that it computes that from.
+    attrs:  the op's settings, such as an axis.
+    shape:  what is known of its value's shape: for each axis a size, a letter or None. None if even the rank is open.
+    dtype:  the dtype of its value.
+    label:  the name that it was given, or None.
+    name:   its unique name in its `graph`, with any scopes in front.
+    """
 
     __slots__ = ("attrs", "context", "dtype", "graph", "inputs", "label", "name", "needs", "op", "origin", "shape")
-    __array_ufunc__ = None  # so that `array * node` comes to __rmul__
 
     def __init__(
         self,
@@ -37,7 +46,7 @@ class Node:
     ) -> None:
         self.graph, self.op, self.inputs, self.attrs = graph, op, inputs, attrs
         self.shape, self.dtype = shape, dtype
-        self.label = None if label is None else str(label)  # the name as its author gave it
+        self.label = label
         self.context = context = current_context()  # what the enclosing `with` blocks say
         self.needs = inputs + context.waits_for  # all that must run before this node
         self.origin: Origin = caller() if context.forward is None else context.forward.origin  # the line, for errors
@@ -58,25 +67,28 @@ class Node:
         """The inputs without those that only give the result its shape."""
         return tuple(source for at, source in enumerate(self.inputs) if at not in self.op.shape_inputs)
 
-    # fmt: off
     @property
-    def is_constant(self) -> bool: return self.op is OPS["constant"]
+    def is_constant(self) -> bool:
+        """Whether `tf.constant` made it, or it stands for a plain operand."""
+        return self.op is OPS["constant"]
+
     @property
-    def is_placeholder(self) -> bool: return self.op is OPS["placeholder"]
+    def is_placeholder(self) -> bool:
+        """Whether `tf.placeholder` made it."""
+        return self.op is OPS["placeholder"]
+
     @property
-    def is_variable(self) -> bool: return self.op is OPS["var"]
+    def is_variable(self) -> bool:
+        """Whether `tf.var` made it."""
+        return self.op is OPS["var"]
+
     @property
-    def is_group(self) -> bool: return self.op is OPS["group"]
-    # fmt: on
+    def is_group(self) -> bool:
+        """Whether it is run only for its effects, as a `tf.group` or an optimiser's step is."""
+        return self.op is OPS["group"]
 
     def __repr__(self) -> str:
         return f"<{self.op.name} {self.name!r} {self.dtype} {show(self.shape)}>"
-
-    def __bool__(self) -> bool:
-        raise DTypeError(f"{self} has no value until a session runs it; to choose inside the graph, use tf.where")
-
-    def __array__(self, *_: Any, **__: Any) -> np.ndarray:
-        raise DTypeError(f"{self} is a node, not an array: use tfmini's ops on it, or get its value with session.run")
 
     def __iter__(self) -> Iterator[Node]:
         if not self.shape or not isinstance(self.shape[0], int):
@@ -125,7 +137,11 @@ class Node:
 
 
 class Variable(Node):
-    """A node whose value lives in a Session from run to run. `tf.var` makes one."""
+    """A node whose value lives in a Session from run to run. `tf.var` makes one.
+
+    initial:   the node that gives its first value.
+    trainable: whether optimisers change it.
+    """
 
     __slots__ = ("initial", "trainable")
     initial: Node

@@ -22,7 +22,10 @@ Rule = Callable[..., Any]
 
 @dataclass(eq=False, repr=False)
 class Op(Properties):
-    """A declared op; see `tf.op`."""
+    """A kind of computation, such as `tf.add`. Calling it adds a node to the graph, and `tf.op` declares a new one.
+
+    Its attributes are its `name`, its `forward` function of arrays, and each keyword of `tf.op`.
+    """
 
     forward: Rule  # arrays to an array
     _: KW_ONLY
@@ -33,11 +36,11 @@ class Op(Properties):
 
     def __post_init__(self) -> None:
         self.name, self.__doc__ = self.forward.__name__.strip("_"), self.forward.__doc__
-        self.signature = Signature(self.forward)
-        self.__signature__, self.defaults = self.signature.inspected, self.signature.defaults
         self.elementwise = self.shape is broadcast
         self.built_in = (self.forward.__module__ or "").startswith("tfmini.")
         self.complete(self.built_in)
+        self.signature = Signature(self.forward, self.built_in)
+        self.__signature__, self.defaults = self.signature.for_callers(), self.signature.defaults
         self.key = self.name if self.built_in else f"user.{self.name}"  # your own `sigmoid` leaves tfmini's alone
         OPS[self.key] = self
 

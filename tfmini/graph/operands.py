@@ -8,6 +8,7 @@ import numpy as np
 from tfmini.errors import DTypeError
 from tfmini.graph.dtypes import FLOAT, Kind, float32, to_array
 from tfmini.graph.graph import Graph, building, get_default_graph
+from tfmini.graph.mistakes import GradientList
 from tfmini.graph.node import OPS, Node
 
 _PLAIN = (int, float)
@@ -22,7 +23,8 @@ def is_node(value: Any) -> bool:
 def as_node(value: Any) -> Node:
     """The node that `value` is or stands for."""
     if not is_node(value):
-        raise DTypeError(f"expected a node, but got {value!r:.60}")
+        cause = ". tf.gradients gives None for an x that no gradient reaches" * (value is None)
+        raise DTypeError(f"expected a node, but got {value!r:.60}{cause}")
     return value if isinstance(value, Node) else value.__node__
 
 
@@ -39,7 +41,9 @@ def as_inputs(arguments: Sequence[Any], kinds: Sequence[Kind]) -> tuple[Node, ..
         return tuple(arguments)
     items: list[Any] = [item if isinstance(item, _AS_IT_IS) else _node_if_any(item) for item in arguments]
     graph = dtype = None
-    for item, kind in zip(items, kinds, strict=True):
+    for argument, item, kind in zip(arguments, items, kinds, strict=True):
+        if type(argument) is GradientList and sum(one.shared for one in kinds) > 1:  # as in `w - gradients`
+            argument.refuse()
         if isinstance(item, Node):
             graph = item.graph
             if kind.shared and dtype is None:

@@ -13,6 +13,9 @@ def topological_order(
 ) -> list[Node]:
     """The outputs and all that they need, each once, in an order in which they can be computed.
 
+    outputs: a node, several, or a whole graph.
+    needs:   gives the nodes that must come before a node. By default, its inputs and control dependencies.
+
     This is a depth-first search with a stack of its own, so that a chain may be of any length.
     """
     order: dict[Node, None] = {}

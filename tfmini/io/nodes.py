@@ -213,7 +213,7 @@ def _check_size(name: str, shape: Shape, dtype: np.dtype) -> None:
 def _check_attrs(op: Op, attrs: dict[str, Any]) -> None:
     """Attributes reach NumPy and generated source, so those of tfmini's own ops must be of their declared types."""
     for name, value in attrs.items() if op.built_in else ():
-        parameter = op.__signature__.parameters.get(name)
+        parameter = op.signature.inspected.parameters.get(name)
         if parameter is None or parameter.kind != parameter.KEYWORD_ONLY or not _fits(value, parameter.annotation):
             raise FileError(f"the op {op.key} cannot have the attribute {name!s:.40} = {value!r:.60}")
 

@@ -13,7 +13,7 @@ from tfmini.graph import Node
 from tfmini.graph.shapes import Shape, compatible, show
 from tfmini.layers.expecting import expect_one
 from tfmini.layers.layer import Layer
-from tfmini.ops.activations import ACTIVATIONS
+from tfmini.ops.choosing import ACTIVATIONS
 
 Function = str | Callable[[Node], Node] | None
 

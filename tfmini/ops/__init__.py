@@ -1,9 +1,20 @@
-"""Every op, declared once, by family."""
+"""Every op, declared once. Read `sources`, `arithmetic`, `matrices` and `activations` first.
 
-from tfmini.ops.activations import activation, log_softmax, relu, sigmoid, softmax, softplus, tanh
+Elementwise   arithmetic, powers, trigonometry, piecewise, logic; activations, rectifiers, choosing
+Along axes    reductions, statistics, entropies
+Rearranging   shaping, broadcasting, joining, indexing, grouping
+Products      matrices, linalg, spectra, contraction, attention
+Images        convolution and pooling, on the geometry of `sliding` and the array functions of `windows`
+Values        sources, ranges, random, state, tokens, text
+Loops         scanning makes them, and loops holds their ops
+Numerics      summing, corners and normal, which keep the others accurate
+"""
+
+from tfmini.ops.activations import log_softmax, relu, sigmoid, softmax, softplus, tanh
 from tfmini.ops.arithmetic import add, divide, exp, log, multiply, negative, sqrt, square, subtract
 from tfmini.ops.attention import attention
 from tfmini.ops.broadcasting import broadcast_to, fill, ones, ones_like, zeros, zeros_like
+from tfmini.ops.choosing import activation
 from tfmini.ops.convolution import conv1d, conv2d, conv2d_transpose
 from tfmini.ops.corners import sign
 from tfmini.ops.entropies import (

@@ -17,7 +17,7 @@ from tfmini.graph.dtypes import NUMBER, quotient_dtype
     gradient=[lambda grad, *_: grad, lambda grad, *_: grad],
 )
 def add(a: Array, b: Array) -> Array:
-    """a + b"""
+    """a + b, element by element. The shapes of a and b broadcast."""
     return a + b
 
 
@@ -30,13 +30,13 @@ def add(a: Array, b: Array) -> Array:
     gradient=[lambda grad, *_: grad, lambda grad, *_: -grad],
 )
 def subtract(a: Array, b: Array) -> Array:
-    """a − b"""
+    """a − b, element by element. The shapes of a and b broadcast."""
     return a - b
 
 
 @op(takes=NUMBER, family="sum", notation="-#1", linear=True, onnx="Neg", gradient=lambda grad, out, x: -grad)
 def negative(x: Array) -> Array:
-    """−x"""
+    """−x, element by element."""
     return -x
 
 
@@ -49,7 +49,7 @@ def negative(x: Array) -> Array:
     gradient=[lambda grad, out, a, b: grad * b, lambda grad, out, a, b: grad * a],
 )
 def multiply(a: Array, b: Array) -> Array:
-    """a × b, element by element."""
+    """a × b, element by element. The shapes of a and b broadcast. The matrix product is `matmul`."""
     return a * b
 
 
@@ -63,29 +63,29 @@ def multiply(a: Array, b: Array) -> Array:
     gradient=[lambda grad, out, a, b: grad / b, lambda grad, out, a, b: -grad * out / b],  # b² could overflow
 )
 def divide(a: Array, b: Array) -> Array:
-    """a / b. Integers give floats."""
+    """a / b, element by element. The shapes of a and b broadcast. Integers give floats."""
     return a / b
 
 
 @op(takes=NUMBER, notation="{#1}^2", gradient=lambda grad, out, x: grad * 2 * x)
 def square(x: Array) -> Array:
-    """x²"""
+    """x², element by element."""
     return x * x
 
 
 @op(notation=r"\sqrt{#1}", pole=True, onnx="Sqrt", gradient=lambda grad, out, x: grad * 0.5 / out)
 def sqrt(x: Array) -> Array:
-    """√x"""
+    """√x, element by element. It is NaN below 0."""
     return np.sqrt(x)
 
 
 @op(notation="e^{#1}", pole=True, onnx="Exp", gradient=lambda grad, out, x: grad * out)
 def exp(x: Array) -> Array:
-    """e to the power x."""
+    """e to the power x, element by element."""
     return np.exp(x)
 
 
 @op(notation=r"\log(#1)", pole=True, onnx="Log", gradient=lambda grad, out, x: grad / x)
 def log(x: Array) -> Array:
-    """The natural logarithm."""
+    """The natural logarithm of each element of x. It is −inf at 0, and NaN below."""
     return np.log(x)

@@ -20,7 +20,7 @@ from tfmini.ops.powers import rsqrt
 from tfmini.ops.reductions import reduce_sum
 from tfmini.ops.shaping import length
 from tfmini.ops.sources import convert
-from tfmini.ops.summing import accumulator
+from tfmini.ops.summing import row_sums
 
 
 def attention(
@@ -30,6 +30,7 @@ def attention(
 
     mask:   true where a query may look at a key. It broadcasts to [..., m, n], so one for padded keys is [batch, 1, n].
     causal: query i looks only at the keys up to i.
+
     A query that may look at no key gives zeros. The result's first input holds the weights, [..., m, n].
     """
     queries, keys, values = as_inputs((queries, keys, values), [FLOAT] * 3)
@@ -96,8 +97,7 @@ def masked_softmax(z: Array, allowed: Array) -> Array:
     z = np.where(np.broadcast_to(allowed, z.shape), z, -np.inf)
     largest = np.max(z, -1, keepdims=True, initial=-np.inf)
     powers = np.exp(z - np.maximum(largest, np.finfo(z.dtype).min))
-    total = np.sum(powers, -1, accumulator(z, -1), keepdims=True).astype(z.dtype)
-    return powers / np.maximum(total, 1)  # the largest power is 1, unless none is allowed
+    return powers / np.maximum(row_sums(powers, -1), 1)  # the largest power is 1, unless none is allowed
 
 
 def _check(queries: Node, keys: Node, values: Node) -> None:

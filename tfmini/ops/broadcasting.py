@@ -34,7 +34,10 @@ def _broadcast_to(x: Array, *sizes: Array, shape: Any) -> Array:
 
 
 def broadcast_to(x: Any, shape: Any, name: str | None = None) -> Node:
-    """x repeated along new axes and axes of size 1, until it has `shape`."""
+    """x repeated along new first axes and along axes of size 1, until it has `shape`.
+
+    shape: a list of sizes, which may be nodes, or one node such as `tf.shape(x)`.
+    """
     sizes, known = sized(shape)
     return _broadcast_to(x, *sizes, shape=known, name=name)
 
@@ -88,7 +91,10 @@ def may_be_broadcast(source: Node, others: Iterable[Node]) -> bool:
 
 
 def fill(shape: Any, value: Any, name: str | None = None) -> Node:
-    """An array of `shape` with `value` everywhere."""
+    """An array with `value` everywhere, in the dtype of that.
+
+    shape: a list of sizes, which may be nodes, or one node such as `tf.shape(x)`.
+    """
     sizes, known = sized(shape)
     if sizes or is_node(value):
         return _broadcast_to(value, *sizes, shape=known, name=name)
@@ -96,22 +102,28 @@ def fill(shape: Any, value: Any, name: str | None = None) -> Node:
 
 
 def zeros(shape: Any, dtype: Any = float32, name: str | None = None) -> Node:
-    """An array of zeros."""
+    """An array of zeros of this `dtype`.
+
+    shape: a list of sizes, which may be nodes, or one node such as `tf.shape(x)`.
+    """
     return fill(shape, np.zeros((), as_dtype(dtype)), name)
 
 
 def ones(shape: Any, dtype: Any = float32, name: str | None = None) -> Node:
-    """An array of ones."""
+    """An array of ones of this `dtype`.
+
+    shape: a list of sizes, which may be nodes, or one node such as `tf.shape(x)`.
+    """
     return fill(shape, np.ones((), as_dtype(dtype)), name)
 
 
-def zeros_like(x: Any, name: str | None = None) -> Node:
-    """Zeros in the shape and dtype of x."""
+def zeros_like(x: Any, dtype: Any = None, name: str | None = None) -> Node:
+    """Zeros in the shape that x has in a run. Their `dtype` is by default that of x."""
     x = convert(x)
-    return broadcast_like(np.zeros((), x.dtype), x, name=name)
+    return broadcast_like(np.zeros((), x.dtype if dtype is None else as_dtype(dtype)), x, name=name)
 
 
-def ones_like(x: Any, name: str | None = None) -> Node:
-    """Ones in the shape and dtype of x."""
+def ones_like(x: Any, dtype: Any = None, name: str | None = None) -> Node:
+    """Ones in the shape that x has in a run. Their `dtype` is by default that of x."""
     x = convert(x)
-    return broadcast_like(np.ones((), x.dtype), x, name=name)
+    return broadcast_like(np.ones((), x.dtype if dtype is None else as_dtype(dtype)), x, name=name)

@@ -103,9 +103,10 @@ def conv1d(
     groups: int = 1,
     name: str | None = None,
 ) -> Node:
-    """`conv2d` along one axis: sequences [n, steps, in] and kernels [width, in / groups, out].
+    """Slide kernels [width, in / groups, out] along sequences [n, steps, in], which gives [n, places, out].
 
-    With padding="causal", no step of the result sees a later step of the input.
+    `strides`, `padding`, `dilation` and `groups` are as in `conv2d`. With padding="causal", no step of the result sees
+    a later step of the input.
     """
     return convolution(sequences, kernels, **_settings(1, strides, padding, dilation, groups), name=name)
 
@@ -120,6 +121,8 @@ def conv2d(
     name: str | None = None,
 ) -> Node:
     """Slide kernels [height, width, in / groups, out] over images [n, height, width, in]. They are not flipped.
+
+    The result is [n, rows, columns, out], with a row and a column for each place at which the window stops.
 
     strides:  how far the window moves: one number, or one for each axis.
     padding:  the zeros around each image. "valid" is none, and "same" enough for ⌈length / stride⌉ places.
@@ -140,10 +143,12 @@ def conv2d_transpose(
     output_padding: Any = None,
     name: str | None = None,
 ) -> Node:
-    """The transpose of `conv2d` with the same arguments, so kernels are [height, width, out / groups, in].
+    """The transpose of `conv2d`, for images [n, height, width, in] and kernels [height, width, out / groups, in].
 
-    It makes images larger: with padding="same", by the factor `strides`. With strides above 1, `conv2d` gives one
-    size for several, and `output_padding` chooses among those: it adds so many rows and columns to the smallest.
+    It makes images larger: with padding="same", by the factor `strides`. `dilation` and `groups` are as in `conv2d`.
+
+    output_padding: rows and columns to add to the smallest result. With strides above 1, `conv2d` gives one size for
+                    several, and this chooses among those.
     """
     extra = None if output_padding is None else per_axis("output_padding", output_padding, 2, least=0)
     settings = _settings(2, strides, padding, dilation, groups)

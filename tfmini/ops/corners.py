@@ -12,7 +12,7 @@ from tfmini.graph.dtypes import NUMBER
 
 @op(takes=NUMBER, onnx="Sign", gradient=lambda grad, out, x: grad * 0)
 def sign(x: Array) -> Array:
-    """−1, 0 or 1."""
+    """−1, 0 or 1, for each element of x that is negative, zero or positive."""
     return np.sign(x)
 
 

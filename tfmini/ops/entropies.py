@@ -13,12 +13,12 @@ from tfmini.ops.activations import log_softmax, sigmoid, softmax, softplus
 from tfmini.ops.indexing import in_range, one_hot_like
 from tfmini.ops.reductions import reduce_sum, reduced_shape
 from tfmini.ops.shaping import expand_dims, whole_number
-from tfmini.ops.summing import total
+from tfmini.ops.summing import row_sums, total
 
 
 @op(family="activation", notation=r"\log\sigma(#1)", activation=True, gradient=lambda grad, out, z: grad * sigmoid(-z))
 def log_sigmoid(z: Array) -> Array:
-    """log(σ(z)), finite also where σ(z) rounds to 0."""
+    """log(σ(z)) for each element, finite also where σ(z) rounds to 0."""
     return -softplus.forward(-z)
 
 
@@ -72,7 +72,7 @@ def _sigmoid_cross_entropy(labels: Array, logits: Array) -> Array:
 )
 def _softmax_cross_entropy(labels: Array, logits: Array, *, axis: int) -> Array:
     shifted = logits - np.max(logits, axis, keepdims=True)
-    sums = total(np.exp(shifted), axis, True).astype(logits.dtype)
+    sums = row_sums(np.exp(shifted), axis)
     # Where a label is 0, anything finite must stand in for a −log p that may be infinite.
     return total(labels * np.where(labels == 0, sums, np.log(sums) - shifted), (axis,), False)
 
@@ -97,15 +97,28 @@ def _sparse_softmax_cross_entropy(labels: Array, logits: Array) -> Array:
 
 
 def sigmoid_cross_entropy_with_logits(*, labels: Any, logits: Any, name: str | None = None) -> Node:
-    """−y log σ(z) − (1 − y) log(1 − σ(z)) for each element. Labels y and logits z must have the same shape."""
+    """−y log σ(z) − (1 − y) log(1 − σ(z)) for each element: the loss for a question of yes or no.
+
+    labels: y, from 0 to 1, in the shape of the logits. The result has that shape too.
+    logits: z, the net inputs before the sigmoid.
+    """
     return _sigmoid_cross_entropy(labels, logits, name=name)
 
 
 def softmax_cross_entropy_with_logits(*, labels: Any, logits: Any, axis: int = -1, name: str | None = None) -> Node:
-    """−Σ y log softmax(z) along `axis`. Labels y and logits z must have the same shape."""
+    """−Σ y log softmax(z): the loss for a choice among classes. [n, classes] gives [n].
+
+    labels: y, as one-hot rows or probabilities, in the shape of the logits.
+    logits: z, the net inputs before the softmax.
+    axis:   that of the classes.
+    """
     return _softmax_cross_entropy(labels, logits, axis=whole_number(axis), name=name)
 
 
 def sparse_softmax_cross_entropy_with_logits(*, labels: Any, logits: Any, name: str | None = None) -> Node:
-    """−log softmax(z)[y] for each row of logits z, where the labels y are class numbers."""
+    """−log softmax(z)[y]: the loss for a choice among classes, without one-hot rows. It has the shape of the labels.
+
+    labels: y, [n], class numbers from 0.
+    logits: z, [n, classes], the net inputs before the softmax.
+    """
     return _sparse_softmax_cross_entropy(labels, logits, name=name)

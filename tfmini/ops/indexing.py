@@ -115,7 +115,10 @@ def in_range(indices: Array, size: int, what: str) -> Array:
     gradient=[lambda grad, out, x, indices, axis: _unslice(grad, x, indices, key=along(axis, keys.INPUT)), None],
 )
 def gather(x: Array, indices: Array, *, axis: int = 0) -> Array:
-    """The rows of x at `indices`, or its slices along another `axis`. A negative index is an error."""
+    """The rows of x at `indices`, or its slices along another `axis`: x [v, d] and indices [n, t] give [n, t, d].
+
+    An index may repeat. One that is negative or too large is an error.
+    """
     return np.take(x, in_range(indices, x.shape[axis], "index"), axis)
 
 
@@ -130,7 +133,12 @@ def _one_hot(classes: Array, *, depth: int, dtype: np.dtype) -> Array:
 
 
 def one_hot(classes: Any, depth: int, dtype: Any = float32, name: str | None = None) -> Node:
-    """For each class number, a row of `depth` zeros with a 1 at that position."""
+    """For each class number, a row of zeros with a 1 at that position: [n] gives [n, depth].
+
+    classes: integers from 0 to depth − 1, in any shape.
+    depth:   how many classes there are.
+    dtype:   that of the result.
+    """
     return _one_hot(classes, depth=whole_number(depth, "the depth"), dtype=as_dtype(dtype), name=name)
 
 
@@ -162,13 +170,16 @@ def _gather_nd_gradient(grad: Node, out: Node, x: Node, indices: Node) -> Node:
     gradient=[_gather_nd_gradient, None],
 )
 def gather_nd(x: Array, indices: Array) -> Array:
-    """For each row [i, j, ...] of `indices`, x[i, j, ...]. A negative index is an error."""
+    """x[i, j, ...] for each row [i, j, ...] of `indices`: x [a, b, c] and indices [n, 2] give [n, c].
+
+    An index that is negative or too large is an error.
+    """
     return x[tuple(in_range(indices[..., axis], x.shape[axis], "index") for axis in range(indices.shape[-1]))]
 
 
 @op(takes=CONDITION, returns=int64, family="logic", shape=lambda mask: (None, None if mask is None else len(mask)))
 def argwhere(mask: Array) -> Array:
-    """A row of indices for each true element."""
+    """The indices of the true elements of `mask`, as int64: a row for each, and a column for each axis."""
     return np.argwhere(mask)
 
 
@@ -177,7 +188,7 @@ def _masked(x: Shape, mask: Shape, axis: int) -> Shape:
         raise ShapeError(f"a mask must have a known number of dimensions, at least one, not {show(mask)}")
     if x is None:
         return None
-    start = axis_of(axis, len(x))
+    start = axis_of(whole_number(axis), len(x))
     if not compatible(x[start : start + len(mask)], mask):
         raise ShapeError(f"the mask {show(mask)} does not fit {show(x)} from axis {axis} on")
     return (*x[:start], None, *x[start + len(mask) :])
@@ -192,7 +203,10 @@ def _mask_gradient(grad: Node, out: Node, x: Node, mask: Node, axis: int) -> Nod
 
 @op(takes=[ANY, CONDITION], family="shape", shape=_masked, rearranges=True, masks=True, gradient=[_mask_gradient, None])
 def boolean_mask(x: Array, mask: Array, *, axis: int = 0) -> Array:
-    """The rows of x where `mask` is true, or its slices along another `axis`."""
+    """The rows of x where `mask` is true, or its slices along another `axis`: x [n, d] and mask [n] give [kept, d].
+
+    A mask with several axes covers so many of x. What it leaves out adds nothing to a gradient, not even a NaN.
+    """
     return x[along(axis % x.ndim, mask)]
 
 
@@ -235,12 +249,17 @@ def _put_in_rows(part: Array, like: Array, places: Array) -> Array:
 
 
 class TopK(NamedTuple):
+    """What `top_k` gives: the largest elements, and their positions."""
+
     values: Node
     indices: Node
 
 
 def top_k(x: Any, k: int = 1, name: str | None = None) -> TopK:
-    """The k largest elements along the last axis, largest first, and their positions."""
+    """The k largest elements along the last axis of x, largest first, as the pair (`values`, `indices`).
+
+    Both are [..., k]. In a tie, the earlier element comes first.
+    """
     x = convert(x)
     indices = _top_k(x, k=whole_number(k, "k"))
     return TopK(_take_from_rows(x, indices, name=name), indices)

@@ -15,13 +15,17 @@ from tfmini.graph.guesses import has_guessed_rank
 from tfmini.graph.shapes import Shape, axis_of, compatible, is_known, same, show
 from tfmini.ops.broadcasting import sum_like, zeros_like
 from tfmini.ops.logic import identity
-from tfmini.ops.shaping import along, as_axes, expanded_shape, fixed, length, shape, sized, whole_number
+from tfmini.ops.shaping import along, as_axes, expanded_shape, fixed, length, shape, sized, some_axes, whole_number
 from tfmini.ops.sources import convert
 from tfmini.ops.summing import total
 
 
 def _pieces(x: Node, lengths: Iterable[Any], axis: int) -> list[Node]:
     return [x[along(axis, slice(start, stop))] for start, stop in pairwise([0, *accumulate(lengths)])]
+
+
+def _named(pieces: list[Node], name: str | None) -> list[Node]:
+    return pieces if name is None else [identity(piece, name=name) for piece in pieces]
 
 
 def _joined(*parts: Shape, axis: int) -> Shape:
@@ -52,7 +56,7 @@ def _concat(*parts: Array, axis: int) -> Array:
 
 
 def concat(values: Sequence[Any], axis: int = 0, name: str | None = None) -> Node:
-    """The values joined end to end along an axis that they have."""
+    """A list of `values`, joined end to end along an `axis` that they have: [a, d] and [b, d] give [a + b, d]."""
     return _concat(*values, axis=whole_number(axis), name=name)
 
 
@@ -68,7 +72,7 @@ def _stack(*parts: Array, axis: int = 0) -> Array:
 
 
 def stack(values: Sequence[Any], axis: int = 0, name: str | None = None) -> Node:
-    """Values of one shape, side by side along a new axis."""
+    """A list of `values` of one shape, side by side along a new `axis`: three of [n, d] give [3, n, d]."""
     return _stack(*values, axis=whole_number(axis), name=name)
 
 
@@ -99,8 +103,11 @@ def with_length(x: Node, wanted: Any, axis: int) -> Node:
     return _check_length(x, wanted, axis=axis)
 
 
-def split(x: Any, num_or_size_splits: int | Sequence[int], axis: int = 0) -> list[Node]:
-    """x cut along `axis` into a number of equal pieces, or into pieces of given sizes, of which one may be -1."""
+def split(x: Any, num_or_size_splits: int | Sequence[int], axis: int = 0, name: str | None = None) -> list[Node]:
+    """x cut along `axis`, as a list of nodes.
+
+    num_or_size_splits: a number of equal pieces, or a list of their sizes, of which one may be -1 for the rest.
+    """
     x = convert(x)
     whole = length(x, axis := whole_number(axis))
     if isinstance(num_or_size_splits, Iterable):
@@ -111,23 +118,27 @@ def split(x: Any, num_or_size_splits: int | Sequence[int], axis: int = 0) -> lis
         lengths = [whole // pieces for _ in range(pieces)]
     if not lengths or any(isinstance(size, int) and size < 0 for size in lengths):
         raise ShapeError(f"axis {axis} of {x} cannot be split into {num_or_size_splits}")
-    return _pieces(with_length(x, sum(lengths), axis), lengths, axis)
+    return _named(_pieces(with_length(x, sum(lengths), axis), lengths, axis), name)
 
 
-def unstack(x: Any, num: int | None = None, axis: int = 0) -> list[Node]:
-    """The slices of x along `axis`: the opposite of `stack`. `num` says how many, if x's shape does not."""
+def unstack(x: Any, num: int | None = None, axis: int = 0, name: str | None = None) -> list[Node]:
+    """The slices of x along `axis`, as a list of nodes: the opposite of `stack`. [3, n, d] gives three of [n, d].
+
+    num: how many there are, if the shape of x does not say.
+    """
     x = convert(x)
-    num = length(x, axis) if num is None else num
+    axis = whole_number(axis)
+    num = length(x, axis) if num is None else whole_number(num, "num")
     if not isinstance(num, int):
         raise ShapeError(f"the size of axis {axis} of {x} is not known; give unstack a `num`")
     whole = with_length(x, num, axis)
-    return [whole[along(axis, place)] for place in range(num)]
+    return _named([whole[along(axis, place)] for place in range(num)], name)
 
 
 def reverse(x: Any, axis: int | Sequence[int], name: str | None = None) -> Node:
-    """x backwards along one axis or several."""
+    """x backwards along `axis`, which is one axis or a list of them."""
     x = convert(x)
-    for one in as_axes(axis) or ():
+    for one in some_axes(axis):
         x = x[along(one, slice(None, None, -1))]
     return identity(x, name=name)
 
@@ -167,7 +178,7 @@ def _untile(tiles: Array, like: Array, *sizes: Array, multiples: Any) -> Array:
 
 
 def tile(x: Any, multiples: Any, name: str | None = None) -> Node:
-    """x repeated as a whole, `multiples[i]` times along axis i."""
+    """x repeated as a whole, `multiples[i]` times along axis i: [2, 3] with multiples [1, 2] gives [2, 6]."""
     sizes, known = sized(multiples)
     return _tile(x, *sizes, multiples=known, name=name)
 
@@ -195,18 +206,20 @@ def _pad(x: Array, value: Array, *, paddings: Margins) -> Array:
 
 
 def pad(x: Any, paddings: Any, mode: str = "constant", constant_values: Any = 0, name: str | None = None) -> Node:
-    """x with margins of `paddings[i] = [before, after]` along axis i.
+    """x with margins around it.
 
-    They hold `constant_values`, or x's mirror image: without its edge in mode "reflect", with it in mode "symmetric".
+    paddings:        for each axis, the sizes of its two margins: [[before, after], ...].
+    mode:            "constant", or for the mirror image of x "reflect" (without its edge) or "symmetric" (with it).
+    constant_values: the number that fills the margins in mode "constant".
     """
     if not np.iterable(paddings := fixed(paddings)):
         raise ArgumentError(f"pad needs a pair [before, after] for each axis, not {paddings!r}")
     margins: Any = tuple(as_axes(pair, "a padding") for pair in paddings)
-    if mode.lower() == "constant":
+    if (mode := str(mode).lower()) == "constant":
         return _pad(x, constant_values, paddings=margins, name=name)
-    if mode.lower() not in ("reflect", "symmetric"):
+    if mode not in ("reflect", "symmetric"):
         raise ArgumentError(f"pad has the modes constant, reflect and symmetric, not {mode!r}")
-    x, edge = convert(x), int(mode.lower() == "reflect")
+    x, edge = convert(x), int(mode == "reflect")
     _padded(x.shape, (), margins)
     for axis, (before, after) in enumerate(margins):
         head = with_length(x[along(axis, slice(edge, before + edge))], before, axis)

@@ -15,73 +15,76 @@ COMPARISON: dict[str, Any] = {"takes": NUMBER, "returns": bool_, "family": "logi
 
 @op(**COMPARISON, notation="#1 < #2", onnx="Less")
 def less(a: Array, b: Array) -> Array:
-    """a < b"""
+    """Whether a < b, as booleans. The shapes of a and b broadcast."""
     return a < b
 
 
 @op(**COMPARISON, notation=r"#1 \le #2", onnx="LessOrEqual")
 def less_equal(a: Array, b: Array) -> Array:
-    """a ≤ b"""
+    """Whether a ≤ b, as booleans. The shapes of a and b broadcast."""
     return a <= b
 
 
 @op(**COMPARISON, notation="#1 > #2", onnx="Greater")
 def greater(a: Array, b: Array) -> Array:
-    """a > b"""
+    """Whether a > b, as booleans. The shapes of a and b broadcast."""
     return a > b
 
 
 @op(**COMPARISON, notation=r"#1 \ge #2", onnx="GreaterOrEqual")
 def greater_equal(a: Array, b: Array) -> Array:
-    """a ≥ b"""
+    """Whether a ≥ b, as booleans. The shapes of a and b broadcast."""
     return a >= b
 
 
 @op(takes=ANY, returns=bool_, family="logic", notation="#1 = #2", onnx="Equal", commutative=True)
 def equal(a: Array, b: Array) -> Array:
-    """a = b, element by element. Python's == on nodes asks only whether they are the same node."""
+    """Whether a = b, as booleans. The shapes of a and b broadcast.
+
+    Python's == on nodes asks only whether they are the same node.
+    """
     return a == b
 
 
 @op(takes=ANY, returns=bool_, family="logic", notation=r"#1 \ne #2", commutative=True)
 def not_equal(a: Array, b: Array) -> Array:
-    """a ≠ b"""
+    """Whether a ≠ b, as booleans. The shapes of a and b broadcast."""
     return a != b
 
 
 @op(**COMPARISON, onnx="IsNaN")
 def is_nan(x: Array) -> Array:
-    """Whether x is NaN."""
+    """Whether each element of x is NaN."""
     return np.isnan(x)
 
 
 @op(**COMPARISON, onnx="IsInf")
 def is_inf(x: Array) -> Array:
-    """Whether x is infinite."""
+    """Whether each element of x is infinite."""
     return np.isinf(x)
 
 
 @op(**COMPARISON)
 def is_finite(x: Array) -> Array:
-    """Whether x is neither NaN nor infinite."""
+    """Whether each element of x is neither NaN nor infinite."""
     return np.isfinite(x)
 
 
 @op(takes=CONDITION, family="logic", notation=r"#1 \land #2", onnx="And", commutative=True)
 def logical_and(a: Array, b: Array) -> Array:
-    """a and b"""
+    """Whether the booleans a and b are both true, also written `a & b`. Their shapes broadcast."""
     return np.logical_and(a, b)
 
 
 @op(takes=CONDITION, family="logic", notation=r"#1 \lor #2", onnx="Or", commutative=True)
 def logical_or(a: Array, b: Array) -> Array:
-    """a or b"""
+    """Whether either of the booleans a and b is true, also written `a | b`. Their shapes broadcast."""
     return np.logical_or(a, b)
 
 
 @op(takes=CONDITION, family="logic", notation=r"\lnot #1", onnx="Not")
 def logical_not(x: Array) -> Array:
-    """not x"""
+    """The opposite of each boolean in x, also written `~x`."""
     return np.logical_not(x)
 
 
@@ -98,7 +101,10 @@ def logical_not(x: Array) -> Array:
     ],
 )
 def where(condition: Array, a: Array, b: Array) -> Array:
-    """a where the condition holds, and b elsewhere. What is not chosen adds nothing to a gradient, not even a NaN."""
+    """a where the boolean `condition` holds, and b elsewhere. The three shapes broadcast.
+
+    What is not chosen adds nothing to a gradient, not even a NaN.
+    """
     return np.where(condition, a, b)
 
 
@@ -122,7 +128,7 @@ def _cast(x: Array, *, dtype: np.dtype) -> Array:
 
 
 def cast(x: Any, dtype: Any, name: str | None = None) -> Node:
-    """x in another dtype. Floats become integers by rounding towards 0."""
+    """x in another `dtype`. Floats become integers by rounding towards 0, and booleans become 0 and 1."""
     return _cast(x, dtype=as_dtype(dtype), name=name)
 
 

@@ -29,8 +29,9 @@ def _over_batch(grad: Node, own: Node, other: Node) -> Node:
 
 @op(takes=NUMBER, family="product", notation="#1 #2", shape=product_shape, gradient=[_left_gradient, _right_gradient])
 def matmul(a: Array, b: Array, *, transpose_a: bool = False, transpose_b: bool = False) -> Array:
-    """The matrix product: [n × m] by [m × h] gives [n × h]. Either matrix may be transposed first.
+    """The matrix product: a [n × m] by b [m × h] gives [n × h]. It is also written `a @ b`.
 
-    Axes before the last two make a batch of matrices, and broadcast.
+    With `transpose_a` or `transpose_b`, that matrix is transposed first. Axes before the last two make a batch of
+    matrices, and broadcast.
     """
     return dot(np.swapaxes(a, -1, -2) if transpose_a else a, np.swapaxes(b, -1, -2) if transpose_b else b)

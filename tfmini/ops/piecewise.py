@@ -10,7 +10,7 @@ from tfmini.ops.corners import divisor, if_larger, sign
 
 @op(takes=NUMBER, notation="|#1|", onnx="Abs", gradient=lambda grad, out, x: grad * sign(x))
 def abs(x: Array) -> Array:
-    """The absolute value, with slope 0 at 0."""
+    """The absolute value of each element of x, with slope 0 at 0."""
     return np.abs(x)
 
 
@@ -26,7 +26,7 @@ def abs(x: Array) -> Array:
     ],
 )
 def maximum(a: Array, b: Array) -> Array:
-    """The larger of a and b. In a tie, a gets the gradient."""
+    """The larger of a and b, element by element. Their shapes broadcast. In a tie, a gets the gradient."""
     return np.maximum(a, b)
 
 
@@ -42,7 +42,7 @@ def maximum(a: Array, b: Array) -> Array:
     ],
 )
 def minimum(a: Array, b: Array) -> Array:
-    """The smaller of a and b. In a tie, a gets the gradient."""
+    """The smaller of a and b, element by element. Their shapes broadcast. In a tie, a gets the gradient."""
     return np.minimum(a, b)
 
 
@@ -56,31 +56,31 @@ def minimum(a: Array, b: Array) -> Array:
     ],
 )
 def clip_by_value(x: Array, low: Array, high: Array) -> Array:
-    """x, held between `low` and `high`. The gradient passes also at the bounds."""
+    """x, held between `low` and `high`, which broadcast with it. The gradient passes also at the bounds."""
     return np.maximum(np.minimum(x, high), low)
 
 
 @op(takes=NUMBER, notation=r"\lfloor #1 \rfloor", onnx="Floor")
 def floor(x: Array) -> Array:
-    """x rounded down. No gradient passes."""
+    """Each element of x rounded down, in the same dtype. No gradient passes."""
     return np.floor(x) if x.dtype.kind == "f" else x
 
 
 @op(takes=NUMBER, notation=r"\lceil #1 \rceil", onnx="Ceil")
 def ceil(x: Array) -> Array:
-    """x rounded up. No gradient passes."""
+    """Each element of x rounded up, in the same dtype. No gradient passes."""
     return np.ceil(x) if x.dtype.kind == "f" else x
 
 
 @op(takes=NUMBER, onnx="Round")
 def round(x: Array) -> Array:
-    """The nearest whole number; from halfway, the even one. No gradient passes."""
+    """The nearest whole number to each element of x; from halfway, the even one. No gradient passes."""
     return np.rint(x) if x.dtype.kind == "f" else x
 
 
 @op(takes=NUMBER, family="product", notation=r"\lfloor #1 / #2 \rfloor")
 def floordiv(a: Array, b: Array) -> Array:
-    """a / b, rounded down. No gradient passes."""
+    """a / b rounded down, also written `a // b`. The shapes broadcast. No gradient passes."""
     return a // divisor(b)
 
 
@@ -91,5 +91,5 @@ def floordiv(a: Array, b: Array) -> Array:
     gradient=[lambda grad, *_: grad, lambda grad, out, a, b: -grad * (a // b)],
 )
 def mod(a: Array, b: Array) -> Array:
-    """The remainder of a // b."""
+    """The remainder of a // b, also written `a % b`. It has the sign of b. The shapes broadcast."""
     return a % divisor(b)

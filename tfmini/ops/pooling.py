@@ -110,15 +110,23 @@ def avg_unpool(y: Array, like: Array, *, size: Sizes, strides: Sizes, padding: P
 def max_pool(images: Any, size: Any = 2, strides: Any = None, padding: Any = "valid", name: str | None = None) -> Node:
     """The largest value in each window of images [n, height, width, channels], or of sequences [n, steps, channels].
 
-    By default the windows lie side by side; `strides` and `padding` are as in `conv2d`. A window with a NaN gives NaN.
-    In a tie, the first cell gets all of the gradient.
+    size:    that of the window: one number, or one for each axis.
+    strides: how far the window moves. By default its size, so that the windows lie side by side.
+    padding: as in `conv2d`. Its cells never count.
+
+    A window with a NaN gives NaN. In a tie, the first cell gets all of the gradient.
     """
     x = as_inputs([images], [FLOAT])[0]
     return _max_pool(x, **pool_settings(_rank(x, size), size, strides, padding), name=name)
 
 
 def avg_pool(images: Any, size: Any = 2, strides: Any = None, padding: Any = "valid", name: str | None = None) -> Node:
-    """The mean of each window; see `max_pool`. At the border it is the mean of the cells that lie inside the image."""
+    """The mean of each window of images [n, height, width, channels], or of sequences [n, steps, channels].
+
+    size:    that of the window: one number, or one for each axis.
+    strides: how far the window moves. By default its size, so that the windows lie side by side.
+    padding: as in `conv2d`. Its cells never count.
+    """
     x = as_inputs([images], [FLOAT])[0]
     return _avg_pool(x, **pool_settings(_rank(x, size), size, strides, padding), name=name)
 

@@ -29,7 +29,7 @@ def _exponent_gradient(grad: Node, power: Node, x: Node) -> Node:
     ],
 )
 def pow(x: Array, p: Array) -> Array:
-    """x to the power p."""
+    """x to the power p, element by element, also written `x ** p`. The shapes broadcast."""
     if p.dtype.kind == "i" and any_mistake(p < 0):
         raise RunError("an integer has no negative powers; convert it with tf.cast")
     return np.power(x, p)
@@ -51,13 +51,13 @@ def _monomial(factor: Array, x: Array, p: Array) -> Array:
 
 @op(notation=r"\frac{1}{#1}", pole=True, onnx="Reciprocal", gradient=lambda grad, out, x: -grad * out * out)
 def reciprocal(x: Array) -> Array:
-    """1 / x"""
+    """1 / x, element by element."""
     return 1 / x
 
 
 @op(notation=r"\frac{1}{\sqrt{#1}}", pole=True, gradient=lambda grad, out, x: grad * -0.5 * out / x)
 def rsqrt(x: Array) -> Array:
-    """1 / √x"""
+    """1 / √x, element by element."""
     return 1 / np.sqrt(x)
 
 
@@ -68,19 +68,19 @@ def rsqrt(x: Array) -> Array:
     gradient=[lambda grad, out, a, b: grad * 2 * (a - b), lambda grad, out, a, b: grad * 2 * (b - a)],
 )
 def squared_difference(a: Array, b: Array) -> Array:
-    """(a − b)²"""
+    """(a − b)², element by element. The shapes of a and b broadcast."""
     return np.square(a - b)
 
 
 @op(notation="e^{#1} - 1", pole=True, gradient=lambda grad, out, x: grad * exp(x))
 def expm1(x: Array) -> Array:
-    """e^x − 1, exact also for tiny x."""
+    """e^x − 1 for each element, exact also for tiny x."""
     return np.expm1(x)
 
 
 @op(notation=r"\log(1 + #1)", pole=True, gradient=lambda grad, out, x: grad / (1 + x))
 def log1p(x: Array) -> Array:
-    """log(1 + x), exact also for tiny x."""
+    """log(1 + x) for each element, exact also for tiny x."""
     return np.log1p(x)
 
 
@@ -90,11 +90,11 @@ def log1p(x: Array) -> Array:
     gradient=[lambda grad, out, x, y: weighted(grad, log(y)), lambda grad, out, x, y: ratio(grad * x, y)],
 )
 def xlogy(x: Array, y: Array) -> Array:
-    """x × log(y), where 0 × log(0) is 0."""
+    """x × log(y) for each element, where 0 × log(0) is 0. The shapes broadcast."""
     return weighted.forward(x, np.log(y))
 
 
 @op(onnx="Erf", gradient=lambda grad, out, x: grad * (2 / math.sqrt(math.pi)) * exp(-x * x))
 def erf(x: Array) -> Array:
-    """Gauss's error function."""
+    """Gauss's error function of each element of x, between −1 and 1."""
     return np.vectorize(math.erf, otypes=[float])(x)

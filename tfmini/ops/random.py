@@ -98,7 +98,10 @@ RANDOM: dict[str, Any] = {
 def _random_uniform(key: Array, *sizes: Array, shape: Any, dtype: np.dtype, minval: float, maxval: float) -> Array:
     shape = sizes[0].tolist() if sizes else shape
     if dtype.kind != "f":
-        return np.floor(_unit(key, shape, float64) * (maxval - minval)).astype(dtype) + minval
+        offsets = np.floor(_unit(key, shape, float64) * (maxval - minval))
+        if maxval - minval > np.iinfo(dtype).max:  # the offsets do not fit in dtype, although the results do
+            return offsets + minval
+        return offsets.astype(dtype) + minval
     unit = _unit(key, shape, dtype)
     if (minval, maxval) == (0, 1):
         return unit
@@ -143,6 +146,15 @@ def _draw_normal(kind: Op, shape: Any, mean: Any, stddev: Any, dtype: Any, seed:
     return add(_draw(kind, shape, dtype, seed, None, mean=0, stddev=1) * stddev, mean, name=name)
 
 
+def _check_integer_range(minval: Any, maxval: Any, dtype: np.dtype) -> None:
+    if dtype.kind not in "iu":
+        raise DTypeError(f"random_uniform gives floats or integers, not {dtype}; for booleans, compare with a chance")
+    if minval >= maxval:
+        raise ArgumentError(f"there is no integer from {minval} up to, but without, {maxval}")
+    if minval < np.iinfo(dtype).min or maxval - 1 > np.iinfo(dtype).max:
+        raise ArgumentError(f"the integers from {minval} up to {maxval} do not all fit in {dtype}")
+
+
 def random_uniform(
     shape: Any,
     minval: Any = 0,
@@ -151,10 +163,15 @@ def random_uniform(
     seed: int | None = None,
     name: str | None = None,
 ) -> Node:
-    """New numbers in each run, spread evenly from `minval` up to, but without, `maxval`."""
+    """New numbers in each run, spread evenly from `minval` up to, but without, `maxval`.
+
+    shape: a list of sizes, which may be nodes.
+    dtype: a dtype of floats or of integers.
+    seed:  makes every session draw the same sequence, as a seed on the graph does.
+    """
     if _are_numbers(minval, maxval):
-        if as_dtype(dtype).kind != "f" and minval >= maxval:
-            raise ArgumentError(f"there is no integer from {minval} up to, but without, {maxval}")
+        if as_dtype(dtype).kind != "f":
+            _check_integer_range(minval, maxval, as_dtype(dtype))
         return _draw(_random_uniform, shape, dtype, seed, name, minval=minval, maxval=maxval)
     low, high = convert(minval, dtype), convert(maxval, dtype)
     if low.dtype.kind == "f":
@@ -170,7 +187,14 @@ def random_normal(
     seed: int | None = None,
     name: str | None = None,
 ) -> Node:
-    """New normally distributed numbers in each run."""
+    """New normally distributed numbers in each run.
+
+    shape:  a list of sizes, which may be nodes.
+    mean:   the centre: a number, an array or a node.
+    stddev: the standard deviation, likewise.
+    dtype:  a dtype of floats.
+    seed:   makes every session draw the same sequence, as a seed on the graph does.
+    """
     return _draw_normal(_random_normal, shape, mean, stddev, dtype, seed, name)
 
 
@@ -182,7 +206,14 @@ def truncated_normal(
     seed: int | None = None,
     name: str | None = None,
 ) -> Node:
-    """As `random_normal`, but a number more than two deviations from the mean is drawn again."""
+    """New normally distributed numbers in each run. One more than two deviations from the mean is drawn again.
+
+    shape:  a list of sizes, which may be nodes.
+    mean:   the centre: a number, an array or a node.
+    stddev: the standard deviation, likewise.
+    dtype:  a dtype of floats.
+    seed:   makes every session draw the same sequence, as a seed on the graph does.
+    """
     return _draw_normal(_truncated_normal, shape, mean, stddev, dtype, seed, name)
 
 
@@ -202,7 +233,11 @@ def _multinomial(key: Array, logits: Array, *, num_samples: int) -> Array:
 
 
 def multinomial(logits: Any, num_samples: int, seed: int | None = None, name: str | None = None) -> Node:
-    """For each row of logits, `num_samples` class numbers, drawn with the probabilities softmax(row)."""
+    """Class numbers, drawn anew in each run: `logits` [n, classes] give [n, num_samples], as int64.
+
+    num_samples: how many to draw for each row, with the probabilities softmax(row).
+    seed:        makes every session draw the same sequence, as a seed on the graph does.
+    """
     logits = convert(logits)
     return _multinomial(
         _new_key(logits.graph, seed), logits, num_samples=whole_number(num_samples, "num_samples"), name=name
@@ -222,11 +257,14 @@ def _permutation(key: Array, x: Array) -> Array:
 
 
 def random_shuffle(x: Any, seed: int | None = None, name: str | None = None) -> Node:
-    """The rows of x in a new order in each run."""
+    """The rows of x in a new order in each run.
+
+    seed: makes every session draw the same sequence, as a seed on the graph does.
+    """
     x = convert(x)
     return gather(x, _permutation(_new_key(x.graph, seed), x), name=name)
 
 
 def set_random_seed(seed: int | None) -> None:
-    """Make the random ops that are added to the default graph from now on repeat in every session."""
+    """Give the default graph this `seed`: the random ops added to it from now on repeat in every session."""
     get_default_graph().seed = seed

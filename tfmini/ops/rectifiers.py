@@ -1,9 +1,10 @@
-"""Activations beyond the lectures."""
+"""Activations beyond the lectures: relatives of relu, and softsign."""
 
 import numpy as np
 from numpy import ndarray as Array
 
-from tfmini.graph import OPS, Node, op
+from tfmini.graph import Node, op
+from tfmini.ops.activations import ACTIVATION, sigmoid
 from tfmini.ops.corners import step
 from tfmini.ops.normal import normal_cdf, normal_density
 from tfmini.ops.piecewise import abs, maximum, minimum
@@ -14,21 +15,20 @@ _SATURATED = 1000.0  # from here on a gate is exactly 0 or 1; holding z there ke
 
 def _leaky_slope(z: Node, alpha: float) -> Node:
     """1 where z is positive, and alpha elsewhere."""
-    return maximum(step(z), alpha) if 0 <= alpha <= 1 else alpha + (1 - alpha) * step(z)
+    return maximum(step(z), alpha) if np.ndim(alpha) == 0 and 0 <= alpha <= 1 else alpha + (1 - alpha) * step(z)
 
 
 @op(
-    family="activation",
-    activation=True,
+    **ACTIVATION,
     onnx="LeakyRelu",
     gradient=lambda grad, a, z, alpha: grad * _leaky_slope(z, alpha),
 )
 def leaky_relu(z: Array, *, alpha: float = 0.2) -> Array:
-    """z where it is positive, and alpha × z elsewhere."""
+    """z where it is positive, and `alpha` × z elsewhere."""
     return np.where(z > 0, z, alpha * z)
 
 
-@op(family="activation", activation=True, onnx="Elu", gradient=lambda grad, a, z: grad * (minimum(a, 0) + 1))
+@op(**ACTIVATION, onnx="Elu", gradient=lambda grad, a, z: grad * (minimum(a, 0) + 1))
 def elu(z: Array) -> Array:
     """z where it is positive, and e^z − 1 elsewhere."""
     return np.maximum(z, 0) + np.expm1(np.minimum(z, 0))
@@ -38,21 +38,20 @@ def _selu_gradient(grad: Node, a: Node, z: Node) -> Node:
     return grad * (minimum(a, 0) + _SELU_SCALE + _SELU_SCALE * (_SELU_ALPHA - 1) * step(-z))
 
 
-@op(family="activation", activation=True, onnx="Selu", gradient=_selu_gradient)
+@op(**ACTIVATION, onnx="Selu", gradient=_selu_gradient)
 def selu(z: Array) -> Array:
     """An elu scaled so that activations keep a mean of 0 and a variance of 1 from layer to layer."""
     return _SELU_SCALE * (np.maximum(z, 0) + _SELU_ALPHA * np.expm1(np.minimum(z, 0)))
 
 
-@op(family="activation", activation=True, gradient=lambda grad, a, z: grad * step(a * (6 - a)))
+@op(**ACTIVATION, gradient=lambda grad, a, z: grad * step(a * (6 - a)))
 def relu6(z: Array) -> Array:
     """A relu that stops at 6, with slope 0 at both corners."""
     return np.minimum(np.maximum(z, 0), 6)
 
 
 @op(
-    family="activation",
-    activation=True,
+    **ACTIVATION,
     onnx="Softsign",
     gradient=lambda grad, a, z: grad / (1 + abs(z)) / (1 + abs(z)),
 )
@@ -66,8 +65,7 @@ def _held(z: Node) -> Node:
 
 
 @op(
-    family="activation",
-    activation=True,
+    **ACTIVATION,
     onnx=lambda g, z: g.Max(z, -_SATURATED) * (0.5 * (1 + g.Erf(z * 0.5**0.5))),
     gradient=lambda grad, a, z: grad * (normal_cdf(z) + _held(z) * normal_density(z)),
 )
@@ -77,13 +75,12 @@ def gelu(z: Array) -> Array:
 
 
 def _silu_gradient(grad: Node, a: Node, z: Node) -> Node:
-    gate = OPS["sigmoid"](z)
+    gate = sigmoid(z)
     return grad * gate * (1 + _held(z) * (1 - gate))
 
 
 @op(
-    family="activation",
-    activation=True,
+    **ACTIVATION,
     onnx=lambda g, z: g.Max(z, -_SATURATED) * g.Sigmoid(z),
     gradient=_silu_gradient,
 )

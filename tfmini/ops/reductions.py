@@ -109,50 +109,77 @@ def _reduce_all(x: Array, *, axis: Axes, keepdims: bool) -> Array:
 
 
 def size(x: Any, name: str | None = None) -> Node:
-    """How many elements x has in a run."""
+    """How many elements x has in a run, as an int32."""
     return cast(_size(x, axis=None), int32, name)
 
 
 def rank(x: Any, name: str | None = None) -> Node:
-    """How many dimensions x has in a run."""
+    """How many axes x has in a run, as an int32."""
     return size(shape(x), name)
 
 
 def reduce_sum(x: Any, axis: Any = None, keepdims: bool = False, name: str | None = None) -> Node:
-    """The sum over `axis`: one axis, several, or by default all. `keepdims` leaves them at size 1."""
+    """The sum of the elements of x: [n, d] gives [d] along axis 0, and [n] along axis 1.
+
+    axis:     the axis that goes, or a list of them. By default all go, which leaves one number.
+    keepdims: keep those axes at size 1, so that the result broadcasts against x.
+    """
     return _reduce_sum(x, axis=as_axes(axis), keepdims=keepdims, name=name)
 
 
 def reduce_mean(x: Any, axis: Any = None, keepdims: bool = False, name: str | None = None) -> Node:
-    """The mean over `axis`; see `reduce_sum`."""
+    """The mean of the elements of x. That of integers is an integer, rounded towards 0, so cast them first.
+
+    axis:     the axis that goes, or a list of them. By default all go, which leaves one number.
+    keepdims: keep those axes at size 1, so that the result broadcasts against x.
+    """
     return _reduce_mean(x, axis=as_axes(axis), keepdims=keepdims, name=name)
 
 
 def reduce_max(x: Any, axis: Any = None, keepdims: bool = False, name: str | None = None) -> Node:
-    """The largest element over `axis`; see `reduce_sum`. Ties share the gradient."""
+    """The largest element of x. Ties share the gradient.
+
+    axis:     the axis that goes, or a list of them. By default all go, which leaves one number.
+    keepdims: keep those axes at size 1, so that the result broadcasts against x.
+    """
     return _reduce_max(x, axis=as_axes(axis), keepdims=keepdims, name=name)
 
 
 def reduce_min(x: Any, axis: Any = None, keepdims: bool = False, name: str | None = None) -> Node:
-    """The smallest element over `axis`; see `reduce_sum`. Ties share the gradient."""
+    """The smallest element of x. Ties share the gradient.
+
+    axis:     the axis that goes, or a list of them. By default all go, which leaves one number.
+    keepdims: keep those axes at size 1, so that the result broadcasts against x.
+    """
     return _reduce_min(x, axis=as_axes(axis), keepdims=keepdims, name=name)
 
 
 def argmax(x: Any, axis: int = 0, name: str | None = None) -> Node:
-    """The position of the largest element along `axis`; in a tie, the first."""
+    """The position of the largest element of x along `axis`, as int64; in a tie, the first.
+
+    The default axis is 0, so the best class in each row of [n, classes] is `argmax(x, 1)`.
+    """
     return _argmax(x, axis=whole_number(axis), name=name)
 
 
 def argmin(x: Any, axis: int = 0, name: str | None = None) -> Node:
-    """The position of the smallest element along `axis`; in a tie, the first."""
+    """The position of the smallest element of x along `axis`, which is by default 0, as int64; in a tie, the first."""
     return _argmin(x, axis=whole_number(axis), name=name)
 
 
 def reduce_any(x: Any, axis: Any = None, keepdims: bool = False, name: str | None = None) -> Node:
-    """Whether any boolean over `axis` is true; see `reduce_sum`."""
+    """Whether any of the booleans in x is true.
+
+    axis:     the axis that goes, or a list of them. By default all go, which leaves one number.
+    keepdims: keep those axes at size 1, so that the result broadcasts against x.
+    """
     return _reduce_any(x, axis=as_axes(axis), keepdims=keepdims, name=name)
 
 
 def reduce_all(x: Any, axis: Any = None, keepdims: bool = False, name: str | None = None) -> Node:
-    """Whether all booleans over `axis` are true; see `reduce_sum`."""
+    """Whether all of the booleans in x are true.
+
+    axis:     the axis that goes, or a list of them. By default all go, which leaves one number.
+    keepdims: keep those axes at size 1, so that the result broadcasts against x.
+    """
     return _reduce_all(x, axis=as_axes(axis), keepdims=keepdims, name=name)

@@ -31,9 +31,10 @@ def scan(
     >>> tf.scan(lambda total, x: total + x, [1, 2, 3], 0)              # 1, 3, 6
     >>> tf.scan(lambda h, x: tf.tanh(x @ W + h @ U), sequence, h0)     # [steps, n, units]
 
-    The items and the state may be tuples, lists or dicts of nodes. The number of items may differ from run to run.
-    `step` is called once, now, and may use any other node or layer. It must keep the state's shapes and dtypes.
-    With `reverse` the loop starts at the last item; row t of the result still belongs to item t.
+    step:    it is called once, now, and may use any other node or layer. It must keep the state's shapes and dtypes.
+    items:   a node with a row for each step, or a tuple, list or dict of those. Their number may differ between runs.
+    initial: the state before the first step: a node, or a tuple, list or dict of nodes. The result is nested likewise.
+    reverse: start at the last item. Row t of the result still belongs to item t.
     """
     given = [as_node(leaf) for leaf in leaves((items, initial)) if is_node(leaf)]
     if not callable(step):

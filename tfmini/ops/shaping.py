@@ -26,10 +26,13 @@ def fixed(value: Any) -> Any:
 
 
 def whole_number(value: Any, what: str = "an axis") -> int:
+    """An int, from any integer or from a constant node. True and False are refused, as misplaced flags."""
     try:
-        return operator.index(fixed(value))
+        if not isinstance(value, bool):
+            return operator.index(fixed(value))
     except TypeError:
-        raise DTypeError(f"{what} must be a whole number, known as the graph is built, not {value!r:.60}") from None
+        pass
+    raise DTypeError(f"{what} must be a whole number, known as the graph is built, not {value!r:.60}")
 
 
 def as_axes(axis: Any, what: str = "an axis") -> Axes:
@@ -37,6 +40,13 @@ def as_axes(axis: Any, what: str = "an axis") -> Axes:
         return None
     several = isinstance(axis, Iterable) and not is_node(axis) and getattr(axis, "ndim", None) != 0
     return tuple(whole_number(one, what) for one in (axis if several else [axis]))
+
+
+def some_axes(axis: Any) -> tuple[int, ...]:
+    """`as_axes`, for an op to which None does not mean all axes."""
+    if (axes := as_axes(axis)) is None:
+        raise DTypeError("an axis must be a whole number, not None")
+    return axes
 
 
 def along(axis: int, part: Any) -> tuple[Any, ...]:
@@ -83,7 +93,7 @@ def _shape(x: Array) -> Array:
 
 
 def shape(x: Any, name: str | None = None) -> Node:
-    """The shape that x has in a run, as a vector. What is known before the run is `x.shape`."""
+    """The shape that x has in a run, as a vector of int32. What is known before the run is `x.shape`."""
     return _shape(x, name=name)
 
 
@@ -127,7 +137,10 @@ def _reshape(x: Array, *sizes: Array, shape: Any) -> Array:
 
 
 def reshape(x: Any, shape: Any, name: str | None = None) -> Node:
-    """x's elements in another shape. One dimension may be -1, to be worked out."""
+    """The elements of x, in the same order, in another shape.
+
+    shape: a list of sizes, which may be nodes. One may be -1, to be worked out.
+    """
     sizes, known = sized(shape)
     return _reshape(x, *sizes, shape=known, name=name)
 
@@ -153,8 +166,12 @@ def _transpose(x: Array, *, perm: Axes = None) -> Array:
 
 
 def transpose(x: Any, perm: Sequence[int] | Array | None = None, name: str | None = None) -> Node:
-    """x with its axes reversed, or in the order `perm`."""
-    return _transpose(x, perm=as_axes(perm), name=name)
+    """x with its axes in another order. For a matrix, that is also written `x.T`.
+
+    perm: for each axis of the result, the axis of x that it is. By default they are reversed.
+    """
+    order = as_axes(perm)
+    return _transpose(x, perm=order and tuple(axis + len(order) if axis < 0 else axis for axis in order), name=name)
 
 
 def expanded_shape(x: Shape, axis: tuple[int, ...]) -> Shape:
@@ -179,8 +196,8 @@ def _expand_dims(x: Array, *, axis: tuple[int, ...]) -> Array:
 
 
 def expand_dims(x: Any, axis: int | Sequence[int], name: str | None = None) -> Node:
-    """x with a new dimension of size 1 at `axis`."""
-    return _expand_dims(x, axis=as_axes(axis), name=name)
+    """x with a new axis of size 1 at `axis`, or at each of a list: [n] gives [n, 1] for axis 1."""
+    return _expand_dims(x, axis=some_axes(axis), name=name)
 
 
 def _squeezed(x: Shape, axis: Axes) -> Shape:
@@ -204,5 +221,5 @@ def _squeeze(x: Array, *, axis: Axes) -> Array:
 
 
 def squeeze(x: Any, axis: int | Sequence[int] | None = None, name: str | None = None) -> Node:
-    """x without its dimensions of size 1: all of them, or those at `axis`."""
+    """x without axes of size 1: all of them, or those that `axis` names. [n, 1] gives [n] for axis 1."""
     return _squeeze(x, axis=as_axes(axis), name=name)

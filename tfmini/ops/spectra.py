@@ -8,14 +8,9 @@ from numpy import ndarray as Array
 
 from tfmini.errors import ShapeError
 from tfmini.graph import Node, op
-from tfmini.graph.shapes import Shape, differ, show
+from tfmini.graph.shapes import show
 from tfmini.ops import cast, equal, expand_dims, gather, matmul, matrix_transpose, random_normal, reshape, where
-
-
-def _symmetric(x: Shape) -> Shape:
-    if x is not None and (len(x) < 2 or differ(x[-1], x[-2])):
-        raise ShapeError(f"it takes a symmetric matrix, not {show(x)}")
-    return x
+from tfmini.ops.linalg import square_shape
 
 
 def _values_gradient(grad: Node, out: Node, x: Node) -> Node:
@@ -23,7 +18,7 @@ def _values_gradient(grad: Node, out: Node, x: Node) -> Node:
     return matmul(vectors * expand_dims(grad, -2), vectors, transpose_b=True)
 
 
-@op(shape=lambda x: x and (_symmetric(x) or ())[:-1], core_ranks=(2, 1), gradient=_values_gradient)
+@op(shape=lambda x: x and (square_shape(x) or ())[:-1], core_ranks=(2, 1), gradient=_values_gradient)
 def eigenvalues(x: Array) -> Array:
     """The eigenvalues of a symmetric matrix, in rising order. Only its lower triangle is read."""
     return np.linalg.eigh(x).eigenvalues
@@ -37,7 +32,7 @@ def _vectors_gradient(grad: Node, vectors: Node, x: Node) -> Node:
     return (whole + matrix_transpose(whole)) / 2
 
 
-@op(shape=_symmetric, core_ranks=(2, 2), gradient=_vectors_gradient)
+@op(shape=square_shape, core_ranks=(2, 2), gradient=_vectors_gradient)
 def eigenvectors(x: Array) -> Array:
     """The unit eigenvectors of a symmetric matrix, as columns, in the order of `eigenvalues`."""
     return np.linalg.eigh(x).eigenvectors

@@ -3,6 +3,7 @@
 import operator
 from collections.abc import Sequence
 from functools import reduce
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,7 @@ from tfmini.ops.logic import cast, equal, identity, stop_gradient, where
 from tfmini.ops.piecewise import abs, maximum
 from tfmini.ops.reductions import REDUCTION, kept, reduce_max, reduce_mean, reduce_sum, reduced_shape, unchanged_shape
 from tfmini.ops.shaping import Axes, along, as_axes, reshape, shape_of, squeeze, whole_number
-from tfmini.ops.sources import convert
+from tfmini.ops.sources import as_float
 from tfmini.ops.summing import LONG_SUM, accumulator, total
 
 
@@ -43,7 +44,7 @@ def _add_n(*terms: Array) -> Array:
 
 
 def add_n(values: Sequence[Any], name: str | None = None) -> Node:
-    """The sum of several values of one shape."""
+    """The sum of a list of `values` of one shape, element by element."""
     return _add_n(*values, name=name)
 
 
@@ -70,7 +71,11 @@ def _cumsum(x: Array, *, axis: int, exclusive: bool, reverse: bool) -> Array:
 
 
 def cumsum(x: Any, axis: int = 0, exclusive: bool = False, reverse: bool = False, name: str | None = None) -> Node:
-    """Running totals along `axis`: without each element itself if `exclusive`, and from the end if `reverse`."""
+    """The running totals of x along `axis`, in its shape: [1, 2, 3] gives [1, 3, 6].
+
+    exclusive: leave out each element itself, which gives [0, 1, 3].
+    reverse:   add from the end, which gives [6, 5, 3].
+    """
     return _cumsum(x, axis=whole_number(axis), exclusive=exclusive, reverse=reverse, name=name)
 
 
@@ -113,7 +118,11 @@ def _reduce_prod(x: Array, *, axis: Axes, keepdims: bool) -> Array:
 
 
 def reduce_prod(x: Any, axis: Any = None, keepdims: bool = False, name: str | None = None) -> Node:
-    """The product over `axis`; see `reduce_sum`."""
+    """The product of the elements of x.
+
+    axis:     the axis that goes, or a list of them. By default all go, which leaves one number.
+    keepdims: keep those axes at size 1, so that the result broadcasts against x.
+    """
     return _reduce_prod(x, axis=as_axes(axis), keepdims=keepdims, name=name)
 
 
@@ -130,7 +139,11 @@ def _reduce_logsumexp(x: Array, *, axis: Axes, keepdims: bool) -> Array:
 
 
 def reduce_logsumexp(x: Any, axis: Any = None, keepdims: bool = False, name: str | None = None) -> Node:
-    """log Σ e^x over `axis`, without overflow; see `reduce_sum`."""
+    """log Σ e^x, without overflow.
+
+    axis:     the axis that goes, or a list of them. By default all go, which leaves one number.
+    keepdims: keep those axes at size 1, so that the result broadcasts against x.
+    """
     return _reduce_logsumexp(x, axis=as_axes(axis), keepdims=keepdims, name=name)
 
 
@@ -154,28 +167,45 @@ def _norm(x: Array, *, axis: Axes, keepdims: bool) -> Array:
 
 
 def norm(x: Any, ord: Any = 2, axis: Any = None, keepdims: bool = False, name: str | None = None) -> Node:
-    """(Σ |x|^ord)^(1/ord) over `axis`: by default the Euclidean length of all elements. Its gradient at 0 is 0."""
+    """(Σ |x|^ord)^(1/ord): by default the Euclidean length of all elements of x. Its gradient at 0 is 0.
+
+    ord:      a positive number, or np.inf for the largest |x|. A matrix counts as one long vector.
+    axis:     the axis that goes, or a list of them. By default all go, which leaves one number.
+    keepdims: keep those axes at size 1, so that the result broadcasts against x.
+    """
     if ord in (None, 2, "euclidean", "fro"):
         return _norm(x, axis=as_axes(axis), keepdims=keepdims, name=name)
     if not isinstance(ord, int | float | np.number) or not ord > 0:
         raise ArgumentError(f"the order of a norm is a positive number, np.inf or 'euclidean', not {ord!r}")
     if ord in (1, np.inf):
         return (reduce_sum if ord == 1 else reduce_max)(abs(x), axis, keepdims, name)
-    sizes = abs(x)
+    sizes = abs(as_float(x))
     unit = unit_for(reduce_max(sizes, axis, keepdims=True))
     powers = reduce_sum((sizes / unit) ** ord, axis, keepdims)
     return where(equal(powers, 0), 0, (unit if keepdims else squeeze(unit, axis)) * powers ** (1 / ord), name=name)
 
 
-def clip_by_norm(x: Any, clip_norm: Any, axes: Any = None, name: str | None = None) -> Node:
-    """x, scaled down if need be so that its Euclidean length over `axes` is at most `clip_norm`."""
-    x = convert(x)
-    return identity(ratio(x, maximum(clip_norm, norm(x, axis=axes, keepdims=True))) * clip_norm, name=name)
+def clip_by_norm(x: Any, clip_norm: Any, axis: Any = None, name: str | None = None) -> Node:
+    """x, scaled down if need be so that its Euclidean length is at most `clip_norm`.
+
+    axis: the axis or axes along which lengths are measured. By default x has one length, that of all its elements.
+    """
+    x = as_float(x)
+    if isinstance(clip_norm, Real) and not 0 <= float(clip_norm) < np.inf:
+        raise ArgumentError(f"clip_norm must be a finite number of at least 0, not {clip_norm}")
+    return identity(ratio(x, maximum(clip_norm, norm(x, axis=axis, keepdims=True))) * clip_norm, name=name)
 
 
-def moments(x: Any, axes: Any = None, keepdims: bool = False) -> tuple[Node, Node]:
-    """The mean and the variance (with divisor n) over `axes`."""
-    x = convert(x)
-    rough = stop_gradient(reduce_mean(x, axes, keepdims=True))
-    mean = rough + reduce_mean(x - rough, axes, keepdims=True)  # so that a constant column has no variance at all
-    return mean if keepdims else squeeze(mean, axes), reduce_mean(square(x - mean), axes, keepdims)
+def moments(x: Any, axis: Any = None, keepdims: bool = False, name: str | None = None) -> tuple[Node, Node]:
+    """The mean and the variance (with divisor n) of the floats in x, as a pair of nodes.
+
+    axis:     the axis that goes, or a list of them. By default all go, which leaves one number.
+    keepdims: keep those axes at size 1, so that the result broadcasts against x.
+    """
+    x = as_float(x)
+    rough = stop_gradient(reduce_mean(x, axis, keepdims=True))
+    mean = rough + reduce_mean(x - rough, axis, keepdims=True)  # so that a constant column has no variance at all
+    mean, variance = mean if keepdims else squeeze(mean, axis), reduce_mean(square(x - mean), axis, keepdims)
+    if name is None:
+        return mean, variance
+    return identity(mean, name=f"{name}_mean"), identity(variance, name=f"{name}_variance")

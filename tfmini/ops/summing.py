@@ -30,6 +30,11 @@ def total(x: Array, axis: int | Axes, keepdims: bool) -> Array:
     return np.sum(x, axis, accumulator(x, axis), keepdims=keepdims)
 
 
+def row_sums(x: Array, axis: int) -> Array:
+    """The sums along `axis`, which stays at size 1. They have x's dtype, however they were added up."""
+    return total(x, axis, True).astype(x.dtype)
+
+
 def dot(a: Array, b: Array) -> Array:
     """a @ b. A long product is added up by halves."""
     if a.dtype == float32 and (half := a.shape[-1] // 2) > LONG_PRODUCT // 2:

@@ -38,11 +38,16 @@ def check_gradients(
 ) -> GradientCheck:
     """Compare `gradients(ys, xs)` with finite differences, and raise an error that names the op whose rule is wrong.
 
-    The xs are by default all variables and fed floats that `ys` need. They are taken at their values in `session`, or
-    in a new one, and nothing is written. The arithmetic is float64 whatever the graph's dtypes, random ops are held
-    still, and a point on a kink is judged by its neighbours. `order=2` checks second derivatives too.
-
     >>> tf.check_gradients(loss, [W, b], {x: rows, y: labels})
+
+    xs:        by default all variables and fed floats that `ys` need.
+    feed_dict: values for the placeholders.
+    session:   it gives the variables' values, and nothing is written to it. By default a new one.
+    order:     with 2, second derivatives are checked too.
+    tolerance: the relative difference that is allowed.
+
+    The arithmetic is float64 whatever the graph's dtypes, random ops are held still, and a point on a kink is judged by
+    its neighbours.
     """
     ys = as_nodes(ys)
     if not ys or order < 1 or not tolerance > 0:

@@ -39,7 +39,8 @@ def _mend(array: np.ndarray, node: Node) -> str:
         return "; make it a column with np.reshape(value, [-1, 1])"
     if array.ndim == 1 and compatible((1, *array.shape), wanted):
         return "; for a single row, feed [value]"
-    if array.shape[1:] in ((), (1,)) and array.ndim and isinstance(width, int) and np.isin(array, range(width)).all():
+    is_column = array.ndim > 0 and array.size > 0 and array.shape[1:] in ((), (1,))
+    if is_column and isinstance(width, int) and np.isin(array, range(width)).all():
         return f"; if these are class numbers, make them one-hot with np.eye({width})[np.ravel(value)]"
     if array.shape[1:] == (1,) and len(wanted) == 1:
         return "; flatten it with np.ravel(value)"

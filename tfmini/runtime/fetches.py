@@ -6,6 +6,8 @@ from itertools import count
 from operator import itemgetter
 from typing import Any
 
+from tfmini.graph.mistakes import GradientList
+
 Rebuild = Callable[[list[Any]], Any]
 
 
@@ -24,6 +26,8 @@ def flatten(fetches: Any, leaves: list[Any]) -> Hashable:
 
 @cache
 def _container(kind: type) -> type | None:
+    if kind is GradientList:
+        return list
     return dict if issubclass(kind, Mapping) else kind if issubclass(kind, list | tuple) else None
 
 

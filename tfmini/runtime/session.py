@@ -8,6 +8,7 @@ import numpy as np
 
 from tfmini.errors import ArgumentError, Error, FeedError, GraphError, RunError
 from tfmini.graph import Graph, Node, Variable, as_node, get_default_graph, topological_order
+from tfmini.graph.mistakes import GradientList
 from tfmini.runtime.batches import run_batches
 from tfmini.runtime.cache import MOST_PROGRAMS
 from tfmini.runtime.feeds import checked_feeds
@@ -27,10 +28,11 @@ _NO_FEEDS: Mapping[Any, Any] = {}
 
 
 class Session:
-    """Runs a graph (by default the current one), and keeps the values of its variables from run to run.
+    """Runs a graph, and keeps the values of its variables from run to run. They take their initial ones on first use.
 
-    Variables take their initial values on first use. A run that repeats is compiled, to NumPy or to native code;
-    `tier` fixes the choice as "interpreter", "numpy" or "native", and `last_tier` says which did the latest run.
+    graph: by default the current one.
+    tier:  "interpreter", "numpy" or "native". With "auto", a run that repeats is compiled, first to NumPy and then to
+           native code.
     """
 
     def __init__(self, graph: Graph | None = None, tier: str = "auto") -> None:
@@ -55,6 +57,7 @@ class Session:
 
     @property
     def tier(self) -> str:
+        """How it runs: "auto", "interpreter", "numpy" or "native". It may be set at any time."""
         return self._runner.tier
 
     @tier.setter
@@ -67,6 +70,7 @@ class Session:
 
     @property
     def last_tier(self) -> str | None:
+        """The tier that did the latest run, or None before the first."""
         return self._runner.last_tier
 
     def close(self) -> None:
@@ -87,7 +91,7 @@ class Session:
         feeds = _NO_FEEDS if feed_dict is None else feed_dict
         with self._lock:
             try:
-                if (kind := type(fetches)) is list:
+                if (kind := type(fetches)) is list or kind is GradientList:
                     request = self._requests[list, *fetches, None, *feeds]
                 elif kind is dict:
                     request = self._requests[dict, tuple(fetches), *fetches.values(), None, *feeds]
@@ -107,10 +111,14 @@ class Session:
         feed_dict: Feeds = None,
         expected_steps: int = 0,
     ) -> list[Any]:
-        """One run for each mini-batch of `data`, without the cost of a Python loop.
+        """One run for each mini-batch, without the cost of a Python loop. Each fetch gives [epochs, batches, ...].
 
-        Each line of `order` lists the rows of one epoch. Gives, for each fetch, an array [epochs, batches, ...].
-        `expected_steps`, the length of the whole training, lets a long one start on the native tier.
+        fetches:        a list of nodes, whose shapes must not depend on the size of a batch.
+        data:           a dict from placeholders to arrays, with a row for each observation.
+        order:          a matrix of row numbers, with a line for each epoch.
+        batch_size:     the rows in a batch. An epoch's last batch may be shorter.
+        feed_dict:      feeds that are the same in every run.
+        expected_steps: the length of the whole training, which lets a long one start on the native tier.
         """
         with self._lock:
             feeds = {**data, **(feed_dict or {})}
@@ -216,6 +224,8 @@ class Session:
         except (KeyError, TypeError):  # `resolve` explains what cannot be hashed
             pass
         nodes, fed = [self.resolve(leaf) for leaf in leaves], [self.resolve(item) for item in feeds]
+        if len(set(fed)) < len(fed):
+            raise FeedError(f"{next(node for node in fed if fed.count(node) > 1)} is fed twice, under two keys")
         if len(self._requests) >= MOST_REQUESTS:  # forget the oldest that has not been compiled
             del self._requests[next(old for old, request in self._requests.items() if not request.programs)]
         request = self._requests[key] = Request(nodes, make_plan(nodes, fed), rebuilder(outline), self._runner)

@@ -15,7 +15,7 @@ from tfmini.graph.dtypes import float64
 from tfmini.layers.call import Call
 from tfmini.layers.model import Model
 from tfmini.ops import constant
-from tfmini.ops.activations import ACTIVATIONS
+from tfmini.ops.choosing import ACTIVATIONS
 from tfmini.train.encodings import OutputEncoding
 from tfmini.train.heads import PROBABILITIES, Head
 from tfmini.train.optimizer import Optimizer

@@ -9,10 +9,10 @@ from numpy import ndarray as Array
 from tfmini import ops
 from tfmini.autodiff.rewrites.terms import reapply
 from tfmini.graph import Node, op
-from tfmini.ops import summing
 from tfmini.ops.broadcasting import broadcast_like
 from tfmini.ops.corners import shift_for, weighted
 from tfmini.ops.entropies import residual
+from tfmini.ops.summing import row_sums
 
 
 def _curvature(grad: Node, slope: Node, z: Node) -> Node:
@@ -42,7 +42,7 @@ def precise_tanh(z: Array) -> Array:
 def log_exp_fraction(z: Array, *, axis: int) -> Array:
     """log(e^z / Σ e^z). Unlike with `log_softmax`, a logit of +∞ gives the others −∞, as the formula does."""
     shifted = z - shift_for.forward(np.max(z, axis, keepdims=True, initial=-np.inf))
-    return shifted - np.log(summing.total(np.exp(shifted), axis, True).astype(z.dtype))
+    return shifted - np.log(row_sums(np.exp(shifted), axis))
 
 
 class ShiftedSum(NamedTuple):

@@ -16,7 +16,7 @@ from tfmini.graph import Graph, Node, building_apart, topological_order
 from tfmini.io.chain import Chain, class_numbers
 from tfmini.layers.call import Call
 from tfmini.ops import placeholder, softmax
-from tfmini.ops.activations import ACTIVATIONS
+from tfmini.ops.choosing import ACTIVATIONS
 from tfmini.train.tables import only_count
 
 Index = int | str | None  # a unit counted from 1, a letter that stands for any, or None for all of a column

@@ -11,7 +11,7 @@ import numpy as np
 
 from tfmini import datasets
 from tfmini.errors import ArgumentError
-from tfmini.ops.activations import ACTIVATIONS
+from tfmini.ops.choosing import ACTIVATIONS
 from tfmini.train import SGD, Adagrad, Adam, Momentum, RMSProp
 from tfmini.train.scalers import KINDS
 
