@@ -9,6 +9,7 @@ import numpy as np
 
 from tfmini.draw.neuronview import shading
 from tfmini.draw.playground.data import MOST_CLASSES
+from tfmini.draw.playground.diagram import shortened
 from tfmini.draw.playground.maps import Maps
 from tfmini.draw.plots.canvas import Palette
 from tfmini.draw.scene import Arrow, Bounds, Box, Circle, Group, Item, Label, Scene
@@ -17,9 +18,9 @@ from tfmini.draw.themes import THEMES, Paint, blend
 
 SIDE = 330  # of the plot, whose upper left corner is (0, 0)
 PLOT = Bounds(0, 0, SIDE, SIDE)
-_LOSSES = Bounds(0, 0, SIDE, 92)
+_LOSSES = Bounds(0, 0, SIDE, 104)
 _MARGIN = 46  # for the numbers at the left
-_PARTS = (("training", "note", None), ("held out", "mark", (5.0, 3.0)))  # each with the role and the dash of its curve
+_PARTS = (("training", "note", None), ("held-out", "mark", (5.0, 3.0)))  # each with the role and the dash of its curve
 
 
 @cache
@@ -49,8 +50,8 @@ def plot_scene(maps: Maps, features: Sequence[str], target: str) -> Scene:
         for tick, words in ticks(low, high):
             along = SIDE * (tick - low) / (high - low)
             items.append(_words(words, -6, SIDE - along, -1) if axis else _words(words, along, SIDE + 12))
-    items.append(_words(f"{_short(names[0], 40)} →", SIDE, SIDE + 30, -1))
-    items += [_words(f"↑ {_short(name, 40)}", 0, -12, 1) for name in names[1:]]
+    items.append(_words(f"{shortened(names[0], 40)} →", SIDE, SIDE + 30, -1))
+    items += [_words(f"↑ {shortened(name, 40)}", 0, -12, 1) for name in names[1:]]
 
     radius = point_radius(maps)
     for (x, y), value, is_held_out in zip(SIDE * maps.points, maps.targets, maps.are_held_out, strict=True):
@@ -80,10 +81,10 @@ def _legend(maps: Maps, target: str) -> Group:
     """Its entries run on in lines under the plot."""
     entries: list[tuple[Item, str]] = []
     if maps.classes is not None:
-        entries += [(_point(maps, 0, 0, at, False, 5), _short(str(one), 18)) for at, one in enumerate(maps.classes)]
+        entries += [(_point(maps, 0, 0, at, False, 5), shortened(str(one), 18)) for at, one in enumerate(maps.classes)]
     elif not maps.is_curve:
         ends = maps.targets.min(), maps.targets.max()
-        entries += [(_point(maps, 0, 0, end, False, 5), f"{_short(target, 12)} = {number(end)}") for end in ends]
+        entries += [(_point(maps, 0, 0, end, False, 5), f"{shortened(target, 12)} = {number(end)}") for end in ends]
     if maps.are_held_out.any():
         middle = 0 if maps.classes is not None else (maps.targets.min() + maps.targets.max()) / 2
         entries.append((_point(maps, 0, 0, middle, True, 5), "held out"))
@@ -127,7 +128,7 @@ def losses_scene(measurements: Sequence[Sequence[float]], scores: Sequence[dict[
         points = np.column_stack([width * epochs / last, height * (high - own) / (high - low)]).tolist()
         items.append(Arrow([points[0], *points], role, 1.8, head=0, dash=dash))
         y = 19 * (at - len(scores)) + 2
-        right = f",  {latest['accuracy']:.0%} right" if "accuracy" in latest else ""
+        right = f",  {int(100 * latest['accuracy'] + 1e-6)}% right" if "accuracy" in latest else ""
         said.append(f"{name} loss {number(latest['loss'])}{right}")
         items += [Arrow([(0, y), (22, y)], role, 1.8, head=0, dash=dash), _words(said[-1], 28, y, 1, 14, role)]
     return Scene("The losses", "; ".join(said), items, canvas=Bounds(-_MARGIN, -46, width + 8, height + 20))
@@ -146,8 +147,3 @@ def _words(words: str, x: float, y: float, side: int = 0, size: float = 13, role
     """Text that stands left of (x, y) for a `side` of −1, around it for 0, and right of it for 1."""
     text = typeset(Name(words), size=size)
     return Label(x + side * text.width / 2, y, text, role, "left" if side > 0 else "centre")
-
-
-def _short(name: str, most: int) -> str:
-    name = " ".join(name.split())
-    return name if len(name) <= most else name[: most - 1] + "…"

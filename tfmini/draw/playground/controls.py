@@ -19,8 +19,8 @@ def _plain(names: Iterable[str]) -> Options:
 # name: (group, label, options)
 _CONTROLS: dict[str, tuple[str, str, Options]] = {
     "data": ("Data", "Data", _plain(DATASETS)),
-    "n": ("Data", "Points", {"none": "usual"} | _numbers(20, 50, 100, 200, 500, 1000)),
-    "noise": ("Data", "Noise", {"none": "usual"} | _numbers(0, 0.02, 0.05, 0.1, 0.2, 0.5, 1)),
+    "n": ("Data", "Points", _numbers(20, 30, 50, 100, 150, 200, 300, 500, 1000)),
+    "noise": ("Data", "Noise", _numbers(0, 0.03, 0.05, 0.1, 0.2, 0.5, 1)),
     "validation_split": ("Data", "Held out", {"0": "none", "0.1": "10%", "0.25": "25%", "0.5": "50%"}),
     "scale": ("Data", "Scaling", {"none": "none", "standard": "standard", "unit": "0 to 1", "symmetric": "−1 to 1"}),
     "activation": ("Network", "Activation", _plain(["relu", "tanh", "sigmoid", "leaky_relu", "elu", "gelu", "linear"])),

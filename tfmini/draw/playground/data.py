@@ -1,5 +1,6 @@
 """The rows that a playground learns from: the user's own, or some of `tf.datasets`."""
 
+import inspect
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -50,12 +51,17 @@ class Data:
         return tuple(sorted(np.argsort(-np.square(X.T @ y).sum(1).round(9), kind="stable")[:2].tolist()))
 
 
+def with_usual_size(settings: Settings) -> Settings:
+    """`n` and `noise` as the data set has them, unless they are given."""
+    usual = inspect.signature(DATASETS[settings.data]).parameters
+    return settings.changed({name: usual[name].default for name in ("n", "noise") if getattr(settings, name) is None})
+
+
 def made_data(settings: Settings) -> Data:
     """One of `tf.datasets`."""
     make = DATASETS[settings.data]
-    given = {name: value for name in ("n", "noise") if (value := getattr(settings, name)) is not None}
-    X, y = make(**given)
-    call = f"tf.datasets.{make.__name__}({', '.join(f'{name}={value}' for name, value in given.items())})"
+    X, y = make(settings.n, settings.noise)
+    call = f"tf.datasets.{make.__name__}(n={settings.n}, noise={settings.noise})"
     return Data(X, y if y.dtype.kind == "i" else y[:, None], call=call)
 
 
@@ -110,8 +116,9 @@ def _as_labels(column: Array, network: Network | None, is_categorical: bool) -> 
         head = network.heads[0]
         is_yes_or_no = head.kind == "sigmoid" and count <= 2 and are_whole
         return column if network.classes is not None or head.units > 1 or is_yes_or_no else None
-    # Whole numbers that seldom repeat, such as prices, are quantities.
-    repeat = count == 2 or count <= min(10, len(column) / 3)
+    # Whole numbers are quantities, such as prices, if they seldom repeat, or are many and do not count from 0.
+    counts_from_zero = (column.min(), column.max()) == (0, count - 1)
+    repeat = count == 2 or count <= min(MOST_CLASSES if counts_from_zero else 10, len(column) / 2)
     return column if is_categorical or (are_whole and repeat) else None
 
 

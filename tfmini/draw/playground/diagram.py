@@ -1,5 +1,7 @@
 """The lecture's neuron diagram, taken apart into what stays and what training changes."""
 
+import textwrap
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -10,13 +12,15 @@ from tfmini.draw.neuronview import neurons
 from tfmini.draw.neuronview.diagram import BIAS, Edge, Unit
 from tfmini.draw.neuronview.wiring import Wiring, read_wiring
 from tfmini.draw.playground.script import Edit
-from tfmini.draw.scene import Arrow, Circle, Group, Item, Scene, leaves
+from tfmini.draw.scene import Arrow, Circle, Group, Item, Label, Leaf, Polygon, Scene, leaves
+from tfmini.draw.text import Name, typeset
 from tfmini.errors import ArgumentError, GraphError
 from tfmini.network import Network
 
 MOST_DRAWN = 16  # units in a layer; a wider one is folded
 MOST_PARAMETERS = 200_000
-HALF_STRENGTH = 2  # the weight whose edge has half of the full width
+HALF_STRENGTH = 1.5  # the weight whose edge has half of the full width
+_STUB = 28  # the length of the arrows into the inputs and out of the outputs
 _SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 
 
@@ -59,25 +63,24 @@ class LiveDiagram:
         if network.classes is not None:
             chance = "P({})" if network.heads[0].kind in ("sigmoid", "softmax") else "{}"
             self.outputs = [chance.format(label) for label in network.classes[-outputs:]]
-        figure = self._drawn(weights="lines", features=self.features, classes=self.outputs)
-        self.diagram = _diagram_of(figure)
+        figure = self.drawn(weights="lines", features=[], classes=[])
+        self.diagram = diagram_of(figure)
 
-        self.circles: list[Circle] = []
-        self.arrows: list[Arrow] = []
+        self.circles: dict[Unit, Circle] = {}
+        arrows: dict[Edge, Arrow] = {}
         backdrop: list[Item] = []
-        parts = [item for item in figure.scene.items if not (isinstance(item, Group) and item.name == "legend")]
-        for item in leaves(parts):
+        for item in _narrowed(figure.scene):
             key: Any = item.key
             if isinstance(item, Circle) and key.place != BIAS:
-                self.circles.append(item)
+                self.circles[key] = item
             elif isinstance(item, Arrow) and key and isinstance(key[1], Unit) and key[1].column in self.diagram.dense:
-                self.arrows.append(item)
-            else:
+                arrows[key] = item
+            elif not isinstance(item, Label) or str(item.text) == "⋮":
                 backdrop.append(item)
-        self.arrows.sort(key=lambda arrow: (arrow.ends[1], arrow.ends[0].place == BIAS, arrow.ends[0]))  # type: ignore[attr-defined]
-        self.units: list[Unit] = [circle.key for circle in self.circles]  # type: ignore[misc]
-        self.edges: list[Edge] = [arrow.key for arrow in self.arrows]  # type: ignore[misc]
-        whole = Group(parts).bounds.grown(4)
+        self.arrows = {edge: arrows[edge] for at in self.diagram.dense for edge in self.diagram.edges(at)}
+        self.units, self.edges = list(self.circles), list(self.arrows)
+        backdrop += self._end_names()
+        whole = Group([*backdrop, *self.circles.values()]).bounds
         self.backdrop = Scene(figure.scene.title, figure.scene.description, backdrop, canvas=whole)
 
         # Where each edge's weight lies, among all of the network's numbers in a row.
@@ -86,8 +89,17 @@ class LiveDiagram:
         places = [self._variable_and_place(edge) for edge in self.edges]
         self._places = [starts[node] + np.ravel_multi_index(place, node.shape) for node, place in places]
 
-    def _drawn(self, **options: Any) -> Figure:
+    def drawn(self, **options: Any) -> Figure:
         return neurons(self.network, max_units=MOST_DRAWN, bias=True, style="layers", **options)
+
+    def _end_names(self) -> Iterator[Label]:
+        """A large diagram is shown small, so its names are larger."""
+        whole = Group([*self.circles.values()]).bounds
+        size = round(max(16, whole.height / 27, whole.width / 40))
+        for unit, circle in self.circles.items():
+            if side := {0: -1, self.diagram.last: 1}.get(unit.column):
+                text = typeset(Name(textwrap.fill(shortened(self.name(unit), 26), 14)), size=size)
+                yield Label(circle.x + side * (circle.radius + _STUB + 6 + text.width / 2), circle.y, text)
 
     def _variable_and_place(self, edge: Edge) -> tuple[Any, tuple[int, ...]]:
         source, target = edge
@@ -114,24 +126,26 @@ class LiveDiagram:
             return (self.outputs if unit.column else self.features)[unit.place]
         return f"unit {unit.place + 1} of hidden layer {unit.column}"
 
-    def passes(self, row: Array, target: Any) -> dict[str, Any]:
-        """The numbers of one row on its way forward, and with a target, on its way back."""
-        back = {} if target is None else {"target": target, "gradients": True}
-        diagram = _diagram_of(self._drawn(inputs=row, weights="lines", **back))
-        columns = diagram.columns
 
-        def of_units(field: str) -> list[float | None]:
-            arrays = [getattr(column, field) for column in columns]
-            return [None if arrays[at] is None else float(arrays[at][place]) for at, place in self.units]
+def _narrowed(scene: Scene) -> list[Leaf]:
+    """The scene without its legend, and with its columns closer together, since it shares the screen with the plot."""
+    items = list(leaves(item for item in scene.items if not (isinstance(item, Group) and item.name == "legend")))
+    sides = sorted({x for item in items if isinstance(item, Circle) for x in (item.bounds.left, item.bounds.right)})
+    lengths = np.diff(sides)
+    lengths[1::2] = np.minimum(lengths[1::2], 50 + 0.4 * lengths[1::2])
+    stub = sides[0] - min(item.bounds.left for item in items if isinstance(item, Arrow))
+    old, new = [sides[0] - stub, *sides, sides[-1] + stub], np.cumsum([0, _STUB, *lengths, _STUB])
+    for item in items:
+        if isinstance(item, Arrow | Polygon):
+            item.points = [(float(np.interp(x, old, new)), y) for x, y in item.points]
+        else:
+            item.x = float(np.interp(item.x, old, new))
+    return items
 
-        for column in (columns[0], columns[-1]):  # as the first layer gets them, and as the user does
-            column.values = column.passed_on
-        numbers: dict[str, Any] = {"z": of_units("net_inputs"), "a": of_units("values")}
-        numbers["outputs"] = columns[-1].values.tolist()
-        if back:
-            gradients = [columns[to.column].gradients[diagram.row(at, to.column), to.place] for at, to in self.edges]
-            numbers |= {"cost": diagram.cost, "deltas": of_units("deltas"), "gradients": list(map(float, gradients))}
-        return numbers
+
+def shortened(name: str, most: int) -> str:
+    name = " ".join(name.split())
+    return name if len(name) <= most else name[: most - 1] + "…"
 
 
 def strengths(weights: Array) -> Array:
@@ -139,5 +153,5 @@ def strengths(weights: Array) -> Array:
     return weights / (abs(weights) + HALF_STRENGTH)
 
 
-def _diagram_of(figure: Figure) -> Any:
+def diagram_of(figure: Figure) -> Any:
     return figure.view.diagram  # type: ignore[attr-defined]

@@ -19,7 +19,7 @@ from tfmini.runtime import Session
 
 ZERO = 32  # the middle of the signed scale
 FIRST_CLASS = 2 * ZERO + 1
-PALE = 0.42  # the strongest colour behind the points
+PALE = 0.36  # the strongest colour behind the points
 MOST_POINTS = 1000  # that are drawn
 _CURVE_POINTS, _CONTOURS = 128, 9
 
@@ -179,8 +179,13 @@ def borders(scores: Array) -> Array:
         cells += [(y + 1) * (columns + 1) + x + 1, (y + 1 - across) * (columns + 1) + x + 1 - down]
         crossings += [places, places]
     cell, places = np.concatenate(cells), np.vstack(crossings)
-    middles = np.column_stack([np.bincount(cell, one)[cell] for one in places.T]) / np.bincount(cell)[cell, None]
-    return np.hstack([places, middles])
+    counts = np.bincount(cell)[cell]
+    middles = np.column_stack([np.bincount(cell, one)[cell] for one in places.T]) / counts[:, None]
+    # Two crossings are joined by one line. Where more classes meet, each crossing goes to the middle of them all.
+    last = np.zeros((rows + 1) * (columns + 1), int)
+    last[cell] = np.arange(len(cell))
+    ends = np.where(counts[:, None] == 2, places[last[cell]], middles)
+    return np.hstack([places, ends])[(ends != places).any(1)]
 
 
 def _upright_borders(winners: Array) -> Array:

@@ -11,13 +11,13 @@ from numpy import ndarray as Array
 
 from tfmini.draw.figure import Figure
 from tfmini.draw.neuronview import shading
-from tfmini.draw.neuronview.targets import select
 from tfmini.draw.playground.charts import PLOT, SIDE, losses_scene, palette_of, plot_scene, point_radius
 from tfmini.draw.playground.diagram import LiveDiagram, strengths
 from tfmini.draw.playground.maps import ZERO, Maps
 from tfmini.draw.playground.run import Run
 from tfmini.draw.scene import Arrow, Bounds, Circle, Group, Image, Item, Scene
 from tfmini.draw.writers.svg import to_svg
+from tfmini.errors import ArgumentError
 
 _ROLES = ("input", "neuron", "output", "positive", "negative", "gradient", "mark", "edge")  # that the view paints in
 
@@ -39,12 +39,12 @@ class Picture:
         units = [
             {"x": one.x, "y": one.y, "radius": one.radius, "column": unit.column, "name": diagram.name(unit)}
             | {"ring": theme[f"{one.role} ring"].stroke}
-            for one, unit in zip(diagram.circles, diagram.units, strict=True)
+            for unit, one in diagram.circles.items()
         ]
         edges = [
             {"points": arrow.points, "column": to.column, "name": f"{diagram.name(at)} → {diagram.name(to)}"}
             | {"to": diagram.units.index(to)}
-            for arrow, (at, to) in zip(diagram.arrows, diagram.edges, strict=True)
+            for (at, to), arrow in diagram.arrows.items()
         ]
         return {
             "colours": {role: theme[role].fill or theme[role].stroke for role in _ROLES}
@@ -80,12 +80,12 @@ class Picture:
         page = colours[ZERO]
 
         neurons: list[Item] = []
-        for circle, levels in zip(self.diagram.circles, snapshot.units, strict=True):
+        for circle, levels in zip(self.diagram.circles.values(), snapshot.units, strict=True):
             neurons.append(_image(_round(_enlarged(colours[levels], 64), page), circle.bounds))
-        for arrow, strength in zip(self.diagram.arrows, strengths(self.diagram.weights()), strict=True):
+        for arrow, strength in zip(self.diagram.arrows.values(), strengths(self.diagram.weights()), strict=True):
             neurons.append(shading.weigh(replace(arrow), strength, 1))
         neurons += deepcopy(self.diagram.backdrop.items)
-        neurons += [replace(one, role=f"{one.role} ring", text=None, line=4) for one in self.diagram.circles]
+        neurons += [replace(one, role=f"{one.role} ring", text=None, line=4) for one in self.diagram.circles.values()]
 
         role = "positive" if self.maps.is_curve else "note"
         lines = [Arrow([(a, b), (c, d)], role, self._line, head=0) for a, b, c, d in (SIDE * snapshot.lines).tolist()]
@@ -100,7 +100,7 @@ class Picture:
 
         words = f"{self.diagram.backdrop.description} After {self.run.epochs:.4g} epochs: {chart.description}."
         scene = Scene(f"{self.diagram.backdrop.title} in the playground", words, [left, right])
-        return Figure(_Finished(scene, self.diagram), palette.theme, spread=1)
+        return Figure(_Finished(scene), palette.theme, spread=1)
 
 
 @dataclass
@@ -108,13 +108,12 @@ class _Finished:
     """The view of a scene that is already laid out."""
 
     finished: Scene
-    diagram: LiveDiagram
 
     def scene(self, spread: float) -> Scene:
         return deepcopy(self.finished)
 
     def select(self, target: object) -> Iterable[Hashable]:
-        return select(self.diagram.diagram, target)
+        raise ArgumentError("this figure takes captions, but no marks; mark tf.draw.neurons(network) instead")
 
 
 def _packed(array: Array) -> dict[str, Any]:

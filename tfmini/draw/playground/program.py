@@ -1,7 +1,5 @@
 """The playground itself. It knows no host: a view sends it messages, and paints what it answers."""
 
-import math
-import time
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, Self
@@ -11,9 +9,11 @@ import numpy as np
 from tfmini.draw.figure import Figure
 from tfmini.draw.neuronview import neurons
 from tfmini.draw.playground.controls import controls
-from tfmini.draw.playground.data import Data, made_data, read_data
-from tfmini.draw.playground.diagram import strengths, wiring_of
+from tfmini.draw.playground.data import Data, made_data, read_data, with_usual_size
+from tfmini.draw.playground.diagram import wiring_of
+from tfmini.draw.playground.pace import Pace
 from tfmini.draw.playground.picture import Picture
+from tfmini.draw.playground.point import numbers_of, row_and_target
 from tfmini.draw.playground.run import Run
 from tfmini.draw.playground.script import Edit, file_of, network_in
 from tfmini.draw.playground.settings import (
@@ -27,7 +27,6 @@ from tfmini.draw.playground.settings import (
     from_query,
     to_query,
 )
-from tfmini.draw.text import number
 from tfmini.errors import ArgumentError, DataError, Error
 from tfmini.network import Network
 
@@ -50,7 +49,7 @@ class Playground:
         self._own_words = _own_words(data, network)
         self.settings = _usual_settings(data, network, settings)
         self._version = 0  # of all that a view keeps from frame to frame
-        self._seconds_a_step, self._notice = 1e-3, ""
+        self._notice = ""
         self._change(self._checked(settings), starts_again=True)
 
     # What the widget offers in Python, and the view through its messages.
@@ -64,9 +63,9 @@ class Playground:
         self._notice_changes()
         return self.run.code
 
-    def figure(self, look: str = "lecture") -> Figure:
+    def figure(self, look: str | None = None) -> Figure:
         self._notice_changes()
-        return self.picture.figure(look if self.settings.theme == "auto" else self.settings.theme)
+        return self.picture.figure(self._look(look))
 
     def still(self) -> str:
         return self.figure().svg
@@ -80,6 +79,7 @@ class Playground:
         self.run.train(steps, self.settings)
 
     def reset(self) -> None:
+        self._notice_changes()
         self.run.reset()
 
     def edit(self, edit: Edit) -> None:
@@ -122,8 +122,10 @@ class Playground:
         """If the settings do not suit the data, nothing changes."""
         if not starts_again:
             data = self.run.data
+        elif self._own_data and settings.data == OWN:
+            data = self._own_data
         else:
-            data = self._own_data if settings.data == OWN and self._own_data else made_data(settings)
+            data = made_data(settings := with_usual_size(settings))
         columns, width = settings.columns or data.telling_columns, data.X.shape[1]
         if len(set(columns)) != min(2, width) or max(columns) >= width:
             raise ArgumentError(f"columns must be {min(2, width)} different ones of 0 to {width - 1}, not {columns}")
@@ -133,8 +135,8 @@ class Playground:
         if starts_again:
             if self._own_network and hasattr(self, "run"):
                 Run.places_for(data, settings)  # which may refuse, and must do so before the run is lost
-                self.run.reset()
-            self.run = Run(data, settings, self._own_network)
+                self.reset()
+            self.run, self._pace = Run(data, settings, self._own_network), Pace()
         if starts_again or settings.differences(self.settings) & {"columns", "output_shown"}:
             self._lay_out(settings)
         self.settings = settings
@@ -152,25 +154,24 @@ class Playground:
     def answer(self, message: Mapping[str, Any]) -> dict[str, Any]:
         """Do what a view asks, and tell it how things then stand. Both are plain JSON.
 
-        do:    "show", "set" (settings), "train" (steps or epochs, seconds), "reset", "edit" (edge, value) or
-               "export" (what)
+        do:    "show", "set" (settings), "reset", "edit" (edge, value), "export" (what), or "train": an epoch, or
+               some steps, or as many of those as fit into some seconds
         look:  the theme that suits the view's surroundings
         has:   the `key` of the layout that the view has; the answer brings a new one if that is out of date
+        query: the settings that the view shows; the answer brings new controls if those are out of date
         point: the point to send through the network: {"index": among those drawn} or {"place": [x, y] in the plot}
         """
-        look = message.get("look") if self.settings.theme == "auto" else self.settings.theme
         reply: dict[str, Any] = {}
         self._notice_changes()
         try:
-            reply |= self._act(message, look if look in LOOKS else "lecture")
+            reply |= self._act(message)
+            if message.get("point") and self._is_current(message):
+                reply["point"] = numbers_of(self.picture, message["point"])
         except Error as error:
             reply["error"] = str(error)
-        look = message.get("look") if self.settings.theme == "auto" else self.settings.theme
-        look = look if look in LOOKS else "lecture"
+        look = self._look(message.get("look"))
         if (key := f"{self._version} {look}") != message.get("has"):
             reply["layout"] = self.picture.layout(look) | {"key": key, "look": look, "version": self._version}
-        if message.get("point") and self._is_current(message):
-            reply["point"] = self._passes(message["point"])
         if message.get("query") != (query := self.query):
             reply |= {"query": query, "controls": self._controls()}
         if self._notice:
@@ -179,34 +180,28 @@ class Playground:
         status = {"epochs": run.epochs, "steps": run.steps, "diverged": bool(run.divergence), "warning": self.warning}
         return reply | status | {"frame": self.picture.frame(look)}
 
+    def _look(self, surroundings: str | None) -> str:
+        return self.settings.theme if self.settings.theme in LOOKS else surroundings or "lecture"
+
     def _is_current(self, message: Mapping[str, Any]) -> bool:
         """Whether the view's edges and points are still those of the picture."""
         return str(message.get("has")).split()[0] == str(self._version)
 
-    def _act(self, message: Mapping[str, Any], look: str) -> dict[str, Any]:
+    def _act(self, message: Mapping[str, Any]) -> dict[str, Any]:
         match message.get("do"):
             case "set":
                 self.set(**message["settings"])
+            case "train" if "seconds" in message:
+                self._pace.take(message["steps"], message["seconds"], self.train)
             case "train":
-                self._train_for_a_frame(message)
+                self.train(message.get("steps") or self.run.steps_in_an_epoch(self.settings))
             case "reset":
                 self.reset()
             case "edit" if self._is_current(message):
                 self.edit(self.picture.diagram.edit(message["edge"], message["value"]))
             case "export":
-                return {"file": self._export(message, look)}
+                return {"file": self._export(message, self._look(message.get("look")))}
         return {}
-
-    def _train_for_a_frame(self, message: Mapping[str, Any]) -> None:
-        """The clock decides only how many steps a frame takes. The network never depends on that."""
-        steps = message.get("steps") or self.run.steps_in_an_epoch(self.settings)
-        if "seconds" in message:
-            steps = max(1, min(steps, int(message["seconds"] / self._seconds_a_step)))
-        start = time.perf_counter()
-        self.run.train(steps, self.settings)
-        # A first step also compiles, so one slow frame counts for little.
-        taken = max(1e-6, (time.perf_counter() - start) / steps)
-        self._seconds_a_step = min(2 * self._seconds_a_step, (self._seconds_a_step + taken) / 2)
 
     def _export(self, message: Mapping[str, Any], look: str) -> dict[str, str]:
         match message["what"]:
@@ -215,32 +210,10 @@ class Playground:
             case "network":
                 return {"name": "network.npz", "type": "application/octet-stream", "base64": file_of(self.network)}
             case "worked" if message.get("point") and self._is_current(message):
-                row, target = self._row_and_target(message["point"])
+                row, target = row_and_target(self.picture, message["point"])
                 figure = neurons(self.network, inputs=row, target=target, gradients=target is not None, theme=look)
                 return {"name": "worked.svg", "type": "image/svg+xml", "text": figure.svg}
         return {"name": "playground.svg", "type": "image/svg+xml", "text": self.figure(look).svg}
-
-    def _row_and_target(self, point: Mapping[str, Any]) -> tuple[Any, Any]:
-        maps, data = self.picture.maps, self.run.data
-        if "place" in point:
-            return maps.rows_at(np.array([point["place"]], float))[0], None
-        row = maps.rows[point["index"]]
-        return data.X[row], data.y[row].tolist()
-
-    def _passes(self, point: Mapping[str, Any]) -> dict[str, Any]:
-        """One point's numbers, forward and back, as the view writes them."""
-        diagram, (row, target) = self.picture.diagram, self._row_and_target(point)
-        numbers = diagram.passes(row, target)
-
-        def listed(names: Any, values: Any) -> str:
-            pairs = [f"{name} = {number(value)}" for name, value in zip(names, values, strict=True)]
-            return ",  ".join(pairs[:10]) + ", …" * (len(pairs) > 10)
-
-        facts = {"Input": listed(diagram.features, row), "Output": listed(diagram.outputs, numbers.pop("outputs"))}
-        if target is not None:
-            facts["Target"] = ", ".join(map(number, target)) if isinstance(target, list) else str(target)
-            facts["Loss"] = f"J = {number(numbers.pop('cost'))}"
-        return {"facts": facts} | {name: _written(values) for name, values in numbers.items()}
 
     @property
     def warning(self) -> str:
@@ -259,10 +232,10 @@ class Playground:
     @property
     def query(self) -> str:
         """The settings, for a URL."""
-        left_out = {*self._fixed(self.settings), *(["columns"] if self.run.data.X.shape[1] < 3 else [])}
-        usual = {"n": "none", "noise": "none", "output_shown": "0"} if self.settings.data != OWN else {}
-        texts = self.settings.texts().items()
-        return to_query({name: text for name, text in texts if name not in left_out and usual.get(name) != text})
+        left_out = {*self._fixed(self.settings)}
+        left_out |= {"columns"} if self.run.data.X.shape[1] < 3 else set()
+        left_out |= set() if self.settings.output_shown else {"output_shown"}
+        return to_query({name: text for name, text in self.settings.texts().items() if name not in left_out})
 
     def contents(self) -> dict[str, Any]:
         """The settings, the user's data and the user's network as it is now, as plain JSON."""
@@ -332,14 +305,3 @@ def _by_name(setting: str, given: Any, names: list[str]) -> Any:
                 raise ArgumentError.unknown("column", one, names)
         return [names.index(one) if isinstance(one, str) else one for one in given]
     return names.index(given) if given in names and not given.isdigit() else given
-
-
-def _written(values: list[float | None]) -> dict[str, list[Any]]:
-    """Numbers as text, each with the strength of its colour: from −1 to 1, with a usual one at ½."""
-    known = np.nan_to_num(np.array(values, float))
-    usual = math.sqrt(np.mean(np.square(known.clip(-1e100, 1e100)))) or 1
-    return {
-        "texts": ["" if value is None else number(value) for value in values],
-        "short": ["" if value is None else number(value, 2 if not 0 < abs(value) < 0.01 else 1) for value in values],
-        "strengths": strengths(2 * known.clip(-1e100, 1e100) / usual).round(3).tolist(),
-    }

@@ -57,7 +57,9 @@ class Run:
     def notice_changes(self) -> bool:
         """If other code has trained or changed the network, the record begins again from how it is now."""
         if has_changed := self._state() != self._known_state:
-            self._begin(deepcopy(self.network))
+            now = deepcopy(self.network)
+            self._first = self._first if self._arguments else now  # a reset must not undo the user's own work
+            self._begin(now)
         return has_changed
 
     def steps_in_an_epoch(self, settings: Settings) -> int:

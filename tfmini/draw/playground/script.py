@@ -71,6 +71,7 @@ class Script:
         events = [event.source() for event in self.events]
         if isinstance(self.start, Network):
             imports, start = ["import base64", "import pathlib", "import tempfile", ""], _loading(self.start)
+            start += "\nown = net.progress" * any("own." in event for event in events)
         else:
             imports, start = [], _building(self.start, data)
             if not any(isinstance(event, Fit) for event in self.events):
@@ -119,8 +120,7 @@ with tempfile.TemporaryDirectory() as folder:
     path = pathlib.Path(folder, "start.npz")
     path.write_bytes(base64.b64decode(start))
     net = tf.load(path)
-net.tier = "numpy"  # another tier would round differently
-own = net.progress'''
+net.tier = "numpy"  # another tier would round differently'''
 
 
 def _data(data: Data) -> str:

@@ -4,7 +4,6 @@ import json
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -36,7 +35,7 @@ class PlaygroundWidget(anywidget.AnyWidget):
 
     def __init__(self, program: Playground) -> None:
         super().__init__(_modules={path.name: path.read_text(encoding="utf-8") for path in WEB.glob("*.js")})
-        self.program, self._turn = program, _turn_with_cells()
+        self.program = program
         self._replace_still: Callable[[str], None] | None = None
         self.on_msg(self._receive)
 
@@ -103,21 +102,23 @@ class PlaygroundWidget(anywidget.AnyWidget):
     @contextmanager
     def _showing(self) -> Iterator[None]:
         """Bring the views and the still up to date after a change from Python."""
-        with self._turn:
+        with _cells.lock:
             yield
             self.send({"changed": True})
             self._renew_still()
 
     def _receive(self, _widget: Any, content: dict[str, Any], _buffers: Any) -> None:
-        with self._turn:
-            if content.get("resting"):
+        with _cells.lock:
+            self.send({"id": content["id"]} | ({"busy": True} if _cells.are_busy else self._answer(content["message"])))
+
+    def _answer(self, message: dict[str, Any]) -> dict[str, str]:
+        try:
+            if message["do"] == "rest":
                 self._renew_still()
-                return
-            try:
-                reply = {"reply": json.dumps(self.program.answer(content["message"]))}
-            except Exception as error:  # a kernel would only log it, and the view would wait for ever
-                reply = {"failure": f"{type(error).__name__}: {error}"}
-            self.send({"id": content["id"], **reply})
+                return {"reply": "{}"}
+            return {"reply": json.dumps(self.program.answer(message))}
+        except Exception as error:  # a kernel would only log it, and the view would wait for ever
+            return {"failure": f"{type(error).__name__}: {error}"}
 
     def _still(self) -> str:
         figure = self.figure
@@ -134,23 +135,24 @@ class PlaygroundWidget(anywidget.AnyWidget):
         return f"<Playground of {self.network!r}>"
 
 
-@cache
-def _turn_with_cells() -> "threading.RLock":
-    """A lock that each cell holds, as it may use the network. JupyterLab's messages come on another thread."""
-    turn = threading.RLock()
-    if shell := get_ipython():
-        held: list[None] = []
+class _Cells:
+    """Whether a cell is running. It may use the network, and JupyterLab's messages come on another thread."""
 
-        def take(*_: Any) -> None:
-            turn.acquire()
-            held.append(None)
+    def __init__(self) -> None:
+        self.lock = threading.RLock()  # held for each message, so that a cell starts between two
+        self._thread: threading.Thread | None = None
+        if shell := get_ipython():
+            self._thread = threading.main_thread() if threading.current_thread() is threading.main_thread() else None
+            shell.events.register("pre_run_cell", lambda _: self._note(threading.current_thread()))
+            shell.events.register("post_run_cell", lambda _: self._note(None))
 
-        def give(*_: Any) -> None:
-            if held:
-                held.pop()
-                turn.release()
+    def _note(self, thread: threading.Thread | None) -> None:
+        with self.lock:
+            self._thread = thread
 
-        shell.events.register("pre_run_cell", take)
-        shell.events.register("post_run_cell", give)
-        take()  # for the cell that is running
-    return turn
+    @property
+    def are_busy(self) -> bool:
+        return self._thread not in (None, threading.current_thread())
+
+
+_cells = _Cells()

@@ -17,7 +17,10 @@ export class Diagram {
       const number = html("span");
       const element = html("div", { class: "tfp-unit", title: unit.name }, map, number);
       element.style.setProperty("--ring", unit.ring);
-      element.onclick = (event) => (event.stopPropagation(), onUnit(at));
+      element.onclick = (event) => {
+        event.stopPropagation();
+        onUnit(at);
+      };
       cover(element, backdrop, unit.x - unit.radius, unit.y - unit.radius, 2 * unit.radius, 2 * unit.radius);
       return { ...unit, element, map, number };
     });
@@ -71,6 +74,7 @@ export class Diagram {
   /** `pass` is null, or a point's numbers with their direction and how many columns they have reached. */
   paint(frame, pass) {
     const isReached = (column) => pass && (pass.isBack ? this.last - column : column) < pass.reached;
+    this.element.dataset.hasNumbers = Boolean(pass);
     const maps = numbersOf(frame.units);
     const [, rows, columns] = frame.units.shape;
     this.units.forEach((unit, at) => {
@@ -80,6 +84,7 @@ export class Diagram {
       unit.number.textContent = numbers ? numbers.short[at] : "";
       unit.element.dataset.shows = isDelta ? "delta" : numbers ? "value" : "map";
       if (numbers) {
+        unit.element.style.setProperty("--length", Math.max(4, numbers.short[at].length));
         unit.element.style.setProperty("--sign", this.colourOf(numbers.strengths[at]));
         unit.element.style.setProperty("--strength", `${Math.round(55 * Math.abs(numbers.strengths[at]))}%`);
       }

@@ -12,9 +12,10 @@ export class Inspector {
     this.hint = html("p", { class: "tfp-hint" }, HINT);
 
     this.forward = button("Forward: a", () => actions.direct(false));
-    this.back = button("Back: δ and ∂J/∂w", () => actions.direct(true));
+    this.back = button("Back: δ = ∂J/∂z", () => actions.direct(true));
     this.facts = html("dl", { "aria-live": "polite" });
-    const buttons = [this.forward, this.back, button("Worked figure", actions.worked), close("point", actions.dropPoint)];
+    this.key = html("span", { class: "tfp-hint" });
+    const buttons = [this.forward, this.back, button("Worked figure", actions.worked), this.key, close("point", actions.dropPoint)];
     this.point = html("div", { class: "tfp-point" }, html("div", { class: "tfp-row" }, ...buttons), this.facts);
 
     const edit = ({ target }) => Number.isFinite(target.valueAsNumber) && actions.edit(target.valueAsNumber);
@@ -41,14 +42,16 @@ export class Inspector {
   showPoint(pass, unit) {
     this.forward.setAttribute("aria-pressed", !pass.isBack);
     this.back.setAttribute("aria-pressed", pass.isBack);
+    this.key.textContent = pass.isBack ? "Edges show ∂J/∂w. Click a unit for more." : "Click a unit for its z.";
     this.back.disabled = !pass.deltas;
     const facts = Object.entries(pass.facts);
     if (unit) {
       const [at, name] = unit;
-      const numbers = [["z", pass.z], ["a", pass.a], ["δ = ∂J/∂z", pass.deltas]].filter(([, all]) => all?.texts[at]);
+      const numbers = [["z", pass.z], ["a", pass.a], ["δ", pass.deltas]].filter(([, all]) => all?.texts[at]);
       facts.push([name, numbers.map(([symbol, all]) => `${symbol} = ${all.texts[at]}`).join(",  ")]);
     }
-    if (this.said === (this.said = JSON.stringify(facts))) return; // a screen reader would say it all again
+    if (this.said === JSON.stringify(facts)) return; // a screen reader would say it all again
+    this.said = JSON.stringify(facts);
     this.facts.replaceChildren(...facts.map(([term, text]) => html("div", {}, html("dt", {}, term), html("dd", {}, text))));
   }
 

@@ -1,15 +1,18 @@
 // The notebook's end of the line: it carries the view's messages over anywidget's comm.
 
-const REST = 1000; // milliseconds without a message, after which the notebook's still is brought up to date
+const REST = 1000; // milliseconds without a change, after which the notebook's still is brought up to date
+const RETRY = 200; // milliseconds between questions while a cell runs
 
 /** anywidget loads one file, so the other modules come as text. Each gets a URL by which the others import it. */
 async function load(sources, entry) {
   const urls = {};
-  const link = (name) => {
-    const source = sources[name].replace(/from "\.\/(\w+\.js)"/g, (_, other) => `from "${urls[other] ?? link(other)}"`);
-    return (urls[name] = URL.createObjectURL(new Blob([source], { type: "text/javascript" })));
+  const urlOf = (name) => {
+    if (urls[name]) return urls[name];
+    const source = sources[name].replace(/from "\.\/(\w+\.js)"/g, (_, other) => `from "${urlOf(other)}"`);
+    urls[name] = URL.createObjectURL(new Blob([source], { type: "text/javascript" }));
+    return urls[name];
   };
-  const module = await import(link(entry));
+  const module = await import(urlOf(entry));
   Object.values(urls).forEach((url) => URL.revokeObjectURL(url));
   return module;
 }
@@ -18,25 +21,33 @@ async function render({ model, el }) {
   const { mount } = await load(model.get("_modules"), "view.js");
   const waiting = new Map();
   const prefix = Math.random(); // all views of one widget get all of its replies
-  let count = 0, resting, refresh;
+  let count = 0;
+  let resting, refresh;
 
-  function receive({ id, reply, failure, changed }) {
-    if (changed) refresh();
-    const promise = waiting.get(id);
-    if (!promise) return;
-    waiting.delete(id);
-    if (failure) promise.reject(new Error(failure));
-    else promise.resolve(JSON.parse(reply));
+  function receive(answer) {
+    if (answer.changed) refresh();
+    waiting.get(answer.id)?.(answer);
+    waiting.delete(answer.id);
   }
 
-  function ask(message) {
-    clearTimeout(resting);
+  async function exchange(message) {
     const id = `${prefix} ${count++}`;
-    const reply = new Promise((resolve, reject) => waiting.set(id, { resolve, reject }));
-    model.send({ id, message });
-    return reply.finally(() => {
-      if (count > 1) resting = setTimeout(() => model.send({ resting: true }), REST);
+    const { reply, failure, busy } = await new Promise((resolve) => {
+      waiting.set(id, resolve);
+      model.send({ id, message });
     });
+    if (failure) throw new Error(failure);
+    if (!busy) return JSON.parse(reply);
+    await new Promise((resolve) => setTimeout(resolve, RETRY));
+    return exchange(message);
+  }
+
+  async function ask(message) {
+    const changes = !["show", "export"].includes(message.do);
+    if (changes) clearTimeout(resting);
+    const reply = await exchange(message);
+    if (changes) resting = setTimeout(() => exchange({ do: "rest" }), REST);
+    return reply;
   }
 
   model.on("msg:custom", receive);
