@@ -149,12 +149,12 @@ class Maps:
         return Snapshot(units, shaded(winners, PALE * certainty), lines, misses)
 
     def _unit_maps(self, layers: list[Array]) -> Array:
-        """Each unit's largest value gets the full colour."""
+        """Each unit's largest value gets the full colour, unless it is small."""
         size = self._shape[0] * self._shape[1]
         grids = [values[:size].reshape(*self._shape, -1) for values in layers]
         step = 2 if len(self.columns) == 2 else 4
         values = np.nan_to_num(np.stack([grids[column][::step, ::step, place] for column, place in self._units]))
-        values = values / np.maximum(abs(values).max((1, 2), keepdims=True), 1e-30)
+        values = values / np.maximum(abs(values).max((1, 2), keepdims=True), 0.25)
         if len(self.columns) == 2:
             return _signed_bytes(values)
         # Along one column, a unit's map is its graph, filled down to 0.

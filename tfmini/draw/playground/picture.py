@@ -73,15 +73,15 @@ class Picture:
             "losses": to_svg(losses, palette_of(look).theme)
         }
 
-    def figure(self, look: str) -> Figure:
-        """The neurons at the left; at the right, the plot over the losses."""
+    def figure(self, look: str, detail: int) -> Figure:
+        """The neurons at the left; at the right, the plot over the losses. `detail` is the pixels across a unit."""
         snapshot, palette = self.maps.snapshot(), palette_of(look, transparent=False)
         colours = self.maps.palette(palette) / 255
         page = colours[ZERO]
 
         neurons: list[Item] = []
         for circle, levels in zip(self.diagram.circles.values(), snapshot.units, strict=True):
-            neurons.append(_image(_round(_enlarged(colours[levels], 64), page), circle.bounds))
+            neurons.append(_image(_round(_enlarged(colours[levels], detail), page), circle.bounds))
         for arrow, strength in zip(self.diagram.arrows.values(), strengths(self.diagram.weights()), strict=True):
             neurons.append(shading.weigh(replace(arrow), strength, 1))
         neurons += deepcopy(self.diagram.backdrop.items)
@@ -90,8 +90,8 @@ class Picture:
         role = "positive" if self.maps.is_curve else "note"
         lines = [Arrow([(a, b), (c, d)], role, self._line, head=0) for a, b, c, d in (SIDE * snapshot.lines).tolist()]
         misses = [Circle(x, y, self._miss, "miss", line=1) for x, y in (SIDE * snapshot.misses).tolist()]
-        regions = _image(_enlarged(colours[snapshot.regions], 256), PLOT)
-        plot = Group([regions, Group([*lines], "lines"), *deepcopy(self.plot.items), *misses], "plot")
+        regions = _image(_enlarged(colours[snapshot.regions], 4 * detail), PLOT)
+        plot = Group([regions, *lines, *deepcopy(self.plot.items), *misses], "plot")
         chart = losses_scene(self.run.measurements, self.run.scores)
         losses = Group(chart.items, "losses")
         losses.move(0, plot.bounds.bottom + 16 - losses.bounds.top)
@@ -124,7 +124,7 @@ def _packed(array: Array) -> dict[str, Any]:
 
 
 def _image(colours: Array, bounds: Bounds) -> Image:
-    return Image(*bounds.centre, bounds.width, bounds.height, colours)
+    return Image(*bounds.centre, bounds.width, bounds.height, np.rint(51 * colours) / 51)  # fewer shades pack better
 
 
 def _enlarged(colours: Array, side: int) -> Array:

@@ -63,12 +63,9 @@ class Playground:
         self._notice_changes()
         return self.run.code
 
-    def figure(self, look: str | None = None) -> Figure:
+    def figure(self, look: str | None = None, detail: int = 64) -> Figure:
         self._notice_changes()
-        return self.picture.figure(self._look(look))
-
-    def still(self) -> str:
-        return self.figure().svg
+        return self.picture.figure(self._look(look), detail)
 
     def set(self, **changes: Any) -> None:
         settings = self._checked(changes)

@@ -121,7 +121,7 @@ class PlaygroundWidget(anywidget.AnyWidget):
             return {"failure": f"{type(error).__name__}: {error}"}
 
     def _still(self) -> str:
-        figure = self.figure
+        figure = self.program.figure(detail=32)  # it is stored in the notebook
         return as_image(figure.svg, f"{figure.scene.title}. {figure.scene.description} Run the cell to train it.")
 
     def _renew_still(self) -> None:

@@ -9,6 +9,7 @@ export class Settings {
     this.element = html("div", { class: "tfp-settings" });
     this.layers = html("div", { class: "tfp-layers", role: "group", "aria-label": "Hidden layers" });
     this.axes = html("div", { class: "tfp-axes" });
+    this.overPictures = html("div", { class: "tfp-over" }, this.layers, this.axes);
     this.view = html("div");
   }
 
@@ -31,7 +32,7 @@ export class Settings {
       const other = columns[1 - axis] === column ? columns[axis] : columns[1 - axis];
       this.onSet({ columns: (axis ? [other, column] : [column, other]).join() });
     };
-    const labels = features.length ? ["Across", "Up"] : [];
+    const labels = features.length ? ["Plot across", "up"] : [];
     return labels.map((label, axis) => menu(label, label, options, columns[axis], (column) => choose(axis, column)));
   }
 

@@ -88,8 +88,8 @@ class View {
       this.toolbar.element,
       this.message,
       this.settings.element,
-      html("div", { class: "tfp-left" }, this.settings.layers, this.neurons, this.inspector.element),
-      html("div", { class: "tfp-right" }, this.settings.axes, this.plotHolder, this.losses),
+      html("div", { class: "tfp-left" }, this.settings.overPictures, this.neurons, this.inspector.element),
+      html("div", { class: "tfp-right" }, this.plotHolder, this.losses),
     ];
     this.root = html("div", { class: "tfp", tabindex: -1 }, html("div", { class: "tfp-grid" }, ...parts));
     this.root.onkeydown = (event) => this.onKey(event);
@@ -230,6 +230,8 @@ class View {
     this.plot.paint(this.frame);
     this.inspector.show(this.diagram, this.frame, this.pass, this.unit);
     this.losses.replaceChildren(figure(this.frame.losses));
+    const shapes = [this.plotHolder, this.losses].map((holder) => holder.querySelector("svg").viewBox.baseVal);
+    this.root.style.setProperty("--tallness", shapes.reduce((sum, { width, height }) => sum + height / width, 0).toFixed(1));
   }
 
   say(words, isGrave = false) {
