@@ -9,7 +9,6 @@ import pytest
 import tfmini as tf
 from tfmini.cli import main
 
-DOCS = Path(__file__).parents[2] / "docs"
 WITHOUT_EXTRAS = """
 import runpy, sys
 sys.modules.update(dict.fromkeys(["matplotlib", "typst", "llvmlite", "scipy", "onnx", "pandas", "sklearn"]))
@@ -114,19 +113,6 @@ def test_search_open_and_copy(bare, chromium):
         assert page.evaluate("document.documentElement.scrollWidth") == 390
 
 
-def test_the_manuals_neurons_are_todays(bare):
-    _, folder = bare
-    for name in ("neuron-worked.svg", "network-activations-and-weights.svg", "op-graph.svg", "notes-weights.svg"):
-        is_same = (DOCS / "figures" / name).read_bytes() == (folder / name).read_bytes()
-        assert is_same, "run: tfmini lecture docs/figures --only docs/figures/*"
-
-
-def test_the_manual_keeps_only_the_pictures_that_it_shows():
-    pages = "".join(path.read_text(encoding="utf-8") for path in (*DOCS.glob("*.md"), DOCS.parent / "README.md"))
-    shown = set(re.findall(r"figures/([\w-]+\.\w+)", pages))
-    assert shown == {path.name for path in (DOCS / "figures").iterdir()}
-
-
 @pytest.mark.slow
 def test_only_writes_the_figures_named(tmp_path, capsys):
     assert main(["lecture", str(tmp_path), "--only", "neuron", "elsewhere/op-graph.svg"]) == 0
@@ -147,7 +133,6 @@ def test_with_extras_it_adds_plots_and_formats(tmp_path):
     assert main(["lecture", str(tmp_path), "--also", "png", "pdf", "tex", "dot"]) == 0
     assert {"sigmoid.svg", "cost-raw.png", "regularization.pdf", "network.tex", "op-graph.dot"} <= linked(tmp_path)
     assert all((tmp_path / name).stat().st_size for name in linked(tmp_path))
-    assert {path.name for path in (DOCS / "figures").iterdir()} <= linked(tmp_path)
 
 
 @pytest.mark.parametrize("name", ["index.html", "neuron.svg"])

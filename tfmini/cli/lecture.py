@@ -2,16 +2,13 @@
 
 import argparse
 import io
-import zlib
 from pathlib import Path
 from typing import Any
 
 from tfmini.cli.cells import SCRIPTS, Cell, heading, run_cells
 from tfmini.cli.gallery_page import page
-from tfmini.errors import ArgumentError, FileError, MissingExtraError
+from tfmini.errors import ArgumentError, MissingExtraError
 from tfmini.extras import require
-
-_CHECKSUMS = b"<!-- By these checksums, tfmini knows the files that it may overwrite.\n"  # ends the page
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -29,6 +26,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from tfmini.draw.writers.export import write_file
+    from tfmini.draw.writers.folder import write_folder
 
     folder: Path = arguments.out.expanduser()
     if folder.exists() and not folder.is_dir():
@@ -44,38 +42,13 @@ def run(arguments: argparse.Namespace) -> None:
             raise ArgumentError(f"no figure is called {name!r}; without --only, index.html lists them all")
     names = {name: _file_names(cell, arguments.also, with_thumbnail=not only) for name, cell in figures.items()}
     files = {file: _render(cell.result, Path(file)) for name, cell in figures.items() for file in names[name]}
-    if not only:
-        files["index.html"] = page(chapters, names).encode()
-        if not arguments.force:
-            _refuse_to_overwrite(folder, files)
-        files["index.html"] += _CHECKSUMS + b"".join(_checksum(*file) for file in files.items()) + b"-->\n"
-    for name, content in files.items():
-        write_file(folder / name, content)
-    if not only:
+    if only:
+        for name, content in files.items():
+            write_file(folder / name, content)
+    else:
+        write_folder(folder, files | {"index.html": page(chapters, names).encode()}, arguments.force)
         print(*(cell.printed for cell in cells), sep="", end="")
         print(f"Wrote {len(figures)} figures. Open {folder / 'index.html'}")
-
-
-def _refuse_to_overwrite(folder: Path, files: dict[str, bytes]) -> None:
-    """A file may be replaced if it is as the last run left it, or as it would be anyway."""
-    present = {name: (folder / name).read_bytes() for name in files if (folder / name).is_file()}
-    index, _, rest = present.pop("index.html", b"").partition(_CHECKSUMS)
-    checksums, _, added = rest.partition(b"-->\n")
-    others = [
-        name
-        for name, content in {"index.html": index + added, **present}.items()
-        if content not in (b"", files[name]) and _checksum(name, content) not in checksums
-    ]
-    if others:
-        more = f" and {len(others) - 3} more" * (len(others) > 3)
-        raise FileError(
-            f"this would overwrite {', '.join(others[:3])}{more} in {folder}, which this command did not write, or "
-            "which changed since. Nothing was written: choose another folder, or give --force"
-        )
-
-
-def _checksum(name: str, content: bytes) -> bytes:
-    return f"{zlib.crc32(content):08x} {name}\n".encode()
 
 
 def _run(script: Path) -> list[Cell] | str:
