@@ -9,7 +9,7 @@ from typing import NoReturn
 from tfmini import __version__
 from tfmini.errors import Error
 
-_SUBCOMMANDS = ["lecture", "course", "draw", "homework", "run"]
+_SUBCOMMANDS = ["lecture", "course", "draw", "homework", "playground", "run"]
 
 
 class _Parser(argparse.ArgumentParser):
