@@ -38,13 +38,13 @@ if TYPE_CHECKING:
     from tfmini.network import History, Network
     from tfmini.network.estimators import NetworkClassifier, NetworkRegressor
     from tfmini.network.storage import load
-    from tfmini.runtime.checking import check_gradients
+    from tfmini.runtime.gradient_check import check_gradients
 
 __version__ = "0.4.0"
 
 # Names that load on first use, to keep `import tfmini` quick: "module" or "module:name".
 _LAZY = {
-    "check_gradients": "tfmini.runtime.checking:check_gradients",
+    "check_gradients": "tfmini.runtime.gradient_check:check_gradients",
     "layers": "tfmini.layers",
     "dense": "tfmini.layers.dense:dense",
     "dropout": "tfmini.layers.dropout:dropout",

@@ -3,7 +3,7 @@ import pytest
 
 import tfmini as tf
 from tfmini.graph import OPS
-from tfmini.runtime.checking import gradient_blockers
+from tfmini.runtime.gradient_check import gradient_blockers
 
 
 def cube_with(rule):

@@ -4,7 +4,6 @@ import math
 import random
 
 import numpy as np
-import onnxruntime
 import pytest
 
 import tfmini as tf
@@ -57,7 +56,8 @@ def drawn(seed, dtype, known):
 def test_random_settings_agree_with_loops_and_with_onnxruntime(tmp_path, seed):
     found, feeds = drawn(seed, "float64" if seed % 4 == 3 else "float32", known=seed < 6)
     tf.to_onnx(list(found), path := tmp_path / "model.onnx")
-    exported = onnxruntime.InferenceSession(path).run(None, {x.name: array for x, array in feeds.items()})
+    session = pytest.importorskip("onnxruntime").InferenceSession(path)
+    exported = session.run(None, {x.name: array for x, array in feeds.items()})
     for results in (run("numpy", list(found), feeds), run("interpreter", list(found), feeds), exported):
         for got, (node, wanted) in zip(results, found.items(), strict=True):
             assert got.shape == wanted.shape and (seed >= 6 or node.shape == wanted.shape)
@@ -91,7 +91,8 @@ def test_corners(tier, pool, x, value, slope):
 
 def test_a_nan_stays_one_in_onnx(tmp_path):
     tf.to_onnx(tf.max_pool(tf.placeholder(tf.float32, [1, 6, 1], "x")), path := tmp_path / "pool.onnx")
-    (got,) = onnxruntime.InferenceSession(path).run(None, {"x": row(1, NAN, NAN, 7, 3, 2)})
+    session = pytest.importorskip("onnxruntime").InferenceSession(path)
+    (got,) = session.run(None, {"x": row(1, NAN, NAN, 7, 3, 2)})
     np.testing.assert_array_equal(got, row(NAN, NAN, 3))
 
 

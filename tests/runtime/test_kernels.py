@@ -14,7 +14,7 @@ from tests.runtime.random_convolutions import assert_as_interpreted, convolution
 from tfmini.runtime import store
 
 pytest.importorskip("llvmlite")
-from tfmini.runtime.native import jit
+from tfmini.runtime.native.llvm import jit
 from tfmini.runtime.native.products import blocks
 from tfmini.runtime.native.products.axes import Axis, is_separable
 
@@ -43,8 +43,8 @@ def on_machine(monkeypatch):
 
     def choose(seed):
         vector_bytes, registers = VECTORS[seed % 4]
-        kind = type("Target", (jit.Target,), {"vector_bytes": vector_bytes, "registers": registers})
-        monkeypatch.setattr(jit, "target", kind(*jit.target))
+        kind = type("Target", (jit.Processor,), {"vector_bytes": vector_bytes, "registers": registers})
+        monkeypatch.setattr(jit, "processor", kind(*jit.processor))
         for name, module in list(sys.modules.items()):
             if name.startswith("tfmini.") and getattr(module, "aligned", None) is usual:
                 monkeypatch.setattr(module, "aligned", lambda shape, dtype: fenced(shape, dtype, seed % 3))

@@ -19,21 +19,27 @@ from tests.tiers import agree, run
 pytest.importorskip("llvmlite")
 from llvmlite import binding
 
-from tfmini.runtime import store
-from tfmini.runtime.compiler import program
-from tfmini.runtime.native import epochs, jit, linking, recurrence, signals, steps
-from tfmini.runtime.native.linking import Apart, calls_in, cost_of
+from tfmini.runtime import program, store
+from tfmini.runtime.native import epochs
+from tfmini.runtime.native.dispatch import linking, signals, steps
+from tfmini.runtime.native.dispatch.linking import InParts, calls_in, cost_of
+from tfmini.runtime.native.kernels import recurrence
+from tfmini.runtime.native.llvm import jit
 
 on_x86 = pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="runs x86 code")
 
 
-class WideVectors(jit.Target):
+class WideVectors(jit.Processor):
     """This processor, running kernels that are laid out for AVX-512."""
 
     vector_bytes, registers = 64, 32
 
 
-TARGETS = {"host": jit.target, "sse2": jit.target._replace(cpu="x86-64", features=""), "wide": WideVectors(*jit.target)}
+TARGETS = {
+    "host": jit.processor,
+    "sse2": jit.processor._replace(cpu="x86-64", features=""),
+    "wide": WideVectors(*jit.processor),
+}
 
 
 def kernels_of(session):
@@ -87,7 +93,7 @@ def random_rows_and_columns(seed):
     ],
 )
 def test_fused_kernels_agree_with_the_interpreter(monkeypatch, target, seed):
-    monkeypatch.setattr(jit, "target", TARGETS[target])
+    monkeypatch.setattr(jit, "processor", TARGETS[target])
     agree("native", *random_rows_and_columns(seed), runs=2, rtol=1e-9 if seed % 2 else 3e-4)
 
 
@@ -131,7 +137,7 @@ def fenced(shape, dtype, at_the_end):
 @pytest.mark.parametrize("make", [random_rows_and_columns, convolution_and_pooling, random_loop])
 @pytest.mark.parametrize("seed", [101, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(102, 108))])
 def test_kernels_stay_inside_their_arrays_and_read_nothing_that_is_unset(monkeypatch, make, seed):
-    monkeypatch.setattr(jit, "target", TARGETS["wide" if seed % 4 < 2 else "host"])
+    monkeypatch.setattr(jit, "processor", TARGETS["wide" if seed % 4 < 2 else "host"])
     for module in (store, program, linking, steps, recurrence):
         monkeypatch.setattr(module, "aligned", lambda shape, dtype: fenced(shape, dtype, seed % 3 > 0))
     fetches, feeds = make(seed)
@@ -154,23 +160,23 @@ def training_step(rows=6):
 @pytest.mark.parametrize(
     ("target", "instruction"),
     [
-        (jit.Target("x86_64-unknown-linux-gnu", "skylake-avx512", "+avx,+avx512f"), "zmm"),
-        (jit.Target("x86_64-pc-windows-msvc", "haswell", "+avx"), "ymm"),
-        (jit.Target("arm64-apple-darwin", "apple-m1", "+neon"), "fmla.4s"),
+        (jit.Processor("x86_64-unknown-linux-gnu", "skylake-avx512", "+avx,+avx512f"), "zmm"),
+        (jit.Processor("x86_64-pc-windows-msvc", "haswell", "+avx"), "ymm"),
+        (jit.Processor("arm64-apple-darwin", "apple-m1", "+neon"), "fmla.4s"),
     ],
 )
 def test_kernels_compile_for_other_processors(monkeypatch, target, instruction):
-    from tfmini.runtime.native import dispatch, entry, threads
+    from tfmini.runtime.native.dispatch import dispatcher, entry, threads
 
     binding.initialize_all_targets()
     binding.initialize_all_asmprinters()
     session, (fetches, feeds) = tf.Session(tier="native"), training_step()
-    monkeypatch.setattr(jit, "target", TARGETS["wide"] if "zmm" in instruction else jit.target)
+    monkeypatch.setattr(jit, "processor", TARGETS["wide"] if "zmm" in instruction else jit.processor)
     session.run(fetches, feeds)
     sources = {call.source.replace("@kernel", f"@k{at}") for at, call in enumerate(kernels_of(session))}
-    monkeypatch.setattr(jit, "target", target)
+    monkeypatch.setattr(jit, "processor", target)
     pool = threads.Pool()
-    runner = dispatch._print_run(pool)
+    runner = dispatcher._print_run(pool)
     sources |= {function.source for function in (*pool.functions, runner, entry.print_entry(runner))}
     assert jit.object_code([*sources])
     assert instruction in target.machine().emit_assembly(binding.parse_assembly(jit.joined([*sources])))
@@ -283,7 +289,7 @@ def test_long_work_is_cut_into_slices_between_which_ctrl_c_is_answered(monkeypat
     session = tf.Session(tier="native")
     session.run(fetches, feeds)
     listed = session._store.reader.whole.linked.steps
-    loops = [step for step in listed if isinstance(step, Apart)]
+    loops = [step for step in listed if isinstance(step, InParts)]
     products = [step for step in listed if getattr(step, "name", "") == "product"]
     assert min(len(loops), len(products)) > 5
     assert max(cost_of([step]) for step in loops + products) < cost_of(listed) / 10

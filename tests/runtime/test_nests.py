@@ -9,8 +9,8 @@ import tfmini as tf
 from tests.runtime.random_convolutions import assert_as_interpreted, convolution_and_pooling
 from tests.tiers import NATIVE, run
 from tfmini.ops import windows
-from tfmini.runtime.compiler import numpy_nests
-from tfmini.runtime.compiler.nests import overlapping_axes
+from tfmini.runtime.compiler.loop_nests import overlapping_axes
+from tfmini.runtime.numpy import loop_nests
 
 on_compiled_tiers = pytest.mark.parametrize("tier", ["numpy", NATIVE])
 
@@ -18,7 +18,7 @@ on_compiled_tiers = pytest.mark.parametrize("tier", ["numpy", NATIVE])
 @pytest.mark.parametrize("seed", range(24))
 def test_random_convolutions_on_numpy(seed, monkeypatch):
     if seed % 2:
-        monkeypatch.setattr(numpy_nests, "_AT_ONCE", 200)
+        monkeypatch.setattr(loop_nests, "_AT_ONCE", 200)
         monkeypatch.setattr(windows, "_AT_ONCE", 900)
     assert_as_interpreted("numpy", *convolution_and_pooling(seed))
 

@@ -7,11 +7,11 @@ import sys
 import pytest
 
 pytest.importorskip("llvmlite")
-from tfmini.runtime.native import cores
+from tfmini.runtime.native.dispatch import cores
 
 TRAINING = """
 import os, sys, threading, numpy as np, tfmini as tf
-from tfmini.runtime.native import cores
+from tfmini.runtime.native.dispatch import cores
 cores.thread_count = lambda: int(sys.argv[1])  # whatever the machine has
 
 def training():

@@ -12,7 +12,7 @@ from tests import tiers
 from tfmini.runtime import cache
 from tfmini.runtime import session as session_module
 from tfmini.runtime.calls import CheckFailed
-from tfmini.runtime.compiler.program import CompiledPlan
+from tfmini.runtime.program import CompiledPlan
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ from tfmini.graph.shapes import Shape, compatible, same, show
 from tfmini.ops.activations import log_softmax, sigmoid, softmax, softplus
 from tfmini.ops.indexing import in_range, one_hot_like
 from tfmini.ops.reductions import reduce_sum, reduced_shape
-from tfmini.ops.shaping import expand_dims, whole_number
+from tfmini.ops.shaping import as_int, expand_dims
 from tfmini.ops.summing import row_sums, total
 
 
@@ -112,7 +112,7 @@ def softmax_cross_entropy_with_logits(*, labels: Any, logits: Any, axis: int = -
     logits: z, the net inputs before the softmax.
     axis:   that of the classes.
     """
-    return _softmax_cross_entropy(labels, logits, axis=whole_number(axis), name=name)
+    return _softmax_cross_entropy(labels, logits, axis=as_int(axis), name=name)
 
 
 def sparse_softmax_cross_entropy_with_logits(*, labels: Any, logits: Any, name: str | None = None) -> Node:

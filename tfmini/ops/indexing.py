@@ -11,7 +11,7 @@ from tfmini.graph.dtypes import ANY, CONDITION, FLOAT, INDEX, NUMBER, OTHER, as_
 from tfmini.graph.shapes import Dim, Shape, as_shape, axis_of, broadcast, compatible, show
 from tfmini.ops.corners import any_mistake
 from tfmini.ops.joining import unstack
-from tfmini.ops.shaping import along, whole_number
+from tfmini.ops.shaping import along, as_int
 from tfmini.ops.sources import convert
 from tfmini.ops.summing import accumulator
 
@@ -96,7 +96,7 @@ def _unslice(part: Array, like: Array, *indices: Array, key: keys.Pattern) -> Ar
 
 
 def _gathered(x: Shape, indices: Shape, axis: int) -> Shape:
-    return None if x is None else _sliced(x, indices, key=along(axis_of(whole_number(axis), len(x)), keys.INPUT))
+    return None if x is None else _sliced(x, indices, key=along(axis_of(as_int(axis), len(x)), keys.INPUT))
 
 
 def in_range(indices: Array, size: int, what: str) -> Array:
@@ -139,7 +139,7 @@ def one_hot(classes: Any, depth: int, dtype: Any = float32, name: str | None = N
     depth:   how many classes there are.
     dtype:   that of the result.
     """
-    return _one_hot(classes, depth=whole_number(depth, "the depth"), dtype=as_dtype(dtype), name=name)
+    return _one_hot(classes, depth=as_int(depth, "the depth"), dtype=as_dtype(dtype), name=name)
 
 
 @op(takes=[INDEX, FLOAT], family="shape", shape=lambda classes, like: like, shape_inputs=[1])
@@ -188,7 +188,7 @@ def _masked(x: Shape, mask: Shape, axis: int) -> Shape:
         raise ShapeError(f"a mask must have a known number of dimensions, at least one, not {show(mask)}")
     if x is None:
         return None
-    start = axis_of(whole_number(axis), len(x))
+    start = axis_of(as_int(axis), len(x))
     if not compatible(x[start : start + len(mask)], mask):
         raise ShapeError(f"the mask {show(mask)} does not fit {show(x)} from axis {axis} on")
     return (*x[:start], None, *x[start + len(mask) :])
@@ -261,5 +261,5 @@ def top_k(x: Any, k: int = 1, name: str | None = None) -> TopK:
     Both are [..., k]. In a tie, the earlier element comes first.
     """
     x = convert(x)
-    indices = _top_k(x, k=whole_number(k, "k"))
+    indices = _top_k(x, k=as_int(k, "k"))
     return TopK(_take_from_rows(x, indices, name=name), indices)

@@ -15,7 +15,7 @@ from tfmini.graph.guesses import has_guessed_rank
 from tfmini.graph.shapes import Shape, axis_of, compatible, is_known, same, show
 from tfmini.ops.broadcasting import sum_like, zeros_like
 from tfmini.ops.logic import identity
-from tfmini.ops.shaping import along, as_axes, expanded_shape, fixed, length, shape, sized, some_axes, whole_number
+from tfmini.ops.shaping import along, as_axes, as_int, expanded_shape, fixed, length, shape, sized, some_axes
 from tfmini.ops.sources import convert
 from tfmini.ops.summing import total
 
@@ -57,7 +57,7 @@ def _concat(*parts: Array, axis: int) -> Array:
 
 def concat(values: Sequence[Any], axis: int = 0, name: str | None = None) -> Node:
     """A list of `values`, joined end to end along an `axis` that they have: [a, d] and [b, d] give [a + b, d]."""
-    return _concat(*values, axis=whole_number(axis), name=name)
+    return _concat(*values, axis=as_int(axis), name=name)
 
 
 @op(
@@ -73,7 +73,7 @@ def _stack(*parts: Array, axis: int = 0) -> Array:
 
 def stack(values: Sequence[Any], axis: int = 0, name: str | None = None) -> Node:
     """A list of `values` of one shape, side by side along a new `axis`: three of [n, d] give [3, n, d]."""
-    return _stack(*values, axis=whole_number(axis), name=name)
+    return _stack(*values, axis=as_int(axis), name=name)
 
 
 def _refuse_other_length(actual: int, wanted: Any, axis: int) -> None:
@@ -109,12 +109,12 @@ def split(x: Any, num_or_size_splits: int | Sequence[int], axis: int = 0, name: 
     num_or_size_splits: a number of equal pieces, or a list of their sizes, of which one may be -1 for the rest.
     """
     x = convert(x)
-    whole = length(x, axis := whole_number(axis))
+    whole = length(x, axis := as_int(axis))
     if isinstance(num_or_size_splits, Iterable):
         sizes = list(as_axes(num_or_size_splits, "a size") or ())
         lengths = [whole - (sum(sizes) + 1) if size == -1 else size for size in sizes]
     else:
-        pieces = whole_number(num_or_size_splits, "the number of pieces")
+        pieces = as_int(num_or_size_splits, "the number of pieces")
         lengths = [whole // pieces for _ in range(pieces)]
     if not lengths or any(isinstance(size, int) and size < 0 for size in lengths):
         raise ShapeError(f"axis {axis} of {x} cannot be split into {num_or_size_splits}")
@@ -127,8 +127,8 @@ def unstack(x: Any, num: int | None = None, axis: int = 0, name: str | None = No
     num: how many there are, if the shape of x does not say.
     """
     x = convert(x)
-    axis = whole_number(axis)
-    num = length(x, axis) if num is None else whole_number(num, "num")
+    axis = as_int(axis)
+    num = length(x, axis) if num is None else as_int(num, "num")
     if not isinstance(num, int):
         raise ShapeError(f"the size of axis {axis} of {x} is not known; give unstack a `num`")
     whole = with_length(x, num, axis)

@@ -15,7 +15,7 @@ from tfmini.graph.shapes import Shape, axis_of, compatible, differ, merge, same,
 from tfmini.ops.joining import with_length
 from tfmini.ops.matrices import matmul
 from tfmini.ops.reductions import reduce_sum
-from tfmini.ops.shaping import as_axes, length, reshape, transpose, whole_number
+from tfmini.ops.shaping import as_axes, as_int, length, reshape, transpose
 
 
 def _matrices(x: Shape) -> Shape:
@@ -161,7 +161,7 @@ def tensordot(a: Any, b: Any, axes: Any, name: str | None = None) -> Node:
     axes: a number n, to sum over the last n axes of a and the first n of b; or the lists [axes of a, axes of b].
     """
     a, b = as_inputs((a, b), [NUMBER] * 2)
-    if not isinstance(axes, Iterable) and (count := whole_number(axes, "axes")) >= 0:
+    if not isinstance(axes, Iterable) and (count := as_int(axes, "axes")) >= 0:
         axes = range(-count, 0), range(count)
     if not isinstance(axes, Collection) or len(axes) != 2:
         raise ArgumentError(f"tensordot takes a number of axes, or [axes of a, axes of b], not {axes!r:.60}")

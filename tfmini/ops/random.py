@@ -21,7 +21,7 @@ from tfmini.graph.shapes import Shape, as_shape, show
 from tfmini.ops.arithmetic import add
 from tfmini.ops.indexing import gather
 from tfmini.ops.logic import cast
-from tfmini.ops.shaping import sized, whole_number
+from tfmini.ops.shaping import as_int, sized
 from tfmini.ops.sources import convert, variable_node
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
@@ -49,8 +49,8 @@ def _new_key(graph: Graph, seed: int | None) -> Node:
         if seed is None and graph.seed is None:
             start = _entropy()
         else:
-            own = ("op", graph.random_op_count) if seed is None else ("seed", whole_number(seed, "a seed"))
-            words = repr((None if graph.seed is None else whole_number(graph.seed, "a seed"), own)).encode()
+            own = ("op", graph.random_op_count) if seed is None else ("seed", as_int(seed, "a seed"))
+            words = repr((None if graph.seed is None else as_int(graph.seed, "a seed"), own)).encode()
             start = constant_node(graph, np.uint64(zlib.crc32(words) << 32 | zlib.crc32(words[::-1])))
         return _next_key(variable_node(_stream, start, None, trainable=False))
 
@@ -239,9 +239,7 @@ def multinomial(logits: Any, num_samples: int, seed: int | None = None, name: st
     seed:        makes every session draw the same sequence, as a seed on the graph does.
     """
     logits = convert(logits)
-    return _multinomial(
-        _new_key(logits.graph, seed), logits, num_samples=whole_number(num_samples, "num_samples"), name=name
-    )
+    return _multinomial(_new_key(logits.graph, seed), logits, num_samples=as_int(num_samples, "num_samples"), name=name)
 
 
 @op(

@@ -12,7 +12,7 @@ from tfmini.graph.shapes import as_shape, broadcast, same
 from tfmini.ops.arithmetic import add
 from tfmini.ops.logic import cast, equal
 from tfmini.ops.piecewise import maximum
-from tfmini.ops.shaping import whole_number
+from tfmini.ops.shaping import as_int
 from tfmini.ops.sources import as_float, constant
 
 
@@ -45,7 +45,7 @@ def range(start: Any, limit: Any = None, delta: Any = 1, dtype: Any = None, name
 
 def linspace(start: Any, stop: Any, num: Any, name: str | None = None) -> Node:
     """A vector of `num` evenly spaced floats from `start` to `stop`, both included. Each may be a node."""
-    if not is_node(num) and whole_number(num, "num") < 1:
+    if not is_node(num) and as_int(num, "num") < 1:
         raise ArgumentError(f"linspace needs at least one number, not {num}")
     _check_single_numbers("linspace", start, stop)
     if not any(map(is_node, (start, stop, num))):

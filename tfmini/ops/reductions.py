@@ -12,7 +12,7 @@ from tfmini.graph.shapes import Shape, axis_of
 from tfmini.ops.broadcasting import broadcast_like
 from tfmini.ops.corners import divisor
 from tfmini.ops.logic import cast, equal
-from tfmini.ops.shaping import Axes, as_axes, expand_dims, shape, whole_number
+from tfmini.ops.shaping import Axes, as_axes, as_int, expand_dims, shape
 from tfmini.ops.summing import LONG_SUM, accumulator, count, total
 
 
@@ -27,7 +27,7 @@ def reduced_shape(x: Shape, axis: Axes, keepdims: bool) -> Shape:
 
 def unchanged_shape(x: Shape, axis: int) -> Shape:
     """The shape rule of an op that works along an axis, and keeps it."""
-    reduced_shape(x, (whole_number(axis),), True)
+    reduced_shape(x, (as_int(axis),), True)
     return x
 
 
@@ -159,12 +159,12 @@ def argmax(x: Any, axis: int = 0, name: str | None = None) -> Node:
 
     The default axis is 0, so the best class in each row of [n, classes] is `argmax(x, 1)`.
     """
-    return _argmax(x, axis=whole_number(axis), name=name)
+    return _argmax(x, axis=as_int(axis), name=name)
 
 
 def argmin(x: Any, axis: int = 0, name: str | None = None) -> Node:
     """The position of the smallest element of x along `axis`, which is by default 0, as int64; in a tie, the first."""
-    return _argmin(x, axis=whole_number(axis), name=name)
+    return _argmin(x, axis=as_int(axis), name=name)
 
 
 def reduce_any(x: Any, axis: Any = None, keepdims: bool = False, name: str | None = None) -> Node:

@@ -25,7 +25,7 @@ def fixed(value: Any) -> Any:
     return as_node(value).attrs["value"].tolist() if is_constant else value
 
 
-def whole_number(value: Any, what: str = "an axis") -> int:
+def as_int(value: Any, what: str = "an axis") -> int:
     """An int, from any integer or from a constant node. True and False are refused, as misplaced flags."""
     try:
         if not isinstance(value, bool):
@@ -39,7 +39,7 @@ def as_axes(axis: Any, what: str = "an axis") -> Axes:
     if (axis := fixed(axis)) is None:
         return None
     several = isinstance(axis, Iterable) and not is_node(axis) and getattr(axis, "ndim", None) != 0
-    return tuple(whole_number(one, what) for one in (axis if several else [axis]))
+    return tuple(as_int(one, what) for one in (axis if several else [axis]))
 
 
 def some_axes(axis: Any) -> tuple[int, ...]:

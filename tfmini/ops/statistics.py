@@ -19,7 +19,7 @@ from tfmini.ops.corners import ratio, shift_for, step
 from tfmini.ops.logic import cast, equal, identity, stop_gradient, where
 from tfmini.ops.piecewise import abs, maximum
 from tfmini.ops.reductions import REDUCTION, kept, reduce_max, reduce_mean, reduce_sum, reduced_shape, unchanged_shape
-from tfmini.ops.shaping import Axes, along, as_axes, reshape, shape_of, squeeze, whole_number
+from tfmini.ops.shaping import Axes, along, as_axes, as_int, reshape, shape_of, squeeze
 from tfmini.ops.sources import as_float
 from tfmini.ops.summing import LONG_SUM, accumulator, total
 
@@ -76,7 +76,7 @@ def cumsum(x: Any, axis: int = 0, exclusive: bool = False, reverse: bool = False
     exclusive: leave out each element itself, which gives [0, 1, 3].
     reverse:   add from the end, which gives [6, 5, 3].
     """
-    return _cumsum(x, axis=whole_number(axis), exclusive=exclusive, reverse=reverse, name=name)
+    return _cumsum(x, axis=as_int(axis), exclusive=exclusive, reverse=reverse, name=name)
 
 
 def _carry_gradient(grad: Node, out: Node, factors: Node, terms: Node, axis: int, first: int) -> list[Node]:

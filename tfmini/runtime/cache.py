@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from tfmini.runtime.request import Request, Shapes
 
 if TYPE_CHECKING:
-    from tfmini.runtime.compiler.program import CompiledPlan
+    from tfmini.runtime.program import CompiledPlan
 
 MOST_PROGRAMS, MOST_BYTES = 256, 512 * 2**20
 RUNS_TO_REPLACE = 32  # compiling costs about ten interpreted runs

@@ -29,7 +29,7 @@ def _loop(*inputs: Array, body: Body, reverse: bool, plan: StepPlan) -> LoopValu
                 return interpret(plan.steps, given)
             except Exception:
                 pass
-        values = interpret_checked(plan, given, _refuse if body.graph.refuses_vector_against_column else None)
+        values = interpret_checked(plan.steps, given, _refuse if body.graph.refuses_vector_against_column else None)
         if not first:
             first.update(values)
         return values

@@ -13,7 +13,7 @@ from tfmini.graph.dtypes import to_array
 from tfmini.runtime.plan import Plan
 
 if TYPE_CHECKING:
-    from tfmini.runtime.compiler.program import CompiledPlan
+    from tfmini.runtime.program import CompiledPlan
 
 Shapes = tuple[tuple[int, ...], ...]
 

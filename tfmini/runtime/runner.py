@@ -12,12 +12,12 @@ from numpy import ndarray
 from tfmini.errors import Error
 from tfmini.graph import Variable
 from tfmini.graph.origin import caller
-from tfmini.runtime import heavy
+from tfmini.runtime import heavy_runs
 from tfmini.runtime.cache import RUNS_TO_REPLACE, ProgramCache
 from tfmini.runtime.calls import CheckFailed, Outcomes, ShapeChanged
 from tfmini.runtime.feeds import checked_feeds
-from tfmini.runtime.finite import require_finite
 from tfmini.runtime.interpreter import Values
+from tfmini.runtime.non_finite import require_finite
 from tfmini.runtime.plan import Plan
 from tfmini.runtime.request import Request, Shapes
 from tfmini.runtime.safeguards import interpret_checked
@@ -25,8 +25,8 @@ from tfmini.runtime.store import Store
 from tfmini.runtime.tiers import has_native_tier
 
 if TYPE_CHECKING:
-    from tfmini.runtime.compiler.program import CompiledPlan
     from tfmini.runtime.compiler.tracing import IRFunction
+    from tfmini.runtime.program import CompiledPlan
 
 # Compiling costs about ten interpreted runs. That is felt only on a large plan, or with many small ones.
 _LARGE_PLAN, _MANY_PROGRAMS = 1000, 32
@@ -54,7 +54,7 @@ class Runner:
 
     def interpret(self, plan: Plan, arrays: Sequence[ndarray], outcomes: Outcomes | None = None) -> Values:
         """Every value of a run, with nothing written."""
-        return interpret_checked(plan, self._given(plan, arrays), self._on_outer_product, outcomes)
+        return interpret_checked(plan.steps, self._given(plan, arrays), self._on_outer_product, outcomes)
 
     def _given(self, plan: Plan, arrays: Sequence[ndarray]) -> Values:
         self.initialise(plan.reads)
@@ -100,8 +100,11 @@ class Runner:
         plan, given = request.plan, self._given(request.plan, arrays)
         if self._cache.is_full or _shapes(arrays) in request.programs:
             return None
-        is_long, runs = heavy.has_long_loops(plan, given), _FEW_RUNS if heavy.trains_convolutions(plan, given) else 1
-        may_go_native = (runs > 1 or heavy.is_huge(plan, given)) and has_native_tier()
+        is_long, runs = (
+            heavy_runs.has_long_loops(plan, given),
+            _FEW_RUNS if heavy_runs.trains_convolutions(plan, given) else 1,
+        )
+        may_go_native = (runs > 1 or heavy_runs.is_huge(plan, given)) and has_native_tier()
         if not (is_long or may_go_native) or not (traced := _trace_from_shapes(request, given)):
             return None
         from tfmini.runtime.compiler.costs import runs_that_repay_native
@@ -184,13 +187,13 @@ class Runner:
         from tfmini.runtime.compiler.tracing import trace  # a graph that runs once never loads the compiler
 
         plan, given = request.plan, self._given(request.plan, arrays)
-        is_heavy = heavy.is_large(given) or heavy.has_long_loops(plan, given)
+        is_heavy = heavy_runs.is_large(given) or heavy_runs.has_long_loops(plan, given)
         traced = _trace_from_shapes(request, given) if is_heavy else None
         example = {} if traced else self.interpret(plan, arrays)
         return self._keep(request, arrays, self.build(plan, traced or trace(plan, example), tier, runs)), example
 
     def build(self, plan: Plan, traced: IRFunction, tier: str, runs: float = 0) -> CompiledPlan:
-        from tfmini.runtime.compiler.program import CompiledPlan
+        from tfmini.runtime.program import CompiledPlan
 
         moves = self.store.moves
         try:
@@ -209,7 +212,7 @@ class Runner:
 
 
 def _trace_from_shapes(request: Request, given: Values) -> IRFunction | None:
-    from tfmini.runtime.compiler.hollow import NeedsExample
+    from tfmini.runtime.compiler.abstract import NeedsExample
     from tfmini.runtime.compiler.tracing import trace
 
     try:

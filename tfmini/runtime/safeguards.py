@@ -1,7 +1,6 @@
 """What a session puts around the plain interpreter: shape checks, errors that name the node, and branches."""
 
 from collections.abc import Callable
-from typing import Protocol
 
 import numpy as np
 
@@ -16,15 +15,8 @@ from tfmini.runtime.interpreter import Steps, Values, apply_op, interpret
 _GUESSED = "matmul took an input without a shape for one matrix; give it a shape, such as [None, None, 3]"
 
 
-class Planned(Protocol):
-    """The plan of a run, or that of one step of a loop."""
-
-    @property
-    def steps(self) -> Steps: ...
-
-
 def interpret_checked(
-    plan: Planned,
+    steps: Steps,
     values: Values,
     on_outer_product: Callable[[Error], None] | None = None,
     outcomes: Outcomes | None = None,
@@ -42,7 +34,7 @@ def interpret_checked(
         return value
 
     with np.errstate(all="ignore"):  # inf and NaN are values like any other
-        return interpret(plan.steps, values, apply)
+        return interpret(steps, values, apply)
 
 
 def outer_product_error(node: Node, arrays: list[np.ndarray]) -> Error | None:

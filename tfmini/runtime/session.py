@@ -13,8 +13,8 @@ from tfmini.runtime.batches import run_batches
 from tfmini.runtime.cache import MOST_PROGRAMS
 from tfmini.runtime.feeds import checked_feeds
 from tfmini.runtime.fetches import flatten, rebuilder
-from tfmini.runtime.finite import first_non_finite
-from tfmini.runtime.initial import initialise
+from tfmini.runtime.initialising import initialise
+from tfmini.runtime.non_finite import first_non_finite
 from tfmini.runtime.plan import make_plan
 from tfmini.runtime.request import Request
 from tfmini.runtime.runner import Runner

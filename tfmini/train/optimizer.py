@@ -161,7 +161,7 @@ def _gradient(value: Any, variable: Variable) -> Node:
 
 
 def _why_no_gradient(loss: Node, variables: Sequence[Variable]) -> str:
-    from tfmini.runtime.checking import gradient_blockers  # only a mistake needs it
+    from tfmini.runtime.gradient_check import gradient_blockers  # only a mistake needs it
 
     if not variables:
         return "it has no trainable variable to change; weights are made with tf.var, not tf.constant"

@@ -13,7 +13,7 @@ from numpy import ndarray as Array
 
 from tfmini.errors import NonFiniteError
 from tfmini.graph import Variable
-from tfmini.runtime.finite import is_finite
+from tfmini.runtime.non_finite import is_finite
 from tfmini.train.data import Examples
 from tfmini.train.history import History, Progress
 from tfmini.train.objective import Scorer, Trainer

@@ -1,9 +1,11 @@
-"""When native code repays its compile. It is judged from counts, never from a clock, so that a seed repeats exactly."""
+"""What a run costs, and when native code repays its compile. Counts decide, never a clock, so that a seed repeats."""
 
 import math
 
 from tfmini.runtime.compiler.ir import LEAVES, VIEWS, IRValue
 from tfmini.runtime.compiler.tracing import IRFunction
+
+SMALL = 40_000  # elements: several such arrays fit in a core's cache together
 
 # Rough microseconds: of compiling, and of what native code saves in one run.
 _COMPILE_BASE, _COMPILE_PER_VALUE, _COMPILE_MORE = 70_000, 1_200, {"dot": 7_000, "nest": 25_000}

@@ -5,7 +5,7 @@ import numpy as np
 from tfmini.graph import Node
 from tfmini.graph.shapes import show
 from tfmini.runtime.compiler.ir import IRValue
-from tfmini.runtime.compiler.loops import Loop
+from tfmini.runtime.compiler.loops.primitive import Loop
 from tfmini.runtime.compiler.tracing import state, trace
 from tfmini.runtime.interpreter import Steps, Values
 from tfmini.runtime.loops import StepPlan

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from tfmini.runtime.compiler.idioms import SMALL
+from tfmini.runtime.compiler.costs import SMALL
 from tfmini.runtime.compiler.ir import IRValue
 from tfmini.runtime.compiler.tracing import IRFunction
 from tfmini.runtime.store import Store

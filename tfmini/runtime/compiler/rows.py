@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tfmini.runtime.compiler.idioms import SMALL
+from tfmini.runtime.compiler.costs import SMALL
 from tfmini.runtime.compiler.ir import ASSUMPTION, IR, IRValue
 from tfmini.runtime.compiler.tracing import IRFunction
 

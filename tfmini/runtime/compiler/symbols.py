@@ -11,7 +11,7 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from tfmini.graph import Node
 from tfmini.ops.windows import at_first_maximum, contract, overlap_add, windows
-from tfmini.runtime.compiler import layouts, nests
+from tfmini.runtime.compiler import layouts, loop_nests
 from tfmini.runtime.compiler.indexing import added_to_zeros, among_zeros, pick
 from tfmini.runtime.compiler.ir import ALL, IR, IRValue, Untraceable
 
@@ -163,7 +163,7 @@ def _matmul(ir: IR, a: Any, b: Any) -> IRValue:
 def _contract(ir: IR, equation: str, a: Any, b: Any) -> IRValue:
     if not isinstance(a, Symbol):
         raise Untraceable  # the windows of constant images would be stored one by one; as a symbol, they stay a view
-    return nests.contract(ir, equation, *_common(ir, a, b))
+    return loop_nests.contract(ir, equation, *_common(ir, a, b))
 
 
 def _take(ir: IR, x: Symbol, indices: Any, axis: int) -> IRValue:
@@ -205,7 +205,7 @@ def _reduce(
     axes = range(x.ndim) if axis is None else normalize_axis_tuple(axis, x.ndim)
     dtype = ufunc.reduce(np.zeros(1, x.dtype), dtype=dtype).dtype
     if x.value.op == "windows" and ufunc in (np.add, np.maximum) and dtype == x.dtype:
-        kept = nests.pool(ir, ufunc.__name__, x.value, axes)
+        kept = loop_nests.pool(ir, ufunc.__name__, x.value, axes)
     else:
         kept = layouts.reduce(ir, ufunc.__name__, x.value, axes, dtype)
     return kept if keepdims else ir.view("reshape", kept, [n for at, n in enumerate(x.shape) if at not in axes])
@@ -249,9 +249,9 @@ def _whole_numbers(*sequences: Any) -> tuple[tuple[int, ...], ...]:
 
 _FUNCTIONS: dict[Any, Callable[..., IRValue]] = {
     windows: lambda ir, x, *geometry: ir.view("windows", x.value, _whole_numbers(*geometry)),
-    overlap_add: lambda ir, x, *geometry: nests.overlap_add(ir, x.value, *_whole_numbers(*geometry)),
+    overlap_add: lambda ir, x, *geometry: loop_nests.overlap_add(ir, x.value, *_whole_numbers(*geometry)),
     contract: _contract,
-    at_first_maximum: lambda ir, *arrays: nests.at_first_maximum(ir, *_common(ir, *arrays)),
+    at_first_maximum: lambda ir, *arrays: loop_nests.at_first_maximum(ir, *_common(ir, *arrays)),
     np.dot: _dot,
     np.where: _where,
     np.take: _take,

@@ -3,20 +3,20 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from tfmini.runtime.compiler.blocking import has_rows_of
-from tfmini.runtime.compiler.fission import Policy, split_loops
-from tfmini.runtime.compiler.idioms import Rule, lower, lowered
 from tfmini.runtime.compiler.ir import IR, IRValue
-from tfmini.runtime.compiler.loops import Loop
+from tfmini.runtime.compiler.loops.blocking import has_rows_of
+from tfmini.runtime.compiler.loops.fission import GainsByBatching, split_loops
+from tfmini.runtime.compiler.loops.primitive import Loop
+from tfmini.runtime.compiler.loops.stepping import stepping
+from tfmini.runtime.compiler.lowering import Lowering, lower, lowered
 from tfmini.runtime.compiler.schedule import Group
-from tfmini.runtime.compiler.stepping import stepping
 from tfmini.runtime.compiler.tracing import IRFunction
 
 
 class Target(NamedTuple):
-    rule: Rule  # for lowering
+    rule: Lowering  # for lowering
     schedule: Callable[[IRFunction], list[Group]]
-    gains_by_batching: Policy
+    gains_by_batching: GainsByBatching
     batch_and_block: Callable[[Loop], tuple[int, int]] = lambda loop: (0, 0)
 
     def prepare(self, function: IRFunction) -> tuple[IRFunction, list[Group]]:

@@ -7,9 +7,9 @@ import numpy as np
 
 from tfmini.graph import Node, Op, Variable
 from tfmini.ops.loops import LoopValue, every_step, final_state, is_output
-from tfmini.runtime.compiler.hollow import NeedsExample, hollow_example
+from tfmini.runtime.compiler.abstract import NeedsExample, abstract_example
 from tfmini.runtime.compiler.ir import IR, IRValue
-from tfmini.runtime.compiler.loops import Loop
+from tfmini.runtime.compiler.loops.primitive import Loop
 from tfmini.runtime.compiler.symbols import Symbol, as_value, attempt
 from tfmini.runtime.interpreter import Steps, Values
 from tfmini.runtime.loops import pure_loop
@@ -38,7 +38,7 @@ class IRFunction(NamedTuple):
 def trace(plan: Plan, example: Values) -> IRFunction:
     """`example` is an interpreted run with the same shapes: it gives every node's shape, and the constants.
 
-    It may hold only the feeds. Then `hollow_example` works out the rest, or raises NeedsExample.
+    It may hold only the feeds. Then `abstract_example` works out the rest, or raises NeedsExample.
     """
     ir = IR()
     known: dict[Node, Any] = {}  # a Symbol, or an array for a node that is the same in every such run
@@ -83,7 +83,7 @@ def _trace_steps(ir: IR, steps: Steps, known: dict[Node, Any], example: Values, 
         elif is_output(node) and isinstance(arguments[0], dict):
             known[node] = Symbol(ir, arguments[0][node.op, node.attrs["position"]])
         else:
-            own = example[node] if node in example else hollow_example(node, arguments)
+            own = example[node] if node in example else abstract_example(node, arguments)
             known[node] = _trace_node(ir, node, arguments, own)
         if node.op.writes and node.context.guard is not None:
             known[node] = np.where(known[node.context.guard], known[node], arguments[0])

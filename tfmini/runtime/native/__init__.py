@@ -1,14 +1,11 @@
-"""The native tier: the compiler's primitives, printed as LLVM IR. Its files, from the bottom up:
+"""The native tier: the compiler's primitives, printed as LLVM IR. From the bottom up:
 
-values, emitter    numbers, vectors, arrays and loops, which print a kernel
-jit                compiles kernels, each text once
-dispatch, threads  run a table of kernels, and share each among the cores that `cores` counts
-entry, signals     let Python call that table, and stop it at Ctrl-C
-steps, linking     list a program's kernels and loops, and make that table, which `listing` shows
-formulas           each elementwise primitive, with the series of `functions`
-sweeps             elementwise work and reductions as loops, with `walks` for their strides
-writers            every other primitive: `products`, `moves`, `recurrence`; `results` applies an epilogue
-lowering, fusion   choose each primitive's form, and which share a kernel
-whole, epochs      run a program, or whole epochs of it, without coming back to Python
-tier               what the compiler calls
+llvm/      prints a function in LLVM IR, and compiles it
+dispatch/  runs a list of such functions, called kernels, on all cores
+kernels/   writes the kernels for elementwise work, reductions, copies and loops
+products/  writes those for matrix products, convolutions and pooling
+lowering   chooses each primitive's form, and `fusion` which share a kernel
+whole      runs a program without coming back to Python, and `epochs` does so for whole epochs
+listing    shows a program as text
+tier       what the compiler calls
 """

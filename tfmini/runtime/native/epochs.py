@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from tfmini.runtime.native.emitter import Array, Kernel
-from tfmini.runtime.native.linking import Linked, cost_of
-from tfmini.runtime.native.moves import copy_row
-from tfmini.runtime.native.signals import CYCLES_TO_CTRL_C
-from tfmini.runtime.native.steps import Steps
+from tfmini.runtime.native.dispatch.linking import Linked, cost_of
+from tfmini.runtime.native.dispatch.signals import CYCLES_TO_CTRL_C
+from tfmini.runtime.native.dispatch.steps import StepList
+from tfmini.runtime.native.kernels.moves import copy_row
+from tfmini.runtime.native.llvm.emitter import Array, Kernel
 from tfmini.runtime.native.whole import WholeProgram
 
 _CYCLES_PER_STEP, _CYCLES_PER_ROW, _CYCLES_PER_BYTE = 500, 20, 0.3
@@ -38,7 +38,7 @@ class Epochs:
         self._feeds, self._results = (full.feeds, last.feeds), full.results
         self._cursor = np.zeros(_DATA + len(dtypes) + len(full.results), np.int64)
         self._counts = np.ones(3, np.int64)  # of epochs, and of the two kinds of batch in each
-        steps = Steps()
+        steps = StepList()
         with steps.repeat(self._counts[0, ...]):
             for at, program in enumerate((full, last), 1):
                 with steps.repeat(self._counts[at, ...]):
@@ -72,7 +72,7 @@ class Epochs:
             for done in range(0, batches, most):
                 yield 1, min(most, batches - 1 - done), done + most >= batches
 
-    def _gather(self, steps: Steps, feeds: Sequence[np.ndarray], dtypes: Sequence[np.dtype]) -> None:
+    def _gather(self, steps: StepList, feeds: Sequence[np.ndarray], dtypes: Sequence[np.dtype]) -> None:
         rows = len(feeds[0])
         with steps.kernel("gather a batch") as k:
             cursor = k.array(self._cursor)
@@ -83,7 +83,7 @@ class Epochs:
                 for target, source, width in zip(targets, sources, widths, strict=True):
                     copy_row(k, target[row], source[order.load(row)], width)
 
-    def _record(self, steps: Steps, program: WholeProgram, first: int) -> None:
+    def _record(self, steps: StepList, program: WholeProgram, first: int) -> None:
         with steps.kernel("keep the results") as k:
             cursor = k.array(self._cursor)
             step = cursor.load(_STEP)

@@ -15,10 +15,10 @@ from collections.abc import Hashable, Sequence
 from tfmini.runtime.compiler.ir import IRValue
 from tfmini.runtime.compiler.schedule import Group, is_flat, schedule
 from tfmini.runtime.compiler.tracing import IRFunction
-from tfmini.runtime.native.formulas import CHEAP, cycles
-from tfmini.runtime.native.sweeps import Band, Sweep
-from tfmini.runtime.native.walks import STRAIGHT, walk_of
-from tfmini.runtime.native.writers import TAKES_EPILOGUE, is_supported, is_swept
+from tfmini.runtime.native.kernels.formulas import CHEAP, cycles
+from tfmini.runtime.native.kernels.sweeps import Band, Sweep
+from tfmini.runtime.native.kernels.walks import STRAIGHT, walk_of
+from tfmini.runtime.native.kernels.writers import TAKES_EPILOGUE, is_supported, is_swept
 
 _LONGEST_EPILOGUE = 6  # it is printed once for each register of a tile
 _LONGEST_BAND = 100  # values; LLVM's time grows faster than a function's length

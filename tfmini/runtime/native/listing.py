@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from tfmini.runtime.native.linking import Apart, Call, Item, Linked, Repeat, calls_in
+from tfmini.runtime.native.dispatch.linking import Call, InParts, Linked, Repeat, Step, calls_in
 
 
 def listing(programs: Mapping[str, Linked], python: str | None) -> str:
@@ -17,7 +17,7 @@ def listing(programs: Mapping[str, Linked], python: str | None) -> str:
     return "\n\n".join(["\n".join(f"; {line}".rstrip() for line in lines), *kernels])
 
 
-def _lines(steps: Sequence[Item], names: Mapping[str, str]) -> Iterator[str]:
+def _lines(steps: Sequence[Step], names: Mapping[str, str]) -> Iterator[str]:
     for step in steps:
         if isinstance(step, Call):
             shared = f" (in {len(step.items)} items for the threads)" if len(step.items) > 1 else ""
@@ -26,6 +26,6 @@ def _lines(steps: Sequence[Item], names: Mapping[str, str]) -> Iterator[str]:
         elif isinstance(step, Repeat):
             yield f"  {step.turns} times:"
             yield from (f"  {line}" for line in _lines(step.body, names))
-        elif isinstance(step, Apart):
+        elif isinstance(step, InParts):
             yield f"  in {len(step.parts)} parts for the threads, of which the first is:"
             yield from (f"  {line}" for line in _lines(step.parts[0], names))

@@ -3,17 +3,31 @@
 import numpy as np
 
 from tfmini.graph.dtypes import float32, float64
-from tfmini.runtime.compiler.idioms import for_loops
 from tfmini.runtime.compiler.ir import IR, IRValue
-from tfmini.runtime.native.values import BOOL
+from tfmini.runtime.compiler.lowering import is_long_float32_sum
+from tfmini.runtime.native.llvm.values import BOOL
 
 
 def for_native(ir: IR, value: IRValue, args: list[IRValue]) -> IRValue | None:
+    """The same value, in the form in which a loop is fastest and agrees with NumPy."""
     if value.op == "argmax":
         return _argmax(ir, value, args[0])
     if value.op == "divide" and value.dtype in (float32, float64) and (z := _logit(*args)):
         return ir.add("logistic", [z], None, value.shape, value.dtype)
-    return for_loops(ir, value, args)
+    if is_long_float32_sum(value):  # NumPy adds a long row in pairs, which loses little; a loop adds one by one
+        return ir.cast(ir.add("reduce", args, "add", value.shape, float64), value.dtype)
+    if value.op == "power" and value.dtype.kind == "f" and args[1].shape == ():
+        return _power(ir, value, *args)
+    return None
+
+
+def _power(ir: IR, value: IRValue, base: IRValue, exponent: IRValue) -> IRValue | None:
+    """NumPy takes the root for an exponent of 0.5, which differs from the power at −0 and −inf."""
+    root = ir.apply("sqrt", [base], value.dtype)
+    if exponent.op == "constant":
+        return root if exponent.equals(0.5) else None
+    is_half = ir.apply("equal", [exponent, ir.number(0.5, value.dtype)], BOOL)
+    return ir.apply("where", [is_half, root, ir.apply("power", [base, exponent], value.dtype)], value.dtype)
 
 
 def _logit(above: IRValue, below: IRValue) -> IRValue | None:

@@ -3,20 +3,20 @@
 from collections.abc import Sequence
 from itertools import takewhile
 
-from tfmini.runtime.compiler.blocking import batch_and_block
 from tfmini.runtime.compiler.ir import IRValue
-from tfmini.runtime.compiler.loops import Loop
+from tfmini.runtime.compiler.loops.blocking import batch_and_block
+from tfmini.runtime.compiler.loops.primitive import Loop
 from tfmini.runtime.compiler.schedule import Group
 from tfmini.runtime.compiler.targets import Target
-from tfmini.runtime.native import jit
+from tfmini.runtime.native.dispatch.linking import Linked, calls_in
+from tfmini.runtime.native.dispatch.signals import interruptible
+from tfmini.runtime.native.dispatch.steps import StepList
 from tfmini.runtime.native.fusion import fused_groups
-from tfmini.runtime.native.linking import Linked, calls_in
+from tfmini.runtime.native.kernels.sweeps import ArrayOf
+from tfmini.runtime.native.kernels.writers import can_fuse, is_supported, write_groups
+from tfmini.runtime.native.llvm import jit
 from tfmini.runtime.native.lowering import for_native
-from tfmini.runtime.native.signals import interruptible
-from tfmini.runtime.native.steps import Steps
-from tfmini.runtime.native.sweeps import ArrayOf
 from tfmini.runtime.native.whole import WholeProgram
-from tfmini.runtime.native.writers import can_fuse, is_supported, write_groups
 
 __all__ = ["TARGET", "WholeProgram", "can_fuse", "link"]
 _FLAT, _MANY_WEIGHTS = 8, 2**17  # rows, and elements
@@ -38,7 +38,7 @@ TARGET = Target(for_native, fused_groups, _gains_by_batching, _batch_and_block)
 
 def link(runs: Sequence[Sequence[Group]], array_of: ArrayOf) -> tuple[list[Linked], int]:
     """Compile each run of groups between two calls of NumPy. Also gives the bytes of the temporaries."""
-    steps, lists = Steps(), []
+    steps, lists = StepList(), []
     for groups in runs:
         reading = list(takewhile(lambda group: not any(value.writes for value in group.values), groups))
         write_groups(steps, reading, array_of)

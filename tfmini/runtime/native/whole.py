@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from tfmini.runtime.calls import CheckFailed
-from tfmini.runtime.native.entry import NOT_CONTIGUOUS
-from tfmini.runtime.native.linking import Linked
+from tfmini.runtime.native.dispatch.entry import NOT_CONTIGUOUS
+from tfmini.runtime.native.dispatch.linking import Linked
 
 _LARGE = 2**14  # bytes; a smaller result is copied sooner than a new array is made for it
 _RUN = """

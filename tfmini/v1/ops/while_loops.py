@@ -144,9 +144,9 @@ def _first_pass(inputs: Sequence[Array], body: Body, test: int, kept: tuple[int,
         if count & (count - 1) == 0:  # at 0, 1, 2, 4, ...
             items = [np.arange(2 * count + 1), *(step_keys.forward(key, range(2 * count + 1)) for key in keys)]
         values = dict(zip(body.inputs, [*states, *(item[count, ...] for item in items), *captured], strict=True))
-        if not interpret_checked(asking, values)[asking.results[0]]:
+        if not interpret_checked(asking.steps, values)[asking.results[0]]:
             break
-        results = list(map(interpret_checked(stepping, values).__getitem__, stepping.results))
+        results = list(map(interpret_checked(stepping.steps, values).__getitem__, stepping.results))
         states = results[: len(states)]
         steps.append(results[len(states) :])
     shapes: list[Any] = [body.nodes[position].shape or () for position in kept or ()]

@@ -31,7 +31,7 @@ _TASK_CYCLES, _MOST_TASKS = 10_000, 32
 _EVEN_ENOUGH = 0.54
 
 
-class Plan(NamedTuple):
+class NestPlan(NamedTuple):
     """Axes are in the order of their loops, the folded ones last."""
 
     axes: tuple[Axis, ...]
@@ -47,7 +47,7 @@ class Plan(NamedTuple):
         return any(axis.is_folded and size < axis.length for axis, size in zip(self.axes, self.block, strict=True))
 
 
-def plan_of(kind: str, axes: Sequence[Axis], vector: int, tile: Sizes, cycles: float, machine: Machine) -> Plan:
+def plan_of(kind: str, axes: Sequence[Axis], vector: int, tile: Sizes, cycles: float, machine: Machine) -> NestPlan:
     """Put the loops in order, and cut them into blocks."""
     largest = 1 if kind == "copy" else max(range(len(axes[0].steps)), key=lambda array: elements(axes, array))
 
@@ -60,13 +60,13 @@ def plan_of(kind: str, axes: Sequence[Axis], vector: int, tile: Sizes, cycles: f
     order = sorted(range(len(axes)), key=depth)
     axes, tile, vector = tuple(axes[at] for at in order), tuple(tile[at] for at in order), order.index(vector)
     shared = tuple(at for at, axis in enumerate(axes) if not axis.is_folded and is_separable(axes, at))
-    plan = Plan(axes, vector, shared, tile, tuple(axis.length for axis in axes), cycles)
+    plan = NestPlan(axes, vector, shared, tile, tuple(axis.length for axis in axes), cycles)
     if kind == "multiply":
         plan = _with_panel(_cut_sums(plan, machine), machine)
     return _cut_into_tasks(_cut_copy(plan, machine) if kind == "copy" else plan)
 
 
-def _cut_sums(plan: Plan, machine: Machine) -> Plan:
+def _cut_sums(plan: NestPlan, machine: Machine) -> NestPlan:
     """Cut long sums, so that what one row of tiles has read is still in the cache for the next."""
     axes, block = plan.axes, list(plan.block)
     along, folded = axes[plan.vector], [at for at, axis in enumerate(axes) if axis.is_folded]
@@ -86,7 +86,7 @@ def _cut_sums(plan: Plan, machine: Machine) -> Plan:
     return plan._replace(block=tuple(block))
 
 
-def _with_panel(plan: Plan, machine: Machine) -> Plan:
+def _with_panel(plan: NestPlan, machine: Machine) -> NestPlan:
     """Cut a large operand of vectors into *panels* that fit the cache, and pack those if many rows read them."""
     axes, vector, tile, block = plan.axes, plan.vector, plan.tile, list(plan.block)
     along = axes[vector]
@@ -106,7 +106,7 @@ def _with_panel(plan: Plan, machine: Machine) -> Plan:
     return plan._replace(block=tuple(1 if at in own else size for at, size in enumerate(block)), packed=panel)
 
 
-def _cut_copy(plan: Plan, machine: Machine) -> Plan:
+def _cut_copy(plan: NestPlan, machine: Machine) -> NestPlan:
     """A transposing copy reads along one axis and writes along another, so its blocks are short on both."""
     block, room = list(plan.block), NEAR_BYTES // 2 // machine.itemsize
     for at in dict.fromkeys([plan.vector, *reversed(range(len(block)))]):
@@ -115,7 +115,7 @@ def _cut_copy(plan: Plan, machine: Machine) -> Plan:
     return plan._replace(block=tuple(block))
 
 
-def _cut_into_tasks(plan: Plan) -> Plan:
+def _cut_into_tasks(plan: NestPlan) -> NestPlan:
     """The outermost loops are cut first, unless that leaves one of two threads with clearly more to do."""
     wanted = min(_MOST_TASKS, 2 ** int(math.log2(1 + plan.cycles / _TASK_CYCLES)))
     orders = [plan.shared[at:] + plan.shared[:at] for at in range(max(1, len(plan.shared)))]
@@ -123,7 +123,7 @@ def _cut_into_tasks(plan: Plan) -> Plan:
     return options[0] if wanted == 1 else min(options, key=lambda option: max(_larger_share(option), _EVEN_ENOUGH))
 
 
-def _larger_share(plan: Plan) -> float:
+def _larger_share(plan: NestPlan) -> float:
     """The part of the work that lies in the first half of the tasks, or in the second if that is more."""
     sizes = np.ones(1)
     for at in plan.shared:
@@ -133,7 +133,7 @@ def _larger_share(plan: Plan) -> float:
     return max(first, 1 - first)
 
 
-def _cut(plan: Plan, order: Sequence[int], wanted: int) -> Plan:
+def _cut(plan: NestPlan, order: Sequence[int], wanted: int) -> NestPlan:
     """Cut loops in turn until there are so many tasks, and the unfinished sums of each fit in the cache."""
     axes, vector, block = plan.axes, plan.vector, list(plan.block)
     for at in order:

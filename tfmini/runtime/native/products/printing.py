@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from tfmini.runtime.native.emitter import Array, Index, Kernel
+from tfmini.runtime.native.llvm.emitter import Array, Index, Kernel
+from tfmini.runtime.native.llvm.values import Value, fma, maximum, select
 from tfmini.runtime.native.products.axes import Sizes
-from tfmini.runtime.native.products.blocks import Plan
-from tfmini.runtime.native.values import Value, fma, maximum, select
+from tfmini.runtime.native.products.blocks import NestPlan
 
 Point = tuple[Sizes, int]  # where one vector lies in a tile, and how many of its lanes count
 Store = Callable[[Array, Value, Sizes], None]
@@ -20,7 +20,7 @@ Store = Callable[[Array, Value, Sizes], None]
 class NestPrinter:
     """Every array has an axis for each loop. Loops shift the arrays, so that a tile's indices are constants."""
 
-    def __init__(self, k: Kernel, kind: str, plan: Plan, dtype: np.dtype) -> None:
+    def __init__(self, k: Kernel, kind: str, plan: NestPlan, dtype: np.dtype) -> None:
         self.k, self.kind, self.plan, self.dtype = k, kind, plan, dtype
         self.vector = plan.vector
         self.free = [at for at, axis in enumerate(plan.axes) if not axis.is_folded]

@@ -8,15 +8,15 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from tfmini.runtime.compiler.ir import IRValue
-from tfmini.runtime.compiler.nests import overlapping_axes
-from tfmini.runtime.native import jit
-from tfmini.runtime.native.emitter import Array, Kernel
+from tfmini.runtime.compiler.loop_nests import overlapping_axes
+from tfmini.runtime.native.dispatch.steps import StepList
+from tfmini.runtime.native.kernels.epilogues import Result
+from tfmini.runtime.native.llvm import jit
+from tfmini.runtime.native.llvm.emitter import Array, Kernel
 from tfmini.runtime.native.products.axes import Axis, Machine, elements, is_windows, merged, rows_in_cache
-from tfmini.runtime.native.products.blocks import Plan, plan_of
+from tfmini.runtime.native.products.blocks import NestPlan, plan_of
 from tfmini.runtime.native.products.printing import NestPrinter
 from tfmini.runtime.native.products.tiles import best_tile
-from tfmini.runtime.native.results import Result
-from tfmini.runtime.native.steps import Steps
 from tfmini.runtime.store import CACHE_LINE
 
 _LONG_SUM, _SHORTEST_PART, _MOST_PARTS, _MOST_SUMS = 1024, 256, 32, 2**18
@@ -25,14 +25,14 @@ _KERNEL_NAMES = {"multiply": "product", "add": "sum", "copy": "transpose"}
 _SQUARE_BYTES = 32  # the side of the squares that are transposed in registers
 
 
-def write_dot(steps: Steps, value: IRValue, out: Result, a: np.ndarray, b: np.ndarray) -> None:
+def write_dot(steps: StepList, value: IRValue, out: Result, a: np.ndarray, b: np.ndarray) -> None:
     """out[i, j] = Σ a[i, k] b[k, j], as a nest over [batch, i, k, j]."""
     arrays = [out.array[..., :, None, :], a[..., None], b[..., None, :, :]]
     axes = _axes(arrays, folded=[arrays[0].ndim - 2])
     _write_product(steps, axes, out, [a, b])
 
 
-def write_nest(steps: Steps, value: IRValue, out: Result, *args: np.ndarray) -> None:
+def write_nest(steps: StepList, value: IRValue, out: Result, *args: np.ndarray) -> None:
     kind, target = value.detail.kind, value.detail.target(out.array, args)
     lacking = args[1] if kind == "route" else target
     axes = _axes([target, *args], folded=[axis for axis, count in enumerate(lacking.shape) if count == 1])
@@ -45,7 +45,7 @@ def write_nest(steps: Steps, value: IRValue, out: Result, *args: np.ndarray) -> 
         _write(steps, kind, axes, out, args, overlaps)
 
 
-def write_transposed(steps: Steps, out: Result, source: np.ndarray) -> None:
+def write_transposed(steps: StepList, out: Result, source: np.ndarray) -> None:
     """A copy of a view whose innermost axis in memory is not its last."""
     _transpose(steps, _axes([out.array, source]), out, source)
 
@@ -63,11 +63,11 @@ def _tidied(axes: Sequence[Axis]) -> list[Axis]:
 
 
 def _machine(dtype: np.dtype) -> Machine:
-    return Machine(jit.target.vector_bytes // dtype.itemsize, jit.target.registers, dtype.itemsize)
+    return Machine(jit.processor.vector_bytes // dtype.itemsize, jit.processor.registers, dtype.itemsize)
 
 
 def _write(
-    steps: Steps, kind: str, axes: list[Axis], out: Result, operands: Sequence[np.ndarray], overlaps: bool = False
+    steps: StepList, kind: str, axes: list[Axis], out: Result, operands: Sequence[np.ndarray], overlaps: bool = False
 ) -> None:
     """The nest, with a copy before or after it for each array whose layout does not suit it."""
     machine, dtype, operands = _machine(operands[0].dtype), operands[0].dtype, list(operands)
@@ -119,7 +119,7 @@ def _copying(target: Sequence[Axis], source: Sequence[Axis], array: int) -> list
     return _tidied([Axis(new.length, (new.steps[array], old.steps[array])) for new, old in pairs if new.steps[array]])
 
 
-def _write_product(steps: Steps, axes: list[Axis], out: Result, operands: Sequence[np.ndarray]) -> None:
+def _write_product(steps: StepList, axes: list[Axis], out: Result, operands: Sequence[np.ndarray]) -> None:
     split, size = _in_parts(axes), out.array.size
     if split is None:
         _write(steps, "multiply", axes, out, operands)
@@ -150,7 +150,7 @@ def _in_parts(axes: Sequence[Axis]) -> list[Axis] | None:
     return None
 
 
-def _transpose(steps: Steps, axes: list[Axis], out: Result | np.ndarray, source: np.ndarray) -> None:
+def _transpose(steps: StepList, axes: list[Axis], out: Result | np.ndarray, source: np.ndarray) -> None:
     machine = _machine(source.dtype)
     along, across = _innermost(axes, 0), _innermost(axes, 1)
     side = min(machine.lanes, _SQUARE_BYTES // machine.itemsize)
@@ -159,7 +159,7 @@ def _transpose(steps: Steps, axes: list[Axis], out: Result | np.ndarray, source:
     _print(steps, "copy", plan, out, [source])
 
 
-def _clear(steps: Steps, array: np.ndarray) -> None:
+def _clear(steps: StepList, array: np.ndarray) -> None:
     with steps.kernel("clear") as k:
         zeros, lanes = k.array(array.reshape(-1)), k.lanes(array.dtype)
         for start, size in k.parallel_blocks(array.size, 1024, array.nbytes / 16):
@@ -168,7 +168,12 @@ def _clear(steps: Steps, array: np.ndarray) -> None:
 
 
 def _print(
-    steps: Steps, kind: str, plan: Plan, out: Result | np.ndarray, operands: Sequence[np.ndarray], adds: bool = False
+    steps: StepList,
+    kind: str,
+    plan: NestPlan,
+    out: Result | np.ndarray,
+    operands: Sequence[np.ndarray],
+    adds: bool = False,
 ) -> None:
     def opened(array: np.ndarray, at: int) -> Array:
         shape = [axis.length if axis.steps[at] else 1 for axis in plan.axes]

@@ -1,55 +1,16 @@
-"""Lowering: each primitive in the form in which a tier does it fastest. Values stay the same, to rounding."""
-
-from collections.abc import Callable
+"""Primitives in the form in which NumPy does them fastest. Values stay the same, to rounding."""
 
 import numpy as np
 
-from tfmini.graph.dtypes import bool_, float32, float64
-from tfmini.ops.summing import LONG_SUM
-from tfmini.runtime.compiler.ir import IR, VIEWS, IRValue, Size
-from tfmini.runtime.compiler.loops import Loop
-from tfmini.runtime.compiler.tracing import IRFunction
+from tfmini.graph.dtypes import float32, float64
+from tfmini.runtime.compiler.costs import SMALL
+from tfmini.runtime.compiler.ir import IR, IRValue, Size
+from tfmini.runtime.compiler.lowering import is_long_float32_sum
 
-SMALL = 40_000  # elements: several such arrays fit in a core's cache together
 WITHOUT_SCALAR_LOOP = ("maximum", "minimum")  # against a scalar, they take three times as long as against an array
 # np.sum pays a set-up for the call and for every row, so a matrix product wins on small arrays and on short rows.
 _SMALL_SUM, _SHORT_ROW = 10_000, 64
 _MOST_COPIED = 2**22  # elements; the product may need a wider copy of them
-Rule = Callable[[IR, IRValue, list[IRValue]], IRValue | None]
-
-
-def lower(function: IRFunction, rule: Rule) -> IRFunction:
-    """A copy of the function, in which `rule(ir, old value, new arguments)` may give a replacement for each value."""
-    ir, new = IR(), dict[IRValue, IRValue]()
-    for value in function.ir.needed_for(function.roots):
-        ir.node = value.node
-        new[value] = lowered(ir, value, [new[arg] for arg in value.args], rule)
-    return function.copied_to(ir, new)
-
-
-def lowered(ir: IR, value: IRValue, args: list[IRValue], rule: Rule | None = None) -> IRValue:
-    """The same primitive on other arguments, or what the rule gives in its place."""
-    if value.op == "constant":
-        return ir.table(value.detail)
-    if value.op in VIEWS:
-        return ir.view(value.op, args[0], value.detail)
-    return (rule and rule(ir, value, args)) or ir.add(value.op, args, value.detail, value.shape, value.dtype)
-
-
-def for_loops(ir: IR, value: IRValue, args: list[IRValue]) -> IRValue | None:
-    """The same value, in the form in which a loop is fastest and agrees with NumPy."""
-    if _is_long_float32_sum(value):  # NumPy adds a long row in pairs, which loses little; a loop adds one by one
-        return ir.cast(ir.add("reduce", args, "add", value.shape, float64), value.dtype)
-    if value.op == "dot" and isinstance(ir, Loop) and args[1] not in ir.own and not args[1].contiguous:
-        return ir.dot(args[0], ir.copy(args[1]))  # a recurrence's weights are transposed once, before the loop
-    if value.op == "power" and value.dtype.kind == "f" and args[1].shape == ():
-        # NumPy takes the root for an exponent of 0.5, which differs from the power at −0 and −inf.
-        root = ir.apply("sqrt", args[:1], value.dtype)
-        if args[1].op == "constant":
-            return root if args[1].equals(0.5) else None
-        is_half = ir.apply("equal", [args[1], ir.number(0.5, value.dtype)], bool_)
-        return ir.apply("where", [is_half, root, ir.apply("power", args, value.dtype)], value.dtype)
-    return None
 
 
 def for_numpy(ir: IR, value: IRValue, args: list[IRValue]) -> IRValue | None:
@@ -77,17 +38,12 @@ def _suits_blas(matrices: IRValue) -> bool:
     return matrices.layout is None or matrices.layout[(0,) * (len(matrices.shape) - 2)].flags.forc
 
 
-def _is_long_float32_sum(value: IRValue) -> bool:
-    is_sum = value.op == "reduce" and value.detail == "add"
-    return is_sum and value.dtype == float32 and value.args[0].shape[1] > LONG_SUM
-
-
 def _sum_as_product(ir: IR, value: IRValue, block: IRValue) -> IRValue | None:
     """Σ x is the product of x and a vector of ones. Σ c x, as in a mean, is its product with a vector of c."""
     outer, n, inner = block.shape
     has_short_rows = 1 < (n if inner == 1 else inner) <= _SHORT_ROW
     is_quicker = 1 in (outer, inner) and block.size <= (_MOST_COPIED if has_short_rows else _SMALL_SUM)
-    if not is_quicker or value.dtype not in (float32, float64) or _is_long_float32_sum(value):
+    if not is_quicker or value.dtype not in (float32, float64) or is_long_float32_sum(value):
         return None
     terms, factor = block.args[0] if block.op == "reshape" else block, 1
     if terms.op == "multiply" and terms.args[1].is_fraction and terms.args[0].contiguous and terms.dtype == value.dtype:

@@ -1,15 +1,16 @@
-"""Which primitives become kernels, and who writes each. It knows the compiler's primitives, and no op."""
+"""Which primitives become kernels, and which function writes each."""
 
 from collections.abc import Callable, Iterable
 
 from tfmini.runtime.compiler.ir import IRValue
 from tfmini.runtime.compiler.schedule import Group
-from tfmini.runtime.native import moves, products
-from tfmini.runtime.native.formulas import can_fold, has_formula
-from tfmini.runtime.native.recurrence import write_loop
-from tfmini.runtime.native.results import Result
-from tfmini.runtime.native.steps import Steps
-from tfmini.runtime.native.sweeps import ArrayOf, Band, Sweep, write_band
+from tfmini.runtime.native import products
+from tfmini.runtime.native.dispatch.steps import StepList
+from tfmini.runtime.native.kernels import moves
+from tfmini.runtime.native.kernels.epilogues import Result
+from tfmini.runtime.native.kernels.formulas import can_fold, has_formula
+from tfmini.runtime.native.kernels.recurrence import write_loop
+from tfmini.runtime.native.kernels.sweeps import ArrayOf, Band, Sweep, write_band
 
 # Each is write(steps, value, result, *arrays of the arguments). The rest are elementwise or reduce: see `sweeps`.
 WRITERS: dict[str, Callable[..., None]] = {
@@ -50,7 +51,7 @@ def can_fuse(group: Group) -> bool:
     return is_supported(value)
 
 
-def write_groups(steps: Steps, groups: Iterable[Group], array_of: ArrayOf) -> None:
+def write_groups(steps: StepList, groups: Iterable[Group], array_of: ArrayOf) -> None:
     """Add the kernels for some of `fused_groups`. `array_of` is asked for their inputs and outputs."""
     for group in groups:
         with steps.primitive(_purpose(group)):
@@ -68,7 +69,7 @@ def _purpose(group: Group) -> str:
     return ", ".join(dict.fromkeys(names))
 
 
-def _write_primitive(steps: Steps, group: Group, array_of: ArrayOf) -> None:
+def _write_primitive(steps: StepList, group: Group, array_of: ArrayOf) -> None:
     value = group.values[0]
     args = [array_of(arg) for arg in value.args]
     if len(group.values) == 1:

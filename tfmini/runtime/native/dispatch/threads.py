@@ -13,15 +13,15 @@ from contextlib import suppress
 from enum import IntEnum
 from functools import partial
 
-from tfmini.runtime.native import jit
-from tfmini.runtime.native.cores import thread_count
-from tfmini.runtime.native.emitter import Array, Function, Index
-from tfmini.runtime.native.entry import address_of, call_python
-from tfmini.runtime.native.values import INDEX, Value, constant
+from tfmini.runtime.native.dispatch.cores import thread_count
+from tfmini.runtime.native.dispatch.entry import address_of, call_python
+from tfmini.runtime.native.llvm import jit
+from tfmini.runtime.native.llvm.emitter import Array, Function, Index
+from tfmini.runtime.native.llvm.values import INDEX, Value, constant
 from tfmini.runtime.store import aligned
 
 # The words of a step in a program's table. The addresses of the kernel's arrays follow them.
-Step = IntEnum("Step", "CODE BYTES FIRST LAST THREADS PIECES SCRATCH SCRATCH_BYTES ARRAYS", start=0)
+StepWord = IntEnum("StepWord", "CODE BYTES FIRST LAST THREADS PIECES SCRATCH SCRATCH_BYTES ARRAYS", start=0)
 Desk = IntEnum("Desk", "UNCLAIMED UNFINISHED STEP THREADS ASLEEP BELL", start=0)
 _DESK_WORDS = 16  # two cache lines, as processors fetch them in pairs
 # A waiting thread offers its core to others after each round of spins. After some 0.3 ms of rounds, a worker sleeps.
@@ -85,7 +85,9 @@ class Pool:
             f.return_if(left <= 0, 0)
             # The caller now waits for this piece, so the step stays as it is.
             step = desk.load(Desk.STEP)
-            start, end, threads, pieces = map(f.at(step).load, (Step.FIRST, Step.LAST, Step.THREADS, Step.PIECES))
+            start, end, threads, pieces = map(
+                f.at(step).load, (StepWord.FIRST, StepWord.LAST, StepWord.THREADS, StepWord.PIECES)
+            )
             piece = (number + 1) * pieces - left
             first, last = (start + edge * (end - start) // (threads * pieces) for edge in (piece, piece + 1))
             is_wanted = _read(self._failed(f)) == 0
@@ -106,7 +108,7 @@ class Pool:
         """share(step): run its kernel on its threads. It gives what the kernel does."""
         f = Function("share", ["step"])
         (step,), desks = f.parameters, self._desks(f)
-        threads, pieces = map(f.at(step).load, (Step.THREADS, Step.PIECES))
+        threads, pieces = map(f.at(step).load, (StepWord.THREADS, StepWord.PIECES))
         with f.when(_change(self._taken(f), "xchg", 1) != 0):  # by a session in another thread
             f.return_(call_alone(f, step))
         for count in f.range(threads):
@@ -152,18 +154,18 @@ class Pool:
 
 def call_alone(f: Function, step: Value) -> Value:
     """Do all of a step's items on this thread."""
-    return _call_kernel(f, step, f.at(step).load(Step.FIRST), f.at(step).load(Step.LAST), 0)
+    return _call_kernel(f, step, f.at(step).load(StepWord.FIRST), f.at(step).load(StepWord.LAST), 0)
 
 
 def _call_kernel(f: Function, step: Value, first: Index, last: Index, thread: Index) -> Value:
     words = f.at(step)
-    scratch = words.load(Step.SCRATCH) + words.load(Step.SCRATCH_BYTES) * thread
-    return f.call(words.load(Step.CODE), step + Step.ARRAYS * INDEX.itemsize, first, last, scratch)
+    scratch = words.load(StepWord.SCRATCH) + words.load(StepWord.SCRATCH_BYTES) * thread
+    return f.call(words.load(StepWord.CODE), step + StepWord.ARRAYS * INDEX.itemsize, first, last, scratch)
 
 
 def _spin(f: Function, rounds: Iterator[Index], patience: int = 0) -> Iterator[None]:
     """A loop that waits. After `patience` rounds it offers its core, perhaps to the very thread that it waits for."""
-    pause, argument = ("aarch64.isb", "i32 15") if jit.target.is_arm else ("x86.sse2.pause", "")
+    pause, argument = ("aarch64.isb", "i32 15") if jit.processor.is_arm else ("x86.sse2.pause", "")
     for done in rounds:
         for _ in f.range(_SPINS):
             yield

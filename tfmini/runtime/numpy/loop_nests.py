@@ -9,7 +9,7 @@ import numpy as np
 from numpy import ndarray as Array
 
 from tfmini.runtime.compiler.ir import Size
-from tfmini.runtime.compiler.nests import Nest, overlapping_axes
+from tfmini.runtime.compiler.loop_nests import Nest, overlapping_axes
 
 _AT_ONCE = 2**17  # elements
 _FEW_CELLS = 32  # a call for each of so many is quicker than `reduce`

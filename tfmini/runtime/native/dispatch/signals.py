@@ -9,17 +9,17 @@ from itertools import chain, pairwise
 
 import numpy as np
 
-from tfmini.runtime.native.dispatch import dispatcher
-from tfmini.runtime.native.entry import call_python
-from tfmini.runtime.native.linking import Apart, Call, Item, Repeat, cost_of
-from tfmini.runtime.native.steps import Steps
+from tfmini.runtime.native.dispatch.dispatcher import dispatcher
+from tfmini.runtime.native.dispatch.entry import call_python
+from tfmini.runtime.native.dispatch.linking import Call, InParts, Repeat, Step, cost_of
+from tfmini.runtime.native.dispatch.steps import StepList
 
 CYCLES_TO_CTRL_C = 1e8  # some 30 ms
 
 
-def interruptible(items: Sequence[Item]) -> list[Item]:
+def interruptible(items: Sequence[Step]) -> list[Step]:
     """The same steps, with pauses in which Ctrl-C stops them. They must not write to variables."""
-    paused: list[Item] = []
+    paused: list[Step] = []
     unanswered = 0.0
     for item in chain.from_iterable(map(_slices, items)):
         cost = cost_of([item])
@@ -32,7 +32,7 @@ def interruptible(items: Sequence[Item]) -> list[Item]:
     return paused
 
 
-def _slices(item: Item) -> list[Item]:
+def _slices(item: Step) -> list[Step]:
     """Steps that do the same work one after another, each with enough of it for all the threads."""
     threads = dispatcher().pool.usable
     count = int(cost_of([item]) / threads / CYCLES_TO_CTRL_C)
@@ -44,10 +44,10 @@ def _slices(item: Item) -> list[Item]:
         return [item._replace(items=own, cost=item.cost * len(own) / len(item.items)) for own in stretches]
     # The parts are alike, so their first steps can all be done before any of their second steps.
     stages = zip(*([one for step in part for one in _turns(step, count)] for part in item.parts), strict=True)
-    return [Apart([[step] for step in stage]) for stage in stages]
+    return [InParts([[step] for step in stage]) for stage in stages]
 
 
-def _turns(loop: Item, count: int) -> list[Item]:
+def _turns(loop: Step, count: int) -> list[Step]:
     """A loop as at most so many shorter ones."""
     if not isinstance(loop, Repeat):
         return [loop]
@@ -58,9 +58,9 @@ def _turns(loop: Item, count: int) -> list[Item]:
     ]
 
 
-def _pause(cycles: float) -> Item:
+def _pause(cycles: float) -> Step:
     """A step that is reached once in so many cycles. Taking the GIL may be slow, so it counts them up first."""
-    steps = Steps()
+    steps = StepList()
     with steps.kernel("answer Ctrl-C") as k:
         cells = k.array(np.array([0, cycles], np.int64))
         cells.store(unanswered := cells.load(0) + cells.load(1), 0)

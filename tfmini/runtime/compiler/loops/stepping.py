@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from tfmini.runtime.compiler.ir import IRValue
-from tfmini.runtime.compiler.loops import Loop
+from tfmini.runtime.compiler.loops.primitive import Loop
 from tfmini.runtime.compiler.schedule import Group
 
 Copies = list[tuple[IRValue, IRValue]]  # each a target and a source

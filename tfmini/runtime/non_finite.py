@@ -46,7 +46,7 @@ def _require_finite_steps(loop: Node, arrays: list[np.ndarray]) -> None:
     plan = Plan(body.inputs, [], steps, {}, [*results, *kept.values()])
 
     def step(given: list[np.ndarray]) -> tuple[list[np.ndarray], StepValues]:
-        values = interpret_checked(plan, dict(zip(body.inputs, given, strict=True)))
+        values = interpret_checked(plan.steps, dict(zip(body.inputs, given, strict=True)))
         require_finite(plan, values)
         return [values[result] for result in results], {}
 

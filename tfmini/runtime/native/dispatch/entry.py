@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from tfmini.runtime.native.emitter import Function, Index
-from tfmini.runtime.native.values import Value
+from tfmini.runtime.native.llvm.emitter import Function, Index
+from tfmini.runtime.native.llvm.values import Value
 
 # What a call needs to know. The addresses of its arguments follow, and then a Slot for each use of one.
 Header = IntEnum("Header", "START END IS_LONG SLOTS BUFFER", start=0)

@@ -8,14 +8,15 @@ import numpy as np
 
 from tfmini.graph import Node
 from tfmini.runtime.calls import Outcomes, call_op
-from tfmini.runtime.compiler.idioms import SMALL, WITHOUT_SCALAR_LOOP
+from tfmini.runtime.compiler.costs import SMALL
 from tfmini.runtime.compiler.ir import IRValue, index_view
-from tfmini.runtime.compiler.memory import Memory, indexed
-from tfmini.runtime.compiler.numpy_nests import run_nest
+from tfmini.runtime.compiler.loops.stepping import Copies, Stepping, with_bodies
 from tfmini.runtime.compiler.schedule import Group
-from tfmini.runtime.compiler.statements import expression, failure_of, statement
-from tfmini.runtime.compiler.stepping import Copies, Stepping, with_bodies
 from tfmini.runtime.compiler.tracing import IRFunction, state
+from tfmini.runtime.numpy.loop_nests import run_nest
+from tfmini.runtime.numpy.lowering import WITHOUT_SCALAR_LOOP
+from tfmini.runtime.numpy.memory import Memory, indexed
+from tfmini.runtime.numpy.statements import expression, failure_of, statement
 from tfmini.runtime.store import Store
 
 PIECE = 32_768  # elements that a long elementwise chain works on at a time, so that they stay in the cache

@@ -9,14 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from tfmini.runtime.native.emitter import Kernel
-from tfmini.runtime.native.linking import Apart, Call, Item, Repeat
+from tfmini.runtime.native.dispatch.linking import Call, InParts, Repeat, Step
+from tfmini.runtime.native.llvm.emitter import Kernel
 from tfmini.runtime.store import aligned
 
 
-class Steps:
+class StepList:
     def __init__(self) -> None:
-        self.list: list[Item] = []
+        self.list: list[Step] = []
         self._purpose = ""
         self._free: list[np.ndarray] = []
         self._lent: list[np.ndarray] = []
@@ -41,9 +41,9 @@ class Steps:
         self.list = outer
 
     @contextmanager
-    def apart(self) -> Iterator[Callable[[], AbstractContextManager[None]]]:
-        """`with steps.apart() as part`, and then `with part()` around each list of steps that one thread does whole."""
-        parts: list[list[Item]] = []
+    def in_parts(self) -> Iterator[Callable[[], AbstractContextManager[None]]]:
+        """`with steps.in_parts() as part`, and then `with part()` around the steps that one thread does alone."""
+        parts: list[list[Step]] = []
 
         @contextmanager
         def part() -> Iterator[None]:
@@ -55,7 +55,7 @@ class Steps:
             self._free.clear()
 
         yield part
-        self.list.append(Apart(parts))
+        self.list.append(InParts(parts))
 
     def temporary(self, shape: Sequence[int], dtype: Any) -> np.ndarray:
         """An array through which one primitive's kernels hand work on. It holds rubbish at the start of each run."""

@@ -5,18 +5,18 @@ import math
 import numpy as np
 
 from tfmini.runtime.compiler.ir import IRValue, index_view
-from tfmini.runtime.native.emitter import Array, Index, Kernel
-from tfmini.runtime.native.results import Result
-from tfmini.runtime.native.steps import Steps
-from tfmini.runtime.native.sweeps import nested
-from tfmini.runtime.native.values import Value, select
-from tfmini.runtime.native.walks import nest_for, walk_of_array
+from tfmini.runtime.native.dispatch.steps import StepList
+from tfmini.runtime.native.kernels.epilogues import Result
+from tfmini.runtime.native.kernels.sweeps import nested
+from tfmini.runtime.native.kernels.walks import nest_for, walk_of_array
+from tfmini.runtime.native.llvm.emitter import Array, Index, Kernel
+from tfmini.runtime.native.llvm.values import Value, select
 
 _BLOCK = 2048  # elements that a thread takes at a time
 _CYCLES_PER_ELEMENT, _CYCLES_PER_ROW = 0.3, 4
 
 
-def copy(steps: Steps, target: np.ndarray, source: np.ndarray) -> None:
+def copy(steps: StepList, target: np.ndarray, source: np.ndarray) -> None:
     """target[...] = source, for arrays that do not overlap."""
     if not target.size:
         return
@@ -36,7 +36,7 @@ def copy_row(k: Kernel, target: Array, source: Array, count: Index) -> None:
         target.store(source.load(at, lanes=lanes), at)
 
 
-def write_assemble(steps: Steps, value: IRValue, out: Result, *parts: np.ndarray) -> None:
+def write_assemble(steps: StepList, value: IRValue, out: Result, *parts: np.ndarray) -> None:
     """The zeros between the parts were written when the array was made."""
     for key, part in zip(value.detail, parts, strict=True):
         slot = index_view(out.array, key)
@@ -44,7 +44,7 @@ def write_assemble(steps: Steps, value: IRValue, out: Result, *parts: np.ndarray
             copy(steps, slot, part)
 
 
-def write_take(steps: Steps, value: IRValue, out: Result, block: np.ndarray, positions: np.ndarray) -> None:
+def write_take(steps: StepList, value: IRValue, out: Result, block: np.ndarray, positions: np.ndarray) -> None:
     outer, n, inner = block.shape
     with steps.kernel("take") as k:
         target, source, places = k.array(out.array), k.array(block), k.array(positions)
@@ -54,7 +54,7 @@ def write_take(steps: Steps, value: IRValue, out: Result, block: np.ndarray, pos
             copy_row(k, target[i, at], source[i, _row(k, places.load(at), n)], inner)
 
 
-def write_put(steps: Steps, value: IRValue, out: Result, rows: np.ndarray, positions: np.ndarray) -> None:
+def write_put(steps: StepList, value: IRValue, out: Result, rows: np.ndarray, positions: np.ndarray) -> None:
     """One thread does it all, since positions may repeat. `scatter` adds its rows to zeros, and the others set them."""
     outer, n, inner = out.array.shape
     if value.op == "scatter":

@@ -9,9 +9,9 @@ import numpy as np
 
 from tfmini.runtime.compiler.ir import IRValue
 from tfmini.runtime.compiler.schedule import Group
-from tfmini.runtime.native.emitter import Array, Index, Kernel
-from tfmini.runtime.native.sweeps import ArrayOf, compute, is_literal, reads_of
-from tfmini.runtime.native.values import Value
+from tfmini.runtime.native.kernels.sweeps import ArrayOf, compute, is_literal, reads_of
+from tfmini.runtime.native.llvm.emitter import Array, Index, Kernel
+from tfmini.runtime.native.llvm.values import Value
 
 
 class Result:

@@ -12,12 +12,12 @@ import numpy as np
 
 from tfmini.runtime.compiler.ir import IRValue
 from tfmini.runtime.compiler.schedule import Group
-from tfmini.runtime.native.emitter import Array, Index, Kernel, Local
-from tfmini.runtime.native.formulas import cycles, formula, identity
-from tfmini.runtime.native.linking import SHARED_KERNEL
-from tfmini.runtime.native.steps import Steps
-from tfmini.runtime.native.values import Value, minimum
-from tfmini.runtime.native.walks import STRAIGHT, Walk, domain, nest_for, walk_of, walk_of_totals
+from tfmini.runtime.native.dispatch.linking import SHARED_KERNEL
+from tfmini.runtime.native.dispatch.steps import StepList
+from tfmini.runtime.native.kernels.formulas import cycles, formula, identity
+from tfmini.runtime.native.kernels.walks import STRAIGHT, Walk, domain, nest_for, walk_of, walk_of_totals
+from tfmini.runtime.native.llvm.emitter import Array, Index, Kernel, Local
+from tfmini.runtime.native.llvm.values import Value, minimum
 
 ArrayOf = Callable[[IRValue], np.ndarray]
 Read = tuple[IRValue, Walk]
@@ -84,7 +84,7 @@ def compute(
     return results
 
 
-def write_band(steps: Steps, band: Band, array_of: ArrayOf) -> None:
+def write_band(steps: StepList, band: Band, array_of: ArrayOf) -> None:
     with steps.kernel(", ".join(dict.fromkeys(value.op for value in band.values))) as k:
         writer = _BandWriter(steps, k, band, array_of)
         writer.write()
@@ -93,7 +93,7 @@ def write_band(steps: Steps, band: Band, array_of: ArrayOf) -> None:
 
 
 class _BandWriter:
-    def __init__(self, steps: Steps, k: Kernel, band: Band, array_of: ArrayOf) -> None:
+    def __init__(self, steps: StepList, k: Kernel, band: Band, array_of: ArrayOf) -> None:
         self.k, self.band, self.array_of = k, band, array_of
         self.rows = Band.rows_of(band.sweeps)
         self.cost = sum(s.size * (s.cycles + _CYCLES_TO_MOVE * (len(s.reads) + 1)) for s in band.sweeps)
@@ -261,7 +261,7 @@ def fill(k: Kernel, array: Array, count: Index, number: float) -> None:
         array.store(k.constant(number, array.dtype, width), at)
 
 
-def _write_total(steps: Steps, op: str, subtotals: np.ndarray, out: np.ndarray) -> None:
+def _write_total(steps: StepList, op: str, subtotals: np.ndarray, out: np.ndarray) -> None:
     with steps.kernel(f"{op} subtotals") as k:
         parts, result = k.array(subtotals), k.array(out)
         for at, width in k.parallel_blocks(out.size, k.lanes(out.dtype), subtotals.size * _CYCLES_TO_MOVE):

@@ -9,7 +9,7 @@ from weakref import WeakValueDictionary
 from llvmlite import binding
 
 
-class Target(NamedTuple):
+class Processor(NamedTuple):
     """A kind of processor."""
 
     triple: str
@@ -42,8 +42,10 @@ class Code:
 
 binding.initialize_native_target()
 binding.initialize_native_asmprinter()
-target = Target(binding.get_process_triple(), binding.get_host_cpu_name(), binding.get_host_cpu_features().flatten())
-_kernels = WeakValueDictionary[tuple[Target, str], Code]()
+processor = Processor(
+    binding.get_process_triple(), binding.get_host_cpu_name(), binding.get_host_cpu_features().flatten()
+)
+_kernels = WeakValueDictionary[tuple[Processor, str], Code]()
 lock = threading.RLock()
 if hasattr(os, "register_at_fork"):  # so that no child begins in the middle of another thread's compile
     os.register_at_fork(before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release)
@@ -52,17 +54,17 @@ if hasattr(os, "register_at_fork"):  # so that no child begins in the middle of 
 def compile_kernels(sources: Sequence[str]) -> list[Code]:
     """The code of each kernel. What is in memory already is not compiled again."""
     with lock:
-        codes = {source: code for source in sources if (code := _kernels.get((target, source)))}
+        codes = {source: code for source in sources if (code := _kernels.get((processor, source)))}
         if new := [source for source in dict.fromkeys(sources) if source not in codes]:
             engine = load([source.replace("@kernel", f"@kernel{at}") for at, source in enumerate(new)])
             for at, source in enumerate(new):
-                codes[source] = _kernels[target, source] = Code(engine, f"kernel{at}")
+                codes[source] = _kernels[processor, source] = Code(engine, f"kernel{at}")
         return [codes[source] for source in sources]
 
 
 def load(sources: Sequence[str]) -> Any:
     """An engine that holds these functions as code that can be called."""
-    engine = binding.create_mcjit_compiler(binding.parse_assembly(""), target.machine())
+    engine = binding.create_mcjit_compiler(binding.parse_assembly(""), processor.machine())
     engine.add_object_file(binding.ObjectFileRef.from_data(object_code(sources)))
     engine.finalize_object()
     return engine
@@ -79,7 +81,7 @@ def object_code(sources: Sequence[str]) -> bytes:
     """The vectors are explicit already, so one pass is enough: it moves local variables to registers."""
     with (
         binding.create_context() as context,
-        target.machine() as machine,
+        processor.machine() as machine,
         binding.parse_assembly(joined(sources), context) as module,
     ):
         module.triple, module.data_layout = machine.triple, str(machine.target_data)

@@ -8,15 +8,15 @@ import os
 from enum import IntEnum
 from functools import cache
 
-from tfmini.runtime.native import jit
-from tfmini.runtime.native.emitter import Function
-from tfmini.runtime.native.entry import binder, print_entry
-from tfmini.runtime.native.threads import Pool, Step, call_alone
+from tfmini.runtime.native.dispatch.entry import binder, print_entry
+from tfmini.runtime.native.dispatch.threads import Pool, StepWord, call_alone
+from tfmini.runtime.native.llvm import jit
+from tfmini.runtime.native.llvm.emitter import Function
 
 # A step whose CODE is 0 is a loop. Its own steps follow these words, and then its moves.
-Loop = IntEnum("Loop", "CODE BYTES COUNT_AT MOVES BODY", start=0)
+LoopWord = IntEnum("LoopWord", "CODE BYTES COUNT_AT MOVES BODY", start=0)
 # In turn t, the address that lies SLOT words after the loop's start is set to START + t × STRIDE.
-Move = IntEnum("Move", "SLOT START STRIDE", start=0)
+MoveWord = IntEnum("MoveWord", "SLOT START STRIDE", start=0)
 
 
 class Dispatcher:
@@ -25,8 +25,8 @@ class Dispatcher:
     def __init__(self) -> None:
         self.pool = Pool()
         run = _print_run(self.pool)
-        engine = jit.load([f.source for f in (*self.pool.functions, run, _print_apart(run), print_entry(run))])
-        self.apart, self._work = jit.Code(engine, "apart"), jit.Code(engine, "work")
+        engine = jit.load([f.source for f in (*self.pool.functions, run, _print_in_parts(run), print_entry(run))])
+        self.in_parts, self._work = jit.Code(engine, "in_parts"), jit.Code(engine, "work")
         self.bind = binder(jit.Code(engine, "entry").address)
         ctypes.pythonapi.Py_IncRef(ctypes.py_object(self))  # workers may still be in this code while Python exits
         if hasattr(os, "register_at_fork"):
@@ -57,18 +57,18 @@ def _print_run(pool: Pool) -> Function:
         step = place.value
         f.return_if(step == end, 0)
         words = f.at(step)
-        place.value = following = step + words.load(Step.BYTES)
-        with f.either(words.load(Step.CODE) == 0) as (loop, kernel):
+        place.value = following = step + words.load(StepWord.BYTES)
+        with f.either(words.load(StepWord.CODE) == 0) as (loop, kernel):
             with loop:
-                count = words.load(Loop.MOVES)
-                body_end = following - 8 * len(Move) * count
-                moves = f.at(body_end, strides=(len(Move), 1))
-                for turn in f.range(f.at(words.load(Loop.COUNT_AT)).load()):
+                count = words.load(LoopWord.MOVES)
+                body_end = following - 8 * len(MoveWord) * count
+                moves = f.at(body_end, strides=(len(MoveWord), 1))
+                for turn in f.range(f.at(words.load(LoopWord.COUNT_AT)).load()):
                     for at in f.range(count):
-                        slot, start, stride = (moves.load(at, word) for word in Move)
+                        slot, start, stride = (moves.load(at, word) for word in MoveWord)
                         words.store(start + turn * stride, slot)
-                    f.return_if(f.call(f, step + 8 * Loop.BODY, body_end) != 0, 1)
-            with kernel, f.either(words.load(Step.THREADS) > 1) as (shared, alone):
+                    f.return_if(f.call(f, step + 8 * LoopWord.BODY, body_end) != 0, 1)
+            with kernel, f.either(words.load(StepWord.THREADS) > 1) as (shared, alone):
                 with shared:
                     f.return_if(f.call(pool.share, step) != 0, 1)
                 with alone:
@@ -76,9 +76,9 @@ def _print_run(pool: Pool) -> Function:
     return f
 
 
-def _print_apart(run: Function) -> Function:
+def _print_in_parts(run: Function) -> Function:
     """A kernel whose items are lists of steps. Its table holds where each starts, in bytes from there."""
-    f = Function("apart", ["table", "first", "last", "scratch"])
+    f = Function("in_parts", ["table", "first", "last", "scratch"])
     table, first, last, _ = f.parameters
     for part in f.range(first, last):
         f.return_if(f.call(run, table + f.at(table).load(part), table + f.at(table).load(part + 1)) != 0, 1)

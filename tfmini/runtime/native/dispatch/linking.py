@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
-from tfmini.runtime.native import jit
-from tfmini.runtime.native.dispatch import Loop, Move, dispatcher
-from tfmini.runtime.native.entry import ARGUMENTS, Header
-from tfmini.runtime.native.threads import Step
+from tfmini.runtime.native.dispatch.dispatcher import LoopWord, MoveWord, dispatcher
+from tfmini.runtime.native.dispatch.entry import ARGUMENTS, Header
+from tfmini.runtime.native.dispatch.threads import StepWord
+from tfmini.runtime.native.llvm import jit
 from tfmini.runtime.store import aligned
 
 # In cycles: the least work of a thread in one kernel, and of a piece of that. In a program below SHARED_PROGRAM, whose
@@ -35,17 +35,17 @@ class Call(NamedTuple):
 class Repeat(NamedTuple):
     turns: np.ndarray
     moving: Sequence[tuple[np.ndarray, np.ndarray]]
-    body: list[Item]
+    body: list[Step]
 
 
-class Apart(NamedTuple):
-    parts: list[list[Item]]
+class InParts(NamedTuple):
+    parts: list[list[Step]]
 
 
-Item = Call | Repeat | Apart
+Step = Call | Repeat | InParts
 
 
-def steps_in(steps: Sequence[Item]) -> Iterator[Item]:
+def steps_in(steps: Sequence[Step]) -> Iterator[Step]:
     """These steps, and all those inside them."""
     for step in steps:
         yield step
@@ -53,12 +53,12 @@ def steps_in(steps: Sequence[Item]) -> Iterator[Item]:
             yield from steps_in(step.body if isinstance(step, Repeat) else [*chain(*step.parts)])
 
 
-def calls_in(steps: Sequence[Item]) -> Iterator[Call]:
+def calls_in(steps: Sequence[Step]) -> Iterator[Call]:
     return (step for step in steps_in(steps) if isinstance(step, Call))
 
 
-def cost_of(steps: Sequence[Item]) -> float:
-    def own(step: Item) -> float:
+def cost_of(steps: Sequence[Step]) -> float:
+    def own(step: Step) -> float:
         if isinstance(step, Repeat):
             return int(step.turns) * cost_of(step.body)
         return step.cost if isinstance(step, Call) else sum(map(cost_of, step.parts))
@@ -69,7 +69,7 @@ def cost_of(steps: Sequence[Item]) -> float:
 class Linked:
     """Steps, compiled and bound to their arrays. `call()` gives 1 if a check stopped them, else 0."""
 
-    def __init__(self, steps: Sequence[Item], cost: float | None = None) -> None:
+    def __init__(self, steps: Sequence[Step], cost: float | None = None) -> None:
         self.steps, self._dispatcher = steps, dispatcher()
         sources = [call.source for call in calls_in(steps)]
         self._codes = dict(zip(sources, jit.compile_kernels(sources), strict=True))
@@ -98,13 +98,13 @@ class Linked:
         (low, high), first = byte_bounds(array), array.ctypes.data
         return ((slot, self._words[slot] - first) for slot in self._slots[since:] if low <= self._words[slot] < high)
 
-    def _scratch_for(self, steps: Sequence[Item]) -> np.ndarray:
+    def _scratch_for(self, steps: Sequence[Step]) -> np.ndarray:
         """A line for each part, and for each thread of the pool: one that is late for a step may join in the next."""
-        parts = max((len(step.parts) for step in steps_in(steps) if isinstance(step, Apart)), default=0)
+        parts = max((len(step.parts) for step in steps_in(steps) if isinstance(step, InParts)), default=0)
         most = max((call.scratch_bytes for call in calls_in(steps)), default=0)
         return aligned((max(parts, self._dispatcher.pool.size), most), np.dtype(np.uint8))
 
-    def _add(self, steps: Sequence[Item], threads: int, scratch: np.ndarray) -> None:
+    def _add(self, steps: Sequence[Step], threads: int, scratch: np.ndarray) -> None:
         for step in steps:
             start = len(self._words)
             if isinstance(step, Call):
@@ -114,9 +114,9 @@ class Linked:
             elif isinstance(step, Repeat):
                 self._add_loop(step, threads, scratch)
             else:
-                self._add_heading(self._dispatcher.apart, range(len(step.parts)), cost_of([step]), threads, scratch)
+                self._add_heading(self._dispatcher.in_parts, range(len(step.parts)), cost_of([step]), threads, scratch)
                 self._add_parts(step.parts, scratch)
-            self._words[start + Step.BYTES] = 8 * (len(self._words) - start)
+            self._words[start + StepWord.BYTES] = 8 * (len(self._words) - start)
 
     def _add_heading(self, code: jit.Code, items: range, cost: float, most_threads: int, scratch: np.ndarray) -> None:
         threads = max(1, min(most_threads, len(items), int(cost / self._least_share)))
@@ -125,7 +125,7 @@ class Linked:
         self._words += [scratch.ctypes.data, scratch.shape[1]]
         self._dispatcher.hire(threads)
 
-    def _add_parts(self, parts: list[list[Item]], scratch: np.ndarray) -> None:
+    def _add_parts(self, parts: list[list[Step]], scratch: np.ndarray) -> None:
         edges = len(self._words)
         self._words += [8 * (len(parts) + 1)] * (len(parts) + 1)
         for at, part in enumerate(parts):
@@ -141,7 +141,7 @@ class Linked:
             for stand_in, sequence in loop.moving
             for slot, offset in self._within(stand_in, since)
         ]
-        self._words[start + Loop.MOVES] = len(moves)
+        self._words[start + LoopWord.MOVES] = len(moves)
         for move in moves:
-            self._slots.append(len(self._words) + Move.START)  # an outer loop may move the sequence itself
+            self._slots.append(len(self._words) + MoveWord.START)  # an outer loop may move the sequence itself
             self._words += move

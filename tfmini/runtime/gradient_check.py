@@ -10,7 +10,7 @@ from tfmini.errors import ArgumentError, GraphError, NonFiniteError
 from tfmini.graph import Node, as_nodes, topological_order
 from tfmini.graph.origin import located
 from tfmini.ops.loops import is_output, loop
-from tfmini.runtime.differences import Experiment, Mismatch
+from tfmini.runtime.finite_differences import Experiment, Mismatch
 from tfmini.runtime.session import Session
 
 Nodes = Node | Iterable[Node]

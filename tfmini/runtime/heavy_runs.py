@@ -1,4 +1,4 @@
-"""Which runs are too heavy to interpret. It is judged from sizes alone, without loading the compiler."""
+"""Which runs are too heavy to interpret even once. It is judged from sizes alone, without loading the compiler."""
 
 from tfmini.graph import Node
 from tfmini.graph.shapes import Shape, is_known

@@ -1,7 +1,7 @@
 """Finding loops whose step works on each row of a batch alone, so that it can be done for a block of rows at a time."""
 
 from tfmini.runtime.compiler.ir import ALL, IRValue
-from tfmini.runtime.compiler.loops import Loop
+from tfmini.runtime.compiler.loops.primitive import Loop
 
 _FEWEST_ROWS, _BEST_ROWS, _MOST_BLOCKS = 4, 16, 32
 _MOST_WEIGHTS = 2**18  # elements. Each block reads all the weights in every step, so they must stay in the cache.

@@ -16,8 +16,8 @@ from typing import Any
 
 import numpy as np
 
-from tfmini.runtime.native import jit
-from tfmini.runtime.native.values import BOOL, INDEX, Builder, Value, constant, llvm_type
+from tfmini.runtime.native.llvm import jit
+from tfmini.runtime.native.llvm.values import BOOL, INDEX, Builder, Value, constant, llvm_type
 from tfmini.runtime.store import CACHE_LINE
 
 Index = Any  # an int, or a Value of dtype INDEX
@@ -219,14 +219,14 @@ class Kernel(Function):
 
     def __init__(self) -> None:
         super().__init__("kernel", ["table", "first", "last", "scratch"])
-        self.registers = jit.target.registers
+        self.registers = jit.processor.registers
         self.arrays: list[np.ndarray] = []
         self.items, self.cost, self.scratch_bytes = 1, 0.0, 0
         self._table = self._at_the_start("addresses", "inttoptr i64 %table to ptr")
 
     def lanes(self, dtype: Any) -> int:
         """How many such numbers fill a vector register."""
-        return jit.target.vector_bytes // np.dtype(dtype).itemsize
+        return jit.processor.vector_bytes // np.dtype(dtype).itemsize
 
     def array(self, array: np.ndarray) -> Array:
         """A NumPy array or view, as an argument of the kernel."""

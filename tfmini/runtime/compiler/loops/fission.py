@@ -8,17 +8,17 @@ states and outputs that nothing reads are dropped.
 from collections import Counter
 from collections.abc import Callable, Iterable
 
-from tfmini.runtime.compiler.batching import batched, can_batch, is_sum, linear_terms, summed
-from tfmini.runtime.compiler.idioms import lowered
 from tfmini.runtime.compiler.ir import IR, MAY_FAIL, VIEWS, IRValue
-from tfmini.runtime.compiler.loops import Loop
+from tfmini.runtime.compiler.loops.batching import batched, can_batch, is_sum, linear_terms, summed
+from tfmini.runtime.compiler.loops.primitive import Loop
+from tfmini.runtime.compiler.lowering import lowered
 from tfmini.runtime.compiler.tracing import IRFunction
 
-Policy = Callable[[IRValue], bool]  # whether a tier does a step's value faster for all steps at once
+GainsByBatching = Callable[[IRValue], bool]  # whether a tier does a step's value faster for all steps at once
 _MOST_BATCHED = 2**22  # elements: a larger array costs more in memory than its one call saves
 
 
-def split_loops(function: IRFunction, gains_by_batching: Policy) -> IRFunction:
+def split_loops(function: IRFunction, gains_by_batching: GainsByBatching) -> IRFunction:
     if not any(value.op == "loop" for value in function.ir.values.values()):
         return function
     ir, splitter = IR(), _Splitter(_live(function.ir, function.roots), gains_by_batching)
@@ -50,7 +50,7 @@ def _live(ir: IR, roots: Iterable[IRValue]) -> set[IRValue]:
 
 
 class _Splitter:
-    def __init__(self, live: set[IRValue], gains_by_batching: Policy) -> None:
+    def __init__(self, live: set[IRValue], gains_by_batching: GainsByBatching) -> None:
         self.live, self.gains_by_batching = live, gains_by_batching
         self.new: dict[IRValue, IRValue] = {}
 

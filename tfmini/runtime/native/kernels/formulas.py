@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from tfmini.runtime.compiler.ir import IRValue
-from tfmini.runtime.native import functions
-from tfmini.runtime.native.values import Value, intrinsic, maximum, minimum, select
+from tfmini.runtime.native.kernels import series
+from tfmini.runtime.native.llvm.values import Value, intrinsic, maximum, minimum, select
 
 Formulas = dict[str, Callable[..., Value]]
 _ON_ANYTHING: Formulas = {
@@ -41,7 +41,7 @@ _ON_NUMBERS: Formulas = {
     "negative": operator.neg,
     "absolute": abs,
 }
-_SERIES: Formulas = {name: getattr(functions, name) for name in ("exp", "expm1", "logistic", "tanh", "log", "log1p")}
+_SERIES: Formulas = {name: getattr(series, name) for name in ("exp", "expm1", "logistic", "tanh", "log", "log1p")}
 # LLVM calls the C library for these, one lane at a time.
 _BY_LANE: Formulas = {name: partial(intrinsic, name) for name in ("sin", "cos", "tan", "sinh", "cosh")}
 _BY_LANE |= {f"arc{name}": partial(intrinsic, f"a{name}") for name in ("sin", "cos", "tan")}

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tfmini.runtime.native.values import Value, fma, intrinsic, select
+from tfmini.runtime.native.llvm.values import Value, fma, intrinsic, select
 
 # log 2 in two parts, of which the first multiplies any exponent exactly.
 _LOG2_HIGH, _LOG2_LOW = 355 / 512, -2.12194440054690582768e-4

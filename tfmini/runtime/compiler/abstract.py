@@ -1,4 +1,4 @@
-"""Tracing a run without making it. Each node's example is then hollow: it has the shape, and no elements of its own."""
+"""Abstract evaluation: tracing a run without making it. A node's example then has its shape, but no elements."""
 
 from typing import Any
 
@@ -14,7 +14,7 @@ class NeedsExample(Exception):
     """Shapes are not enough, as for a mistake, a branch, an impure op or a size that depends on values."""
 
 
-def hollow_example(node: Node, arguments: list[Any]) -> np.ndarray:
+def abstract_example(node: Node, arguments: list[Any]) -> np.ndarray:
     """What tracing needs of a node's value: all of a constant, and else the shape. Arguments are symbols or arrays."""
     if not node.op.pure or node.context.guard is not None or outer_product_error(node, arguments):
         raise NeedsExample
