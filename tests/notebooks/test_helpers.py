@@ -20,6 +20,7 @@ def test_a_slider_redraws_its_picture_and_its_still_and_shows_a_failure(monkeypa
 
     sliders(draw, name=["<b>", "tanh", "relu"])
     (slider, image, fault), first = shown[0].children, bytes(shown[0].children[1].value)
+    assert "name = tanh" in shown[1]
     slider.value = "relu"
     assert first.startswith(b"\x89PNG") and bytes(image.value) != first and "name = relu" in stills[-1]
     slider.value = "<b>"

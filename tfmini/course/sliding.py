@@ -29,8 +29,9 @@ def sliders(draw: Callable[..., Any], **choices: Iterable[Any]) -> None:
     image, fault = ipywidgets.Image(layout={"max_width": "100%", "align_self": "flex-start"}), ipywidgets.HTML()
 
     def redraw() -> str:
-        image.value = _png(draw(**{name: control.value for name, control in controls.items()}))
-        return _still(image.value, ", ".join(f"{name} = {control.label}" for name, control in controls.items()))
+        chosen = {name: control.value for name, control in controls.items()}
+        image.value = _png(draw(**chosen))
+        return _still(image.value, ", ".join(f"{name} = {_label(value)}" for name, value in chosen.items()))
 
     def moved(_: object) -> None:
         fault.value = ""
@@ -51,10 +52,14 @@ def _slider(ipywidgets: Any, parameter: inspect.Parameter, values: list[Any]) ->
     start = values[0] if parameter.default is parameter.empty else parameter.default
     if start not in values:
         raise ArgumentError(f"the slider {name} starts at its default, {start!r}, which is not among its values")
-    options = [(f"{value:g}" if isinstance(value, float) else str(value), value) for value in values]
+    options = [(_label(value), value) for value in values]
     looks = {"style": {"description_width": "7em"}, "layout": {"width": "32em", "max_width": "95%"}}
     # A picture that takes a moment to draw must not queue up every position that the handle passes.
     return ipywidgets.SelectionSlider(options=options, value=start, description=name, continuous_update=False, **looks)
+
+
+def _label(value: Any) -> str:
+    return f"{value:g}" if isinstance(value, float) else str(value)
 
 
 def _png(drawn: Any) -> bytes:
