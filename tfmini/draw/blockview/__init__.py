@@ -14,9 +14,9 @@ from tfmini.draw.blockview.targets import blocks_for
 from tfmini.draw.blockview.unrolled import UnrolledView, levels_through
 from tfmini.draw.blockview.view import BlockView
 from tfmini.draw.blockview.volumes import MOST_MAPS
-from tfmini.draw.blockview.wording import counted
 from tfmini.draw.figure import Figure
 from tfmini.draw.scene.worksheet import Remarks
+from tfmini.draw.text import counted
 from tfmini.draw.themes import Theme
 from tfmini.errors import ArgumentError
 from tfmini.graph import is_node

@@ -83,7 +83,7 @@ class CellView:
     def scene(self, spread: float) -> Scene:
         plan, kind = plan_for(self.layer), type(self.layer).__name__
         ends = ends_of(list(self.values.values()))
-        frame = Box(*plan.frame.centre, plan.frame.width, plan.frame.height, "scope", line=1.2, corner=22, frame=True)
+        frame = Box.of(plan.frame, "scope", line=1.2, corner=22, frame=True)
         parts = {name: self._part(name, ends) for name in plan.parts}
         for name, (group, _) in parts.items():
             group.move(*plan.parts[name])

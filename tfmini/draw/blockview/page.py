@@ -12,12 +12,24 @@ import numpy as np
 
 from tfmini.draw.blockview.flow import Glyph, Vertex, port, row_breaks
 from tfmini.draw.blockview.row import Edge, Row, title_of
-from tfmini.draw.scene import FLATTEST, Arrow, Bounds, Box, Circle, Group, Item, Label, Point
+from tfmini.draw.scene import (
+    FLATTEST,
+    TALLEST,
+    WIDEST,
+    Arrow,
+    Bounds,
+    Box,
+    Circle,
+    Group,
+    Item,
+    Label,
+    Point,
+    rounded_route,
+)
 from tfmini.draw.scene.placement import cuts
 from tfmini.draw.text import Text, typeset
 from tfmini.io.architecture.description import Module
 
-WIDEST, TALLEST = 1165, 615  # beyond these, text of 13 points comes out under 14 pixels on a slide
 _SMALL = 600  # a flat figure wraps, unless it is this narrow
 _BETWEEN_ROWS, _RADIUS = 38, 9
 _NEAR, _APART = 18, 46  # between the paths of a row: usually, and if it is flat
@@ -152,15 +164,4 @@ def arrow(points: list[Point], key: tuple[Hashable, Hashable] | None = None, has
     head, ends = 8 * has_head, key or (None, None)
     if len(points) == 2:
         return Arrow(points, key=key, ends=ends, head=head)
-    curve = [points[0]]
-    for before, corner, after in zip(points, points[1:], points[2:], strict=False):
-        radius = min(_RADIUS, math.dist(before, corner) / 2, math.dist(corner, after) / 2)
-        radius = min(radius, max(0, math.dist(corner, after) - head - 1)) if after is points[-1] else radius
-        entry, leave = _towards(corner, before, radius), _towards(corner, after, radius)
-        curve += [curve[-1], entry, entry, corner, corner, leave]
-    return Arrow([*curve, curve[-1], curve[-1], points[-1]], key=key, ends=ends, head=head, curved=True)
-
-
-def _towards(start: Point, end: Point, length: float) -> Point:
-    fraction = length / (math.dist(start, end) or 1)
-    return start[0] + (end[0] - start[0]) * fraction, start[1] + (end[1] - start[1]) * fraction
+    return Arrow(rounded_route(points, _RADIUS, head), key=key, ends=ends, head=head, curved=True)

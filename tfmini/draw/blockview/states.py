@@ -7,7 +7,7 @@ from numpy import ndarray as Array
 
 from tfmini.draw.blockview.style import LINE_HEIGHT, line, outline, stacked
 from tfmini.draw.scene import Bounds, Box, Group, Item, Label, raster
-from tfmini.draw.text import Text, typeset
+from tfmini.draw.text import Text, typeset, with_minus
 from tfmini.draw.themes import Scale
 from tfmini.errors import ArgumentError
 from tfmini.graph import Node, building, topological_order
@@ -107,4 +107,4 @@ def ends_of(vectors: Sequence[Entry]) -> Ends | None:
 
 def _decimal(value: float) -> str:
     words = f"{value:.0f}" if float(value).is_integer() else f"{value:.2f}" if abs(value) < 100 else f"{value:.3g}"
-    return words.replace("-0.00", "0.00").replace("-", "−")
+    return with_minus(words.replace("-0.00", "0.00"))

@@ -120,7 +120,7 @@ def stacked(lines: Iterable[Label], top: float) -> list[Item]:
 
 
 def outline(bounds: Bounds, key: object = None, width: float = 0.6) -> Box:
-    return Box(*bounds.centre, bounds.width, bounds.height, "note", key=key, line=width, corner=0)
+    return Box.of(bounds, "note", key=key, line=width, corner=0)
 
 
 def scale_for(values: Array) -> Scale:

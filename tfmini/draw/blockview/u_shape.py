@@ -3,9 +3,9 @@
 from itertools import accumulate, pairwise
 
 from tfmini.draw.blockview.flow import Vertex
-from tfmini.draw.blockview.page import WIDEST, Page
+from tfmini.draw.blockview.page import Page
 from tfmini.draw.blockview.row import Row
-from tfmini.draw.scene import Point
+from tfmini.draw.scene import WIDEST, Point
 
 _BETWEEN_LEVELS, _SHORTEST_SKIP, _TIP_GAP = 28, 60, 2
 # How far each level is set in, as a share of what would make the arrows between levels straight.

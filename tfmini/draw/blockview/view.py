@@ -15,8 +15,9 @@ from tfmini.draw.blockview.style import Style, frozen_legend
 from tfmini.draw.blockview.targets import blocks_for
 from tfmini.draw.blockview.u_shape import lay_out_as_u
 from tfmini.draw.blockview.volumes import Solids, Volumes
-from tfmini.draw.blockview.wording import counted, shapes_of, title_of
+from tfmini.draw.blockview.wording import shapes_of, title_of
 from tfmini.draw.scene import Arrow, Item, Scene
+from tfmini.draw.text import counted
 from tfmini.errors import ArgumentError
 from tfmini.io.architecture.description import Architecture
 

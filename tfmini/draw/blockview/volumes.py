@@ -13,7 +13,7 @@ from tfmini.draw.blockview.folding import Folded
 from tfmini.draw.blockview.style import LINE_HEIGHT, Style, line, outline, scale_for, stacked
 from tfmini.draw.blockview.wording import parameter_noun, shapes_of, title_of, without_batch
 from tfmini.draw.scene import Arrow, Bounds, Box, Group, Item, Label, Polygon, raster
-from tfmini.draw.text import number, typeset
+from tfmini.draw.text import number
 from tfmini.io.architecture.description import Block, count_parameters
 
 _SIDE, _LEAST_SIDE, _BAR, _BAR_WIDTH, _STACK = 112, 34, 260, 18, 280  # at full size, and for the largest of each
@@ -75,10 +75,10 @@ class Volumes(Style):
         return Glyph(self._findable(body, block), core, self._findable(caption, block))
 
     def _findable(self, group: Group, block: Block) -> Group:
-        """With a box that marks and braces go by. It is not seen, and its blank text keeps other marks off it."""
+        """With a box for the block, and one for each of its followers, that marks and braces go by."""
         bounds = group.bounds
         for one in (block, *self.folded.followers.get(block.name, ())):
-            group.items.append(Box(*bounds.centre, bounds.width, bounds.height, "note", typeset(""), one.name, 0))
+            group.items.append(Box.unseen(bounds, one.name))
         return group
 
     def _caption(self, block: Block) -> list[Label]:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from tfmini.draw.text import counted, shortened, times
 from tfmini.graph.shapes import Shape
 from tfmini.io.architecture.description import Block, count_parameters
 
@@ -16,7 +17,7 @@ def title_of(block: Block) -> str:
         return "Formula"
     if block.family == "activation" and block.activation:
         return block.activation
-    return shortened(re.sub("|".join(_SHORT_FORMS), lambda word: _SHORT_FORMS[word[0]], block.title))
+    return shortened(re.sub("|".join(_SHORT_FORMS), lambda word: _SHORT_FORMS[word[0]], block.title), _LONGEST)
 
 
 def given_name(block: Block) -> str:
@@ -27,16 +28,16 @@ def given_name(block: Block) -> str:
     usual = (block.kind, block.title, block.activation, "layer", "inputs", "var")
     if (block.within and name.startswith(f"{block.within[-1].title}.")) or re.fullmatch(r"[\d._]*", name):
         return ""  # only its place in a Sequential
-    return "" if stem in (re.sub(r"[\W_]", "", word).lower() for word in usual) else shortened(name)
+    return "" if stem in (re.sub(r"[\W_]", "", word).lower() for word in usual) else shortened(name, _LONGEST)
 
 
 def settings_of(block: Block) -> list[str]:
     """Short phrases, for the settings that say what the layer is or that differ from the usual."""
     known = list(_phrases(block.settings))
     if known or block.family != "other":
-        return [shortened(phrase) for phrase in known]
+        return [shortened(phrase, _LONGEST) for phrase in known]
     own = [f"{key} {value}" for key, value in block.settings.items() if key not in ("name", "training")]
-    return [shortened(phrase) for phrase in own[:_MOST_SETTINGS]]
+    return [shortened(phrase, _LONGEST) for phrase in own[:_MOST_SETTINGS]]
 
 
 def _phrases(settings: Any) -> Iterator[str]:
@@ -73,7 +74,7 @@ def _phrases(settings: Any) -> Iterator[str]:
 
 def _window(size: Any) -> str:
     sizes = size if isinstance(size, list | tuple) else [size]
-    return " × ".join(map(str, sizes)) if len(sizes) > 1 else f"{sizes[0]} wide"
+    return times(sizes) if len(sizes) > 1 else f"{sizes[0]} wide"
 
 
 def _steps(value: Any) -> str:
@@ -88,7 +89,7 @@ def without_batch(shape: Shape) -> tuple[Any, ...]:
 
 
 def shapes_of(block: Block, with_noun: bool = False) -> str:
-    shapes = [" × ".join(lettered(without_batch(shape), block.channels_first)) or "1" for shape in block.shapes]
+    shapes = [times(lettered(without_batch(shape), block.channels_first)) or "1" for shape in block.shapes]
     if len(shapes) == 1 and " " not in shapes[0] and with_noun:
         size = int(shapes[0]) if shapes[0].isdigit() else shapes[0]
         return counted(size, "unit" if block.settings.get("units") == size else "value")
@@ -110,12 +111,3 @@ def parameters_of(block: Block, is_shared: bool) -> str:
 def parameter_noun(block: Block, count: int, is_shared: bool) -> str:
     """The count under a title such as "Conv2D × 3" is that of all three."""
     return "shared" if is_shared else "in all" if block.settings.get("layers") == 0 else "param" + "s" * (count != 1)
-
-
-def counted(count: Any, noun: str) -> str:
-    return f"{count:{',' * isinstance(count, int)}} {noun}{'s' * (count != 1)}"
-
-
-def shortened(words: str) -> str:
-    words = words.replace("\n", " ")
-    return words if len(words) <= _LONGEST else f"{words[: _LONGEST - 9]}…{words[-8:]}"

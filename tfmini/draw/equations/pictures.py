@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from itertools import accumulate
 from typing import Any
 
-from tfmini.draw.blockview.page import TALLEST
-from tfmini.draw.scene import Arrow, Bounds, Box, Group, Item, Label, Scene
+from tfmini.draw.scene import TALLEST, Arrow, Bounds, Box, Group, Item, Label, Scene
 from tfmini.draw.text import Name, typeset
 from tfmini.errors import ArgumentError
 
@@ -53,7 +52,7 @@ def _line(source: str, key: int) -> Group:
             text = typeset(f"$${tex.strip()}$$", size=_SIZE)
             y = text.height / 2 - _SIZE * text.lines[0].baseline
             group.items.append(Label(side * (text.width / 2 + 3), y, text))
-    group.items.append(_unseen(group.bounds, key))
+    group.items.append(Box.unseen(group.bounds, key, frame=True))
     return group
 
 
@@ -77,7 +76,9 @@ class TableView:
             xs = [left + _CELL_MARGIN + text.width / 2 for left, text in zip(lefts, row, strict=True)]
             xs[-1] = width - _CELL_MARGIN - row[-1].width / 2
             items += [Label(x, y, text) for x, text in zip(xs, row, strict=True) if text.width]
-            items += [_unseen(Bounds.at(width / 2, y, width - 8, _ROW_HEIGHT - 12), at - 1)] * (at in body)
+            items += [Box.unseen(Bounds.at(width / 2, y, width - 8, _ROW_HEIGHT - 12), at - 1, frame=True)] * (
+                at in body
+            )
         for y in (_ROW_HEIGHT / 2, (body.stop - 0.5) * _ROW_HEIGHT):
             items.append(Arrow([(0, y), (width, y)], "note", 1, head=0))
         return Scene("A table of layers", f"{len(body)} layers, with their shapes and parameters.", items)
@@ -88,11 +89,6 @@ class TableView:
             names.index(one) if one in names else one for one in (target if isinstance(target, list) else [target])
         ]
         return _positions(targets, len(names), "a layer by its name, or by its position in `rows`")
-
-
-def _unseen(bounds: Bounds, key: int) -> Box:
-    """What a mark goes around."""
-    return Box(*bounds.centre, bounds.width, bounds.height, "note", typeset(""), key, line=0, frame=True)
 
 
 def _positions(target: object, count: int, what: str) -> list[int]:

@@ -11,12 +11,12 @@ from tfmini.draw.gridview import reading
 from tfmini.draw.gridview.field import ReceptiveField, maps_before
 from tfmini.draw.gridview.figure import GridFigure
 from tfmini.draw.gridview.numbers import written
-from tfmini.draw.gridview.operation import Cell, Operation, Tail, times
+from tfmini.draw.gridview.operation import Cell, Operation, Tail
 from tfmini.draw.gridview.products import Attention, Head, Product
 from tfmini.draw.gridview.sliding import Convolution, Pooling, Sliding
 from tfmini.draw.gridview.view import GridView, arrange
 from tfmini.draw.scene.worksheet import Remarks
-from tfmini.draw.text import number
+from tfmini.draw.text import number, times
 from tfmini.draw.themes import Theme
 from tfmini.draw.values.source import Source, index, token_names
 from tfmini.errors import ArgumentError

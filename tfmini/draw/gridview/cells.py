@@ -12,7 +12,7 @@ from numpy import ndarray as Array
 from tfmini.draw.gridview.numbers import widest_of, written
 from tfmini.draw.scene import Arrow, Bounds, Box, Item, Label
 from tfmini.draw.scene.raster import image, limits
-from tfmini.draw.text import Name, Text, typeset
+from tfmini.draw.text import Name, Text, shortened, typeset
 from tfmini.draw.text.fonts import advance
 from tfmini.draw.themes import Scale
 from tfmini.draw.values.arithmetic import largest
@@ -150,8 +150,8 @@ class Grid:
 
 
 def _name(name: str, most: int = _BESIDE) -> Text:
-    return typeset(Name(name if len(name) <= most else name[: most - 1] + "…"), size=SIZE)
+    return typeset(Name(shortened(name, most)), size=SIZE)
 
 
 def _frame(bounds: Bounds, role: str, line: float) -> Box:
-    return Box(*bounds.centre, bounds.width, bounds.height, role, line=line, corner=0, frame=True)
+    return Box.of(bounds, role, line=line, corner=0, frame=True)

@@ -6,8 +6,9 @@ import numpy as np
 from numpy import ndarray as Array
 
 from tfmini.draw.gridview.cells import Grid
-from tfmini.draw.gridview.operation import Cell, Detail, Moment, Operation, Stack, times
+from tfmini.draw.gridview.operation import Cell, Detail, Moment, Operation, Stack
 from tfmini.draw.gridview.reading import window_of
+from tfmini.draw.text import times
 from tfmini.errors import ArgumentError
 from tfmini.graph import Node, topological_order
 from tfmini.ops import matmul

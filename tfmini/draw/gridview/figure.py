@@ -14,6 +14,7 @@ from tfmini.draw.player import Frame, Player
 from tfmini.draw.player.reflowing import narrow
 from tfmini.draw.scene import Box, Group, Label, Scene
 from tfmini.draw.scene.worksheet import Remarks
+from tfmini.draw.text import counted
 from tfmini.errors import ArgumentError
 
 _MOST_FRAMES = 150
@@ -47,7 +48,7 @@ class GridFigure(Figure):
             obstacle = operation.obstacle or "its grids are too large for their numbers to be printed"
             raise ArgumentError(f"nobody could work this worksheet out: {obstacle}")
         inexact = {name: result.places for name, result in operation.results.items() if not result.is_exact}
-        steps = [f"{name} to {places} decimal{'s' * (places != 1)}" for name, places in inexact.items()]
+        steps = [f"{name} to {counted(places, 'decimal')}" for name, places in inexact.items()]
         onwards = ", and go on with the rounded numbers" * (len(operation.results) > 1)
         rule = f"Round {', '.join(steps)}{onwards}." if steps else ""
         return replace(self, view=replace(self.view, sheet=sheet), remarks=Remarks(givens=(*self.remarks.givens, rule)))

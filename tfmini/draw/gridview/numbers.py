@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy import ndarray as Array
 
-from tfmini.draw.text import number
-from tfmini.draw.values.arithmetic import largest
+from tfmini.draw.text import number, with_minus
+from tfmini.draw.values.arithmetic import all_to_places, largest
 from tfmini.errors import ArgumentError
 
 MOST_TERMS = 27  # a longer sum is written with dots
@@ -38,7 +38,7 @@ def rounded(values: Array, decimals: int | None, sources: Sequence[Numbers] = ()
     usual = 2 if reach < 1e-10 else max(2 if reach < 100 else 1, 1 - math.floor(math.log10(reach)))
     most = max(usual, 4) if all(one.is_exact for one in sources) else usual
     for places in range((most if decimals is None else decimals) + 1):
-        near = _to_places(values, places)
+        near = all_to_places(values, places)
         is_short = places <= usual or reach * 10**places < 1e5
         if is_short and np.allclose(near, values, rtol=1e-7, atol=1e-13 * reach, equal_nan=True):
             return Numbers(near, places)
@@ -47,16 +47,11 @@ def rounded(values: Array, decimals: int | None, sources: Sequence[Numbers] = ()
             if _is_whole(values * parts).all():
                 return Numbers(np.rint(values * parts) / parts + 0.0, 5)
     places = usual if decimals is None else decimals
-    return Numbers(_to_places(values, places), places, is_exact=False)
+    return Numbers(all_to_places(values, places), places, is_exact=False)
 
 
 def _is_whole(values: Array) -> Array:
     return abs(values - np.rint(values)) <= 1e-7 * abs(values)
-
-
-def _to_places(values: Array, places: int) -> Array:
-    """As at school, a half goes away from 0, also where binary holds it as 0.4999..."""
-    return np.copysign(np.floor(abs(values) * 10.0**places + 0.5 + 1e-9), values) / 10.0**places + 0.0
 
 
 def written(value: float, places: int) -> str:
@@ -65,9 +60,9 @@ def written(value: float, places: int) -> str:
     if abs(value) < 1e3 and abs(value - round(value, 8)) > 1e-11:
         ratio = Fraction(float(value)).limit_denominator(int(_PARTS[-1]))
         if abs(ratio - value) < 1e-13:
-            return str(ratio).replace("-", "−")
+            return with_minus(str(ratio))
     digits = f"{round(value, places) + 0.0:.{places}f}"
-    return (digits.rstrip("0").rstrip(".") if places else digits).replace("-", "−")
+    return with_minus(digits.rstrip("0").rstrip(".") if places else digits)
 
 
 def widest_of(values: Array) -> list[float]:

@@ -84,7 +84,3 @@ class Outcome:
 
 def shown_channels(count: int, chosen: int, most: int) -> list[int]:
     return list(range(count)) if count <= most else [chosen]
-
-
-def times(sizes: tuple[int, ...] | list[int]) -> str:
-    return " × ".join(map(str, sizes))

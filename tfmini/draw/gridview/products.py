@@ -9,8 +9,8 @@ from numpy import ndarray as Array
 
 from tfmini.draw.gridview.cells import WINDOW, Grid, Place, Tint
 from tfmini.draw.gridview.numbers import MOST_TERMS, Numbers, comes_to, operand, products, rounded, sum_of, written
-from tfmini.draw.gridview.operation import Cell, Detail, Moment, Operation, Outcome, Stack, Tail, times
-from tfmini.draw.text import number
+from tfmini.draw.gridview.operation import Cell, Detail, Moment, Operation, Outcome, Stack, Tail
+from tfmini.draw.text import number, times
 from tfmini.ops.attention import masked_softmax
 
 _MOST_NAMED = 16  # rows of a picture

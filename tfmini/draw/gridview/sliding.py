@@ -19,7 +19,8 @@ from tfmini.draw.gridview.numbers import (
     widest_of,
     written,
 )
-from tfmini.draw.gridview.operation import Cell, Detail, Moment, Operation, Outcome, Stack, Tail, shown_channels, times
+from tfmini.draw.gridview.operation import Cell, Detail, Moment, Operation, Outcome, Stack, Tail, shown_channels
+from tfmini.draw.text import times
 from tfmini.graph import Node
 from tfmini.ops.convolution import transposed_convolution
 from tfmini.ops.sliding import Window

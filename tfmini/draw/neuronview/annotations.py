@@ -9,7 +9,7 @@ from tfmini.draw.neuronview.diagram import BIAS, Diagram
 from tfmini.draw.neuronview.layout import Layout
 from tfmini.draw.scene import Group, Label, Note, Point, Scene
 from tfmini.draw.scene.placement import beside
-from tfmini.draw.text import Name, number, typeset
+from tfmini.draw.text import Name, counted, number, times, typeset
 
 ANNOTATIONS = ("layers", "activations", "weights", "net_inputs", "functions", "sizes", "shapes")
 
@@ -63,9 +63,9 @@ def _heading(scene: Scene, diagram: Diagram, layout: Layout, at: int) -> None:
     column = diagram.columns[at]
     lines: list[str] = [symbols.wrapped(column.title, 14)] if column.title else []
     if column.folded or "sizes" in diagram.annotate:
-        count = f"${column.letter}$" if column.letter else f"{column.size:,}"
+        count = f"${column.letter}$" if column.letter else column.size
         noun = "input" if at in diagram.inputs else "output" if column.is_end else "unit"
-        lines.append(f"{count} {noun}{'s' * (count != '1')}")
+        lines.append(counted(count, noun))
     # Numbers cannot be followed without the function, so it is named here if the circles do not name it.
     is_named = "functions" in diagram.annotate or (diagram.values and diagram.label_of(at) != "function")
     if column.kind == "batch norm" or (column.kind == "sum" and diagram.label_of(at) != "function"):
@@ -93,6 +93,6 @@ def _shapes(diagram: Diagram) -> Iterator[str]:
     for at in diagram.dense:
         index, bias = symbols.raised(diagram, diagram.index(at)), diagram.bias_of(at)
         shape = [" + ".join(sizes[source] for source in diagram.columns[at].sources), sizes[at]]
-        yield f"$W{index}$ is [{' × '.join(shape[::-1] if diagram.notation == 'ng' else shape)}]"
+        yield f"$W{index}$ is [{times(shape[::-1] if diagram.notation == 'ng' else shape)}]"
         if diagram.columns[at].biased and bias in diagram.units[bias.column]:
             yield f"$b{index}$ is [{sizes[at]}{'' if in_rows else ' × 1'}]"

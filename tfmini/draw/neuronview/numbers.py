@@ -9,6 +9,7 @@ from tfmini.draw.neuronview import backward, symbols
 from tfmini.draw.neuronview.diagram import Column, Diagram
 from tfmini.draw.neuronview.running import Gradients, Run
 from tfmini.draw.scene.worksheet import INCOMPLETE, Remarks
+from tfmini.draw.text import counted
 from tfmini.draw.values.arithmetic import each, is_near, to_places, without_noise
 
 _MOST_DECIMALS = 6
@@ -169,7 +170,7 @@ def _remarks(diagram: Diagram, run: Run, exact_ends: dict[int, Array], exact: Gr
         givens.append("Batch norm uses its running averages here. ∂J/∂β = δ, and ∂J/∂γ = δ (z − β) / γ.")
     has_givens = diagram.weights in ("numbers", "table") and "inputs" in diagram.values
     is_workable = has_givens and all(columns[at].is_worked and not _hides_bias(diagram, at) for at in diagram.layers)
-    rule = f"Round each activation to {decimals} decimal{'s' * (decimals != 1)}"
+    rule = f"Round each activation to {counted(decimals, 'decimal')}"
     if diagram.gradients:
         rule = rule.replace("activation", "answer")
         rule += f", but keep {symbols.fewest_digits(decimals)} significant digits of J, δ and gradients"

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from numpy import ndarray as Array
 
 from tfmini.draw.neuronview.diagram import BIAS, Diagram, Unit
-from tfmini.draw.text import Name, number
+from tfmini.draw.text import Name, number, with_minus
 from tfmini.draw.text.fonts import advance
 from tfmini.draw.values.arithmetic import each, is_short, to_places
 
@@ -116,15 +116,19 @@ def given(value: float, decimals: int) -> str:
         return number(value, 7)
     if not 0.5 * 10**-decimals <= abs(value) < 1000:
         return number(value, 1 if abs(value) < 1 else 3)
-    return f"{to_places(value, decimals):.{decimals}f}".replace("-", "−")
+    return _fixed(value, decimals)
 
 
 def computed(value: float, decimals: int) -> str:
     """A result, rounded to `decimals`. One that is exact ends without zeros."""
     if not abs(value) < 1e9:
         return number(value, 4)
-    text = f"{to_places(value, decimals):.{decimals}f}".replace("-", "−")
+    text = _fixed(value, decimals)
     return text.rstrip("0").rstrip(".") if decimals and is_exact(text, value) else text
+
+
+def _fixed(value: float, decimals: int) -> str:
+    return with_minus(f"{to_places(value, decimals):.{decimals}f}")
 
 
 def fewest_digits(decimals: int) -> int:

@@ -13,7 +13,7 @@ from tfmini.draw.neuronview.sharing import lay_out_among
 from tfmini.draw.scene import Arrow, Bounds, Box, Circle, Group, Item, Label, Note, Scene, raster
 from tfmini.draw.scene.marks import brace, capsule, dotted_box
 from tfmini.draw.scene.placement import along
-from tfmini.draw.text import Name, fitted, typeset
+from tfmini.draw.text import Name, counted, fitted, times, typeset
 
 _CAPSULE_WIDTH, _PICTURE = 63, 130
 _LOOKS = {"sum": ("reduction", "+"), "batch norm": ("function", "BN"), "copy": ("structure", "=")}  # role and label
@@ -105,7 +105,7 @@ class NeuronView:
         spanning = brace((x, ys[0] - layout.radius), (x, ys[-1] + layout.radius), "left")
         width, height = (_PICTURE * side / max(rows, columns) for side in (columns, rows))
         frame = Bounds.at(spanning.bounds.left - 8 - width / 2, (ys[0] + ys[-1]) / 2, width, height)
-        size = typeset(" × ".join(map(str, pixels.shape)))
+        size = typeset(times(pixels.shape))
         outline = Box(*frame.centre, width, height, "note", line=0.5, corner=0)
         label = Label(frame.centre[0], frame.bottom + 14, size)
         scene.items.append(Group([raster.image(pixels, frame), outline, label, spanning], "image"))
@@ -170,8 +170,8 @@ class NeuronView:
     def _add_regions(self, scene: Scene, layout: Layout, at: int) -> None:
         """The frames for marking this column and the weights before it."""
         if self.diagram.style == "classical":
-            neurons = [Bounds.at(*layout.centres[unit], 0, 0) for unit in self.diagram.neurons(at)]
-            scene.regions["layer", at] = dotted_box(Bounds.around(neurons).grown(layout.radius + 7))
+            neurons = [layout.centres[unit] for unit in self.diagram.neurons(at)]
+            scene.regions["layer", at] = dotted_box(Bounds.of_points(neurons).grown(layout.radius + 7))
         else:
             bounds = _upright(layout, layout.xs[at], [at])
             if self.diagram.values & {"inputs", "activations"}:  # take in the value over the first circle
@@ -207,14 +207,17 @@ def _upright(layout: Layout, x: float, columns: list[int]) -> Bounds:
 
 def describe(diagram: Diagram) -> tuple[str, str]:
     """The title and description that a screen reader speaks."""
-    sizes = [column.letter or str(column.size) for column in diagram.columns]
-    inputs = f"{sizes[0]} input{'s' * (sizes[0] != '1')}"
+    sizes = [column.letter or column.size for column in diagram.columns]
+    inputs = counted(sizes[0], "input")
     if diagram.is_one_neuron:
         return "A neuron", f"One {diagram.columns[1].activation} neuron with {inputs}."
     layers = [
-        f"{size} {column.activation if column.kind == 'dense' else column.kind} unit{'s' * (size != '1')}"
+        counted(size, f"{column.activation if column.kind == 'dense' else column.kind} unit")
         for size, column in zip(sizes[1:], diagram.columns[1:], strict=True)
     ]
     if not diagram.is_chain:
         return "A neural network that branches or normalises", f"In order: {', '.join([inputs, *layers])}."
-    return f"A {'-'.join(sizes)} neural network", f"Fully connected, left to right: {', '.join([inputs, *layers])}."
+    return (
+        f"A {'-'.join(map(str, sizes))} neural network",
+        f"Fully connected, left to right: {', '.join([inputs, *layers])}.",
+    )

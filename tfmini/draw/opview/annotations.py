@@ -8,12 +8,12 @@ import numpy as np
 from tfmini import ops
 from tfmini.draw.opview.backprop import Backprop
 from tfmini.draw.opview.diagram import Diagram, Link, Vertex, is_plain_number
-from tfmini.draw.opview.glyphs import is_gate, mention, shortened, sign_of
+from tfmini.draw.opview.glyphs import is_gate, mention, sign_of
 from tfmini.draw.opview.layout import Room
 from tfmini.draw.opview.numbers import Numbers
-from tfmini.draw.opview.wording import array_text, factor, listed, shape_text
+from tfmini.draw.opview.wording import array_text, factor
 from tfmini.draw.scene.worksheet import writable
-from tfmini.draw.text import Name, Text, typeset
+from tfmini.draw.text import Name, Text, listed, shape_text, shortened, typeset
 from tfmini.graph import Node, topological_order
 from tfmini.graph.shapes import Shape
 from tfmini.ops.loops import loop

@@ -7,13 +7,14 @@ import graphviz
 from tfmini.draw.arguments import check_shapes
 from tfmini.draw.opview.annotations import annotate
 from tfmini.draw.opview.diagram import Collapse, Diagram, Link, Scope, Vertex, minimised_losses
-from tfmini.draw.opview.glyphs import glyph, shortened, words_for
+from tfmini.draw.opview.glyphs import LONGEST_NAME, glyph, words_for
 from tfmini.draw.opview.layout import title_of
 from tfmini.draw.opview.letters import lettered_shapes
 from tfmini.draw.opview.numbers import NO_NUMBERS
 from tfmini.draw.opview.ordinals import input_ordinals
 from tfmini.draw.opview.scenario import read_scenario
 from tfmini.draw.scene import Circle
+from tfmini.draw.text import shortened
 from tfmini.draw.themes import Theme, theme_named
 from tfmini.draw.writers.dot import node_style, plain_label
 from tfmini.runtime import Session
@@ -75,7 +76,7 @@ def to_graphviz(
             graph.node(end, plain_label(str(annotations.exits.get(link, ""))), shape="plaintext", width="0", **font)
         elif link in cut:
             start = f"stub{index}"
-            graph.node(start, plain_label(f"from {shortened(link.node.name)}"), shape="plain", **font)
+            graph.node(start, plain_label(f"from {shortened(link.node.name, LONGEST_NAME)}"), shape="plain", **font)
         label = plain_label(": ".join(str(words[link]) for words in (ordinals, annotations.over) if link in words))
         graph.edge(start, end, label or None, **_link_style(link, diagram, paints))
     return graph

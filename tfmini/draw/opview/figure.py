@@ -13,9 +13,9 @@ from tfmini.draw.opview.letters import lettered_shapes
 from tfmini.draw.opview.numbers import NO_NUMBERS, work_out
 from tfmini.draw.opview.scenario import read_scenario
 from tfmini.draw.opview.view import OpView, check_look
-from tfmini.draw.opview.wording import shape_text
 from tfmini.draw.scene import Side
 from tfmini.draw.scene.marks import MarkStyle
+from tfmini.draw.text import shape_text
 from tfmini.draw.themes import Theme
 from tfmini.errors import ArgumentError
 from tfmini.graph import Node

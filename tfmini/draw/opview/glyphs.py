@@ -10,16 +10,16 @@ import numpy as np
 
 from tfmini import ops
 from tfmini.draw.opview.diagram import Diagram, Scope, Vertex, is_plain_number, loss_name
-from tfmini.draw.opview.wording import constant_text, shape_text
+from tfmini.draw.opview.wording import constant_text
 from tfmini.draw.scene import DOTTED, Box, Circle
-from tfmini.draw.text import Name, Text, fitted, typeset
+from tfmini.draw.text import Name, Text, counted, fitted, shape_text, shortened, times, typeset
 from tfmini.graph import Node
 
 Glyph = Circle | Box
 DIAMETER, BOX_WIDTH, BOX_HEIGHT = 64.7, 113, 48
 _NUMBER_DIAMETER = 44
 _SIZE, _SMALLEST = 12, 10
-_LONGEST_NAME, _MOST_FACTS = 80, 5
+LONGEST_NAME, _MOST_FACTS = 80, 5
 _GATE_DIAMETER, _SIGN_SIZE = 44, 22
 # By an op's notation: its sign, and how it reads with a number c as its first input, and as its second.
 _SIGNS = {
@@ -76,11 +76,6 @@ def output_name(node: Node, length: int) -> str:
     return "the output" if not node.label and node.op.notation in _SIGNS else mention(node, length)
 
 
-def shortened(name: str, length: int = _LONGEST_NAME) -> str:
-    name = " ".join(name.split())
-    return name if len(name) <= length else f"{name[: length - length // 3 - 1]}…{name[-(length // 3) :]}"
-
-
 def sign_of(node: Node, diagram: Diagram) -> str | None:
     """An op as a circuit writes it: its sign, with any number that is folded into it."""
     sign, *with_number = _SIGNS.get(node.op.notation or "", [None])
@@ -135,7 +130,7 @@ def glyph(vertex: Vertex, diagram: Diagram, with_op: bool) -> Glyph:
 
 def words_for(vertex: Vertex, diagram: Diagram, with_op: bool) -> tuple[str, str]:
     """A name, and the lines under it. `with_op` puts the op under an author's name, so that numbers can be followed."""
-    name = shortened(name_of(vertex))
+    name = shortened(name_of(vertex), LONGEST_NAME)
     if not isinstance(vertex, Node):
         if vertex in diagram.loss_scopes:
             label = diagram.members[vertex][-1].label  # as J is, in the picture of a target
@@ -160,7 +155,7 @@ def _window(node: Node) -> str:
     """The settings of a convolution or a pooling: its window, and its stride and padding unless they are the usual."""
     kernels = node.inputs[1].shape if len(node.inputs) > 1 else None
     size, strides = tuple(node.attrs.get("size") or (kernels or ())[:-2]), tuple(node.attrs["strides"])
-    facts = [" × ".join("?" if side is None else str(side) for side in size)]
+    facts = [times(size)]
     if strides != (size if "size" in node.attrs else (1,) * len(strides)):
         facts.append("stride " + ", ".join(map(str, strides if len(set(strides)) > 1 else strides[:1])))
     padding = node.attrs["padding"]
@@ -173,12 +168,12 @@ def summary_of(scope: Scope, diagram: Diagram) -> list[str]:
     """What a collapsed scope holds: a layer's kind and chief settings, as in "dense", "3 units", "relu"; or "5 ops"."""
     call = diagram.layer_in(scope)
     if call is None:
-        return [_counted(len(diagram.members[scope]), "op")]
+        return [counted(len(diagram.members[scope]), "op")]
     facts = [call.kind]
     declared = inspect.signature(type(call.layer).__init__).parameters
     for key, value in call.layer.settings.items():
         if key == "units" and isinstance(value, int):
-            facts.append(_counted(value, "unit"))
+            facts.append(counted(value, "unit"))
         elif key == "activation":  # a picture that ends at the net input leaves it out
             if value not in (None, "linear") and call.output in diagram.vertex_of:
                 facts.append(value if isinstance(value, str) else "own activation")
@@ -186,10 +181,6 @@ def summary_of(scope: Scope, diagram: Diagram) -> list[str]:
             is_default = key in declared and repr(value) == repr(declared[key].default)
             facts += [] if is_default else [f"{key} {value}"]
     return [shortened(fact, 24) for fact in facts[:_MOST_FACTS]]
-
-
-def _counted(count: int, thing: str) -> str:
-    return f"{count:,} {thing}{'s' * (count != 1)}"
 
 
 def _packed(facts: list[str], letters: int) -> str:

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 
 from tfmini.draw.opview.diagram import APART, Link, Scope, Vertex
-from tfmini.draw.opview.glyphs import Glyph, shortened
+from tfmini.draw.opview.glyphs import Glyph
 from tfmini.draw.scene import Bounds, Point
-from tfmini.draw.text import Name, Text, typeset
+from tfmini.draw.text import Name, Text, shortened, typeset
 
 GAP = 5  # between an arrow's tip and its target
 EXIT_LENGTH = 42

@@ -12,8 +12,9 @@ from tfmini.draw.opview.backprop import Backprop, BackwardPass, Values
 from tfmini.draw.opview.diagram import Diagram
 from tfmini.draw.opview.glyphs import mention, output_name
 from tfmini.draw.opview.scenario import Scenario
-from tfmini.draw.opview.wording import DIGITS, inline, is_written_whole, listed
+from tfmini.draw.opview.wording import DIGITS, inline, is_written_whole
 from tfmini.draw.scene.worksheet import INCOMPLETE, Remarks
+from tfmini.draw.text import counted, listed
 from tfmini.draw.values.arithmetic import MOST_DIGITS, compute, each, is_near, is_short, largest, to_digits, to_places
 from tfmini.errors import ArgumentError
 from tfmini.graph import Node
@@ -94,7 +95,7 @@ class _Calculation:
 
         has_large = largest(values[node] for node in self.printed) >= 10**digits
         precision = f"{digits} significant digits" + " (but keep all before the point)" * has_large
-        precision = precision if self.decimals is None else f"{digits} decimal{'s' * (digits != 1)}"
+        precision = precision if self.decimals is None else counted(digits, "decimal")
         rule = f"Round each answer to {precision}, and go on with the rounded number."
         rule += " Take a local derivative at the node's inputs." * bool(self.backward)
         unrounded = {node: inline(self._rounded_value(digits, node, self.exact[node])) for node in self.outputs}

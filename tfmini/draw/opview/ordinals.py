@@ -1,6 +1,5 @@
 """Telling a − b from b − a: the arrows into an op are numbered wherever the picture would not show their order."""
 
-import math
 from collections.abc import Iterable, Iterator
 from itertools import islice, pairwise
 
@@ -44,7 +43,7 @@ def ordinal_notes(vertex: Vertex, diagram: Diagram, arrows: dict[Link, Arrow]) -
     at_start = {link for link in links if len(links) > _MOST_AROUND and _starts_alone(link, diagram, arrows)}
     heads = [Arrow(arrows[link].path()[5::-1] if link in at_start else arrows[link].path()[-6:]) for link in links]
     for at, (link, head) in enumerate(zip(links, heads, strict=True)):
-        text, length = typeset(Name(ordinals[link]), size=12), sum(map(math.dist, head.points, head.points[1:]))
+        text, length = typeset(Name(ordinals[link]), size=12), head.length
         fractions = [max(0.2, 1 - distance / length) for distance in _BEFORE_THE_HEAD]
         spots = islice(along(head, text, fractions, below=at >= len(heads) / 2), 4 * len(fractions))
         yield Note(text, _clear_first(spots, text, heads[max(0, at - 1) : at] + heads[at + 1 : at + 2]), "scope")

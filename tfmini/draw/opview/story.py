@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 from tfmini.draw.opview.backprop import Backprop
 from tfmini.draw.opview.diagram import Diagram, Link, Vertex, is_plain_number
-from tfmini.draw.opview.glyphs import mention, shortened, summary_of
+from tfmini.draw.opview.glyphs import mention, summary_of
 from tfmini.draw.opview.numbers import Numbers
 from tfmini.draw.opview.scenario import Scenario
-from tfmini.draw.opview.wording import array_text, equation, factor, inline, listed, worked
+from tfmini.draw.opview.wording import array_text, equation, factor, inline, worked
+from tfmini.draw.text import listed, shortened
 from tfmini.graph import Node
 from tfmini.ops import loops
 

@@ -35,8 +35,5 @@ def turned(layout: Layout, direction: str) -> Layout:
     for glyph in layout.glyphs.values():
         glyph.x, glyph.y = turn(glyph.x, glyph.y)
     routes = {link: [turn(*point) for point in route] for link, route in layout.routes.items()}
-    frames = {
-        scope: Bounds.around(Bounds.at(*turn(*corner), 0, 0) for corner in (frame[:2], frame[2:]))
-        for scope, frame in layout.frames.items()
-    }
+    frames = {scope: Bounds.of_points([turn(*frame[:2]), turn(*frame[2:])]) for scope, frame in layout.frames.items()}
     return Layout(with_turned_boxes(layout.glyphs, direction), routes, frames)

@@ -22,11 +22,10 @@ from tfmini.draw.opview.ordinals import ordinal_notes
 from tfmini.draw.opview.routing import Router
 from tfmini.draw.opview.rows import place_rows
 from tfmini.draw.opview.turning import TURNS, turned, turned_room, with_turned_boxes
-from tfmini.draw.opview.wording import listed
 from tfmini.draw.opview.wrapping import wrap
 from tfmini.draw.scene import DASHED, DOTTED, Arrow, Bounds, Box, Group, Item, Label, Note, Point, Scene
 from tfmini.draw.scene.placement import along, beside
-from tfmini.draw.text import Name, Text, typeset
+from tfmini.draw.text import Name, Text, counted, listed, typeset
 from tfmini.errors import ArgumentError
 from tfmini.graph import Node
 from tfmini.ops.loops import loop
@@ -181,7 +180,7 @@ def _step_of(node: Node) -> Group:
     inside = Group(Figure(OpView(diagram, annotations, Room())).scene.items)
     title, bounds = typeset(Name(f"each step of {mention(node, 30)}"), bold=True), inside.bounds.grown(FRAME_MARGIN)
     bounds = bounds._replace(top=bounds.top - title.height, right=max(bounds.right, bounds.left + title.width + 24))
-    frame = Box(*bounds.centre, bounds.width, bounds.height, "scope", line=1, corner=12, frame=True)
+    frame = Box.of(bounds, "scope", line=1, corner=12, frame=True)
     label = Label(bounds.left + FRAME_MARGIN + title.width / 2, bounds.top + 5 + title.height / 2, title, "scope")
     return Group([frame, label, inside], "step")
 
@@ -197,13 +196,12 @@ def _names(vertices: list[Vertex] | list[Node]) -> str:
 def _description(diagram: Diagram, direction: str) -> str:
     working = [vertex for vertex in diagram.members if diagram.into[vertex]][:_MOST_DESCRIBED]
     steps = [f"{_names([v])} takes {_names([link.start for link in diagram.into[v]])}." for v in working]
-    count = len(diagram.members)
-    return " ".join([f"A computational graph of {count} node{'s' * (count > 1)}, {_WAYS[direction]}.", *steps])
+    return " ".join([f"A computational graph of {counted(len(diagram.members), 'node')}, {_WAYS[direction]}.", *steps])
 
 
 def _add_frame(scene: Scene, scope: Scope, bounds: Bounds) -> None:
     role, dash = ("unused", DOTTED) if scope == APART else ("scope", None)
-    frame = Box(*bounds.centre, bounds.width, bounds.height, role, key=scope, line=1, dash=dash, corner=12, frame=True)
+    frame = Box.of(bounds, role, key=scope, line=1, dash=dash, corner=12, frame=True)
     scene.items.append(frame)
     title = title_of(scope)
     left, right = bounds.left + FRAME_MARGIN + title.width / 2, bounds.right - FRAME_MARGIN - title.width / 2
@@ -236,7 +234,7 @@ def _label_fractions(routes: dict[Link, list[Point]]) -> dict[Link, Sequence[flo
 def _running_back(arrow: Arrow, link: Link, side: int) -> Arrow:
     """A thinner arrow just under `arrow`, the other way, and short of both nodes."""
     line = Arrow(arrow.path())
-    length = sum(map(math.dist, line.points, line.points[1:]))
+    length = line.length
     first, last = min(0.3, 7 / length), 1 - min(0.3, 7 / length)
     steps = min(96, max(3, round(length / 18))) if arrow.curved else 1
     points = []

@@ -1,31 +1,19 @@
-"""Arrays, shapes and sums, written out for a picture."""
+"""Arrays and sums, written out for an op picture."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from tfmini import ops
-from tfmini.draw.text import Name, number, typeset
+from tfmini.draw.text import Name, number, shape_text, typeset, with_minus
 from tfmini.draw.values.arithmetic import MOST_DIGITS, each, is_short, to_digits
 from tfmini.errors import ArgumentError
 from tfmini.graph import Node
-from tfmini.graph.shapes import Shape
 
 DIGITS = 3  # significant ones
 MOST_ROUNDED = 11  # a number with no more digits than these has been rounded on purpose
 _MOST_SHOWN = 4  # elements along one axis
-
-
-def listed(parts: Iterable[str]) -> str:
-    *others, last = parts
-    return f"{', '.join(others)} and {last}" if others else last
-
-
-def shape_text(shape: Shape) -> str:
-    if shape is None:
-        return "any shape"
-    return f"[{' × '.join('?' if dim is None else str(dim) for dim in shape)}]" if shape else "scalar"
 
 
 def array_text(array: np.ndarray) -> str:
@@ -34,7 +22,7 @@ def array_text(array: np.ndarray) -> str:
         item = array.item()
         if isinstance(item, float):
             return number(item, _digits_of(item))
-        return str(item).replace("-", "−") if isinstance(item, int) else f"{item!r:.24}"
+        return with_minus(str(item)) if isinstance(item, int) else f"{item!r:.24}"
     if array.size == 0 or array.ndim > 2:
         return f"{shape_text(array.shape)} array"
     rows = np.atleast_2d(array)

@@ -6,7 +6,7 @@ from itertools import pairwise
 from tfmini.draw.opview.diagram import Diagram, Link, Vertex
 from tfmini.draw.opview.glyphs import Glyph
 from tfmini.draw.opview.layout import GAP, Layout, Room
-from tfmini.draw.scene import Bounds, Point
+from tfmini.draw.scene import Bounds, rounded_route
 
 _WIDEST, _SHORT = 2.8, 900  # a graph wraps if it is this many times as wide as high, and wider than this
 _BETWEEN_ROWS, _BEND = 44, 16
@@ -37,7 +37,8 @@ def wrap(layout: Layout, diagram: Diagram, room: Room) -> Layout:
         start, end = layout.glyphs[link.start], _end_of(link, layout)
         right, left = above.right + 2 * _BEND, whole.left - 2 * _BEND
         turns = [(right, start.y), (right, lane), (left, lane), (left, end.y)]
-        layout.routes[link] = _rounded([(start.bounds.right, start.y), *turns, (end.bounds.left - GAP, end.y)])
+        corners = [(start.bounds.right, start.y), *turns, (end.bounds.left - GAP, end.y)]
+        layout.routes[link] = rounded_route(corners, _BEND)
         above = _bounds(layout, diagram, row)
     return layout
 
@@ -90,17 +91,3 @@ def _move(layout: Layout, diagram: Diagram, row: set[Vertex], dx: float, dy: flo
     for scope in {frame for vertex in row for frame in diagram.frames[vertex]}:
         left, top, right, bottom = layout.frames[scope]
         layout.frames[scope] = Bounds(left + dx, top + dy, right + dx, bottom + dy)
-
-
-def _rounded(corners: list[Point]) -> list[Point]:
-    """Béziers along a line of right angles."""
-
-    def near(corner: Point, other: Point) -> Point:
-        part = min(0.5, _BEND / (math.dist(corner, other) or 1))
-        return corner[0] + part * (other[0] - corner[0]), corner[1] + part * (other[1] - corner[1])
-
-    route = corners[:1]
-    for before, corner, after in zip(corners, corners[1:], corners[2:], strict=False):
-        arriving = near(corner, before)
-        route += [route[-1], arriving, arriving, corner, corner, near(corner, after)]
-    return [*route, route[-1], route[-1], corners[-1]]

@@ -1,12 +1,11 @@
 """One picture of a player, and what a screen that is too small for it should show."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from tfmini.draw.scene import Bounds, Scene
 from tfmini.draw.themes import THEMES, Theme
-from tfmini.draw.writers.svg import as_image, to_svg
+from tfmini.draw.writers.svg import Picture, as_image, painted
 
 
 @dataclass(frozen=True)
@@ -18,7 +17,7 @@ class Frame:
     the places that the step is about, the most important last.
     """
 
-    picture: Scene | Callable[[Theme], str] = field(repr=False)
+    picture: Picture = field(repr=False)
     caption: str = ""
     focus: tuple[Bounds, ...] = field(default=(), repr=False)
     parts: tuple["Frame", ...] = field(default=(), repr=False)
@@ -30,10 +29,8 @@ class Frame:
 
     @cached_property
     def svg(self) -> str:
-        return self.painted(self.theme)
-
-    def painted(self, theme: Theme) -> str:
-        return to_svg(self.picture, theme) if isinstance(self.picture, Scene) else self.picture(theme)
+        """The picture as SVG source."""
+        return painted(self.picture, self.theme)
 
     def _repr_svg_(self) -> str:
         return self.svg

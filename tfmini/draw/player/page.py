@@ -11,6 +11,7 @@ from typing import Any
 from tfmini.draw.player.frame import Frame
 from tfmini.draw.player.unscripted import unscripted
 from tfmini.draw.themes import THEMES, Theme, is_light
+from tfmini.draw.writers.svg import painted
 
 _PAINT = re.compile(
     r'((?<=fill=")#\w+|(?<=stroke=")#\w+|(?<=href=")data:[^"<\n]+)'
@@ -66,7 +67,9 @@ class _Store:
         self._seen: dict[tuple[str, ...], int] = {}
 
     def add(self, frame: Frame) -> dict[str, Any]:
-        sources = [(frame.svg if theme is frame.theme else frame.painted(theme)).split("\n") for theme in self.themes]
+        sources = [
+            (frame.svg if theme is frame.theme else painted(frame.picture, theme)).split("\n") for theme in self.themes
+        ]
         entry = {
             "lines": [self._number(versions) for versions in zip(*sources, strict=True)],
             "focus": [[round(side) for side in bounds] for bounds in frame.focus],

@@ -12,6 +12,7 @@ from tfmini.draw.gridview.reading import attention_at
 from tfmini.draw.plots.canvas import Look, literal, one_or_all, palette, panels, prepare
 from tfmini.draw.plots.images import show
 from tfmini.draw.plots.points import in_order
+from tfmini.draw.text import shortened
 from tfmini.draw.values.source import Source, index, token_names
 from tfmini.errors import ArgumentError, DataError
 from tfmini.graph import topological_order
@@ -125,7 +126,7 @@ def _labels(given: Any, title: str, classes: list[Any] | None) -> list[Any]:
 
 
 def _name(name: str) -> str:
-    return literal(name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 1] + "…")
+    return literal(shortened(name, _LONGEST_NAME))
 
 
 def _table(

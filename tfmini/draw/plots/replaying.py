@@ -20,7 +20,7 @@ from tfmini.draw.plots.points import Points, read_labels, span
 from tfmini.draw.plots.predicting import GraphPredictions
 from tfmini.draw.plots.regions import THRESHOLDS, class_scores, leads
 from tfmini.draw.scene import Arrow, Bounds, Circle, Group, Item, Label, Polygon, Scene, leaves
-from tfmini.draw.text import Name, number, typeset
+from tfmini.draw.text import Name, counted, number, typeset
 from tfmini.draw.themes import Theme
 from tfmini.draw.values.arithmetic import largest
 from tfmini.draw.writers.svg import to_svg
@@ -153,7 +153,7 @@ def _scale(snapshots: list[Snapshot]) -> float:
 def _start(net: Network, history: History) -> str:
     """What to call epoch 0. Weights that were imported or set by hand may have been trained elsewhere."""
     if earlier := history.epochs_before:
-        return f"After {earlier} earlier epoch{'s' * (earlier > 1)}"
+        return f"After {counted(earlier, 'earlier epoch')}"
     weights, _ = history.snapshots[min(history.snapshots)]
     drawn = Session(net.graph, tier="interpreter").run(net.parameters)
     return "Before training" if any(np.array_equal(weights[0], one) for one in drawn) else "Before this fit"

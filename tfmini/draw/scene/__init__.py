@@ -1,15 +1,23 @@
-"""What a figure is made of. Lengths are points, y grows downwards, and (x, y) is always a centre."""
+"""What a figure is made of. Lengths are points, y grows downwards, and (x, y) is always a centre.
+
+A view builds a `Scene` from the shapes in this file, and a writer turns that into a file. In between come:
+
+placement  labels find clear places
+marks      frames, callouts, braces and captions
+worksheet  answers become boxes to fill in
+raster     arrays become images
+"""
 
 import math
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import pairwise
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from numpy import ndarray as Array
 
-from tfmini.draw.text import Line, Text
+from tfmini.draw.text import Line, Text, typeset
 from tfmini.draw.themes import Scale
 
 Point = tuple[float, float]
@@ -18,6 +26,7 @@ Dash = tuple[float, float]
 DOTTED: Dash = (2.28, 2.28)
 DASHED: Dash = (6.84, 2.28)
 FLATTEST = 2.5  # a figure for a slide is at most so many times as wide as it is high
+WIDEST, TALLEST = 1165, 615  # beyond these, text of 13 points comes out under 14 pixels on a slide
 # How much each of a Bézier's four points counts, at five places along it.
 _BLENDS = [((1 - t) ** 3, 3 * t * (1 - t) ** 2, 3 * t * t * (1 - t), t**3) for t in (0.2, 0.4, 0.6, 0.8, 1.0)]
 
@@ -36,6 +45,11 @@ class Bounds(NamedTuple):
     def around(cls, parts: Iterable["Bounds"]) -> "Bounds":
         lefts, tops, rights, bottoms = zip(*parts, strict=True)
         return cls(min(lefts), min(tops), max(rights), max(bottoms))
+
+    @classmethod
+    def of_points(cls, points: Iterable[Point]) -> "Bounds":
+        xs, ys = zip(*points, strict=True)
+        return cls(min(xs), min(ys), max(xs), max(ys))
 
     @property
     def width(self) -> float:
@@ -100,6 +114,16 @@ class Box:
     corner: float = 8
     frame: bool = False
 
+    @classmethod
+    def of(cls, bounds: Bounds, role: str, **look: Any) -> "Box":
+        """The box that fills `bounds`."""
+        return cls(*bounds.centre, bounds.width, bounds.height, role, **look)
+
+    @classmethod
+    def unseen(cls, bounds: Bounds, key: Hashable, frame: bool = False) -> "Box":
+        """Something for marks and braces to go around. Its blank text keeps the marks of other things off it."""
+        return cls.of(bounds, "note", text=typeset(""), key=key, line=0, frame=frame)
+
     @property
     def bounds(self) -> Bounds:
         return Bounds.at(self.x, self.y, self.width, self.height)
@@ -124,8 +148,7 @@ class Polygon:
 
     @property
     def bounds(self) -> Bounds:
-        xs, ys = zip(*self.points, strict=True)
-        return Bounds(min(xs), min(ys), max(xs), max(ys))
+        return Bounds.of_points(self.points)
 
 
 @dataclass(eq=False)
@@ -168,8 +191,11 @@ class Arrow:
 
     @property
     def bounds(self) -> Bounds:
-        xs, ys = zip(*self.path(), strict=True)
-        return Bounds(min(xs), min(ys), max(xs), max(ys)).grown(max(self.width, self.head_length) / 2)
+        return Bounds.of_points(self.path()).grown(max(self.width, self.head_length) / 2)
+
+    @property
+    def length(self) -> float:
+        return sum(math.dist(a, b) for a, b in pairwise(self.path()))
 
     def path(self) -> list[Point]:
         """The corners of a polyline that follows the arrow."""
@@ -195,6 +221,23 @@ class Arrow:
         dx, dy = (x - before[0]) / length * size, (y - before[1]) / length * size
         head = [(x, y), (x - dx - dy / 2, y - dy + dx / 2), (x - dx + dy / 2, y - dy - dx / 2)]
         return [*self.points[:-1], (x - 0.9 * dx, y - 0.9 * dy)], head
+
+
+def rounded_route(corners: list[Point], radius: float, head: float = 0) -> list[Point]:
+    """Béziers along a line through `corners`, with its turns rounded. The last `head` points of it stay straight."""
+
+    def towards(start: Point, end: Point, length: float) -> Point:
+        fraction = length / (math.dist(start, end) or 1)
+        return start[0] + (end[0] - start[0]) * fraction, start[1] + (end[1] - start[1]) * fraction
+
+    route = corners[:1]
+    for before, corner, after in zip(corners, corners[1:], corners[2:], strict=False):
+        bend = min(radius, math.dist(before, corner) / 2, math.dist(corner, after) / 2)
+        if after is corners[-1]:
+            bend = min(bend, max(0, math.dist(corner, after) - head - 1))
+        entry = towards(corner, before, bend)
+        route += [route[-1], entry, entry, corner, corner, towards(corner, after, bend)]
+    return [*route, route[-1], route[-1], corners[-1]]
 
 
 @lru_cache(maxsize=2048)

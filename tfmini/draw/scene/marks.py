@@ -111,17 +111,16 @@ def _clear_brace(scene: Scene, spanned: Bounds, side: Side, text: Text | None) -
 
 
 def _outline(item: Circle | Box | Polygon | Image) -> Circle | Box:
-    bounds = item.bounds
-    return item if isinstance(item, Circle | Box) else Box(*bounds.centre, bounds.width, bounds.height, "mark")
+    return item if isinstance(item, Circle | Box) else Box.of(item.bounds, "mark")
 
 
 def capsule(bounds: Bounds) -> Box:
     corner = min(bounds.width, bounds.height) / 2
-    return Box(*bounds.centre, bounds.width, bounds.height, "mark", line=2.28, dash=DASHED, corner=corner, frame=True)
+    return Box.of(bounds, "mark", line=2.28, dash=DASHED, corner=corner, frame=True)
 
 
 def dotted_box(bounds: Bounds) -> Box:
-    return Box(*bounds.centre, bounds.width, bounds.height, "mark", line=2.28, dash=DOTTED, corner=12, frame=True)
+    return Box.of(bounds, "mark", line=2.28, dash=DOTTED, corner=12, frame=True)
 
 
 def _frames(scene: Scene, nodes: list[Circle | Box]) -> list[Box]:
@@ -144,8 +143,7 @@ def _frames(scene: Scene, nodes: list[Circle | Box]) -> list[Box]:
 def _pointed_at(frames: list[Box], arrows: list[Arrow], side: Side | None) -> Box:
     """What a callout aims at: the frames together, or the middle of the arrow nearest to its side."""
     if frames:
-        bounds = Bounds.around(frame.bounds for frame in frames)
-        return Box(*bounds.centre, bounds.width, bounds.height, "mark")
+        return Box.of(Bounds.around(frame.bounds for frame in frames), "mark")
     arrow = (max if side == "below" else min)(arrows, key=lambda arrow: arrow.at(0.5)[0][1])
     return Box(*arrow.at(0.5)[0], arrow.width + 2, arrow.width + 2, "mark")
 

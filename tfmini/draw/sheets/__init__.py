@@ -17,6 +17,7 @@ from tfmini.draw.figure import Figure
 from tfmini.draw.sheets.answers import answers_of, to_csv
 from tfmini.draw.sheets.exercises import read_exercises
 from tfmini.draw.sheets.paper import PAPERS, Form, Problem, Sheet
+from tfmini.draw.text import counted
 from tfmini.draw.writers.pages import to_pdf
 from tfmini.errors import ArgumentError, FileError
 from tfmini.graph import Graph
@@ -102,7 +103,7 @@ def _problems(make: Callable[[Any], Figure], instructions: str, count: int, entr
         else:
             if asked in seen:
                 raise ArgumentError(
-                    f"this exercise gave only {len(problems)} different sheet{'s' * (len(problems) > 1)}, and {count} "
+                    f"this exercise gave only {counted(len(problems), 'different sheet')}, and {count} "
                     "are wanted: draw more of its numbers at random, or ask for fewer"
                 )
         seen |= {asked, answered}

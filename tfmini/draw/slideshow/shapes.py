@@ -172,7 +172,7 @@ class Shapes:
         glue = "".join(map(self._glued, ("stCxn", "endCxn"), arrow.ends, arrow.points))
         return (
             f"<p:cxnSp><p:nvCxnSpPr>{self._named(arrow.role)}<p:cNvCxnSpPr>{glue}</p:cNvCxnSpPr><p:nvPr/></p:nvCxnSpPr>"
-            f'<p:spPr><a:xfrm flipH="{bx < ax:d}" flipV="{by < ay:d}">{self._place(_around(arrow.points))}</a:xfrm>'
+            f'<p:spPr><a:xfrm flipH="{bx < ax:d}" flipV="{by < ay:d}">{self._place(Bounds.of_points(arrow.points))}</a:xfrm>'
             f'<a:prstGeom prst="straightConnector1"><a:avLst/></a:prstGeom>{line}</p:spPr></p:cxnSp>'
         )
 
@@ -187,7 +187,7 @@ class Shapes:
         return ""
 
     def _freeform(self, name: str, points: list[Point], style: str, curved: bool = False, closed: bool = False) -> str:
-        bounds, (kind, stride) = _around(points), ("cubicBezTo", 3) if curved else ("lnTo", 1)
+        bounds, (kind, stride) = Bounds.of_points(points), ("cubicBezTo", 3) if curved else ("lnTo", 1)
         first, *rest = (
             f'<a:pt x="{self._length(x - bounds.left)}" y="{self._length(y - bounds.top)}"/>' for x, y in points
         )
@@ -255,7 +255,3 @@ def _body(paragraphs: str, inset: int = 0) -> str:
     """A negative `inset` is one at the bottom."""
     insets = f'lIns="0" tIns="{max(0, inset)}" rIns="0" bIns="{max(0, -inset)}"'
     return f'<p:txBody><a:bodyPr wrap="none" {insets} anchor="ctr"><a:noAutofit/></a:bodyPr>{paragraphs}</p:txBody>'
-
-
-def _around(points: list[Point]) -> Bounds:
-    return Bounds.around(Bounds(*point, *point) for point in points)

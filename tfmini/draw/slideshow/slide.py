@@ -8,7 +8,8 @@ from tfmini.draw.player.frame import Frame
 from tfmini.draw.scene import Bounds, Label, Point
 from tfmini.draw.text import Name, typeset
 from tfmini.draw.themes import Theme
-from tfmini.draw.writers.pages import UNMOVED, Fit, Page, Picture, extent, fitting, within
+from tfmini.draw.writers.pages import UNMOVED, Fit, Page, extent, fitting, within
+from tfmini.draw.writers.svg import Picture
 
 SIZE = 960, 540  # points, as PowerPoint's own
 TITLE, TITLE_SIZE = Bounds(32, 12, 928, 60), 28

@@ -18,6 +18,11 @@ def to_places(value: float, places: int) -> float:
     return round(value + math.copysign(nudge, value), places) + 0.0
 
 
+def all_to_places(values: Array, places: int) -> Array:
+    """The same for a whole array, which may be large."""
+    return np.copysign(np.floor(abs(values) * 10.0**places + 0.5 + 1e-9), values) / 10.0**places + 0.0
+
+
 def to_digits(value: float, digits: int) -> float:
     """Rounded to significant digits; below a million, to no less than a whole number."""
     if not 0 < abs(value) < 1e308:

@@ -45,8 +45,7 @@ def to_dot(scene: Scene, theme: Theme) -> str:
 
 def _as_box(item: Polygon | Image) -> Box:
     """Graphviz has neither free polygons nor images without a file, so an outline keeps their place."""
-    bounds = item.bounds
-    return Box(*bounds.centre, bounds.width, bounds.height, getattr(item, "role", "note"), key=item.key, frame=True)
+    return Box.of(item.bounds, getattr(item, "role", "note"), key=item.key, frame=True)
 
 
 def node_style(item: Circle | Box | Label, theme: Theme) -> dict[str, str]:

@@ -1,7 +1,7 @@
 """Pages that hold several pictures, for slides and sheets of paper."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -9,10 +9,9 @@ from tfmini.draw.scene import Bounds, Item, Label, Scene
 from tfmini.draw.text import Text, typeset
 from tfmini.draw.themes import Theme
 from tfmini.draw.writers.export import through_typst
-from tfmini.draw.writers.svg import to_svg
+from tfmini.draw.writers.svg import Picture, painted, to_svg
 from tfmini.errors import ArgumentError
 
-Picture = Scene | Callable[[Theme], str]  # the second gives SVG, for what is not made of a scene's shapes
 _ROOT = re.compile(r'<svg\b[^>]*?\bviewBox="([^"]*)"[^>]*>')
 _MARGIN = 10  # which a scene adds to its canvas
 _SMALLEST_TEXT, _MOST_CHARACTERS = 9, 2000
@@ -68,8 +67,7 @@ class Page:
         svg = to_svg(sheet, self.theme)
         if self.picture is None:
             return svg
-        inner = to_svg(self.picture, self.theme) if isinstance(self.picture, Scene) else self.picture(self.theme)
-        content = inner.partition(">")[2].rpartition("</svg>")[0]
+        content = painted(self.picture, self.theme).partition(">")[2].rpartition("</svg>")[0]
         zoom, dx, dy = self.fit
         moved = f'<g transform="translate({dx:.3f} {dy:.3f}) scale({zoom:.5f})">\n{content}</g>\n'
         return svg.rpartition("</svg>")[0] + moved + "</svg>\n"

@@ -1,6 +1,7 @@
 """The SVG writer. It uses no ids, styles or markers, so any number of figures can share a page."""
 
 from base64 import b64encode
+from collections.abc import Callable
 from html import escape
 
 from tfmini.draw.scene import Arrow, Box, Circle, Dash, Group, Image, Item, Label, Point, Polygon, Scene
@@ -8,6 +9,12 @@ from tfmini.draw.scene.raster import to_png
 from tfmini.draw.text import Line, in_fonts, printable
 from tfmini.draw.text.fonts import Face, Fonts
 from tfmini.draw.themes import Theme
+
+Picture = Scene | Callable[[Theme], str]  # the second gives SVG, for what is not made of a scene's shapes
+
+
+def painted(picture: Picture, theme: Theme) -> str:
+    return to_svg(picture, theme) if isinstance(picture, Scene) else picture(theme)
 
 
 def to_svg(scene: Scene, theme: Theme) -> str:
