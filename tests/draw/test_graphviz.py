@@ -49,7 +49,7 @@ def test_it_takes_what_draw_graph_takes():
     assert tf.to_graphviz({"d": [difference, None]}).source == tf.to_graphviz(a.graph).source == source
     assert tf.to_graphviz("d", tf.Session()).source == source
     assert tf.to_graphviz(tf.Network([2, 3, 1])).source.count("subgraph") == 2
-    for mistake, message in [({"outputs": []}, "nothing to draw"), ({"outputs": a, "shapes": "words"}, "letters")]:
+    for mistake, message in [({"model": []}, "nothing to draw"), ({"model": a, "shapes": "words"}, "letters")]:
         with pytest.raises(tf.Error, match=message):
             tf.to_graphviz(**mistake)
 

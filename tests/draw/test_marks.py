@@ -75,7 +75,7 @@ def test_marks_chain_and_leave_the_first_figure_alone():
         ("layer 2 unit 20", "max_units"),
         ("bias", "bias=True"),
         (("x1", "y1"), "no edge"),
-        ([], "Targets are"),
+        ([], "nothing to mark"),
     ],
 )
 def test_a_target_that_is_not_there_says_why_at_once(target, cause):

@@ -1,30 +1,54 @@
 """Pictures of graphs, in the lecture's style. Each function returns a `Figure` to mark, caption, show or save."""
 
+# A view reads a model and builds a scene; a Figure adds marks to it; a writer turns it into a file. In reading order:
+#
+#   arguments, themes                            what every picture is given
+#   text/, scene/, writers/, figure              from words and shapes to a file
+#   values/                                      where the numbers come from, and how they are rounded
+#   neuronview/, opview/, blockview/, gridview/  the four views
+#   equations/, summary/, plots/                 a network as mathematics, as a table, and on matplotlib's Axes
+#   player/, stepping, slideshow/, sheets/       many pictures: steps, slides and homework
+#   playground/                                  live training
+
 import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from tfmini.draw.blockview import layers as layers
-    from tfmini.draw.figure import Figure as Figure
-    from tfmini.draw.gridview import grid as grid
-    from tfmini.draw.neuronview import neurons as neurons
-    from tfmini.draw.opview.figure import graph as graph
-    from tfmini.draw.sheets import homework as homework
-    from tfmini.draw.slideshow import slides as slides
-    from tfmini.draw.stepping import steps as steps
-    from tfmini.draw.themes import Theme as Theme
+    from tfmini.draw.blockview import layers
+    from tfmini.draw.equations import Equations
+    from tfmini.draw.figure import Figure
+    from tfmini.draw.gridview import grid
+    from tfmini.draw.gridview.figure import GridFigure
+    from tfmini.draw.neuronview import neurons
+    from tfmini.draw.opview.figure import graph
+    from tfmini.draw.player import Frame, Player
+    from tfmini.draw.sheets import Homework, homework
+    from tfmini.draw.slideshow import Slides, slides
+    from tfmini.draw.stepping import steps
+    from tfmini.draw.summary.table import Summary
+    from tfmini.draw.themes import Theme
+
+__all__ = ["Equations", "Figure", "Frame", "GridFigure", "Homework", "Player", "Slides", "Summary", "Theme"]
+__all__ += ["graph", "grid", "homework", "layers", "neurons", "slides", "steps"]
 
 # Each name loads its module on first use, so that the first picture does not wait for the others.
 _LAZY = {
+    "Equations": "equations",
     "Figure": "figure",
+    "Frame": "player",
+    "GridFigure": "gridview.figure",
+    "Homework": "sheets",
+    "Player": "player",
+    "Slides": "slideshow",
+    "Summary": "summary.table",
     "Theme": "themes",
-    "grid": "gridview",
-    "neurons": "neuronview",
-    "layers": "blockview",
     "graph": "opview.figure",
-    "steps": "stepping",
-    "slides": "slideshow",
+    "grid": "gridview",
     "homework": "sheets",
+    "layers": "blockview",
+    "neurons": "neuronview",
+    "slides": "slideshow",
+    "steps": "stepping",
 }
 
 
@@ -35,4 +59,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return sorted(_LAZY)
+    return __all__

@@ -4,13 +4,13 @@ from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from os import PathLike
-from typing import Literal, Protocol, Self
+from typing import Protocol, Self
 
-from tfmini.draw.arguments import one_of
+from tfmini.draw.arguments import each_target, one_of
 from tfmini.draw.scene import Group, Label, Scene, Side
 from tfmini.draw.scene.marks import Mark, MarkStyle, attach_panels
 from tfmini.draw.scene.placement import SIDES, place_notes
-from tfmini.draw.scene.worksheet import Remarks, blank_answers, highlight_answers, widen_answers
+from tfmini.draw.scene.worksheet import Remarks, SheetKind, blank_answers, highlight_answers, widen_answers
 from tfmini.draw.text import Name, Text, typeset
 from tfmini.draw.themes import Theme, theme_named
 from tfmini.draw.writers.svg import as_image, to_svg
@@ -28,7 +28,7 @@ class View(Protocol):
         """A new scene, with the nodes `spread` times as far apart as they usually are."""
 
     def select(self, target: object) -> Iterable[Hashable]:
-        """The keys of the items or regions that a user means by `target`; an error if there are none."""
+        """The keys of the items or regions that a user means by one `target`; an error if there are none."""
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -44,7 +44,7 @@ class Figure:
     remarks: Remarks = field(default_factory=Remarks)
     marks: tuple[Mark, ...] = ()
     captions: tuple[tuple[Side, Text], ...] = ()
-    sheet: Literal["questions", "answers"] | None = None
+    sheet: SheetKind | None = None
     spread: float | None = None  # by default the least that suits its labels; the figures of a build-up share one
 
     def __post_init__(self) -> None:
@@ -53,7 +53,8 @@ class Figure:
     def mark(self, target: object, caption: str | None = None, side: Side | None = None) -> Self:
         """Point out `target` in red: nodes get a dotted box, layers a capsule, and edges turn red.
 
-        `draw.neurons` and `draw.graph` list their targets. `side` is "above", "below", "left" or "right".
+        Each function that draws lists its targets, and a list of them is a group.
+        `side` is "above", "below", "left" or "right".
         """
         return self._marked(target, caption, side, "mark")
 
@@ -79,7 +80,7 @@ class Figure:
         """The worksheet filled in, with the answers in red."""
         return self._as_sheet("answers")
 
-    def _as_sheet(self, sheet: Literal["questions", "answers"]) -> Self:
+    def _as_sheet(self, sheet: SheetKind) -> Self:
         if self.remarks.obstacle:
             raise ArgumentError(f"nobody could work this worksheet out: {self.remarks.obstacle}")
         return replace(self, sheet=sheet)
@@ -87,7 +88,10 @@ class Figure:
     def _marked(self, target: object, caption: str | None, side: Side | None, style: MarkStyle) -> Self:
         one_of("side", side, (*SIDES, None))
         text = None if caption is None else typeset(str(caption), wrap=230)
-        return replace(self, marks=(*self.marks, Mark(tuple(self.view.select(target)), text, side, style)))
+        return replace(self, marks=(*self.marks, Mark(self._keys(target), text, side, style)))
+
+    def _keys(self, target: object) -> tuple[Hashable, ...]:
+        return tuple(dict.fromkeys(key for one in each_target(target) for key in self.view.select(one)))
 
     @cached_property
     def layout(self) -> tuple[float, Scene]:
@@ -109,7 +113,7 @@ class Figure:
 
     @property
     def scene(self) -> Scene:
-        """The laid-out picture."""
+        """The laid-out picture: its circles, boxes, arrows and labels, with their places in points."""
         return self.layout[1]
 
     def _finished(self, scene: Scene) -> Scene:

@@ -1,6 +1,7 @@
 """`draw.steps`: a run and its gradients, a step at a time, as ops, as neurons or as a grid."""
 
-from collections.abc import Mapping
+import inspect
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from tfmini.draw.arguments import one_of
@@ -11,7 +12,7 @@ from tfmini.runtime import Session
 
 
 def steps(
-    outputs: Any,
+    model: Any,
     session: Session | None = None,
     inputs: Any = None,
     *,
@@ -22,11 +23,12 @@ def steps(
     theme: str | Theme = "lecture",
     **options: Any,
 ) -> Player:
-    """Step through the run of `outputs`, and then back through its gradients. Nothing in the session changes.
+    """Step through the run of `model`, and then back through its gradients. Nothing in the session changes.
 
     >>> tf.draw.steps(loss, session, {x: 3.0}).save("run.html")
     >>> tf.draw.steps(net, inputs=x0, target=y0, view="neurons", learning_rate=0.5)
 
+    model, session, inputs, feed_dict, target, theme: as for `draw.graph` and `draw.neurons`.
     view:      "graph" goes an op at a time, for up to 100 nodes. Edges that carry a value are red, those already
                passed pale blue, and those to come green. It takes the other arguments of `draw.graph`, and `unused`:
                False leaves out the nodes joined to these that the run does not need.
@@ -36,17 +38,29 @@ def steps(
     gradients: False stops after the forward pass.
     """
     one_of("view", view, ("graph", "neurons", "grid"))
+    options |= {"feed_dict": feed_dict, "theme": theme}
     if view == "grid":
         from tfmini.draw.gridview import grid
 
         if target is not None:
             raise ArgumentError('view="grid" shows no cost; target= goes with view="graph" or "neurons"')
-        return grid(outputs, session, inputs, feed_dict=feed_dict, theme=theme, **options).steps()
-    options |= {"feed_dict": feed_dict, "gradients": gradients, "target": target, "theme": theme}
+        _refuse_unknown(options, grid, view)
+        return grid(model, session, inputs, **options).steps()
+    options |= {"gradients": gradients, "target": target}
     if view == "graph":
         from tfmini.draw.opview.stepping import op_steps
 
-        return op_steps(outputs, session, inputs, **options)
+        _refuse_unknown(options, op_steps, view)
+        return op_steps(model, session, inputs, **options)
+    from tfmini.draw.neuronview import neurons
     from tfmini.draw.neuronview.stepping import neuron_steps
 
-    return neuron_steps(outputs, session, inputs, **options)
+    _refuse_unknown(options, neurons, view)
+    return neuron_steps(model, session, inputs, **options)
+
+
+def _refuse_unknown(options: Mapping[str, Any], draw: Callable[..., Any], view: str) -> None:
+    known = [name for name, one in inspect.signature(draw).parameters.items() if one.kind is one.KEYWORD_ONLY]
+    for name in options:
+        if name not in known:
+            raise ArgumentError(f'{name}= does not go with view="{view}", which takes {", ".join(known)}')

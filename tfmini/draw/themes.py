@@ -113,12 +113,12 @@ _FOLLOWERS = {"remark": "note", "signal": "neuron"}
 class Theme:
     """A look of your own, for the `theme` argument of any picture or plot.
 
-    base         "lecture", "high_contrast" or "dark"; by default the first or the last, as suits the page
-    colours      by role, such as {"neuron": "#0055A4", "edge": "grey"}. Give one colour, and an outline and a text
+    base:        "lecture", "high_contrast" or "dark"; by default the first or the last, as suits the page
+    colours:     by role, such as {"neuron": "#0055A4", "edge": "grey"}. Give one colour, and an outline and a text
                  colour are chosen to suit it; or give all three, as (fill, outline, text)
-    page         the colour behind everything
-    transparent  leave the page unpainted. Give `page` the colour of your slide, as pale fills are mixed with it
-    font         the family of an installed font, for words; `math_font` is for mathematics
+    page:        the colour behind everything
+    transparent: leave the page unpainted. Give `page` the colour of your slide, as pale fills are mixed with it
+    font:        the family of an installed font, for words; `math_font` is for mathematics
     """
 
     def __init__(
@@ -199,8 +199,9 @@ def _colour(given: object) -> str:
 THEMES = {name: Theme(name) for name in _BASES} | {"transparent": Theme(transparent=True)}
 
 
-def theme_named(theme: str | Theme) -> Theme:
+def theme_named(theme: str | Theme | None) -> Theme:
     """What a `theme` argument stands for."""
+    theme = "lecture" if theme is None else theme
     if isinstance(theme, Theme):
         return theme
     if not isinstance(theme, str) or theme not in THEMES:

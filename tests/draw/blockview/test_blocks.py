@@ -251,7 +251,7 @@ def test_every_kind_of_target():
     assert marked("pooling") == ["max_pool2d", "max_pool2d_1"]
     red = [item.key for item in figure.mark(("flatten", "dense")).scene.items if getattr(item, "role", "") == "mark"]
     assert red == [("flatten", "dense")]
-    for wrong in ("conv3", 8, -9, L.Dense(1), "frozen", ("dense", "flatten"), "dense..flatten", []):
+    for wrong in ("conv3", 8, -9, L.Dense(1), "frozen", ("dense", "flatten"), "dense..flatten"):
         with pytest.raises(ArgumentError, match=r"no (block|arrow)"):
             figure.mark(wrong)
 

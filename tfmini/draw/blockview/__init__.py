@@ -1,11 +1,19 @@
-"""`draw.layers`: a model as a diagram of its layers."""
+"""`draw.layers`: a model as a diagram of its layers. In reading order:
+
+folding, wording           an architecture made small enough for a slide, and what is said about each block
+observation                the values of one observation
+style, cards, volumes      a glyph for each block
+flow, row, layout, u_shape where the glyphs and arrows go
+view, targets              the scene, and what marks can point at
+states, unrolled, cell     the two styles for recurrent layers
+"""
 
 from collections.abc import Mapping
 from numbers import Real
 from typing import Any
 
 from tfmini.arguments import whole_number
-from tfmini.draw.arguments import check_sources, one_of
+from tfmini.draw.arguments import one_of, read_model
 from tfmini.draw.blockview.cell import CellView, plan_for, values_at
 from tfmini.draw.blockview.folding import Folded, fold
 from tfmini.draw.blockview.observation import Observation
@@ -24,7 +32,6 @@ from tfmini.io.architecture.description import Architecture
 from tfmini.io.architecture.reading import describe, side_by_side
 from tfmini.io.foreign import library_of
 from tfmini.layers.call import Call
-from tfmini.layers.layer import Layer
 from tfmini.runtime import Session
 
 _MOST_BLOCKS = {"blocks": 24, "volumes": 18, "solids": 18}  # that a slide holds in each style
@@ -48,33 +55,33 @@ def layers(
 ) -> Figure:
     """A block for each layer, with its settings, the shape that it gives and its number of parameters.
 
-    model         a Network, output nodes, a list of layers or of sizes, another library's model, or a file.
+    model:        a Network, output nodes, a list of layers or of sizes, another library's model, or a file.
                   A list of Networks is drawn as one, with the layers that they share there once
-    style         "blocks"; "volumes" for stacks of feature maps, or "solids" for boxes to scale;
+    style:        "blocks"; "volumes" for stacks of feature maps, or "solids" for boxes to scale;
                   for a recurrent layer, "unrolled" over its steps, or "cell" for the gates of one step
-    inputs        one observation, whose values are shown. Those of a node come from `session` and `feed_dict`
-    example       a batch of inputs, for another library's model that does not know their shape
-    depth         how many levels of layers inside layers, or of name scopes, are open. By default, what fits a slide
-    expand        a target that is shown layer by layer in any case
-    fold_repeats  draw equal blocks in a row once, with "× N", and join layers where the slide is too full
-    rows          how many rows a long chain wraps into. By default, what suits a slide
-    layer         the recurrent layer that "unrolled" and "cell" are about. By default, the first
-    step          the step whose values "cell" shows, counted from 1. By default, the one that is taken last
-    theme         "lecture", "high_contrast", "dark", "transparent" or a tf.draw.Theme
+    inputs:       one observation, whose values are shown. Those of a node come from `session` and `feed_dict`
+    example:      a batch of inputs, for another library's model that does not know their shape
+    depth:        how many levels of layers inside layers, or of name scopes, are open. By default, what fits a slide
+    expand:       a target that is shown layer by layer in any case
+    fold_repeats: draw equal blocks in a row once, with "× N", and join layers where the slide is too full
+    rows:         how many rows a long chain wraps into. By default, what suits a slide
+    layer:        the recurrent layer that "unrolled" and "cell" are about. By default, the first
+    step:         the step whose values "cell" shows, counted from 1. By default, the one that is taken last
+    theme:        "lecture", "high_contrast", "dark", "transparent" or a tf.draw.Theme
 
     The targets of `mark`, `callout` and `brace` are a layer, its name, its position in `net.layers` or a slice of
     those, a kind ("Conv2D", "pooling"), "input", "output", "frozen", "trainable", a range such as "conv2d..flatten",
     or a list of targets. A pair of targets is the arrow between them. "unrolled" also takes "step 2", and "cell"
     takes its parts, such as "forget gate" and "h".
     """
-    check_sources(session, feed_dict)
+    model, inputs, feed_dict = read_model(model, session, inputs, feed_dict)
     one_of("style", style, [*_MOST_BLOCKS, "unrolled", "cell"])
     given = {"depth": depth, "expand": expand, "rows": rows, "layer": layer, "step": step}
     own = ("depth", "expand", "rows") if style in _MOST_BLOCKS else ("layer", "step")[: 1 + (style == "cell")]
     for name in (name for name, value in given.items() if value is not None and name not in own):
         raise ArgumentError(f"{name}= does not go with style={style!r}")
     is_list = type(model) in (list, tuple) and len(model) > 0
-    are_several = is_list and not any(is_node(one) or isinstance(one, Real | Layer) for one in model)
+    are_several = is_list and not any(is_node(one) or isinstance(one, Real) for one in model)
     to_run = inputs is not None or style not in _MOST_BLOCKS
     example = inputs if example is None and library_of(model) == "torch" else example
     described = [describe(one, session, feed_dict, to_run, example) for one in (model if are_several else [model])]
@@ -122,4 +129,6 @@ def _cell(call: Call, step: int | None, observation: Observation) -> CellView:
 
 def _total(architecture: Architecture) -> str:
     total, trainable = (architecture.count_parameters(only_trainable) for only_trainable in (False, True))
-    return f"{counted(total, 'parameter')}{f', {trainable:,} of them trainable' * (trainable < total)}" * bool(total)
+    if trainable < total:
+        return f"{counted(total, 'parameter')}, {trainable:,} of them trainable"
+    return counted(total, "parameter") if total else ""

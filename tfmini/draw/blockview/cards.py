@@ -7,7 +7,7 @@ from numpy import ndarray as Array
 
 from tfmini.draw.blockview.flow import Glyph
 from tfmini.draw.blockview.folding import Folded
-from tfmini.draw.blockview.page import arrow
+from tfmini.draw.blockview.layout import arrow
 from tfmini.draw.blockview.style import LINE_HEIGHT, TEXT_SIZE, Style, line, outline, scale_for, stacked
 from tfmini.draw.blockview.wording import settings_of, shapes_of, title_of
 from tfmini.draw.scene import Bounds, Box, Group, Item, Label, raster

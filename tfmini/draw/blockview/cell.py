@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from numpy import ndarray as Array
 
-from tfmini.draw.blockview.page import arrow
+from tfmini.draw.blockview.layout import arrow
 from tfmini.draw.blockview.states import Ends, ends_of, value_box
 from tfmini.draw.blockview.style import sign_circle
 from tfmini.draw.scene import Bounds, Box, Circle, Group, Item, Label, Point, Scene, raster
@@ -66,7 +66,7 @@ _SIGNS = {"×": "multiply", "+": "add"}
 
 def plan_for(layer: Any) -> Plan:
     for kind, plan in _PLANS.items():
-        if type(layer).cell is kind.cell:  # type: ignore[attr-defined]
+        if type(layer).cell is kind.cell:
             parts = {name: at for name, at in plan.parts.items() if name != "b" or layer.use_bias}
             return plan._replace(parts=parts, wires=[wire for wire in plan.wires if wire[0] != "b" or layer.use_bias])
     raise ArgumentError(
@@ -137,8 +137,6 @@ class CellView:
         return letter
 
     def select(self, target: object) -> Iterable[Hashable]:
-        if isinstance(target, list):
-            return [key for one in target for key in self.select(one)]
         names = [name for name in plan_for(self.layer).parts if name[0].isalpha() and name != "squash"]
         if target == "gates" and self.layer.gates:
             return [name for name in self.layer.gates if name != "candidate"]

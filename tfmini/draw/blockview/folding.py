@@ -283,8 +283,8 @@ def fold_repeats(folded: Folded, opened: Collection[str] = ()) -> None:
         first, end = blocks[start : start + length], start + length * times
         names: dict[str, str] = {}
         for at, block in enumerate(blocks[start + length : end]):
-            twin = first[at % length]
-            pairs = zip(*([one, *folded.followers.get(one.name, ())] for one in (block, twin)), strict=True)
+            counterpart = first[at % length]
+            pairs = zip(*([one, *folded.followers.get(one.name, ())] for one in (block, counterpart)), strict=True)
             names |= {dropped.name: kept.name for dropped, kept in pairs}
         own = first[0].within[depth : depth + 1]
         own = own if all(block.within[depth : depth + 1] == own for block in first) else ()
@@ -330,12 +330,12 @@ def _continues(
     first: list[Block], previous: list[Block], copy: list[Block], users: dict[str, list[Block | None]]
 ) -> bool:
     """Whether `copy` is wired as `first` is, but takes the end of `previous` for its input, and nothing else does."""
-    twins = {a.name: b.name for a, b in zip(first, copy, strict=True)}
+    counterparts = {a.name: b.name for a, b in zip(first, copy, strict=True)}
     if any(len(a.sources) != len(b.sources) for a, b in zip(first, copy, strict=True)):
         return False
     pairs = {pair for a, b in zip(first, copy, strict=True) for pair in zip(a.sources, b.sources, strict=True)}
-    changed = [(old, new) for old, new in pairs if twins.get(old, old) != new]
-    if len(changed) != 1 or changed[0][1] != previous[-1].name or changed[0][0] in twins:
+    changed = [(old, new) for old, new in pairs if counterparts.get(old, old) != new]
+    if len(changed) != 1 or changed[0][1] != previous[-1].name or changed[0][0] in counterparts:
         return False
     inside = {block.name for block in (*previous, *copy)}
     return all(user and user.name in inside for block in (*previous, *copy[:-1]) for user in users[block.name])

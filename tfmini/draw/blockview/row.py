@@ -71,12 +71,8 @@ class Row:
             x += width
             for module in reversed(within):
                 if max(vertex.column for vertex in self.members[module]) == at:
-                    x = max(
-                        x + _FRAME_MARGIN,
-                        lefts[module]
-                        + max(title_of(module, again).width for again in (False, True))
-                        + 2 * _FRAME_MARGIN,
-                    )
+                    title = max(frame_title(module, again).width for again in (False, True))
+                    x = max(x + _FRAME_MARGIN, lefts[module] + title + 2 * _FRAME_MARGIN)
                     self.frames[module] = Bounds(lefts[module], 0, x, 0)
             self._gap_starts[at] = x
             is_headless = all(vertex.kind == "fork" for vertex in self.columns.get(at + 1, ()))
@@ -204,6 +200,6 @@ class Row:
         return self._gap_starts[column] + 6 + 5 * turns.index(vertex)
 
 
-def title_of(module: Module, is_continued: bool = False) -> Text:
+def frame_title(module: Module, is_continued: bool = False) -> Text:
     words = ["…" * is_continued, module.title[:40], f"× {module.times}" * (module.times > 1)]
     return typeset(Name("  ".join(filter(None, words))), size=15, bold=True)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from tfmini.draw.arguments import each_target
 from tfmini.errors import ArgumentError
 from tfmini.graph import as_node, is_node
 from tfmini.io.architecture.description import Architecture, Block
@@ -10,8 +11,10 @@ from tfmini.io.architecture.description import Architecture, Block
 
 def blocks_for(target: object, architecture: Architecture) -> list[Block]:
     """A name, a layer, its position, an output node, a kind, a word such as "frozen", a range "a..b", or a list."""
-    if isinstance(target, list | set) and target:
-        return [block for one in target for block in blocks_for(one, architecture)]
+    return [block for one in each_target(target) for block in _blocks_for_one(one, architecture)]
+
+
+def _blocks_for_one(target: object, architecture: Architecture) -> list[Block]:
     blocks = architecture.blocks
     if found := _named(target, architecture):
         return found

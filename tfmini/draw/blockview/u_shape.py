@@ -3,7 +3,7 @@
 from itertools import accumulate, pairwise
 
 from tfmini.draw.blockview.flow import Vertex
-from tfmini.draw.blockview.page import Page
+from tfmini.draw.blockview.layout import Layout
 from tfmini.draw.blockview.row import Row
 from tfmini.draw.scene import WIDEST, Point
 
@@ -12,7 +12,7 @@ _BETWEEN_LEVELS, _SHORTEST_SKIP, _TIP_GAP = 28, 60, 2
 _SLOPES = (1, 0.6, 0.45, 0.3, 0.2, 0.1, 0)
 
 
-def lay_out_as_u(vertices: list[Vertex], gap: float) -> Page:
+def lay_out_as_u(vertices: list[Vertex], gap: float) -> Layout:
     """`vertices` are one chain, in which each skip lies inside the one before it."""
     forks = [at for at, vertex in enumerate(vertices) if vertex.kind == "fork"]
     joins = [at for at, vertex in enumerate(vertices) if len(vertex.sources) > 1]
@@ -27,19 +27,19 @@ def lay_out_as_u(vertices: list[Vertex], gap: float) -> Page:
         ys |= dict.fromkeys(level, y)
         top = y + max(row.bottom for row in level) + _BETWEEN_LEVELS
         middles.append(top - _BETWEEN_LEVELS / 2 - _TIP_GAP)
-    page = Page({row: (xs[row], ys[row]) for row in rows})
+    layout = Layout({row: (xs[row], ys[row]) for row in rows})
     centres = {one: (xs[row] + row.x[one] + one.glyph.middle, ys[row]) for row in rows for one in row.vertices}
     for at, middle in enumerate(middles[:-1]):
         fork, below = lefts[at].vertices[-1], lefts[at + 1].vertices[0]
         last, join = rights[at + 1].vertices[-1], rights[at].vertices[0]
         (x, y), (to_x, _) = centres[fork], centres[join]
-        page.links[fork, join] = [(x, y), (to_x - join.glyph.middle + join.glyph.core.left - _TIP_GAP, y)]
+        layout.links[fork, join] = [(x, y), (to_x - join.glyph.middle + join.glyph.core.left - _TIP_GAP, y)]
         x, y = centres[below]
-        page.links[fork, below] = _step(centres[fork], middle, (x, y + below.glyph.core.top - _TIP_GAP))
+        layout.links[fork, below] = _step(centres[fork], middle, (x, y + below.glyph.core.top - _TIP_GAP))
         (x, y), (to_x, to_y) = centres[last], centres[join]
         tip = to_x, to_y + join.glyph.core.bottom + _TIP_GAP
-        page.links[last, join] = _step((x, y + last.glyph.core.top), middle + 2 * _TIP_GAP, tip)
-    return page
+        layout.links[last, join] = _step((x, y + last.glyph.core.top), middle + 2 * _TIP_GAP, tip)
+    return layout
 
 
 def _across(lefts: list[Row], rights: list[Row]) -> dict[Row, float]:

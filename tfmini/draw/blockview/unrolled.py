@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy import ndarray as Array
 
+from tfmini.draw.blockview.layout import arrow
 from tfmini.draw.blockview.observation import Observation
-from tfmini.draw.blockview.page import arrow
 from tfmini.draw.blockview.states import (
     MOST_NUMBERS,
     Ends,
@@ -212,8 +212,6 @@ class UnrolledView:
         return items
 
     def select(self, target: object) -> Iterable[Hashable]:
-        if isinstance(target, list):
-            return [key for one in target for key in self.select(one)]
         keys = [(level.block.name, step) for at, level in enumerate(self.levels) for step in self._steps_of(at)]
         if match := re.fullmatch(r"step (\w+)", target if isinstance(target, str) else ""):
             found = [key for key in keys if str(key[1]) == match[1]]

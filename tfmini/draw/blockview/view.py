@@ -10,7 +10,7 @@ from numpy import ndarray as Array
 from tfmini.draw.blockview.cards import Cards
 from tfmini.draw.blockview.flow import vertices_of
 from tfmini.draw.blockview.folding import Folded
-from tfmini.draw.blockview.page import Page, lay_out
+from tfmini.draw.blockview.layout import Layout, lay_out
 from tfmini.draw.blockview.style import Style, frozen_legend
 from tfmini.draw.blockview.targets import blocks_for
 from tfmini.draw.blockview.u_shape import lay_out_as_u
@@ -39,8 +39,8 @@ class BlockView:
     classes: Mapping[str, Sequence[Any]]
 
     def scene(self, spread: float) -> Scene:
-        style, page = self._laid_out(spread)
-        items = page.items()
+        style, layout = self._laid_out(spread)
+        items = layout.items()
         if isinstance(style, Volumes) and not style.is_flat:
             items = _with_windows(items, style)
         steps = "; ".join(f"{title_of(block)} gives {shapes_of(block)}" for block in self.folded.blocks)
@@ -50,24 +50,24 @@ class BlockView:
             scene.panels.append(("below", frozen_legend()))
         return scene
 
-    def _laid_out(self, spread: float) -> tuple[Style, Page]:
+    def _laid_out(self, spread: float) -> tuple[Style, Layout]:
         """The first of ever smaller styles that fits a slide, or else the one that comes nearest."""
         if self.folded.is_u and not self.rows:
             for style in self._styles(_IN_A_U, is_flat=True):
-                page = lay_out_as_u(vertices_of(self.folded, style.glyph, style.exits), style.gap * spread)
-                if page.scale >= 1:
-                    return style, page
-        tried: list[tuple[Style, Page]] = []
+                layout = lay_out_as_u(vertices_of(self.folded, style.glyph, style.exits), style.gap * spread)
+                if layout.scale >= 1:
+                    return style, layout
+        tried: list[tuple[Style, Layout]] = []
         rounds = [(_WRAPPED, None, 1.0)] if self.style == "blocks" else [(_IN_ONE_ROW, 1, _ROOMY), (_WRAPPED, None, 1)]
         for sizes, rows, enough in rounds:
             for style in self._styles(sizes):
-                page = lay_out(
+                layout = lay_out(
                     vertices_of(self.folded, style.glyph, style.exits), style.gap * spread, self.rows or rows
                 )
-                tried.append((style, page))
-                if page.scale >= enough or page.scale < _HOPELESS:
+                tried.append((style, layout))
+                if layout.scale >= enough or layout.scale < _HOPELESS:
                     break
-            if any(page.scale >= 1 for _, page in tried):
+            if any(layout.scale >= 1 for _, layout in tried):
                 break
         return max(tried, key=lambda attempt: attempt[1].scale)
 
@@ -81,7 +81,7 @@ class BlockView:
     def select(self, target: object) -> Iterable[Hashable]:
         """A pair of targets is the arrow between them."""
         if not (isinstance(target, tuple) and len(target) == 2):
-            blocks = blocks_for(list(target) if isinstance(target, tuple) else target, self.architecture)
+            blocks = blocks_for(target, self.architecture)
             return list(dict.fromkeys(self.folded.shown_as[block.name] for block in blocks))
         leaders = {one.name: name for name, followers in self.folded.followers.items() for one in followers}
         starts, ends = ({leaders.get(str(name), name) for name in self.select(end)} for end in target)

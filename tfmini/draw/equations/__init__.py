@@ -1,4 +1,12 @@
-"""Graphs as LaTeX, and networks as a table."""
+"""`equations`: a network or a graph as LaTeX. In reading order:
+
+tex          names, numbers and parentheses
+symbols      a node as a formula, from its op's notation and gradient rule
+graphs       any graph, forward and back
+definitions  layers such as Conv2D and LSTM, as a textbook defines them
+layers       chains of dense layers, for each unit and in matrix form
+view         the equations as a figure
+"""
 
 import re
 from collections.abc import Mapping
@@ -8,22 +16,21 @@ from pathlib import Path
 from typing import Any
 
 from tfmini.arguments import whole_number
-from tfmini.draw.arguments import one_of
+from tfmini.draw.arguments import NOTATIONS, one_of, read_model
 from tfmini.draw.equations.graphs import Paragraph, graph_paragraphs
-from tfmini.draw.equations.layers import Layers
-from tfmini.draw.equations.pictures import EquationsView
-from tfmini.draw.equations.summarising import summary
+from tfmini.draw.equations.layers import ChainWriter
 from tfmini.draw.equations.tex import is_tall
+from tfmini.draw.equations.view import EquationsView
 from tfmini.draw.figure import Figure
+from tfmini.draw.summary import summary as summary
 from tfmini.draw.themes import Theme
+from tfmini.draw.writers.export import write_file
 from tfmini.errors import ArgumentError, GraphError
 from tfmini.graph import Graph, as_nodes, is_node
-from tfmini.io.atomic import FilePath, replacing
+from tfmini.io.atomic import FilePath
 from tfmini.io.chain import Chain
 from tfmini.io.subject import as_subject
 from tfmini.runtime import Session
-
-__all__ = ["Equations", "equations", "summary"]
 
 
 @dataclass(frozen=True, repr=False)
@@ -61,10 +68,8 @@ class Equations:
         ]
         start = [r"\documentclass[border=8pt]{standalone}", r"\usepackage{amsmath,amssymb,iftex}"]
         fonts = [r"\ifpdftex\usepackage[T1]{fontenc}\usepackage{lmodern}", *fallbacks, r"\fi"] if fallbacks else []
-        with replacing(path) as file:
-            file.write(
-                "\n".join([*start, *fonts, r"\begin{document}", f"${self.latex}$", "\\end{document}\n"]).encode()
-            )
+        body = [r"\begin{document}", f"${self.latex}$", "\\end{document}\n"]
+        write_file(Path(path), "\n".join([*start, *fonts, *body]))
 
     def _repr_latex_(self) -> str:
         return f"$$\n{self.latex}\n$$"
@@ -91,21 +96,22 @@ def equations(
 ) -> Equations:
     """A network, or any graph, written out as mathematics.
 
-    model      a node or a list of nodes, a Network, sizes such as [3, 4, 4, 3], a scikit-learn, Keras or PyTorch
+    model:     a node or a list of nodes, a Network, sizes such as [3, 4, 4, 3], a scikit-learn, Keras or PyTorch
                model, or the path of a .npz or .onnx file
-    notation   "round": observations in rows, a = f(XW + b), layers counted from (1);
+    notation:  "round": observations in rows, a = f(XW + b), layers counted from (1);
                "square": observations in columns, a = g(b + Wᵀa), layers counted from [0];
                "ng": the same, but W has a row for each unit, so a = g(Wa + b)
-    form       "units" (a line for each neuron), "matrix" (a line for each layer), "both", or "graph" (op by op, in
+    form:      "units" (a line for each neuron), "matrix" (a line for each layer), "both", or "graph" (op by op, in
                the names that the nodes were given). By default "both" for a chain of dense layers. In any other
                network, layers such as Conv2D and LSTM are written by their definitions, and the rest op by op
-    gradients  add the equations of backpropagation
-    weights    "symbols", or "numbers" for their values; those of a node come from `session` and `feed_dict`
-    max_units  wider layers are written for a unit j, with sums
+    gradients: add the equations of backpropagation
+    weights:   "symbols", or "numbers" for their values; those of a node come from `session` and `feed_dict`
+    max_units: wider layers are written for a unit j, with sums
     """
-    one_of("notation", notation, ("round", "square", "ng"))
+    one_of("notation", notation, NOTATIONS)
     one_of("form", form, ("units", "matrix", "both", "graph", None))
     one_of("weights", weights, ("symbols", "numbers"))
+    model, _, feed_dict = read_model(model, session, None, feed_dict)
     are_several = isinstance(model, Graph) or (isinstance(model, list | tuple) and any(map(is_node, model)))
     if are_several and (form not in ("graph", None) or weights == "numbers"):
         raise ArgumentError("the equations of layers are those of one output node; several nodes are written op by op")
@@ -123,7 +129,7 @@ def equations(
             raise
         return Equations(graph_paragraphs(subject.outputs, gradients, subject, by_layer=True))
 
-    layers = Layers(found, notation, weights == "numbers", whole_number("max_units", max_units, 2))
+    layers = ChainWriter(found, notation, weights == "numbers", whole_number("max_units", max_units, 2))
     parts = [
         (layers.forward_by_unit, form != "matrix"),
         (layers.forward_by_layer, form != "units"),

@@ -40,7 +40,7 @@ def graph_paragraphs(
     order = _order(outputs, calls)
     parameters = [node for call in dict.fromkeys(map(calls.get, order)) if call for node in call.parameters.values()]
     symbols = Symbols(list(dict.fromkeys([*order, *parameters])))
-    writer = _Writer(symbols, backward, {})
+    writer = _GraphWriter(symbols, backward, {})
     lines, terms = writer.forward(order, outputs, calls), writer.terms
     if not lines:
         raise GraphError(f"there is no equation to write: {outputs!r:.200} computes nothing")
@@ -79,12 +79,12 @@ def _order(outputs: list[Node], calls: Mapping[Node, Call]) -> list[Node]:
     return [node for node in topological_order(outputs, sources) if not node.is_group]
 
 
-class _Writer:
+class _GraphWriter:
     """Writes a graph, or the body of a loop. There `terms` has its inputs, and what changes has the `step` t."""
 
     def __init__(self, symbols: Symbols, keeps_every_op: bool, terms: dict[Node, Math], step: str = "") -> None:
         self.symbols, self.keeps_every_op, self.terms, self.step = symbols, keeps_every_op, terms, step
-        self.bodies: dict[Node, _Writer] = {}
+        self.bodies: dict[Node, _GraphWriter] = {}
 
     def name(self, node: Node) -> Math:
         return at_step(self.symbols.name(node), self.step) if self.step and node.inputs else self.symbols.name(node)
@@ -141,7 +141,7 @@ class _Writer:
         initial, items, captured = body.split([self.terms[source] for source in node.inputs])
         states = [self.symbols.state(state) for state in body.states]
         given = [*(at_step(one, before) for one in states), *(at_step(one, t) for one in items), *captured]
-        inner = _Writer(self.symbols, self.keeps_every_op, dict(zip(body.inputs, given, strict=True)), t)
+        inner = _GraphWriter(self.symbols, self.keeps_every_op, dict(zip(body.inputs, given, strict=True)), t)
         self.bodies[node], self.terms[node] = inner, Math("")
         for result, state in zip(body.results, states, strict=True):
             if result.inputs:

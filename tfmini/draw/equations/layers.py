@@ -23,8 +23,8 @@ Index = int | str | None  # a unit counted from 1, a letter that stands for any,
 DELTA = r"\delta"
 
 
-class Layers:
-    """Writes one model's equations."""
+class ChainWriter:
+    """Writes the equations of a chain of dense layers."""
 
     def __init__(self, model: Chain, notation: str, numbers: bool, max_units: int) -> None:
         self.model, self.square, self.numbers, self.max_units = model, notation != "round", numbers, max_units

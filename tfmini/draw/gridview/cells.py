@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy import ndarray as Array
@@ -12,6 +12,7 @@ from numpy import ndarray as Array
 from tfmini.draw.gridview.numbers import widest_of, written
 from tfmini.draw.scene import Arrow, Bounds, Box, Item, Label
 from tfmini.draw.scene.raster import image, limits
+from tfmini.draw.scene.worksheet import SheetKind
 from tfmini.draw.text import Name, Text, shortened, typeset
 from tfmini.draw.text.fonts import advance
 from tfmini.draw.themes import Scale
@@ -20,7 +21,6 @@ from tfmini.draw.values.arithmetic import largest
 SIZE, _CELL, _PICTURE = 16, 28, 170
 _BESIDE, _OVER = 14, 9  # letters in the name of a row, and of a column
 Place = tuple[int, int]
-Sheet = Literal["questions", "answers"] | None
 
 
 class Tint(NamedTuple):
@@ -97,7 +97,7 @@ class Grid:
         left, top = body.left + min(columns) * width, body.top + min(rows) * height
         return Bounds(left, top, body.left + (max(columns) + 1) * width, body.top + (max(rows) + 1) * height)
 
-    def items(self, body: Bounds, sheet: Sheet) -> Iterator[Item]:
+    def items(self, body: Bounds, sheet: SheetKind | None) -> Iterator[Item]:
         width, height = self.cell
         yield Label(*self.title_bounds(body).centre, self.heading)
         for at, text in enumerate(map(_name, self.row_names)):
@@ -114,7 +114,7 @@ class Grid:
             window = self.around(body, self.framed)
             yield _frame(window.grown(max(0, 3 - min(window.width, window.height) / 2)), "signal", 3)
 
-    def _cells(self, body: Bounds, sheet: Sheet) -> Iterator[Item]:
+    def _cells(self, body: Bounds, sheet: SheetKind | None) -> Iterator[Item]:
         (width, height), values, hottest = self.cell, self.values.tolist(), largest([self.values])
         for row, column in np.ndindex(self.values.shape):
             x, y, value = body.left + (column + 0.5) * width, body.top + (row + 0.5) * height, values[row][column]

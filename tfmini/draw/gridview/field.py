@@ -6,8 +6,8 @@ import numpy as np
 from numpy import ndarray as Array
 
 from tfmini.draw.gridview.cells import Grid
-from tfmini.draw.gridview.operation import Cell, Detail, Moment, Operation, Stack
-from tfmini.draw.gridview.reading import window_of
+from tfmini.draw.gridview.finding import window_of
+from tfmini.draw.gridview.operation import Cell, Detail, Operation, Progress, Stack
 from tfmini.draw.text import times
 from tfmini.errors import ArgumentError
 from tfmini.graph import Node, topological_order
@@ -69,8 +69,8 @@ class ReceptiveField(Operation):
                 counts[source] = counts.get(source, 0) + more
         return counts
 
-    def stacks(self, moment: Moment, detail: Detail) -> list[Stack]:
-        counts, stacks = self.paths(moment.cell), []
+    def stacks(self, progress: Progress, detail: Detail) -> list[Stack]:
+        counts, stacks = self.paths(progress.cell), []
         for at, node in enumerate(self.layers):
             paths = np.atleast_2d(counts[node][0, ..., 0])
             shades = np.where(paths > 0, 0.3 + 0.7 * paths / (paths.max() or 1), 0)

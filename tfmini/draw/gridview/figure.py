@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
-from typing import Literal, Self
+from typing import Self
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from tfmini.draw.gridview.view import GridView
 from tfmini.draw.player import Frame, Player
 from tfmini.draw.player.reflowing import narrow
 from tfmini.draw.scene import Box, Group, Label, Scene
-from tfmini.draw.scene.worksheet import Remarks
+from tfmini.draw.scene.worksheet import Remarks, SheetKind
 from tfmini.draw.text import counted
 from tfmini.errors import ArgumentError
 
@@ -22,6 +22,8 @@ _MOST_FRAMES = 150
 
 @dataclass(frozen=True, repr=False, eq=False)
 class GridFigure(Figure):
+    """What `draw.grid` returns: a `Figure` that can also be stepped through."""
+
     view: GridView
 
     def steps(self) -> Player:
@@ -41,7 +43,7 @@ class GridFigure(Figure):
             frames.append(Frame(scene, scene.description, parts=tuple(_parts(scene))))
         return Player.of_scenes(frames, self.theme, operation.title)
 
-    def _as_sheet(self, sheet: Literal["questions", "answers"]) -> Self:
+    def _as_sheet(self, sheet: SheetKind) -> Self:
         """The view blanks its own cells, which are boxes already."""
         operation = self.view.operation
         if operation.obstacle or self.view.arrangement.detail > Detail.NUMBERS:

@@ -28,7 +28,7 @@ class Stack(NamedTuple):
     may_start_line: bool = False
 
 
-class Moment(NamedTuple):
+class Progress(NamedTuple):
     """The output cell that is being worked out, and which others have been, as [rows, columns, channels]."""
 
     cell: Cell
@@ -45,7 +45,7 @@ class Operation(ABC):
     results: dict[str, Numbers]  # by the name that the rule of a worksheet gives them
 
     @abstractmethod
-    def stacks(self, moment: Moment, detail: Detail) -> list[Stack]:
+    def stacks(self, progress: Progress, detail: Detail) -> list[Stack]:
         """The grids, from left to right."""
 
     @abstractmethod

@@ -9,7 +9,7 @@ from numpy import ndarray as Array
 
 from tfmini.draw.gridview.cells import WINDOW, Grid, Place, Tint
 from tfmini.draw.gridview.numbers import MOST_TERMS, Numbers, comes_to, operand, products, rounded, sum_of, written
-from tfmini.draw.gridview.operation import Cell, Detail, Moment, Operation, Outcome, Stack, Tail
+from tfmini.draw.gridview.operation import Cell, Detail, Operation, Outcome, Progress, Stack, Tail
 from tfmini.draw.text import number, times
 from tfmini.ops.attention import masked_softmax
 
@@ -43,13 +43,13 @@ class Product(Operation):
         self.shape, self.channels, self.results = (*sums.shape, 1), [0], self.outcome.results
         self.title = f"The product of a {times(a.shape)} matrix and a {times(b.shape)} matrix"
 
-    def stacks(self, moment: Moment, detail: Detail) -> list[Stack]:
-        (row, column, _), outcome = moment.cell, self.outcome
+    def stacks(self, progress: Progress, detail: Detail) -> list[Stack]:
+        (row, column, _), outcome = progress.cell, self.outcome
 
         def stack(sign: str, kind: str, title: str, numbers: Numbers, cells: list[Place]) -> Stack:
             is_picture = detail == Detail.PICTURES or (detail == Detail.WINDOW and not _is_small(numbers.values))
             grid = _grid(kind, title, numbers, cells, is_picture)
-            grid.known = moment.known[..., 0] if kind in ("sums", "output") else None
+            grid.known = progress.known[..., 0] if kind in ("sums", "output") else None
             return Stack(sign, [grid], may_start_line=sign == "=")
 
         stacks = [stack("", "left", self.names[0], self.a, _row(self.a, row))]
@@ -68,7 +68,7 @@ class Product(Operation):
         return f"{sum_of(terms)}{bias} {self.outcome.ending((row, column))}"
 
 
-class Head(NamedTuple):
+class AttentionHead(NamedTuple):
     """The arrays of one attention head, for one observation."""
 
     queries: Array
@@ -81,7 +81,7 @@ class Head(NamedTuple):
 class Attention(Operation):
     """Its cells are those of the weights: a query and a key. A query's output follows once its row is complete."""
 
-    def __init__(self, head: Head, names: tuple[Sequence[str], Sequence[str]], decimals: int | None) -> None:
+    def __init__(self, head: AttentionHead, names: tuple[Sequence[str], Sequence[str]], decimals: int | None) -> None:
         self.q, self.k, self.v = (rounded(one, decimals) for one in head[:3])
         self.allowed, self.names, width = head.allowed, names, head.queries.shape[1]
         is_usual = np.isclose(head.scale, width**-0.5)
@@ -99,8 +99,8 @@ class Attention(Operation):
         self.title = f"An attention head with {len(head.queries)} queries and {len(head.keys)} keys"
         self.facts = ("A score of −∞ is masked: that query may not look at that key.",) * (not self.allowed.all())
 
-    def stacks(self, moment: Moment, detail: Detail) -> list[Stack]:
-        (query, key, _), known, (queries, keys) = moment.cell, moment.known[..., 0], self.names
+    def stacks(self, progress: Progress, detail: Detail) -> list[Stack]:
+        (query, key, _), known, (queries, keys) = progress.cell, progress.known[..., 0], self.names
         is_picture, is_complete = detail > Detail.NUMBERS, known.all(1, keepdims=True)
         queries, keys = (names if len(names) <= _MOST_NAMED else () for names in (queries, keys))
         q = replace(_grid("queries", "Q", self.q, _row(self.q, query), is_picture), row_names=queries)

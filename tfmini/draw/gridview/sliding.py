@@ -19,7 +19,7 @@ from tfmini.draw.gridview.numbers import (
     widest_of,
     written,
 )
-from tfmini.draw.gridview.operation import Cell, Detail, Moment, Operation, Outcome, Stack, Tail, shown_channels
+from tfmini.draw.gridview.operation import Cell, Detail, Operation, Outcome, Progress, Stack, Tail, shown_channels
 from tfmini.draw.text import times
 from tfmini.graph import Node
 from tfmini.ops.convolution import transposed_convolution
@@ -57,9 +57,9 @@ class Sliding(Operation):
         for i, j in product(*map(range, self.window.size)):
             yield (row * down + i * row_gap, column * across + j * column_gap), (i, j)
 
-    def inputs(self, channels: list[int], moment: Moment, detail: Detail, active: list[int]) -> list[Stack]:
+    def inputs(self, channels: list[int], progress: Progress, detail: Detail, active: list[int]) -> list[Stack]:
         """The input with its window; and beside a picture of it, the window's numbers."""
-        cells, grids, windows = [cell for cell, _ in self.covered(*moment.cell[:2])], [], []
+        cells, grids, windows = [cell for cell, _ in self.covered(*progress.cell[:2])], [], []
         for channel in channels:
             title = "Input" + f", channel {channel}" * (self.x.values.shape[2] > 1)
             grid = Grid("input", title, self.x.values[..., channel], self.x.places, detail > Detail.NUMBERS, self.inner)
@@ -68,21 +68,21 @@ class Sliding(Operation):
                 grid.framed, grid.tints = cells, dict.fromkeys(cells, WINDOW)
             grids.append(grid)
             values = np.zeros(self.window.size)
-            for cell, place in self.covered(*moment.cell[:2]):
+            for cell, place in self.covered(*progress.cell[:2]):
                 values[place] = grid.values[cell]
             tints = dict.fromkeys(np.ndindex(values.shape), WINDOW)
             windows.append(Grid("window", "Window", values, self.x.places, tints=tints, alike=self.widest))
         return [Stack("", grids), *[Stack("→", windows)] * (detail == Detail.WINDOW)]
 
-    def outputs(self, kind: str, title: str, result: Numbers, moment: Moment, detail: Detail) -> list[Grid]:
+    def outputs(self, kind: str, title: str, result: Numbers, progress: Progress, detail: Detail) -> list[Grid]:
         grids = []
         for channel in self.channels:
             words = title + f", channel {channel}" * (self.shape[2] > 1)
-            grid = Grid(kind, words, result.values[..., channel], result.places, known=moment.known[..., channel])
+            grid = Grid(kind, words, result.values[..., channel], result.places, known=progress.known[..., channel])
             grid.is_picture, grid.is_image = detail > Detail.NUMBERS and grid.values.size > 9, True
             grid.alike = () if grid.is_picture else widest_of(result.values[..., self.channels])
-            if channel == moment.cell[2]:
-                grid.framed, grid.tints = [moment.cell[:2]], {moment.cell[:2]: WINDOW}
+            if channel == progress.cell[2]:
+                grid.framed, grid.tints = [progress.cell[:2]], {progress.cell[:2]: WINDOW}
             grids.append(grid)
         return grids
 
@@ -124,13 +124,13 @@ class Convolution(Sliding):
         ]
         yield from (((r, c), (i, j)) for (r, i), (c, j) in product(*reached))
 
-    def stacks(self, moment: Moment, detail: Detail) -> list[Stack]:
-        stacks, used = self.inputs(self.read[:_MOST_CHANNELS], moment, detail, self.read), []
+    def stacks(self, progress: Progress, detail: Detail) -> list[Stack]:
+        stacks, used = self.inputs(self.read[:_MOST_CHANNELS], progress, detail, self.read), []
         for channel in self.channels:
             title = "Kernel" + f" {channel}" * (self.shape[2] > 1)
             bias = self.outcome.bias
             title += f", bias {written(bias.values[channel], bias.places)}" if bias else ""
-            covered = [place for _, place in self.covered(*moment.cell[:2]) if channel == moment.cell[2]]
+            covered = [place for _, place in self.covered(*progress.cell[:2]) if channel == progress.cell[2]]
             kernel = Grid("kernel", title, self.weights, self.kernels.places, detail == Detail.PICTURES)
             kernel.tints, kernel.alike = dict.fromkeys(covered, WINDOW), widest_of(self.weights[..., self.channels])
             slices = np.moveaxis(self.weights[:, :, :_MOST_CHANNELS, channel], 2, 0)
@@ -138,9 +138,12 @@ class Convolution(Sliding):
         used = [[grids[0] for grids in used]] if len(self.read) == 1 else used
         stacks += [Stack("" if at else "∗", grids) for at, grids in enumerate(used)]
         if (activation := self.outcome.activation) is None:
-            return [*stacks, Stack("=", self.outputs("output", "Output", self.outcome.sums, moment, detail), True)]
-        stacks.append(Stack("=", self.outputs("sums", "Sums", self.outcome.sums, moment, detail), True))
-        return [*stacks, Stack("→", self.outputs("output", activation.op.name, self.outcome.activated, moment, detail))]
+            return [*stacks, Stack("=", self.outputs("output", "Output", self.outcome.sums, progress, detail), True)]
+        stacks.append(Stack("=", self.outputs("sums", "Sums", self.outcome.sums, progress, detail), True))
+        return [
+            *stacks,
+            Stack("→", self.outputs("output", activation.op.name, self.outcome.activated, progress, detail)),
+        ]
 
     def working(self, cell: Cell) -> str:
         pairs = list(self.covered(*cell[:2]))
@@ -186,23 +189,25 @@ class Pooling(Sliding):
     def counted(self, row: int, column: int) -> list[Place]:
         return [(r, c) for (r, c), _ in self.covered(row, column) if r in self.inner[0] and c in self.inner[1]]
 
-    def stacks(self, moment: Moment, detail: Detail) -> list[Stack]:
-        stacks = self.inputs(self.channels, moment, detail, [moment.cell[2]])
-        if len(self.counted(*moment.cell[:2])) < np.prod(self.window.size):
+    def stacks(self, progress: Progress, detail: Detail) -> list[Stack]:
+        stacks = self.inputs(self.channels, progress, detail, [progress.cell[2]])
+        if len(self.counted(*progress.cell[:2])) < np.prod(self.window.size):
             for grid in (grid for stack in stacks[1:] for grid in stack.grids):
                 inside = [
-                    place for cell, place in self.covered(*moment.cell[:2]) if cell in self.counted(*moment.cell[:2])
+                    place
+                    for cell, place in self.covered(*progress.cell[:2])
+                    if cell in self.counted(*progress.cell[:2])
                 ]
                 grid.inner = tuple(range(min(axis), max(axis) + 1) for axis in zip(*inside, strict=True))  # type: ignore[assignment]
         for grid in (grid for stack in stacks for grid in stack.grids):
             grid.pads_with_zeros = False
-        outputs = self.outputs("output", "Output", self.result, moment, detail)
+        outputs = self.outputs("output", "Output", self.result, progress, detail)
         for given, output in zip(stacks[0].grids, outputs, strict=True):
             if detail == Detail.NUMBERS:
-                self._colour(given, output, moment)
+                self._colour(given, output, progress)
         return [*stacks, Stack("→", outputs, True)]
 
-    def _colour(self, given: Grid, output: Grid, moment: Moment) -> None:
+    def _colour(self, given: Grid, output: Grid, progress: Progress) -> None:
         """Windows that do not overlap each have a colour, which their output shares. A maximum is stronger."""
         tiles = all(stride >= size for stride, size in zip(self.window.strides, self.window.size, strict=True))
         reads, writes = dict(given.tints), dict(output.tints)
@@ -211,7 +216,7 @@ class Pooling(Sliding):
             cells = self.counted(row, column)
             reads |= dict.fromkeys(cells, Tint(role, 0.3))
             writes[row, column] = Tint(role, 0.3)
-            if self.takes_maximum and moment.gives_hints and output.known is not None and output.known[row, column]:
+            if self.takes_maximum and progress.gives_hints and output.known is not None and output.known[row, column]:
                 reads[cells[int(np.argmax([given.values[cell] for cell in cells]))]] = Tint(role, 0.8)
         given.tints, output.tints = reads, writes
 

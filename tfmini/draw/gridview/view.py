@@ -7,10 +7,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy import ndarray as Array
 
-from tfmini.draw.gridview.cells import SIZE, Grid, Sheet
-from tfmini.draw.gridview.operation import Cell, Detail, Moment, Operation, Stack
+from tfmini.draw.gridview.cells import SIZE, Grid
+from tfmini.draw.gridview.operation import Cell, Detail, Operation, Progress, Stack
 from tfmini.draw.scene import Bounds, Group, Label, Scene
 from tfmini.draw.scene.marks import dotted_box
+from tfmini.draw.scene.worksheet import SheetKind
 from tfmini.draw.text import Name, typeset
 from tfmini.draw.text.fonts import advance
 from tfmini.errors import ArgumentError
@@ -76,10 +77,10 @@ def lay_out(stacks: list[Stack], arrangement: Arrangement) -> Layout:
 
 def arrange(operation: Operation, cell: Cell) -> Arrangement:
     """The most detail that can be read on a slide, in one line unless another shape is much larger there."""
-    moment = Moment(cell, np.ones(operation.shape, bool))
+    progress = Progress(cell, np.ones(operation.shape, bool))
     lines = [SIZE * advance(line, "sans") for line in operation.working(cell).split("\n")]
     for detail in Detail:
-        stacks, zooms = operation.stacks(moment, detail), {}
+        stacks, zooms = operation.stacks(progress, detail), {}
         options = {
             Arrangement(detail): 1.25,
             Arrangement(detail, wraps=True): 1,
@@ -104,12 +105,12 @@ class GridView:
     cell: Cell
     arrangement: Arrangement
     known: Array | None = None
-    sheet: Sheet = None
+    sheet: SheetKind | None = None
 
     def layout(self) -> Layout:
         known = np.ones(self.operation.shape, bool) if self.known is None else self.known
-        moment = Moment(self.cell, known, gives_hints=not self.sheet)
-        return lay_out(self.operation.stacks(moment, self.arrangement.detail), self.arrangement)
+        progress = Progress(self.cell, known, gives_hints=not self.sheet)
+        return lay_out(self.operation.stacks(progress, self.arrangement.detail), self.arrangement)
 
     def scene(self, spread: float) -> Scene:
         layout, working = self.layout(), self.operation.working(self.cell)
@@ -134,8 +135,6 @@ class GridView:
         return {key: Bounds.around(parts) for key, parts in found.items()}
 
     def select(self, target: object) -> Iterable[Hashable]:
-        if isinstance(target, list):
-            return [key for one in target for key in self.select(one)]
         layout = self.layout()
         kinds = self._regions(layout)
         if isinstance(target, str) and target in kinds:

@@ -1,4 +1,14 @@
-"""`draw.neurons`: a graph of dense layers as circles and arrows."""
+"""`draw.neurons`: a graph of dense layers as circles and arrows. In reading order:
+
+wiring, running, dropout    the network as stages of units, and one observation's way through its graph
+diagram, reading, choosing  what the figure shows: its columns, and in which form their numbers
+symbols, numbers, backward  letters and rounding; values and gradients that follow from what is printed
+layout, buildups            where things go, in one figure and in several that must line up
+view, basic, targets        the scene, the lecture's one large circle, and what marks can point at
+annotations, workings, shading, cost, tables
+                            the parts of the scene
+chainrule, stepping         `draw.steps(view="neurons")`
+"""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -6,12 +16,12 @@ from typing import Any
 import numpy as np
 
 from tfmini.arguments import number, whole_number
-from tfmini.draw.arguments import any_of, check_sources, one_of
+from tfmini.draw.arguments import NOTATIONS, any_of, checked_decimals, one_of, read_model
 from tfmini.draw.figure import Figure
 from tfmini.draw.neuronview import choosing, numbers, reading
 from tfmini.draw.neuronview.annotations import ANNOTATIONS
 from tfmini.draw.neuronview.diagram import Column, Diagram
-from tfmini.draw.neuronview.dropping import add_dropout
+from tfmini.draw.neuronview.dropout import add_dropout
 from tfmini.draw.neuronview.running import Run, head_of
 from tfmini.draw.neuronview.view import NeuronView
 from tfmini.draw.neuronview.wiring import Wiring, read_wiring
@@ -19,10 +29,8 @@ from tfmini.draw.scene.worksheet import Remarks
 from tfmini.draw.themes import Theme
 from tfmini.draw.values.costs import Cost, network_of, read_costs
 from tfmini.errors import ArgumentError
-from tfmini.graph import is_node
 from tfmini.runtime import Session
 
-NOTATIONS = ("round", "square", "ng")
 STYLES = ("classical", "layers", "basic")
 LABELS = ("functions", "activations")
 WEIGHTS = ("auto", "symbols", "numbers", "table", "lines", "none")
@@ -58,54 +66,50 @@ def neurons(
 ) -> Figure:
     """Draw a network as neurons.
 
-    model      the output node of a graph, a Network, sizes such as [3, 4, 4, 3], a scikit-learn, Keras or PyTorch
+    model:     the output node of a graph, a Network, sizes such as [3, 4, 4, 3], a scikit-learn, Keras or PyTorch
                model, or the path of a .npz or .onnx file
-    session    holds the values of a node's variables; `feed_dict` feeds any placeholders other than the input
-    inputs     one observation, whose values are then shown
-    target     the right answer for `inputs`, as a class or as numbers. The figure then ends in the cost J
-    gradients  backpropagation: δ = ∂J/∂z at each unit, and ∂J/∂W for each weight. Without `inputs`, in symbols
-    learning_rate    also show each weight after one step of gradient descent
-    loss       a name or a function, as for `fit`; by default that of the last `fit`, or else one that suits the target
-    dropout    cross out the units that one draw leaves out: True for the network's own rates, or a rate as for `fit`.
+    session:   holds the values of a node's variables; `feed_dict` feeds any placeholders other than the input
+    inputs:    one observation, whose values are then shown
+    target:    the right answer for `inputs`, as a class or as numbers. The figure then ends in the cost J
+    gradients: backpropagation: δ = ∂J/∂z at each unit, and ∂J/∂W for each weight. Without `inputs`, in symbols
+    learning_rate: also show each weight after one step of gradient descent
+    loss:      a name or a function, as for `fit`; by default that of the last `fit`, or else one that suits the target
+    dropout:   cross out the units that one draw leaves out: True for the network's own rates, or a rate as for `fit`.
                Another `seed` gives another draw
-    image      show the inputs as a picture: True, False or its shape. By default, if they have an image's shape
-    bias       draw the +1 nodes; by default they come with the weights and values
-    weights    "symbols", "numbers", "table", "lines" (width and colour) or "none". With a session or inputs, "auto"
+    image:     show the inputs as a picture: True, False or its shape. By default, if they have an image's shape
+    bias:      draw the +1 nodes; by default they come with the weights and values
+    weights:   "symbols", "numbers", "table", "lines" (width and colour) or "none". With a session or inputs, "auto"
                gives numbers where they fit and lines otherwise
-    values     which of "inputs", "sums" (z written out), "functions" (as in σ(−10) ≈ 0.0), "activations" and
+    values:    which of "inputs", "sums" (z written out), "functions" (as in σ(−10) ≈ 0.0), "activations" and
                "fill" (activations as colour) to show for `inputs`
-    annotate   any of "layers", "activations", "weights", "net_inputs" (l, a, W, z), "functions", "sizes", "shapes"
-    notation   "round" counts layers from (1), as the slides do; "square" from [0], as the notes do; "ng" is
+    annotate:  any of "layers", "activations", "weights", "net_inputs" (l, a, W, z), "functions", "sizes", "shapes"
+    notation:  "round" counts layers from (1), as the slides do; "square" from [0], as the notes do; "ng" is
                "square" with W as [units × inputs], so that z = W a + b
-    labels     what the circles say: "functions" (σ) or "activations" (a)
-    features, classes    names for the two ends; by default the model's own, and [] for none
-    letters    a letter or None for each column: ["p", "K"] draws p inputs and K outputs
-    max_units  wider layers fold to their first and last units, and the output that wins; by default 8, or 6
+    labels:    what the circles say: "functions" (σ) or "activations" (a)
+    features, classes: names for the two ends; by default the model's own, and [] for none
+    letters:   a letter or None for each column: ["p", "K"] draws p inputs and K outputs
+    max_units: wider layers fold to their first and last units, and the output that wins; by default 8, or 6
                with the numbers of gradients
-    decimals   of the numbers: by default 2 (with gradients, 3 or 4), or more to stay near the network's own. Where
+    decimals:  of the numbers: by default 2 (with gradients, 3 or 4), or more to stay near the network's own. Where
                the weights are printed, each value is worked out from the numbers that are printed before it
-    style      "classical", "layers", or "basic" (one large circle); by default chosen from the sizes
-    theme      "lecture", "high_contrast", "dark", "transparent" or a tf.draw.Theme
+    style:     "classical", "layers", or "basic" (one large circle); by default chosen from the sizes
+    theme:     "lecture", "high_contrast", "dark", "transparent" or a tf.draw.Theme
 
     Targets for the figure's `mark`, `callout` and `brace` are "input", "hidden", "output", "weights", "bias",
     "activation", "cost", "skip", "encoder", "code", "decoder", "layer 2", "weights 1", "bias 1", "x1", "y1",
-    "layer 2 unit 3", a feature or class name, a node of the graph, a pair (from, to) for edges, or a list of these.
+    "layer 2 unit 3", a feature or class name, a layer or its name, a node, a pair (from, to) for edges, or a list.
     """
     one_of("notation", notation, NOTATIONS)
     one_of("weights", weights, WEIGHTS)
     one_of("labels", labels, (*LABELS, None))
     one_of("style", style, (*STYLES, None))
-    check_sources(session, feed_dict)
-    if isinstance(inputs, Mapping) and any(map(is_node, inputs)):
-        feed_dict, inputs = {**(feed_dict or {}), **inputs}, None
+    decimals = checked_decimals(decimals, most=15)
+    model, inputs, feed_dict = read_model(model, session, inputs, feed_dict)
     wiring = read_wiring(model, session, feed_dict)
     inputs = wiring.fed_inputs if inputs is None else inputs
-    if inputs is None and (values or target is not None or image):
-        needing = "values are" if values else "an image is" if image else "a target is"
-        raise ArgumentError(f"{needing} that of one observation: give it as inputs=[...]")
     gradients = gradients or learning_rate is not None
-    if inputs is not None and target is None and (gradients or loss is not None):
-        raise ArgumentError("the cost and its gradients need the right answer for `inputs`: give it as target=...")
+    _check_what_goes_together(inputs, values, target, image, needs_target=gradients or loss is not None)
+
     draws = {} if dropout is False else add_dropout(wiring, model, dropout, whole_number("seed", seed, 0))
     run = None if inputs is None else Run(wiring, wiring.observe(inputs))
     max_units = (6 if gradients and run else 8) if max_units is None else whole_number("max_units", max_units, 2)
@@ -115,8 +119,8 @@ def neurons(
     if run:
         _read_observation(columns, run, costs, inputs, image)
 
-    lone = [column.size for column in columns[1:]] == [1]
-    if style == "basic" and (not lone or run or costs or annotate or weights not in ("auto", "none")):
+    is_one_neuron = [column.size for column in columns[1:]] == [1]
+    if style == "basic" and (not is_one_neuron or run or costs or annotate or weights not in ("auto", "none")):
         raise ArgumentError('style="basic" draws one neuron, with no numbers or annotations; use style="classical"')
     is_narrow = max(column.size for column in columns[1:]) <= (2 if len(columns) == 2 else 1)
     diagram = Diagram(
@@ -128,7 +132,7 @@ def neurons(
         weights=None,
         values=frozenset(),
         annotate=any_of("annotate", annotate or (), ANNOTATIONS),
-        decimals=2 if decimals is None else whole_number("decimals", decimals, 0),
+        decimals=2 if decimals is None else decimals,
         costs=costs,
         gradients="symbols" if gradients else None,
         learning_rate=None if learning_rate is None else number("learning_rate", learning_rate),
@@ -139,28 +143,46 @@ def neurons(
     else:
         obstacle = choosing.choose_weights(diagram, weights, (run or session) is not None and style != "basic")
     if values is None:
-        extra = ["fill"] if diagram.weights == "lines" else ["sums"] * (lone and diagram.weights == "numbers")
-        values = ["inputs", "activations", *extra * (not gradients)] if run else []
+        values = choosing.usual_values(diagram) if run else []
     diagram.values = any_of("values", values, VALUES)
-    with_numbers = bool(diagram.values or (run and costs)) or diagram.weights in ("numbers", "table", "lines")
-    is_named_a = (notation != "round" and not (run and costs)) or (lone and not with_numbers and not costs)
-    diagram.labels = labels or ("activations" if is_named_a else None)
-    in_tables = diagram.weights == "table" or (diagram.gradients in ("table", "maps") and not diagram.labels_weights)
-    if bias or (bias is None and (with_numbers or weights == "symbols") and not in_tables):
-        reading.add_bias_nodes(columns)
-    choosing.refuse_too_many(diagram)
-    reading.add_steps(columns, wiring, with_numbers)
-    if diagram.weights in ("numbers", "table", "lines") or "sums" in diagram.values or (run and costs):
-        reading.add_weights(columns, wiring)
+    _fill_columns(diagram, wiring, bias, has_cost_value=bool(run and costs))
     for at, factor in draws.items():
         columns[at].factor = factor
-    remarks = numbers.add_values(diagram, run, decimals is None) if run and (diagram.values or costs) else Remarks()
+
     if style == "basic":
         from tfmini.draw.neuronview.basic import BasicView
 
         return Figure(BasicView(diagram), theme)
+    remarks = numbers.add_values(diagram, run, decimals is None) if run and (diagram.values or costs) else Remarks()
     givens = (*remarks.givens, *_differences_from_fit(diagram, wiring, model))
     return Figure(NeuronView(diagram, run), theme, remarks._replace(givens=givens, obstacle=obstacle if run else ""))
+
+
+def _check_what_goes_together(inputs: Any, values: Any, target: Any, image: Any, needs_target: bool) -> None:
+    if inputs is None and (values or target is not None or image):
+        needing = "values are" if values else "an image is" if image else "a target is"
+        raise ArgumentError(f"{needing} that of one observation: give it as inputs=[...]")
+    if inputs is not None and target is None and needs_target:
+        raise ArgumentError("the cost and its gradients need the right answer for `inputs`: give it as target=...")
+
+
+def _fill_columns(diagram: Diagram, wiring: Wiring, bias: bool | None, has_cost_value: bool) -> None:
+    """Once it is settled which numbers are shown: the labels, +1 nodes and weights that go with those."""
+    shows_weights = diagram.weights in ("numbers", "table", "lines")
+    with_numbers = bool(diagram.values) or has_cost_value or shows_weights
+    if diagram.labels is None:
+        is_bare_neuron = diagram.is_one_neuron and not with_numbers and not diagram.costs
+        if is_bare_neuron or (diagram.notation != "round" and not has_cost_value):
+            diagram.labels = "activations"
+    if bias is None:
+        in_tables = diagram.weights == "table" or (diagram.has_gradients_aside and not diagram.labels_weights)
+        bias = (with_numbers or diagram.weights == "symbols") and not in_tables
+    if bias:
+        reading.add_bias_nodes(diagram.columns)
+    choosing.refuse_too_many(diagram)
+    reading.add_steps(diagram.columns, wiring, with_numbers)
+    if shows_weights or "sums" in diagram.values or has_cost_value:
+        reading.add_weights(diagram.columns, wiring)
 
 
 def _costs(wiring: Wiring, model: Any, target: Any, loss: Any) -> dict[int, Cost]:

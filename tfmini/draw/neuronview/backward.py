@@ -40,7 +40,7 @@ class Loss(NamedTuple):
     slope: Rule  # by each output; for a cross-entropy, by each logit
 
 
-def _surprise(p: Array, y: Array) -> Array:
+def _cross_entropy(p: Array, y: Array) -> Array:
     return -np.sum(y * np.log(p, where=y != 0, out=np.zeros_like(p)))
 
 
@@ -59,9 +59,12 @@ LOSSES = {
     "mse": _MSE,
     "mean_absolute_error": _MAE,
     "mae": _MAE,
-    "softmax_cross_entropy": Loss(Rule(_surprise, r"-\sum #y \ln #a"), _DIFFERENCE),
+    "softmax_cross_entropy": Loss(Rule(_cross_entropy, r"-\sum #y \ln #a"), _DIFFERENCE),
     "sigmoid_cross_entropy": Loss(
-        Rule(lambda a, y: _surprise(a, y) + _surprise(1 - a, 1 - y), r"-\sum (#y \ln #a + (1 - #y) \ln(1 - #a))"),
+        Rule(
+            lambda a, y: _cross_entropy(a, y) + _cross_entropy(1 - a, 1 - y),
+            r"-\sum (#y \ln #a + (1 - #y) \ln(1 - #a))",
+        ),
         _DIFFERENCE,
     ),
 }
@@ -72,14 +75,14 @@ def loss_of(cost: Cost) -> Loss | None:
     return LOSSES[cost.loss] if isinstance(cost.loss, str) else None
 
 
-def squashing(cost: Cost) -> str | None:
+def probability_function(cost: Cost) -> str | None:
     """For a cross-entropy, the function from its logits to its probabilities."""
     return cost.loss.partition("_")[0] if isinstance(cost.loss, str) and cost.loss in ENTROPIES else None
 
 
 def starts_at_z(column: Column, cost: Cost) -> bool:
     """Whether the outputs are a cross-entropy's probabilities. Their slope then cancels, and δ is ŷ − y."""
-    return bool(squashing(cost)) and column.activation in PROBABILITIES and not column.afterwards
+    return bool(probability_function(cost)) and column.activation in PROBABILITIES and not column.afterwards
 
 
 def copy_gradients(diagram: Diagram, run: Run, exact: Gradients) -> None:
@@ -166,10 +169,10 @@ def _start(diagram: Diagram, passed: list[Array], exact: Gradients) -> tuple[flo
             continue
         a, y = passed[at], np.ravel(np.asarray(cost.wanted))
         y = symbols.printed(symbols.given, y, diagram.decimals)
-        if (is_direct := starts_at_z(diagram.columns[at], cost)) or not squashing(cost):
+        if (is_direct := starts_at_z(diagram.columns[at], cost)) or not probability_function(cost):
             slope = loss.slope.function(a, y)
         else:
-            a = np.exp(a - (np.logaddexp.reduce(a) if squashing(cost) == "softmax" else np.logaddexp(0, a)))
+            a = np.exp(a - (np.logaddexp.reduce(a) if probability_function(cost) == "softmax" else np.logaddexp(0, a)))
             slope = a - y
         total += cost.weight * float(loss.value.function(a, y))
         (by_z if is_direct else by_passed)[at] = cost.weight * slope

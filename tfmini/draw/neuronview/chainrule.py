@@ -8,7 +8,7 @@ import numpy as np
 from numpy import ndarray as Array
 
 from tfmini.draw.neuronview import symbols
-from tfmini.draw.neuronview.backward import SLOPES, loss_of, parameters_of, squashing, starts_at_z
+from tfmini.draw.neuronview.backward import SLOPES, loss_of, parameters_of, probability_function, starts_at_z
 from tfmini.draw.neuronview.diagram import BIAS, Column, Diagram, Edge, Unit
 from tfmini.draw.neuronview.symbols import DELTA
 from tfmini.draw.text import number
@@ -47,8 +47,8 @@ def cost_with_numbers(diagram: Diagram) -> str:
         factor, _, tex = loss.value.tex.partition(r"\sum ")
         for place, y in enumerate(np.ravel(np.asarray(cost.wanted))):
             own = tex
-            if squashing(cost) and y in (0, 1):  # the other terms are 0
-                own = r"\ln #a" if y else r"\ln(1 - #a)" * (squashing(cost) == "sigmoid")
+            if probability_function(cost) and y in (0, 1):  # the other terms are 0
+                own = r"\ln #a" if y else r"\ln(1 - #a)" * (probability_function(cost) == "sigmoid")
             terms += [_weighted(cost, _at_output(diagram, Unit(at, place), factor + own))] * bool(own)
     return f"$J = {_joined(terms)} \\approx {total}$" if len(terms) <= _MOST_TERMS else f"$J = {total}$"
 
@@ -213,7 +213,7 @@ def _at_output(diagram: Diagram, unit: Unit, tex: str) -> str:
     """A term of a loss, with the numbers of one output."""
     column, cost = diagram.columns[unit.column], diagram.costs[unit.column]
     a = _factor(symbols.computed(float(np.asarray(column.passed_on)[unit.place]), diagram.decimals))
-    if squashing(cost) == "softmax" and not starts_at_z(column, cost):
+    if probability_function(cost) == "softmax" and not starts_at_z(column, cost):
         a = rf"\text{{softmax}}(\hat y)_{{{symbols.subscript(diagram, unit)}}}"
     else:
         a = _probability(diagram, unit.column, a)
@@ -223,7 +223,7 @@ def _at_output(diagram: Diagram, unit: Unit, tex: str) -> str:
 
 def _probability(diagram: Diagram, at: int, output: str) -> str:
     """What a cross-entropy makes of an output that is a logit."""
-    function = squashing(diagram.costs[at])
+    function = probability_function(diagram.costs[at])
     is_logit = function and not starts_at_z(diagram.columns[at], diagram.costs[at])
     return f"{symbols.function_tex(function)}({output})" if function and is_logit else output
 

@@ -57,6 +57,16 @@ def choose_for_gradients(diagram: Diagram, weights: str, bias: bool | None, may_
     return obstacle or 'its tables do not fit a slide. Give weights="table", or take a smaller network'
 
 
+def usual_values(diagram: Diagram) -> list[str]:
+    """What is shown for an observation, unless the user chooses."""
+    values = ["inputs", "activations"]
+    if not diagram.gradients and diagram.weights == "lines":
+        values.append("fill")
+    elif not diagram.gradients and diagram.weights == "numbers" and diagram.is_one_neuron:
+        values.append("sums")
+    return values
+
+
 def refuse_too_many(diagram: Diagram) -> None:
     gaps, weights, columns = _gaps(diagram), diagram.weights, diagram.columns
     cells = max(columns[at].size * sum(columns[one].size for one in columns[at].sources) for at in diagram.dense)

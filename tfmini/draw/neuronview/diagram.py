@@ -11,6 +11,7 @@ from numpy import ndarray as Array
 from tfmini.draw.neuronview.wiring import Kind
 from tfmini.draw.values.costs import Cost
 from tfmini.graph import Node
+from tfmini.layers.layer import Layer
 
 BIAS = -1  # the index of a column's +1 node
 COST = "cost"  # the key of the cost box
@@ -39,6 +40,7 @@ class Column:
     is_end: bool = False
     first_number: int = 1  # a second input or output counts on from the first
     title: str = ""  # what one of several inputs or outputs is called
+    layer: Layer | None = None  # in a network that is made of layers
     activation: str = "linear"
     biased: bool = False
     frozen: bool = False
@@ -142,6 +144,15 @@ class Diagram:
         return self.style == "classical" and is_small and not self.gradients
 
     @property
+    def has_gradient_numbers(self) -> bool:
+        return self.gradients in ("edges", "table", "maps")
+
+    @property
+    def has_gradients_aside(self) -> bool:
+        """Whether they stand beside the network, and not on its edges."""
+        return self.gradients in ("table", "maps")
+
+    @property
     def labels_weights(self) -> bool:
         return self.weights in ("numbers", "symbols") or self.gradients == "edges"
 
@@ -157,7 +168,7 @@ class Diagram:
         # Only its subscript tells which unit of a folded layer has won.
         if self.is_output(column) or (own.is_end and (self.costs or (own.folded and self.values))):
             return "prediction"
-        return "activation" if self.gradients in ("edges", "table", "maps") or self.weights == "table" else "function"
+        return "activation" if self.has_gradient_numbers or self.weights == "table" else "function"
 
     def neighbours(self, column: int) -> list[int]:
         """The sources that stand just before `column`. The others reach it along an arc."""

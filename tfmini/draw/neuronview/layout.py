@@ -19,6 +19,16 @@ class Layout:
     rows: list[list[float]]
     centres: dict[Unit, Point]
 
+    @classmethod
+    def of(cls, diagram: Diagram, radius: float, xs: list[float], rows: list[list[float]]) -> "Layout":
+        centres = {
+            Unit(at, row): (xs[at], y)
+            for at, column in enumerate(diagram.columns)
+            for row, y in zip(column.rows, rows[at], strict=True)
+            if row is not None
+        }
+        return cls(radius, xs, rows, centres)
+
     def column(self, at: int) -> Bounds:
         x, ys = self.xs[at], self.rows[at]
         return Bounds(x, ys[0], x, ys[-1]).grown(self.radius)
@@ -37,7 +47,7 @@ class Layout:
 
 def lay_out(diagram: Diagram, spread: float) -> Layout:
     classical, columns = diagram.style == "classical", diagram.columns
-    spread = 1 if diagram.gradients in ("edges", "table", "maps") else spread  # these fill a slide as they are
+    spread = 1 if diagram.has_gradient_numbers else spread  # these fill a slide as they are
     needed, deepest = _pitch_needed(diagram), max(column.depth for column in columns)
     gaps = [0.0] * (deepest + 1)
     for at in diagram.layers:
@@ -50,13 +60,7 @@ def lay_out(diagram: Diagram, spread: float) -> Layout:
         standing = [at for at, column in enumerate(columns) if column.depth == depth]
         rows |= _stacked(diagram, {at: _rows(diagram, at, needed, spread) for at in standing}, rows)
     xs = [lefts[column.depth] for column in columns]
-    centres = {
-        Unit(at, row): (xs[at], y)
-        for at, column in enumerate(columns)
-        for row, y in zip(column.rows, rows[at], strict=True)
-        if row is not None
-    }
-    return Layout(29.5 if classical else 30.5, xs, [rows[at] for at in range(len(columns))], centres)
+    return Layout.of(diagram, 29.5 if classical else 30.5, xs, [rows[at] for at in range(len(columns))])
 
 
 def _rows(diagram: Diagram, at: int, needed: float, spread: float) -> list[float]:
@@ -104,7 +108,7 @@ def _gap_needed(diagram: Diagram, at: int, pitch: float) -> float:
     if diagram.labels_weights:
         steepest = max(pitch, 76) * (sources + targets - 2) / 2
         return 61 + max(117, 1.1 * steepest if min(sources, targets) == 1 else 110 + 0.7 * steepest)
-    more = 18 if diagram.gradients in ("table", "maps") else 50 * bool(diagram.weights or diagram.values)
+    more = 18 if diagram.has_gradients_aside else 50 * bool(diagram.weights or diagram.values)
     return 104 + 17 * max(0, sources - 4, targets - 4) + more
 
 
@@ -115,7 +119,7 @@ def _pitch_needed(diagram: Diagram) -> float:
         return 190 if fan > 1 else 130
     for_weights = (fan * (24 if diagram.weights == "symbols" else 18) + 58) * (diagram.labels_weights and fan > 1)
     for_values = 92 * bool(diagram.values & {"inputs", "activations"} and not diagram.is_slide_sized)
-    return max(for_weights, for_values, 116 * (diagram.gradients in ("table", "maps")))
+    return max(for_weights, for_values, 116 * diagram.has_gradients_aside)
 
 
 def edge_ends(diagram: Diagram, layout: Layout, source: Unit, target: Unit) -> list[Point]:

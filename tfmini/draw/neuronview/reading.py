@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -19,8 +19,12 @@ _DIGIT = (28, 28)
 
 def read_columns(wiring: Wiring, max_units: int, letters: Sequence[str | None] | None) -> list[Column]:
     sizes = [stage.size for stage in wiring.stages]
-    letters = [None] * len(sizes) if letters is None else list(letters)
-    if len(letters) != len(sizes) or not all(one is None or str(one).isalpha() for one in letters):
+    letters = [None] * len(sizes) if letters is None else letters
+    if (
+        not isinstance(letters, Collection)
+        or len(letters) != len(sizes)
+        or not all(one is None or str(one).isalpha() for one in letters)
+    ):
         raise ArgumentError(
             f"letters needs a letter or None for each of the {len(sizes)} columns, such as ['p', 'K'], "
             f"not {letters!r:.60}"
@@ -32,7 +36,7 @@ def read_columns(wiring: Wiring, max_units: int, letters: Sequence[str | None] |
         rows = _rows(stage.size, stage.size if stage.size <= max_units else shown, letter)
         depth = max((columns[source].depth + 1 for source in stage.sources), default=0)
         column = Column(stage.size, rows, letter, stage.kind, stage.sources, depth, at in wiring.ends)
-        column.activation, column.frozen = stage.activation, _is_frozen(stage)
+        column.layer, column.activation, column.frozen = stage.layer, stage.activation, _is_frozen(stage)
         column.biased = stage.kind == "batch norm" or (stage.neurons is not None and stage.neurons.bias is not None)
         columns.append(column)
     for at in wiring.inputs:  # an input stands just before its first use
@@ -44,10 +48,10 @@ def read_columns(wiring: Wiring, max_units: int, letters: Sequence[str | None] |
 
 
 def _is_frozen(stage: Stage) -> bool:
-    if stage.neurons is None:
-        return stage.normalising is not None and not stage.normalising.layer.trainable
-    layer, weights = stage.neurons.layer, stage.neurons.weights
-    return not layer.trainable if layer else isinstance(weights, Variable) and not weights.trainable
+    if stage.layer:
+        return not stage.layer.trainable
+    weights = stage.neurons.weights if stage.neurons else None
+    return isinstance(weights, Variable) and not weights.trainable
 
 
 def _rows(size: int, shown: int, letter: str | None) -> list[int | None]:
@@ -100,7 +104,7 @@ def picture_of(row: np.ndarray, image: Any, shapes: Iterable[Sequence[Any]]) -> 
         return None
     side = math.isqrt(row.size)
     guesses = [(side, side)] if image is True else [_DIGIT]
-    for shape in [*shapes, *guesses] if image in (None, True) else [image]:
+    for shape in [*shapes, *guesses] if image is None or image is True else [tuple(np.ravel(image))]:
         is_image = len(shape) in (2, 3) and all(isinstance(dim, int | np.integer) for dim in shape)
         if is_image and min(shape[:2]) > 1 and tuple(shape[2:]) in ((), (1,), (3,)) and math.prod(shape) == row.size:
             return row.reshape(shape[:2] if math.prod(shape[:2]) == row.size else shape)

@@ -23,8 +23,8 @@ _LEAST_SCALE = 0.9
 _MAP_WIDTH, _MAP_HEIGHT, _MOST_PIXELS = 300, 100, 400
 
 
-class Sheet(NamedTuple):
-    """One table: a number for each weight of a layer."""
+class Table(NamedTuple):
+    """A number for each weight of a layer."""
 
     title: str
     numbers: Array
@@ -52,7 +52,10 @@ def panel(diagram: Diagram) -> tuple[Side, Group]:
         return "right", _in_grid([maps[start : start + across] for start in range(0, len(maps), across)])
     _, side, is_across = _arrangement(diagram)
     grid = [
-        [_table(diagram, at, sheet, not (place and is_across)) for place, sheet in enumerate(_sheets(diagram, at))]
+        [
+            _drawn_table(diagram, at, table, not (place and is_across))
+            for place, table in enumerate(_tables_of(diagram, at))
+        ]
         for at in diagram.with_parameters
     ]
     return side, _in_grid(grid if is_across else list(zip_longest(*grid)))
@@ -87,17 +90,17 @@ def _arrangement(diagram: Diagram) -> Arrangement:
     return max((arranged(*choice) for choice in product(sides, (True, False))), key=lambda one: one.scale)
 
 
-def _sheets(diagram: Diagram, at: int) -> list[Sheet]:
+def _tables_of(diagram: Diagram, at: int) -> list[Table]:
     column, W = diagram.columns[at], symbols.of_weights(diagram, at)
-    sheets, W = [], chainrule.learnt_letters(column) or W
+    tables, W = [], chainrule.learnt_letters(column) or W
     if diagram.weights == "table":
-        sheets.append(Sheet(f"${W}$" + ", frozen" * column.frozen, parameters_of(column), symbols.given, "note", None))
+        tables.append(Table(f"${W}$" + ", frozen" * column.frozen, parameters_of(column), symbols.given, "note", None))
     if column.gradients is not None:
         title = rf"$\partial J / \partial {W}$"
-        sheets.append(Sheet(title, column.gradients, symbols.gradient, "gradient", ("gradient", at)))
+        tables.append(Table(title, column.gradients, symbols.gradient, "gradient", ("gradient", at)))
     if column.updated is not None:
-        sheets.append(Sheet(f"→ new ${W}$", column.updated, symbols.computed, "note", ("updated", at)))
-    return sheets
+        tables.append(Table(f"→ new ${W}$", column.updated, symbols.computed, "note", ("updated", at)))
+    return tables
 
 
 def _sources(diagram: Diagram, at: int) -> list[Unit]:
@@ -107,7 +110,7 @@ def _sources(diagram: Diagram, at: int) -> list[Unit]:
     return units + [diagram.bias_of(at)] * column.biased
 
 
-def _table(diagram: Diagram, at: int, sheet: Sheet, names_rows: bool) -> Group:
+def _drawn_table(diagram: Diagram, at: int, table: Table, names_rows: bool) -> Group:
     """A row for each unit that the weights come from, and a column for each that they go to; for Ng, the reverse."""
     column = diagram.columns[at]
     down, across = (
@@ -116,25 +119,25 @@ def _table(diagram: Diagram, at: int, sheet: Sheet, names_rows: bool) -> Group:
     )
     down = [rf"$\{name}$" for name in column.learnt] or down
     cells = [
-        [typeset(Name(sheet.write(value, diagram.decimals))) for value in row]
-        for row in sheet.numbers[: len(down)].tolist()
+        [typeset(Name(table.write(value, diagram.decimals))) for value in row]
+        for row in table.numbers[: len(down)].tolist()
     ]
     if diagram.notation == "ng":
         cells, down, across = [list(row) for row in zip(*cells, strict=True)], across, down
     pitch = max(44, 7 + max(cell.width for row in cells for cell in row))
     width, height = pitch * len(across), _ROW * len(down)
-    role = "blank gradient" if sheet.role == "gradient" else "scope"
+    role = "blank gradient" if table.role == "gradient" else "scope"
     items: list[Item] = [Box(width / 2, height / 2, width + 2, height + 2, role, line=0.6, corner=4, frame=True)]
-    items.append(Label(width / 2, -1.65 * _ROW, typeset(sheet.title, size=16), sheet.role))
+    items.append(Label(width / 2, -1.65 * _ROW, typeset(table.title, size=16), table.role))
     items += [Label((place + 0.5) * pitch, -0.6 * _ROW, typeset(name)) for place, name in enumerate(across)]
     for row, (name, texts) in enumerate(zip(down, cells, strict=True)):
-        y, prompt = (row + 0.5) * _ROW, None if sheet.key is None else ""
+        y, prompt = (row + 0.5) * _ROW, None if table.key is None else ""
         items += [Label(-_NAMES / 2 - 2, y, typeset(name))] * names_rows
         for place, text in enumerate(texts):
             text = replace(text, width=pitch - 3)  # room for a worksheet's box
             source, unit = (place, row) if diagram.notation == "ng" else (row, place)
-            asks = symbols.of_answer(sheet.role, _letters(diagram, source, Unit(at, unit))) if sheet.key else ""
-            items.append(Label((place + 0.5) * pitch, y, text, sheet.role, prompt=prompt, key=sheet.key, asks=asks))
+            asks = symbols.of_answer(table.role, _letters(diagram, source, Unit(at, unit))) if table.key else ""
+            items.append(Label((place + 0.5) * pitch, y, text, table.role, prompt=prompt, key=table.key, asks=asks))
     if column.biased and not column.learnt:
         x, y = width - pitch, height - _ROW  # the biases stand apart
         items.append(

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Hashable
 
+from tfmini.draw.arguments import each_target
 from tfmini.draw.neuronview.diagram import BIAS, COST, Diagram, Unit
 from tfmini.errors import ArgumentError
 from tfmini.graph import as_node, is_node
@@ -10,16 +11,14 @@ from tfmini.graph import as_node, is_node
 _CHOICES = (
     '"input", "hidden", "output", "weights", "bias", "cost", "skip", "encoder", "code", "decoder", '
     '"layer 2", "weights 1", "x1", "y1", "layer 2 unit 3", '
-    "a feature or class name, a node of the graph, a pair (from, to) for an edge, or a list of these"
+    "a feature or class name, a layer or its name, a node, a pair (from, to) for an edge, or a list of these"
 )
 
 
 def select(diagram: Diagram, target: object) -> list[Hashable]:
     """Keys are a Unit, a pair of them for an edge, ("layer", column) or ("weights", column)."""
-    if isinstance(target, list) and target:
-        return [key for part in target for key in select(diagram, part)]
     if isinstance(target, tuple) and len(target) == 2:
-        sources, targets = (_units(diagram, select(diagram, end)) for end in target)
+        sources, targets = (_units(diagram, end) for end in target)
         drawn = {edge for at in {unit.column for unit in targets} for edge in diagram.edges(at)}
         edges = [(a, b) for a in sources for b in targets if (a, b) in drawn]
         if not edges:
@@ -32,6 +31,11 @@ def select(diagram: Diagram, target: object) -> list[Hashable]:
         return [_drawn(diagram, diagram.bias_of(column), target) if kind == "bias" else (kind, column)]
     if isinstance(target, str) and (keys := _named(diagram, target) or _described(diagram, target)):
         return keys
+    named = (
+        at for at, column in enumerate(diagram.columns) if column.layer and target in (column.layer, column.layer.name)
+    )
+    if layers := [("layer", at) for at in named]:
+        return [*layers]
     raise ArgumentError(f"this figure has no {target!r} to mark. Targets are {_CHOICES}")
 
 
@@ -108,7 +112,8 @@ def _drawn(diagram: Diagram, unit: Unit, target: object) -> Unit:
     raise ArgumentError(f"{target!r} is not in the figure: {reason}")
 
 
-def _units(diagram: Diagram, keys: list[Hashable]) -> list[Unit]:
-    """The circles that `keys` stand for, as the end of an edge."""
+def _units(diagram: Diagram, end: object) -> list[Unit]:
+    """The circles that one end of an edge stands for."""
+    keys = [key for one in each_target(end) for key in select(diagram, one)]
     whole = [unit for at in range(diagram.last + 1) if ("layer", at) in keys for unit in diagram.neurons(at)]
     return whole + [key for key in keys if isinstance(key, Unit)]

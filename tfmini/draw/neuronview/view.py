@@ -6,10 +6,10 @@ from functools import cached_property
 
 from tfmini.draw.neuronview import cost, shading, symbols, tables, targets, workings
 from tfmini.draw.neuronview.annotations import annotate, end_name
+from tfmini.draw.neuronview.buildups import lay_out_among
 from tfmini.draw.neuronview.diagram import BIAS, Diagram, Unit
 from tfmini.draw.neuronview.layout import Layout, arc, edge_ends
 from tfmini.draw.neuronview.running import Run
-from tfmini.draw.neuronview.sharing import lay_out_among
 from tfmini.draw.scene import Arrow, Bounds, Box, Circle, Group, Item, Label, Note, Scene, raster
 from tfmini.draw.scene.marks import brace, capsule, dotted_box
 from tfmini.draw.scene.placement import along
@@ -45,7 +45,7 @@ class NeuronView:
             self._add_regions(scene, layout, at)
         annotate(scene, diagram, layout)
         self._add_legend(scene)
-        if diagram.weights == "table" or diagram.gradients in ("table", "maps"):
+        if diagram.weights == "table" or diagram.has_gradients_aside:
             scene.panels.insert(0, tables.panel(diagram))
         workings.write_sums(scene, diagram, layout)
         return scene
@@ -87,7 +87,7 @@ class NeuronView:
             if column.image is not None:
                 self._add_picture(scene, layout, at)
                 continue
-            length = after if at in ends else 0 if diagram.gradients in ("edges", "table", "maps") else before
+            length = after if at in ends else 0 if diagram.has_gradient_numbers else before
             for unit in diagram.neurons(at):
                 x, y = layout.centres[unit]
                 near, far = (x + direction * layout.radius, y), (x + direction * (layout.radius + length), y)

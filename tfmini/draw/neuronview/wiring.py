@@ -48,6 +48,12 @@ class Stage:
     dropout_rate: float = 0  # of a draw that the picture makes
 
     @property
+    def layer(self) -> L.Layer | None:
+        """None for an input, for plain ops, and for neurons that were written by hand."""
+        record = self.neurons or self.normalising
+        return record.layer if record else None
+
+    @property
     def scale_and_shift(self) -> dict[str, Node]:
         """A batch normalisation's γ and β, of which it may lack either."""
         own = self.normalising.parameters if self.normalising else {}

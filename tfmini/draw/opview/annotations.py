@@ -10,12 +10,12 @@ from tfmini.draw.opview.backprop import Backprop
 from tfmini.draw.opview.diagram import Diagram, Link, Vertex, is_plain_number
 from tfmini.draw.opview.glyphs import is_gate, mention, sign_of
 from tfmini.draw.opview.layout import Room
+from tfmini.draw.opview.letters import lettered_shapes
 from tfmini.draw.opview.numbers import Numbers
 from tfmini.draw.opview.wording import array_text, factor
 from tfmini.draw.scene.worksheet import writable
 from tfmini.draw.text import Name, Text, listed, shape_text, shortened, typeset
 from tfmini.graph import Node, topological_order
-from tfmini.graph.shapes import Shape
 from tfmini.ops.loops import loop
 
 BACK_OFFSET = 8  # from an arrow to the one that runs back beside it
@@ -53,7 +53,8 @@ class Annotations:
         return Room(links, max(heights, default=0), apart=bool(self.gradients))
 
 
-def annotate(diagram: Diagram, shapes: dict[Node, Shape], numbers: Numbers, derivatives: bool = True) -> Annotations:
+def annotate(diagram: Diagram, shapes: bool | str, numbers: Numbers, derivatives: bool = True) -> Annotations:
+    shown = lettered_shapes(diagram.nodes) if shapes == "letters" else numbers.shapes(diagram.nodes)
     values, backprop = numbers.values, numbers.backprop
     is_sum = sum(values[node].size for node in diagram.outputs if node in values) > 1
     result = Annotations(given=numbers.given, has_values=bool(values), has_derivatives=derivatives, is_sum=is_sum)
@@ -66,8 +67,8 @@ def annotate(diagram: Diagram, shapes: dict[Node, Shape], numbers: Numbers, deri
             result.exits[link] = _text(by, 14)
         if link.is_control or link.user in diagram.unused or not _carries_one_value(link, diagram, outputs):
             continue
-        if node in shapes and not is_plain_number(node) and node.op is not loop:
-            lines.append(shape_text(shapes[node]))
+        if shapes and not is_plain_number(node) and node.op is not loop:
+            lines.append(shape_text(shown[node]))
         is_value = node in values and node.op is not loop and not link.is_shape_only
         if is_value and not (link.start is node and is_plain_number(node)):
             lines.append(array_text(values[node]))

@@ -153,12 +153,12 @@ class Diagram:
         """The record of the layer that a collapsed scope holds, if it holds one and nothing else."""
         inner = [node.scope for node in self.members[scope]]
         for depth in range(len(scope), len(inner[0]) + 1):
-            if all(other[:depth] == inner[0][:depth] for other in inner) and inner[0][:depth] in self._layer_calls:
-                return self._layer_calls[inner[0][:depth]]
+            if all(other[:depth] == inner[0][:depth] for other in inner) and inner[0][:depth] in self.layer_calls:
+                return self.layer_calls[inner[0][:depth]]
         return None
 
     @cached_property
-    def _layer_calls(self) -> dict[Scope, Call]:
+    def layer_calls(self) -> dict[Scope, Call]:
         return {call.scope: call for call in self.nodes[0].graph.layer_calls.values()}
 
     def _frames_around(self, vertex: Vertex) -> list[Scope]:

@@ -9,7 +9,6 @@ from tfmini.draw.opview.annotations import annotate
 from tfmini.draw.opview.diagram import Collapse, Diagram, Link, Scope, Vertex, minimised_losses
 from tfmini.draw.opview.glyphs import LONGEST_NAME, glyph, words_for
 from tfmini.draw.opview.layout import title_of
-from tfmini.draw.opview.letters import lettered_shapes
 from tfmini.draw.opview.numbers import NO_NUMBERS
 from tfmini.draw.opview.ordinals import input_ordinals
 from tfmini.draw.opview.scenario import read_scenario
@@ -26,7 +25,7 @@ _QUICK = {"nslimit": "1", "nslimit1": "1", "mclimit": "0.1", "remincross": "fals
 
 
 def to_graphviz(
-    outputs: Any,
+    model: Any,
     session: Session | None = None,
     *,
     shapes: bool | Literal["numbers", "letters"] = True,
@@ -43,11 +42,9 @@ def to_graphviz(
     """
     check_shapes(shapes)
     paints = theme_named(theme)
-    nodes = read_scenario(outputs, session, None, None).outputs
+    nodes = read_scenario(model, session, None, None).outputs
     diagram = Diagram(nodes, collapse, minimised_losses(nodes), any_size=True)
-    shown = lettered_shapes(diagram.nodes) if shapes == "letters" else {node: node.shape for node in diagram.nodes}
-    annotations = annotate(diagram, shown if shapes else {}, NO_NUMBERS)
-
+    annotations = annotate(diagram, shapes, NO_NUMBERS)
     spans = _spans(diagram)
     is_large = sum(spans.values()) > _MANY_RANKS
     long_links = {link for link, span in spans.items() if span > _LONG}

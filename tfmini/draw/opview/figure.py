@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal, Self
 
-from tfmini.draw.arguments import check_shapes
+from tfmini.draw.arguments import check_shapes, checked_decimals, one_of
 from tfmini.draw.figure import Figure
 from tfmini.draw.opview.annotations import annotate
 from tfmini.draw.opview.diagram import Collapse, Diagram, Link, minimised_losses
@@ -12,7 +12,8 @@ from tfmini.draw.opview.goals import set_goal
 from tfmini.draw.opview.letters import lettered_shapes
 from tfmini.draw.opview.numbers import NO_NUMBERS, work_out
 from tfmini.draw.opview.scenario import read_scenario
-from tfmini.draw.opview.view import OpView, check_look
+from tfmini.draw.opview.turning import TURNS
+from tfmini.draw.opview.view import OpView
 from tfmini.draw.scene import Side
 from tfmini.draw.scene.marks import MarkStyle
 from tfmini.draw.text import shape_text
@@ -24,7 +25,7 @@ from tfmini.runtime import Session
 
 
 def graph(
-    outputs: Any,
+    model: Any,
     session: Session | None = None,
     inputs: Any = None,
     *,
@@ -41,12 +42,14 @@ def graph(
     collapse: Collapse = None,
     theme: str | Theme = "lecture",
 ) -> Figure:
-    """Draw `outputs` (a node, several, a whole Graph or a Network) and all that they need, one circle for each op.
+    """Draw a graph as it was written, one circle for each op.
 
     >>> tf.draw.graph(a).mark((x, None), "X: {letters}").mark(a, "$a = f(z)$")
 
+    model:     a node or several, with all that they need; a whole Graph; or whatever `draw.neurons` takes.
     session:   holds the variables. With it, or with anything fed, each edge shows its value; nothing in it changes.
     inputs:    one observation for the only placeholder that `feed_dict` leaves unfed, or else a dict of feeds.
+    feed_dict: values for placeholders, as for `Session.run`.
     shapes:    write each edge's shape, in "numbers" (or True) or in "letters", as [n × m].
     gradients: backpropagation: gradients run back under the edges, and local derivatives stand under the nodes.
     target:    the right answer for `inputs`, as a class or as numbers. The graph then ends in the cost J.
@@ -65,12 +68,13 @@ def graph(
     An op with no name shows its sign, if it has one. The step of a `tf.scan` is drawn under the graph.
     Where the order of an op's inputs matters, their arrows say 1st and 2nd.
 
-    `mark` and `callout` take a node, the name of a node or scope, a list for a group, or a pair (from, to) for an
-    edge, in which None means any node. In the caption of an edge, {letters} and {numbers} stand for its shape.
+    `mark` and `callout` take a node, a layer, the name of a node or scope, a list for a group, or a pair (from, to)
+    for an edge, in which None means any node. In the caption of an edge, {letters} and {numbers} stand for its shape.
     """
     check_shapes(shapes)
-    check_look(decimals, direction)
-    scenario = read_scenario(outputs, session, feed_dict, inputs)
+    one_of("direction", direction, TURNS)
+    decimals = checked_decimals(decimals)
+    scenario = read_scenario(model, session, feed_dict, inputs)
     set_goal(scenario, target, output, loss)
     losses = minimised_losses(scenario.outputs)
     diagram = Diagram(scenario.outputs, collapse, losses, fold_constants=fold_constants)
@@ -79,10 +83,9 @@ def graph(
     numbers = work_out(diagram, scenario, gradients, decimals) if wants_values else NO_NUMBERS
     if numbers.backprop and not numbers.backprop.vjps:
         raise ArgumentError(f"{scenario.outputs[0]} has no gradient to draw; give a loss or another node of floats")
-    sizes = {node: numbers.values[node].shape if node in numbers.values else node.shape for node in diagram.nodes}
-    shown = lettered_shapes(diagram.nodes) if shapes == "letters" else sizes if shapes else {}
-    annotations = annotate(diagram, shown, numbers, derivatives)
-    return OpFigure(OpView(diagram, annotations, annotations.room, direction), theme, numbers.remarks, numbers=sizes)
+    annotations = annotate(diagram, shapes, numbers, derivatives)
+    view = OpView(diagram, annotations, annotations.room, direction)
+    return OpFigure(view, theme, numbers.remarks, sizes=numbers.shapes(diagram.nodes))
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -90,13 +93,13 @@ class OpFigure(Figure):
     __doc__ = Figure.__doc__
     view: OpView
     _: KW_ONLY
-    numbers: dict[Node, Shape]
+    sizes: dict[Node, Shape]
 
     def _marked(self, target: object, caption: str | None, side: Side | None, style: MarkStyle) -> Self:
         if caption is not None and any(field in str(caption) for field in ("{letters}", "{numbers}")):
-            nodes = {key.node if isinstance(key, Link) else key for key in self.view.select(target)}
+            nodes = {key.node if isinstance(key, Link) else key for key in self._keys(target)}
             if len(nodes) > 1 or not isinstance(node := nodes.pop(), Node):
                 raise ArgumentError(f"{caption!r} asks for a shape, so mark one node, or the edges that leave one")
-            caption = caption.replace("{numbers}", shape_text(self.numbers[node]))
+            caption = caption.replace("{numbers}", shape_text(self.sizes[node]))
             caption = caption.replace("{letters}", shape_text(lettered_shapes(self.view.diagram.nodes)[node]))
         return super()._marked(target, caption, side, style)

@@ -50,8 +50,8 @@ def _unscaled(scenario: Scenario, outputs: Node, scaler: Scaler | None) -> Node:
     spread = ops.constant(scaler.spread, outputs.dtype, "spread")
     offset = ops.constant(scaler.offset, outputs.dtype, "offset")
     scenario.fixed += [spread, offset]
-    predictions = ops.add(stretched := outputs * spread, offset, name="ŷ")
-    scenario.scaling_back += [spread, stretched, offset, predictions]
+    predictions = ops.add(widened := outputs * spread, offset, name="ŷ")
+    scenario.scaling_back += [spread, widened, offset, predictions]
     return predictions
 
 

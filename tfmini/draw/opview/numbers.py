@@ -18,6 +18,7 @@ from tfmini.draw.text import counted, listed
 from tfmini.draw.values.arithmetic import MOST_DIGITS, compute, each, is_near, is_short, largest, to_digits, to_places
 from tfmini.errors import ArgumentError
 from tfmini.graph import Node
+from tfmini.graph.shapes import Shape
 from tfmini.ops import loops
 
 _MOST_DRIFT = 0.05  # if rounding moves a result by more than this fraction, the picture takes another digit
@@ -28,6 +29,10 @@ class Numbers(NamedTuple):
     given: set[Node]  # the rest are computed
     backprop: Backprop | None
     remarks: Remarks
+
+    def shapes(self, nodes: Iterable[Node]) -> dict[Node, Shape]:
+        """As they were in the run, or else as they were declared."""
+        return {node: self.values[node].shape if node in self.values else node.shape for node in nodes}
 
 
 NO_NUMBERS = Numbers({}, set(), None, Remarks())

@@ -1,14 +1,13 @@
 """From what a user gives (nodes, a Graph, a network; feeds or one input) to output nodes and their values."""
 
 import math
-import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from tfmini.draw.arguments import check_sources
+from tfmini.draw.arguments import read_model
 from tfmini.draw.opview.diagram import drawn_needs, is_drawn
 from tfmini.draw.opview.wording import inline
 from tfmini.errors import ArgumentError, GraphError, ShapeError
@@ -50,10 +49,10 @@ class Scenario:
 
 
 def read_scenario(given: Any, session: Session | None, feed_dict: Mapping[Any, Any] | None, inputs: Any) -> Scenario:
-    check_sources(session, feed_dict)
+    given, inputs, feed_dict = read_model(given, session, inputs, feed_dict)
     if (outputs := _outputs(given, session)) is None:
         return _read_network(given, session, feed_dict, inputs)
-    if isinstance(inputs, Mapping):
+    if isinstance(inputs, Mapping):  # by the names of placeholders
         feed_dict, inputs = {**(feed_dict or {}), **inputs}, None
     if not outputs:
         raise GraphError("there is nothing to draw: no node was given, or the graph is empty")
@@ -101,9 +100,7 @@ def _outputs(given: Any, session: Session | None) -> list[Node] | None:
         return [node for node in nodes if node not in used]
     if isinstance(given, str) and session is not None:
         return [session.resolve(given)]
-    if given is None:
-        raise ArgumentError("cannot draw None; give a node, several nodes, a Graph or a Network")
-    if isinstance(given, str | os.PathLike) or not isinstance(given, Mapping | list | tuple | set):
+    if not isinstance(given, Mapping | list | tuple | set):
         return None
     # `gradients` gives None for a variable that no gradient reaches.
     items = [item for item in (given.values() if isinstance(given, Mapping) else given) if item is not None]

@@ -5,15 +5,17 @@ from dataclasses import replace
 from itertools import chain
 from typing import Any
 
+from tfmini.draw.arguments import check_shapes, checked_decimals, one_of
 from tfmini.draw.figure import Figure
 from tfmini.draw.opview.annotations import annotate
 from tfmini.draw.opview.diagram import Collapse, Diagram, drawn_needs, is_drawn
 from tfmini.draw.opview.glyphs import Glyph
 from tfmini.draw.opview.goals import set_goal
+from tfmini.draw.opview.moments import Moment, backward_moments, forward_moments
 from tfmini.draw.opview.numbers import work_out
 from tfmini.draw.opview.scenario import Scenario, read_scenario
-from tfmini.draw.opview.story import Moment, backward_moments, forward_moments
-from tfmini.draw.opview.view import OpView, check_look
+from tfmini.draw.opview.turning import TURNS
+from tfmini.draw.opview.view import OpView
 from tfmini.draw.player import Frame, Player
 from tfmini.draw.scene import DOTTED, Arrow, Bounds, Box, Circle, Group, Item, Label, Note, Scene, leaves
 from tfmini.draw.scene.placement import beside, place_notes
@@ -28,11 +30,12 @@ _RING, _SUM_HEIGHT = 6, 22
 
 
 def op_steps(
-    outputs: Any,
+    model: Any,
     session: Session | None = None,
     inputs: Any = None,
     *,
     feed_dict: Mapping[Any, Any] | None = None,
+    shapes: bool | str = False,
     gradients: bool = True,
     target: Any = None,
     output: Any = None,
@@ -46,8 +49,10 @@ def op_steps(
     theme: str | Theme = "lecture",
 ) -> Player:
     """A node at a time, in topological order. `draw.steps` and `draw.graph` tell what the arguments mean."""
-    check_look(decimals, direction)
-    scenario = read_scenario(outputs, session, feed_dict, inputs)
+    check_shapes(shapes)
+    one_of("direction", direction, TURNS)
+    decimals = checked_decimals(decimals)
+    scenario = read_scenario(model, session, feed_dict, inputs)
     set_goal(scenario, target, output, loss)
     apart = _unused(scenario, with_neighbours=unused)
     diagram = Diagram(scenario.outputs, collapse, unused=apart, fold_constants=fold_constants)
@@ -61,7 +66,7 @@ def op_steps(
     if numbers.backprop and numbers.backprop.vjps:
         moments += backward_moments(diagram, numbers.backprop, moments[-1])
 
-    annotations = annotate(diagram, {}, numbers, derivatives)
+    annotations = annotate(diagram, shapes, numbers, derivatives)
     room = annotations.room
     view = _Ringed(diagram, annotations, replace(room, under=room.under + _SUM_HEIGHT, apart=True), direction)
     stage = _Stage(view)

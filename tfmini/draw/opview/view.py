@@ -6,8 +6,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from tfmini.arguments import whole_number
-from tfmini.draw.arguments import one_of
 from tfmini.draw.figure import Figure
 from tfmini.draw.opview import targets
 from tfmini.draw.opview.annotations import BACK_OFFSET, Annotations
@@ -21,27 +19,20 @@ from tfmini.draw.opview.ordering import order_pieces
 from tfmini.draw.opview.ordinals import ordinal_notes
 from tfmini.draw.opview.routing import Router
 from tfmini.draw.opview.rows import place_rows
-from tfmini.draw.opview.turning import TURNS, turned, turned_room, with_turned_boxes
+from tfmini.draw.opview.turning import turned, turned_room, with_turned_boxes
 from tfmini.draw.opview.wrapping import wrap
 from tfmini.draw.scene import DASHED, DOTTED, Arrow, Bounds, Box, Group, Item, Label, Note, Point, Scene
 from tfmini.draw.scene.placement import along, beside
 from tfmini.draw.text import Name, Text, counted, listed, typeset
-from tfmini.errors import ArgumentError
 from tfmini.graph import Node
 from tfmini.ops.loops import loop
 
-_MOST_DESCRIBED, _MOST_DECIMALS = 40, 8
+_MOST_DESCRIBED = 40
 _MOST_LOOPS, _LARGEST_STEP = 2, 80  # loops whose step is drawn, and the nodes in one
 _FRACTIONS = (0.5, 0.42, 0.58, 0.34, 0.66, 0.26, 0.74, 0.18, 0.82)  # of an arrow's length, where its label may stand
 _WAYS = {"right": "from left to right", "left": "from right to left", "down": "from the top", "up": "from the bottom"}
 _CONTROL: dict[str, Any] = {"role": "note", "width": 1.2, "dash": DASHED}
 _SHAPE_ONLY: dict[str, Any] = {"role": "unused", "width": 1.2}
-
-
-def check_look(decimals: object, direction: object) -> None:
-    one_of("direction", direction, TURNS)
-    if decimals is not None and whole_number("decimals", decimals, 0) > _MOST_DECIMALS:
-        raise ArgumentError(f"decimals goes up to {_MOST_DECIMALS}, not {decimals}")
 
 
 @dataclass(frozen=True)
@@ -163,9 +154,8 @@ class OpView:
 def _loops(diagram: Diagram) -> list[Node]:
     loops = [vertex for vertex in diagram.members if isinstance(vertex, Node) and vertex.op is loop]
     loops = [node for node in loops if node.attrs["body"].results]  # one that only maps has no next state to draw
-    return [node for node in loops if len(node.attrs["body"].nodes) <= _LARGEST_STEP and node.forward is None][
-        :_MOST_LOOPS
-    ]
+    small = [node for node in loops if len(node.attrs["body"].nodes) <= _LARGEST_STEP and node.forward is None]
+    return small[:_MOST_LOOPS]
 
 
 def _step_of(node: Node) -> Group:

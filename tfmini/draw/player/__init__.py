@@ -1,4 +1,9 @@
-"""A sequence of pictures with buttons, keys and a slider, in HTML that needs no network and no kernel."""
+"""A sequence of pictures with buttons, keys and a slider, in HTML that needs no network and no kernel.
+
+frame, reflowing  one picture, and its parts for a narrow screen
+page              the HTML, with player.js and player.css
+unscripted        Back and Next where no script may run
+"""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -48,20 +53,20 @@ class Player:
     def save(self, path: str | PathLike[str]) -> None:
         """Write "run.html" as one page that works offline, or "run.svg" as run-01.svg, run-02.svg and so on.
 
-        As .pptx, .pdf or .gif, each frame is a slide.
+        As .pptx, .pdf, .gif or numbered .png files, each frame is a slide.
         """
         path = Path(path)
         if path.suffix.lower() == ".html":
             write_file(path, self.html)
         elif path.suffix.lower() == ".svg":
             write_numbered(path, [frame.svg for frame in self.frames])
-        elif path.suffix.lower() in (".pptx", ".pdf", ".gif"):
+        elif path.suffix.lower() in (".pptx", ".pdf", ".gif", ".png"):
             from tfmini.draw.slideshow.files import write_frames
 
             write_frames(self.frames, self.title, self.seconds, path)
         else:
             raise ArgumentError(
-                f"a player is saved as .html, .pptx, .pdf or .gif, or as .svg for one file a frame; not {path.name!r}"
+                f"a player is saved as .html, .pptx, .pdf or .gif, or as numbered .svg or .png files; not {path.name!r}"
             )
 
     def _repr_html_(self) -> str:

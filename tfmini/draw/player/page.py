@@ -13,9 +13,8 @@ from tfmini.draw.player.unscripted import unscripted
 from tfmini.draw.themes import THEMES, Theme, is_light
 from tfmini.draw.writers.svg import painted
 
-_PAINT = re.compile(
-    r'((?<=fill=")#\w+|(?<=stroke=")#\w+|(?<=href=")data:[^"<\n]+)'
-)  # all that a theme's colours change
+# All that a theme's colours change.
+_PAINT = re.compile(r'((?<=fill=")#\w+|(?<=stroke=")#\w+|(?<=href=")data:[^"<\n]+)')
 
 
 def document(frames: Sequence[Frame], title: str, seconds: float) -> str:

@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from tfmini.draw.text import printable
-from tfmini.draw.themes import THEMES, Scale, Theme, blend, is_light, legible_on, theme_named
+from tfmini.draw.themes import Scale, Theme, blend, is_light, legible_on, theme_named
 from tfmini.errors import ArgumentError
 from tfmini.extras import require
 
@@ -87,7 +87,7 @@ def panels(ax: Any, count: int, theme: Look, size: tuple[float, float] = (5.4, 3
         return given
     if not 0 < count <= _MOST_PANELS:
         raise ArgumentError(f"a slide has room for 1 to {_MOST_PANELS} plots side by side, not {count}")
-    look, rows = theme_named(theme or "lecture"), 1 + (count > 3) + (count > 8)
+    look, rows = theme_named(theme), 1 + (count > 3) + (count > 8)
     columns = -(-count // rows)
     width = size[0] if count == 1 else columns * (4.2 if columns == 2 else 3.5)
     height = size[1] if count == 1 else max(3.2 * rows, width / 2.45)
@@ -105,7 +105,7 @@ def prepare(ax: Axes | None, theme: Look, xlabel: str, ylabel: str, title: str |
     """`ax`, or new Axes, in the theme."""
     (ax,) = panels(ax, 1, theme)
     if theme is not None or ax not in _palettes:
-        _palettes[ax] = Palette(THEMES["lecture"] if theme is None else theme_named(theme))
+        _palettes[ax] = Palette(theme_named(theme))
     look, colours = palette(ax), library("matplotlib.colors")
     page, words = ax.figure.get_facecolor(), dict(look.words)
     if colours.to_rgba(page)[3] and is_light(colours.to_hex(page)) != is_light(look.page):

@@ -10,15 +10,7 @@ import numpy as np
 from numpy import ndarray as Array
 
 from tfmini.arguments import whole_number
-from tfmini.draw.plots.canvas import (
-    Look,
-    literal,
-    one_or_all,
-    palette,
-    panels,
-    prepare,
-    with_legend,
-)
+from tfmini.draw.plots.canvas import Look, literal, one_or_all, palette, panels, prepare, with_legend
 from tfmini.draw.plots.points import read_numbers, read_points
 from tfmini.draw.plots.quadratic import Bowl
 from tfmini.draw.text import number
@@ -92,15 +84,11 @@ def paths(
     for (name, optimizer), size in product(named, sizes):
         optimizer = _checked(optimizer) or SGD(float(f"{landscape.best_rate / 8:.2g}"))
         name = f"{type(optimizer).__name__}, rate {_rate(optimizer)}" if name is None else literal(name)
-        batch = (
-            "All rows" if size is None or size >= len(landscape.bowl.y) else "One row" if size == 1 else f"{size} rows"
-        )
-        titles.append(
-            "\n".join(
-                [name] * (optimizers is not None or batch_sizes is None)
-                + [f"{batch} a step"] * (batch_sizes is not None)
-            )
-        )
+        lines = [name] if optimizers is not None or batch_sizes is None else []
+        if batch_sizes is not None:
+            is_all = size is None or size >= len(landscape.bowl.y)
+            lines.append("All rows a step" if is_all else "One row a step" if size == 1 else f"{size} rows a step")
+        titles.append("\n".join(lines))
         found.append(landscape.bowl.descend(np.zeros(2), optimizer, steps, size, seed))
     axes = panels(ax, len(found), theme)
     for ax, title, path in zip(axes, titles, found, strict=True):

@@ -9,14 +9,7 @@ import numpy as np
 from numpy import ndarray as Array
 
 from tfmini.arguments import number, whole_number
-from tfmini.draw.plots.canvas import (
-    Look,
-    literal,
-    next_colour,
-    palette,
-    prepare,
-    with_legend,
-)
+from tfmini.draw.plots.canvas import Look, literal, next_colour, palette, prepare, with_legend
 from tfmini.draw.plots.points import Points, read_labels, read_numbers, read_points, span
 from tfmini.draw.plots.predicting import Predictions, predictions_of
 from tfmini.draw.plots.quadratic import Bowl
@@ -74,7 +67,11 @@ def fitted_curve(
     theme: Look = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Plot the points, and what a model with one input predicts along them. `model` is as for `decision_regions`."""
+    """Plot the points, and what a model with one input predicts along them.
+
+    model: as for `decision_regions`; a node goes with its `session` and `feed_dict`.
+    X, y:  one feature, and the number or the label of each row.
+    """
     predict = predictions_of(model, session, feed_dict)
     points = predict.read(X)
     if points.rows.shape[1] > 1:

@@ -8,12 +8,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy import ndarray as Array
 
-from tfmini.draw.gridview.reading import attention_at
+from tfmini.draw.arguments import index, token_names
+from tfmini.draw.gridview.finding import attention_at
 from tfmini.draw.plots.canvas import Look, literal, one_or_all, palette, panels, prepare
 from tfmini.draw.plots.images import show
 from tfmini.draw.plots.points import in_order
+from tfmini.draw.plots.predicting import is_function
 from tfmini.draw.text import shortened
-from tfmini.draw.values.source import Source, index, token_names
+from tfmini.draw.values.source import Source
 from tfmini.errors import ArgumentError, DataError
 from tfmini.graph import topological_order
 from tfmini.io.subject import as_subject
@@ -29,7 +31,7 @@ _LONGEST_NAME = 16
 
 def attention(
     model: Any,
-    X: Any = None,
+    inputs: Any = None,
     tokens: Any = None,
     *,
     layer: Any = None,
@@ -46,14 +48,16 @@ def attention(
 
     model:  a network, whose `layer` is by default the first with attention; a node with its `session`;
             or the weights themselves, as an array of [queries, keys] or [heads, queries, keys].
+    inputs: one observation; or several, of which `observation` is shown.
     tokens: their names, as a list or a sentence; a pair of those if the keys are not the queries.
+    head:   the only one to show, counted from 0.
     """
     if isinstance(model, np.ndarray | list):
         heads = as_array(model, "the weights").astype(float)
-        if heads.ndim not in (2, 3) or X is not None:
+        if heads.ndim not in (2, 3) or inputs is not None:
             raise ArgumentError("weights are [queries, keys] or [heads, queries, keys], and their names go in tokens=")
     else:
-        source = Source(model, session, feed_dict, X)
+        source = Source(model, session, feed_dict, inputs)
         nodes = topological_order(source.outputs) if layer is None else source.nodes_of(source.call(layer))
         if not (found := next(filter(None, map(attention_at, nodes)), None)):
             raise ArgumentError(f"there is no attention in this {'model' if layer is None else 'layer'}")
@@ -82,11 +86,12 @@ def confusion_matrix(model: Any, X: Any, y: Any = None, *, theme: Look = None, a
     >>> tf.plot.confusion_matrix(y, predicted)
 
     model: a network, or a function from rows to their labels.
+    X, y:  the rows, and their true labels.
     """
     known = None
     if y is None:
         y, predicted = model, X
-    elif callable(model) and not hasattr(model, "layers") and not hasattr(model, "forward"):
+    elif is_function(model):
         predicted = model(X)
     else:
         if not (net := as_subject(model).predictor) or len(net.output_encodings) > 1:

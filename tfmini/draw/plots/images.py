@@ -10,10 +10,11 @@ import numpy as np
 from numpy import ndarray as Array
 
 from tfmini.arguments import whole_number
+from tfmini.draw.arguments import index
 from tfmini.draw.plots.canvas import Look, literal, palette, prepare
 from tfmini.draw.scene.raster import limits
 from tfmini.draw.themes import Scale
-from tfmini.draw.values.source import Source, index
+from tfmini.draw.values.source import Source
 from tfmini.errors import ArgumentError
 from tfmini.graph import Node
 from tfmini.layers.call import Call
@@ -79,7 +80,11 @@ def kernels(
 ) -> Axes:
     """Show the kernels of a convolution, by default the first. Those that read three channels are in colour.
 
-    With other numbers of channels, each kernel is a column, with a row for each channel. See `weights`.
+    With other numbers of channels, each kernel is a column, with a row for each channel.
+
+    model: a network, or a variable with its `session`.
+    layer: a name, a kind, a place in `layers`, or the layer itself.
+    most:  how many kernels to show.
     """
     source = Source(model, session, None, None)
     if source.predictor:
@@ -90,7 +95,7 @@ def kernels(
 
 def feature_maps(
     model: Any,
-    X: Any = None,
+    inputs: Any = None,
     layer: Any = None,
     *,
     observation: int = 0,
@@ -104,9 +109,12 @@ def feature_maps(
 
     >>> tf.plot.feature_maps(net, images[0], "conv2d_1")
 
-    model: a network, whose `layer` is by default the first that gives images; or a node with its `session`.
+    model:  a network, or a node with its `session` and `feed_dict`.
+    inputs: one image; or several, of which `observation` is shown.
+    layer:  a name, a kind, a place in `layers`, or the layer itself. By default the first that gives images.
+    most:   how many maps to show.
     """
-    source = Source(model, session, feed_dict, X)
+    source = Source(model, session, feed_dict, inputs)
     node, name = source.outputs[0], source.outputs[0].name
     if source.predictor or layer is not None:
         giving = [call for call in source.calls if len(call.output.shape or ()) == 4]

@@ -8,15 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy import ndarray as Array
 
-from tfmini.draw.plots.canvas import (
-    Look,
-    library,
-    literal,
-    next_colour,
-    palette,
-    prepare,
-    with_legend,
-)
+from tfmini.draw.plots.canvas import Look, library, literal, next_colour, palette, prepare, with_legend
 from tfmini.errors import ArgumentError, NotRecordedError
 from tfmini.train.tables import as_table
 
@@ -60,7 +52,9 @@ def read_curves(run: Any, metric: str) -> dict[str, Array]:
     if series is None:
         return {"training": as_table(run, "history", 1).values[:, 0].astype(float)}
     if not series["loss"]:
-        raise NotRecordedError("this history has no epochs yet: call fit first")
+        raise NotRecordedError(
+            "this history has no whole epoch yet: call fit first, or after fit(steps=...) plot its batch_loss"
+        )
     parts = {"training": getattr(run, "history", run)[metric], "validation": series.get(f"val_{metric}")}
     return {part: np.array(values, float) for part, values in parts.items() if values is not None}
 

@@ -1,6 +1,7 @@
 """The data that a plot shows, read from whatever the user holds."""
 
 from collections.abc import Sequence
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -40,6 +41,13 @@ def span(values: Array, margin: float | None = None) -> tuple[float, float]:
     """The range of the values, with a `margin` of so much of it on each side: by default, more for a few points."""
     room = (margin or np.clip(1 / len(values), 0.1, 0.25)) * np.ptp(values) or 0.5 * max(1, abs(values.max()))
     return values.min() - room, values.max() + room
+
+
+def read_range(between: Any) -> tuple[float, float]:
+    ends = list(between) if np.iterable(between) else []
+    if len(ends) != 2 or not all(isinstance(end, Real) for end in ends) or not -np.inf < ends[0] < ends[1] < np.inf:
+        raise ArgumentError(f"between is (lowest, highest), not {between!r:.60}")
+    return float(ends[0]), float(ends[1])
 
 
 def read_points(X: Any, width: int | None = None, names: Sequence[str] | None = None, columns: Any = None) -> Points:

@@ -1,6 +1,5 @@
 """A model's outputs for many rows at once, whatever the model is, with nothing changed in its session."""
 
-import inspect
 import math
 from collections.abc import Mapping
 from typing import Any
@@ -90,8 +89,13 @@ class GraphPredictions:
 Predictions = FunctionPredictions | GraphPredictions
 
 
+def is_function(model: Any) -> bool:
+    """The models of Keras and PyTorch can be called too, but they are read as networks."""
+    return callable(model) and not hasattr(model, "layers") and not hasattr(model, "forward")
+
+
 def predictions_of(model: Any, session: Session | None, feed_dict: Mapping[Any, Any] | None) -> Predictions:
-    if inspect.isroutine(model):
+    if is_function(model):
         return FunctionPredictions(model)
     try:
         return GraphPredictions(model, session, feed_dict)

@@ -8,13 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy import ndarray as Array
 
-from tfmini.draw.plots.canvas import (
-    Look,
-    literal,
-    palette,
-    prepare,
-    with_legend,
-)
+from tfmini.draw.plots.canvas import Look, literal, palette, prepare, with_legend
 from tfmini.draw.plots.points import in_order, read_labels
 from tfmini.draw.plots.predicting import GraphPredictions, Predictions, predictions_of
 from tfmini.errors import ArgumentError, DataError
@@ -92,9 +86,8 @@ def class_scores(outputs: Array, activation: str) -> Array:
 def leads(scores: Array) -> Array:
     """For each class, by how much it beats its best rival at each row. Its region ends where that is 0."""
     has_class = ~np.isnan(scores).any(1)  # the rest of the plane stays white
-    scores = np.nan_to_num(scores.astype(float)).clip(-1e300, 1e300) - 1e-12 * np.arange(
-        scores.shape[1]
-    )  # a tie goes to the first
+    handicaps = 1e-12 * np.arange(scores.shape[1])  # a tie goes to the first
+    scores = np.nan_to_num(scores.astype(float)).clip(-1e300, 1e300) - handicaps
     second, first = np.sort(np.column_stack([scores, scores.min(1) - 1]), 1)[:, -2:].T
     return np.where(has_class, scores.T - np.where(first == scores.T, second, first), -1)
 

@@ -12,7 +12,7 @@ from numpy import ndarray as Array
 
 from tfmini.draw.neuronview import neurons, shading
 from tfmini.draw.player import Frame, Player
-from tfmini.draw.plots.canvas import Palette, library
+from tfmini.draw.plots.canvas import Look, Palette, library
 from tfmini.draw.plots.fits import read_heights
 from tfmini.draw.plots.learning import spans_decades
 from tfmini.draw.plots.panel import Panel, filled, stroked
@@ -21,7 +21,7 @@ from tfmini.draw.plots.predicting import GraphPredictions
 from tfmini.draw.plots.regions import THRESHOLDS, class_scores, leads
 from tfmini.draw.scene import Arrow, Bounds, Circle, Group, Item, Label, Polygon, Scene, leaves
 from tfmini.draw.text import Name, counted, number, typeset
-from tfmini.draw.themes import Theme
+from tfmini.draw.themes import Theme, theme_named
 from tfmini.draw.values.arithmetic import largest
 from tfmini.draw.writers.svg import to_svg
 from tfmini.errors import ArgumentError, NotRecordedError
@@ -47,39 +47,41 @@ class Snapshot:
 
 
 @dataclass
-class Part:
+class _Third:
     """A third of the page: what stays, and `at(snapshot, palette)`, the SVG of what moves."""
 
     at: Callable[[Snapshot, Palette], str]
     items: list[Item]
 
 
-def replay(
-    net: Network, history: History, X: Any, y: Any, *, columns: Any = None, theme: str | Theme = "lecture"
-) -> Player:
+def replay(model: Network, history: History, X: Any, y: Any, *, columns: Any = None, theme: Look = None) -> Player:
     """Training as a film: the weights, the predictions and the loss, with a slider over the recorded epochs.
 
     >>> history = net.fit(X, y, record=40)
     >>> tf.plot.replay(net, history, X, y).save("training.html")
 
-    It shows itself in Jupyter, and the saved page needs no network. The predictions are decision regions for two
-    features and a curve for one. For more features, `columns` chooses two, as in `decision_regions`.
+    model:   a Network of dense layers.
+    history: what its `fit` returned, with `record=`.
+    X, y:    the rows to show. The predictions are decision regions for two features, and a curve for one.
+    columns: of more features, the two to show, as in `decision_regions`.
+
+    It shows itself in Jupyter, and the saved page needs no network.
     The training loss is what `evaluate(X, y)` gives for the weights shown. After early stopping, the film ends by
     going back to the weights that were kept.
     """
-    if not isinstance(net, Network) or not isinstance(history, History):
+    if not isinstance(model, Network) or not isinstance(history, History):
         raise ArgumentError("replay takes a Network, the history that its fit returned, and then X and y")
-    chain, predict = as_chain(net), GraphPredictions(net)
+    chain, predict = as_chain(model), GraphPredictions(model)
     if not history.snapshots:
         raise NotRecordedError("this history kept no weights; replay the one from history = net.fit(X, y, record=40)")
     points = predict.read(X, columns)
     is_curve = points.rows.shape[1] == 1
     is_map = not is_curve and (columns is not None or (points.rows.shape[1] == 2 and _has_regions(predict, chain)))
     rows = _along(points)[:, None] if is_curve else points.grid(_GRID)[2] if is_map else None
-    snapshots = _snapshots(net, history, X, y, rows)
+    snapshots = _snapshots(model, history, X, y, rows)
 
-    scale, start = _scale(snapshots), _start(net, history)
-    parts = [_weights(net, scale)]
+    scale, start = _scale(snapshots), _start(model, history)
+    parts = [_weights(model, scale)]
     if rows is not None:
         parts.append((_curve if is_curve else _regions)(_beside(parts), predict, points, y, chain.sizes[-1]))
     parts.append(_losses(_beside(parts), snapshots, history))
@@ -95,10 +97,10 @@ def replay(
         )
         for one in [*snapshots, *kept]
     ]
-    return Player(frames, title, seconds=float(np.clip(8 / len(frames), 0.05, 0.5)), theme=theme)
+    return Player(frames, title, seconds=float(np.clip(8 / len(frames), 0.05, 0.5)), theme=theme_named(theme))
 
 
-def _painter(title: str, parts: list[Part]) -> Callable[[Snapshot, Theme], str]:
+def _painter(title: str, parts: list[_Third]) -> Callable[[Snapshot, Theme], str]:
     """A function that gives the SVG of these parts side by side."""
     scene = Scene(title, "The network at one epoch.", [item for part in parts for item in part.items])
 
@@ -139,7 +141,7 @@ def _along(points: Points) -> Array:
     return np.linspace(*span(points.rows, 0.03), 160)
 
 
-def _beside(parts: list[Part]) -> Bounds:
+def _beside(parts: list[_Third]) -> Bounds:
     left = Bounds.around(item.bounds for item in parts[-1].items).right + _GAP
     return Bounds(left, 0, left + _SIDE, _SIDE)
 
@@ -170,7 +172,7 @@ def _caption(snapshot: Snapshot, history: History, start: str, scale: float) -> 
     return f"Epoch {epoch} of {history.epochs}{f', after {earlier} earlier' * bool(earlier)}: {losses}.{kept}{past}"
 
 
-def _weights(net: Network, scale: float) -> Part:
+def _weights(net: Network, scale: float) -> _Third:
     """The neuron view, in which a weight of `scale` or more gets the widest line."""
     scene = neurons(net, weights="lines", style="layers").scene
     drawn = Group(
@@ -201,7 +203,7 @@ def _weights(net: Network, scale: float) -> Part:
         shades = np.rint(_SHADES * (1 + fractions)).astype(int)
         return "\n".join(f"{place}\n{looks(look.theme)[shade]}" for place, shade in zip(places, shades, strict=True))
 
-    return Part(at, [*still, legend, Label(0, -36, typeset("Weights", size=15, bold=True))])
+    return _Third(at, [*still, legend, Label(0, -36, typeset("Weights", size=15, bold=True))])
 
 
 def _shrink(group: Group, zoom: float) -> None:
@@ -218,7 +220,7 @@ def _shrink(group: Group, zoom: float) -> None:
                 item.text = text if max(text.width, text.height) < 2 * item.radius else None
 
 
-def _regions(bounds: Bounds, predict: GraphPredictions, points: Points, y: Any, outputs: int) -> Part:
+def _regions(bounds: Bounds, predict: GraphPredictions, points: Points, y: Any, outputs: int) -> _Third:
     classes, codes = read_labels(y, points, predict.classes, max(2, outputs))
     panel, (xs, ys, _) = Panel(bounds, *map(span, points.shown.T)), points.grid(_GRID)
     some, size = _some(len(codes))
@@ -245,10 +247,10 @@ def _regions(bounds: Bounds, predict: GraphPredictions, points: Points, y: Any, 
         return "\n".join([*areas, over.replace("\n", "")])
 
     held = " (other features at their means)" * (points.rows.shape[1] > 2)
-    return Part(at, [*panel.axes("Decision regions", points.label(0) + held, points.label(1)), *key])
+    return _Third(at, [*panel.axes("Decision regions", points.label(0) + held, points.label(1)), *key])
 
 
-def _curve(bounds: Bounds, predict: GraphPredictions, points: Points, y: Any, outputs: int) -> Part:
+def _curve(bounds: Bounds, predict: GraphPredictions, points: Points, y: Any, outputs: int) -> _Third:
     targets = read_heights(predict, y, points, outputs)
     panel = Panel(bounds, span(points.rows, 0.03), span(targets, 0.2))
     xs, (some, size) = _along(points), _some(len(targets))
@@ -258,10 +260,10 @@ def _curve(bounds: Bounds, predict: GraphPredictions, points: Points, y: Any, ou
         curves = [stroked(panel.line(xs, curve), look.colour(code)) for code, curve in enumerate(snapshot.outputs.T, 1)]
         return "\n".join([stroked(dots, look.ink, size), *curves])
 
-    return Part(at, panel.axes("Predictions", points.label(0), "$y$"))
+    return _Third(at, panel.axes("Predictions", points.label(0), "$y$"))
 
 
-def _losses(bounds: Bounds, snapshots: list[Snapshot], history: History) -> Part:
+def _losses(bounds: Bounds, snapshots: list[Snapshot], history: History) -> _Third:
     curves = {"training": np.array([(one.epoch, one.loss) for one in snapshots]).T}
     if history.series.get("val_loss"):
         curves["validation"] = np.array([*enumerate(history.val_loss, 1)]).T
@@ -282,7 +284,7 @@ def _losses(bounds: Bounds, snapshots: list[Snapshot], history: History) -> Part
         painted = "".join(stroked(steps, look.colour(code)) for code, steps in enumerate(lines))
         return (painted + dots(look)).replace("\n", "") + f"{veil}{cursor}"
 
-    return Part(at, [*panel.axes("Loss", "epoch", "", whole_x=True, log_y=log), *key])
+    return _Third(at, [*panel.axes("Loss", "epoch", "", whole_x=True, log_y=log), *key])
 
 
 def _some(count: int) -> tuple[Array, float]:

@@ -10,14 +10,7 @@ import numpy as np
 from tfmini import ops
 from tfmini.arguments import number
 from tfmini.autodiff import gradients
-from tfmini.draw.plots.canvas import (
-    Look,
-    literal,
-    next_colour,
-    palette,
-    prepare,
-    with_legend,
-)
+from tfmini.draw.plots.canvas import Look, literal, next_colour, palette, prepare, with_legend
 from tfmini.errors import ArgumentError
 from tfmini.graph import Graph, Node, as_node, building_apart, is_node
 from tfmini.runtime import Session

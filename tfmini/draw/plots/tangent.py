@@ -13,6 +13,7 @@ from tfmini import ops
 from tfmini.arguments import number, whole_number
 from tfmini.autodiff import gradients
 from tfmini.draw.plots.canvas import Look, one_or_all, palette, panels, prepare, with_legend
+from tfmini.draw.plots.points import read_range
 from tfmini.draw.text import number as shown
 from tfmini.errors import ArgumentError
 from tfmini.graph import Graph, Node, building_apart, is_node
@@ -45,13 +46,13 @@ def descent(
     if not isinstance(start, int | float | np.number) or not np.isfinite(start):
         raise ArgumentError(f"start is the first weight, a number, not {start!r:.60}")
     rates = [number("learning_rate", one, positive=True) for one in np.ravel(np.array(learning_rate, object))]
+    if not rates:
+        raise ArgumentError("learning_rate is a number or several, not an empty list")
     curve, steps = _curve(cost), whole_number("steps", steps, 0)
     if not np.isfinite(curve(start)).all():
         raise ArgumentError(f"at the start, {start}, the cost or its slope is not a finite number")
     paths = [_path(curve, float(start), rate, steps) for rate in rates]
-    if between is not None and not (np.shape(between) == (2,) and between[0] < between[1]):
-        raise ArgumentError(f"between is (lowest, highest), not {between!r:.60}")
-    weights = np.linspace(*(_span(curve, float(start), paths) if between is None else between), 200)
+    weights = np.linspace(*(_span(curve, float(start), paths) if between is None else read_range(between)), 200)
     costs, axes = np.array([curve(w)[0] for w in weights]), panels(ax, len(rates), theme)
     for ax, rate, path in zip(axes, rates, paths, strict=True):
         prepare(ax, theme, "$w$", "$J$", f"Learning rate {shown(rate)}")

@@ -3,11 +3,13 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from tfmini.draw.scene import Bounds, Box, Circle, Group, Item, Label, Point, Scene, leaves
 from tfmini.draw.text import Text, typeset
 from tfmini.errors import ArgumentError
+
+SheetKind = Literal["questions", "answers"]  # a worksheet, or its key
 
 INCOMPLETE = "These answers need numbers, or digits, that are not printed here."
 _BOX_WIDTH, _BOX_HEIGHT, _BOX_GAP = 40, 20, 3  # the least that a number can be written in

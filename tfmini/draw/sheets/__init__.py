@@ -1,4 +1,9 @@
-"""`draw.homework`: a different worksheet for each student, with the keys and a table of the answers."""
+"""`draw.homework`: a different worksheet for each student, with the keys and a table of the answers.
+
+exercises  figures whose numbers can be worked by hand
+answers    what a key prints, as a table
+paper      the pages
+"""
 
 import secrets
 import zlib
@@ -53,15 +58,15 @@ def homework(
     >>> tf.draw.homework([2, 2, 1], count=30, gradients=True, seed=1).save("sheets.pdf")
     >>> tf.draw.homework(lambda random: tf.draw.neurons(net, inputs=random.integers(1, 9, 2)), count=30)
 
-    exercise      layer sizes, as [2, 2, 1] or "2-2-1"; "convolution", "max-pooling" or "average-pooling"; or a
+    exercise:     layer sizes, as [2, 2, 1] or "2-2-1"; "convolution", "max-pooling" or "average-pooling"; or a
                   function that returns a figure with values. Its argument serves as a seed and as a NumPy generator.
                   A list of exercises gives each student a page of each
-    count         of sheets: by default one for each name, or else 30
-    seed          repeats a set. By default a new one is drawn, which the keys state
-    names         of the students, to print on their sheets and in the table
-    instructions  in place of the exercise's own. These and the `title` may hold mathematics between dollar signs
-    paper         "a4" or "letter"
-    options       for sizes: activation, output, gradients, learning_rate, loss, notation.
+    count:        of sheets: by default one for each name, or else 30
+    seed:         repeats a set. By default a new one is drawn, which the keys state
+    names:        of the students, to print on their sheets and in the table
+    instructions: in place of the exercise's own. These and the `title` may hold mathematics between dollar signs
+    paper:        "a4" or "letter"
+    options:      for sizes: activation, output, gradients, learning_rate, loss, notation.
                   For convolution and pooling: size, kernel, stride, padding, channels
     """
     paper = str(paper).lower()

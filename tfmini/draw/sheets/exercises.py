@@ -186,10 +186,8 @@ def _pooling(
 
 
 def _window(size: int, kernel: int, stride: int, padding: int, channels: int) -> tuple[int, ...]:
-    size, kernel, stride, channels = map(
-        whole_number, ("size", "kernel", "stride", "channels"), (size, kernel, stride, channels)
-    )
-    padding = whole_number("padding", padding, 0)
+    size, kernel, stride = whole_number("size", size), whole_number("kernel", kernel), whole_number("stride", stride)
+    padding, channels = whole_number("padding", padding, 0), whole_number("channels", channels)
     if size > _MOST_CELLS or channels > _MOST_CHANNELS:
         raise ArgumentError(
             f"an input to work by hand has a size of up to {_MOST_CELLS}, and {_MOST_CHANNELS} channels"

@@ -1,4 +1,10 @@
-"""`draw.slides`: figures, players and plots as a presentation."""
+"""`draw.slides`: figures, players and plots as a presentation. In reading order:
+
+slide, plots              one slide, and a matplotlib plot as its picture
+matching                  which figures form a build-up, and how they line up
+files                     PDF, GIF and numbered pictures
+powerpoint, shapes, runs  the PowerPoint writer: the presentation, a scene's shapes, and its words
+"""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -49,17 +55,17 @@ def slides(
 
     >>> tf.draw.slides(["Week 4", ("One neuron", figure), ("Backpropagation", player)]).save("week4.pptx")
 
-    items    figures, players (a slide for each frame), equations, summaries and matplotlib plots; each alone, or
+    items:   figures, players (a slide for each frame), equations, summaries and matplotlib plots; each alone, or
              as (title, item), or in a dict by title. A string alone is a headline. A list inside the list is a
              build-up, as are neighbouring figures of the same thing: one canvas, one scale, and nothing jumps
-    titles   instead of pairs, a title or None for each item. Titles may hold mathematics between dollar signs
-    title    of the file and the web page; by default that of the first slide
-    theme    for all the slides; by default each figure keeps its own
-    seconds  for which a GIF or a web page shows each slide; by default 3, or a player's own
+    titles:  instead of pairs, a title or None for each item. Titles may hold mathematics between dollar signs
+    title:   of the file and the web page; by default that of the first slide
+    theme:   for all the slides; by default each figure keeps its own
+    seconds: for which a GIF or a web page shows each slide; by default 3, or a player's own
     """
     items = _listed(items)
     if titles is not None:
-        titles = [titles] if isinstance(titles, str) else list(titles)
+        titles = list(titles) if isinstance(titles, Iterable) and not isinstance(titles, str) else [titles]
         if len(titles) != len(items):
             raise ArgumentError(f"there are {len(items)} items, but {len(titles)} titles; None leaves one out")
         items = [item if words is None else (str(words), item) for words, item in zip(titles, items, strict=True)]

@@ -169,10 +169,11 @@ class Shapes:
         if len(arrow.points) > 2:
             return self._freeform(arrow.role, arrow.points, fill(None) + line, curved=arrow.curved)
         (ax, ay), (bx, by) = arrow.points[0], arrow.points[-1]
+        place = self._place(Bounds.of_points(arrow.points))
         glue = "".join(map(self._glued, ("stCxn", "endCxn"), arrow.ends, arrow.points))
         return (
             f"<p:cxnSp><p:nvCxnSpPr>{self._named(arrow.role)}<p:cNvCxnSpPr>{glue}</p:cNvCxnSpPr><p:nvPr/></p:nvCxnSpPr>"
-            f'<p:spPr><a:xfrm flipH="{bx < ax:d}" flipV="{by < ay:d}">{self._place(Bounds.of_points(arrow.points))}</a:xfrm>'
+            f'<p:spPr><a:xfrm flipH="{bx < ax:d}" flipV="{by < ay:d}">{place}</a:xfrm>'
             f'<a:prstGeom prst="straightConnector1"><a:avLst/></a:prstGeom>{line}</p:spPr></p:cxnSp>'
         )
 

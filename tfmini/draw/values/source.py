@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy import ndarray as Array
 
+from tfmini.draw.arguments import index, read_model
 from tfmini.errors import ArgumentError
 from tfmini.graph import Node, topological_order
 from tfmini.io.subject import as_subject
@@ -15,7 +16,10 @@ from tfmini.runtime import Session
 
 
 class Source:
+    """A model's `outputs`, the `calls` of its layers, and the `session` and `feeds` to run them with."""
+
     def __init__(self, model: Any, session: Session | None, feed_dict: Mapping[Any, Any] | None, inputs: Any) -> None:
+        model, inputs, feed_dict = read_model(model, session, inputs, feed_dict)
         subject = as_subject(model, session, feed_dict)
         self.outputs, self.session, self.predictor = subject.outputs, subject.session, subject.predictor
         self.feeds = subject.feeds if inputs is None else subject.feeds_for(inputs)
@@ -32,41 +36,20 @@ class Source:
             self.feeds = {x: rows[[index("observation", observation, len(rows))]] for x, rows in self.feeds.items()}
 
     def call(self, layer: Any) -> Call:
-        """The call that a layer, its name, or its place among the layers stands for."""
+        """The call that a layer, its name or its place among the layers stands for; or the first of a kind."""
         if isinstance(layer, Integral):
             layers = self.predictor.layers if self.predictor else [call.layer for call in self.calls]
             layer = layers[index("layer", layer, len(layers))]
-        for call in self.calls:
-            if call.layer is layer or (isinstance(layer, str) and layer in (call.name, call.layer.name)):
-                return call
-        raise ArgumentError.unknown("layer", layer, [call.name for call in self.calls])
+        if isinstance(layer, str):
+            found = [call for call in self.calls if layer in (call.name, call.layer.name)]
+            found += [call for call in self.calls if layer in (call.kind, type(call.layer).__name__)]
+        else:
+            found = [call for call in self.calls if call.layer is layer]
+        if not found:
+            raise ArgumentError.unknown("layer", layer, [call.name for call in self.calls])
+        return found[0]
 
     def nodes_of(self, call: Call) -> dict[Node, None]:
         """The nodes inside a layer, in order."""
         inside = topological_order(call.outputs, lambda node: [one for one in node.inputs if one not in call.inputs])
         return dict.fromkeys(node for node in inside if node.name.startswith(f"{call.name}/") or node in call.outputs)
-
-
-def index(name: str, value: Any, count: int) -> int:
-    """A place among `count`, from 0; a negative one counts from the end."""
-    if isinstance(value, bool) or not isinstance(value, Integral) or not -count <= int(value) < count:
-        raise ArgumentError(f"{name} must be a whole number from 0 to {count - 1}, not {value!r:.60}")
-    return int(value) % count
-
-
-def token_names(tokens: Any, queries: int, keys: int) -> tuple[list[str], list[str]]:
-    """Names for the queries and the keys: from a sentence, a list, or a pair of those."""
-    if tokens is None:
-        return [], []
-    if not np.iterable(tokens):
-        raise ArgumentError(f"tokens is a list of names, or a sentence, not {tokens!r:.60}")
-    tokens = tokens.split() if isinstance(tokens, str) else list(tokens)
-    are_lists = all(np.iterable(one) and not isinstance(one, str) for one in tokens)
-    pair = tokens if len(tokens) == 2 and (are_lists or (queries, keys) != (2, 2)) else [tokens, tokens]
-    rows, columns = ([*map(str, one.split() if isinstance(one, str) else np.ravel(one))] for one in pair)
-    if (len(rows), len(columns)) != (queries, keys):
-        raise ArgumentError(
-            f"there are {queries} queries and {keys} keys, but tokens names {len(rows)} and {len(columns)}; "
-            "give a list, or a pair of lists"
-        )
-    return rows, columns

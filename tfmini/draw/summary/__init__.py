@@ -1,13 +1,14 @@
-"""The summary of a network: its layers, their shapes and their numbers of parameters."""
+"""`summary`: a table of layers, shapes and parameters. `table` shows it as text and HTML, and `view` as a figure."""
 
 import re
 from collections import Counter
 from typing import Any, NamedTuple
 
 from tfmini.arguments import whole_number
+from tfmini.draw.arguments import read_model
 from tfmini.draw.blockview.folding import close_modules, unfolded
 from tfmini.draw.blockview.wording import lettered, settings_of
-from tfmini.draw.equations.table import Summary
+from tfmini.draw.summary.table import Summary
 from tfmini.draw.text import printable
 from tfmini.graph import Node
 from tfmini.io.architecture.description import Block, count_parameters
@@ -33,10 +34,11 @@ _HEADINGS = SummaryRow("Layer", "Output", "Settings", "Activation", "Weights", "
 def summary(model: Any, depth: int | None = None, *, example: Any = None) -> Summary:
     """A table of a network's layers, with their settings, shapes and numbers of parameters.
 
-    model    an output node or a list of them, a Network, layer sizes, another library's model, or a file
-    depth    how many levels of layers inside layers, or of name scopes, are listed one by one. By default, all
-    example  a batch of inputs, for another library's model that does not know their shape
+    model:   an output node or a list of them, a Network, layer sizes, another library's model, or a file
+    depth:   how many levels of layers inside layers, or of name scopes, are listed one by one. By default, all
+    example: a batch of inputs, for another library's model that does not know their shape
     """
+    model, _, _ = read_model(model, None, None, None)
     architecture, subject = describe(model, example=example)
     folded = unfolded(architecture)
     if depth is not None:

@@ -3,8 +3,8 @@
 import html
 from dataclasses import dataclass
 
-from tfmini.draw.equations.pictures import TableView
 from tfmini.draw.figure import Figure
+from tfmini.draw.summary.view import TableView
 from tfmini.draw.themes import Theme
 from tfmini.io.atomic import FilePath
 
@@ -31,7 +31,7 @@ class Summary:
         return Figure(TableView(self._all_rows, len(self._all_rows) - len(self.rows) - 1), theme)
 
     def save(self, path: FilePath) -> None:
-        """Write it as a picture: .svg, .png, .pdf or .tex."""
+        """Write the table to `path` as a picture: .svg, .png, .pdf or .tex."""
         self.figure().save(path)
 
     def __repr__(self) -> str:

@@ -12,11 +12,11 @@ from numpy import ndarray as Array
 from tfmini import autodiff, ops
 from tfmini.draw.plots.canvas import Look, literal, next_colour, one_or_all, palette, panels, prepare, with_legend
 from tfmini.draw.text import number
+from tfmini.draw.values.costs import network_of
 from tfmini.draw.values.source import Source
 from tfmini.errors import ArgumentError
 from tfmini.graph import Graph, Node, building_apart, is_node, topological_order
 from tfmini.layers.call import Call, steps_to
-from tfmini.network import Network
 from tfmini.runtime import Session
 from tfmini.train.feeding import fed_inputs
 from tfmini.train.predictor import Predictor
@@ -130,8 +130,8 @@ def _activations(source: Source) -> list[Array]:
     return layers
 
 
-def _of_network(net: Any, X: Any, y: Any, loss: Any) -> list[Array]:
-    if not isinstance(net, Network) or X is None or y is None:
+def _of_network(model: Any, X: Any, y: Any, loss: Any) -> list[Array]:
+    if not (net := network_of(model)) or X is None or y is None:
         raise ArgumentError("give a Network with X and y, or a loss node; tf.Network.from_model reads other models")
     task = task_of(net, loss, None, net.progress).reading(net, X, y, None, scale=net.scale)
     scorings, weights = task.scorings(net, []), dict[Any, Node]()

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tfmini.draw.neuronview.diagram import BIAS, Diagram, Unit
+from tfmini.draw.neuronview.diagram import BIAS, Diagram
 from tfmini.draw.neuronview.layout import Layout, lay_out
 
 
@@ -22,13 +22,7 @@ def lay_out_among(diagram: Diagram, peers: Sequence[Diagram], spread: float) -> 
         fullest = max(places, key=len)
         stretch = max(map(_pitch, places)) / _pitch(fullest)
         rows.append([middle + stretch * (fullest[row] - middle) for row in column.rows])
-    centres = {
-        Unit(at, row): (xs[at], y)
-        for at, column in enumerate(diagram.columns)
-        for row, y in zip(column.rows, rows[at], strict=True)
-        if row is not None
-    }
-    return Layout(own.radius, xs, rows, centres)
+    return Layout.of(diagram, own.radius, xs, rows)
 
 
 def _outline(diagram: Diagram) -> object:

@@ -11,7 +11,7 @@ from string import ascii_uppercase
 import numpy as np
 
 from tfmini.draw.blockview.flow import Glyph, Vertex, port, row_breaks
-from tfmini.draw.blockview.row import Edge, Row, title_of
+from tfmini.draw.blockview.row import Edge, Row, frame_title
 from tfmini.draw.scene import (
     FLATTEST,
     TALLEST,
@@ -36,7 +36,7 @@ _NEAR, _APART = 18, 46  # between the paths of a row: usually, and if it is flat
 
 
 @dataclass
-class Page:
+class Layout:
     """Rows, each with the place where its main line starts, and the `links` that lead from one row to another."""
 
     rows: dict[Row, Point] = field(default_factory=dict)
@@ -66,8 +66,8 @@ class Page:
             for module, bounds in sorted(row.frames.items(), key=lambda frame: -frame[1].width):
                 x, y = bounds.centre
                 box = Box(x + dx, y + dy, bounds.width, bounds.height, "scope", line=1.2, corner=12, frame=True)
-                title = title_of(module, module in begun)
-                frames += [box, _frame_title(title, box.bounds, [routes[edge] for edge in row.edges])]
+                title = frame_title(module, module in begun)
+                frames += [box, _placed_title(title, box.bounds, [routes[edge] for edge in row.edges])]
                 begun.add(module)
             for vertex in row.vertices:
                 for group, y in ((vertex.glyph.body, row.y[vertex]), (vertex.glyph.caption, row.caption_y[vertex])):
@@ -85,34 +85,34 @@ class Page:
         return [*frames, *arrows, *glyphs]
 
 
-def lay_out(vertices: list[Vertex], gap: float, rows: int | None) -> Page:
+def lay_out(vertices: list[Vertex], gap: float, rows: int | None) -> Layout:
     """In so many `rows`, or else in the fewest that give the shape of a slide."""
     total = sum({vertex.column: vertex.glyph.width + gap for vertex in vertices}.values())
-    # Past what a slide holds, rows grow as long as the page is tall.
+    # Past what a slide holds, rows grow as long as the picture is tall.
     count = rows or max(1, min(int(total / WIDEST), int(math.sqrt(total / 300))))
     count = min(count, len(vertices))
     while not (breaks := row_breaks(vertices, count, gap, WIDEST)):
         count -= 1
-    best = _page(vertices, breaks, gap)
+    best = _stacked_rows(vertices, breaks, gap)
     while not rows and best.height < TALLEST and (best.width > WIDEST or _is_flat(best)):
         if not (more := row_breaks(vertices, len(breaks), gap, WIDEST)):
             break
-        page = _page(vertices, more, gap)
-        is_tidier = page.scale >= 1 and not page.letters and page.height <= page.width < 0.8 * best.width
-        if not (is_tidier if best.scale >= 1 else page.scale > best.scale):
+        layout = _stacked_rows(vertices, more, gap)
+        is_tidier = layout.scale >= 1 and not layout.letters and layout.height <= layout.width < 0.8 * best.width
+        if not (is_tidier if best.scale >= 1 else layout.scale > best.scale):
             break
-        best, breaks = page, more
+        best, breaks = layout, more
     is_strip = len(best.rows) == 1 and best.width > 1.4 * FLATTEST * best.height
-    return _page(vertices, breaks, gap, _APART) if is_strip else best
+    return _stacked_rows(vertices, breaks, gap, _APART) if is_strip else best
 
 
-def _is_flat(page: Page) -> bool:
-    return page.width > max(_SMALL, FLATTEST * (page.height + 25))  # a footnote adds to its height
+def _is_flat(layout: Layout) -> bool:
+    return layout.width > max(_SMALL, FLATTEST * (layout.height + 25))  # a footnote adds to its height
 
 
-def _page(vertices: list[Vertex], breaks: list[int], gap: float, between: float = _NEAR) -> Page:
+def _stacked_rows(vertices: list[Vertex], breaks: list[int], gap: float, between: float = _NEAR) -> Layout:
     """A line leads from the end of each row to the start of the next. Others that leave a row end in a letter."""
-    page, edges = Page(), defaultdict[int, list[Edge]](list)
+    layout, edges = Layout(), defaultdict[int, list[Edge]](list)
     row_of = {vertex: bisect(breaks, vertex.column) - 1 for vertex in vertices}
     cut = list[Edge]()
     for end in vertices:
@@ -125,7 +125,7 @@ def _page(vertices: list[Vertex], breaks: list[int], gap: float, between: float 
         upper, lower = row_of[start], row_of[end]
         if shortest.get(upper) == (start, end):
             leaving, arriving = (start, port(end.name, breaks[lower])), (port(start.name, breaks[lower] - 1), end)
-            page.returns[leaving] = arriving
+            layout.returns[leaving] = arriving
             edges[upper].append(leaving)
         else:
             if start not in letters:
@@ -140,13 +140,13 @@ def _page(vertices: list[Vertex], breaks: list[int], gap: float, between: float 
     widest = max(row.width for row in rows)
     for row in rows:
         is_short = row.width < 0.6 * widest and row is not rows[-1]
-        page.rows[row] = (widest - row.width) / 2 * is_short, top - row.top
+        layout.rows[row] = (widest - row.width) / 2 * is_short, top - row.top
         top += row.bottom - row.top + _BETWEEN_ROWS
-    page.letters = len(letters)
-    return page
+    layout.letters = len(letters)
+    return layout
 
 
-def _frame_title(title: Text, frame: Bounds, routes: list[list[Point]]) -> Label:
+def _placed_title(title: Text, frame: Bounds, routes: list[list[Point]]) -> Label:
     """At the top left, or as near to that as no arrow passes."""
     lines = [line for route in routes for line in pairwise(route)]
     lefts = np.arange(frame.left + 10, frame.right - title.width, 10).tolist()
