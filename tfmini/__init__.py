@@ -27,9 +27,10 @@ from tfmini.train import *
 if TYPE_CHECKING:
     from tfmini import datasets, draw, layers
     from tfmini.draw import plots as plot
-    from tfmini.draw.equations import equations, summary
+    from tfmini.draw.equations import equations
     from tfmini.draw.opview.digraph import to_graphviz
     from tfmini.draw.playground import playground
+    from tfmini.draw.summary import summary
     from tfmini.io.onnx_export import to_onnx
     from tfmini.io.sessions import save
     from tfmini.layers.dense import dense
@@ -58,7 +59,7 @@ _LAZY = {
     "to_graphviz": "tfmini.draw.opview.digraph:to_graphviz",
     "to_onnx": "tfmini.io.onnx_export:to_onnx",
     "equations": "tfmini.draw.equations:equations",
-    "summary": "tfmini.draw.equations:summary",
+    "summary": "tfmini.draw.summary:summary",
     "plot": "tfmini.draw.plots",
     "playground": "tfmini.draw.playground:playground",
     "save": "tfmini.io.sessions:save",

@@ -77,3 +77,18 @@ def test_steps_take_the_arguments_of_their_view_and_name_any_other():
 def test_saving_makes_the_folder(tmp_path):
     tf.equations([2, 1]).save(tmp_path / "new" / "equations.tex")
     assert r"\begin{aligned}" in (tmp_path / "new" / "equations.tex").read_text()
+
+
+@pytest.mark.parametrize(
+    ("mistake", "message"),
+    [
+        (lambda: tf.draw.neurons([2, 1], letters=3), "letters needs"),
+        (lambda: tf.draw.neurons([2, 1], inputs=[1, 2], image=3), "image is True"),
+        (lambda: tf.draw.neurons([2, 1]).mark(np.array(1)), "has no 1 to mark"),
+        (lambda: tf.plot.descent(tf.square, 1, []), "empty list"),
+        (lambda: tf.plot.descent(tf.square, 1, between="ab"), "lowest, highest"),
+    ],
+)
+def test_an_argument_of_the_wrong_kind_is_named(mistake, message):
+    with pytest.raises(ArgumentError, match=message):
+        mistake()

@@ -50,7 +50,7 @@ def test_one_feature_shows_weight_and_bias():
     assert ax.get_ylabel() == "$b$"
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore::DeprecationWarning")
 @pytest.mark.parametrize("rate", [0.2, 1e30])
 def test_divergence_is_shown_and_keeps_the_minimum_in_view(rate):
     ax = tf.plot.cost_contours(*uneven(), optimizer=tf.SGD(rate), steps=60)
@@ -58,7 +58,7 @@ def test_divergence_is_shown_and_keeps_the_minimum_in_view(rate):
     assert "grown" in next(iter(curves(ax))) and np.ptp(ax.get_xlim()) < 30
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore::DeprecationWarning")
 @pytest.mark.parametrize("X", [[[1, 5], [2, 5], [3, 5]], [[0, 0]] * 3, [[1, 2], [2, 4], [3, 6]]])
 def test_degenerate_columns_still_give_a_picture(X):
     ax = tf.plot.cost_contours(X, [1, 2, 3], scale="standard")

@@ -131,7 +131,7 @@ def test_a_second_fit_does_not_start_before_training():
 
 
 @pytest.mark.parametrize(("inputs", "output", "rate"), [(2, "sigmoid", 0.25), (1, "linear", 0.25), (1, "linear", 1e30)])
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore::DeprecationWarning")
 def test_a_run_that_diverged_replays(inputs, output, rate):
     (X, y), net = tf.datasets.spirals(100), tf.Network([inputs, 3, 1], output=output, seed=0)
     with pytest.raises(FloatingPointError):

@@ -22,7 +22,6 @@ from tfmini.draw.equations.layers import ChainWriter
 from tfmini.draw.equations.tex import is_tall
 from tfmini.draw.equations.view import EquationsView
 from tfmini.draw.figure import Figure
-from tfmini.draw.summary import summary as summary
 from tfmini.draw.themes import Theme
 from tfmini.draw.writers.export import write_file
 from tfmini.errors import ArgumentError, GraphError
