@@ -4,6 +4,8 @@ import pytest
 
 import tfmini as tf
 
+ONLY_LOOPBACK = ["--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"]
+
 
 @pytest.fixture(autouse=True)
 def fresh_graph():
@@ -15,7 +17,7 @@ def chromium():
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=ONLY_LOOPBACK)
         yield browser
         browser.close()
 

@@ -1,6 +1,7 @@
 """tfmini: a small computational graph engine that draws neural networks as the lecture does."""
 
 import importlib
+from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from tfmini.autodiff import gradients
@@ -79,7 +80,8 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return sorted({*globals(), *_LAZY} - {"Any", "TYPE_CHECKING", "importlib"})
+    inner = {name for name, value in globals().items() if isinstance(value, ModuleType)} - {"errors"}
+    return sorted({*globals()} - inner - {"Any", "ModuleType", "TYPE_CHECKING"} | {*_LAZY})
 
 
 __all__ = [name for name in __dir__() if not name.startswith("_")]

@@ -11,6 +11,7 @@ from scipy.special import expit, log_softmax
 import tfmini as tf
 from tfmini import layers as L
 from tfmini.errors import TrainingWarning
+from tfmini.train.diagnosis import _is_falling
 
 RANDOM = np.random.default_rng(0)
 X = RANDOM.normal(size=(60, 3))
@@ -204,6 +205,31 @@ def test_a_fit_no_better_than_a_constant_says_why(made, inputs, y, options, caus
     with pytest.warns(TrainingWarning, match=f"(?s)no better than a constant.*{cause}") as caught:
         net.fit(inputs, y, 100, **options, verbose=False)
     assert caught[0].filename == __file__
+
+
+def test_a_signal_that_fades_in_a_deep_network_is_found():
+    net = tf.Network([3, *[8] * 8, 3], output="softmax", initializer="random_normal", seed=0)
+    with pytest.warns(TrainingWarning, match="'hidden_[3-8]' gives almost the same values.*he_normal"):
+        net.fit(X, LABELS, 60, optimizer=tf.SGD(0.5), verbose=False)
+
+
+def test_a_loss_that_only_jitters_is_not_said_to_fall():
+    random = np.random.default_rng(0)
+    assert sum(_is_falling(list(0.167 + random.normal(0, 0.002, 40))) for _ in range(200)) < 5
+    assert _is_falling(list(np.linspace(0.2, 0.17, 40) + random.normal(0, 0.002, 40)))
+
+
+def test_a_simple_cell_that_fails_on_long_sequences_is_told_of_gated_ones():
+    sequences = np.random.default_rng(0).normal(size=(400, 30, 1))
+    net = tf.Network.from_layers([L.Input([30, 1]), L.SimpleRNN(1, "sigmoid"), L.Dense(1)], seed=0)
+    with pytest.warns(TrainingWarning, match="try an LSTM"):
+        net.fit(sequences, sequences[:, 0, 0], 10, verbose=False)
+
+
+def test_an_accuracy_is_the_plain_fraction():
+    net = tf.Network([1, 1], output="sigmoid")
+    net.weights, net.biases = [[[0.0]]], [[1.0]]
+    assert net.evaluate(np.zeros(100), np.arange(100) >= 3)["accuracy"] == 0.97
 
 
 @pytest.mark.parametrize("loss", [None, "mse", "mae", lambda y, p: (y - p) ** 2])

@@ -13,6 +13,7 @@ from tfmini.errors import TrainingWarning
 from tfmini.formula import Formula
 from tfmini.graph import OPS, topological_order
 from tfmini.graph.origin import caller
+from tfmini.layers import SimpleRNN
 from tfmini.layers.model import Model
 from tfmini.train.heads import last_steps
 from tfmini.train.reporting import scaling_advice
@@ -21,7 +22,8 @@ from tfmini.train.training import Training
 
 FEW_STEPS, FEW_EPOCHS = 100, 100  # nobody expects much of so few steps, nor of so few epochs while the loss falls
 MOST_NUMBERS = 1 << 17  # of the data, from which the best constant or the best line is estimated
-MANY_SIGMOIDS = 3
+MANY_SIGMOIDS, MANY_STEPS = 3, 20
+FAINT = 1e-4  # the deviation of a unit that tells rows apart no more
 UNRELATED = "X may tell nothing about y: do their rows match?"
 
 
@@ -106,13 +108,24 @@ def _causes(training: Training, scoring: Scoring, y: Array, losses: list[float],
     if max(training.history.loss) > 3 * abs(training.history.batch_loss[0]):
         return [*causes, "the loss rose far above its start: try a lower learning rate"]
 
-    quarter = math.ceil(len(losses) / 4)
-    before, latest = np.mean(losses[-2 * quarter : -quarter] or losses), np.mean(losses[-quarter:])
-    if len(losses) < 2 or latest < before - 1e-3 * abs(before):
+    if len(losses) < 2 or _is_falling(losses):
         is_short = not causes and len(losses) < FEW_EPOCHS and training.steps_taken < 10 * FEW_STEPS
         return [] if is_short else [*causes, "the loss is still falling: try more epochs, or a higher learning rate"]
+    if not causes and (silent := _first_silent_layer(training)):
+        return [
+            f"the layer {silent!r} gives almost the same values for all rows: its units may have died of too high a "
+            'learning rate, or the first weights were too small, which the initialiser "he_normal" mends'
+        ]
     rate = "the learning rate may be so high that units die or overshoot, or so low that nothing moves"
     return causes or ([rate] if is_worse else [rate, UNRELATED])
+
+
+def _is_falling(losses: list[float]) -> bool:
+    """Whether the last quarter lies below the one before, by more than the epochs' jitter explains."""
+    quarter = math.ceil(len(losses) / 4)
+    recent = losses[-2 * quarter :]
+    before, latest = np.mean(recent[:quarter]), np.mean(recent[quarter:])
+    return latest < before - max(1e-3 * abs(before), 2 * np.diff(recent).std() / math.sqrt(quarter))
 
 
 def _suspect_settings(training: Training, kind: str, y: Array) -> Iterator[str]:
@@ -125,12 +138,25 @@ def _suspect_settings(training: Training, kind: str, y: Array) -> Iterator[str]:
         yield "all units of a hidden layer have the same weights, and so learn the same: start from random ones"
     elif sum(node.op is ops.sigmoid for node in topological_order(net.model.outputs)) > MANY_SIGMOIDS:
         yield 'gradients vanish on their way through many sigmoids: try "relu" or "tanh"'
+    if any(isinstance(layer, SimpleRNN) for layer in net.layers) and training.examples.x[0].shape[1] > MANY_STEPS:
+        yield "a SimpleRNN forgets what lies many steps back: try an LSTM or a GRU"
     if progress.l2:
         yield f"l2={progress.l2:g} may hold all weights near 0: try a tenth of it"
     if any(rate > 0.5 for rate in progress.dropout):
         yield "dropout leaves out most units: try a lower rate"
     if not all(layer.trainable for layer in net.layers):
         yield "the frozen layers may not pass on what y depends on"
+
+
+def _first_silent_layer(training: Training) -> str | None:
+    """The first hidden layer in which the differences between some rows have faded away."""
+    model, rows = training.net.model, _sample(training.examples.rows, MOST_NUMBERS)
+    hidden = [call for call in model.calls if call.parameters and call.inputs and call.output not in model.outputs]
+    feeds = {node: x[rows] for node, x in zip(model.inputs, training.examples.x, strict=True)}
+    if not any(np.ptp(x, axis=0).any() for x in feeds.values()):
+        return None
+    values = model.session.run([call.output for call in hidden], feeds)
+    return next((call.name for call, one in zip(hidden, values, strict=True) if one.std(0).max() < FAINT), None)
 
 
 def _is_linear(model: Model) -> bool:

@@ -121,8 +121,8 @@ class Scoring(NamedTuple):
             with name_scope(name):
                 if isinstance(metric, Formula):
                     scores[name] = self._own(metric, labels, output, logits)
-                elif metric == "accuracy":
-                    scores[name] = Score(ops.reduce_mean(ops.cast(self._hits(y, labels, output), output.dtype)))
+                elif metric == "accuracy":  # in float64, so that 97 of 100 is 0.97
+                    scores[name] = Score(ops.reduce_mean(ops.cast(self._hits(y, labels, output), float64)))
                 else:
                     scores[name] = self._error(metric, labels, output)
                 scores[name] = scores[name]._replace(node=weigh(scores[name].node, f"metric {name!r}"))
