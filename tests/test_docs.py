@@ -1,19 +1,19 @@
 """The README and the manual: examples run and draw the pictures shown, links lead somewhere, and the site builds."""
 
-import functools
 import inspect
 import re
 import subprocess
 import sys
-import threading
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
 import tfmini as tf
 from docs.examples import FIGURES, PAGES, ROOT, pictures, program, run
 from docs.site.manual_docstrings import restructured
+from tests.pyodide.host import Host, serving
+from tests.pyodide.running import pyodide_folder
 from tfmini.cli import main
+from tfmini.draw.playground.site import pyodide
 
 DOCS = ROOT / "docs"
 WITH_EXAMPLES = [page for page in PAGES if program(page).strip()]
@@ -141,11 +141,8 @@ def test_the_site_has_a_signature_and_a_docstring_for_each_name(site):
 
 @pytest.fixture
 def address(site):
-    server = ThreadingHTTPServer(("127.0.0.1", 0), functools.partial(SimpleHTTPRequestHandler, directory=site))
-    threading.Thread(target=server.serve_forever).start()
-    yield f"http://127.0.0.1:{server.server_port}/"
-    server.shutdown()
-    server.server_close()
+    with serving(Host(site)) as host:
+        yield host.url
 
 
 @pytest.mark.browser
@@ -173,3 +170,20 @@ def test_the_site_in_a_browser(address, page):
         page.goto(f"{address}{name}.html")
         assert page.evaluate("document.documentElement.scrollWidth") == 390, name
     assert elsewhere == []
+
+
+@pytest.mark.browser
+def test_the_sites_playground_trains(address, page):
+    """The test answers in the place of Pyodide's CDN, and refuses any other host."""
+    files = {pyodide.CDN + name: pyodide_folder() / "node_modules" / "pyodide" / name for name in pyodide.SIZES}
+    files[pyodide.CDN + pyodide.numpy_wheel(pyodide.CDN_NUMPY)] = next(pyodide_folder().glob("numpy-*.whl"))
+    page.context.route(lambda url: url.startswith("http") and not url.startswith(address), lambda route: route.abort())
+    page.context.route(
+        lambda url: url in files,
+        lambda route: route.fulfill(path=files[route.request.url], headers={"Access-Control-Allow-Origin": "*"}),
+    )
+    page.set_default_timeout(180_000)
+    page.goto(f"{address}playground.html")
+    page.get_by_role("link", name="Open the playground").click()
+    page.get_by_role("button", name="Play", exact=True).click()
+    page.wait_for_function("/[1-9]/.test(document.querySelector('.tfp-counter').textContent)")

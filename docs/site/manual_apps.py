@@ -10,7 +10,7 @@ from sphinx.errors import ExtensionError
 
 from tfmini.cli import main
 
-COMMANDS = {"gallery": "lecture"}  # for each page, the command that writes its folder
+COMMANDS = {"gallery": "lecture", "playground": "playground"}  # for each page, the command that writes its folder
 
 
 def _add_button(app: Sphinx, docname: str, source: list[str]) -> None:
