@@ -124,7 +124,7 @@ def _packed(array: Array) -> dict[str, Any]:
 
 
 def _image(colours: Array, bounds: Bounds) -> Image:
-    return Image(*bounds.centre, bounds.width, bounds.height, np.rint(51 * colours) / 51)  # fewer shades pack better
+    return Image(*bounds.centre, bounds.width, bounds.height, colours)
 
 
 def _enlarged(colours: Array, side: int) -> Array:
@@ -134,7 +134,7 @@ def _enlarged(colours: Array, side: int) -> Array:
         places = (np.arange(side) + 0.5) * count / side - 0.5
         shares = np.array([np.interp(places, np.arange(count), one) for one in np.eye(count)])
         colours = np.moveaxis(np.tensordot(shares, colours, (0, axis)), 0, axis)
-    return colours
+    return np.rint(85 * colours) / 85  # fewer shades pack better
 
 
 def _round(colours: Array, page: Array) -> Array:
