@@ -1,6 +1,6 @@
 """How fast the playground learns the spirals in Chromium: `python -m benchmarks.playground [notebook] [page]`.
 
-It needs the extra `dev`, and `chromium` on the path. The page needs `--pyodide FOLDER`, a local copy of Pyodide.
+It needs the extra `dev`, and `chromium` on the path. `--pyodide FOLDER` gives the page a local copy of Pyodide.
 """
 
 import argparse
@@ -12,12 +12,21 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import threading
 import time
+from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+import psutil
+
+from tfmini.draw.playground.program import Playground
+from tfmini.draw.playground.site import site_files
+from tfmini.draw.playground.site.server import loopback_server
+
+CELL = "import tfmini as tf\ntf.playground()"
 # Plays until the held-out points are learnt, and changes the theme on the way. A frame counts when it is painted.
 _PLAY = """async (root) => {
     const frames = [], start = performance.now(), later = (ms) => new Promise((done) => setTimeout(done, ms));
@@ -32,7 +41,7 @@ _PLAY = """async (root) => {
     while (root.dataset.look !== "high_contrast") await later(1);
     const answer = performance.now() - asked;
     root.querySelector(".tfp-play").click();
-    return { "frames a second": count / seconds, seconds, accuracy, "ms for a control to answer": answer };
+    return { frames: count, "frames a second": count / seconds, seconds, accuracy, "ms for a control to answer": answer };
 }"""
 
 
@@ -83,24 +92,48 @@ def command(page: Any, name: str, **arguments: Any) -> None:
     page.evaluate("async (call) => void await jupyterapp.commands.execute(...call)", [name, arguments])
 
 
+@contextmanager
+def site(pyodide: str | None) -> Iterator[str]:
+    with loopback_server(site_files(Playground(), offline=True, pyodide=pyodide)) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}/"
+        server.shutdown()
+
+
+def cpu_seconds() -> Counter[str]:
+    """What the processes that this one has started have used so far."""
+    used: Counter[str] = Counter()
+    for process in psutil.Process().children(recursive=True):
+        with suppress(psutil.Error):
+            line = " ".join(process.cmdline())
+            kind = next((kind for kind in ("ipykernel", "jupyterlab", "renderer", "gpu") if kind in line), "other")
+            used[kind] += sum(process.cpu_times()[:2])
+    return used
+
+
 def main() -> None:
     from playwright.sync_api import sync_playwright
 
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("hosts", nargs="*", default=["notebook"])
+    parser.add_argument("hosts", nargs="*", default=["notebook", "page"])
     parser.add_argument("--pyodide")
     given = parser.parse_args()
     with sync_playwright() as playwright, tempfile.TemporaryDirectory() as folder:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         for host in given.hosts:
             page = local_page(browser)
-            with jupyterlab(Path(folder), "import tfmini as tf\ntf.playground()") as url:
+            is_notebook = host == "notebook"
+            with jupyterlab(Path(folder), CELL) if is_notebook else site(given.pyodide) as url:
                 page.goto(url)
-                command(page, "notebook:run-all-cells")
+                if is_notebook:
+                    command(page, "notebook:run-all-cells")
                 page.wait_for_selector(".tfp-losses svg")
+                before = cpu_seconds()
                 results = page.locator(".tfp").evaluate(_PLAY)
+                used, frames = cpu_seconds() - before, results.pop("frames")
                 page.close()
             print(f"{host}:", ", ".join(f"{name} {value:.3g}" for name, value in results.items()))
+            print("  ms of CPU a frame:", ", ".join(f"{name} {1000 * one / frames:.1f}" for name, one in used.items()))
 
 
 if __name__ == "__main__":

@@ -88,7 +88,7 @@ def _legend(maps: Maps, target: str) -> Group:
     if maps.are_held_out.any():
         middle = 0 if maps.classes is not None else (maps.targets.min() + maps.targets.max()) / 2
         entries.append((_point(maps, 0, 0, middle, True, 5), "held out"))
-    if maps.classes is not None:
+    if maps.marks_misses:
         entries.append((Circle(0, 0, 6, "miss", line=1.2), "wrong"))
     keys, x, y = [], 0.0, SIDE + 50
     for sample, words in entries:

@@ -3,7 +3,7 @@
 A map is an image whose bytes are places in one palette: first the signed scale, and then each class's shades.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -16,12 +16,14 @@ from tfmini.draw.plots.canvas import Palette
 from tfmini.draw.plots.points import span
 from tfmini.draw.themes import blend, channels
 from tfmini.runtime import Session
+from tfmini.train.heads import PROBABILITIES
 
 ZERO = 32  # the middle of the signed scale
 FIRST_CLASS = 2 * ZERO + 1
 PALE = 0.36  # the strongest colour behind the points
 MOST_POINTS = 1000  # that are drawn
-_CURVE_POINTS, _CONTOURS = 128, 9
+_CURVE_POINTS = 128
+_CONTOURS = 4  # on each side of the middle
 
 
 class Snapshot(NamedTuple):
@@ -61,7 +63,9 @@ class Maps:
         across, down = np.meshgrid(self._steps, self._steps if len(columns) == 2 else [0.5])
         self._shape = across.shape
         grid = self.rows_at(np.column_stack([across.ravel(), down.ravel()]))
-        self._feeds = network.feeds(np.vstack([grid, data.X[self.rows]]))
+        # Over a slice of more columns, the background does not tell which points get a wrong class.
+        self.marks_misses = self.classes is not None and data.X.shape[1] > 2
+        self._feeds = network.feeds(np.vstack([grid, data.X[self.rows]]) if self.marks_misses else grid)
 
     def _targets(self, y: Array) -> Array:
         """The number that is plotted, or the place among the classes."""
@@ -120,21 +124,22 @@ class Maps:
             is_inside = abs(curve[:, 1] - 0.5) < 0.5
             lines = np.hstack([curve[:-1], curve[1:]]).clip(0, 1)[is_inside[:-1] | is_inside[1:]]
             return Snapshot(units, np.full((1, 1), ZERO, np.uint8), lines, nothing)
-        heights = self.signed(outputs).clip(-2, 2).reshape(self._shape)
-        # A contour is the border between the places that are nearest to one height, and those nearest to the next.
-        nearness = -np.square(heights[..., None] - np.linspace(-1, 1, _CONTOURS))
-        return Snapshot(units, _signed_bytes(1.5 * PALE * heights.clip(-1, 1)), borders(nearness), nothing)
+        heights = self.signed(outputs).clip(-1.1, 1.1).reshape(self._shape)
+        # A contour is the border between the places that are nearest to one level, and those nearest to the next.
+        levels = _CONTOURS * heights
+        contours = borders(np.rint(levels), lambda y, x, level: -np.square(levels[y, x] - level))
+        return Snapshot(units, _signed_bytes(1.5 * PALE * heights), contours, nothing)
 
     def _of_classes(self, layers: list[Array], outputs: Array, size: int) -> Snapshot:
-        head = self.network.heads[0]
+        head, chances = self.network.heads[0], np.ascontiguousarray(outputs.T)  # a row for each class
         if head.units == 1:
-            outputs = np.hstack([2 * head.threshold - outputs, outputs])
-        scores = np.log(np.maximum(outputs, 1e-30)) if head.kind in ("sigmoid", "softmax") else outputs
-        misses = self.points[scores[size:].argmax(1) != self.targets]
-        scores = scores[:size].reshape(*self._shape, -1)
-        by_class = np.ascontiguousarray(np.moveaxis(scores, -1, 0))
-        chances = np.exp(by_class - by_class.max(0))
+            chances = np.vstack([2 * head.threshold - chances, chances])
+        if head.kind not in PROBABILITIES:
+            chances = np.exp(chances - chances.max(0))
+        chances = np.maximum(chances, 1e-30)
         chances /= chances.sum(0)
+        misses = self.points[chances[:, size:].argmax(0) != self.targets] if self.marks_misses else np.empty((0, 2))
+        chances = chances[:, :size].reshape(-1, *self._shape)
         winners, certainty = chances.argmax(0), (chances.max(0) * len(chances) - 1) / (len(chances) - 1)
 
         def shaded(classes: Array | int, strengths: Array) -> Array:
@@ -145,7 +150,10 @@ class Maps:
             if unit.column == len(self._stages) - 1:
                 own = shaded(winners, certainty) if head.units == 1 else shaded(unit.place, chances[unit.place])
                 units[at] = own[::2, ::2]
-        lines = borders(scores) if len(self.columns) == 2 else _upright_borders(winners[0])
+        if len(self.columns) == 2:
+            lines = borders(winners, lambda y, x, winner: np.log(chances[winner, y, x]))
+        else:
+            lines = _upright_borders(winners[0])
         return Snapshot(units, shaded(winners, PALE * certainty), lines, misses)
 
     def _unit_maps(self, layers: list[Array]) -> Array:
@@ -153,8 +161,9 @@ class Maps:
         size = self._shape[0] * self._shape[1]
         grids = [values[:size].reshape(*self._shape, -1) for values in layers]
         step = 2 if len(self.columns) == 2 else 4
-        values = np.nan_to_num(np.stack([grids[column][::step, ::step, place] for column, place in self._units]))
-        values = values / np.maximum(abs(values).max((1, 2), keepdims=True), 0.25)
+        values = np.stack([grids[column][::step, ::step, place] for column, place in self._units])
+        values /= np.maximum(abs(values).max((1, 2), keepdims=True), 0.25)
+        values[np.isnan(values)] = 0
         if len(self.columns) == 2:
             return _signed_bytes(values)
         # Along one column, a unit's map is its graph, filled down to 0.
@@ -164,16 +173,18 @@ class Maps:
         return _signed_bytes(np.sign(values) * covered)
 
 
-def borders(scores: Array) -> Array:
-    """Where the highest of `scores`, [rows × columns × classes], changes: short lines, by marching squares."""
-    rows, columns, _ = scores.shape
-    winners, cells, crossings = scores.argmax(-1), [], []
+def borders(winners: Array, score: Callable[[Array, Array, Array], Array]) -> Array:
+    """Where the winner changes on a grid, as short lines, by marching squares.
+
+    `score(y, x, winner)` tells how well one does at a place. A border lies where the scores of two are equal.
+    """
+    (rows, columns), cells, crossings = winners.shape, [], []
     for down, across in ((0, 1), (1, 0)):
         y, x = np.nonzero(winners[: rows - down, : columns - across] != winners[down:, across:])
         here, there = winners[y, x], winners[y + down, x + across]
-        lead = scores[y, x, here] - scores[y, x, there]
-        lag = scores[y + down, x + across, there] - scores[y + down, x + across, here]
-        fraction = lead / (lead + lag)
+        lead = score(y, x, here) - score(y, x, there)
+        lag = score(y + down, x + across, there) - score(y + down, x + across, here)
+        fraction = lead / np.maximum(lead + lag, 1e-300)
         places = np.column_stack([(x + 0.5 + across * fraction) / columns, (y + 0.5 + down * fraction) / rows])
         # Each crossing lies on a side of two squares.
         cells += [(y + 1) * (columns + 1) + x + 1, (y + 1 - across) * (columns + 1) + x + 1 - down]
