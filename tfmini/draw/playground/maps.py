@@ -62,6 +62,9 @@ class Maps:
         self._steps = (np.arange(count) + 0.5) / count
         across, down = np.meshgrid(self._steps, self._steps if len(columns) == 2 else [0.5])
         self._shape = across.shape
+        # A unit's map has fewer pixels; and fewer still where there are many units, as those are shown small.
+        stride = 4 if len(columns) == 1 else 3 if len(units) > 16 and self.side > 32 else 2
+        self._coarse = (slice(None, None, stride),) * 2
         grid = self.rows_at(np.column_stack([across.ravel(), down.ravel()]))
         # Over a slice of more columns, the background does not tell which points get a wrong class.
         self.marks_misses = self.classes is not None and data.X.shape[1] > 2
@@ -149,7 +152,7 @@ class Maps:
         for at, unit in enumerate(self._units if len(self.columns) == 2 else ()):
             if unit.column == len(self._stages) - 1:
                 own = shaded(winners, certainty) if head.units == 1 else shaded(unit.place, chances[unit.place])
-                units[at] = own[::2, ::2]
+                units[at] = own[self._coarse]
         if len(self.columns) == 2:
             lines = borders(winners, lambda y, x, winner: np.log(chances[winner, y, x]))
         else:
@@ -160,8 +163,7 @@ class Maps:
         """Each unit's largest value gets the full colour, unless it is small."""
         size = self._shape[0] * self._shape[1]
         grids = [values[:size].reshape(*self._shape, -1) for values in layers]
-        step = 2 if len(self.columns) == 2 else 4
-        values = np.stack([grids[column][::step, ::step, place] for column, place in self._units])
+        values = np.stack([grids[column][(*self._coarse, place)] for column, place in self._units])
         values /= np.maximum(abs(values).max((1, 2), keepdims=True), 0.25)
         values[np.isnan(values)] = 0
         if len(self.columns) == 2:

@@ -1,7 +1,8 @@
 """All that a playground shows: for the view in parts, and to take away as one figure."""
 
 import base64
-from collections.abc import Hashable, Iterable
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Any
@@ -15,7 +16,7 @@ from tfmini.draw.playground.charts import PLOT, SIDE, losses_scene, palette_of, 
 from tfmini.draw.playground.diagram import LiveDiagram, strengths
 from tfmini.draw.playground.maps import ZERO, Maps
 from tfmini.draw.playground.run import Run
-from tfmini.draw.scene import Arrow, Bounds, Circle, Group, Image, Item, Scene
+from tfmini.draw.scene import Arrow, Bounds, Circle, Group, Image, Item, Point, Scene
 from tfmini.draw.writers.svg import to_svg
 from tfmini.errors import ArgumentError
 
@@ -88,7 +89,7 @@ class Picture:
         neurons += [replace(one, role=f"{one.role} ring", text=None, line=4) for one in self.diagram.circles.values()]
 
         role = "positive" if self.maps.is_curve else "note"
-        lines = [Arrow([(a, b), (c, d)], role, self._line, head=0) for a, b, c, d in (SIDE * snapshot.lines).tolist()]
+        lines = [Arrow(points, role, self._line, head=0) for points in _joined(SIDE * snapshot.lines)]
         misses = [Circle(x, y, self._miss, "miss", line=1) for x, y in (SIDE * snapshot.misses).tolist()]
         regions = _image(_enlarged(colours[snapshot.regions], 4 * detail), PLOT)
         plot = Group([regions, *lines, *deepcopy(self.plot.items), *misses], "plot")
@@ -121,6 +122,21 @@ def _packed(array: Array) -> dict[str, Any]:
     with np.errstate(over="ignore"):
         array = array if array.dtype == np.uint8 else array.astype("<f4")
     return {"shape": array.shape, "dtype": array.dtype.name, "base64": base64.b64encode(array.tobytes()).decode()}
+
+
+def _joined(lines: Array) -> Iterator[list[Point]]:
+    """Short lines, [n × 4], as the few long ones that they make up."""
+    neighbours: defaultdict[Point, list[Point]] = defaultdict(list)
+    for x1, y1, x2, y2 in lines.tolist():
+        neighbours[x1, y1].append((x2, y2))
+        neighbours[x2, y2].append((x1, y1))
+    for start in sorted(neighbours, key=lambda point: len(neighbours[point])):  # loose ends first
+        while neighbours[start]:
+            path = [start]
+            while neighbours[path[-1]]:
+                path.append(neighbours[path[-1]].pop())
+                neighbours[path[-1]].remove(path[-2])
+            yield path
 
 
 def _image(colours: Array, bounds: Bounds) -> Image:

@@ -7,22 +7,25 @@ const REACH = 14; // how far from an edge a click may be, in the figure's units
 export class Diagram {
   /** `onEdge` is called with the number of the edge that the user picks, and `onUnit` with that of a unit. */
   constructor({ diagram, palette, colours }, onEdge, onUnit) {
-    Object.assign(this, { edges: diagram.edges, palette, colours, chosen: null });
+    Object.assign(this, { edges: diagram.edges, palette, colours, chosen: null, magnified: null });
     const backdrop = figure(diagram.svg);
     const { x, y, width, height } = backdrop.viewBox.baseVal;
     this.box = [x, y, width, height];
     this.canvas = html("canvas", { class: "tfp-edges" });
+    this.maps = html("canvas"); // those of all units, one under another
+    this.lens = html("canvas", { width: 96, height: 96 }); // that of the unit under the pointer, which grows
     this.units = diagram.units.map((unit, at) => {
-      const map = html("canvas");
       const number = html("span");
-      const element = html("div", { class: "tfp-unit", title: unit.name }, map, number);
+      const element = html("div", { class: "tfp-unit", title: unit.name }, number);
       element.style.setProperty("--ring", unit.ring);
       element.onclick = (event) => {
         event.stopPropagation();
         onUnit(at);
       };
+      element.onpointerenter = () => this.magnify(at);
+      element.onpointerleave = () => this.magnify(null);
       cover(element, backdrop, unit.x - unit.radius, unit.y - unit.radius, 2 * unit.radius, 2 * unit.radius);
-      return { ...unit, element, map, number };
+      return { ...unit, element, number };
     });
     this.last = Math.max(...this.units.map((unit) => unit.column));
 
@@ -71,26 +74,58 @@ export class Diagram {
     return nearest < REACH ? distances.indexOf(nearest) : null;
   }
 
+  magnify(unit) {
+    this.magnified = unit;
+    if (unit === null) return this.lens.remove();
+    this.units[unit].element.prepend(this.lens);
+    this.copyMap(unit, this.lens.getContext("2d"), 0, 0, this.lens.width);
+  }
+
+  copyMap(unit, context, x, y, size) {
+    const side = this.maps.width;
+    context.drawImage(this.maps, 0.5, unit * side + 0.5, side - 1, side - 1, x, y, size, size);
+  }
+
   /** `pass` is null, or a point's numbers with their direction and how many columns they have reached. */
   paint(frame, pass) {
     const isReached = (column) => pass && (pass.isBack ? this.last - column : column) < pass.reached;
-    this.element.dataset.hasNumbers = Boolean(pass);
-    const maps = numbersOf(frame.units);
-    const [, rows, columns] = frame.units.shape;
-    this.units.forEach((unit, at) => {
-      paintMap(unit.map, maps.subarray(at * rows * columns, (at + 1) * rows * columns), [rows, columns], this.palette);
-      const isDelta = pass?.isBack && isReached(unit.column) && unit.column > 0;
-      const numbers = isDelta ? pass.deltas : pass && (pass.isBack || isReached(unit.column)) ? pass.a : null;
-      unit.number.textContent = numbers ? numbers.short[at] : "";
-      unit.element.dataset.shows = isDelta ? "delta" : numbers ? "value" : "map";
-      if (numbers) {
-        unit.element.style.setProperty("--length", Math.max(4, numbers.short[at].length));
-        unit.element.style.setProperty("--sign", this.colourOf(numbers.strengths[at]));
-        unit.element.style.setProperty("--strength", `${Math.round(55 * Math.abs(numbers.strengths[at]))}%`);
-      }
-    });
-
+    // All goes on one canvas: a browser takes far longer over many small ones.
     const context = pen(this.canvas, ...this.box);
+    this.paintEdges(context, numbersOf(frame.strengths), pass, isReached);
+    this.paintUnits(context, frame.units);
+    if (pass || this.element.dataset.hasNumbers === "true") this.writeNumbers(pass, isReached);
+  }
+
+  paintUnits(context, maps) {
+    const [count, side] = maps.shape;
+    paintMap(this.maps, numbersOf(maps), [count * side, side], this.palette);
+    context.globalAlpha = 1;
+    this.units.forEach(({ x, y, radius }, at) => {
+      context.save();
+      context.beginPath();
+      context.arc(x, y, radius + 1, 0, 2 * Math.PI);
+      context.clip();
+      this.copyMap(at, context, x - radius - 1, y - radius - 1, 2 * radius + 2);
+      context.restore();
+    });
+    if (this.magnified !== null) this.copyMap(this.magnified, this.lens.getContext("2d"), 0, 0, this.lens.width);
+  }
+
+  writeNumbers(pass, isReached) {
+    this.element.dataset.hasNumbers = Boolean(pass);
+    this.units.forEach(({ element, number, column }, at) => {
+      const isDelta = pass?.isBack && isReached(column) && column > 0;
+      const numbers = isDelta ? pass.deltas : pass?.isBack || isReached(column) ? pass.a : null;
+      number.textContent = numbers ? numbers.short[at] : "";
+      element.dataset.shows = isDelta ? "delta" : numbers ? "value" : "map";
+      if (!numbers) return;
+      element.style.setProperty("--length", Math.max(4, numbers.short[at].length));
+      element.style.setProperty("--sign", this.colourOf(numbers.strengths[at]));
+      element.style.setProperty("--strength", `${Math.round(55 * Math.abs(numbers.strengths[at]))}%`);
+    });
+  }
+
+  paintEdges(context, weights, pass, isReached) {
     const line = ({ points: [from, to] }, colour, width, opacity) => {
       Object.assign(context, { strokeStyle: colour, lineWidth: width, globalAlpha: opacity });
       context.beginPath();
@@ -98,7 +133,6 @@ export class Diagram {
       context.lineTo(...to);
       context.stroke();
     };
-    const weights = numbersOf(frame.strengths);
     const draw = (edge, at, fading) => {
       const strength = pass?.isBack && isReached(edge.column) ? pass.gradients.strengths[at] : weights[at];
       const size = Math.abs(strength);

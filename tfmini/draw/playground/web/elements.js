@@ -95,7 +95,6 @@ export function pen(canvas, x, y, width, height) {
   const scale = across / width;
   context.setTransform(scale, 0, 0, scale, -x * scale, -y * scale);
   context.clearRect(x, y, width, height);
-  context.lineCap = "round";
   return context;
 }
 

@@ -41,7 +41,7 @@ export class Plot {
     paintMap(this.regions, numbersOf(frame.regions), frame.regions.shape, this.palette);
     const context = pen(this.lines, 0, 0, side, side);
     const stroke = (colour, width, trace) => {
-      Object.assign(context, { strokeStyle: colour, lineWidth: width });
+      Object.assign(context, { strokeStyle: colour, lineWidth: width, lineCap: width > 2 ? "round" : "butt" });
       context.beginPath();
       trace();
       context.stroke();
