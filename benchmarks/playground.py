@@ -41,7 +41,7 @@ _PLAY = """async (root) => {
     while (root.dataset.look !== "high_contrast") await later(1);
     const answer = performance.now() - asked;
     root.querySelector(".tfp-play").click();
-    return { frames: count, "frames a second": count / seconds, seconds, accuracy, "ms for a control to answer": answer };
+    return { frames: count, "frames a second": count / seconds, seconds, accuracy, "ms for a control": answer };
 }"""
 
 
