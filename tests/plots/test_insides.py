@@ -84,3 +84,8 @@ def test_a_theme_reaches_plots_and_replays():
     history = net.fit(X, Y > 0, epochs=2, record=2, verbose=False)
     svg = tf.plot.replay(net, history, X, Y > 0, theme=theme).frames[0].svg
     assert "#12AB34" in svg and "#344C5E" not in svg
+
+
+def test_each_layer_has_its_standard_deviation_where_there_is_room():
+    ax = tf.plot.activations(tf.Network([2, *[4] * 8, 1], "tanh", seed=0), tf.datasets.moons()[0])
+    assert len(ax.child_axes[0].get_xticks()) == 8

@@ -19,9 +19,9 @@ _LISTS = ("inputs", "target", "values", "annotate", "features", "classes", "lett
 _FOR_ALL = ("inputs", "theme")
 _FOR_LAYOUT = ("bias", "letters", "max_units", "style")
 _FOR_NEURONS = (*_FOR_LAYOUT, "weights", "values", "annotate", "notation", "labels", "features", "classes")
-_FOR_NUMBERS = ("decimals", "gradients", "target")
+_FOR_NUMBERS = ("decimals", "gradients", "target", "loss")
 _OPTIONS = {
-    "neurons": (*_FOR_NEURONS, *_FOR_NUMBERS, "learning_rate", "loss", "dropout", "image"),
+    "neurons": (*_FOR_NEURONS, *_FOR_NUMBERS, "learning_rate", "dropout", "image"),
     "graph": (*_FOR_NUMBERS, "shapes", "collapse", "of", "direction", "derivatives", "fold_constants"),
     "layers": ("style", "depth", "expand", "fold_repeats", "rows", "layer", "step", "example"),
 }
@@ -65,7 +65,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     add("--notation", help="round (default), square or ng")
     add("--bias", action=argparse.BooleanOptionalAction, help="draw the +1 nodes")
-    add("--weights", metavar="AS", help="symbols, numbers, lines or none")
+    add("--weights", metavar="AS", help="symbols, numbers, table, lines or none")
     add("--values", nargs="+", metavar="WHAT", help="inputs, sums, functions, activations, fill")
     add("--labels", help="what the circles say: functions or activations")
     add("--features", nargs="+", metavar="NAME", help="names of the inputs")
@@ -73,7 +73,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--letters", nargs="+", metavar="LETTER", help="a letter for the size of each column, such as p,K")
     add("--max-units", type=int, metavar="N", help="fold wider layers (default: 8)")
     add("--learning-rate", type=float, metavar="RATE", help="with --target: each weight, old and new")
-    add("--loss", metavar="NAME", help="with --target: such as squared_error")
     add("--image", action=argparse.BooleanOptionalAction, help="show --inputs as a picture")
     add("--dropout", type=float, metavar="RATE", help="cross out hidden units, drawn with --seed")
 
@@ -81,12 +80,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--decimals", type=int, metavar="N", help="of the numbers (default: 2, or more if needed)")
     add("--gradients", action="store_const", const=True, help="backpropagation, for --inputs")
     add("--target", nargs="+", metavar="Y", help="the right answer for --inputs, a class or numbers: end in the cost")
+    add("--loss", metavar="NAME", help="with --target: such as squared_error")
 
     add = parser.add_argument_group("with --view graph").add_argument
     add("--shapes", nargs="?", const="numbers", metavar="AS", help="on the edges: numbers (default) or letters")
     add("--of", metavar="OUTPUT", help="a class, or a position from 0: end in that one output")
     add("--collapse", action="store_const", const=True, help="one box for each name scope")
-    add("--direction", help="right (default) or down")
+    add("--direction", help="right (default), down, up or left")
     add("--derivatives", action=argparse.BooleanOptionalAction, help="with --gradients: the local derivatives")
     add("--fold-constants", action="store_const", const=True, help="write each constant in its gate")
 

@@ -47,12 +47,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from tfmini.draw.sheets import homework, paths_for
+    from tfmini.draw.text import counted
 
     paths_for(arguments.file)
     options = {name: value for name, value in vars(arguments).items() if value is not None and name not in _OWN}
     made = homework(arguments.exercises, names=arguments.names and _names(arguments.names), **options)
     sheets, keys, answers = made.save(arguments.file, overwrite=arguments.force)
-    print(f"Wrote {len(made)} sheet{'s' * (len(made) > 1)} to {sheets}, keys to {keys} and answers to {answers}.")
+    print(f"Wrote {counted(len(made), 'sheet')} to {sheets}, keys to {keys} and answers to {answers}.")
     print(f"--seed {made.seed} repeats this set.")
 
 

@@ -1,5 +1,6 @@
 """What the pictures of recurrent layers share: their real states and gates, and the boxes that show those."""
 
+import math
 from collections.abc import Hashable, Mapping, Sequence
 
 import numpy as np
@@ -7,7 +8,7 @@ from numpy import ndarray as Array
 
 from tfmini.draw.blockview.style import LINE_HEIGHT, line, outline, stacked
 from tfmini.draw.scene import Bounds, Box, Group, Item, Label, raster
-from tfmini.draw.text import Text, typeset, with_minus
+from tfmini.draw.text import Text, number, typeset, with_minus
 from tfmini.draw.themes import Scale
 from tfmini.errors import ArgumentError
 from tfmini.graph import Node, building, topological_order
@@ -106,5 +107,7 @@ def ends_of(vectors: Sequence[Entry]) -> Ends | None:
 
 
 def _decimal(value: float) -> str:
-    words = f"{value:.0f}" if float(value).is_integer() else f"{value:.2f}" if abs(value) < 100 else f"{value:.3g}"
-    return with_minus(words.replace("-0.00", "0.00"))
+    """Two decimals, or fewer if those are exact: 1.00 has been rounded, and 1 has not."""
+    if not abs(value) < 100 or math.isclose(value, round(value, 1), rel_tol=1e-7):
+        return number(value)
+    return with_minus(f"{round(value, 2) + 0.0:.2f}")

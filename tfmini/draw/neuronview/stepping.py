@@ -148,7 +148,7 @@ def _staged(items: list[Item], diagram: Diagram, moment: Moment, shown: set[Hash
             is_lit = key.column in moment.lit or (
                 key.place == BIAS and not moment.lit.isdisjoint(diagram.users(key.column))
             )
-            yield item if is_lit else replace(item, role="waiting", text=None, strength=None)
+            yield item if is_lit else replace(item, role="waiting", strength=None)
         elif isinstance(item, Box) and key == COST and (COST, 0) not in shown:
             yield replace(item, role="waiting")
         elif isinstance(item, Arrow) and key is not None and _leads_to(item) in moment.edges and item.role == "edge":

@@ -3,6 +3,7 @@
 import json
 import re
 import zlib
+from base64 import b64encode
 from collections.abc import Sequence
 from html import escape
 from pathlib import Path
@@ -40,11 +41,13 @@ def element(frames: Sequence[Frame], title: str, seconds: float, alone: bool) ->
     }
     data = json.dumps(show, separators=(",", ":")).replace("</", "<\\/").replace("<!", "\\u003c!")
     name = f"tfmini-player-{zlib.crc32(data.encode()):08x}"
+    # A notebook keeps each player that it shows, and deflated frames take a tenth of the room.
+    given = data if alone else f'await inflated("{b64encode(zlib.compress(data.encode())).decode()}")'
     style, script = _source("player.css"), _source("player.js")
     return (
         f'<div class="{name} tfmini-player" role="group" aria-label="{escape(title)}">'
         f"{unscripted(frames, alone)}</div>\n"
-        f'<style>\n{style}</style>\n<script>{{\n{script}\nstart("{name}", {data});\n}}</script>\n'
+        f'<style>\n{style}</style>\n<script>(async () => {{\n{script}\nstart("{name}", {given});\n}})()</script>\n'
     )
 
 

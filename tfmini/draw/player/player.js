@@ -3,6 +3,11 @@ const start = (name, show) => {
   for (const root of document.querySelectorAll(`.${name}:not([tabindex])`)) build(root, show);
 };
 
+const inflated = (base64) => {
+  const bytes = Uint8Array.from(atob(base64), (letter) => letter.charCodeAt(0));
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"))).json();
+};
+
 const add = (parent, tag, properties = {}) => parent.appendChild(Object.assign(document.createElement(tag), properties));
 const clamp = (low, value, high) => Math.max(low, Math.min(value, high));
 const NATURAL = 4 / 3; // pixels a point

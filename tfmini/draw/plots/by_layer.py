@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from functools import reduce
 from typing import TYPE_CHECKING, Any
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MOST_ROWS, _BINS = 500, 41
+_LABEL_WIDTH = 28  # points, for a standard deviation
 
 
 def activations(
@@ -91,7 +93,7 @@ def gradients(
     low, high = ax.get_ylim()
     ax.set_ylim(low / (spare := max(1, 100 * low / high) ** 0.5), high * spare)  # so that level looks level
     _number_layers(ax, max(map(len, measured.values())))
-    return with_legend(ax)
+    return with_legend(ax, below=len(measured) > 1)
 
 
 def _by_name(model: Any) -> Mapping[Any, Any]:
@@ -171,7 +173,8 @@ def _histograms(ax: Axes, layers: list[Array]) -> None:
     ax.use_sticky_edges = False
     ax.set_xlim(0.4, len(layers) + 0.6)
     _number_layers(ax, len(layers))
-    shown = np.arange(0, len(layers), -(-len(layers) // 6))
+    points = ax.get_position().width * ax.figure.bbox.width * 72 / ax.figure.dpi
+    shown = np.arange(0, len(layers), math.ceil(len(layers) / max(6, points // _LABEL_WIDTH)))
     above = ax.secondary_xaxis("top")
     above.set_ticks(shown + 1, [number(finite[at].std(), 2) if finite[at].size else "∞" for at in shown], **look.words)
     above.tick_params(length=0, labelsize="small")

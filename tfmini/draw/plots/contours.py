@@ -49,9 +49,10 @@ def cost_contours(
     optimizer: by default plain descent, at nine tenths of the learning rate that is best for this very cost.
     """
     landscape = _Landscape(X, y, scale)
-    optimizer = _checked(optimizer) or SGD(0.9 * landscape.best_rate)
+    title = _TITLES[scale] if _checked(optimizer) is None else f"{_TITLES[scale]}: {_described(optimizer)}"
+    optimizer = optimizer or SGD(0.9 * landscape.best_rate)
     path = landscape.bowl.descend(np.zeros(2), optimizer, whole_number("steps", steps, 0))
-    return landscape.draw(ax, theme, _TITLES[scale], path, path)
+    return landscape.draw(ax, theme, title, path, path)
 
 
 def paths(
@@ -83,7 +84,7 @@ def paths(
     titles, found, seed = [], [], whole_number("seed", seed, 0)
     for (name, optimizer), size in product(named, sizes):
         optimizer = _checked(optimizer) or SGD(float(f"{landscape.best_rate / 8:.2g}"))
-        name = f"{type(optimizer).__name__}, rate {_rate(optimizer)}" if name is None else literal(name)
+        name = _described(optimizer) if name is None else literal(name)
         lines = [name] if optimizers is not None or batch_sizes is None else []
         if batch_sizes is not None:
             is_all = size is None or size >= len(landscape.bowl.y)
@@ -102,8 +103,9 @@ def _checked(optimizer: Any) -> Optimizer | None:
     return optimizer
 
 
-def _rate(optimizer: Optimizer) -> str:
-    return number(rate) if isinstance(rate := optimizer.learning_rate, int | float) else "on a schedule"
+def _described(optimizer: Any) -> str:
+    rate = optimizer.learning_rate
+    return f"{type(optimizer).__name__}, rate {number(rate) if isinstance(rate, int | float) else 'on a schedule'}"
 
 
 class _Landscape:
