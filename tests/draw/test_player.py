@@ -96,6 +96,7 @@ def test_playing_stops_at_the_end(page, expression):
 
 def test_two_on_a_page_hear_only_their_own_keys(page, expression):
     page.set_content(2 * tf.draw.steps(expression)._repr_html_())
+    page.locator(".tfmini-player svg").nth(1).wait_for()
     page.evaluate("heard = []; document.addEventListener('keydown', event => heard.push(event.key))")
     page.keyboard.press("ArrowRight")
     page.locator(".tfmini-player svg").nth(1).click()
@@ -187,6 +188,7 @@ def test_dark_mode(page, expression, players):
     assert fills()[0] == "#FFFFFF"
     for ink, paper in [("black", "#FFFFFF"), ("white", dark[0])]:  # in a notebook, that decides
         page.set_content(f"<body style='color:{ink}'>{tf.draw.steps(expression)._repr_html_()}")
+        page.wait_for_selector("svg")  # the frames are inflated first
         assert fills()[0] == paper
 
 
