@@ -117,7 +117,7 @@ def _with_palette(png: str) -> str:
     image = Image.open(io.BytesIO(base64.b64decode(png)))
     if image.mode == "RGBA" and image.getextrema()[3][0] < 255:  # it needs its transparency
         return png
-    image = image.convert("RGB").quantize(128, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)
+    image = image.convert("RGB").quantize(128, Image.Quantize.MAXCOVERAGE, kmeans=3, dither=Image.Dither.NONE)
     image.save(file, "png", optimize=True)
     return base64.b64encode(file.getvalue()).decode()
 

@@ -12,8 +12,10 @@ from typing import Any, Literal
 import numpy as np
 
 import tfmini as tf
+from tfmini.errors import FeedError, GraphError
 
 _LOOKS = {"right": ("✔", "#748A06"), "wrong": ("✘", "#D06930"), "open": ("○", "#84AEAD")}
+_ARGUMENTS_ALONE = "Build on the function's arguments: the check makes those, and runs the result itself."
 
 
 class Wrong(Exception):
@@ -52,6 +54,8 @@ def check(number: str, *answers: Any) -> Verdict:
         return Verdict(number, "open", "Not answered yet: replace each ... and run this cell again.")
     except Wrong as fault:
         return Verdict(number, "wrong", f"Not yet. {fault}")
+    except FeedError as error:
+        return Verdict(number, "wrong", f"Not yet. Make no placeholder of your own. {_ARGUMENTS_ALONE}\n{error}")
     except Exception as error:
         return Verdict(number, "wrong", f"Your answer could not be run. {type(error).__name__}: {error}")
     return Verdict(number, "right", f"Right. {praise}")
@@ -103,16 +107,17 @@ def compare(
     elif not np.isfinite(given).all():
         hint = f"Look for a division by 0, the root or logarithm of a negative number, or an overflow. {hint}"
     if not given.ndim:
-        raise Wrong(f"{what} is not {given:g}. {hint}")
+        raise Wrong(f"{what} should not be {given:g}. {hint}")
     place = tuple(np.argwhere(~np.isclose(given, expected, tolerance, tolerance))[0].tolist())
     raise Wrong(f"{what} has {given[place]:.4g} at {[*place]}, where {expected[place]:.4g} belongs. {hint}")
 
 
 def require_shape(what: str, given: Any, expected: list[int], slips: Mapping[str, list[int]], hint: str) -> None:
-    shape = numbers(f"The shape of {what}", given).ravel().tolist()
+    """Like `compare`, for an answer that is a shape."""
+    shape = numbers(what, given).ravel().tolist()
     for explanation, slip in slips.items():
         require(shape != slip, explanation)
-    require(shape == expected, f"{what} is not {given}. {hint}")
+    require(shape == expected, f"{what} should not be {given}. {hint}")
 
 
 def numbers(what: str, given: Any) -> np.ndarray:
@@ -134,6 +139,7 @@ def node(given: Any) -> tf.Node:
     if isinstance(given, list | tuple) and len(given) == 1 and isinstance(given[0], tf.Node):
         raise Wrong("That is a list with a node in it. Return the node itself: [0] takes it out.")
     require(isinstance(given, tf.Node), f"Return a node, built with tfmini's ops, not {given!r:.60}.")
+    require(given.graph is tf.get_default_graph(), f"That node is from another cell. {_ARGUMENTS_ALONE}")
     return given
 
 
@@ -153,6 +159,8 @@ def _watched(function: Callable[..., Any]) -> Callable[..., Any]:
         try:
             result = function(*(one.copy() if isinstance(one, np.ndarray) else one for one in arguments))
         except Exception as error:
+            if isinstance(error, GraphError) and (name := _borrowed(function)):
+                raise Wrong(f"Your function uses `{name}`, from another cell. {_ARGUMENTS_ALONE}") from error
             lines = [frame.line for frame in traceback.extract_tb(error.__traceback__)[1:2] if frame.line]
             place = f" at `{lines[0]}`" if lines and lines[0] not in str(error) else ""
             raise Wrong(f"Your function failed{place}.\n{type(error).__name__}: {error}") from error
@@ -160,3 +168,9 @@ def _watched(function: Callable[..., Any]) -> Callable[..., Any]:
         return _filled(result)
 
     return call
+
+
+def _borrowed(function: Callable[..., Any]) -> str | None:
+    """The name of a node or a session of the notebook that the function reads. A check has a graph of its own."""
+    outside = inspect.getclosurevars(function).globals if inspect.isfunction(function) else {}
+    return next((name for name, value in outside.items() if isinstance(value, tf.Node | tf.Session)), None)

@@ -1,6 +1,9 @@
 MISTAKES = [
     ("1.1", "tf.sqrt", "", "square root is missing"),
-    ("1.1", "tf.sqrt", "np.sqrt", "Your function failed"),
+    ("1.1", "tf.sqrt", "np.sqrt", "Use tf.sqrt"),
+    ("1.1", "a * a", "tf.placeholder(tf.float32, []) ** 2", "no placeholder of your own"),
+    ("1.1", "b * b)", "b * c)\nc = tf.constant(1.0)", "uses `c`, from another cell"),
+    ("1.1", "tf.sqrt(a * a + b * b)", "c\nc = tf.constant(1.0)", "That node is from another cell"),
     ("1.1", "return", "", "end with `return`"),
     ("1.1", "tf.sqrt(a * a + b * b)", "5.0", "Return a node"),
     ("1.2", '"s", "u"', '"u", "s"', "u needs s"),

@@ -11,6 +11,7 @@ MISTAKES = [
     ("5.3", "w.assign(w - learning_rate * slope)", "tf.SGD(learning_rate).minimize(cost)", "uses an optimiser"),
     ("5.3", "w.assign(w - learning_rate * slope)", "tf.Momentum(learning_rate, 0).minimize(cost)", "uses an optimiser"),
     ("5.3", "w.assign(w - learning_rate * slope)", "tf.SGD(0.1).apply_gradients([(slope, w)])", "uses an optimiser"),
+    ("5.3", "(slope,)", "slope", "gives a list"),
     ("5.3", "* slope", "* 2 * (w - 4)", "On the cost w³"),
 ]
 ALSO_RIGHT = [

@@ -29,7 +29,7 @@ def order(names: Any) -> str:
     names = [getattr(name, "label", name) for name in names]
     for place, name in enumerate(names):
         require(name not in ("r", "v"), f"No path leads from {name} to t, so the run does not need it.")
-        require(name in needs, f"The graph has no node {name!r}.")
+        require(name in needs, f"The graph has no node {name!r}. Use the letters in the picture, one to a string.")
         require(name not in names[:place], f"{name} is listed twice, but a run computes each node once.")
         for source in needs[name]:
             require(source in names[:place], f"{name} needs {source}, which must come before it.")

@@ -11,10 +11,13 @@ from tfmini.course.shortcuts import without
 
 def shapes(W: Any, b: Any, output: Any) -> str:
     slips = {"W is turned round: it has a row for each input, and a column for each neuron.": [100, 784]}
-    require_shape("W", W, [784, 100], slips, "It joins each input to each neuron, whatever the size of the batch.")
+    require_shape(
+        "The shape of W", W, [784, 100], slips, "It joins each input to each neuron, whatever the size of the batch."
+    )
     slips = {"As a column, b would be added down the examples. It is a flat list.": [100, 1]}
-    require_shape("b", b, [100], slips, "There is one bias for each neuron, shared by all examples.")
-    require_shape("The output", output, [32, 100], {}, "It has a row for each example, and a column for each neuron.")
+    require_shape("The shape of b", b, [100], slips, "There is one bias for each neuron, shared by all examples.")
+    hint = "It has a row for each example, and a column for each neuron."
+    require_shape("The shape of the output", output, [32, 100], {}, hint)
     return "Only the output depends on the size of the batch."
 
 

@@ -38,11 +38,13 @@ def forward(function: Any) -> str:
 
 def notations(round_W2: Any, round_a2: Any, square_a2: Any) -> str:
     slips = {"W⁽²⁾ leaves layer 2, and the input is layer 1.": [5, 8]}
-    require_shape("W⁽²⁾", round_W2, [8, 6], slips, "It is [the layer that it leaves × the layer that it enters].")
+    require_shape(
+        "The shape of W⁽²⁾", round_W2, [8, 6], slips, "It is [the layer that it leaves × the layer that it enters]."
+    )
     slips = {"Round brackets count the input as layer 1, so a⁽²⁾ is the first hidden layer.": [100, 6]}
-    require_shape("a⁽²⁾", round_a2, [100, 8], slips, "With round brackets, each example is a row.")
+    require_shape("The shape of a⁽²⁾", round_a2, [100, 8], slips, "With round brackets, each example is a row.")
     slips = {"Square brackets count the input as layer 0, so a^[2] is the second hidden layer.": [8, 100]}
-    require_shape("a^[2]", square_a2, [6, 100], slips, "With square brackets, each example is a column.")
+    require_shape("The shape of a^[2]", square_a2, [6, 100], slips, "With square brackets, each example is a column.")
     return "In any new book, first find out how it counts, and which way its examples lie."
 
 

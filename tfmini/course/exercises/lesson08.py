@@ -11,7 +11,7 @@ from tfmini.course.shortcuts import LIBRARIES, without
 @without("That lets a library do the work. Write the formula for J, in NumPy.", *LIBRARIES)
 def cost(function: Any) -> str:
     random = np.random.default_rng(0)
-    y, predictions, *weights = (random.normal(size=shape) for shape in [6, 6, (2, 3), (3, 1)])
+    y, predictions, *weights = (random.normal(size=shape) for shape in [(6,), (6,), (2, 3), (3, 1)])
     error, squares = np.mean((predictions - y) ** 2) / 2, [np.sum(W * W) for W in weights]
     penalty = 0.1 * sum(squares)
     slips = {

@@ -3,9 +3,9 @@
 from typing import Any
 
 import numpy as np
-from sklearn.datasets import load_digits
 
 import tfmini as tf
+from tfmini import extras
 from tfmini.course.checking import compare, require
 from tfmini.course.shortcuts import without
 
@@ -39,7 +39,8 @@ def read_or_pass(function: Any) -> str:
 
 
 def tiny_network(train: Any) -> str:
-    training, test = tf.datasets.split(*load_digits(return_X_y=True), seed=9)
+    X, y = extras.require("sklearn.datasets", "sklearn", "Exercise 9.3").load_digits(return_X_y=True)
+    training, test = tf.datasets.split(X, y, seed=9)
     net = train(*training)
     require(isinstance(net, tf.Network), f"Return the Network itself, not {net!r:.60}.")
     count = net.parameter_count
