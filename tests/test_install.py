@@ -60,6 +60,13 @@ def test_install_and_run(source, tmp_path):
     lecture = run(scripts / "tfmini", "lecture", "out", env=bare)
     assert "4.5398e" in lecture.stdout
     assert (tmp_path / "out" / "index.html").is_file()
+    run(scripts / "tfmini", "course", "lessons", env=bare)
+    assert {path.name for path in (tmp_path / "lessons").iterdir()} == {
+        one.name for one in ROOT.glob("notebooks/*.ipynb")
+    }
+    assert not list((tmp_path / "env").rglob("tfmini/**/solutions"))
+    run(scripts / "tfmini", "playground", "site", env=bare)
+    assert (tmp_path / "site" / "playground" / "view.js").is_file()
     drawn = run(scripts / "python", "-c", DRAW_ANY_GRAPH, env=bare)
     assert drawn.stdout.count("<circle") >= 3
     assert drawn.stderr == ""
