@@ -4,6 +4,7 @@ It needs the extra `dev`, and `chromium` on the path. `--pyodide FOLDER` gives t
 """
 
 import argparse
+import gzip
 import json
 import os
 import re
@@ -94,7 +95,12 @@ def command(page: Any, name: str, **arguments: Any) -> None:
 
 @contextmanager
 def site(pyodide: str | None) -> Iterator[str]:
-    with loopback_server(site_files(Playground(), offline=True, pyodide=pyodide)) as server:
+    files = site_files(Playground(), offline=True, pyodide=pyodide)
+    for part in ("pyodide/", "playground/"):
+        contents = [content for name, content in files.items() if name.startswith(part)]
+        plain, packed = sum(map(len, contents)), sum(len(gzip.compress(content, 6)) for content in contents)
+        print(f"{part} has {plain / 1e6:.1f} MB, or {packed / 1e6:.1f} MB with gzip")
+    with loopback_server(files) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield f"http://127.0.0.1:{server.server_port}/"
         server.shutdown()
@@ -128,11 +134,12 @@ def main() -> None:
                 if is_notebook:
                     command(page, "notebook:run-all-cells")
                 page.wait_for_selector(".tfp-losses svg")
-                before = cpu_seconds()
+                before, start = cpu_seconds(), page.evaluate("performance.now()") / 1000
                 results = page.locator(".tfp").evaluate(_PLAY)
                 used, frames = cpu_seconds() - before, results.pop("frames")
                 page.close()
             print(f"{host}:", ", ".join(f"{name} {value:.3g}" for name, value in results.items()))
+            print(f"  the first frame came after {start:.1f} s")
             print("  ms of CPU a frame:", ", ".join(f"{name} {1000 * one / frames:.1f}" for name, one in used.items()))
 
 
