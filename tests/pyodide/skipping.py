@@ -13,6 +13,7 @@ import pytest
 # These have compiled code, and no wheel for WebAssembly that pip can get.
 ABSENT = {"pandas", "scipy", "sklearn", "matplotlib", "contourpy", "onnx", "onnxruntime", "PIL", "pptx", "typst"}
 ABSENT |= {"llvmlite", "anywidget", "ipywidgets", "IPython"}  # the last three need a kernel
+STOOD_IN_FOR = ABSENT | {"threadpoolctl"}  # a test may ask for this one, but tfmini must do without
 IMPOSSIBLE = re.compile("emscripten does not support processes|can't start new thread")
 
 
@@ -43,7 +44,7 @@ class StandIns(MetaPathFinder, Loader):
         importer = sys._getframe(1)
         while importer.f_code.co_filename.startswith("<frozen"):
             importer = importer.f_back
-        if name.partition(".")[0] in ABSENT and importer.f_globals["__name__"].startswith("tests."):
+        if name.partition(".")[0] in STOOD_IN_FOR and importer.f_globals["__name__"].startswith("tests."):
             return ModuleSpec(name, self, is_package=True)
         return None
 
@@ -59,7 +60,7 @@ def pytest_collection():
     finally:
         sys.meta_path.remove(finder)
         StandIn.collecting = False
-        for name in [name for name in sys.modules if name.partition(".")[0] in ABSENT]:
+        for name in [name for name in sys.modules if name.partition(".")[0] in STOOD_IN_FOR]:
             del sys.modules[name]
 
 

@@ -2,7 +2,6 @@
 
 import json
 import runpy
-import shutil
 from urllib.parse import parse_qs, urlsplit
 from xml.etree import ElementTree
 
@@ -20,17 +19,9 @@ WHEEL = pyodide.numpy_wheel(pyodide.PYPI_NUMPY)
 FAILURE = "#progress[hidden] + #problem:not([hidden])"  # unlike a delay, it ends the progress
 
 
-@pytest.fixture(scope="module")
-def browser(chromium):
-    closed = ["--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
-    browser = chromium.browser_type.launch(executable_path=shutil.which("chromium"), args=closed)
-    yield browser
-    browser.close()
-
-
 @pytest.fixture
-def page(browser):
-    page = browser.new_page()
+def page(chromium):
+    page = chromium.new_page()
     page.set_default_timeout(180_000)
     errors = []
     page.on("pageerror", lambda error: errors.append(error))
@@ -96,9 +87,9 @@ def test_spirals_are_learnt_and_the_exported_python_repeats_the_run(page, host, 
     page.goto(host.url)
     wait_for_view(page)
     press(page, "Play")
-    wait_for_step(page, 200)
-    page.select_option("[name=learning_rate]", "0.03")
-    page.wait_for_url(lambda url: "learning_rate=0.03" in url)
+    wait_for_step(page, 1200)
+    page.select_option("[name=learning_rate]", "0.003")
+    page.wait_for_url(lambda url: "learning_rate=0.003" in url)
     assert page.inner_text(".tfp-play") == "Pause"
     wait_for_step(page, 1500)
     press(page, "Pause")
@@ -107,7 +98,7 @@ def test_spirals_are_learnt_and_the_exported_python_repeats_the_run(page, host, 
     saved, repeated = taken_away(page, tmp_path)
     made = runpy.run_path(tmp_path / "playground_run.py")
     assert saved.evaluate(*made["held_out"])["accuracy"] > 0.9
-    assert "tf.Adam(0.01)" in (code := (tmp_path / "playground_run.py").read_text()) and "tf.Adam(0.03)" in code
+    assert "tf.Adam(0.01)" in (code := (tmp_path / "playground_run.py").read_text()) and "tf.Adam(0.003)" in code
     # Both sides round each sum and each tanh in their own way, in float64, and training carries that along.
     print("largest difference of a weight:", difference(saved, repeated))
     assert difference(saved, repeated) < 1e-6
@@ -193,17 +184,23 @@ def test_by_default_pyodide_comes_from_its_cdn(page, tmp_path):
     """The test answers in the CDN's place, with npm's files. For Pyodide's own NumPy, it gives NumPy's build."""
     files = {pyodide.CDN + name: pyodide_folder() / "node_modules" / "pyodide" / name for name in pyodide.SIZES}
     files[pyodide.CDN + pyodide.numpy_wheel(pyodide.CDN_NUMPY)] = pyodide_folder() / WHEEL
-    asked = []
+    refused, answered = [], []
+
+    def refuse(route):
+        refused.append(route.request.url)
+        route.abort("internetdisconnected")
 
     def answer(route):
-        asked.append(route.request.url)
+        answered.append(route.request.url)
         route.fulfill(path=files[route.request.url], headers={"Access-Control-Allow-Origin": "*"})
 
     with serving(Host(write_site(Playground(), tmp_path).parent)) as host:
-        page.context.route("https://**", lambda route: route.abort("internetdisconnected"))
+        page.context.route(lambda url: url.startswith("https:"), refuse)
         page.goto(host.url)
         assert "could not be downloaded from cdn.jsdelivr.net" in problem(page) and "--offline" in problem(page)
-        page.context.route("https://**", answer)
-        press(page, "Try again")
-        page.wait_for_selector(".tfp")
-    assert sorted(asked) == sorted(files)
+        assert refused
+        page.context.route(lambda url: url.startswith("https:"), answer)
+        with page.expect_navigation():
+            press(page, "Try again")
+        wait_for_view(page)
+    assert sorted(answered) == sorted(files)

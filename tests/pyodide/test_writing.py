@@ -10,10 +10,12 @@ import zipfile
 from urllib.error import HTTPError
 from urllib.request import ProxyHandler, build_opener
 
+import numpy as np
 import pytest
 
 import tfmini as tf
 from tests.pyodide.host import Host, serving
+from tests.pyodide.running import ROOT
 from tfmini.cli import main
 from tfmini.draw.playground.program import Playground
 from tfmini.draw.playground.site import pyodide, write_site
@@ -96,6 +98,17 @@ def test_a_mistaken_command_names_the_cause(words, cause, tmp_path, monkeypatch,
     assert re.search(cause, capsys.readouterr().err) and not files_in(tmp_path)
 
 
+@pytest.mark.slow
+def test_a_network_that_needs_the_teachers_code_is_refused_at_once(tmp_path):
+    @tf.op(gradient=lambda grad, out, z: grad * -2 * z * out, activation=True)
+    def bump(z):
+        return np.exp(-z * z)
+
+    with pytest.raises(tf.Error, match=r"none of your code.*your own op 'bump'$"):
+        write_site(Playground(network=tf.Network([2, 3, 2], activation=bump)), tmp_path)
+    assert not files_in(tmp_path)
+
+
 def test_users_text_stays_text_in_the_page(tmp_path):
     labels = ['"><script>alert(1)</script>', "$still</script>"]
     page = write_site(Playground([[0, 0], [1, 1]] * 3, labels * 3), tmp_path).read_text(encoding="utf-8")
@@ -123,6 +136,11 @@ def test_each_file_of_a_local_copy_is_checked(name, copy):
     (copy / name).unlink()
     with pytest.raises(tf.Error, match="is missing"):
         pyodide.local_copy(copy)
+
+
+def test_the_manual_gives_the_commands_for_the_pinned_version():
+    manual = (ROOT / "docs/playground.md").read_text(encoding="utf-8")
+    assert all(" ".join(command) in manual for command in pyodide.commands("copy"))
 
 
 def test_another_version_of_pyodide_is_refused(copy):
@@ -162,6 +180,7 @@ def test_the_server_gives_the_site_and_nothing_else():
 def test_the_command_alone_opens_a_browser_and_ends_on_ctrl_c():
     script = """
 import _thread, signal, sys, urllib.request, webbrowser
+from tests.pyodide.running import ROOT
 from tfmini.cli import main
 
 def browser(address):

@@ -37,7 +37,7 @@ function fail(problem) {
 
 const missing = (file) => ({
   what: `This site's ${file} did not load.`,
-  remedy: "Check the network. If it works, the site is incomplete: its whole folder must be put on the server.",
+  remedy: "Check the network. If it works, see that the server has the site's whole folder, and sends .js as JavaScript.",
 });
 
 /** Gives a promise of the function that asks the Playground, once Python has started. */

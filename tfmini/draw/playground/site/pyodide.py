@@ -109,7 +109,7 @@ def _is_sound(name: str, content: bytes) -> bool:
                 return lock["info"]["abi_version"] in PLATFORM and "numpy" in lock["packages"]
             case _:
                 return zipfile.ZipFile(io.BytesIO(content)).testzip() is None
-    except (ValueError, LookupError, TypeError, zipfile.BadZipFile, zlib.error):
+    except (ValueError, LookupError, TypeError, EOFError, NotImplementedError, zipfile.BadZipFile, zlib.error):
         return False
 
 

@@ -4,6 +4,8 @@ import html
 import io
 import json
 import os
+import subprocess
+import sys
 import zipfile
 from pathlib import Path
 from string import Template
@@ -19,7 +21,7 @@ from tfmini.draw.playground.site.pyodide import (
     numpy_wheel,
 )
 from tfmini.draw.writers.folder import checksum, write_folder
-from tfmini.errors import ArgumentError
+from tfmini.errors import ArgumentError, UnsupportedError
 from tfmini.io.atomic import FilePath
 
 if TYPE_CHECKING:
@@ -29,6 +31,12 @@ _HERE = Path(__file__).parent
 _PACKAGE = _HERE.parents[2]
 # The parts of tfmini that the playground never uses, and that students therefore do not download.
 _LEFT_OUT = ("cli/", "course/", "v1/", "runtime/native/", "draw/playground/site/", "draw/playground/web/")
+_OPEN_NETWORK = """
+import sys
+sys.path.insert(0, sys.argv[1])
+from tfmini.draw.playground.script import network_in
+network_in(sys.stdin.read())
+"""
 
 
 def write_site(
@@ -59,7 +67,7 @@ def site_files(playground: "Playground", *, offline: bool = False, pyodide: File
         copy = downloaded_copy()
     view = sorted(path for path in (_HERE.parent / "web").iterdir() if path.name != "widget.js")
     own = {path.name: path.read_bytes() for path in [*view, _HERE / "worker.js"] if path.suffix in (".js", ".css")}
-    own |= {"tfmini.zip": _package(), "contents.json": json.dumps(playground.contents()).encode()}
+    own |= {"tfmini.zip": _package(), "contents.json": _contents(playground)}
     still, dark_still = (playground.figure(look, detail=32) for look in ("lecture", "dark"))
     own |= {"still.svg": still.svg.encode(), "dark-still.svg": dark_still.svg.encode()}
     return {
@@ -73,6 +81,18 @@ def _as_folder(what: str, path: FilePath) -> Path:
     if not isinstance(path, str | os.PathLike):
         raise ArgumentError(f"{what} needs the path of a folder, but got {path!r:.60}")
     return Path(path).expanduser()
+
+
+def _contents(playground: "Playground") -> bytes:
+    """The page has none of the user's code. So their network is first opened in a Python that has none either."""
+    contents = playground.contents()
+    if contents["network"]:
+        command = [sys.executable, "-P", "-c", _OPEN_NETWORK, _PACKAGE.parent]
+        trial = subprocess.run(command, input=contents["network"], capture_output=True, text=True, errors="replace")
+        if trial.returncode:
+            cause = trial.stderr.strip().rpartition(".npz': ")[2].partition(";")[0]
+            raise UnsupportedError(f"a site holds none of your code, so it could not open this network: {cause}")
+    return json.dumps(contents).encode()
 
 
 def _package() -> bytes:
