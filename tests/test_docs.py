@@ -135,7 +135,7 @@ def test_the_site_has_a_signature_and_a_docstring_for_each_name(site):
     plain = {name: [re.sub(r"<[^>]+>", "", part).strip() for part in parts] for name, *parts in entries}
     wanted = {re.sub(r"^tf", "tfmini", re.sub(r"^L", "tf.layers", name)) for name in public_names()}
     assert wanted - set(plain) == {f"tfmini.{dtype}" for dtype in ("bool", "float32", "float64", "int32", "int64")}
-    assert [name for name, (signature, text) in plain.items() if "*args" in signature or not text] == []
+    assert [name for name, (signature, text) in plain.items() if re.search(r"\*args|&lt;", signature) or not text] == []
     assert re.match(r"tf\.softmax\(z, \*, axis=-1, name=None\)", plain["tfmini.softmax"][0])
 
 
@@ -159,7 +159,7 @@ def test_the_site_in_a_browser(address, page):
 
     page.goto(f"{address}training.html")
     page.get_by_role("link", name="tf.Network.fit").click()
-    assert page.locator("dt:target + dd dl.simple > dt", has_text="validation_split").is_visible()
+    page.locator("dt:target + dd dl.simple > dt", has_text="validation_split").wait_for()
 
     page.goto(f"{address}gallery.html")
     page.get_by_role("link", name="Open the gallery").click()

@@ -27,6 +27,9 @@ from tfmini.cli import main
 
 _LISTS = re.compile(r"(?:^- `(?:tf|L|tfmini)\.[\w.]+`(?:[:,] `[\w.]+`)*\n)+", re.MULTILINE)
 _HELP = re.compile(r"^- `tfmini (\w+) --help`$", re.MULTILINE)
+# Users get these from a function, and never call them. Their constructors would only show inner parts.
+_RETURNED = {"Node", "Variable", "History", "PlaygroundWidget", "Figure", "GridFigure", "Equations", "Summary"}
+_RETURNED |= {"Player", "Frame", "Slides", "Homework"}
 
 
 def _full_name(name: str) -> str:
@@ -73,6 +76,8 @@ def _signature(app: Sphinx, what: str, name: str, found: Any, *_: Any) -> tuple[
     """As users call it, with defaults as they would write them."""
     if what in ("exception", "property"):
         return None
+    if what == "class" and found.__name__ in _RETURNED:
+        return "", None
     signature = inspect.signature(found)
     parameters = [one.replace(annotation=one.empty) for one in signature.parameters.values() if one.name != "self"]
     text = str(inspect.Signature(parameters)).replace("Ellipsis", "...").replace("<factory>", "...")
