@@ -1,4 +1,4 @@
-"""tfmini's file: a .npz of plain arrays, one of which is a JSON header. docs/files.md describes it."""
+"""tfmini's file: a .npz of plain arrays, one of which is a JSON header. docs/file-format.md describes it."""
 
 import json
 import math
@@ -14,10 +14,9 @@ import numpy as np
 from tfmini.errors import ArgumentError, Error, FileError, UnsupportedError
 from tfmini.graph.dtypes import as_dtype
 from tfmini.io.atomic import FilePath, reading, replacing
+from tfmini.io.limits import MAX_BYTES, MAX_HEADER_BYTES
 from tfmini.io.migrations import VERSION, migrated
 
-MAX_BYTES = 2**31  # of all arrays together, and of any one value that a graph declares
-MAX_HEADER_BYTES = 2**27
 _HEADER = "tfmini"
 
 
@@ -51,7 +50,7 @@ def read_archive(path: FilePath, *kinds: str) -> Iterator[tuple[str, dict[str, A
     with reading(path) as file, blaming(path):
         starts_as_zip = file.read(2) == b"PK"
         if not zipfile.is_zipfile(file):
-            mend = "; tf.Network.from_model reads ONNX models" * is_onnx_path(path)
+            mend = "; tf.Network.from_model reads ONNX models" if is_onnx_path(path) else ""
             raise FileError("it is cut short" if starts_as_zip else f"it is not a .npz file{mend}")
         kind, content = read_content(file, *kinds)
     with blaming(path):
@@ -72,8 +71,7 @@ def read_content(file: IO[bytes], *kinds: str) -> tuple[str, dict[str, Any]]:
         if header["kind"] not in kinds:
             raise FileError(f"it holds a {header['kind']!s:.40}, not a {' or a '.join(kinds)}")
         content = _decoded(header["content"], archive, set())
-    content = migrated(header["kind"], content, header["version"])
-    return header["kind"], content
+    return header["kind"], migrated(header["kind"], content, header["version"])
 
 
 @contextmanager

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from tfmini.autodiff.rewrites.stabilising import Rewrite, find_rewrites
+from tfmini.autodiff.rewrites.stabilising import Rewrite
 from tfmini.errors import FileError, UnsupportedError
 from tfmini.formula import Formula
 from tfmini.graph import OPS, Graph, Node, Op, Variable, building, topological_order
@@ -17,7 +17,7 @@ from tfmini.graph.dtypes import as_dtype
 from tfmini.graph.graph import Context
 from tfmini.graph.operands import constant_node
 from tfmini.graph.shapes import Shape, as_shape, compatible, show
-from tfmini.io.archive import MAX_BYTES
+from tfmini.io.limits import MAX_BYTES
 from tfmini.ops import grouping, spectra, text  # noqa: F401 (a file may name their ops)
 from tfmini.ops.sources import placeholder, variable_node
 
@@ -102,14 +102,9 @@ def from_records(records: Sequence[Record], graph: Graph) -> list[Node]:
             graph.variables += [node] if isinstance(node, Variable) else []
             scopes.update("/".join(scope[: depth + 1]) for depth in range(len(scope)))
         nodes.append(node)
-    saved = {
-        node: [_rewrite(node, one, earlier) for one in record.get("rewrites") or record.get("twins", ())]
-        for node, record in zip(nodes, records, strict=True)
-        if "rewrites" in record or "twins" in record  # "twins" in version 1
-    }
-    if saved:
-        find_rewrites(topological_order([node for node in nodes if node.context.listed or node in saved]))
-        _restore_stable_gradients(saved, graph)
+    for node, record in zip(nodes, records, strict=True):  # only now, since a rewrite may be a later node
+        if "rewrites" in record:
+            graph.rewrites[node] = [_rewrite(node, one, earlier) for one in record["rewrites"]]
     for name in sorted(scopes - graph.nodes.keys()):
         graph.unique_name(name)  # so that a later scope of that name is a new one
     return nodes
@@ -135,7 +130,7 @@ def _built(record: Record, graph: Graph, earlier: Callable[[Any], Node]) -> Node
         found = f"{node.dtype} {show(node.shape)}"
         raise FileError(f"its node {record['name']!r} is declared as {dtype} {show(shape)}, but works out as {found}")
     if not isinstance(node, Variable):
-        node.shape = _trusted(shape, node.shape)
+        node.shape = shape  # its author may have known more than the op's rule
     return node
 
 
@@ -162,17 +157,6 @@ def _body_from(record: Record, outer: Graph) -> Body:
     return body
 
 
-def _trusted(declared: Shape, derived: Shape) -> Shape:
-    """The shape in the file, whose author may have known more than the op's rule. But version 1 took a letter
-    broadcast against None for that letter, which is wrong where the letter is 1, so only the rule can give a letter.
-    """
-    if declared is None or derived is None:
-        return declared
-    return tuple(
-        None if isinstance(dim, str) and own is None else dim for dim, own in zip(declared, derived, strict=True)
-    )
-
-
 def _rewrite(written: Node, record: Record, earlier: Callable[[Any], Node]) -> Rewrite:
     stable = earlier(record["node"])
     if stable.dtype != written.dtype or not compatible(stable.shape, written.shape):
@@ -180,21 +164,6 @@ def _rewrite(written: Node, record: Record, earlier: Callable[[Any], Node]) -> R
     rewrite = Rewrite(written, stable, frozenset(map(earlier, record["bypasses"])))
     rewrite.stable = stable
     return rewrite
-
-
-def _restore_stable_gradients(saved: dict[Node, list[Rewrite]], graph: Graph) -> None:
-    """Version 1 also saved forward rewrites, some by rules that were wrong and are gone. A gradient that was taken
-    through one of those is left as it was written.
-    """
-    gone = [one for node in saved if node.forward is None and not graph.rewrites.get(node) for one in saved[node]]
-
-    def is_sound(gradient: Rewrite) -> bool:
-        used = (one for one in gone if one.bypassed and one.written not in gradient.bypassed)
-        return not any(one.bypassed <= gradient.bypassed for one in used)
-
-    for node, rewrites in saved.items():
-        if node.forward is not None:
-            graph.rewrites[node] = list(filter(is_sound, rewrites))
 
 
 def _declared_op(key: str) -> Op:

@@ -12,8 +12,8 @@ from tfmini.formula import Formula
 from tfmini.graph.dtypes import float64
 from tfmini.io.nodes import formula_from, formula_records
 from tfmini.train import settings
-from tfmini.train.heads import PROBABILITIES, Head
-from tfmini.train.history import OPTIMIZER, History, Progress
+from tfmini.train.heads import Head
+from tfmini.train.history import History, Progress
 from tfmini.train.optimizer import Optimizer
 from tfmini.train.predictor import Predictor
 from tfmini.train.schedules import SCHEDULES
@@ -30,7 +30,6 @@ def training_record(progress: Progress, history: History) -> dict[str, Any]:
 
 
 def training_from(record: dict[str, Any], net: Predictor) -> tuple[Progress, History]:
-    record = record if "losses" in record else _from_version_1(record, net)
     progress = Progress(
         whole_number("epochs", record["epochs"], 0),
         whole_number("steps", record["steps"], 0),
@@ -54,19 +53,6 @@ def _class_weights(saved: Any, head: Head) -> ClassWeights:
     if len(saved) != max(head.units, 2):
         raise FileError(f"it has {len(saved)} class weights for an output of {head.units} units")
     return tuple(number("each class weight", weight) for weight in saved)
-
-
-def _from_version_1(record: dict[str, Any], net: Predictor) -> dict[str, Any]:
-    """Version 1 kept no settings of `fit` but the optimiser, and kept its counts under the first weights' name."""
-    first, memory = f"{OPTIMIZER}{net.parameters[0].name}/", record["memory"]
-    counts = {key.removeprefix(first): v for key, v in memory.items() if key.startswith(first) and not np.ndim(v)}
-    shared = {f"{OPTIMIZER}{node.name}/{name}": value for node in net.parameters for name, value in counts.items()}
-    if "step" in counts:
-        shared[f"{OPTIMIZER}step"] = counts["step"]
-    has_classes = isinstance(net.output, str) and net.output in PROBABILITIES
-    loss = f"{net.output}_cross_entropy" if has_classes else "squared_error"
-    added = {"memory": shared | memory, "losses": [loss] if record["steps"] else [], "best_epoch": None}
-    return vars(Progress()) | record | added
 
 
 def _key(kind: type) -> str:

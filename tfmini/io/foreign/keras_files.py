@@ -7,7 +7,8 @@ from typing import Any
 
 from tfmini.errors import FileError, MissingExtraError
 from tfmini.io import atomic
-from tfmini.io.archive import MAX_HEADER_BYTES, blaming
+from tfmini.io.archive import blaming
+from tfmini.io.limits import MAX_HEADER_BYTES
 
 try:
     import keras

@@ -8,7 +8,8 @@ from contextlib import suppress
 from typing import Any
 
 from tfmini.errors import Error
-from tfmini.io.archive import MAX_HEADER_BYTES, read_content, write_content
+from tfmini.io.archive import read_content, write_content
+from tfmini.io.limits import MAX_HEADER_BYTES
 from tfmini.io.models import predictor_content, predictor_from
 from tfmini.io.onnx_export.builder import onnx
 from tfmini.train.predictor import Predictor
