@@ -12,7 +12,7 @@ from sklearn.preprocessing import StandardScaler
 import tfmini as tf
 from tests.io.test_foreign import THREE, X, onnx_model
 from tfmini.errors import UnsupportedError
-from tfmini.io.foreign import activations, from_sklearn
+from tfmini.io.foreign.readers import activations, sklearn_source
 from tfmini.io.onnx_reference import evaluator
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -27,14 +27,14 @@ def pipeline():
 @pytest.mark.parametrize("layer", [0, 1, 2])
 @pytest.mark.parametrize("fault", [lambda W, b: (W.T, b), lambda W, b: (W, None), lambda W, b: (W * 1.01, b)])
 def test_wrong_weights_are_caught_at_their_layer(monkeypatch, pipeline, layer, fault):
-    right = from_sklearn._layers
+    right = sklearn_source._layers
 
     def layers(*model):
         return [
             (part, *(fault(W, b) if at == layer else (W, b)), f) for at, (part, W, b, f) in enumerate(right(*model))
         ]
 
-    monkeypatch.setattr(from_sklearn, "_layers", layers)
+    monkeypatch.setattr(sklearn_source, "_layers", layers)
     with pytest.raises(UnsupportedError, match=f"represent layer {layer + 1} of the step 'mlpclassifier'.*probe"):
         tf.Network.from_model(pipeline)
 
@@ -47,7 +47,7 @@ def test_an_activation_that_is_nearly_right_is_caught(monkeypatch, pipeline, wro
 
 
 def test_a_wrong_scaler_is_caught(monkeypatch, pipeline):
-    monkeypatch.setitem(from_sklearn._SCALERS, "StandardScaler", lambda one: (one.mean_, one.var_, "standard"))
+    monkeypatch.setitem(sklearn_source._SCALERS, "StandardScaler", lambda one: (one.mean_, one.var_, "standard"))
     with pytest.raises(UnsupportedError, match="represent the step 'standardscaler'"):
         tf.Network.from_model(pipeline)
 

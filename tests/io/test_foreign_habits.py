@@ -2,12 +2,14 @@
 
 import pickle
 import random
+from unittest import mock
 
 import numpy as np
 import pytest
 
 import tfmini as tf
 from tfmini.errors import ArgumentError, FileError, UnsupportedError
+from tfmini.io.foreign import read_blocks
 
 pytestmark = [pytest.mark.peers, pytest.mark.filterwarnings("ignore")]
 X = np.random.default_rng(0).normal(size=(5, 4)).astype("float32")
@@ -329,7 +331,6 @@ def test_large_models_fit_a_slide_and_open_further(kind):
 
 
 def test_keras_files_are_drawn_and_never_run(tmp_path):
-    import keras
 
     from tests.io.zoo.keras_models import convnet
     from tfmini.cli import main
@@ -340,12 +341,34 @@ def test_keras_files_are_drawn_and_never_run(tmp_path):
     images = np.random.default_rng(0).uniform(0, 255, (3, 16, 16, 1))
     np.testing.assert_allclose(tf.Network.from_model(path).predict(images), model(images, training=False), 1e-4)
 
-    keras.Sequential([keras.Input((2,)), keras.layers.Lambda(lambda x: 2 * x)]).save(path)
-    with pytest.raises(FileError, match="holds code"):
-        tf.draw.layers(path)
     path.write_bytes(pickle.dumps([1]))
     with pytest.raises(FileError, match="zip archive"):
         tf.summary(path)
+
+
+def test_a_keras_file_with_lambdas_is_drawn_without_running_them(tmp_path):
+    import keras
+    from keras import layers as K
+
+    def first_two(x):
+        return x[:, :2]
+
+    x = keras.Input((4,))
+    halves = K.Lambda(lambda x: [x[:, :3], x[:, 3:]], name="halves")(x)
+    h = K.Concatenate()([K.Dense(5, lambda z: 2 * z)(halves[0]), halves[1]])
+    chain = [keras.Input((4,)), K.Lambda(first_two), K.Dense(3), K.Lambda(lambda x: x[:, :1])]
+    for model, shapes in [
+        (keras.Model(x, K.Dense(1)(h)), [[("n", 4)], [("n", 3), ("n", 1)], [("n", 5)], [("n", 6)], [("n", 1)]]),
+        (keras.Sequential(chain), [[("n", 4)], [("n", 2)], [("n", 3)], [None]]),  # the file does not tell the last
+    ]:
+        model.save(path := tmp_path / "net.keras")
+        with mock.patch("keras.src.utils.python_utils.func_load", side_effect=AssertionError("bytecode was read")):
+            architecture = read_blocks(path)
+        assert [[*block.shapes] for block in architecture.blocks] == shapes
+        assert tf.summary(path).parameters == model.count_params()
+        assert "Lambda" in tf.draw.layers(path).svg
+        with pytest.raises(FileError, match="holds code"):
+            tf.Network.from_model(path)
 
 
 def test_a_keras_model_without_weights_is_drawn_and_gets_none():

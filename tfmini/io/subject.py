@@ -1,5 +1,6 @@
 """Whatever a user calls a network, as nodes with values: what pictures, equations and summaries are made from."""
 
+import math
 import os
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -8,6 +9,7 @@ import numpy as np
 
 from tfmini.errors import ArgumentError
 from tfmini.graph import Graph, Node, as_nodes, building_apart, is_node, topological_order
+from tfmini.graph.shapes import is_known
 from tfmini.io.archive import read_archive
 from tfmini.io.foreign import library_of, read_model
 from tfmini.io.models import predictor_from
@@ -43,7 +45,12 @@ class Subject(NamedTuple):
             names = ", ".join(repr(node.name) for node in unfed) or "none"
             raise ArgumentError(f"`inputs` feeds one placeholder, and this graph needs {names}; use feed_dict")
         (x,) = unfed
-        return self.feeds | {x: narrowed(as_observations(X, "`inputs`", x.shape), x.dtype) if x.shape else X}
+        if not x.shape:
+            return self.feeds | {x: X}
+        one_column = [dim if isinstance(dim, int) else 1 for dim in x.shape]
+        if isinstance(x.shape[0], int) and not is_known(x.shape) and np.shape(X) == (math.prod(one_column),):
+            X = np.reshape(X, one_column)  # observations stand in columns
+        return self.feeds | {x: narrowed(as_observations(X, "`inputs`", x.shape), x.dtype)}
 
 
 def as_subject(

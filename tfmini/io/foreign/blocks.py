@@ -9,9 +9,9 @@ from typing import Any
 
 from tfmini import ops
 from tfmini.io.architecture.description import Architecture, Block, Module, Weights, unused_name
-from tfmini.io.foreign.table import SLIDING
-from tfmini.io.foreign.tidying import formulas, in_order_of, tidied
-from tfmini.io.foreign.trace import BATCH, Scope, Size, Step, Tensor, Trace, leaves_of
+from tfmini.io.foreign.formulas import formulas, in_order_of
+from tfmini.io.foreign.tidying import tidied
+from tfmini.io.foreign.trace import BATCH, SLIDING, Scope, Size, Step, Tensor, Trace, leaves_of
 
 _LAYERS = {*SLIDING, "dense", "embedding", "dropout", "batch_normalization", "layer_normalization", "masking"}
 _LAYERS |= {"simple_rnn", "gru", "lstm", "bidirectional", "stacked_rnn", "cell", "multi_head_attention", "attention"}
@@ -21,7 +21,7 @@ _SHOWN = {"filters", "kernel_size", "pool_size", "strides", "padding", "dilation
 _SHOWN |= {"num_heads", "key_dim", "rate", "use_causal_mask", "go_backwards", "mask_zero", "formula"}
 
 
-def architecture_of(trace: Trace, knows_parameters: bool) -> Architecture:
+def architecture_of(trace: Trace) -> Architecture:
     """A block for each layer, and for each formula of plain ops between them."""
     tidy = tidied(trace)
     users, blocks = tidy.users(), _Blocks(any(step.channels_first for step in tidy.steps))
@@ -29,14 +29,14 @@ def architecture_of(trace: Trace, knows_parameters: bool) -> Architecture:
         if users[tensor]:
             blocks.add(Block("input" if len(tidy.inputs) == 1 else name, "input", "Input", ()), [], [tensor], ())
     shown = replace(tidy, steps=[*_leaves_as_steps(_steps_on_data(tidy), users)])
-    for step in in_order_of(shown, [step for run in formulas(shown, _is_plain) for step in _formula(run)]):
+    for step in in_order_of(shown, [step for group in formulas(shown, _is_plain) for step in _formula(group)]):
         parameters = {one: one.weights for one in step.needs if one.weights}
         sources = [one for one in step.needs if one in blocks.names and not one.weights]
         if _is_unseen(step) and len(set(sources)) == 1 and not parameters:
             blocks.names |= dict.fromkeys(step.outputs, blocks.names[sources[0]])
             continue
-        if step.kind in ("elementwise", "concatenate") and knows_parameters and not step.is_layer:
-            for tensor, weights in parameters.items():
+        if step.kind in ("elementwise", "concatenate") and trace.knows_parameters and not step.is_layer:
+            for tensor, weights in parameters.items():  # such as a class token: each is a block that feeds the op
                 if tensor not in blocks.names:
                     variable = Block(weights.name, "bare_variable", "Variable", (), weights=(weights,))
                     blocks.add(variable, [], [tensor], step.within)
@@ -48,6 +48,8 @@ def architecture_of(trace: Trace, knows_parameters: bool) -> Architecture:
 
 
 class _Blocks:
+    """The blocks so far, and the modules around the last one."""
+
     def __init__(self, channels_first: bool) -> None:
         self.channels_first = channels_first
         self.made: dict[str, Block] = {}
@@ -62,7 +64,7 @@ class _Blocks:
             name, own = scope.name or scope.title, scope.name.rpartition(".")[2]
             self.entries[name] += 1
             says_more = scope.title in ("Sequential", "Functional") and not re.match(r"\d|sequential|functional|$", own)
-            again = f" ({self.entries[name]})" * (self.entries[name] > 1)
+            again = f" ({self.entries[name]})" if self.entries[name] > 1 else ""
             self.open[scope] = Module(name + again, own if says_more else scope.title)
         name = unused_name(block.name, self.made)
         self.made[name] = replace(
@@ -90,7 +92,7 @@ def _steps_on_data(trace: Trace) -> list[Step]:
     kept = [s for s in trace.steps if any(x.is_data for x in s.outputs) or (s.kind in _LAYERS and s.weights)]
     results = {tensor for step in kept for tensor in step.outputs}
 
-    def behind(tensors: Iterable[Tensor]) -> list[Tensor]:
+    def ancestors(tensors: Iterable[Tensor]) -> list[Tensor]:
         """The parameters and the layers' results that these are made of."""
         found, waiting = dict[Tensor, None](), [one for one in tensors if origins[one]]
         while waiting:
@@ -99,7 +101,7 @@ def _steps_on_data(trace: Trace) -> list[Step]:
                 waiting += [one for one in makers[tensor].needs if origins[one] and one not in found]
         return [one for one in reversed(found) if one.weights or one in results]
 
-    return [replace(s, inputs=[*s.inputs, *behind(s.operands)], weights=behind(s.weights)) for s in kept]
+    return [replace(s, inputs=[*s.inputs, *ancestors(s.operands)], weights=ancestors(s.weights)) for s in kept]
 
 
 def _leaves_as_steps(steps: list[Step], users: dict[Tensor, list[Step | None]]) -> Iterator[Step]:
@@ -117,8 +119,9 @@ def _leaves_as_steps(steps: list[Step], users: dict[Tensor, list[Step | None]]) 
         ends = [x for s in inner for x in s.outputs if any(not u or made.isdisjoint(u.outputs) for u in users[x])]
         working = [step for step in inner if not _is_unseen(step)] or inner
         layers = [step for step in working if step.kind in _LAYERS]
+        main = layers if len(layers) == 1 else working
         yield replace(
-            (layers if len(layers) == 1 else working if len(working) == 1 else [Step("", [])])[0],
+            main[0] if len(main) == 1 else Step("", []),
             inputs=[one for step in inner for one in step.operands if one not in made],
             weights=[one for step in inner for one in step.weights if one not in made],
             outputs=ends or inner[-1].outputs,
@@ -130,10 +133,10 @@ def _leaves_as_steps(steps: list[Step], users: dict[Tensor, list[Step | None]]) 
 
 
 def _is_unseen(step: Step) -> bool:
+    """Whether a step changes nothing that a picture shows."""
     is_idle = step.kind == "reshape" and step.inputs[0].shape == step.output.shape
-    return (is_idle or step.kind in ("identity", "cast", "detach")) and (
-        not step.is_layer or step.title in ("Identity", "Dropout")
-    )
+    is_idle = is_idle or step.kind in ("identity", "cast", "detach")
+    return is_idle and (not step.is_layer or step.title in ("Identity", "Dropout"))
 
 
 def _is_plain(step: Step, _: Tensor | None = None) -> bool:
@@ -142,17 +145,17 @@ def _is_plain(step: Step, _: Tensor | None = None) -> bool:
     return is_op and not step.is_layer and not any(one.weights for one in step.needs)
 
 
-def _formula(run: list[Step]) -> list[Step]:
+def _formula(group: list[Step]) -> list[Step]:
     """Ops that start from one tensor, as one step. An activation at their start stays with the layer before."""
-    first, *rest = run
+    first, *rest = group
     if rest and first.kind == "activation" and not any(first.inputs[0] in step.operands for step in rest):
         return [first, *_formula(rest)]
-    working = [step for step in run if not _is_unseen(step)] or run[-1:]
-    made = {tensor for step in run for tensor in step.outputs}
-    scopes = takewhile(lambda column: len(set(column)) == 1, zip(*(step.within for step in run), strict=False))
+    working = [step for step in group if not _is_unseen(step)] or group[-1:]
+    made = {tensor for step in group for tensor in step.outputs}
+    scopes = takewhile(lambda column: len(set(column)) == 1, zip(*(step.within for step in group), strict=False))
     ends: dict[str, Any] = {
-        "inputs": [one for step in run for one in step.operands if one not in made],
-        "outputs": run[-1].outputs,
+        "inputs": [one for step in group for one in step.operands if one not in made],
+        "outputs": group[-1].outputs,
         "within": tuple(column[0] for column in scopes),
     }
     words, kinds = tuple(map(_in_words, working)), [step.kind for step in working]
@@ -177,24 +180,28 @@ def _in_words(step: Step) -> str:
 
 def _index(part: Any) -> str:
     if isinstance(part, slice):
-        return ":".join("" if end is None else _index(end) for end in (part.start, part.stop, part.step)).removesuffix(
-            ":"
-        )
+        ends = ["" if end is None else _index(end) for end in (part.start, part.stop, part.step)]
+        return ":".join(ends).removesuffix(":")
     return "…" if part is ... else "n" if part == BATCH else "T" if isinstance(part, Size) else str(part)
 
 
 def _block(step: Step, weights: list[Weights]) -> Block:
-    settings: dict[str, Any] = step.settings | step.settings.get("call", {}) | [*step.settings.get("halves", ()), {}][0]
+    settings: dict[str, Any] = step.settings | step.settings.get("call", {})
+    if "halves" in settings:
+        settings |= settings["halves"][0]
     shown = {key: value for key, value in settings.items() if key in _SHOWN and not leaves_of(value, Size)}
     if shown.get("strides") == shown.get("pool_size", ()):
         del shown["strides"]
     kind = step.kind if step.kind in _LAYERS else _kind_of_op(step)
     if kind == "stacked_rnn":
-        facts = [f"{settings['depth']} layers"] * (settings["depth"] > 1) + ["both ways"] * (settings["directions"] > 1)
+        facts = [f"{settings['depth']} layers"] if settings["depth"] > 1 else []
+        facts += ["both ways"] if settings["directions"] > 1 else []
         kind, shown = settings["layer"].lower(), shown | ({"layer": ", ".join(facts)} if facts else {})
     elif kind == "bidirectional":
-        shown["layer"] = settings["cell"]
-    function = "log_" * settings["log"] + "softmax" if step.kind == "softmax" else settings.get("activation", "")
+        shown["layer"] = settings["layer"]
+    function = settings.get("activation", "")
+    if step.kind == "softmax":
+        function = "log_softmax" if settings["log"] else "softmax"
     return Block(
         step.name or step.title.lower(),
         kind,

@@ -5,14 +5,26 @@ Pictures are drawn from it, and a Network is translated from it. It holds no wei
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import ndarray as Array
 
+from tfmini import layers as L
 from tfmini.io.architecture.description import Weights
 from tfmini.train.encodings import OutputEncoding
+from tfmini.train.scalers import Scaler
+
+HALF_PRECISION = {"float16": 2**-10, "bfloat16": 2**-7}  # their eps
+# The kinds of step that are one of tfmini's layers, with that layer's own settings, once their channels are last.
+SLIDING = {
+    layer.kind: layer
+    for layer in (
+        *(L.Conv1D, L.Conv2D, L.Conv2DTranspose, L.MaxPool1D, L.MaxPool2D, L.AveragePooling1D, L.AveragePooling2D),
+        *(L.GlobalAveragePooling1D, L.GlobalAveragePooling2D, L.GlobalMaxPooling1D, L.GlobalMaxPooling2D),
+    )
+}
 
 
 @dataclass(frozen=True)
@@ -57,7 +69,7 @@ class Scope(NamedTuple):
 
 @dataclass(eq=False)
 class Step:
-    """A layer or an op. Its `kind` is a key of the table in table.py, or "" for what tfmini does not have."""
+    """A layer or an op. Its `kind` has a rule in translating/, or is "" for what tfmini does not have."""
 
     kind: str
     inputs: list[Any]  # tensors, numbers and Sizes
@@ -73,6 +85,16 @@ class Step:
     within: tuple[Scope, ...] = ()
     is_layer: bool = False  # in the source, and not a plain op
     problem: str = ""  # why it cannot be computed, although its kind can
+    then: "Step | None" = None  # an activation that has joined this layer
+
+    @classmethod
+    def unknown(cls, arguments: Any, problem: str = "", weights: Sequence[Tensor] = ()) -> "Step":
+        """One that can be drawn but not imported. It takes all tensors among the arguments."""
+        return cls("", leaves_of(arguments, Tensor), weights=[*weights], problem=problem)
+
+    def refused_if(self, condition: Any, problem: str) -> "Step":
+        """The step, which has this problem if the condition holds."""
+        return replace(self, problem=problem) if condition else self
 
     @property
     def operands(self) -> list[Tensor]:
@@ -81,6 +103,17 @@ class Step:
     @property
     def needs(self) -> list[Tensor]:
         return [*self.operands, *self.weights]
+
+    @property
+    def only_data(self) -> Tensor | None:
+        """Its one operand that depends on the data, unless it has none or several."""
+        data = {one for one in self.operands if one.is_data}
+        return data.pop() if len(data) == 1 else None
+
+    @property
+    def is_linear(self) -> bool:
+        """Whether this layer has no activation of its own."""
+        return bool(self.settings.get("activation", "linear") == "linear")
 
     @property
     def output(self) -> Tensor:
@@ -93,6 +126,7 @@ class Trace:
     steps: list[Step]
     outputs: list[Tensor]
     parameters: list[Weights] = field(default_factory=list)  # all of the model's, also those that no step uses
+    knows_parameters: bool = True  # or else it cannot tell them from constants, or shared ones from equal ones
     problem: tuple[str, str] | None = None  # a part that keeps the whole from being imported, and why
     feature_names: list[str] | None = None
     encoding: OutputEncoding = field(default_factory=OutputEncoding)  # of the first output
@@ -136,6 +170,18 @@ class Run(NamedTuple):
     path: Sequence[str] = ()  # the steps that it took, if they can differ from run to run
 
 
+def widened(array: Array) -> Array:
+    """A Network computes in float32 at least."""
+    return array.astype(np.float32) if array.dtype.name in HALF_PRECISION else array
+
+
+def fitted_scaler(kind: str, offset: Any, spread: Any) -> Scaler:
+    """A scaler that was fitted elsewhere."""
+    scaler = Scaler(kind)
+    scaler.offset, scaler.spread = np.array(offset, float), np.array(spread, float)
+    return scaler
+
+
 def leading_to(outputs: Iterable[Tensor], steps: Sequence[Step]) -> list[Step]:
     """The steps that these tensors need."""
     needed, kept = set(outputs), []
@@ -159,6 +205,7 @@ def map_leaves(function: Callable[..., Any], value: Any, *others: Any) -> Any:
 
 
 def leaves_of(value: Any, kind: type) -> list[Any]:
+    """All that is of this kind inside the lists, tuples, dicts and slices of `value`."""
     found: list[Any] = []
     map_leaves(lambda leaf: isinstance(leaf, kind) and found.append(leaf), value)  # type: ignore[func-returns-value]
     return found

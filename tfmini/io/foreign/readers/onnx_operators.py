@@ -8,11 +8,11 @@ import numpy as np
 
 from tfmini import ops
 from tfmini.graph import OPS
-from tfmini.io.architecture.description import Weights
-from tfmini.io.foreign import activations, steps
-from tfmini.io.foreign.steps import activation, elementwise
+from tfmini.io.foreign.readers import activations, steps
+from tfmini.io.foreign.readers.steps import activation, elementwise
 from tfmini.io.foreign.trace import Step, Tensor
 from tfmini.io.onnx_reference import onnx
+from tfmini.ops.contraction import einsum
 
 _GATES = {"LSTM": [0, 2, 3, 1], "GRU": None, "RNN": None}  # ONNX's LSTM has input, output, forget, candidate
 
@@ -42,37 +42,25 @@ def step_for(node: Any, opset: int, operands: list[Any], outputs: list[Tensor]) 
         return None
     if "Softmax" in kind and opset < 13:
         attrs = {"axis": 1} | attrs
-    try:
-        step = reader(*operands, **attrs)
-    except (TypeError, ValueError, KeyError, IndexError) as error:
-        reason = str(error) if type(error) is ValueError else "tfmini does not have it with these inputs and attributes"
-        return Step("", [one for one in operands if one], problem=reason)
-    if kind == "LinearClassifier":  # its scores come after its labels
-        units, scores = step.settings["units"], outputs[1]
-        scores.key, scores.shape = (scores.key, "second") if units == 1 else scores.key, (operands[0].shape[0], units)
-        step.outputs = [scores]
-    elif kind in ("LinearRegressor", "Scaler", "Normalizer", "ZipMap"):  # ONNX infers no shapes for these
-        first.shape = (operands[0].shape[0], step.settings.get("units", operands[0].shape[1]))
-        first.key = (
-            operands[0].key if kind in ("Normalizer", "ZipMap") and isinstance(operands[0].key, tuple) else first.key
-        )
+    step = steps.read_with(reader, operands, attrs)
+    if step and step.kind and node.domain == "ai.onnx.ml":
+        _describe_result(kind, step, operands[0], outputs)
     return step
+
+
+def _describe_result(operator: str, step: Step, x: Tensor, outputs: list[Tensor]) -> None:
+    """ONNX infers no shapes for scikit-learn's operators. Of two classes' scores, a Network has only the second."""
+    result = outputs[-1]  # a classifier's scores come after its labels
+    result.shape, step.outputs = (x.shape[0], step.settings.get("units", x.shape[1])), [result]
+    if operator == "LinearClassifier" and step.settings["units"] == 1:
+        result.key = (result.key, "second")
+    elif operator in ("Normalizer", "ZipMap") and isinstance(x.key, tuple):
+        result.key = x.key
 
 
 def _listed(tensor: Any, default: Any = None) -> Any:
     """An input that newer opsets have in place of an attribute."""
     return default if tensor is None else tensor.value.tolist()
-
-
-def _stored(array: Any) -> Tensor:
-    array = np.asarray(array, np.float32)
-    return Tensor(
-        None,
-        array.shape,
-        array.dtype,
-        lambda: array,
-        Weights("W" if array.ndim > 1 else "b", array.shape, True, object()),
-    )
 
 
 def _gemm(
@@ -85,7 +73,7 @@ def _gemm(
     turns_x, turns_W = (transA, transB) if a.is_data else (not transB, not transA)
     step = steps.dense(x, W, c, bool(turns_W))
     units = step.settings["units"]
-    step.settings |= {"axis": -2 if turns_x else -1, "turns": bool(turns_x) == a.is_data}
+    step.settings |= {"axis": -2 if turns_x else -1, "transposes": bool(turns_x) == a.is_data}
     step.arrange = lambda W, *c: [
         alpha * (W.T if turns_W else W),
         *(beta * np.broadcast_to(one.ravel(), units) for one in c),
@@ -96,11 +84,8 @@ def _gemm(
 def _margins(pads: Any, auto_pad: str, rank: int) -> Any:
     if auto_pad == "SAME_LOWER":
         raise ValueError("it pads more at the start than at the end")
-    return (
-        "same"
-        if auto_pad == "SAME_UPPER"
-        else [*zip((pads or [0] * 2 * rank)[:rank], (pads or [0] * 2 * rank)[rank:], strict=True)]
-    )
+    pads = pads or [0] * 2 * rank
+    return "same" if auto_pad == "SAME_UPPER" else [*zip(pads[:rank], pads[rank:], strict=True)]
 
 
 def _conv(
@@ -108,8 +93,10 @@ def _conv(
 ) -> Step:
     rank = len(W.shape) - 2
     strides, dilation = (tuple(given.get(name, [1] * rank)) for name in ("strides", "dilations"))
-    more = tuple(given.get("output_padding", [0] * rank)) if is_transposed else None
-    return steps.convolution(x, W, b, strides, _margins(given.get("pads"), auto_pad, rank), dilation, group, more)
+    arguments = x, W, b, strides, _margins(given.get("pads"), auto_pad, rank), dilation, group
+    if is_transposed:
+        return steps.transposed_convolution(*arguments, tuple(given.get("output_padding", [0] * rank)))
+    return steps.convolution(*arguments)
 
 
 def _pool(
@@ -134,9 +121,8 @@ def _recurrent(
 ) -> Step:
     layer, ways, after = kind.replace("RNN", "SimpleRNN"), W.shape[0], bool(given.get("linear_before_reset"))
     function = given.get("activations", ["Tanh"])[0].lower() if kind == "RNN" else "tanh"
-    settings = steps.cell_settings(
-        layer, R.shape[2], bool(B), function, **{"reset_after": after} if kind == "GRU" else {}
-    )
+    options = {"reset_after": after} if kind == "GRU" else {}
+    settings = steps.cell_settings(layer, R.shape[2], bool(B), function, **options)
     settings |= {"depth": 1, "directions": ways, "dropout": 0, "time_axis": 0}
 
     def arrange(W: Any, R: Any, B: Any = None) -> list[Any]:
@@ -149,8 +135,7 @@ def _recurrent(
     is_zero = all(one is None or (not one.is_data and not one.value.any()) for one in states)
     starts = [] if is_zero else [*states, None][: 1 + (kind == "LSTM")]
     step = Step("stacked_rnn", [x, *starts], settings, [one for one in (W, R, B) if one], arrange)
-    step.problem = "it takes the lengths of its sequences" * bool(lengths and lengths.is_data)
-    return step
+    return step.refused_if(lengths and lengths.is_data, "it takes the lengths of its sequences")
 
 
 def _gather(x: Any, indices: Any, axis: int = 0) -> Step:
@@ -164,9 +149,8 @@ def _gather(x: Any, indices: Any, axis: int = 0) -> Step:
 def _slice(x: Any, *given: Any, starts: Any = None, ends: Any = None, axes: Any = None) -> Step:
     starts, ends, axes, strides = map(_listed, [*given, None, None, None, None][:4], (starts, ends, axes, None))
     key = [slice(None)] * len(x.shape)
-    for axis, start, end, step in zip(
-        axes or range(len(starts)), starts, ends, strides or [1] * len(starts), strict=True
-    ):
+    axes, strides = axes or range(len(starts)), strides or [1] * len(starts)
+    for axis, start, end, step in zip(axes, starts, ends, strides, strict=True):
         key[axis] = slice(start, None if abs(end) >= 2**31 - 1 else end, step)
     return steps.index(x, tuple(key))
 
@@ -202,14 +186,12 @@ def _selu(x: Any, alpha: float = 1.67326319, gamma: float = 1.05070102) -> Step:
 
 
 def _dropout(x: Any, given: Any = None, training: Any = None, *, ratio: float = 0.5, **_: Any) -> Step:
-    problem = "it drops units also outside training" * bool(_listed(training))
-    return Step("identity", [x], problem=problem)
+    return Step("identity", [x]).refused_if(_listed(training), "it drops units also outside training")
 
 
 def _linear(x: Any, coefficients: Any, intercepts: Any = (0.0,), targets: int = 1) -> Step:
-    return steps.dense(
-        x, _stored(np.reshape(coefficients, (targets, -1))), _stored(np.broadcast_to(intercepts, targets)), True
-    )
+    W, b = np.reshape(coefficients, (targets, -1)), np.broadcast_to(intercepts, targets)
+    return steps.dense(x, steps.parameter(W.astype(np.float32)), steps.parameter(b.astype(np.float32)), True)
 
 
 def _linear_classifier(x: Any, *, coefficients: Any, intercepts: Any, post_transform: str = "NONE", **_: Any) -> Step:
@@ -275,7 +257,8 @@ _READERS: dict[str, Callable[..., Step]] = {
     "Tile": _of_kind("tile"),
     "ConstantOfShape": lambda _, value=0.0: Step("fill", [], {"value": np.ravel(value).item()}),
     "Range": lambda *ends: Step("range", [], {"ends": [*map(_listed, ends)]}),
-    "Trilu": lambda x, k=None, upper=1: Step("triangle", [x], {"upper": bool(upper), "diagonal": _listed(k, 0)}),
+    "Einsum": lambda *operands, equation: steps.function(partial(einsum, equation), *operands),
+    "Trilu": lambda x, k=None, upper=1: steps.triangle(x, _listed(k, 0), upper),
     "Scaler": lambda x, offset=(0.0,), scale=(1.0,): Step(
         "scale", [x], {"offset": np.array(offset), "spread": 1 / np.array(scale)}
     ),

@@ -7,9 +7,9 @@ import numpy as np
 from numpy import ndarray as Array
 
 from tfmini.errors import ArgumentError
-from tfmini.io.architecture.description import Weights
-from tfmini.io.foreign import activations, steps
-from tfmini.io.foreign.source import Source, as_numbers, library_class, refusal
+from tfmini.io.foreign.readers import activations, steps
+from tfmini.io.foreign.readers.examples import as_numbers
+from tfmini.io.foreign.source import Source, library_class, refusal
 from tfmini.io.foreign.trace import Run, Step, Tensor, Trace
 from tfmini.train.encodings import OutputEncoding
 
@@ -43,7 +43,8 @@ class SklearnSource(Source):
         return self.parts[-1][1]
 
     def arrays_in(self, example: Any) -> list[Array]:
-        return [np.zeros((1, self.declared[0][0][1]))] if as_numbers(example).size else []
+        as_numbers(example)  # it knows its input's shape, so an example need only be one
+        return [np.zeros((1, len(self.layers[0][1])))]
 
     def trace(self, inputs: list[Array]) -> Trace:
         rows, made = len(inputs[0]), list[Step]()
@@ -58,7 +59,8 @@ class SklearnSource(Source):
             settings = dict(zip(("offset", "spread", "scale"), _SCALERS[str(_kind(scaler))](scaler), strict=True))
             add(Step("scale", tensors[-1:], settings), part, inputs[0].shape[1])
         for part, W, b, function in self.layers:
-            step = steps.dense(tensors[-1], _parameter(W), None if b is None else _parameter(b), is_transposed=False)
+            biases = None if b is None else steps.parameter(b)
+            step = steps.dense(tensors[-1], steps.parameter(W), biases, is_transposed=False)
             step.settings["activation"] = function
             add(step, part, W.shape[1])
         names = getattr(self.parts[0][1], "feature_names_in_", None)
@@ -110,10 +112,6 @@ def _layers(part: str, model: Any) -> list[tuple[str, Array, Array | None, Any]]
     b = np.broadcast_to(model.intercept_, W.shape[1:]) if model.fit_intercept or np.any(model.intercept_) else None
     function = "linear" if _kind(model) not in _LOGISTIC else "sigmoid" if len(model.classes_) == 2 else "softmax"
     return [(part, W, None if b is None else b.astype(W.dtype), function)]
-
-
-def _parameter(array: Array) -> Tensor:
-    return Tensor(None, array.shape, array.dtype, lambda: array, Weights("", array.shape, True, object()))
 
 
 def _encoding(model: Any) -> OutputEncoding:

@@ -12,11 +12,12 @@ import numpy as np
 from numpy import ndarray as Array
 
 from tfmini.errors import Error
-from tfmini.graph import OPS, Node, topological_order
-from tfmini.io.foreign.capture import Capture, resized
+from tfmini.graph import Node, topological_order
+from tfmini.io.foreign.sizes import Capture, resized
 from tfmini.io.foreign.source import Source, refusal
 from tfmini.io.foreign.trace import BATCH, Run, Size, Step, Tensor
-from tfmini.io.foreign.translation import Translation
+from tfmini.io.foreign.translating.permuted import is_stack
+from tfmini.io.foreign.translating.translation import Translation
 from tfmini.runtime import Session
 from tfmini.train.encodings import End
 from tfmini.train.predictor import Predictor
@@ -29,21 +30,20 @@ _COPIES = 10  # of a batch, to measure how much rounding matters; one grows and 
 _ROUNDING = 3e-5  # of a long sum in float32, with room to spare
 
 
-def check_agreement(translation: Translation, predictor: Predictor, source: Source, found: Capture) -> None:
+def check_agreement(translation: Translation, source: Source, found: Capture) -> None:
     """Refuse the network unless it agrees with the source on probe inputs, and keeps observations apart."""
-    session, paths = _session(translation), []
-    for inputs in _probes(translation, predictor, found):
+    session, predictor, paths = _session(translation), translation.predictor, []
+    for inputs in _probes(translation, found):
         try:
             run = source.run(inputs)
         except Exception as error:
-            raise refusal(
-                source.whole, f"it cannot be checked, since it fails on probe inputs ({error!s:.300})"
-            ) from error
+            reason = f"it cannot be checked, since it fails on probe inputs ({error!s:.300})"
+            raise refusal(source.title, reason) from error
         paths.append(run.path)
         if run.path != paths[0]:
-            raise refusal(source.whole, "its steps depend on the values or the sizes of its inputs")
+            raise refusal(source.title, "its steps depend on the values or the sizes of its inputs")
         ends = _feeds(translation, [*translation.trace.inputs.values()], run)
-        for step in translation.stages:
+        for step in translation.trace.steps:
             try:
                 problem = _difference(translation, session, step, run, ends)
             except (Error, KeyError, ValueError) as error:
@@ -55,24 +55,25 @@ def check_agreement(translation: Translation, predictor: Predictor, source: Sour
         if run.labels is not None and predictor.classifies:
             scores = _feeds(translation, translation.trace.outputs, run).popitem()[1]
             if not _labels_agree(predictor, ends.popitem()[1], scores, run.labels):
-                raise refusal(source.whole, "on probe inputs, its labels are not those that its scores stand for")
+                raise refusal(source.title, "on probe inputs, its labels are not those that its scores stand for")
 
 
 def _session(translation: Translation) -> Session:
-    session, layers = Session(translation.graph, tier="interpreter"), translation.layers.values()
-    parameters = [one for group in layers for layer in group for one in layer.parameters.values()]
+    session = Session(translation.graph, tier="interpreter")
+    parameters = [one for layer in translation.layers for one in layer.parameters.values()]
     session.restore({one.variable(translation.graph): one.value for one in parameters})
     return session
 
 
-def _probes(translation: Translation, predictor: Predictor, found: Capture) -> Iterator[list[Array]]:
+def _probes(translation: Translation, found: Capture) -> Iterator[list[Array]]:
     """Batches of another size than the source was traced with. Open lengths take both of theirs, and one between."""
     rng, trace = np.random.default_rng(0), translation.trace
     sizes = [
-        [dim.values[0] if isinstance(dim, Size) else dim for dim in one.shape] for one in translation.placed.values()
+        [dim.values[0] if isinstance(dim, Size) else dim for dim in one.shape] for one in translation.built.values()
     ]
     is_large = sum(map(math.prod, sizes)) > _MANY_VALUES
-    ends = dict(zip([x for x in trace.inputs.values() if x in translation.placed], predictor.input_ends, strict=True))
+    used = [x for x in trace.inputs.values() if x in translation.built]
+    ends = dict(zip(used, translation.predictor.input_ends, strict=True))
     for turn, spread in enumerate(_FEW_SPREADS if is_large else _SPREADS):
         inputs = []
         for x, example in zip(trace.inputs.values(), found.inputs, strict=True):
@@ -85,6 +86,7 @@ def _probes(translation: Translation, predictor: Predictor, found: Capture) -> I
 
 
 def _length(size: Size, turn: int, rank: int) -> int:
+    """An image may have to halve evenly, so it gets no size between the two."""
     return size.values[turn % 2] if turn % 3 != 1 or rank > 3 else sum(size.values) // 2
 
 
@@ -109,9 +111,10 @@ def _probe(rng: np.random.Generator, like: Array, end: End, spread: float) -> Ar
 
 
 def _feeds(translation: Translation, tensors: list[Tensor], run: Run) -> Feeds:
-    placed = {one: translation.placed[one] for one in tensors if one.is_data and one in translation.placed}
-    feeds = {at.node: at.like_node(run.values[one.key]).astype(at.node.dtype) for one, at in placed.items()}
-    for node in [node for node in feeds if node.op is OPS["stack"] and node.attrs["axis"] == 0]:
+    """The values that these tensors had in the source, by the nodes that stand for them."""
+    built = {one: translation.built[one] for one in tensors if one.is_data and one in translation.built}
+    feeds = {at.node: at.like_node(run.values[one.key]).astype(at.node.dtype) for one, at in built.items()}
+    for node in [*filter(is_stack, feeds)]:
         feeds |= zip(node.inputs, feeds[node], strict=True)  # later steps may take a state from under its stack
     return feeds
 
@@ -121,7 +124,6 @@ def _difference(translation: Translation, session: Session, step: Step, run: Run
     operands, wanted = _feeds(translation, step.operands, run), _feeds(translation, step.outputs, run)
     if step.kind == "noise" or not wanted:
         return None
-
     for node, got in zip(wanted, session.run([*wanted], ends | operands), strict=True):
         if got.shape != wanted[node].shape:
             return f"the source gives the shape {list(wanted[node].shape)} where tfmini gets {list(got.shape)}"
@@ -141,19 +143,23 @@ def _is_close(got: Array, wanted: Array) -> bool:
 
 
 def _mismatch(got: Array, wanted: Array, operands: Feeds, eps: float, movement: Callable[[], Array]) -> str | None:
+    """The worst value that is further off than the rounding of the step and of its operands explains."""
     # Where large values overflow in the source, a probe says nothing. No overflow explains a NaN from small ones.
     largest = max(np.abs(one.astype(float)).max(initial=0) for one in (got, *operands.values()))
-    counts = (np.isfinite(wanted) | (largest < 10)) & (got != wanted) & ~(np.isnan(got) & np.isnan(wanted))
+    compared = (np.isfinite(wanted) | (largest < 10)) & (got != wanted) & ~(np.isnan(got) & np.isnan(wanted))
     if any(np.isnan(one).any() or np.isposinf(one).any() for one in operands.values()):
-        counts &= np.isfinite(got)
+        compared &= np.isfinite(got)
     size = np.nan_to_num(np.abs(got), posinf=0)
     peak = size.max(tuple(range(1, size.ndim)), keepdims=True, initial=0)
     cancelling = max(_ROUNDING / 16, 2 * eps) * (1 + peak)  # as 1 + erf(z) does in gelu
     error, tolerance = np.abs(got - wanted), max(_ROUNDING, 4 * eps) * size + cancelling
-    if (counts & ~(error <= tolerance)).any() and (wrong := counts & ~(error <= tolerance + 3 * movement())).any():
-        worst = error[wrong].argmax()
-        return f"the source gives {wanted[wrong][worst]:.6g} there, where tfmini gets {got[wrong][worst]:.6g}"
-    return None
+    wrong = compared & ~(error <= tolerance)
+    if wrong.any():  # only then is the movement worth measuring
+        wrong &= ~(error <= tolerance + 3 * movement())
+    if not wrong.any():
+        return None
+    worst = error[wrong].argmax()
+    return f"the source gives {wanted[wrong][worst]:.6g} there, where tfmini gets {got[wrong][worst]:.6g}"
 
 
 def _movement(session: Session, node: Node, ends: Feeds, operands: Feeds, rounding: float) -> Array:
@@ -181,12 +187,12 @@ def _check_rows_are_apart(translation: Translation, feeds: Feeds) -> None:
     feeds = {node: x if len(x) > 1 else np.concatenate([x, x[..., ::-1]]) for node, x in feeds.items()}
     others = {node: np.concatenate([x[:1]] * len(x)) for node, x in feeds.items()}
     watched = [
-        (step, placed, placed.axis(tensor.shape.index(BATCH)))
-        for step in translation.stages
+        (step, built, built.axis(tensor.shape.index(BATCH)))
+        for step in translation.trace.steps
         for tensor in step.outputs
-        if (placed := translation.placed.get(tensor)) and BATCH in tensor.shape
+        if (built := translation.built.get(tensor)) and BATCH in tensor.shape
     ]
-    runs = [_session(translation).run([placed.node for _, placed, _ in watched], one) for one in (feeds, others)]
+    runs = [_session(translation).run([built.node for _, built, _ in watched], one) for one in (feeds, others)]
     for (step, _, axis), *values in zip(watched, *runs, strict=True):
         first, second = (one.take(0, axis).astype(float) for one in values)
         if not np.allclose(first, second, 1e-3, 1e-3 * np.nan_to_num(np.abs(first), posinf=0).max(), equal_nan=True):

@@ -24,9 +24,11 @@ _MOST_WAYS = 27  # of choosing the axis of the batch in each input
 
 
 class Capture(NamedTuple):
+    """A trace, and how it was come by."""
+
     trace: Trace
     inputs: list[Array]  # the example, as the model takes it
-    is_guessed: bool
+    is_guessed: bool  # the user gave no example
     has_fixed_batch: bool = False  # the model runs only on as many observations as the example has
 
 
@@ -51,17 +53,22 @@ def capture(source: Source, example: Any) -> Capture:
         if wider := with_open_lengths(source, found):
             return wider
     failure = failures[min(len(candidates), len(failures) - 1)] if failures else None  # of the example as it is
+    raise _why_it_fails(source, example, candidates, failure) from failure
+
+
+def _why_it_fails(source: Source, example: Any, candidates: list[list[Array]], failure: Exception | None) -> Error:
     cause = f" ({type(failure).__name__}: {str(failure).strip():.300})" if failure else ""
     if example is None and len(candidates) == 1 and source.declared:
-        raise refusal(source.whole, f"it fails on inputs of the shape that it declares{cause}") from failure
+        return refusal(source.title, f"it fails on inputs of the shape that it declares{cause}")
     if example is None:
-        raise ArgumentError(
-            f"the shape of the input of {source.whole} is not known{cause}; "
+        return ArgumentError(
+            f"the shape of the input of {source.title} is not known{cause}; "
             "give a batch of inputs that it takes, as in example=np.zeros([1, 3, 32, 32])"
-        ) from failure
+        )
     shapes = " and ".join(str(list(one.shape)) for one in candidates[0])
-    hint = "; example= takes inputs, and not their shape" * (type(example) is tuple and np.isscalar(example[0]))
-    raise ArgumentError(f"{source.whole} fails on the example, of the shape {shapes}{cause}{hint}") from failure
+    is_shape = type(example) is tuple and np.isscalar(example[0])
+    hint = "; example= takes inputs, and not their shape" if is_shape else ""
+    return ArgumentError(f"{source.title} fails on the example, of the shape {shapes}{cause}{hint}")
 
 
 def _candidates(source: Source, example: Any) -> Iterator[list[Array]]:
@@ -89,11 +96,12 @@ def resized(array: Array, sizes: dict[int, int]) -> Array:
 
 def _for_any_batch(source: Source, inputs: list[Array]) -> Trace:
     """The batch is the first axis, or else the second, as for PyTorch's recurrent layers. A mask may have none."""
-    choices: list[Sequence[int | None]] = [[0, 1][: one.ndim] + [None] * (len(inputs) > 1) for one in inputs]
+    without = [None] if len(inputs) > 1 else []
+    choices = [[*range(min(one.ndim, 2)), *without] for one in inputs]
+    is_declared = bool(source.declared) and all(shape and shape[1:2] == (None,) for shape, _ in source.declared)
     failures: list[Exception] = []
     for axes in islice(product(*choices), _MOST_WAYS):
         counts = {one.shape[axis] for one, axis in zip(inputs, axes, strict=True) if axis is not None}
-        is_declared = bool(source.declared) and all(shape and shape[1:2] == (None,) for shape, _ in source.declared)
         if len(counts) != 1 or (axes == (1,) and not is_declared and not isinstance(failures[0], OtherSteps)):
             continue
         try:
@@ -106,19 +114,20 @@ def _for_any_batch(source: Source, inputs: list[Array]) -> Trace:
 
 
 def _traced_twice(source: Source, inputs: list[Array], sizes: Sequence[dict[int, Size]]) -> Trace:
-    trace, other = (
-        source.trace([resized(x, {a: s.values[run] for a, s in own.items()}) for x, own in zip(inputs, sizes)])  # noqa: B905
-        for run in (0, 1)
-    )
+    """The trace, with a Size for each number that differs between two runs. `sizes` has those of the inputs' axes."""
+
+    def traced(run: int) -> Trace:
+        lengths = [{axis: size.values[run] for axis, size in own.items()} for own in sizes]
+        return source.trace([*map(resized, inputs, lengths)])
+
+    trace, other = traced(0), traced(1)
     if [(step.kind, step.title) for step in trace.steps] != [(step.kind, step.title) for step in other.steps]:
         raise OtherSteps("its steps depend on the size of the input")
     pairs = [*zip(trace.inputs.values(), other.inputs.values(), strict=True)]
     makers = trace.makers()
     for step, twin in zip(trace.steps, other.steps, strict=True):
-        stored = [
-            (a, b) for a, b in zip(step.operands, twin.operands, strict=False) if not a.is_data and a not in makers
-        ]
-        if any(a.shape != b.shape for a, b in stored):
+        operands = zip(step.operands, twin.operands, strict=False)
+        if any(a.shape != b.shape for a, b in operands if not a.is_data and a not in makers):
             step.problem = "it uses an array that Python makes anew for each input"
         pairs += zip(step.outputs, twin.outputs, strict=False)
         try:
@@ -150,7 +159,7 @@ def _for_one_batch(source: Source, inputs: list[Array]) -> Trace:
     for step in [Step("", [], outputs=[*trace.inputs.values()]), *trace.steps]:
         x = next((one for one in step.operands if one.is_data and BATCH in (one.shape or ())), None)
         for tensor in (one for one in step.outputs if one.is_data and one.shape is not None):
-            places = [0] * bool(rows) if x is None else _places_of_batch(step, x, tensor, x in widened)
+            places = _places_of_batch(step, x, tensor, x in widened) if x else [0] if rows else []
             if (axis := next((at for at in places if tensor.shape[at : at + 1] == (rows or 1,)), None)) is not None:
                 tensor.shape = (*tensor.shape[:axis], BATCH, *tensor.shape[axis + 1 :])
             elif rows in (1, None):  # a single observation needs no axis, but in a Network it has one
@@ -175,7 +184,7 @@ def _places_of_batch(step: Step, x: Tensor, result: Tensor, x_had_none: bool) ->
     if step.kind == "stacked_rnn":
         return [rank - 2 if rank == 4 or result is not step.output else axis]
     from_the_end = axis + rank - len(x.shape)
-    return [axis, *[from_the_end] * (from_the_end >= 0)]
+    return [axis, from_the_end] if from_the_end >= 0 else [axis]
 
 
 def with_open_lengths(source: Source, found: Capture) -> Capture | None:
@@ -185,14 +194,10 @@ def with_open_lengths(source: Source, found: Capture) -> Capture | None:
         return None
     shapes = [tensor.shape for tensor in found.trace.inputs.values()]
     for are_apart in (True, False)[: min(sum(map(bool, open_axes)), 2)]:  # several inputs may need one length
-        sizes = [
-            {axis: BATCH for axis, dim in enumerate(shape) if dim == BATCH}
-            | {
-                axis: _open_size(shape[axis], len(shape) > 3, (at + place) * are_apart)
-                for place, axis in enumerate(axes)
-            }
-            for at, (shape, axes) in enumerate(zip(shapes, open_axes, strict=True))
-        ]
+        sizes = [{axis: BATCH for axis, dim in enumerate(shape) if dim == BATCH} for shape in shapes]
+        for at, (shape, axes) in enumerate(zip(shapes, open_axes, strict=True)):
+            for place, axis in enumerate(axes):
+                sizes[at][axis] = _open_size(shape[axis], len(shape) > 3, at + place if are_apart else 0)
         with suppress(Exception):
             return found._replace(trace=_traced_twice(source, found.inputs, sizes))
     return None
@@ -206,19 +211,18 @@ def _open_size(size: int, is_image: bool, apart: int) -> Size:
 
 
 def _declared_open(source: Source, found: Capture) -> list[list[int]]:
-    return [
-        [
-            axis
-            for axis, (dim, traced) in enumerate(zip(shape or (), x.shape, strict=False))
-            if not dim and traced != BATCH
-        ]
-        for (shape, _), x in zip(source.declared, found.trace.inputs.values(), strict=False)
-    ]
+    """For each input, the axes besides the batch whose lengths the model leaves open."""
+    axes = []
+    for (declared, _), x in zip(source.declared, found.trace.inputs.values(), strict=False):
+        dims = zip(declared or (), x.shape, strict=False)
+        axes.append([axis for axis, (dim, traced) in enumerate(dims) if not dim and traced != BATCH])
+    return axes
 
 
 def _sequence_axes(found: Capture) -> list[list[int]]:
+    """For each input, the axis of its steps, if it is a batch of sequences of vectors or of ids."""
     is_sequential = any(step.kind in _SEQUENTIAL for step in found.trace.steps)
     return [
-        [1] * (is_sequential and x.shape[0] == BATCH and len(x.shape) == (3 if x.dtype.kind == "f" else 2))
+        [1] if is_sequential and x.shape[0] == BATCH and len(x.shape) == (3 if x.dtype.kind == "f" else 2) else []
         for x in found.trace.inputs.values()
     ]

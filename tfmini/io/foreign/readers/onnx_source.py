@@ -1,10 +1,8 @@
 """ONNX: the package's own inference gives each node's shapes, and what follows from sizes alone is worked out."""
 
-import json
 import math
 import os
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cache, partial
 from typing import Any
 
@@ -16,13 +14,13 @@ from tfmini.graph.shapes import is_known
 from tfmini.io import atomic
 from tfmini.io.architecture.description import Weights
 from tfmini.io.archive import blaming
-from tfmini.io.foreign.onnx_operators import attributes, step_for
-from tfmini.io.foreign.source import HALF_PRECISION, Source, as_numbers, listed, widened
-from tfmini.io.foreign.table import scaler_of
-from tfmini.io.foreign.trace import Run, Scope, Step, Tensor, Trace
+from tfmini.io.foreign.readers.examples import as_numbers, listed
+from tfmini.io.foreign.readers.onnx_notes import add_encodings, mark_leaves, scopes_of
+from tfmini.io.foreign.readers.onnx_operators import step_for
+from tfmini.io.foreign.source import Source
+from tfmini.io.foreign.trace import HALF_PRECISION, Run, Step, Tensor, Trace, widened
 from tfmini.io.onnx_export.outline import outlined_network
 from tfmini.io.onnx_reference import evaluator, node_values, onnx
-from tfmini.train.encodings import OutputEncoding
 from tfmini.train.predictor import Predictor
 
 _SMALL = 256  # values, up to which a constant may be a size or a setting
@@ -45,14 +43,11 @@ def source_for(model: Any) -> Source:
 
 
 class OnnxSource(Source):
-    knows_parameters = False
-
     def __init__(self, model: Any, folder: str) -> None:
         self.model, self.folder, graph = model, folder, model.graph
         stored = {one.name for one in graph.initializer}
         self.inputs = [one for one in graph.input if one.name not in stored]
         self.declared = [(_shape(one.type), _dtype(one.type)) for one in self.inputs]
-        self.notes = json.loads({entry.key: entry.value for entry in model.metadata_props}.get("tfmini", "{}"))
         is_label = [_dtype(one.type).kind in "iuOb" and one.type.HasField("tensor_type") for one in graph.output]
         self.labels = [one.name for one, flag in zip(graph.output, is_label, strict=True) if flag and not all(is_label)]
         self.outputs = [one.name for one in graph.output if one.name not in self.labels]
@@ -60,7 +55,8 @@ class OnnxSource(Source):
     def own_network(self) -> Predictor | None:
         return outlined_network(self.model)
 
-    def check_has_weights(self) -> None:
+    def prepare_import(self) -> None:
+        """A large model keeps its weights in files beside it."""
         if self.folder:
             onnx.load_external_data_for_model(self.model, self.folder)
 
@@ -70,19 +66,20 @@ class OnnxSource(Source):
 
     def trace(self, inputs: list[Array]) -> Trace:
         self.check_fit(inputs)
-        walk = _Walk(self.model)
+        recorder = _Recorder(self.model)
         given = {
-            one.name: walk.new(one.name, _type(one.type, x.shape)) for one, x in zip(self.inputs, inputs, strict=True)
+            one.name: recorder.new(one.name, _type(one.type, x.shape))
+            for one, x in zip(self.inputs, inputs, strict=True)
         }
         for one in self.model.graph.initializer:
             kind = onnx.helper.make_tensor_type_proto(one.data_type, one.dims)
-            walk.new(one.name, kind, partial(onnx.numpy_helper.to_array, one, self.folder), is_stored=True)
-        steps = [step for node in self.model.graph.node if (step := walk.step(node))]
+            recorder.new(one.name, kind, partial(onnx.numpy_helper.to_array, one, self.folder), is_stored=True)
+        steps = [step for node in self.model.graph.node if (step := recorder.step(node))]
         for step in steps if self.model.producer_name == "tfmini" else ():  # it writes layer/op/operator
             step.within = step.within[:-1]
-        _mark_leaves(steps)
-        trace = Trace(given, steps, [walk.tensors[name] for name in self.outputs])
-        _add_notes(trace, self.model, self.notes)
+        mark_leaves(steps)
+        trace = Trace(given, steps, [recorder.tensors[name] for name in self.outputs], knows_parameters=False)
+        add_encodings(trace, self.model)
         return trace
 
     def run(self, inputs: list[Array]) -> Run:
@@ -98,8 +95,8 @@ class OnnxSource(Source):
         return Run({key: widened(value) for key, value in values.items()}, eps, labels)
 
 
-class _Walk:
-    """Through the nodes in order. One that does not depend on the data is worked out when its value is wanted."""
+class _Recorder:
+    """Notes a step for each node. One that does not depend on the data is worked out when its value is wanted."""
 
     def __init__(self, model: Any) -> None:
         self.model = model
@@ -142,7 +139,7 @@ class _Walk:
         step = step_for(node, self.opsets.get("", 0), operands, outputs) or Step("", needs)
         for name in filter(None, node.output) if node.domain == "ai.onnx.ml" else ():  # their readers set the shapes
             self.types[name] = _type(types[name], self.tensors[name].shape)
-        step.outputs, step.title, step.within = step.outputs or outputs, kind, _scopes(node)
+        step.outputs, step.title, step.within = step.outputs or outputs, kind, scopes_of(node)
         step.part = f"the ONNX node {node.name or node.output[0]!r} ({kind})"
         return step
 
@@ -187,12 +184,10 @@ def _type(kind: Any, shape: Any) -> Any:
 
 
 def _shape(kind: Any) -> Any:
+    if not kind.tensor_type.HasField("shape"):
+        return None
     dims = kind.tensor_type.shape.dim
-    return (
-        tuple(dim.dim_value if dim.HasField("dim_value") and dim.dim_value >= 0 else None for dim in dims)
-        if kind.tensor_type.HasField("shape")
-        else None
-    )
+    return tuple(dim.dim_value if dim.HasField("dim_value") and dim.dim_value >= 0 else None for dim in dims)
 
 
 def _dtype(kind: Any) -> np.dtype:
@@ -207,60 +202,3 @@ def _names_inside(node: Any) -> list[str]:
         names += [name for one in inner for name in one.input]
         waiting += inner
     return [*dict.fromkeys(names)]
-
-
-def _scopes(node: Any) -> tuple[Scope, ...]:
-    """Exporters keep the modules around a node in its metadata, or else in its name."""
-    notes = {entry.key: entry.value for entry in getattr(node, "metadata_props", ())}
-    with suppress(KeyError, ValueError):
-        lists = (notes[f"pkg.torch.onnx.{key}"].replace("'", '"') for key in ("name_scopes", "class_hierarchy"))
-        names, kinds = (json.loads(one)[1:-1] for one in lists)  # without the whole model and the operator
-        return tuple(map(Scope, names, [kind.rpartition(".")[2] for kind in kinds]))
-    path = [part for part in node.name.split("/")[:-1] if part]
-    return tuple(Scope("/".join(path[:at]), part) for at, part in enumerate(path, 1))
-
-
-def _mark_leaves(steps: list[Step]) -> None:
-    """A module without inner ones is a layer. Its operator names it better: a convolution may have absorbed it."""
-    holders = {scope for step in steps for scope in step.within[:-1]}
-    layers = {step.within[-1]: step for step in steps if step.within and (step.weights or step.channels_first)}
-    for step in (step for step in steps if step.within and step.within[-1] not in holders):
-        *outer, scope = step.within
-        main = layers.get(scope)
-        title = "Embedding" if main and main.kind == "embedding" else main.title if main else scope.title
-        step.within = (*outer, scope._replace(title=title, is_leaf=True))
-
-
-def _add_notes(trace: Trace, model: Any, notes: dict[str, Any]) -> None:
-    """tfmini keeps names in the metadata; skl2onnx keeps classes in the nodes that turn scores into labels."""
-    if len(trace.outputs) > 1 or len(trace.inputs) > 1:
-        return
-    classes, multilabel, scaler = notes.get("classes"), bool(notes.get("multilabel")), None
-    constants = {one.name: one for one in model.graph.initializer}
-    for node in model.graph.node:
-        multilabel |= node.op_type == "Binarizer"
-        if node.op_type == "ArrayFeatureExtractor" and node.input[0] in constants:
-            classes = onnx.numpy_helper.to_array(constants[node.input[0]]).tolist()
-        for key, labels in attributes(node).items() if node.domain == "ai.onnx.ml" else ():
-            classes = labels if key.startswith("classlabels_") else classes
-    makers, (end,), (x,) = trace.makers(), trace.outputs, trace.inputs.values()
-
-    def before_copies(tensor: Tensor) -> Tensor:
-        while tensor in makers and makers[tensor].kind in ("identity", "cast"):
-            tensor = makers[tensor].inputs[0]
-        return tensor
-
-    if kind := notes.get("target_scale"):  # tfmini writes it as y × spread + offset
-        product, offset = makers[before_copies(end)].inputs
-        end, spread = makers[product].inputs
-        end, scaler = before_copies(end), scaler_of(kind, offset.value, spread.value)
-    elif classes and (last := makers[before_copies(end)]).kind == "concatenate" and len(classes) == 2:
-        end = last.inputs[-1]  # [1 − p, p] is p
-    elif classes and last.title == "LinearClassifier":
-        end = last.output
-    fits = len(classes or ()) == max(2, (end.shape or [0])[-1] or 0)
-    trace.outputs, trace.encoding = [end], OutputEncoding(np.array(classes) if fits else None, multilabel, scaler)
-    if len(notes.get("feature_names") or ()) == x.shape[-1]:
-        trace.feature_names = [*map(str, notes["feature_names"])]
-    for step in trace.steps if notes.get("scale") else ():
-        step.settings |= {"scale": notes["scale"]} if step.operands[:1] == [x] else {}

@@ -1,20 +1,22 @@
 """Keras's layers and ops as steps. tfmini's layers have Keras's settings and weights, so most go across as they are."""
 
 import inspect
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
 
 from tfmini import layers as L
 from tfmini import ops
-from tfmini.io.foreign import activations, steps
-from tfmini.io.foreign.activations import Function
-from tfmini.io.foreign.keras_files import keras
+from tfmini.graph import Node
+from tfmini.io.foreign.readers import activations, steps
+from tfmini.io.foreign.readers.activations import Function
+from tfmini.io.foreign.readers.keras_files import keras
+from tfmini.io.foreign.readers.steps import elementwise
 from tfmini.io.foreign.source import library_class
-from tfmini.io.foreign.steps import elementwise
-from tfmini.io.foreign.table import SLIDING
-from tfmini.io.foreign.trace import Step, Tensor, leaves_of
+from tfmini.io.foreign.trace import SLIDING, Step, Tensor
+from tfmini.layers.normalization import unit_length
+from tfmini.ops.contraction import einsum
 
 _RECURRENT = ("SimpleRNN", "GRU", "LSTM")
 _OF_RECURRENT = ("dropout", "recurrent_dropout", "return_sequences", "return_state", "go_backwards")
@@ -37,14 +39,13 @@ def step_for(kind: str, operation: Any, arguments: Any, weights: list[Tensor]) -
         _, *given = inspect.signature(type(operation).call).bind(None, *args, **kwargs).arguments.items()
         step = _layer(kind, operation, dict(given), given[0][1])
     except (ValueError, TypeError) as error:
-        return Step("", leaves_of((args, kwargs), Tensor), weights=weights, problem=str(error))
+        return Step.unknown(arguments, str(error), weights)
     if step is None:
         return None
     step.weights = weights
     if kind == "Dense" and operation.lora_enabled:  # its `kernel` has the low-rank update in it
-        step.arrange = lambda *_: [
-            keras.ops.convert_to_numpy(one) for one in (operation.kernel, operation.bias)[: 1 + operation.use_bias]
-        ]
+        merged = [operation.kernel, operation.bias] if operation.use_bias else [operation.kernel]
+        step.arrange = lambda *_: [*map(keras.ops.convert_to_numpy, merged)]
     if operation.quantization_mode:
         step.problem = "its weights are quantised"
     elif kwargs.get("training") and step.kind in ("dropout", "batch_normalization"):
@@ -53,41 +54,24 @@ def step_for(kind: str, operation: Any, arguments: Any, weights: list[Tensor]) -
 
 
 def _layer(kind: str, layer: Any, call: dict[str, Any], x: Any) -> Step | None:
+    """`call` has the arguments of the layer's call by name, and x is the first of them."""
     own: Any = getattr(L, kind, None)
     is_first = getattr(layer, "data_format", None) == "channels_first"
     if own in SLIDING.values():
         return Step(own.kind, [x], _settings(own, layer), channels_first=is_first)
     if kind in _RECURRENT or kind == "Bidirectional":
-        halves = [
-            _cell(one) for one in ([layer] if kind in _RECURRENT else [layer.forward_layer, layer.backward_layer])
-        ]
-        settings = halves[0] if kind in _RECURRENT else {"halves": halves, "merge_mode": layer.merge_mode}
-        states = keras.tree.flatten(call.get("initial_state") or [])
-        return Step(own.kind, [x, call.get("mask"), *states], settings)
+        return _recurrent(own.kind, layer, call, x)
     if kind in _ONLY_IN_TRAINING or (kind.startswith("Random") and kind != "RandomCrop"):
         return Step("identity", [x])
     match kind:
         case "Dense" | "Embedding" | "BatchNormalization" | "LayerNormalization":
             return Step(own.kind, [x], _settings(own, layer))
         case "Masking":
-            return Step("masking", [x], {"cell": kind, "mask_value": float(layer.mask_value)})
+            return Step("masking", [x], {"mask_value": float(layer.mask_value)})
         case "DepthwiseConv2D":
-            settings = {
-                key: getattr(layer, key) for key in ("kernel_size", "strides", "padding", "dilation_rate", "use_bias")
-            }
-            groups = x.shape[1 if is_first else -1]
-            settings |= {
-                "groups": groups,
-                "filters": groups * layer.depth_multiplier,
-                "activation": _function(layer.activation),
-            }
-            return Step("conv2d", [x], settings, [], lambda W, *b: [W.reshape(*W.shape[:2], 1, -1), *b], is_first)
+            return _depthwise(layer, x, is_first)
         case "MultiHeadAttention":
-            config, (width,) = layer.get_config(), np.ravel(layer._output_shape or [None]).tolist()
-            settings = {key: config[key] for key in ("num_heads", "key_dim", "value_dim", "dropout", "use_bias")}
-            settings |= {"output_shape": width, "call": {"use_causal_mask": bool(call.get("use_causal_mask"))}}
-            inputs = [call["query"], call["value"], call.get("key") or call["value"], call.get("attention_mask"), None]
-            return Step("multi_head_attention", inputs, settings)
+            return _multi_head_attention(layer, call)
         case "Dropout" | "SpatialDropout1D" | "SpatialDropout2D" | "AlphaDropout":
             return Step("dropout" if 0 < layer.rate < 1 else "identity", [x], {"rate": layer.rate})
         case "Flatten" if is_first and len(x.shape) > 2:
@@ -105,6 +89,11 @@ def _layer(kind: str, layer: Any, call: dict[str, Any], x: Any) -> Step | None:
             return elementwise(op if len(x) == 2 else lambda *parts: reduce(op, parts), *x)
         case "Average":
             return elementwise(lambda *parts: ops.add_n(parts) / len(parts), *x)
+        case "Dot" if all(len(one.shape) == 2 for one in x):
+            return steps.function(partial(_dot, layer.normalize), *x)
+        case "Cropping1D" | "Cropping2D":
+            inner = [slice(before, -after or None) for before, after in np.reshape(layer.cropping, (-1, 2)).tolist()]
+            return steps.index(x, (*[slice(None)] * (2 if is_first else 1), *inner))
         case "ZeroPadding1D" | "ZeroPadding2D":
             margins = np.reshape(layer.padding, (-1, 2)).tolist()
             return Step("pad", [x], {"margins": margins if is_first else [*margins, (0, 0)]})
@@ -119,6 +108,41 @@ def _layer(kind: str, layer: Any, call: dict[str, Any], x: Any) -> Step | None:
             spread = np.maximum(np.sqrt(variance), keras.config.epsilon())
             return Step("scale", [x], {"offset": mean, "spread": spread, "scale": "standard"})
     return _activation(kind, layer, x)
+
+
+def _dot(normalizes: bool, a: Node, b: Node) -> Node:
+    """Of each row of a with that of b."""
+    if normalizes:
+        a, b = (unit_length(one, 1, keras.config.epsilon() ** 2) for one in (a, b))
+    return ops.reduce_sum(a * b, 1, keepdims=True)
+
+
+def _depthwise(layer: Any, x: Tensor, channels_first: bool) -> Step:
+    """A convolution with a group for each channel."""
+    groups = x.shape[1 if channels_first else -1]
+    settings = {key: getattr(layer, key) for key in ("kernel_size", "strides", "padding", "dilation_rate", "use_bias")}
+    settings |= {
+        "groups": groups,
+        "filters": groups * layer.depth_multiplier,
+        "activation": _function(layer.activation),
+    }
+    return Step("conv2d", [x], settings, [], lambda W, *b: [W.reshape(*W.shape[:2], 1, -1), *b], channels_first)
+
+
+def _recurrent(kind: str, layer: Any, call: dict[str, Any], x: Tensor) -> Step:
+    if kind == "bidirectional":
+        settings = {"halves": [_cell(layer.forward_layer), _cell(layer.backward_layer)], "merge_mode": layer.merge_mode}
+    else:
+        settings = _cell(layer)
+    return Step(kind, [x, call.get("mask"), *keras.tree.flatten(call.get("initial_state") or [])], settings)
+
+
+def _multi_head_attention(layer: Any, call: dict[str, Any]) -> Step:
+    config, (width,) = layer.get_config(), np.ravel(layer._output_shape or [None]).tolist()
+    settings = {key: config[key] for key in ("num_heads", "key_dim", "value_dim", "dropout", "use_bias")}
+    settings |= {"output_shape": width, "call": {"use_causal_mask": bool(call.get("use_causal_mask"))}}
+    inputs = [call["query"], call["value"], call.get("key") or call["value"], call.get("attention_mask"), None]
+    return Step("multi_head_attention", inputs, settings)
 
 
 def _op(kind: str, op: Any, x: Any = None, *others: Any) -> Step | None:
@@ -145,6 +169,10 @@ def _op(kind: str, op: Any, x: Any = None, *others: Any) -> Step | None:
             return Step(kind.lower(), [*x], {"axis": op.axis})
         case "Split" | "Unstack":
             return Step("split", [x], {"axis": op.axis})
+        case "Cumsum" if op.axis is not None:
+            return steps.function(partial(ops.cumsum, axis=op.axis), x)
+        case "Einsum":
+            return steps.function(partial(einsum, op.subscripts), x, *others)
         case "Clip":
             return elementwise(ops.clip_by_value, x, op.x_min, op.x_max)
     return _activation(kind, op, x)
@@ -162,11 +190,8 @@ def _cell(layer: Any) -> dict[str, Any]:
         raise ValueError(f"tfmini has no {type(layer).__name__}")
     if layer.stateful:
         raise ValueError("it is stateful")
-    return {
-        "cell": kind,
-        **_settings(getattr(L, kind), layer),
-        **{name: getattr(layer, name) for name in _OF_RECURRENT},
-    }
+    common = {name: getattr(layer, name) for name in _OF_RECURRENT}
+    return {"layer": kind, **_settings(getattr(L, kind), layer), **common}
 
 
 def _activation(kind: str, layer: Any, x: Tensor) -> Step | None:
@@ -192,9 +217,9 @@ def _function_of(kind: str | None, layer: Any) -> Function | None:
             raise ValueError("it has a threshold")
         case "ReLU" if layer.max_value is not None:
             slope, top = float(layer.negative_slope), float(layer.max_value)
-            return (
-                (lambda z: ops.minimum(ops.leaky_relu(z, alpha=slope), top)) if slope else activations.clipped(0, top)
-            )
+            if slope:
+                return lambda z: ops.minimum(ops.leaky_relu(z, alpha=slope), top)
+            return activations.clipped(0, top)
         case "ReLU":
             return activations.leaky_relu(layer.negative_slope)
     return activations.named(kind or "")
