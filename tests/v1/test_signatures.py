@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import tfmini.v1 as tf
-from tfmini.v1.framework.namespaces import DEFAULTS, HINTS, SYNONYMS
+from tfmini.v1.framework.keywords import DEFAULTS, HINTS, SYNONYMS
 
 MODULES = (
     "nn nn.rnn_cell layers losses metrics train summary initializers linalg math random image io strings data nest"

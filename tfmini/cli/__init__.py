@@ -22,7 +22,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = _Parser(prog="tfmini", description="Build, train and draw neural networks as the lecture does.")
     parser.add_argument("--version", action="version", version=f"tfmini {__version__}")
     subparsers = parser.add_subparsers(title="commands", dest="command", required=True)
-    for name in _SUBCOMMANDS:
+    words = sys.argv[1:] if argv is None else argv
+    asked_for = [name for name in words[:1] if name in _SUBCOMMANDS]
+    for name in asked_for or _SUBCOMMANDS:  # importing the others would only delay it
         module = importlib.import_module(f"{__name__}.{name}")
         subparser = subparsers.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.configure(subparser)

@@ -1,7 +1,6 @@
 """Run a TensorFlow 1 program or notebook, unchanged, on tfmini."""
 
 import argparse
-import json
 import os
 import sys
 import traceback
@@ -11,8 +10,8 @@ from pathlib import Path
 from types import ModuleType, TracebackType
 from typing import Any
 
-from tfmini.errors import ArgumentError, Error, FileError, MissingFileError, UnsupportedError
-from tfmini.extras import require
+from tfmini.cli.run_notebook import run_notebook
+from tfmini.errors import ArgumentError, Error, MissingFileError, UnsupportedError
 
 MOST_GRAPHS = 20
 _PACKAGE = str(Path(__file__).parents[1]) + os.sep
@@ -31,6 +30,7 @@ def run(arguments: argparse.Namespace) -> int:
     program, words, folder = Path(arguments.program), list(arguments.arguments), arguments.draw
     if not program.is_file():
         raise MissingFileError(f"there is no file {arguments.program}")
+    # `--draw DIR` may also follow the program, unless that has such an option itself.
     if folder is None and words[:1] == ["--draw"] and "--draw" not in program.read_text("utf-8", "replace"):
         if len(words) < 2:
             raise ArgumentError("--draw needs a folder")
@@ -39,7 +39,7 @@ def run(arguments: argparse.Namespace) -> int:
     aliasing.install()
     sys.argv, sys.path[0] = [arguments.program, *words], str(program.resolve().parent)
     try:
-        return (_run_notebook if program.suffix == ".ipynb" else _run_script)(program.absolute())
+        return (run_notebook if program.suffix == ".ipynb" else _run_script)(program.absolute())
     finally:
         if sessions is not None:
             _draw(sessions, folder, program.stem)
@@ -71,56 +71,6 @@ def _trimmed(frames: TracebackType | None, whole: bool = False) -> TracebackType
     for frame in reversed(kept):
         frames = TracebackType(frames, frame.tb_frame, frame.tb_lasti, frame.tb_lineno)
     return frames
-
-
-def _run_notebook(path: Path) -> int:
-    """As Jupyter would, in the notebook's folder and with IPython's magics, until a cell fails."""
-    cells = _code_cells(path)
-    os.chdir(path.parent)
-    os.environ.setdefault("MPLBACKEND", "module://matplotlib_inline.backend_inline")
-    shell = _shell()
-    for number, (source, tags) in enumerate(cells, 1):
-        result = shell.run_cell(source, store_history=True)
-        if isinstance(result.error_in_exec, SystemExit):
-            raise result.error_in_exec
-        if not result.success and "raises-exception" not in tags:
-            print(f"{path.name} stopped at code cell {number}", file=sys.stderr)
-            return 1
-    return 0
-
-
-def _code_cells(path: Path) -> list[tuple[str, list[str]]]:
-    try:
-        cells = [cell for cell in json.loads(path.read_bytes())["cells"] if cell["cell_type"] == "code"]
-        return [("".join(cell["source"]), cell.get("metadata", {}).get("tags", [])) for cell in cells]
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
-        raise FileError(f"{path.name} is not a notebook of format 4 ({error!r:.100})") from None
-
-
-def _shell() -> Any:
-    ipython = require("IPython.core.interactiveshell", "v1", "Running a notebook")
-    config = require("traitlets.config", "v1", "Running a notebook").Config(HistoryManager={"enabled": False})
-
-    class Shell(ipython.InteractiveShell):  # type: ignore[name-defined]
-        def enable_gui(self, gui: str | None = None) -> None:
-            """There is no window to open."""
-
-        def enable_matplotlib(self, gui: str | None = None) -> Any:
-            return super().enable_matplotlib("inline")
-
-        def showtraceback(self, *args: Any, **kwargs: Any) -> None:
-            error = sys.exception()
-            if isinstance(error, UnsupportedError):
-                print(error, file=sys.stderr)
-            elif not isinstance(error, SystemExit):
-                super().showtraceback(*args, **kwargs)
-
-        def _showtraceback(self, kind: Any, error: Any, lines: list[str]) -> None:
-            print(self.InteractiveTB.stb2text(lines), file=sys.stderr)
-
-    shell = Shell.instance(config=config, colors="nocolor", xmode="Plain")
-    shell.register_magic_function(lambda line: None, "line", "tensorflow_version")  # Colab's way to ask for version 1
-    return shell
 
 
 def _watch(folder: Path) -> dict[Any, Any]:

@@ -1,39 +1,38 @@
-"""TensorFlow 1's API over tfmini's engine: `import tfmini.v1 as tf`. docs/tensorflow1.md says what is covered."""
+"""TensorFlow 1's API over tfmini's engine: `import tfmini.v1 as tf`. docs/tensorflow1.md tells how to use it.
+
+It computes nothing that tfmini can: it turns TensorFlow's arguments into the engine's, and gives the results
+TensorFlow's names. In reading order:
+
+framework/      a Tensor is a view of a node, and `tensor_op` makes a TensorFlow function of one on nodes
+ops/            the functions of `tf` itself, by family
+the rest        one for each of TensorFlow's modules: nn, layers, losses, train/, data/, summary/ and so on
+aliasing        lets `import tensorflow` give all this
+pictures        draws what a program has built
+"""
 
 import builtins as _builtins
+import importlib as _importlib
 import sys as _sys
+import typing as _typing
 
 from tfmini.ops.text import as_bytes as _as_bytes
-from tfmini.v1 import (
-    contrib,
-    data,
-    errors,
-    flags,
-    image,
-    initializers,
-    input_data,
-    layers,
-    losses,
-    metrics,
-    nn,
-    summary,
-    train,
-)
+from tfmini.v1 import errors, flags, initializers, losses, nn, summary, train
 from tfmini.v1.errors import OpError
 from tfmini.v1.framework import dtypes as _dtypes
 from tfmini.v1.framework.dtypes import *
 from tfmini.v1.framework.graph import *
+from tfmini.v1.framework.messages import *
 from tfmini.v1.framework.namespaces import missing as _missing
 from tfmini.v1.framework.namespaces import namespace as _namespace
+from tfmini.v1.framework.nests import nest
 from tfmini.v1.framework.scopes import *
 from tfmini.v1.framework.session import *
 from tfmini.v1.framework.shapes import *
 from tfmini.v1.framework.tensor import *
 from tfmini.v1.framework.variables import *
-from tfmini.v1.inner_modules import examples, keras, nest
-from tfmini.v1.inner_modules import python_modules as _python_modules
 from tfmini.v1.ops import arithmetic as _arithmetic
 from tfmini.v1.ops import grouping as _grouping
+from tfmini.v1.ops import resampling as _resampling  # a saved graph may have its op
 from tfmini.v1.ops.arithmetic import *
 from tfmini.v1.ops.arrays import *
 from tfmini.v1.ops.control import *
@@ -48,7 +47,10 @@ from tfmini.v1.ops.sources import *
 from tfmini.v1.ops.tensor_array import TensorArray
 from tfmini.v1.ops.text import *
 from tfmini.v1.ops.while_loops import while_loop
-from tfmini.v1.system import get_logger, gfile, logging
+
+if _typing.TYPE_CHECKING:
+    from tfmini.v1 import contrib, data, image, input_data, layers, metrics
+    from tfmini.v1.system import get_logger, gfile, logging
 
 __version__ = VERSION = "1.15.0"  # the release whose behaviour this follows, for programs that check
 newaxis = None
@@ -106,7 +108,6 @@ random = _namespace(
 debugging = _namespace("tf.debugging", Assert, assert_equal, check_numerics, is_nan, is_inf, is_finite)
 dtypes = _namespace("tf.dtypes", cast, **{name: getattr(_dtypes, name) for name in _dtypes.__all__})
 app = _namespace("tf.app", flags.run, flags=flags)
-io = _namespace("tf.io", decode_csv, read_file, decode_image=image.decode_image, gfile=gfile)
 strings = _namespace("tf.strings", substr, to_number=string_to_number)
 version = _namespace("tf.version", VERSION=VERSION)
 test = _namespace(
@@ -118,8 +119,23 @@ compat = _namespace(
     v1=_sys.modules[__name__],
     **dict.fromkeys(["as_str", "as_text"], lambda text: _as_bytes(text).decode()),
 )
-python = _python_modules(_sys.modules[__name__])
 
-_OWN_MODULES = ("framework", "ops", "system", "pictures", "inner_modules", "vocabulary", "recurrent", "slim")
-__all__ = [name for name in dir() if name[0] != "_" and name not in _OWN_MODULES]
-__getattr__ = _missing("tf")
+# What many programs never use is imported on first use, so that they start sooner. Each name has its module here.
+_LAZY = {name: name for name in ("contrib", "data", "image", "input_data", "layers", "metrics")}
+_LAZY |= dict.fromkeys(["examples", "io", "keras", "python"], "inner_modules")
+_LAZY |= dict.fromkeys(["get_logger", "gfile", "logging"], "system")
+
+
+def __getattr__(name: str) -> _typing.Any:
+    if name not in _LAZY:
+        _missing("tf")(name)
+    module = _importlib.import_module(f"{__name__}.{_LAZY[name]}")
+    return module if _LAZY[name] == name else getattr(module, name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]
+
+
+_OWN_MODULES = ("framework", "ops", "recurrent", "sampling")
+__all__ = [name for name in {*globals(), *_LAZY} if name[0] != "_" and name not in _OWN_MODULES]

@@ -39,9 +39,10 @@ class _Importer:
 
     def exec_module(self, module: ModuleType) -> None:
         if source := module.__spec__.loader_state:  # type: ignore[union-attr]
-            public = vars(source).get("__all__") or [name for name in vars(source) if name[0] != "_"]
-            special = [name for name in ("__version__", "__getattr__") if name in vars(source)]
-            vars(module).update({name: getattr(source, name) for name in [*public, *special]})
+            own = vars(source)
+            public = own.get("__all__") or [name for name in own if name[0] != "_"]
+            special = ["__all__", "__version__", "__getattr__", "__dir__"]  # which also give the names that load later
+            vars(module).update({name: own[name] for name in [*public, *special] if name in own})
 
 
 def install() -> None:

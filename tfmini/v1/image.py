@@ -13,17 +13,17 @@ from numpy import ndarray as Array
 from tfmini import ops
 from tfmini.errors import ArgumentError, ShapeError
 from tfmini.extras import require
-from tfmini.graph import Node, is_node, op
-from tfmini.graph.dtypes import INDEX, float32, int32
-from tfmini.graph.shapes import same
-from tfmini.ops.shaping import length, sized
+from tfmini.graph import Node, is_node
+from tfmini.graph.dtypes import float32, int32
+from tfmini.ops.shaping import length
 from tfmini.v1.framework.dtypes import numpy_dtype
-from tfmini.v1.framework.layer import outline
-from tfmini.v1.framework.namespaces import missing, refuse_options
+from tfmini.v1.framework.keywords import refuse_options
+from tfmini.v1.framework.namespaces import missing
 from tfmini.v1.framework.wrapping import Function, cast_to, fixed, node_of, sizes_of, tensor_op
 from tfmini.v1.ops.checks import checked, ensure_shape
 from tfmini.v1.ops.effects import call_python
 from tfmini.v1.ops.random import random_crop as random_crop
+from tfmini.v1.ops.resampling import ResizeMethod, resized
 
 
 def _decode_image(contents: Any, channels: int | None = 0, *, dtype: Any = "uint8") -> Node:
@@ -69,54 +69,6 @@ def convert_image_dtype(image: Any, dtype: Any, saturate: bool = False) -> Node:
 # Resizing
 
 
-class ResizeMethod:
-    """How the new pixels follow from the old ones."""
-
-    BILINEAR, NEAREST_NEIGHBOR, BICUBIC, AREA = range(4)
-
-
-@op(takes=INDEX, returns=float32, family="constant", shape=lambda *_, **__: (None, None))
-def _resampling(old: Array, new: Array, *, method: int, align_corners: bool, half_pixel: bool) -> Array:
-    """[new, old]: how much each old row of a picture counts in each new one. Beyond an edge, its row repeats."""
-    old, new = old.item(), new.item()
-    scale = np.float32(old - 1) / (new - 1) if align_corners and new > 1 else np.float32(old) / new
-    centre = np.float32(0.5 * half_pixel)
-    places = (np.arange(new, dtype=float32)[:, None] + centre) * scale
-    reach = int(scale) + 3
-    rows = np.floor(places) + np.arange(-1, reach)
-    gaps = np.abs(places - centre - rows)
-    if method == ResizeMethod.NEAREST_NEIGHBOR:
-        weights = rows == np.floor(places + 0.5 * align_corners)
-    elif method == ResizeMethod.AREA:
-        weights = np.maximum(np.minimum(rows + 1, places + scale) - np.maximum(rows, places), 0) / scale
-    elif method == ResizeMethod.BICUBIC:  # Keys's, with a = −0.75, from a table of 1024 steps
-        gaps = np.rint(gaps * 1024) / 1024
-        far = ((-0.75 * gaps + 3.75) * gaps - 6) * gaps + 3
-        weights = np.where(gaps <= 1, (1.25 * gaps - 2.25) * gaps**2 + 1, far * (gaps < 2))
-    else:
-        weights = np.maximum(1 - gaps, 0)
-    matrix = np.zeros((new, old), float32)
-    np.add.at(matrix, (np.arange(new)[:, None], np.clip(rows, 0, old - 1).astype(int)), weights)
-    return matrix
-
-
-def _resized(x: Node, size: Any, method: int, align_corners: bool, half_pixel: bool = False) -> Node:
-    sizes, y = sizes_of(size), x if method == ResizeMethod.NEAREST_NEIGHBOR else cast_to(x, float32)
-    known: Any = same(sized(sizes)[1], (None, None))
-    how: dict[str, Any] = {"method": method, "align_corners": bool(align_corners), "half_pixel": bool(half_pixel)}
-    for axis in (-3, -2):
-        matrix = _resampling(length(x, axis), known[axis + 3] or cast_to(sizes[axis + 3], int32), **how)
-        matrix.shape = known[axis + 3], None
-        if method == ResizeMethod.NEAREST_NEIGHBOR:
-            y = ops.gather(y, ops.argmax(matrix, 1), axis=axis)
-        else:
-            order = list(range(len(x.shape or ())))
-            order.insert(len(order) + axis, order.pop())
-            y = ops.transpose(ops.tensordot(y, matrix, [[axis], [1]]), order)
-    outline("Resize", x, y)
-    return y
-
-
 @tensor_op("resize")
 def resize_images(
     images: Any, size: Any, method: int = 0, align_corners: bool = False, preserve_aspect_ratio: bool = False
@@ -129,7 +81,7 @@ def resize_images(
         old = cast_to([length(x, -3), length(x, -2)], float32)
         size = ops.cast(ops.round(ops.reduce_min(cast_to(size, float32) / old) * old), int32)
     is_unchanged = isinstance(sizes := sizes_of(size), list) and tuple(sizes) == (x.shape or ())[-3:-1]
-    return x if is_unchanged else _resized(x, sizes, method, align_corners)
+    return x if is_unchanged else resized(x, sizes, method, align_corners)
 
 
 def _resizing(kind: str, method: int) -> Function:
@@ -139,7 +91,7 @@ def _resizing(kind: str, method: int) -> Function:
         """`resize_images` by one method."""
         if half_pixel_centers:
             refuse_options(kind, half_pixel_centers=True if align_corners or method >= ResizeMethod.BICUBIC else None)
-        return _resized(_pictures(images, usual_rank=4), size, method, align_corners, half_pixel_centers)
+        return resized(_pictures(images, usual_rank=4), size, method, align_corners, half_pixel_centers)
 
     return tensor_op(kind)(resize)
 

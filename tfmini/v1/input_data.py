@@ -11,7 +11,8 @@ import numpy as np
 from tfmini.datasets.handwriting import cached_arrays, read_arrays
 from tfmini.errors import ArgumentError, FileError
 from tfmini.v1.framework.dtypes import as_dtype, float32, uint8
-from tfmini.v1.framework.namespaces import missing, refuse_options
+from tfmini.v1.framework.keywords import refuse_options
+from tfmini.v1.framework.namespaces import missing
 
 
 class DataSet:

@@ -11,9 +11,10 @@ from tfmini.layers import normalization
 from tfmini.ops.sliding import per_axis
 from tfmini.v1 import initializers
 from tfmini.v1.framework.graph import GraphKeys, graph_of, lowered
+from tfmini.v1.framework.keywords import followed_by, refuse_options, with_all_keywords
 from tfmini.v1.framework.layer import Layer as Layer
 from tfmini.v1.framework.layer import Weight, activated, layer_scope, outline, weight, width_of
-from tfmini.v1.framework.namespaces import followed_by, missing, refuse_options, with_all_keywords
+from tfmini.v1.framework.namespaces import missing
 from tfmini.v1.framework.scopes import get_variable_scope
 from tfmini.v1.framework.tensor import Tensor
 from tfmini.v1.framework.wrapping import Function, scalar

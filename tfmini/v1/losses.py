@@ -13,12 +13,13 @@ from tfmini.ops.broadcasting import broadcast_like
 from tfmini.ops.entropies import residual
 from tfmini.ops.reductions import REDUCTION
 from tfmini.v1.framework.graph import GraphKeys, graph_of
-from tfmini.v1.framework.namespaces import followed_by, missing
+from tfmini.v1.framework.keywords import followed_by
+from tfmini.v1.framework.namespaces import missing
 from tfmini.v1.framework.scopes import add_to_collections, get_collection
 from tfmini.v1.framework.tensor import Tensor
 from tfmini.v1.framework.wrapping import cast_to, node_of
 from tfmini.v1.nn import cross_entropy_of_rows
-from tfmini.v1.ops.arithmetic import add_n
+from tfmini.v1.ops.arithmetic import add_n, ratio_or_zero
 from tfmini.v1.ops.checks import as_labels_for, as_weights_for
 
 
@@ -40,12 +41,6 @@ class Reduction:
 def _mean(x: np.ndarray, *, axis: None, keepdims: bool) -> np.ndarray:
     """`reduce_mean`, but 0 for an empty batch."""
     return OPS["reduce_mean" if 0 not in x.shape else "reduce_sum"].forward(x, axis=axis, keepdims=keepdims)
-
-
-def ratio_or_zero(total: Node, count: Node) -> Node:
-    """total / count, but 0, with a gradient of 0, where nothing was counted."""
-    is_empty = ops.equal(count, 0)
-    return ops.where(is_empty, 0, total / ops.where(is_empty, 1, count))
 
 
 def _reduced(losses: Node, weights: Any, reduction: str) -> Node:

@@ -10,12 +10,13 @@ from tfmini.graph import Node
 from tfmini.graph.dtypes import float32
 from tfmini.ops.broadcasting import broadcast_like
 from tfmini.v1.framework.graph import GraphKeys, graph_of
-from tfmini.v1.framework.namespaces import missing, refuse_options
+from tfmini.v1.framework.keywords import refuse_options
+from tfmini.v1.framework.namespaces import missing
 from tfmini.v1.framework.scopes import variable_scope
 from tfmini.v1.framework.tensor import Tensor, compared
 from tfmini.v1.framework.variables import Variable
 from tfmini.v1.framework.wrapping import cast_to, node_of
-from tfmini.v1.losses import ratio_or_zero
+from tfmini.v1.ops.arithmetic import ratio_or_zero
 from tfmini.v1.ops.checks import as_labels_for, as_weights_for, checked, with_rank_of
 
 Metric = tuple[Tensor, Tensor]

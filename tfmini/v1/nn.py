@@ -23,6 +23,7 @@ from tfmini.v1.recurrent import rnn_cell as rnn_cell
 from tfmini.v1.recurrent.unrolling import *  # noqa: F403
 
 elu, selu = same_as("Elu", ops.elu, "features"), same_as("Selu", ops.selu, "features")
+swish = silu = same_as("swish", ops.silu, "features", then="beta")
 softplus, softsign = same_as("Softplus", ops.softplus, "features"), same_as("Softsign", ops.softsign, "features")
 
 
@@ -49,12 +50,6 @@ def crelu(features: Any, name: Any = None, axis: Any = -1) -> Node:
 def leaky_relu(features: Any, alpha: Any = 0.2) -> Node:
     """The features where they are positive, and `alpha` times them elsewhere."""
     return ops.leaky_relu(features, alpha=float(fixed(alpha, "slope")))
-
-
-@tensor_op("swish", then="beta")
-def swish(features: Any) -> Node:
-    """z × σ(z)"""
-    return ops.sigmoid(features) * features
 
 
 @tensor_op("Softmax")

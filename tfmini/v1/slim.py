@@ -11,8 +11,8 @@ from tfmini.v1 import initializers, nn
 from tfmini.v1 import layers as core
 from tfmini.v1.framework.dtypes import float32
 from tfmini.v1.framework.graph import GraphKeys, graph_of
+from tfmini.v1.framework.keywords import followed_by, with_all_keywords
 from tfmini.v1.framework.layer import Weight, activated, layer_scope, outline, weight
-from tfmini.v1.framework.namespaces import followed_by, with_all_keywords
 from tfmini.v1.framework.scopes import add_to_collections, control_dependencies, get_collection, variable_scope
 from tfmini.v1.framework.tensor import Tensor
 from tfmini.v1.framework.wrapping import Function

@@ -23,7 +23,8 @@ from tfmini.v1.data.iterators import Iterator
 from tfmini.v1.errors import InvalidArgumentError, NotFoundError
 from tfmini.v1.framework.dtypes import as_array
 from tfmini.v1.framework.graph import get_default_graph
-from tfmini.v1.framework.namespaces import missing, refuse_options, with_all_keywords
+from tfmini.v1.framework.keywords import refuse_options, with_all_keywords
+from tfmini.v1.framework.namespaces import missing
 from tfmini.v1.framework.nests import flatten, flatten_up_to, map_structure
 from tfmini.v1.framework.shapes import common_shape
 from tfmini.v1.framework.tensor import Tensor

@@ -16,8 +16,9 @@ from tfmini.graph import Node, building, current_context
 from tfmini.graph.origin import Origin
 from tfmini.ops import placeholder
 from tfmini.v1.framework.dtypes import DType
+from tfmini.v1.framework.messages import NodeDef, Repeated
 from tfmini.v1.framework.shapes import Dimension, TensorShape
-from tfmini.v1.framework.tensor import NodeDef, Operation, Repeated, Tensor, View
+from tfmini.v1.framework.tensor import Operation, Tensor, View
 
 Supply = Callable[[Any, dict[Node, Any]], dict[Node, Any]]  # from a session and a run's feeds, to more feeds
 

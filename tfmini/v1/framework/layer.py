@@ -11,9 +11,9 @@ from tfmini.graph import topological_order
 from tfmini.layers.call import Call, nodes_in
 from tfmini.v1 import initializers
 from tfmini.v1.framework.graph import graph_of
-from tfmini.v1.framework.nests import map_structure
+from tfmini.v1.framework.nests import as_list, map_structure
 from tfmini.v1.framework.scopes import get_variable_scope, variable_scope
-from tfmini.v1.framework.tensor import Tensor, flat
+from tfmini.v1.framework.tensor import Tensor
 from tfmini.v1.framework.variables import Variable, add_penalty, get_variable
 from tfmini.v1.ops.sources import convert_to_tensor
 
@@ -79,7 +79,7 @@ class Layer:
 
     def __call__(self, inputs: Any, *args: Any, scope: Any = None, **kwargs: Any) -> Any:
         inputs = map_structure(convert_to_tensor, inputs) if _holds_arrays(inputs) else convert_to_tensor(inputs)
-        self._graph, self._dtype = flat(inputs)[0].graph, self._dtype or flat(inputs)[0].dtype
+        self._graph, self._dtype = as_list(inputs)[0].graph, self._dtype or as_list(inputs)[0].dtype
         with self._graph.as_default():
             if self._scope is None:
                 with layer_scope(scope, self.name, self._reuse, auxiliary_name_scope=False) as self._scope:
@@ -129,4 +129,4 @@ class Layer:
 
 
 def _holds_arrays(inputs: Any) -> bool:
-    return any(getattr(item, "shape", ()) != () or isinstance(item, Tensor) for item in flat(inputs))
+    return any(getattr(item, "shape", ()) != () or isinstance(item, Tensor) for item in as_list(inputs))

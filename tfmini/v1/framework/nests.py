@@ -1,10 +1,11 @@
 """`tf.nest`: lists, tuples and dicts of tensors, to any depth. A dict's items come in the order of their keys."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, ValuesView
 from typing import Any
 
 from tfmini.errors import ArgumentError
 from tfmini.graph.nests import describe
+from tfmini.v1.framework.namespaces import namespace
 
 
 def is_nested(structure: Any) -> bool:
@@ -25,8 +26,8 @@ def map_structure(func: Callable[..., Any], first: Any, *others: Any) -> Any:
     return getattr(type(first), "_make", type(first))(parts.values())
 
 
-def _keys(nest: Any) -> Iterable[Any]:
-    return sorted(nest) if isinstance(nest, Mapping) else range(len(nest))
+def _keys(structure: Any) -> Iterable[Any]:
+    return sorted(structure) if isinstance(structure, Mapping) else range(len(structure))
 
 
 def flatten(structure: Any) -> list[Any]:
@@ -47,3 +48,14 @@ def pack_sequence_as(structure: Any, flat_sequence: Iterable[Any]) -> Any:
     if len(leaves) != (count := len(flatten(structure))):
         raise ArgumentError(f"expected {count} tensors, but got {len(leaves)}")
     return map_structure(lambda _: leaves.pop(), structure)
+
+
+def as_list(items: Any) -> list[Any]:
+    """One thing or several, as a flat list. Unlike a nest, they may also come in a set, a view or an iterator."""
+    if isinstance(items, dict):
+        items = items.values()
+    are_several = isinstance(items, list | tuple | set | ValuesView | Iterator)
+    return [item for part in items for item in as_list(part)] if are_several else [items]
+
+
+nest = namespace("tf.nest", flatten, is_nested, map_structure, pack_sequence_as, is_sequence=is_nested)

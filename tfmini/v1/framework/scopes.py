@@ -10,7 +10,7 @@ from typing import Any
 from tfmini.errors import ArgumentError
 from tfmini.v1.framework.dtypes import float32
 from tfmini.v1.framework.graph import Graph, GraphKeys, get_default_graph
-from tfmini.v1.framework.namespaces import refuse_options
+from tfmini.v1.framework.keywords import refuse_options
 
 AUTO_REUSE = "AUTO_REUSE"
 

@@ -10,33 +10,17 @@ import numpy as np
 
 from tfmini import errors, ops, runtime
 from tfmini.errors import DTypeError, Error, FeedError, RunError, UnsupportedError
-from tfmini.graph import Node, Variable, building, is_node, topological_order
-from tfmini.graph.dtypes import text, to_array
+from tfmini.graph import Node, Variable, building, topological_order
+from tfmini.graph.dtypes import to_array
 from tfmini.graph.origin import caller
 from tfmini.runtime.fetches import flatten
 from tfmini.v1.errors import FailedPreconditionError, InvalidArgumentError, OpError
+from tfmini.v1.framework.feeds import as_numbers, unnested
 from tfmini.v1.framework.graph import Graph, GraphKeys, Supply, default_graphs, get_default_graph
 from tfmini.v1.framework.tensor import Operation, default_sessions
 
 _run = runtime.Session.run
 _FAILURES = DTypeError, FeedError, RunError, errors.ShapeError, errors.OutOfRangeError, errors.NonFiniteError
-
-
-class ConfigProto:
-    """Accepts any setting, at any depth, and changes nothing: tfmini has no devices or thread pools to set up."""
-
-    FULL_TRACE = ON_1 = ON_2 = L0 = L1 = NO_TRACE = 0
-
-    def __init__(self, **settings: Any) -> None:
-        vars(self).update(settings)
-
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("__"):
-            raise AttributeError(name)
-        return vars(self).setdefault(name, ConfigProto())
-
-
-GPUOptions = GraphOptions = OptimizerOptions = RunOptions = RunMetadata = ConfigProto
 
 
 class Session(runtime.Session):
@@ -73,7 +57,7 @@ class Session(runtime.Session):
 
     def _supplied(self, fetches: Any, feed_dict: Mapping[Any, Any]) -> dict[Node, Any]:
         """The feeds, with those that the graph supplies by itself."""
-        feeds = {self.resolve(key): value for key, value in _unnested(feed_dict).items()}
+        feeds = {self.resolve(key): value for key, value in unnested(feed_dict).items()}
         leaves: list[Any] = []
         flatten(fetches, leaves)
         with self._lock:
@@ -88,13 +72,13 @@ class Session(runtime.Session):
     def _converted(self, feed_dict: Mapping[Any, Any]) -> dict[Any, Any] | None:
         """The feeds as TensorFlow reads them, where the engine is stricter. None if that changes nothing."""
         if any(isinstance(key, tuple) for key in feed_dict):
-            return _unnested(feed_dict)
+            return unnested(feed_dict)
         for key, item in feed_dict.items():
             node = self.resolve(key)
             try:
                 to_array(item, node.dtype)
             except DTypeError as error:
-                if (array := _as_numbers(item, node)) is None:
+                if (array := as_numbers(item, node)) is None:
                     return None
                 if node.dtype.kind != "f" and np.any(array != np.asarray(item, float)):
                     self._warn_once(node, f"the feed for {node} was cut to fit, as in TensorFlow: {error}")
@@ -175,33 +159,6 @@ def _needed_supplies(graph: Graph, fetches: tuple[Node, ...], fed: frozenset[Nod
     return list(dict.fromkeys(graph.supplies[node] for node in needed if node in graph.supplies and node not in fed))
 
 
-def _unnested(feed_dict: Mapping[Any, Any]) -> dict[Any, Any]:
-    """A key may be a tuple of tensors, such as the state of a cell, with a value for each."""
-    feeds: dict[Any, Any] = {}
-    for key, value in feed_dict.items():
-        if isinstance(key, tuple) and len(key) != len(value):
-            raise InvalidArgumentError(f"{len(value)} values cannot feed the {len(key)} parts of {key!r:.200}")
-        feeds |= _unnested(dict(zip(key, value, strict=True))) if isinstance(key, tuple) else {key: value}
-    return feeds
-
-
-def _as_numbers(value: Any, node: Node) -> np.ndarray | None:
-    """What NumPy makes of a value in the node's dtype: it reads text, drops fractions and wraps large integers."""
-    if is_node(value) or node.dtype == text:
-        return None
-    if np.asarray(value).dtype.kind not in "fiub":
-        for item in np.asarray(value, object).flat:
-            try:
-                (float if node.dtype.kind == "f" else int)(item)
-            except (TypeError, ValueError):
-                raise DTypeError(f"the feed for {node}: expected {node.dtype}, but found {item!r:.60}") from None
-    try:
-        with np.errstate(invalid="raise"):
-            return np.asarray(value, node.dtype)
-    except (ArithmeticError, ValueError):  # no integer stands for NaN
-        return None
-
-
 def _why_uninitialised(graph: Graph, variables: list[Variable]) -> str:
     causes = []
     local = graph.get_collection(GraphKeys.LOCAL_VARIABLES)
@@ -226,7 +183,4 @@ def _why_uninitialised(graph: Graph, variables: list[Variable]) -> str:
     return "\n  ".join([f"Attempting to use uninitialized value {names}{more}", *list(dict.fromkeys(causes))[:3]])
 
 
-__all__ = [
-    "ConfigProto", "GPUOptions", "GraphOptions", "InteractiveSession", "OptimizerOptions", "RunMetadata", "RunOptions",
-    "Session",
-]  # fmt: skip
+__all__ = ["InteractiveSession", "Session"]

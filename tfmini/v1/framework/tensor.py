@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, ValuesView
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
 from functools import cached_property
-from types import SimpleNamespace
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
@@ -16,6 +14,7 @@ from tfmini.graph import Node, shapes
 from tfmini.graph.dtypes import text
 from tfmini.ops.text import join
 from tfmini.v1.framework.dtypes import DType, as_dtype
+from tfmini.v1.framework.messages import NodeDef
 from tfmini.v1.framework.shapes import TensorShape, static_shape
 
 __all__ = ["Operation", "Tensor", "get_default_session"]
@@ -34,6 +33,8 @@ def session_for(method: str) -> Any:
 
 
 class View:
+    """What a program holds in place of one of the engine's nodes."""
+
     __slots__ = ("__dict__", "__node__", "__weakref__")
     device = ""
 
@@ -43,26 +44,6 @@ class View:
 
     def __deepcopy__(self, memo: Any) -> View:
         return self  # a copy of a cell uses the same placeholders
-
-
-class Repeated(list[Any]):
-    """A repeated field of one of TensorFlow's messages: a list that can `add` a new item of its kind."""
-
-    def __init__(self, kind: type, items: Iterable[Any] = ()) -> None:
-        super().__init__(items)
-        self._kind = kind
-
-    def add(self, **fields: Any) -> Any:
-        self.append(self._kind(**fields))
-        return self[-1]
-
-
-def flat(nest: Any) -> list[Any]:
-    """The items of nested lists, tuples and dicts, as one list."""
-    if isinstance(nest, dict):
-        nest = nest.values()
-    is_nest = isinstance(nest, list | tuple | set | ValuesView | Iterator)
-    return [item for part in nest for item in flat(part)] if is_nest else [nest]
 
 
 def _is_text(item: Any) -> bool:
@@ -168,24 +149,6 @@ class Tensor(View):
 # What TensorFlow calls an op, where that is not simply its name with capitals.
 _TYPES = {"constant": "Const", "var": "VariableV2", "group": "NoOp", "matmul": "MatMul", "argmax": "ArgMax"}
 _TYPES |= {"subtract": "Sub", "multiply": "Mul", "divide": "RealDiv", "negative": "Neg", "where": "Select"}
-
-
-@dataclass(repr=False)
-class NodeDef:
-    """An operation's name, type and inputs."""
-
-    name: str = ""
-    op: str = ""
-    input: list[str] = field(default_factory=list)
-    # Notebooks strip large constants from a graph before they show it. Here there are never any values to strip.
-    attr: ClassVar = {"value": SimpleNamespace(tensor=SimpleNamespace(tensor_content=b""))}
-
-    def MergeFrom(self, other: NodeDef) -> None:
-        """Become a copy of `other`."""
-        vars(self).update(vars(other))
-
-    def __repr__(self) -> str:
-        return f'name: "{self.name}"\nop: "{self.op}"\n' + "".join(f'input: "{name}"\n' for name in self.input)
 
 
 class Operation(View):

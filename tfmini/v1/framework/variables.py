@@ -18,7 +18,7 @@ from tfmini.layers.initializers import glorot_uniform
 from tfmini.ops.grouping import with_rows
 from tfmini.v1.framework.dtypes import as_dtype
 from tfmini.v1.framework.graph import GraphKeys, get_default_graph, graph_of
-from tfmini.v1.framework.namespaces import refuse_options
+from tfmini.v1.framework.keywords import refuse_options
 from tfmini.v1.framework.scopes import AUTO_REUSE, get_collection, get_variable_scope
 from tfmini.v1.framework.shapes import TensorShape
 from tfmini.v1.framework.tensor import Operation, Tensor, session_for

@@ -17,7 +17,7 @@ from tfmini.ops.sources import convert
 from tfmini.runtime import Session
 from tfmini.v1.framework.dtypes import as_array, numpy_dtype
 from tfmini.v1.framework.graph import get_default_graph, graph_of
-from tfmini.v1.framework.namespaces import with_all_keywords
+from tfmini.v1.framework.keywords import with_all_keywords
 
 Function = Callable[..., Any]
 

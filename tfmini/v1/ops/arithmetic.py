@@ -8,7 +8,7 @@ from tfmini.graph import Node, is_node
 from tfmini.graph.dtypes import int64, to_array
 from tfmini.v1.framework.dtypes import numpy_dtype
 from tfmini.v1.framework.graph import graph_of
-from tfmini.v1.framework.namespaces import refuse_options
+from tfmini.v1.framework.keywords import refuse_options
 from tfmini.v1.framework.tensor import add_or_join, compared
 from tfmini.v1.framework.wrapping import Function, cast_to, fixed, same_as, tensor_op
 from tfmini.v1.ops.slices import keeping_slices, values_of, with_values
@@ -66,11 +66,16 @@ def truncatediv(x: Any, y: Any) -> Node:
     return ops.floordiv(ops.abs(x), ops.abs(y)) * ops.sign(x) * ops.sign(y)
 
 
+def ratio_or_zero(x: Any, y: Any) -> Node:
+    """x / y, but 0, with a gradient of 0, where y is 0."""
+    quotient = ops.divide(x, y)
+    return ops.where(ops.equal(quotient.inputs[1], 0), 0, quotient)
+
+
 @tensor_op("div_no_nan")
 def div_no_nan(x: Any, y: Any) -> Node:
     """x / y, but 0 where y is 0."""
-    quotient = ops.divide(x, y)
-    return ops.where(ops.equal(quotient.inputs[1], 0), 0, quotient)
+    return ratio_or_zero(x, y)
 
 
 divide_no_nan = div_no_nan

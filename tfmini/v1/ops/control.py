@@ -10,10 +10,9 @@ from tfmini.graph import Node, as_node, building, current_context, is_node, op, 
 from tfmini.graph.dtypes import ANY, CONDITION
 from tfmini.graph.shapes import Shape, is_known
 from tfmini.v1.framework.graph import graph_of
-from tfmini.v1.framework.namespaces import refuse_options
-from tfmini.v1.framework.nests import flatten, pack_sequence_as
+from tfmini.v1.framework.keywords import refuse_options
+from tfmini.v1.framework.nests import as_list, flatten, pack_sequence_as
 from tfmini.v1.framework.shapes import common_shape
-from tfmini.v1.framework.tensor import flat
 from tfmini.v1.framework.wrapping import node_of, scalar, tensor_op
 from tfmini.v1.ops.arrays import reshape
 from tfmini.v1.ops.effects import Assert
@@ -30,7 +29,7 @@ def gradients(
     refuse_options("gradients", stop_gradients=stop_gradients)
     if unconnected_gradients not in ("none", "zero"):
         raise ArgumentError.unknown("unconnected_gradients", unconnected_gradients, ["none", "zero"])
-    ys, xs = [convert_to_tensor(y) for y in flat(ys)], list(map(as_node, flat(xs)))
+    ys, xs = [convert_to_tensor(y) for y in as_list(ys)], list(map(as_node, as_list(xs)))
     graph, paths = graph_of(ys), lookups(list(map(as_node, ys)))
     if not graph.static_steps.isdisjoint(xs):
         raise UnsupportedError(
@@ -59,13 +58,13 @@ def hessians(ys: Any, xs: Any, name: str = "hessians") -> list[Any]:
         rows = [gradients(slope, x, unconnected_gradients="zero")[0] for slope in slopes]
         return reshape(rows, x.shape + x.shape, name=name)
 
-    return list(map(hessian, flat(xs)))
+    return list(map(hessian, as_list(xs)))
 
 
 @tensor_op("group_deps")
 def group(*inputs: Any) -> Node:
     """One operation that runs all of `inputs`."""
-    return ops.group(flat(inputs))
+    return ops.group(as_list(inputs))
 
 
 @tensor_op("NoOp")

@@ -15,7 +15,8 @@ from tfmini.graph import Node, building, current_context, op
 from tfmini.graph.dtypes import ANY, OTHER, text, to_array
 from tfmini.v1.framework.dtypes import as_array, numpy_dtype
 from tfmini.v1.framework.graph import graph_of
-from tfmini.v1.framework.tensor import compared, flat
+from tfmini.v1.framework.nests import as_list
+from tfmini.v1.framework.tensor import compared
 from tfmini.v1.framework.wrapping import node_of, tensor_op
 from tfmini.v1.ops.checks import checked
 
@@ -90,7 +91,7 @@ def Print(input_: Any, data: Any, message: Any = None, first_n: int | None = Non
             left[0] -= 1
             builtins.print(message or "", *map(_shown, arrays), file=sys.stderr)
 
-    with building(controls=(*current_context().controls, _when_run(show, flat(data)))):
+    with building(controls=(*current_context().controls, _when_run(show, as_list(data)))):
         return ops.identity(node_of(input_))
 
 

@@ -11,8 +11,8 @@ from tfmini.errors import ShapeError
 from tfmini.graph import Node, as_node, building, is_node
 from tfmini.layers.recurrent import Weights
 from tfmini.v1.framework.graph import get_default_graph, graph_of, lowered
+from tfmini.v1.framework.keywords import refuse_options
 from tfmini.v1.framework.layer import Layer, outline
-from tfmini.v1.framework.namespaces import refuse_options
 from tfmini.v1.framework.nests import flatten, map_structure
 from tfmini.v1.framework.shapes import TensorShape, dimension_value
 from tfmini.v1.framework.wrapping import node_of, scalar

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from tfmini.errors import ArgumentError
+from tfmini.v1.framework.keywords import refuse_options
 from tfmini.v1.framework.layer import activated, width_of
-from tfmini.v1.framework.namespaces import refuse_options
 from tfmini.v1.framework.nests import flatten, is_nested, map_structure
 from tfmini.v1.framework.scopes import variable_scope
 from tfmini.v1.framework.shapes import TensorShape

@@ -15,7 +15,9 @@ from tfmini.errors import NonFiniteError, ShapeError
 from tfmini.graph import Node, dtypes, op
 from tfmini.graph.shapes import Shape, is_known, show
 from tfmini.v1.framework.graph import GraphKeys, get_default_graph, graph_of
-from tfmini.v1.framework.tensor import Repeated, Tensor, flat
+from tfmini.v1.framework.messages import Repeated
+from tfmini.v1.framework.nests import as_list
+from tfmini.v1.framework.tensor import Tensor
 from tfmini.v1.framework.wrapping import node_of
 
 __all__ = ["Summary", "histogram", "image", "merge", "merge_all", "scalar", "text"]
@@ -146,7 +148,7 @@ def merge(inputs: Any, collections: Any = None, name: str | None = None) -> Tens
     """Several summaries as one."""
     graph = graph_of([inputs])
     with graph.backstage():
-        merged = graph.apply("Merge/MergeSummary", name, _merge_summaries, *flat(inputs))
+        merged = graph.apply("Merge/MergeSummary", name, _merge_summaries, *as_list(inputs))
     graph.add_to_collections(collections, merged)
     return merged
 

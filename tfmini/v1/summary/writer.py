@@ -3,7 +3,7 @@
 import io
 import itertools
 import os
-import socket
+import platform
 import time
 import warnings
 import weakref
@@ -20,7 +20,6 @@ from tfmini.graph.origin import caller
 from tfmini.ops.text import as_bytes
 from tfmini.v1.framework.graph import Graph, GraphDef
 from tfmini.v1.framework.tensor import Tensor
-from tfmini.v1.pictures import model_svg
 from tfmini.v1.summary.records import Summary, SummaryValue
 
 __all__ = ["FileWriter"]
@@ -67,7 +66,7 @@ class FileWriter:
     def reopen(self) -> None:
         """After `close`, go on in a new event file."""
         if self._new_event and not self._file:
-            name = f"events.out.tfevents.{int(time.time())}.{socket.gethostname()}.{os.getpid()}.{next(_file_numbers)}"
+            name = f"events.out.tfevents.{int(time.time())}.{platform.node()}.{os.getpid()}.{next(_file_numbers)}"
             # Unbuffered, so that TensorBoard is up to date and nothing is lost by a program that never closes it.
             self._file = open(Path(self._logdir, name + self._suffix), "xb", buffering=0)  # noqa: SIM115
             self._close = weakref.finalize(self, self._file.close)
@@ -95,6 +94,8 @@ class FileWriter:
 
     def add_graph(self, graph: Graph | GraphDef, global_step: Any = None) -> None:
         """Record a graph for TensorBoard, and draw its model as graph.svg."""
+        from tfmini.v1.pictures import model_svg  # only programs that write a graph wait for the drawing code
+
         graph = graph.graph if isinstance(graph, GraphDef) else graph
         if self._new_event:
             nodes = [vars(step.node_def) for step in graph.get_operations()]

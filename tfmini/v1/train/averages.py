@@ -7,7 +7,7 @@ from tfmini import ops
 from tfmini.graph import building
 from tfmini.layers import normalization
 from tfmini.v1.framework.graph import GraphKeys, graph_of
-from tfmini.v1.framework.namespaces import refuse_options
+from tfmini.v1.framework.keywords import refuse_options
 from tfmini.v1.framework.scopes import get_collection
 from tfmini.v1.framework.tensor import Operation, Tensor
 from tfmini.v1.framework.variables import Variable, global_variables, trainable_variables

@@ -9,8 +9,9 @@ from tfmini.errors import ArgumentError
 from tfmini.graph import as_node, is_node
 from tfmini.graph.shapes import same
 from tfmini.v1.framework.graph import GraphKeys, graph_of, lowered
-from tfmini.v1.framework.namespaces import refuse_options
-from tfmini.v1.framework.tensor import Operation, flat
+from tfmini.v1.framework.keywords import refuse_options
+from tfmini.v1.framework.nests import as_list
+from tfmini.v1.framework.tensor import Operation
 from tfmini.v1.framework.variables import Variable
 from tfmini.v1.framework.wrapping import fixed
 from tfmini.v1.ops.control import gradients
@@ -57,7 +58,9 @@ class Optimizer:
         colocate_gradients_with_ops: Any = False, grad_loss: Any = None,
     ) -> list[Any]:  # fmt: skip
         """The first half of `minimize`: a list of (gradient, variable), with None where no gradient arrives."""
-        chosen = graph_of([loss]).get_collection(GraphKeys.TRAINABLE_VARIABLES) if var_list is None else flat(var_list)
+        chosen = (
+            graph_of([loss]).get_collection(GraphKeys.TRAINABLE_VARIABLES) if var_list is None else as_list(var_list)
+        )
         variables = list(dict.fromkeys(chosen))
         return list(zip(gradients([loss], variables, [grad_loss]), variables, strict=True))
 

@@ -16,7 +16,7 @@ from tfmini.io.archive import write_archive
 from tfmini.io.nodes import all_nodes, from_records, to_records
 from tfmini.v1.errors import InvalidArgumentError
 from tfmini.v1.framework.graph import Graph, GraphKeys, get_default_graph
-from tfmini.v1.framework.namespaces import refuse_options, with_all_keywords
+from tfmini.v1.framework.keywords import refuse_options, with_all_keywords
 from tfmini.v1.framework.tensor import Operation, Tensor, View
 from tfmini.v1.framework.variables import Variable, global_variables
 from tfmini.v1.train.checkpoints import NewCheckpointReader, checkpoint_exists, reading, write_state

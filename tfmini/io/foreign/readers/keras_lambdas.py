@@ -52,7 +52,7 @@ def replace_lambdas(model: Record) -> bool:
             layer.update(module=__name__, registered_name="tfmini>Lambda", config=config)
             found = True
     for record in (one for one in records if isinstance(one.get("activation"), dict) and _has_code(one["activation"])):
-        record["activation"] = dict(module="builtins", class_name="function", config="unread_lambda")
+        record["activation"] = {"module": "builtins", "class_name": "function", "config": "unread_lambda"}
         found = True
     return found
 
