@@ -2,7 +2,6 @@
 
 import numpy as np
 import onnx
-import onnxruntime
 import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.neural_network import MLPClassifier
@@ -10,6 +9,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import tfmini as tf
+from tests.io.runtime import inference_session
 from tests.io.test_foreign import THREE, X, onnx_model
 from tfmini.errors import UnsupportedError
 from tfmini.io.foreign.readers import activations, sklearn_source
@@ -89,5 +89,5 @@ def test_the_evaluator_agrees_with_onnxruntime(body):
     feeds = {"x": np.float32([[-7, 0.5, 2.5], [1000, -1000, 0], [95, -0.1, -95]])}
     with np.errstate(all="ignore"):
         (got,) = evaluator(model).run(None, feeds)
-    (wanted,) = onnxruntime.InferenceSession(model.SerializeToString()).run(None, feeds)
+    (wanted,) = inference_session(model.SerializeToString()).run(None, feeds)
     np.testing.assert_allclose(got, wanted, 1e-5, 1e-6)

@@ -3,7 +3,6 @@ from pathlib import Path
 
 import numpy as np
 import onnx
-import onnxruntime
 import pandas as pd
 import pytest
 from sklearn import linear_model, preprocessing
@@ -12,6 +11,7 @@ from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.pipeline import make_pipeline
 
 import tfmini as tf
+from tests.io.runtime import inference_session
 from tfmini.errors import ArgumentError, FileError, UnsupportedError
 from tfmini.io.chain import as_chain
 
@@ -99,7 +99,7 @@ def onnx_model(text, **constants):
 
 
 def assert_agrees_with_onnxruntime(path, rows=X32):
-    session = onnxruntime.InferenceSession(path)
+    session = inference_session(path)
     (expected,) = session.run(None, {session.get_inputs()[0].name: rows})
     np.testing.assert_allclose(tf.Network.from_model(path).predict(rows.reshape(len(rows), -1)), expected, 1e-4, 1e-5)
 
@@ -131,7 +131,7 @@ def test_onnx_flags_and_layouts(tmp_path, body):
         ("z = MatMul(x, W) y = Hardmax(z)", "'y' .Hardmax.*can still show"),
         ("z = MatMul(x, W) y = Softmax<axis=0>(z)", "across the observations"),
         ('z = MatMul(x, W) y = ai.onnx.ml.Normalizer<norm="L1">(z)', "probe inputs"),
-        ("y = Gemm<transA=1>(x, W)", "fails on inputs"),
+        ("y = Gemm<transA=1>(x, W)", r"fails on inputs|'y' \(Gemm"),
     ],
 )
 def test_onnx_nodes_are_refused_by_name(body, words):

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import tfmini as tf
+from tests.io.runtime import inference_session
 from tfmini.errors import ArgumentError, FileError, UnsupportedError
 from tfmini.io.foreign import read_blocks
 
@@ -232,7 +233,6 @@ def test_a_keras_model_stays_as_it_was():
 
 
 def test_a_torch_convnet_becomes_tfminis_own_layers_and_can_be_trained_and_exported(tmp_path):
-    import onnxruntime
     import torch
 
     from tests.io.zoo.torch_models import LeNet
@@ -249,7 +249,7 @@ def test_a_torch_convnet_becomes_tfminis_own_layers_and_can_be_trained_and_expor
     torch.nn.functional.cross_entropy(model(torch.tensor(images)), torch.arange(8)).backward()
     torch.optim.SGD(model.parameters(), 0.5).step()
     net.to_onnx(path := tmp_path / "net.onnx")
-    (got,) = onnxruntime.InferenceSession(path).run(None, {"Inputs": images})
+    (got,) = inference_session(path).run(None, {"Inputs": images})
     np.testing.assert_allclose(got, model(torch.tensor(images)).detach(), 1e-3, 1e-5)
 
 

@@ -1,10 +1,10 @@
 """Single ops of other libraries, against each library's own results."""
 
 import numpy as np
-import onnxruntime
 import pytest
 
 import tfmini as tf
+from tests.io.runtime import inference_session
 from tests.io.test_foreign import onnx_model
 
 SEQUENCES = np.random.default_rng(0).normal(size=(5, 3, 4)).astype(np.float32)
@@ -93,5 +93,5 @@ def test_keras(formula):
 @pytest.mark.parametrize("body", ONNX)
 def test_onnx(body):
     model = onnx_model(f"(float[n, 3, 4] x) => (float[n, a, b] y) {{ {body} }}")
-    (wanted,) = onnxruntime.InferenceSession(model.SerializeToString()).run(None, {"x": SEQUENCES})
+    (wanted,) = inference_session(model.SerializeToString()).run(None, {"x": SEQUENCES})
     np.testing.assert_allclose(tf.Network.from_model(model).predict(SEQUENCES), wanted, 1e-5, 1e-6)

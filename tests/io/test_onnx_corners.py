@@ -3,15 +3,14 @@
 import itertools
 
 import numpy as np
-import onnxruntime
 import pytest
 
 import tfmini as tf
 from tests.io import every_op
+from tests.io.runtime import inference_session
 from tfmini.graph import OPS
 from tfmini.ops import corners, grouping
 
-onnxruntime.set_default_logger_severity(4)
 EXTREMES = [
     0,
     -0.0,
@@ -41,7 +40,7 @@ def disagreements(tmp_path, formulas, feeds):
     """`formulas` are nodes by name. Each feed is a list of arrays, for the graph's placeholders in order."""
     inputs = [node for node in tf.get_default_graph() if node.is_placeholder]
     tf.to_onnx([*formulas.values(), *inputs], path := tmp_path / "model.onnx")
-    runtime, session, found = onnxruntime.InferenceSession(path), tf.Session(tier="interpreter"), {}
+    runtime, session, found = inference_session(path), tf.Session(tier="interpreter"), {}
     for arrays in feeds:
         feed = {node.name: np.asarray(array, node.dtype) for node, array in zip(inputs, arrays, strict=True)}
         with np.errstate(all="ignore"):
@@ -218,4 +217,4 @@ def test_what_fails_in_tfmini_fails_in_onnx(tmp_path, formula, good, bad):
     with pytest.raises(tf.Error):
         tf.Session().run(y, {"k": bad})
     with pytest.raises(Exception, match=r"out of range|by zero|negative powers|no such number|do not fill"):
-        onnxruntime.InferenceSession(tmp_path / "model.onnx").run(None, {"k": np.int32(bad)})
+        inference_session(tmp_path / "model.onnx").run(None, {"k": np.int32(bad)})

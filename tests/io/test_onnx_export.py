@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 import onnx
-import onnxruntime
 import pandas as pd
 import pytest
 
 import tfmini as tf
 from tests.io import every_op
+from tests.io.runtime import inference_session
 from tfmini import layers as L
 from tfmini.errors import ArgumentError, UnsupportedError
 from tfmini.graph import OPS, topological_order
@@ -25,7 +25,7 @@ def path(tmp_path):
 
 def run(path, **feeds):
     onnx.checker.check_model(path, full_check=True)
-    return onnxruntime.InferenceSession(path).run(None, feeds)
+    return inference_session(path).run(None, feeds)
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
@@ -243,7 +243,7 @@ def test_a_network_with_two_inputs_a_skip_and_two_heads(path, offset, dtype):
 
     scaled = (A - A.mean(0)) / A.std(0)
     hidden = gamma * (np.hstack([B, scaled]) @ W - mean) / np.sqrt(variance + 1e-3) + beta + scaled
-    price, sold = onnxruntime.InferenceSession(path).run(["price", "sold"], {"a": A, "b": B})
+    price, sold = inference_session(path).run(["price", "sold"], {"a": A, "b": B})
     np.testing.assert_allclose(price - offset, (hidden @ V + c) * 1e3, atol=0.05)
     np.testing.assert_allclose(sold, 1 / (1 + np.exp(-hidden @ U)), atol=1e-5)
     assert price.dtype == dtype

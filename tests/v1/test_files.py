@@ -15,6 +15,7 @@ import pytest
 
 import tfmini
 import tfmini.v1 as tf
+from tests.io.runtime import inference_session
 from tests.v1.kept import program
 from tfmini.datasets import handwriting
 from tfmini.v1 import input_data
@@ -195,14 +196,13 @@ def test_a_checkpoint_of_version_0_2_restores_whole_and_trains_on(graph):
 
 
 def test_checked_and_reshaped_tensors_export_to_onnx(tmp_path):
-    import onnxruntime
 
     x, rows = tf.placeholder(tf.float32, [None, 3], "x"), np.float32([[1, -2, 3], [-4, 5, 6]])
     part = tf.where(x[:, 0] > 0, tf.slice(x, [0, 1], [2, -1]), -x[:, :2])
     total = tf.losses.compute_weighted_loss(part, x[:, :1], reduction="none") + tf.range(x[0, 0], 3)[None]
     total += tf.losses.compute_weighted_loss(x)
     tfmini.to_onnx(total, tmp_path / "m.onnx", tf.Session())
-    [result] = onnxruntime.InferenceSession(tmp_path / "m.onnx").run(None, {"x": rows})
+    [result] = inference_session(tmp_path / "m.onnx").run(None, {"x": rows})
     assert result.tolist() == [[0.5, 6.5], [-13.5, 23.5]]
 
 

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from functools import partial
 from typing import Any, NoReturn
 
 import numpy as np
@@ -88,7 +87,7 @@ class NodeArray(NDArrayOperatorsMixin):
         """x.sum(1) is np.sum(x, 1)."""
         if getattr(np, name, None) not in _FUNCTIONS:
             raise AttributeError(f"arrays have no ONNX form for {name}")
-        return partial(getattr(np, name), self)
+        return lambda *args, **kwargs: _symbols(_FUNCTIONS[getattr(np, name)](self, *args, **kwargs))
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: Any, out: Any = (), **options: Any) -> Any:
         name = ufunc.__name__

@@ -50,6 +50,13 @@ def tensor_op(kind: str, then: str = "") -> Callable[[Function], Function]:
     return decorate
 
 
+def named_after(engine_op: Function, function: Function) -> Function:
+    """The function, with the op's name and the first paragraph of its help. The rest is on the engine's arguments."""
+    function.__name__ = function.__qualname__ = getattr(engine_op, "name", None) or engine_op.__name__
+    function.__doc__ = (engine_op.__doc__ or "").partition("\n\n")[0]
+    return function
+
+
 def same_as(
     kind: str, engine_op: Function, parameters: str = "x", build: Function | None = None, then: str = ""
 ) -> Function:
@@ -61,10 +68,8 @@ def same_as(
         return (build or engine_op)(*(signature.bind(*args, **kwargs).args if kwargs else args))
 
     function.__signature__ = signature  # type: ignore[attr-defined]
-    function.__name__ = function.__qualname__ = getattr(engine_op, "name", None) or engine_op.__name__
-    function.__doc__ = engine_op.__doc__
     function.__module__ = sys._getframe(1).f_globals["__name__"]  # for pickle, as in a grid search over activations
-    return tensor_op(kind, then)(function)
+    return tensor_op(kind, then)(named_after(engine_op, function))
 
 
 def node_of(value: Any, dtype: Any = None) -> Node:

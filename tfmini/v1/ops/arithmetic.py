@@ -10,7 +10,7 @@ from tfmini.v1.framework.dtypes import numpy_dtype
 from tfmini.v1.framework.graph import graph_of
 from tfmini.v1.framework.keywords import refuse_options
 from tfmini.v1.framework.tensor import add_or_join, compared
-from tfmini.v1.framework.wrapping import Function, cast_to, fixed, same_as, tensor_op
+from tfmini.v1.framework.wrapping import Function, cast_to, fixed, named_after, same_as, tensor_op
 from tfmini.v1.ops.slices import keeping_slices, values_of, with_values
 
 add = same_as("Add", ops.add, "x y", add_or_join)
@@ -85,8 +85,7 @@ def _reduction(kind: str, reduce: Function) -> Function:
     def reduction(input_tensor: Any, axis: Any = None, keepdims: bool | None = None) -> Node:
         return reduce(input_tensor, fixed(axis), bool(keepdims))
 
-    reduction.__name__, reduction.__doc__ = reduce.__name__, reduce.__doc__
-    return tensor_op(kind)(reduction)
+    return tensor_op(kind)(named_after(reduce, reduction))
 
 
 def _reduce_variance(x: Any, axis: Any, keepdims: bool) -> Node:
@@ -111,8 +110,7 @@ def _position(kind: str, find: Function, then: str) -> Function:
     def position(input: Any, axis: Any = None, *, output_type: Any = int64) -> Node:
         return cast_to(find(input, fixed(axis) or 0), output_type)
 
-    position.__name__, position.__doc__ = find.__name__, find.__doc__
-    return tensor_op(kind, then)(position)
+    return tensor_op(kind, then)(named_after(find, position))
 
 
 argmax, arg_max = _position("ArgMax", ops.argmax, ""), _position("ArgMax", ops.argmax, "output_type")

@@ -13,7 +13,17 @@ from tfmini.ops.shaping import length
 from tfmini.v1.framework.dtypes import numpy_dtype
 from tfmini.v1.framework.layer import outline
 from tfmini.v1.framework.shapes import static_shape
-from tfmini.v1.framework.wrapping import Function, cast_to, fixed, known_value, node_of, same_as, sizes_of, tensor_op
+from tfmini.v1.framework.wrapping import (
+    Function,
+    cast_to,
+    fixed,
+    known_value,
+    named_after,
+    node_of,
+    same_as,
+    sizes_of,
+    tensor_op,
+)
 from tfmini.v1.ops import checks
 from tfmini.v1.ops.slices import keeping_slices
 
@@ -27,8 +37,7 @@ def _measure(kind: str, measure: Function) -> Function:
     def function(input: Any, name: Any = None, out_type: Any = int32) -> Node:
         return cast_to(measure(input), out_type)
 
-    function.__name__, function.__doc__ = measure.__name__, measure.__doc__
-    return tensor_op(kind)(function)
+    return tensor_op(kind)(named_after(measure, function))
 
 
 shape, size, rank = _measure("Shape", ops.shape), _measure("Size", ops.size), same_as("Rank", ops.rank, "input")

@@ -11,7 +11,7 @@ from tfmini.ops import convolution as engine
 from tfmini.ops.shaping import length
 from tfmini.ops.sliding import Window, batch_shape, per_axis, sliding
 from tfmini.v1.framework.layer import outline
-from tfmini.v1.framework.wrapping import Function, fixed, node_of, sizes_of, tensor_op
+from tfmini.v1.framework.wrapping import Function, fixed, named_after, node_of, sizes_of, tensor_op
 from tfmini.v1.ops.checks import checked, with_rank_of
 
 _LAST, _FIRST = (None, "NHWC", "NWC", "channels_last"), ("NCHW", "NCW", "channels_first")
@@ -155,8 +155,7 @@ def _pooling(kind: str, pool: Function, rank: int) -> Function:
 
         return _slid(build, value, rank, data_format, ksize, strides, padding)
 
-    pooling.__name__, pooling.__doc__ = pool.__name__, pool.__doc__
-    return tensor_op(kind)(pooling)
+    return tensor_op(kind)(named_after(pool, pooling))
 
 
 max_pool1d, avg_pool1d = _pooling("MaxPool1d", ops.max_pool, 1), _pooling("AvgPool1D", ops.avg_pool, 1)

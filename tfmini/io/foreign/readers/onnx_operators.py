@@ -36,8 +36,9 @@ def step_for(node: Any, opset: int, operands: list[Any], outputs: list[Tensor]) 
     if not first.is_data and first.dtype.kind == "i" and len(first.shape) < 2 and kind != "Range":
         return Step("sizes", [], {"value": first.value.tolist()})
     reader = _READERS.get(kind)
-    if not attrs and (function := activations.named(kind)) and "Softmax" not in kind:
-        reader = partial(activation, function=function) if kind != "HardSigmoid" else reader
+    has_own_defaults = kind in ("Softmax", "LogSoftmax", "HardSigmoid")
+    if not attrs and not has_own_defaults and (function := activations.named(kind)):
+        reader = partial(activation, f=function)
     if reader is None or node.domain not in ("", "ai.onnx", "ai.onnx.ml"):
         return None
     if "Softmax" in kind and opset < 13:
