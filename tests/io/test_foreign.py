@@ -207,6 +207,18 @@ def test_onnx_inputs_are_columns_only_if_they_cannot_be_rows():
         tf.Network.from_model(onnx_model("(float[3, 3] x) => (float[3, 3] y) { y = Gemm<transA=1>(x, W) }", W=W))
 
 
+def test_an_export_without_its_outline_keeps_its_scalers(tmp_path):
+    net = tf.Network([3, 2, 1], "tanh", "linear", scale="unit", seed=0)
+    net.fit(X, 1000 + 50 * X[:, 0], 1, verbose=False)
+    net.to_onnx(path := tmp_path / "net.onnx")
+    model = onnx.load(path)
+    del model.metadata_props[1:]
+    back = tf.Network.from_model(model)
+    np.testing.assert_allclose(back.predict(X), net.predict(X), 1e-6)
+    np.testing.assert_allclose(back.output_encodings[0].scaler.spread, net.output_encodings[0].scaler.spread)
+    assert (back.scaler.kind, back.sizes) == ("unit", [3, 2, 1])
+
+
 @pytest.mark.parametrize("name", ["relu", "selu", "atan"])
 def test_onnx_files_of_release_0_2_come_back(name):
     folder = Path(__file__).with_name("onnx_from_0_2")

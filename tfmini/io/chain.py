@@ -21,7 +21,6 @@ class ForwardPass(NamedTuple):
     """One observation's way through a network, as vectors."""
 
     inputs: np.ndarray  # as given
-    layer_inputs: list[np.ndarray]  # what each layer weights: after any scaling
     net_inputs: list[np.ndarray]
     activations: list[np.ndarray]
     values: dict[Node, np.ndarray]  # of all the output's ancestors, in the same run
@@ -84,13 +83,11 @@ class Chain:
         """The values of all layers for one observation. Nothing in the session changes."""
         row = self._one_row(inputs)
         scaled = row if self.scaler is None else self.scaler.transform(row[None])[0]
-        fetches = [node for layer in self.layers for node in (layer.input, layer.net_input, layer.output)]
         feeds = self.feeds | {self.input: self._shaped_as_input(scaled)}
-        everything = self._scratch_session([self.output], feeds).evaluate([self.output], feeds)
-        values = [everything[node] for node in fetches]
-        widths = [width for layer in self.layers for width in (layer.fan_in, layer.units, layer.units)]
-        firsts = [self._first_observation(value, width) for value, width in zip(values, widths, strict=True)]
-        return ForwardPass(row, firsts[0::3], firsts[1::3], firsts[2::3], everything)
+        values = self._scratch_session([self.output], feeds).evaluate([self.output], feeds)
+        net_inputs = [self._first_observation(values[layer.net_input], layer.units) for layer in self.layers]
+        activations = [self._first_observation(values[layer.output], layer.units) for layer in self.layers]
+        return ForwardPass(row, net_inputs, activations, values)
 
     def _one_row(self, inputs: Any) -> np.ndarray:
         if self.feature_names and (hasattr(inputs, "keys") or hasattr(inputs, "_fields")):  # as `predict` reads it
@@ -144,9 +141,8 @@ class Chain:
 def class_numbers(names: Sequence[str]) -> list[int] | None:
     """The names of several classes as whole numbers, if they are."""
     codes = [name.removesuffix(".0") for name in names]
-    return (
-        [int(code) for code in codes] if len(set(codes)) == len(codes) > 1 and all(map(str.isdecimal, codes)) else None
-    )
+    are_distinct_numbers = len(set(codes)) == len(codes) > 1 and all(map(str.isdecimal, codes))
+    return [int(code) for code in codes] if are_distinct_numbers else None
 
 
 def _telling_labels(inputs: list[Node]) -> list[str] | None:

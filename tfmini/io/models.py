@@ -111,11 +111,12 @@ def predictor_from(content: dict[str, Any], seed: int | None = None, tier: str =
 
 
 def _end_record(position: int, encoding: InputEncoding | OutputEncoding) -> dict[str, Any]:
-    keys = ("kind", "offset", "spread", "feature_names")
-    scaler = encoding.scaler and {key: getattr(encoding.scaler, key) for key in keys}
-    if scaler and encoding.scaler and encoding.scaler.padding is not None:
-        scaler["padding"] = encoding.scaler.padding
-    return {"node": position, **encoding._asdict(), "scaler": scaler}
+    return {"node": position, **encoding._asdict(), "scaler": encoding.scaler and _scaler_record(encoding.scaler)}
+
+
+def _scaler_record(scaler: Scaler) -> dict[str, Any]:
+    record = {key: getattr(scaler, key) for key in ("kind", "offset", "spread", "feature_names")}
+    return record if scaler.padding is None else record | {"padding": scaler.padding}
 
 
 def _input_encoding(record: dict[str, Any], node: Node) -> InputEncoding:

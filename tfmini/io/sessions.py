@@ -21,7 +21,8 @@ def save(path: FilePath, session: Session) -> None:
     >>> session = tf.load("work.npz")
     >>> session.run("train", {"x": X})     # nodes are found by name, also as session.graph["train"]
 
-    The write is atomic: if it fails, an earlier file at `path` stays whole. A Network has `net.save(path)`.
+    path:    the file to write. The write is atomic: if it fails, an earlier file there stays whole.
+    session: the Session to save. A Network has `net.save(path)` instead.
     """
     if not isinstance(session, Session):
         raise ArgumentError(f"tf.save takes a path and a Session, not {session!r:.60}; a Network has net.save(path)")

@@ -7,8 +7,10 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, NamedTuple
 
+from tfmini import ops
 from tfmini.graph.shapes import Shape
 
+SIGNS: dict[Any, str] = {ops.add: "+", ops.subtract: "−", ops.multiply: "×", ops.divide: "÷"}  # in a block's formula
 # A kind belongs to the first family whose pattern it matches. Libraries agree on these words, if not on whole names.
 _FAMILIES = {
     "input": "^input$",

@@ -64,7 +64,7 @@ def _described(node: Node, weights: list[Node]) -> tuple[str, dict[str, Any]] | 
     if op in (convolution, transposed_convolution):
         size = weights[0].shape[:-2]
         settings = {"filters": shape[-1], "kernel_size": size, "dilation_rate": attrs["dilation"], **attrs}
-        return f"Conv{len(size)}D{'Transpose' * (op is transposed_convolution)}", settings
+        return f"Conv{len(size)}D" + ("Transpose" if op is transposed_convolution else ""), settings
     if op is ops.matmul:
         return "Dense", {"units": shape[-1 if weights[0] is node.inputs[1] else 0]}
     if op is OPS["gather"] and node.inputs[0].is_variable:

@@ -8,7 +8,7 @@ from itertools import groupby, takewhile
 from typing import Any
 
 from tfmini import ops
-from tfmini.io.architecture.description import Architecture, Block, Module, Weights, unused_name
+from tfmini.io.architecture.description import SIGNS, Architecture, Block, Module, Weights, unused_name
 from tfmini.io.foreign.formulas import formulas, in_order_of
 from tfmini.io.foreign.tidying import tidied
 from tfmini.io.foreign.trace import BATCH, SLIDING, Scope, Size, Step, Tensor, Trace, leaves_of
@@ -16,7 +16,6 @@ from tfmini.io.foreign.trace import BATCH, SLIDING, Scope, Size, Step, Tensor, T
 _LAYERS = {*SLIDING, "dense", "embedding", "dropout", "batch_normalization", "layer_normalization", "masking"}
 _LAYERS |= {"simple_rnn", "gru", "lstm", "bidirectional", "stacked_rnn", "cell", "multi_head_attention", "attention"}
 _REARRANGING = ("reshape", "transpose", "index", "split", "stack", "expand", "tile", "repeat")
-_SIGNS: dict[Any, str] = {ops.add: "+", ops.subtract: "−", ops.multiply: "×", ops.divide: "÷"}
 _SHOWN = {"filters", "kernel_size", "pool_size", "strides", "padding", "dilation_rate", "groups", "units", "input_dim"}
 _SHOWN |= {"num_heads", "key_dim", "rate", "use_causal_mask", "go_backwards", "mask_zero", "formula"}
 
@@ -171,7 +170,7 @@ def _in_words(step: Step) -> str:
     """An op's name, or else what it does, as in "÷ 255" and "[:, -1]"."""
     if step.kind == "index":
         return f"[{', '.join(map(_index, step.settings['key']))}]"
-    sign, data = _SIGNS.get(step.settings.get("op")), [one for one in step.operands if one.is_data]
+    sign, data = SIGNS.get(step.settings.get("op")), [one for one in step.operands if one.is_data]
     if not sign or len(data) != 1 or len(step.inputs) != 2 or (sign in "−÷" and step.inputs[0] is not data[0]):
         return "transpose" if step.title in ("t", "T", "mT") else step.title
     other = step.inputs[step.inputs[0] is data[0]]

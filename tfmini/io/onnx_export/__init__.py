@@ -1,4 +1,14 @@
-"""Exporting a network or a forward graph to ONNX, for other engines to run."""
+"""Exporting a network or a forward graph to ONNX, for other engines to run. In reading order:
+
+builder                 an ONNX graph under construction: `g.Relu(x)` adds that operator
+single_ops              one node as ONNX operators. Its op names one, or has a form, or else its forward is followed
+forms, sliding_forms    the forms of built-in ops
+following               a NumPy forward, called with symbols
+workarounds             for operators that ONNX Runtime lacks or computes otherwise
+checking                the result for a user's op, against its forward
+graphs, loops           all nodes of a graph, and of a loop's body
+networks, outline       a Network with its scalers and names, and the record by which it comes back whole
+"""
 
 from collections.abc import Mapping
 from typing import Any
@@ -18,10 +28,12 @@ def to_onnx(
 
     >>> tf.to_onnx(a, "neuron.onnx", session)
 
-    Placeholders become its inputs, and their open dimensions stay free. Variables keep their values in `session`.
-    `feed_dict` fixes placeholders for good; with a dropout rate of 0, or `training` false, dropout is left out.
+    model:     a Network, a node or a list of nodes. Placeholders become the inputs, and open dimensions stay free.
+    path:      the file to write.
+    session:   for nodes, the session that holds the values of their variables.
+    feed_dict: values that fix placeholders for good. With a rate of 0, or `training` false, dropout is left out.
     """
-    from tfmini.io.onnx_export.export import exported  # these need ONNX, which reading the help does not
+    from tfmini.io.onnx_export.graphs import exported  # these need ONNX, which reading the help does not
     from tfmini.io.onnx_export.networks import exported_network
 
     if isinstance(model, Predictor):

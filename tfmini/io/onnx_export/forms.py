@@ -17,8 +17,8 @@ from tfmini.graph import OPS, Node, Op, keys
 from tfmini.graph.dtypes import float64, int32, int64
 from tfmini.io.onnx_export import sliding_forms  # noqa: F401 (those of convolution and pooling)
 from tfmini.io.onnx_export.builder import OnnxBuilder, OnnxValue
-from tfmini.io.onnx_export.operators import Form, expm1, log1p
-from tfmini.io.onnx_export.translation import expanded
+from tfmini.io.onnx_export.single_ops import expanded
+from tfmini.io.onnx_export.workarounds import Form, expm1, log1p
 from tfmini.ops import corners, grouping
 
 Axes = tuple[int, ...] | None

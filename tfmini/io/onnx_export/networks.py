@@ -8,7 +8,7 @@ import numpy as np
 from tfmini import ops
 from tfmini.graph import Graph, Node, building_apart, name_scope
 from tfmini.graph.dtypes import float64
-from tfmini.io.onnx_export.export import exported
+from tfmini.io.onnx_export.graphs import exported
 from tfmini.io.onnx_export.outline import add_outline
 from tfmini.runtime import Session
 from tfmini.train.predictor import Predictor

@@ -75,7 +75,8 @@ def reading(path: str, kind: str) -> Iterator[dict[str, Any]]:
             yield content
     except FileError as error:
         is_foreign = os.path.exists(f"{prefix}.data-00000-of-00001")
-        raise DataLossError(f"{error}{'; tfmini cannot read what TensorFlow itself saved' * is_foreign}") from None
+        cause = "; tfmini cannot read what TensorFlow itself saved" if is_foreign else ""
+        raise DataLossError(f"{error}{cause}") from None
 
 
 class NewCheckpointReader:

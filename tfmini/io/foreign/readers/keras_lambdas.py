@@ -69,7 +69,7 @@ def _has_code(value: Record) -> bool:
     """Whether it holds a lambda, or names a function of the user's that this program has not registered."""
 
     def is_code(record: Record) -> bool:
-        is_users = record.get("class_name") == "function" and record.get("module") in (None, "builtins")
+        is_users = record.get("class_name") == "function" and str(record.get("module")).partition(".")[0] != "keras"
         is_unknown = is_users and not keras.saving.get_registered_object(record["config"])
         return is_unknown or record.get("class_name") == "__lambda__"
 

@@ -19,8 +19,8 @@ from tfmini.io.foreign.trace import Scope, Step, Tensor, leaves_of, map_leaves
 
 _QUESTIONS = ("shape", "size", "dim", "dtype", "device", "ndim", "__set__", "_version")  # they make no tensor
 _IN_PLACE = ("__setitem__", "__iadd__", "__isub__", "__imul__", "__itruediv__", "__idiv__")
-_ONLY_SIZES = ("zeros_like", "ones_like", "full_like", "empty_like", "new_zeros", "new_ones", "new_full", "new_empty")
-_ONLY_SIZES += ("new_tensor",)
+_ONLY_SIZES = {"zeros_like", "ones_like", "full_like", "empty_like"}  # they ignore the values of their tensors
+_ONLY_SIZES |= {"new_zeros", "new_ones", "new_full", "new_empty", "new_tensor"}
 _ONLY_FIRST = ("to", "type_as", "view_as", "reshape_as", "expand_as")  # of the second, they take the dtype or the shape
 
 

@@ -1,4 +1,4 @@
-"""The walk from nodes to an ONNX model."""
+"""From a graph to an ONNX model, node by node."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -13,8 +13,9 @@ from tfmini.graph import OPS, Node, Variable, topological_order
 from tfmini.graph.dtypes import int64
 from tfmini.io.onnx_export import forms  # noqa: F401 (this gives the built-in ops their forms)
 from tfmini.io.onnx_export.builder import OnnxBuilder, OnnxValue
+from tfmini.io.onnx_export.checking import check_against_forward
 from tfmini.io.onnx_export.loops import loop_outputs
-from tfmini.io.onnx_export.translation import check_against_forward, translated
+from tfmini.io.onnx_export.single_ops import translated
 from tfmini.ops.loops import loop
 from tfmini.runtime import Session
 
@@ -49,45 +50,49 @@ def exported(
     names = [g.unique_name(f"{name}_output" if node in values else name) for name, node in outputs]
     for node in order:
         g.subject = node.name
-        if node in fixed or node.is_constant:
-            values[node] = g.constant(np.asarray(fixed[node] if node in fixed else node.attrs["value"]), node.name)
+        if node in fixed:
+            values[node] = g.constant(np.asarray(fixed[node]), node.name)
         elif node in all_true:
             sizes = [values[source].to(int64) for source in needs(node)]
             values[node] = replace(g.Expand(np.array(True), sizes[0] if sizes else node.shape), shape=node.shape)
-        elif node in rewrites:
-            values[node] = replace(values[rewrites[node]], shape=node.shape)
         elif node not in values:
-            _write(g, node, values, order)
+            _write(g, node, values, order, rewrites)
     for name, node in zip(names, nodes, strict=True):
         g.output(name, replace(values[node], shape=node.shape))
     return g.model()
 
 
-def _write(g: OnnxBuilder, node: Node, values: dict[Node, OnnxValue], order: Sequence[Node]) -> None:
+def _write(
+    g: OnnxBuilder, node: Node, values: dict[Node, OnnxValue], order: Sequence[Node], rewrites: Mapping[Node, Node]
+) -> None:
     """Add a node's value to `values`. For a loop, add those of its outputs that are in the `order`."""
     try:
-        inputs = [] if node.op.random else [values[source] for source in node.inputs]
-        if node.op is loop:
-            values |= loop_outputs(g, node, inputs, [one for one in order if one.inputs == (node,)], _written_step)
-            return
-        if not node.op.built_in and not node.op.random:
-            check_against_forward(node)
-        values[node] = translated(g, node, inputs)
+        if node.is_constant:
+            values[node] = g.constant(np.asarray(node.attrs["value"]), node.name)
+        elif node in rewrites:
+            values[node] = replace(values[rewrites[node]], shape=node.shape)
+        elif node.op.random:
+            raise UnsupportedError(
+                f"its op, {node.op.name}, draws random numbers; for dropout, switch it off in feed_dict"
+            )
+        elif node.op is loop:
+            outputs = [one for one in order if one.inputs == (node,)]
+            values |= loop_outputs(g, node, [values[source] for source in node.inputs], outputs, _written_step)
+        else:
+            if not node.op.built_in:
+                check_against_forward(node)
+            values[node] = translated(g, node, [values[source] for source in node.inputs])
     except UnsupportedError as error:
         raise UnsupportedError(f"cannot export {node}: {error}\n  at {node.origin}") from None
 
 
 def _written_step(g: OnnxBuilder, nodes: Sequence[Node], known: Mapping[Node, OnnxValue]) -> list[OnnxValue]:
+    """The values of these nodes in the body of a loop."""
     values, rewrites = dict(known), stabilise(nodes)
     order = topological_order(nodes, lambda node: [rewrites[node]] if node in rewrites else node.inputs)
-    for node in order:
+    for node in (node for node in order if node not in values):
         g.subject = node.name
-        if node.is_constant:
-            values[node] = g.constant(node.attrs["value"])
-        elif node in rewrites:
-            values[node] = replace(values[rewrites[node]], shape=node.shape)
-        elif node not in values:
-            _write(g, node, values, order)
+        _write(g, node, values, order, rewrites)
     return [values[node] for node in nodes]
 
 

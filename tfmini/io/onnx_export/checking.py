@@ -1,57 +1,13 @@
-"""From one node to ONNX operators, by what its op declares. The result for a user's op is checked."""
+"""The check that a user's op computes in ONNX what its forward does."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import replace
-from functools import partial
+from collections.abc import Iterator
 
 import numpy as np
 
 from tfmini.errors import UnsupportedError
-from tfmini.graph import Graph, Node, building_apart, topological_order
-from tfmini.graph.dtypes import float32, int32, int64, uint64
-from tfmini.io.onnx_export.builder import OnnxBuilder, OnnxValue
-from tfmini.io.onnx_export.following import followed
-from tfmini.ops import placeholder
-
-
-def translated(g: OnnxBuilder, node: Node, inputs: list[OnnxValue]) -> OnnxValue:
-    """The node's value, from the values of its inputs."""
-    op, form = node.op, node.op.onnx
-    if op.random:
-        raise UnsupportedError(f"its op, {op.name}, draws random numbers; for dropout, switch it off in feed_dict")
-    if op.writes or (op.built_in and not op.pure):
-        raise UnsupportedError(f"its op, {op.name}, has an effect, and an ONNX model only computes")
-    if form is None:
-        result = expanded(g, partial(followed, node), *inputs)
-    elif callable(form):
-        result = form(g, *map(_widened, inputs), **node.attrs)
-    else:
-        if op.elementwise and node.dtype.kind == "f":  # 7 / 2 is 3.5
-            inputs = [one.to(node.dtype) if one.dtype.kind in "iu" else one for one in inputs]
-        result = getattr(g, form)(*map(_widened, inputs), **node.attrs)
-    return replace(result.to(node.dtype), shape=node.shape)
-
-
-def expanded(g: OnnxBuilder, function: Callable[..., Node], *inputs: OnnxValue) -> OnnxValue:
-    """What a function of nodes makes of these values."""
-    with building_apart(Graph()):
-        values = {placeholder(one.dtype, one.shape): one for one in inputs}
-        for node in values:
-            node.graph.refuses_vector_against_column = False  # NumPy does not
-        result = function(*values)
-    for node in topological_order(result):
-        if node.is_constant:
-            values[node] = g.constant(node.attrs["value"])
-        elif node not in values:
-            values[node] = translated(g, node, [values[source] for source in node.inputs])
-    return values[result]
-
-
-def _widened(x: OnnxValue) -> OnnxValue:
-    """ONNX Runtime has most operators only for floats and signed integers of 32 and 64 bits."""
-    if x.dtype.kind == "f":
-        return x.to(np.promote_types(x.dtype, float32))
-    return x.to(int64) if x.dtype.kind in "iu" and x.dtype not in (int32, uint64) else x
+from tfmini.graph import Node
+from tfmini.io.onnx_export.builder import OnnxBuilder
+from tfmini.io.onnx_export.single_ops import translated
 
 
 def check_against_forward(node: Node) -> None:
@@ -97,9 +53,8 @@ def _are_close(got: np.ndarray, wanted: np.ndarray) -> bool:
     if wanted.dtype.kind != "f":
         return np.array_equal(got, wanted)
     tolerance = 1e-4 if wanted.itemsize > 2 else 1e-2
-    return np.allclose(
-        got, wanted, tolerance, tolerance * float(np.median(np.abs(wanted)) if wanted.size else 0) + 1e-6
-    )
+    typical = float(np.median(np.abs(wanted))) if wanted.size else 0
+    return np.allclose(got, wanted, tolerance, tolerance * typical + 1e-6)
 
 
 def _probes(node: Node) -> Iterator[list[np.ndarray]]:
