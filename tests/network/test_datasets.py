@@ -21,7 +21,11 @@ def test_gates_match_pythons_operators():
 
 
 @pytest.mark.parametrize(
-    "make", [datasets.moons, datasets.circles, datasets.spirals, datasets.blobs, datasets.noisy_curve]
+    "make",
+    [
+        getattr(datasets, name)
+        for name in ("moons", "circles", "spirals", "blobs", "quadrants", "noisy_curve", "noisy_surface")
+    ],
 )
 def test_a_seed_fixes_the_rows(make):
     X, y = make(31)
@@ -36,6 +40,10 @@ def test_without_noise_the_points_lie_on_their_curves():
     np.testing.assert_allclose(np.hypot(*(X - np.outer(y, [1, 0.5])).T), 1, atol=1e-6)
     X, y = datasets.blobs(noise=0, classes=4)
     np.testing.assert_allclose(X, np.array([[2, 0], [0, 2], [-2, 0], [0, -2]])[y], atol=1e-6)
+    X, y = datasets.quadrants(noise=0)
+    assert np.array_equal(y, (X[:, 0] > 0) ^ (X[:, 1] > 0))
+    X, y = datasets.noisy_surface(noise=0)
+    assert np.allclose(y, np.sin(np.pi * X[:, 0]) * np.cos(np.pi * X[:, 1] / 2), atol=1e-6)
     X, y = datasets.noisy_curve(5, noise=0)
     np.testing.assert_allclose(y, [0, -1, 0, 1, 0], atol=1e-6)
 

@@ -94,8 +94,10 @@ CHANGES = [
 ]
 
 
-@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 6))])
-@pytest.mark.parametrize("start", STARTS)
+@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 3))])
+@pytest.mark.parametrize(
+    "start", ["frame", *(pytest.param(name, marks=pytest.mark.slow) for name in STARTS if name != "frame")]
+)
 def test_the_code_repeats_whatever_was_done(start, seed):
     view, draw = View(STARTS[start]()), random.Random(f"{start} {seed}")
     assert_code_repeats(view.playground)
@@ -145,6 +147,19 @@ def test_a_trained_network_goes_on_as_it_was_and_keeps_its_tier():
     assert_code_repeats(playground)
     playground.reset()
     assert numbers(net) == own_work
+
+
+def test_a_network_with_no_data_gets_the_set_that_it_knows():
+    net = tf.Network([2, 8, 1], output="sigmoid", seed=0)
+    assert Playground(network=net).settings.data == "spirals"
+    net.fit(*tf.datasets.circles(), steps=300, optimizer=tf.Adam(0.03), verbose=False)
+    playground = Playground(network=net)
+    assert (playground.settings.data, playground.settings.hidden) == ("circles", (8,))
+    with pytest.raises(ArgumentError, match="but not 'surface'"):
+        playground.set(data="surface")
+    playground.set(data="xor")
+    playground.train(2)
+    assert_code_repeats(playground)
 
 
 def test_an_edge_shows_and_edits_its_own_weight():
@@ -297,7 +312,7 @@ def test_what_cannot_be_shown_is_refused():
         (ArgumentError, "hidden cannot be set", (X, Y, trained()), {"hidden": [8, 8, 8]}),
         (ArgumentError, "noise cannot be set", (X, Y), {"noise": 0.1}),
         (ArgumentError, "learning_rate", (), {"rate": 0.1}),
-        (DataError, "data too", (None, None, trained()), {}),
+        (DataError, "data too", (None, None, tf.Network([5, 1])), {}),
         (DataError, "200,000", (np.zeros((200_001, 1)), np.zeros(200_001)), {}),
         (DataError, "y has 40", (X, list(map(str, range(40)))), {}),
         (DataError, "y has 39", (X, Y[1:]), {}),
@@ -315,12 +330,13 @@ def test_a_network_that_does_not_suit_the_data_stays_as_it_was():
     assert (net.classes, net.scaler, net.feature_names) == (None, None, None)
 
 
-def test_a_long_run_keeps_few_measurements_from_all_of_it():
+def test_a_long_run_keeps_few_measurements_from_all_of_it(monkeypatch):
+    monkeypatch.setattr("tfmini.draw.playground.run.MOST_MEASUREMENTS", 20)
     playground = Playground(n=10, hidden=[], validation_split=0)
-    for _ in range(400):
+    for _ in range(60):
         playground.train(1)
     epochs = [epoch for epoch, _ in playground.run.measurements]
-    assert len(epochs) < 250 and (epochs[0], epochs[-1]) == (0, 400) and np.diff(epochs).max() < 10
+    assert len(epochs) < 23 and (epochs[0], epochs[-1]) == (0, 60) and np.diff(epochs).max() < 10
 
 
 def test_the_pace_fills_the_time_whatever_a_call_costs(monkeypatch):

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
-from tfmini.draw.playground.settings import DATASETS, MOST_LAYERS, MOST_UNITS, OPTIMIZERS, OWN, Settings, as_text
+from tfmini.draw.playground.settings import MOST_LAYERS, MOST_UNITS, OPTIMIZERS, Settings, as_text
 
 Options = dict[str, str]  # from the text in a URL to the words that are shown
 
@@ -18,7 +18,7 @@ def _plain(names: Iterable[str]) -> Options:
 
 # name: (group, label, options)
 _CONTROLS: dict[str, tuple[str, str, Options]] = {
-    "data": ("Data", "Data", _plain(DATASETS)),
+    "data": ("Data", "Data", {}),
     "n": ("Data", "Points", _numbers(20, 30, 50, 100, 150, 200, 300, 500, 1000)),
     "noise": ("Data", "Noise", _numbers(0, 0.03, 0.05, 0.1, 0.2, 0.5, 1)),
     "validation_split": ("Data", "Held out", {"0": "none", "0.1": "10%", "0.25": "25%", "0.5": "50%"}),
@@ -35,16 +35,16 @@ _CONTROLS: dict[str, tuple[str, str, Options]] = {
 
 
 def controls(
-    settings: Settings, fixed: Collection[str], own: Options, features: Sequence[str], outputs: Sequence[str]
+    settings: Settings, fixed: Collection[str], own: dict[str, Options], features: Sequence[str], outputs: Sequence[str]
 ) -> dict[str, Any]:
-    """A menu for each setting that is not `fixed`. `own` has the words for the settings that can be the user's own."""
+    """A menu for each setting that is not `fixed`. `own` has the options that depend on the user's data and network."""
     texts, menus = settings.texts(), []
     tables = dict(_CONTROLS)
     if len(outputs) > 1:
         tables["output_shown"] = ("Plot", "Output", {str(at): name for at, name in enumerate(outputs)})
     for name, (group, label, options) in tables.items():
         if name not in fixed:
-            options = ({OWN: own[name]} if name in own else {}) | options
+            options = own.get(name, {}) | options
             options.setdefault(texts[name], texts[name])
             menus.append({"name": name, "group": group, "label": label, "options": list(options.items())})
     layers = None if "hidden" in fixed else {"most": MOST_LAYERS, "widest": MOST_UNITS}

@@ -1,6 +1,7 @@
 """The rows that a playground learns from: the user's own, or some of `tf.datasets`."""
 
 import inspect
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -63,6 +64,20 @@ def made_data(settings: Settings) -> Data:
     X, y = make(settings.n, settings.noise)
     call = f"tf.datasets.{make.__name__}(n={settings.n}, noise={settings.noise})"
     return Data(X, y if y.dtype.kind == "i" else y[:, None], call=call)
+
+
+def sets_for(network: Network | None) -> list[str]:
+    """Those of `tf.datasets` that a network can learn. For a trained one, that which it does best on comes first."""
+    if network is None:
+        return list(DATASETS)
+    head, losses = network.heads[0], {}
+    classes = head.units if head.units > 1 else 2 if head.kind == "sigmoid" else 0
+    for name in DATASETS:
+        data = made_data(with_usual_size(Settings(name)))
+        if (0 if data.classes is None else len(data.classes)) == classes:
+            with suppress(DataError):  # it has other columns, or other labels
+                losses[name] = network.evaluate(data.X, data.y)["loss"] * bool(network.progress.steps)
+    return sorted(losses, key=losses.__getitem__)
 
 
 def read_data(X: Any, y: Any, network: Network | None) -> Data:

@@ -16,6 +16,6 @@ class Pace:
         train(steps)
         spent = max(1e-6, time.perf_counter() - start)
         self.overhead = min(self.overhead, spent)
-        fitting = steps * (self.overhead + seconds) / spent
         # A new setting makes one slow frame, while it compiles. So the pace changes by small factors.
-        self.steps = max(1, 0.7 * self.steps, min(fitting, 1.5 * self.steps))
+        factor = min(1.5, max(0.7, (self.overhead + seconds) / spent))
+        self.steps = max(1, factor * min(self.steps, most))

@@ -9,7 +9,7 @@ import numpy as np
 from tfmini.draw.figure import Figure
 from tfmini.draw.neuronview import neurons
 from tfmini.draw.playground.controls import controls
-from tfmini.draw.playground.data import Data, made_data, read_data, with_usual_size
+from tfmini.draw.playground.data import Data, made_data, read_data, sets_for, with_usual_size
 from tfmini.draw.playground.diagram import wiring_of
 from tfmini.draw.playground.pace import Pace
 from tfmini.draw.playground.picture import Picture
@@ -37,7 +37,10 @@ MOST_WEIGHT = 1_000_000
 class Playground:
     """The arguments are those of `tf.playground`."""
 
-    def __init__(self, X: Any = None, y: Any = None, network: Network | None = None, **settings: Any) -> None:
+    run: Run
+    picture: Picture
+
+    def __init__(self, X: Any = None, y: Any = None, network: Any = None, **settings: Any) -> None:
         if (X is None) != (y is None):
             raise ArgumentError("give both X and y, or neither")
         if network is not None:
@@ -46,8 +49,8 @@ class Playground:
 
     def _open(self, data: Data | None, network: Network | None, settings: Mapping[str, Any]) -> None:
         self._own_data, self._own_network = data, network
-        self._own_words = _own_words(data, network)
-        self.settings = _usual_settings(data, network, settings)
+        self._own_options = _own_options(data, network)
+        self.settings = _usual_settings(data, network).changed({"data": next(iter(self._own_options["data"]))})
         self._version = 0  # of all that a view keeps from frame to frame
         self._notice = ""
         self._change(self._checked(settings), starts_again=True)
@@ -87,15 +90,13 @@ class Playground:
 
     def _fixed(self, settings: Settings) -> dict[str, str]:
         """The settings that do not apply, each with the reason."""
-        fixed = {}
+        fixed: dict[str, str] = {}
         if settings.data == OWN:
             fixed |= dict.fromkeys(("n", "noise"), "the data is your own")
         if settings.optimizer == OWN:
             fixed["learning_rate"] = "the network's own optimiser has its rate; choose another optimizer too"
         if self._own_network:
             fixed |= dict.fromkeys(OF_NETWORK, "the network is your own")
-            if hasattr(self, "run"):
-                fixed["data"] = "your network has been fitted to this data"
         return fixed
 
     def _checked(self, changes: Mapping[str, Any]) -> Settings:
@@ -104,14 +105,16 @@ class Playground:
         for name, names in (("columns", "names"), ("output_shown", "target_names")) if is_own else ():
             if name in changes:
                 changes[name] = _by_name(name, changes[name], getattr(self._own_data, names) or [])
-        if changes.get("data", before.data) != before.data:  # what suited the last data does not suit this
-            changes = {"n": None, "noise": None, "columns": None, "output_shown": 0} | changes
-        settings = before.changed(changes)
+        is_other_data = changes.get("data", before.data) != before.data  # which the last one's sizes may not suit
+        usual = {"n": None, "noise": None, "columns": None, "output_shown": 0} if is_other_data else {}
+        settings = before.changed(usual | changes)
         for name, reason in self._fixed(settings).items():
-            if name in changes and getattr(settings, name) not in (getattr(before, name), None):
+            if name in changes:
                 raise ArgumentError(f"{name} cannot be set, as {reason}")
-        for name in ("data", "optimizer", "dropout"):
-            if getattr(settings, name) == OWN and name not in self._own_words:
+        if settings.data not in (sets := self._own_options["data"]):
+            raise ArgumentError(f"data can be {', '.join(map(repr, sets))} here, but not {settings.data!r}")
+        for name in ("optimizer", "dropout"):
+            if getattr(settings, name) == OWN and name not in self._own_options:
                 raise ArgumentError(f"{name} cannot be {OWN!r}, as this playground was given none")
         return settings
 
@@ -130,7 +133,7 @@ class Playground:
         bounded("output_shown", settings.output_shown, 0, outputs - 1, int)
         settings = replace(settings, columns=columns)
         if starts_again:
-            if self._own_network and hasattr(self, "run"):
+            if self._own_network and self._version:
                 Run.places_for(data, settings)  # which may refuse, and must do so before the run is lost
                 self.reset()
             self.run, self._pace = Run(data, settings, self._own_network), Pace()
@@ -139,7 +142,7 @@ class Playground:
         self.settings = settings
 
     def _lay_out(self, settings: Settings) -> None:
-        self.picture: Picture = Picture(self.run, settings.columns or (), settings.output_shown)
+        self.picture = Picture(self.run, settings.columns or (), settings.output_shown)
         self._version += 1
 
     def _notice_changes(self) -> None:
@@ -222,7 +225,7 @@ class Playground:
     def _controls(self) -> dict[str, Any]:
         diagram = self.picture.diagram
         outputs = diagram.outputs if self.run.data.classes is None else []
-        return controls(self.settings, self._fixed(self.settings), self._own_words, diagram.features, outputs)
+        return controls(self.settings, self._fixed(self.settings), self._own_options, diagram.features, outputs)
 
     # A playground for a page of its own.
 
@@ -237,7 +240,7 @@ class Playground:
     def contents(self) -> dict[str, Any]:
         """The settings, the user's data and the user's network as it is now, as plain JSON."""
         data, fixed = self._own_data, self._fixed(self.settings)
-        texts = {name: text for name, text in self.settings.texts().items() if name not in fixed or name == "data"}
+        texts = {name: text for name, text in self.settings.texts().items() if name not in fixed}
         return {
             "settings": texts,
             "data": data and {"X": data.X.tolist(), "y": data.y.tolist()},
@@ -259,13 +262,14 @@ class Playground:
         return playground
 
 
-def _usual_settings(data: Data | None, network: Network | None, given: Mapping[str, Any]) -> Settings:
+def _usual_settings(data: Data | None, network: Network | None) -> Settings:
     """Those that suit the user's data, and that go on as the user's network was last trained."""
     settings = Settings()
-    if data:
-        settings = replace(settings, data=OWN, validation_split=settings.validation_split * (len(data.X) >= FEW_ROWS))
-    elif network and "data" not in given:
-        settings = replace(settings, data=_data_for(network))
+    if data and len(data.X) < FEW_ROWS:
+        settings = replace(settings, validation_split=0.0)
+    if network:
+        hidden, activation = tuple(network.sizes[1:-1]), network.activations[0]
+        settings = replace(settings, hidden=hidden, activation=activation, scale=network.scale, seed=network.seed)
     if network and (progress := network.progress).steps:
         optimizer, rates = progress.optimizer, set(progress.dropout)
         dropout = OWN if len(rates) > 1 else max(rates, default=0.0)
@@ -276,22 +280,16 @@ def _usual_settings(data: Data | None, network: Network | None, given: Mapping[s
     return settings
 
 
-def _data_for(network: Network) -> str:
-    inputs, head = network.inputs.shape[1], network.heads[0]
-    classes = head.units if head.units > 1 else 2 if head.kind == "sigmoid" else None
-    suiting = {(2, 2): "spirals", (2, 3): "blobs", (1, None): "curve", (2, None): "surface"}
-    if network.progress.steps or (inputs, classes) not in suiting:
-        raise DataError("give this network's data too: tf.playground(X, y, net)")
-    return suiting[inputs, classes]
-
-
-def _own_words(data: Data | None, network: Network | None) -> dict[str, str]:
-    """What the menus call that which the user has brought."""
-    words = {"data": "own data"} if data else {}
+def _own_options(data: Data | None, network: Network | None) -> dict[str, dict[str, str]]:
+    """What the menus offer because of what the user has brought. The first data is the usual one."""
+    sets = [] if data and network else sets_for(network)
+    options = {"data": ({OWN: "own data"} if data else {}) | {name: name for name in sets}}
+    if not options["data"]:
+        raise DataError("none of the playground's data suits this network; give its data too: tf.playground(X, y, net)")
     if network and network.progress.steps:
-        words["optimizer"] = f"its own {type(network.progress.optimizer).__name__}"
-        words |= {"dropout": "its own"} if len(set(network.progress.dropout)) > 1 else {}
-    return words
+        options["optimizer"] = {OWN: f"its own {type(network.progress.optimizer).__name__}"}
+        options |= {"dropout": {OWN: "its own"}} if len(set(network.progress.dropout)) > 1 else {}
+    return options
 
 
 def _by_name(setting: str, given: Any, names: list[str]) -> Any:

@@ -1,7 +1,7 @@
 """What can be chosen in a playground, within which limits, and how it is written in a URL."""
 
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from numbers import Real
 from typing import Any
@@ -67,7 +67,7 @@ class Settings:
 
     def texts(self) -> dict[str, str]:
         """Each setting as a URL has it."""
-        return {name: as_text(value) for name, value in asdict(self).items()}
+        return {name: as_text(value) for name, value in vars(self).items()}
 
 
 def as_text(value: Any) -> str:

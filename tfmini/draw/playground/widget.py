@@ -19,7 +19,7 @@ from tfmini.draw.playground.script import Edit
 from tfmini.draw.playground.settings import Settings, bounded
 from tfmini.draw.writers.stills import display_with_still
 from tfmini.draw.writers.svg import as_image
-from tfmini.errors import NonFiniteError
+from tfmini.errors import ArgumentError, NonFiniteError
 from tfmini.io.atomic import FilePath
 from tfmini.network import Network
 
@@ -66,6 +66,8 @@ class PlaygroundWidget(anywidget.AnyWidget):
 
     def train(self, epochs: int | None = None, *, steps: int | None = None) -> None:
         """Train for some epochs, by default one, or for some steps."""
+        if epochs is not None and steps is not None:
+            raise ArgumentError("give epochs or steps, but not both")
         if steps is None:
             epochs = whole_number("epochs", 1 if epochs is None else epochs, 0)
             steps = epochs * self.program.run.steps_in_an_epoch(self.settings)
