@@ -1,0 +1,25 @@
+MISTAKES = [
+    ("12.1", "200 / 2", "200", "half of the values"),
+    ("12.1", "**5", " * 5", "do not add"),
+    ("12.1", "np.sqrt(2 / 200)", "2 / 200", "the variance"),
+    ("12.1", "np.sqrt(2 / 200)", "0.5", "Solve"),
+    ("12.2", "axis=0", "", "its own mean"),
+    ("12.2", "axis=0", "axis=1, keepdims=True", "layer normalisation"),
+    ("12.2", " + 0.001", "", "Add ε"),
+    ("12.2", "gamma * normalised + beta", "normalised", "multiply by gamma"),
+    (
+        "12.2",
+        "* normalised",
+        "* tf.Session().run(tf.layers.BatchNormalization()(tf.constant(Z), training=True))",
+        "yourself",
+    ),
+    ("12.3", "grad + delta", "delta", "The skip adds"),
+    ("12.3", "W.T", "W", "multiply by W.T"),
+    ("12.3", "h @ W > 0", "h > 0", "and not h"),
+    (
+        "12.3",
+        "delta @ W.T",
+        "tf.Session().run(tf.gradients(tf.relu((x := tf.constant(h)) @ W) * grad, x)[0])",
+        "rule for δ",
+    ),
+]

@@ -1,0 +1,26 @@
+MISTAKES = [
+    ("13.1", "0 - 2 + 1", "0", "no relu"),
+    ("13.1", "6 - 1 + 4", "8", "four products"),
+    ("13.1", "// 2", "/ 2", "Round down"),
+    ("13.1", "// 2 + 1", "// 2", "one short"),
+    ("13.2", " + 1", "", "m − k + 1"),
+    ("13.2", "* kernel", "@ kernel", "entry by entry"),
+    ("13.2", "np.sum", "np.mean", "Do not average"),
+    ("13.2", "width + 1))", "width + 1), picture.dtype)", "lost its fractions"),
+    ("13.2", "= kernel.shape", "= len(kernel), len(kernel)", "Your function failed"),
+    (
+        "13.2",
+        "return result",
+        "return tf.Session().run(tf.conv2d(1.0 * picture[None, :, :, None], kernel[:, :, None, None]))[0, :, :, 0]",
+        "Slide the window yourself",
+    ),
+    ("13.3", " * (window == window.max())", "", "The others get 0"),
+    ("13.3", "grad[i, j] * ", "", "Those are the winners"),
+    ("13.3", "window.max()", "picture.max()", "Start from zeros"),
+    (
+        "13.3",
+        "return result",
+        "x = tf.constant(picture[None, :, :, None]); return tf.gradients(tf.max_pool(x), x)",
+        "winner yourself",
+    ),
+]
