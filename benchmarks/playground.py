@@ -34,7 +34,7 @@ _PLAY = """async (root) => {
     const losses = root.querySelector(".tfp-losses"), right = () => losses.textContent.match(/(\\d+)% right\\s*$/)[1];
     new MutationObserver(() => frames.push(performance.now())).observe(losses, { childList: true });
     root.querySelector(".tfp-play").click();
-    while (right() < 97 && performance.now() - start < 90000) await later(50);
+    while (right() < 97 && performance.now() - start < 40000) await later(50);
     const seconds = (performance.now() - start) / 1000, accuracy = right() / 100, count = frames.length;
     const theme = root.querySelector("[name=theme]"), asked = performance.now();
     theme.value = "high_contrast";

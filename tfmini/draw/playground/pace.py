@@ -6,16 +6,16 @@ from collections.abc import Callable
 
 
 class Pace:
+    """It goes by the best times so far. Other work and compiling make some frames slow, but must not stall learning."""
+
     def __init__(self) -> None:
-        self.steps = 1.0
-        self.overhead = math.inf  # the shortest call so far, which is about what any call costs
+        self.call = math.inf  # the shortest, which is about what a call costs besides its steps
+        self.step = math.inf  # the least time for one, with its share of the call
 
     def take(self, most: int, seconds: float, train: Callable[[int], None]) -> None:
-        """Train for `most` steps, or for as many as took `seconds` in the last frames."""
-        steps, start = min(most, round(self.steps)), time.perf_counter()
+        """Train for `most` steps, or for as many as take `seconds`."""
+        fitting = math.ceil((self.call + seconds) / self.step) if self.step < math.inf else 1
+        steps, start = min(most, fitting), time.perf_counter()
         train(steps)
-        spent = max(1e-6, time.perf_counter() - start)
-        self.overhead = min(self.overhead, spent)
-        # A new setting makes one slow frame, while it compiles. So the pace changes by small factors.
-        factor = min(1.5, max(0.7, (self.overhead + seconds) / spent))
-        self.steps = max(1, factor * min(self.steps, most))
+        spent = max(1e-4, time.perf_counter() - start)
+        self.call, self.step = min(self.call, spent), min(self.step, spent / steps)

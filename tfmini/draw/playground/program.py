@@ -136,10 +136,10 @@ class Playground:
             if self._own_network and self._version:
                 Run.places_for(data, settings)  # which may refuse, and must do so before the run is lost
                 self.reset()
-            self.run, self._pace = Run(data, settings, self._own_network), Pace()
+            self.run = Run(data, settings, self._own_network)
         if starts_again or settings.differences(self.settings) & {"columns", "output_shown"}:
             self._lay_out(settings)
-        self.settings = settings
+        self.settings, self._pace = settings, Pace()
 
     def _lay_out(self, settings: Settings) -> None:
         self.picture = Picture(self.run, settings.columns or (), settings.output_shown)
@@ -191,7 +191,7 @@ class Playground:
         match message.get("do"):
             case "set":
                 self.set(**message["settings"])
-            case "train" if "seconds" in message:
+            case "train" if "seconds" in message and not self.run.divergence:
                 self._pace.take(message["steps"], message["seconds"], self.train)
             case "train":
                 self.train(message.get("steps") or self.run.steps_in_an_epoch(self.settings))

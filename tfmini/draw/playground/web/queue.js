@@ -1,7 +1,7 @@
 // Messages to the program, one at a time. What the user asks for goes before the next frame of training.
 
 const SHORTEST_FRAME = 24; // milliseconds
-const LEAST_TRAINING = 0.008; // seconds in a frame
+const [LEAST_TRAINING, MOST_TRAINING] = [0.008, 0.03]; // seconds in a frame
 
 export class Queue {
   /** `ask(message)` sends one, and takes its answer. `stepsASecond()` is 0 unless the playground plays. */
@@ -44,6 +44,6 @@ export class Queue {
     if (waited < SHORTEST_FRAME || !steps || document.hidden) return null;
     this.lastFrame += waited;
     // Where a frame is slow anyway, as over a long line to the kernel, it may train for longer.
-    return { do: "train", steps, seconds: Math.max(LEAST_TRAINING, 0.2 * seconds) };
+    return { do: "train", steps, seconds: Math.min(MOST_TRAINING, Math.max(LEAST_TRAINING, 0.2 * seconds)) };
   }
 }
