@@ -65,6 +65,18 @@ if __name__ == "__main__":
     assert result.returncode == 3
 
 
+def test_parts_load_on_first_use_however_they_are_reached(run):
+    program = """
+import builtins, sys, tensorflow as tf
+print([name for name in ("tfmini.cli.draw", "tfmini.io.foreign", "tfmini.v1.image") if name in sys.modules])
+import tensorflow.compat.v1 as old, tensorflow.io
+from tensorflow import *
+builtins.print(old.layers.dense is layers.dense, tf.io.gfile is gfile, {"data", "gfile"} <= {*dir(tf)})
+"""
+    result = run("p.py", program)
+    assert result.stdout == "[]\nTrue True True\n", result.stderr
+
+
 USES_OF_IMPORTS = [
     "from tensorflow.contrib import factorization; factorization.KMeans(3)",
     "from tensorflow.keras.layers import Dense; Dense(3)",

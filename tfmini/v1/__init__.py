@@ -138,4 +138,4 @@ def __dir__() -> list[str]:
 
 
 _OWN_MODULES = ("framework", "ops", "recurrent", "sampling")
-__all__ = [name for name in {*globals(), *_LAZY} if name[0] != "_" and name not in _OWN_MODULES]
+__all__ = sorted(name for name in {*globals(), *_LAZY} if name[0] != "_" and name not in _OWN_MODULES)

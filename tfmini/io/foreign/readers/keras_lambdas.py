@@ -69,9 +69,11 @@ def _has_code(value: Record) -> bool:
     """Whether it holds a lambda, or names a function of the user's that this program has not registered."""
 
     def is_code(record: Record) -> bool:
-        is_users = record.get("class_name") == "function" and str(record.get("module")).partition(".")[0] != "keras"
-        is_unknown = is_users and not keras.saving.get_registered_object(record["config"])
-        return is_unknown or record.get("class_name") == "__lambda__"
+        if record.get("class_name") != "function":
+            return record.get("class_name") == "__lambda__"
+        module, name = str(record.get("module")), record["config"]
+        is_keras = module.partition(".")[0] == "keras" or (module == "builtins" and hasattr(keras.activations, name))
+        return not is_keras and not keras.saving.get_registered_object(name)
 
     return any(map(is_code, _records_in(value)))
 
