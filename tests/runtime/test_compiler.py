@@ -198,6 +198,23 @@ def test_ops_that_cannot_be_traced_still_run(compiled):
         assert session.run(y, {x: value}).tolist() == want
 
 
+@pytest.mark.parametrize(
+    "forward",
+    [
+        lambda x: np.ravel(x, "F").reshape(x.shape),
+        lambda x: np.reshape(np.reshape(x, -1, order="F"), x.shape),
+        lambda x: np.clip(x, None, 2),
+        lambda x: x - x.mean(0) + np.mean(x, keepdims=True) * np.mean(x > 1),
+        lambda x: np.dot(x, x.T).dot(x),
+        lambda x: x * np.min(x, initial=-9),
+    ],
+)
+def test_a_pure_op_gives_what_its_forward_gives(compiled, forward):
+    x, rows = tf.placeholder(shape=[2, 3]), np.arange(6, dtype=np.float32).reshape(2, 3)
+    y = tf.op(pure=True)(forward)(x)
+    assert_allclose(tf.Session(tier=compiled).run(y, {x: rows}), forward(rows), rtol=1e-6)
+
+
 def test_source_is_the_program_and_runs_by_itself():
     x = tf.placeholder(shape=[None, 2], name="x")
     unused, twice = tf.cos(x), tf.exp(x) + tf.exp(x)

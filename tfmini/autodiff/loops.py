@@ -5,7 +5,7 @@ sums of the gradients of what that captured. Its items are the values that the f
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import reduce
 
 from tfmini.autodiff.reverse import Terms
@@ -25,28 +25,17 @@ def loop_terms(node: Node, grads: Mapping[Node, Node], wanted: Collection[Node],
     ends = [body_node(output) if output.op is every_step else body.states[output.attrs["position"]] for output in grads]
     active = _between(body, [own for own in body.inputs if given[own] in wanted], ends)
     states, items, captured = ([own for own in part if own in active] for part in body.split(body.inputs))
-    at_end, in_steps = defaultdict(list), defaultdict(list)
-    for output, grad in grads.items():
-        if output.op is every_step:
-            in_steps[body_node(output)].append(grad)
-        else:
-            at_end[body.states[output.attrs["position"]]].append(grad)
-    starts = [reduce(add, at_end[own]) if own in at_end else zeros_like(given[own]) for own in states]
-    sequences = {inner: reduce(add, terms) for inner, terms in in_steps.items()}
+    at_end, sequences = _output_gradients(body, grads)
+    starts = [at_end[own] if own in at_end else zeros_like(given[own]) for own in states]
 
     # The backward step is built in the body's own graph, where the values of the forward step are at hand.
     nexts = dict(zip(body.states, body.results, strict=True))
     with building_apart(body.graph), building(listed=False, forward=body.inputs[0]):
         carried = [placeholder(own.dtype, sure_shape(given[own]), f"d {own.label}") for own in states]
         incoming = [placeholder(grad.dtype, row_shape(grad), f"d {inner.name}") for inner, grad in sequences.items()]
-        seeds = defaultdict(list)
-        for y, seed in [
-            *zip(map(nexts.__getitem__, states), carried, strict=True),
-            *zip(sequences, incoming, strict=True),
-        ]:
-            seeds[y].append(seed)
+        ys = [*(nexts[own] for own in states), *sequences]
         xs = [*states, *items, *captured]
-        gradients = backward({y: reduce(add, terms) for y, terms in seeds.items()}, xs)
+        gradients = backward(_added_up(zip(ys, [*carried, *incoming], strict=True)), xs)
         found = {x: gradient for x, gradient in zip(xs, gradients, strict=True) if gradient is not None}
         items, captured = ([own for own in part if own in found] for part in (items, captured))
         sums = [placeholder(own.dtype, own.shape, f"d {own.label}") for own in captured]
@@ -66,6 +55,21 @@ def loop_terms(node: Node, grads: Mapping[Node, Node], wanted: Collection[Node],
     terms = [(given[own], final_state(back, position=at)) for at, own in enumerate([*states, *captured])]
     terms += [(given[own], _shaped_as(values_of(back, one), given[own])) for own, one in zip(items, inner, strict=True)]
     return [(source, term) for source, term in terms if source in wanted]
+
+
+def _output_gradients(body: Body, grads: Mapping[Node, Node]) -> tuple[dict[Node, Node], dict[Node, Node]]:
+    """The gradients of the states after the last step, and those of the body's nodes in every step."""
+    at_end = [(body.states[one.attrs["position"]], grad) for one, grad in grads.items() if one.op is final_state]
+    in_steps = [(body_node(one), grad) for one, grad in grads.items() if one.op is every_step]
+    return _added_up(at_end), _added_up(in_steps)
+
+
+def _added_up(terms: Iterable[tuple[Node, Node]]) -> dict[Node, Node]:
+    """For each node, the sum of its terms."""
+    of_each = defaultdict(list)
+    for node, term in terms:
+        of_each[node].append(term)
+    return {node: reduce(add, own) for node, own in of_each.items()}
 
 
 def _between(body: Body, xs: list[Node], ys: list[Node]) -> set[Node]:

@@ -136,6 +136,7 @@ class _Recording:
         varying = self._varying(made, set(topological_order(results, self._needs)))
         self._check(made, varying, results)
 
+        # The body gets what varies. What that reads from outside is captured, but a random op needs a key for each step.
         order = topological_order(results, lambda node: self._needs(node) if node in varying else ())
         inside = varying | {node for node in made if node.is_constant and node.shape == ()}
         steps = [node for node in order if node in inside and not node.is_placeholder]
@@ -147,6 +148,7 @@ class _Recording:
         captured = [(node, node) for node in outside if node in read and node not in keys]
         body, copies = cut_out(self.states, items, captured, steps, self.results, self.outer, aliases)
 
+        # One node takes the place of the step's in the graph, and waits for all that those waited for.
         self._unlist(inside - {source for node in made if node not in varying for source in node.inputs})
         awaited = [node for node in outside if node not in read and node is not self.outer.guard]
         with building(controls=tuple(dict.fromkeys([*self.outer.controls, *awaited]))):
@@ -156,6 +158,7 @@ class _Recording:
         return node, [copies[output] for output in outputs]
 
     def _made(self, node: Node) -> bool:
+        """Whether the step function made this node."""
         return self in node.context.loops
 
     def _guard(self, node: Node) -> Node | None:

@@ -20,7 +20,7 @@ def checked_feeds(nodes: Sequence[Node], values: Iterable[Any]) -> list[np.ndarr
         try:
             array = to_array(value, node.dtype)
             if not compatible(array.shape, node.shape):
-                raise ShapeError(f"it has shape {show(array.shape)}{_mend(array, node)}")
+                raise ShapeError(f"it has shape {show(array.shape)}{_advice(array, node)}")
             for dim, size in zip(node.shape or (), array.shape, strict=False):
                 if isinstance(dim, str) and (first := letters.setdefault(dim, (size, node)))[0] != size:
                     raise ShapeError(f"it has shape {show(array.shape)}, but {dim} is {first[0]} in {first[1].name!r}")
@@ -30,7 +30,8 @@ def checked_feeds(nodes: Sequence[Node], values: Iterable[Any]) -> list[np.ndarr
     return arrays
 
 
-def _mend(array: np.ndarray, node: Node) -> str:
+def _advice(array: np.ndarray, node: Node) -> str:
+    """How a feed of the wrong shape could be made to fit, if that can be guessed."""
     wanted = node.shape or ()
     width = wanted[-1] if len(wanted) == 2 else None
     if compatible(array.shape[::-1], wanted):

@@ -13,6 +13,8 @@ from tfmini.runtime.safeguards import interpret_checked
 
 
 class StepPlan(NamedTuple):
+    """The plan of one step of a loop."""
+
     steps: Steps
     results: list[Node]  # the next states
     kept: dict[int, Node]  # for each position in the body that the run reads, the node that gives its value

@@ -41,6 +41,8 @@ def matching_rules(node: Node) -> Iterator[tuple[Term, frozenset[Node]]]:
 
 
 class Matcher:
+    """Matches patterns at one node. It remembers how it has read each subject, since many rules ask the same."""
+
     def __init__(self) -> None:
         self._readings: dict[tuple[Any, Any], list[tuple[Sequence[Any], frozenset[Any]]]] = {}
         self._depth = 0

@@ -34,13 +34,13 @@ VIEWS: dict[str, Callable[[np.ndarray, Any], np.ndarray]] = {
 LEAVES = {"feed", "state", "constant"}
 MAY_FAIL = {"call", "check", "take", "loop"}
 ASSUMPTION = "assumption"  # marks a check that protects a shortcut, where others find a user's mistake
-_IDIOMS = {"reduceat", "add_at", "putmask", "spread"}  # only after lowering for NumPy
+_NUMPY_ONLY = {"reduceat", "add_at", "putmask", "spread"}  # only after lowering for NumPy
 _MAXIMUM_KEEPS_MINUS_ZERO = bool(np.signbit(np.maximum(-0.0, 0.0)))  # as in WebAssembly: NumPy leaves a tie open
 # The reverses of `take`. `scatter` adds rows to zeros, and `mark` sets them in a scratch array. `new_rows` is a
 # variable with some rows replaced, and `put` writes those rows to it.
 _BY_ROWS = {"scatter", "mark", "new_rows", "put"}
 _OTHERS = {"dot", "nest", "reduce", "argmax", "assemble", "loop_output"}
-NOT_ELEMENTWISE = {*VIEWS, *LEAVES, *MAY_FAIL, *_IDIOMS, *_BY_ROWS, *_OTHERS}
+NOT_ELEMENTWISE = {*VIEWS, *LEAVES, *MAY_FAIL, *_NUMPY_ONLY, *_BY_ROWS, *_OTHERS}
 _SIGN_RULES = {"negative", "absolute", "multiply", "add", "subtract"}
 _UNCHANGED_BY = {"multiply": 1, "divide": 1, "power": 1, "add": -0.0, "subtract": 0.0}  # not + 0, as −0 + 0 is +0
 

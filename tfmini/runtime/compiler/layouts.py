@@ -68,11 +68,9 @@ def apply(ir: IR, op: str, args: Sequence[IRValue], dtype: np.dtype) -> IRValue:
 
 
 def cast(ir: IR, source: IRValue, dtype: np.dtype) -> IRValue:
-    return (
-        swapped(ir, ir.cast(swapped(ir, source), dtype))
-        if is_in_planes(source) and dtype != source.dtype
-        else ir.cast(source, dtype)
-    )
+    if not is_in_planes(source) or dtype == source.dtype:
+        return ir.cast(source, dtype)
+    return swapped(ir, ir.cast(swapped(ir, source), dtype))
 
 
 def reduce(ir: IR, function: str, source: IRValue, axes: Sequence[int], dtype: np.dtype) -> IRValue:

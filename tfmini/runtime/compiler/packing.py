@@ -1,4 +1,4 @@
-"""An optimiser updates each variable by one formula. Applied once to all, laid end to end, it takes fewer calls."""
+"""Packing: an optimiser's one formula is applied once to all variables, laid end to end, which takes fewer calls."""
 
 from typing import Any
 
@@ -47,6 +47,11 @@ def _bare(value: IRValue) -> IRValue:
     return value.args[0] if value.op == "reshape" and value.size == 1 else value
 
 
+def _lines_up(args: tuple[IRValue, ...], users: tuple[IRValue, ...]) -> bool:
+    """Whether these, laid end to end, have an element for each one of their users laid end to end."""
+    return all(arg.shape == user.shape and arg.dtype == args[0].dtype for arg, user in zip(args, users, strict=True))
+
+
 class _Packer:
     def __init__(self, function: IRFunction, store: Store) -> None:
         self.ir, self.store = function.ir, store
@@ -70,19 +75,10 @@ class _Packer:
             return flat
         if depth and first.elementwise and len({(value.op, value.dtype) for value in values}) == 1:
             columns = list(zip(*(value.args for value in values), strict=True))
-            shared = [len(set(column)) == 1 and column[0].shape == () for column in columns]
-            whole = [
-                all(
-                    arg.shape == value.shape and arg.dtype == column[0].dtype
-                    for arg, value in zip(column, values, strict=True)
-                )
-                for column in columns
-            ]
-            if all(map(max, shared, whole)) and not all(shared):
-                args = [
-                    column[0] if is_shared else self.join(column, depth - 1)
-                    for column, is_shared in zip(columns, shared, strict=True)
-                ]
+            # A single number that they all share, such as the rate, stays as it is.
+            own = [column for column in columns if len(set(column)) > 1 or column[0].shape != ()]
+            if own and all(_lines_up(column, values) for column in own):
+                args = [self.join(column, depth - 1) if column in own else column[0] for column in columns]
                 ir.node = first.node
                 return ir.apply(first.op, args, first.dtype)
         ir.node = None

@@ -10,6 +10,8 @@ from tfmini.runtime.compiler.tracing import IRFunction
 
 @dataclass(eq=False)
 class Group:
+    """Values that are computed together."""
+
     loop: Hashable  # values with the same loop can be computed element by element together; None stands alone
     values: list[IRValue] = field(default_factory=list)
     outputs: list[IRValue] = field(default_factory=list)  # those needed outside the group
@@ -47,10 +49,8 @@ def schedule(function: IRFunction, loop_of: Callable[[IRValue], Hashable], longe
                 if variable in stored:  # a variable must be read before it is written
                     at, target = stored[variable]
                     followers[at] = followers.get(at, True) and arg is target
-        loop, at = loop_of(value) if value.elementwise else None, max(followers, default=-1)
-        if loop is None or not (followers.get(at) and groups[at].loop == loop):
-            later = range(at + 1, len(groups))[-1 if followers else 0 :] if loop is not None else ()
-            at = next((place for place in later if groups[place].loop == loop), len(groups))
+        loop = loop_of(value) if value.elementwise else None
+        at = _group_for(loop, followers, groups)
         if at == len(groups) or len(groups[at].values) >= longest:
             at = len(groups)
             groups.append(Group(loop))
@@ -66,3 +66,15 @@ def schedule(function: IRFunction, loop_of: Callable[[IRValue], Hashable], longe
     for group in groups:
         group.values.reverse()
     return groups[::-1]
+
+
+def _group_for(loop: Hashable, followers: dict[int, bool], groups: list[Group]) -> int:
+    """The place of a group with this loop that runs early enough for all `followers`, or else that of a new one."""
+    if loop is None:
+        return len(groups)
+    first = max(followers, default=-1)  # the first of them to run
+    if followers.get(first) and groups[first].loop == loop:
+        return first
+    earlier = range(first + 1, len(groups))
+    candidates = earlier[-1:] if followers else earlier
+    return next((at for at in candidates if groups[at].loop == loop), len(groups))

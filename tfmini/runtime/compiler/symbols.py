@@ -17,6 +17,8 @@ from tfmini.runtime.compiler.ir import ALL, IR, IRValue, Untraceable
 
 
 class Symbol(NDArrayOperatorsMixin):
+    """It looks like an array to NumPy, and adds whatever is done with it to the IR."""
+
     def __init__(self, ir: IR, value: IRValue) -> None:
         self.ir, self.value = ir, value
         self.shape, self.dtype, self.size, self.ndim = value.shape, value.dtype, value.size, len(value.shape)
@@ -32,13 +34,8 @@ class Symbol(NDArrayOperatorsMixin):
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: Any, **options: Any) -> "Symbol":
         if ufunc is np.matmul and method == "__call__" and not options:
             return Symbol(self.ir, _matmul(self.ir, *operands))
-        if (
-            method != "__call__"
-            or options
-            or ufunc.nout != 1
-            or getattr(np, ufunc.__name__, None) is not ufunc
-            or ufunc.signature
-        ):
+        is_elementwise = method == "__call__" and ufunc.nout == 1 and not ufunc.signature
+        if options or not is_elementwise or getattr(np, ufunc.__name__, None) is not ufunc:
             raise Untraceable
         # Python's numbers have no dtype of their own: they take that of the array beside them.
         kinds = [type(item) if type(item) in (int, float) else _dtype(item) for item in operands]
@@ -118,6 +115,8 @@ def attempt(node: Node, arguments: list[Any]) -> Any:
 
 
 def as_value(ir: IR, item: Any, dtype: np.dtype | None = None) -> IRValue:
+    if item is None:  # as in np.clip(x, None, 1)
+        raise Untraceable
     if not isinstance(item, Symbol):
         return ir.constant(np.asarray(item, dtype))
     return item.value if dtype is None else layouts.cast(ir, item.value, dtype)
@@ -240,7 +239,12 @@ def _swapaxes(ir: IR, x: Symbol, first: int, second: int) -> IRValue:
 
 
 def _reshaping(function: Callable[..., np.ndarray]) -> Callable[..., IRValue]:
-    return lambda ir, x, *args, **kwargs: ir.view("reshape", x.value, function(_like(x), *args, **kwargs).shape)
+    def reshape(ir: IR, x: Symbol, *args: Any, **options: Any) -> IRValue:
+        if any(isinstance(one, str) and one != "C" for one in (*args, *options.values())):
+            raise Untraceable  # another order of elements, such as "F"
+        return ir.view("reshape", x.value, function(_like(x), *args, **options).shape)
+
+    return reshape
 
 
 def _whole_numbers(*sequences: Any) -> tuple[tuple[int, ...], ...]:

@@ -14,7 +14,9 @@ from tfmini.runtime.compiler.tracing import IRFunction
 
 
 class Target(NamedTuple):
-    rule: Lowering  # for lowering
+    """The choices in which the tiers differ."""
+
+    rule: Lowering
     schedule: Callable[[IRFunction], list[Group]]
     gains_by_batching: GainsByBatching
     batch_and_block: Callable[[Loop], tuple[int, int]] = lambda loop: (0, 0)

@@ -42,10 +42,10 @@ def trace(plan: Plan, example: Values) -> IRFunction:
     """
     ir = IR()
     known: dict[Node, Any] = {}  # a Symbol, or an array for a node that is the same in every such run
+    fed = set(plan.feeds)
     for node in [*plan.feeds, *plan.reads]:
         ir.node = node
-        is_fed = node in plan.feeds
-        value = ir.add("feed", (), node, example[node].shape, node.dtype) if is_fed else state(ir, node)
+        value = ir.add("feed", (), node, example[node].shape, node.dtype) if node in fed else state(ir, node)
         known[node] = Symbol(ir, value)
 
     with np.errstate(all="ignore"):
@@ -65,7 +65,7 @@ def trace(plan: Plan, example: Values) -> IRFunction:
             return None
         if node in written:
             return written[node]
-        return node if isinstance(node, Variable) and node not in plan.feeds else held(node)
+        return node if isinstance(node, Variable) and node not in fed else held(node)
 
     return IRFunction(ir, [known[node].value for node in plan.feeds], stores, [result(node) for node in plan.results])
 

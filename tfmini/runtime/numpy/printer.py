@@ -151,6 +151,7 @@ class NumPyPrinter:
                     self.in_place.add((whole, position))
 
     def _write(self, group: Group, dying: list[IRValue]) -> None:
+        """Print one group. It is the last to read the `dying` values, whose buffers then become free."""
         memory, value = self.memory, group.values[-1]
         memory.introduce(group.inputs)
         if not self._depth and self._only_copies_a_variable(group):
@@ -182,6 +183,7 @@ class NumPyPrinter:
         return source.op == "state" and group not in self._fused and self._written.isdisjoint(source.detail)
 
     def _call_kernel(self, group: Group) -> None:
+        """Groups that follow each other share one call of native code."""
         name = next(reversed(self.kernels), "")
         call = "if {}(): raise CheckFailed".format
         if self.body[-1:] != [(call(name), None)]:
@@ -213,6 +215,7 @@ class NumPyPrinter:
             self.body.append((statement(value, args, out), value.node))
 
     def _write_scalars(self, group: Group) -> None:
+        """Work on single numbers, as Python expressions."""
         names = {arg: self.memory.scalar(arg) for arg in group.inputs}
         reused, outputs = {arg for value in group.values for arg in value.args}, set(group.outputs)
         for value in group.values:
@@ -223,18 +226,24 @@ class NumPyPrinter:
                 (" = ".join([*targets, expression(value, [names[arg] for arg in value.args])]), value.node)
             )
 
-    def _write_pieces(self, group: Group) -> None:
-        memory, values = self.memory, group.values
+    def _open_pieces(self, group: Group) -> dict[IRValue, str]:
+        """Begin a loop over pieces of a group's arrays. Gives the name of the present piece of each."""
+        memory = self.memory
         names = {arg: memory[arg] for arg in group.inputs}
         arrays = [*(arg for arg in group.inputs if arg.shape), *group.outputs]
         flats = [memory.new_name(f"{memory[array]}_flat") for array in arrays]
         self.body += [
             (f"{flat} = {memory[array]}.reshape(-1)", None) for array, flat in zip(arrays, flats, strict=True)
         ]
-        self.body.append((f"for start in range(0, {values[0].size}, {PIECE}):", None))
+        self.body.append((f"for start in range(0, {group.values[0].size}, {PIECE}):", None))
         for array, flat in zip(arrays, flats, strict=True):
             names[array] = memory.new_name(f"{memory[array]}_piece")
             self.body.append((f"    {names[array]} = {flat}[start : start + {PIECE}]", None))
+        return names
+
+    def _write_pieces(self, group: Group) -> None:
+        """A chain of elementwise calls on long arrays, a piece at a time. Values on the way lie in scratch buffers."""
+        names, values = self._open_pieces(group), group.values
         last_read = {arg: at for at, value in enumerate(values) if value.op != "store" for arg in value.args}
         targets = {value.args[1]: value.args[0] for value in values if value.op == "store"}
         scratch: dict[IRValue, str] = {}

@@ -4,21 +4,15 @@ from collections.abc import Collection, Sequence
 
 from tfmini.runtime.compiler.ir import ALL, IR, IRValue
 
+_ALWAYS_BATCHED = {"reshape", "transpose", "index", "broadcast", "reduce", "assemble", "check"}
+
 
 def can_batch(value: IRValue, varying: Collection[IRValue]) -> bool:
     if value.op == "dot":  # rows from all steps against one matrix
         return value.args[1] not in varying and len(value.args[1].shape) == 2
     if value.op == "take":
         return value.args[0] not in varying and value.shape[0] == 1
-    return value.elementwise or value.op in (
-        "reshape",
-        "transpose",
-        "index",
-        "broadcast",
-        "reduce",
-        "assemble",
-        "check",
-    )
+    return value.elementwise or value.op in _ALWAYS_BATCHED
 
 
 def batched(ir: IR, value: IRValue, args: Sequence[IRValue], count: int) -> IRValue:

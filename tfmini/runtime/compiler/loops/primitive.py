@@ -38,12 +38,8 @@ class Loop(IR):
         """Behind a mask, a gradient clears the weights that are not finite. One check spares doing so in each step."""
         if op == "where" and args[1].base.op == "state" and args[0].op == "logical_or":
             test = args[0].args[0]
-            if (
-                test.op == "isfinite"
-                and test.args[0] is args[1]
-                and args[0].shape == args[1].shape
-                and not args[2].shape
-            ):
+            is_test_of_weights = test.op == "isfinite" and test.args[0] is args[1]
+            if is_test_of_weights and args[0].shape == args[1].shape and not args[2].shape:
                 self.check(super().apply("logical_not", [test], test.dtype), ASSUMPTION)
                 return args[1]
         return super().apply(op, args, dtype)

@@ -23,6 +23,8 @@ _LONG = 20_000  # cycles, from which other Python threads may run meanwhile
 
 
 class Call(NamedTuple):
+    """A step that calls one kernel on its arrays. Its `items` are what threads can share out."""
+
     name: str
     purpose: str  # the nodes that it computes
     source: str
@@ -33,12 +35,16 @@ class Call(NamedTuple):
 
 
 class Repeat(NamedTuple):
+    """A step that does those of its `body` so many times; see `StepList.repeat`."""
+
     turns: np.ndarray
     moving: Sequence[tuple[np.ndarray, np.ndarray]]
     body: list[Step]
 
 
 class InParts(NamedTuple):
+    """A step whose parts are independent lists of steps, each done by one thread."""
+
     parts: list[list[Step]]
 
 

@@ -15,6 +15,8 @@ from tfmini.runtime.store import aligned
 
 
 class StepList:
+    """The steps of a program while it is being written, and the temporary arrays that they share."""
+
     def __init__(self) -> None:
         self.list: list[Step] = []
         self._purpose = ""

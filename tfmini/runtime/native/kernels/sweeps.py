@@ -93,6 +93,8 @@ def write_band(steps: StepList, band: Band, array_of: ArrayOf) -> None:
 
 
 class _BandWriter:
+    """Prints a band: a loop over blocks of rows, and in it each sweep of that block."""
+
     def __init__(self, steps: StepList, k: Kernel, band: Band, array_of: ArrayOf) -> None:
         self.k, self.band, self.array_of = k, band, array_of
         self.rows = Band.rows_of(band.sweeps)
