@@ -204,6 +204,7 @@ def test_ops_that_cannot_be_traced_still_run(compiled):
         lambda x: np.ravel(x, "F").reshape(x.shape),
         lambda x: np.reshape(np.reshape(x, -1, order="F"), x.shape),
         lambda x: np.clip(x, None, 2),
+        lambda x: 2 * x if isinstance(x, np.ndarray) else x,
         lambda x: x - x.mean(0) + np.mean(x, keepdims=True) * np.mean(x > 1),
         lambda x: np.dot(x, x.T).dot(x),
         lambda x: x * np.min(x, initial=-9),

@@ -11,8 +11,7 @@ class Properties:
 
     writes:       the result becomes the new value of the first input, a variable.
     pure:         the same inputs always give the same result, so the compiler may call the forward once and keep
-                  what it did. It is then given stand-ins for arrays, so it must not ask for their type. Unless
-                  declared, only tfmini's own ops are pure.
+                  what it did to stand-ins for arrays. Unless declared, only tfmini's own ops are pure.
     pole:         the value or the slope can be infinite at a finite input, as for log at 0. Unless declared, any
                   user's op may have one.
     linear:       the result is a linear function of the float inputs, so a gradient of 0 stays 0.

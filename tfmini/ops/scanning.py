@@ -136,7 +136,7 @@ class _Recording:
         varying = self._varying(made, set(topological_order(results, self._needs)))
         self._check(made, varying, results)
 
-        # The body gets what varies. What that reads from outside is captured, but a random op needs a key for each step.
+        # The body gets what varies. What that reads from outside is captured, but a random op needs a key a step.
         order = topological_order(results, lambda node: self._needs(node) if node in varying else ())
         inside = varying | {node for node in made if node.is_constant and node.shape == ()}
         steps = [node for node in order if node in inside and not node.is_placeholder]

@@ -30,7 +30,7 @@ def traceable(function: Callable[..., Array]) -> Callable[..., Array]:
 
 
 def _is_stand_in(arg: Any) -> bool:
-    return hasattr(arg, "__array_function__") and not isinstance(arg, Array)
+    return hasattr(arg, "__array_function__") and not issubclass(type(arg), Array)
 
 
 @traceable

@@ -23,6 +23,10 @@ class Symbol(NDArrayOperatorsMixin):
         self.ir, self.value = ir, value
         self.shape, self.dtype, self.size, self.ndim = value.shape, value.dtype, value.size, len(value.shape)
 
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        return np.ndarray  # so that a forward that asks `isinstance` takes the same branch as it does for an array
+
     def _refuse(self, *_: Any, **__: Any) -> NoReturn:
         raise Untraceable
 

@@ -132,7 +132,7 @@ def _trace_node(ir: IR, node: Node, arguments: list[Any], example: np.ndarray) -
         return example
     if node.op.pure and all(map(_has_numbers, [*symbols, example])):
         result = attempt(node, arguments)
-        if result is None and symbols and isinstance(arguments[0], np.ndarray) and arguments[0].size:
+        if result is None and symbols and type(arguments[0]) is np.ndarray and arguments[0].size:
             arguments = [Symbol(ir, as_value(ir, arguments[0])), *arguments[1:]]  # for constant[symbol]
             result = attempt(node, arguments)
         if result is not None and result.shape == example.shape:
