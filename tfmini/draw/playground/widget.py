@@ -2,6 +2,7 @@
 
 import json
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -24,6 +25,7 @@ from tfmini.io.atomic import FilePath
 from tfmini.network import Network
 
 WEB = Path(__file__).with_name("web")
+_LONGEST_ANSWER = 0.05  # seconds
 
 
 class PlaygroundWidget(anywidget.AnyWidget):
@@ -113,12 +115,17 @@ class PlaygroundWidget(anywidget.AnyWidget):
         with _cells.lock:
             self.send({"id": content["id"]} | ({"busy": True} if _cells.are_busy else self._answer(content["message"])))
 
-    def _answer(self, message: dict[str, Any]) -> dict[str, str]:
+    def _answer(self, message: dict[str, Any]) -> dict[str, Any]:
+        """A message may ask for several frames. It gets fewer if they are slow, so that the controls still answer."""
         try:
             if message["do"] == "rest":
                 self._renew_still()
-                return {"reply": "{}"}
-            return {"reply": json.dumps(self.program.answer(message))}
+                return {"replies": []}
+            replies: list[str] = []
+            end = time.perf_counter() + _LONGEST_ANSWER
+            while not replies or (len(replies) < message.get("frames", 1) and time.perf_counter() < end):
+                replies.append(json.dumps(self.program.answer(message)))
+            return {"replies": replies}
         except Exception as error:  # a kernel would only log it, and the view would wait for ever
             return {"failure": f"{type(error).__name__}: {error}"}
 

@@ -24,8 +24,9 @@ function showInDialog(root, title, content, file, ...buttons) {
     html("div", { class: "tfp-row" }, html("strong", {}, title), ...actions),
     content,
   );
+  root.querySelector("dialog")?.remove();
   root.append(dialog);
-  dialog.showModal();
+  dialog.show(); // a modal one stands in the middle of the frame, which in VS Code is the whole notebook
 }
 
 export function showCode(root, file) {

@@ -92,7 +92,7 @@ class View {
       html("div", { class: "tfp-right" }, this.plotHolder, this.losses),
     ];
     this.root = html("div", { class: "tfp", tabindex: -1 }, html("div", { class: "tfp-grid" }, ...parts));
-    this.root.onkeydown = (event) => this.onKey(event);
+    this.root.addEventListener("keydown", (event) => this.onKey(event));
     this.root.dataset.lmSuppressShortcuts = true; // JupyterLab would take the keys for its own commands
   }
 
@@ -101,16 +101,18 @@ class View {
   onKey(event) {
     if (event.ctrlKey || event.metaKey || event.altKey) return;
     event.stopPropagation();
-    if (event.target.closest("dialog")) return;
+    const dialog = this.root.querySelector("dialog");
+    if (dialog) return event.key === "Escape" && dialog.close();
     if (event.key !== "Escape") return this.toolbar.press(event);
     this.chooseEdge(null);
     this.choosePoint(null);
   }
 
   play(isPlaying) {
-    this.isPlaying = isPlaying && !this.hasDiverged;
+    if (this.isPlaying === (isPlaying && !this.hasDiverged)) return;
+    this.isPlaying = !this.isPlaying;
     this.toolbar.showPlaying(this.isPlaying);
-    if (!this.isPlaying) return;
+    if (!this.isPlaying) return this.send({ do: "show" }); // a host may have trained a few frames ahead
     this.error = null;
     this.choosePoint(null);
     this.queue.startFrames();
@@ -129,6 +131,7 @@ class View {
   chooseEdge(edge) {
     if (this.inspector.weight.matches(":focus-within")) this.diagram.element.focus({ preventScroll: true });
     this.diagram.chosen = edge;
+    this.unit = this.diagram.edges[edge]?.to ?? null; // so that the keys reach a unit's numbers too
     this.paint();
   }
 

@@ -1,6 +1,7 @@
 // The notebook's end of the line: it carries the view's messages over anywidget's comm.
 
 const REST = 1000; // milliseconds without a change, after which the notebook's still is brought up to date
+const FRAMES = 4; // in one message, while it plays
 const RETRY = 200; // milliseconds between questions while a cell runs
 
 /** anywidget loads one file, so the other modules come as text. Each gets a URL by which the others import it. */
@@ -22,7 +23,8 @@ async function render({ model, el }) {
   const waiting = new Map();
   const prefix = Math.random(); // all views of one widget get all of its replies
   let count = 0;
-  let resting, refresh;
+  let frames = [];
+  let coming, resting, refresh;
 
   function receive(answer) {
     if (answer.changed) refresh();
@@ -32,20 +34,37 @@ async function render({ model, el }) {
 
   async function exchange(message) {
     const id = `${prefix} ${count++}`;
-    const { reply, failure, busy } = await new Promise((resolve) => {
+    const { replies, failure, busy } = await new Promise((resolve) => {
       waiting.set(id, resolve);
       model.send({ id, message });
     });
     if (failure) throw new Error(failure);
-    if (!busy) return JSON.parse(reply);
+    if (!busy) return replies.map((reply) => JSON.parse(reply));
     await new Promise((resolve) => setTimeout(resolve, RETRY));
     return exchange(message);
+  }
+
+  // A message costs a notebook more than a frame does. So frames come a few at a time, while the last are shown.
+  async function nextFrame(message) {
+    const fetchFrames = () => (coming ??= exchange({ ...message, frames: FRAMES }));
+    if (!frames.length) frames = await fetchFrames().finally(() => (coming = null));
+    if (frames.length <= 2) fetchFrames();
+    return frames.shift();
+  }
+
+  /** Its answer is newer than the frames that wait. */
+  async function anythingElse(message) {
+    const earlier = coming;
+    [frames, coming] = [[], null];
+    await earlier;
+    return (await exchange(message))[0];
   }
 
   async function ask(message) {
     const changes = !["show", "export"].includes(message.do);
     if (changes) clearTimeout(resting);
-    const reply = await exchange(message);
+    const isQuick = message.seconds && message.steps > FRAMES;
+    const reply = await (isQuick ? nextFrame(message) : anythingElse(message));
     if (changes) resting = setTimeout(() => exchange({ do: "rest" }), REST);
     return reply;
   }
