@@ -25,6 +25,16 @@ def test_python_does_what_the_controls_do():
         tf.playground(data="curve", hidden=[], optimizer="sgd", learning_rate=100).train(50)
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("data", ["blobs", "curve", "surface"])
+def test_the_figure_is_saved_as_any_other(data, tmp_path):
+    playground = tf.playground(data=data, n=20, hidden=[2])
+    playground.train(steps=3)
+    for ending, start in {"pptx": b"PK", "pdf": b"%PDF", "svg": b"<svg"}.items():
+        playground.figure.save(path := tmp_path / f"run.{ending}")
+        assert start in path.read_bytes()[:100]
+
+
 MAKING = """import pandas as pd, tfmini as tf
 X, y = tf.datasets.moons(60)
 playground = tf.playground(pd.DataFrame(X, columns=["<b>a</b>", "b"]), [f"<b>{one}</b>" for one in y], hidden=[3])

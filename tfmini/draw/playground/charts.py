@@ -19,7 +19,7 @@ from tfmini.draw.themes import THEMES, Paint, blend
 SIDE = 330  # of the plot, whose upper left corner is (0, 0)
 PLOT = Bounds(0, 0, SIDE, SIDE)
 _LOSSES = Bounds(0, 0, SIDE, 104)
-_MARGIN = 46  # for the numbers at the left
+_MARGIN = 50  # for the numbers at the left
 _PARTS = (("training", "note", None), ("held-out", "mark", (5.0, 3.0)))  # each with the role and the dash of its curve
 
 
@@ -102,8 +102,8 @@ def _legend(maps: Maps, target: str) -> Group:
     if len(maps.rows) < len(maps.data.X):
         notes.append(f"{len(maps.rows):,} of {len(maps.data.X):,} rows are drawn.")
     if maps.data.X.shape[1] > 2:
-        notes.append("The background holds the other columns at their means.")
-    lines = [_words(note, 0, y + 18 * line, 1, 12) for line, note in enumerate(notes, 1)]
+        notes.append("Background: the other columns at their means.")
+    lines = [_words(note, 0, y + 18 * line, 1) for line, note in enumerate(notes, 1)]
     return Group([*keys, *lines, _words(" ", 0, SIDE + 30)], "legend")
 
 
@@ -130,7 +130,7 @@ def losses_scene(measurements: Sequence[Sequence[float]], scores: Sequence[dict[
         y = 19 * (at - len(scores)) + 2
         right = f",  {int(100 * latest['accuracy'] + 1e-6)}% right" if "accuracy" in latest else ""
         said.append(f"{name} loss {number(latest['loss'])}{right}")
-        items += [Arrow([(0, y), (22, y)], role, 1.8, head=0, dash=dash), _words(said[-1], 28, y, 1, 14, role)]
+        items += [Arrow([(0, y), (22, y)], role, 1.8, head=0, dash=dash), _words(said[-1], 28, y, 1, role)]
     return Scene("The losses", "; ".join(said), items, canvas=Bounds(-_MARGIN, -46, width + 8, height + 20))
 
 
@@ -143,7 +143,7 @@ def ticks(low: float, high: float) -> list[tuple[float, str]]:
     return [(step * at, number(step * at, max(3, digits))) for at in places][:: 1 + (digits > 6)]
 
 
-def _words(words: str, x: float, y: float, side: int = 0, size: float = 13, role: str = "note") -> Label:
+def _words(words: str, x: float, y: float, side: int = 0, role: str = "note") -> Label:
     """Text that stands left of (x, y) for a `side` of −1, around it for 0, and right of it for 1."""
-    text = typeset(Name(words), size=size)
+    text = typeset(Name(words), size=14)
     return Label(x + side * text.width / 2, y, text, role, "left" if side > 0 else "centre")

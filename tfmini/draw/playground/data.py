@@ -95,8 +95,9 @@ def read_data(X: Any, y: Any, network: Network | None) -> Data:
     if len(targets) != rows:
         raise DataError(f"X has {rows} rows, but y has {len(targets)}")
     data = Data(table.values.astype(float), targets, _telling(table.names or known[1]), _telling(target_names))
-    if data.classes is not None and not (1 if network else 2) <= len(data.classes) <= MOST_CLASSES:
-        raise DataError(f"a playground tells 2 to {MOST_CLASSES} classes apart, and y has {len(data.classes):,}")
+    count = 2 if data.classes is None else max(len(data.classes), max(2, network.heads[0].units) if network else 0)
+    if not 2 <= count <= MOST_CLASSES:
+        raise DataError(f"a playground tells 2 to {MOST_CLASSES} classes apart, not {count:,}")
     return data
 
 
@@ -107,7 +108,7 @@ def _read_targets(y: Any, network: Network | None) -> tuple[Array, list[str] | N
         column = given.ravel()
         is_categorical = hasattr(getattr(y, "dtype", None), "categories")
         if (labels := _as_labels(column, network, is_categorical)) is not None:
-            return labels, None
+            return labels.copy(), None
     wanted = [str(one) for one in network.classes] if network and network.classes is not None else []
     table = as_table(y, "y", names=wanted if set(wanted) == set(map(str, keys)) else None)
     table.refuse_non_finite()

@@ -60,9 +60,10 @@ class LiveDiagram:
         inputs, outputs = self.wiring.stages[0].size, network.heads[0].units
         self.features = network.feature_names or [subscripted("x", at, inputs) for at in range(inputs)]
         self.outputs = target_names or [subscripted("ŷ", at, outputs) for at in range(outputs)]
-        if network.classes is not None:
-            chance = "P({})" if network.heads[0].kind in ("sigmoid", "softmax") else "{}"
-            self.outputs = [chance.format(label) for label in network.classes[-outputs:]]
+        if network.classes is not None:  # which for several outputs of numbers are the names of y's columns
+            is_chance = network.heads[0].kind in ("sigmoid", "softmax")
+            words = "P({})" if is_chance else "{}" if target_names else "score({})"
+            self.outputs = [words.format(label) for label in network.classes[-outputs:]]
         figure = self.drawn(weights="lines", features=[], classes=[])
         self.diagram = diagram_of(figure)
 

@@ -84,7 +84,7 @@ class Picture:
         for circle, levels in zip(self.diagram.circles.values(), snapshot.units, strict=True):
             neurons.append(_image(_round(_enlarged(colours[levels], detail), page), circle.bounds))
         for arrow, strength in zip(self.diagram.arrows.values(), strengths(self.diagram.weights()), strict=True):
-            neurons.append(shading.weigh(replace(arrow), strength, 1))
+            neurons.append(shading.weigh(replace(arrow), float(strength), 1))
         neurons += deepcopy(self.diagram.backdrop.items)
         neurons += [replace(one, role=f"{one.role} ring", text=None, line=4) for one in self.diagram.circles.values()]
 
