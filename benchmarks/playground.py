@@ -28,13 +28,13 @@ from tfmini.draw.playground.site import site_files
 from tfmini.draw.playground.site.server import loopback_server
 
 CELL = "import tfmini as tf\ntf.playground()"
-# Plays until the held-out points are learnt, and changes the theme on the way. A frame counts when it is painted.
+# Plays until the spirals are learnt and 150 frames are done, then changes the theme. Only painted frames count.
 _PLAY = """async (root) => {
     const frames = [], start = performance.now(), later = (ms) => new Promise((done) => setTimeout(done, ms));
     const losses = root.querySelector(".tfp-losses"), right = () => losses.textContent.match(/(\\d+)% right\\s*$/)[1];
     new MutationObserver(() => frames.push(performance.now())).observe(losses, { childList: true });
     root.querySelector(".tfp-play").click();
-    while (right() < 97 && performance.now() - start < 40000) await later(50);
+    while ((right() < 97 || frames.length < 150) && performance.now() - start < 40000) await later(50);
     const seconds = (performance.now() - start) / 1000, accuracy = right() / 100, count = frames.length;
     const theme = root.querySelector("[name=theme]"), asked = performance.now();
     theme.value = "high_contrast";
