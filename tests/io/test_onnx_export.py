@@ -14,7 +14,7 @@ from tfmini import layers as L
 from tfmini.errors import ArgumentError, UnsupportedError
 from tfmini.graph import OPS, topological_order
 from tfmini.layers.model import Model
-from tfmini.train.encodings import InputEncoding, OutputEncoding
+from tfmini.train.data.encodings import InputEncoding, OutputEncoding
 from tfmini.train.predictor import Predictor
 
 

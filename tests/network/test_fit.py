@@ -8,8 +8,8 @@ from sklearn.neural_network import MLPClassifier
 
 import tfmini as tf
 from tests.network.networks import flat, saved_and_loaded
-from tfmini.train import training
-from tfmini.train.shuffling import shuffled
+from tfmini.train.fitting import training
+from tfmini.train.fitting.shuffling import shuffled
 
 (X, y), HELD_OUT = tf.datasets.split(*tf.datasets.blobs(100, noise=1.5), 0.3)
 

@@ -11,7 +11,7 @@ from scipy.special import expit, log_softmax
 import tfmini as tf
 from tfmini import layers as L
 from tfmini.errors import TrainingWarning
-from tfmini.train.diagnosis import _is_falling
+from tfmini.train.fitting.diagnosis import _is_falling
 
 RANDOM = np.random.default_rng(0)
 X = RANDOM.normal(size=(60, 3))
@@ -127,7 +127,7 @@ def test_many_classes_need_no_table_and_train_as_if_they_had_one(monkeypatch):
     tracemalloc.stop()
     assert peak < 12_000 * 1000 * 2  # half of what the table would take
     with_table = trained([3, 3], LABELS, metrics=["accuracy", "mse"])
-    monkeypatch.setattr("tfmini.train.scores.SMALL_TABLE", 0)
+    monkeypatch.setattr("tfmini.train.fitting.scores.SMALL_TABLE", 0)
     assert trained([3, 3], LABELS, metrics=["accuracy", "mse"]).history == with_table.history
 
 

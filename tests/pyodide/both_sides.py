@@ -4,7 +4,7 @@ import numpy as np
 
 import tfmini as tf
 from tfmini import layers as L
-from tfmini.train.shuffling import shuffled
+from tfmini.train.fitting.shuffling import shuffled
 
 
 def from_seeds():

@@ -9,7 +9,7 @@ from numpy import ndarray as Array
 from tfmini.arguments import number, whole_number
 from tfmini.datasets.seeding import Data, generator_for
 from tfmini.errors import ArgumentError, DataError
-from tfmini.train.sequences import lengths_of, padded, unpacked
+from tfmini.train.data.sequences import lengths_of, padded, unpacked
 
 _JACK = [
     "the house that Jack built.",

@@ -12,9 +12,9 @@ from tfmini.graph.dtypes import float64, to_array
 from tfmini.io.subject import Subject, as_subject, session_and_feeds
 from tfmini.layers.chain import dense_chain
 from tfmini.runtime import Session
+from tfmini.train.data.tables import as_table
 from tfmini.train.predictor import InputEncoding, OutputEncoding
 from tfmini.train.scalers import Scaler
-from tfmini.train.tables import as_table
 
 
 class ForwardPass(NamedTuple):

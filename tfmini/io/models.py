@@ -14,9 +14,9 @@ from tfmini.io.nodes import all_nodes, from_records, to_records
 from tfmini.layers.call import Call, map_nodes
 from tfmini.layers.model import Model
 from tfmini.ops import placeholder
+from tfmini.train.data.tables import width_of
 from tfmini.train.predictor import InputEncoding, OutputEncoding, Predictor
 from tfmini.train.scalers import Scaler
-from tfmini.train.tables import width_of
 
 _PLAIN_LABELS = (str, bytes, bool, int, float, tuple)
 

@@ -18,10 +18,10 @@ from tfmini.layers import Dense, Input
 from tfmini.layers.model import Model, chained
 from tfmini.layers.recognise.output import network_output
 from tfmini.runtime import Session
-from tfmini.train import settings
-from tfmini.train.data import narrowed
+from tfmini.train.data.examples import narrowed
+from tfmini.train.data.tables import as_observations
+from tfmini.train.fitting import settings
 from tfmini.train.predictor import InputEncoding, OutputEncoding, Predictor
-from tfmini.train.tables import as_observations
 
 
 class Subject(NamedTuple):

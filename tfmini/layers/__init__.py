@@ -1,4 +1,15 @@
-"""Layers, under Keras's names: functions of nodes that have parameters. `tf.Network.from_layers` stacks them."""
+"""Layers, under Keras's names: functions of nodes that have parameters. `tf.Network.from_layers` stacks them.
+
+In reading order:
+
+dense                     the first layer to read
+layer, parameter, call    what every layer is, holds, and leaves in a graph
+convolution, pooling, recurrent, cells, embedding, attention, ...    a file for each kind
+expecting, masks          what layers ask of their inputs, and which steps are padding
+model, rebuilding         a DAG of layers and ops, and building it again in another graph
+neurons, chain            dense layers, as pictures and equations need them
+recognise/                the same, found in graphs that were written by hand
+"""
 
 from tfmini.layers.activation import Activation
 from tfmini.layers.attention import MultiHeadAttention

@@ -79,7 +79,7 @@ class Layer:
             raise ArgumentError(f"{type(self).__name__} has no setting {key!r}{cure}")
         self.name, self.trainable = None if name is None else str(name), trainable
 
-    @wraps(__init__, assigned=())  # so that help() shows those arguments
+    @wraps(__init__, assigned=())  # type: ignore[misc]  # so that help() shows those arguments
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
         """What every layer needs is set up here, so that a user's __init__ need not call Layer's."""
         self = super().__new__(cls)

@@ -9,7 +9,7 @@ from tfmini.extras import require
 from tfmini.graph.dtypes import float32, float64
 from tfmini.network.network import Network
 from tfmini.train import Adam
-from tfmini.train.tables import as_table
+from tfmini.train.data.tables import as_table
 
 require("sklearn", "sklearn", "A classifier or a regressor for scikit-learn")
 

@@ -24,17 +24,18 @@ from tfmini.layers.initializers import initializer_for
 from tfmini.layers.model import Model, chained, new_model
 from tfmini.network.records import training_from, training_record
 from tfmini.runtime.tiers import has_native_tier
-from tfmini.train import Adam, Optimizer, Scaler, settings
-from tfmini.train.data import one_for_each
-from tfmini.train.diagnosis import warn_if_no_better_than_a_constant
+from tfmini.train import Adam, Optimizer, Scaler
+from tfmini.train.data.examples import one_for_each
+from tfmini.train.data.weighting import read_sample_weights
+from tfmini.train.fitting import settings
+from tfmini.train.fitting.diagnosis import warn_if_no_better_than_a_constant
+from tfmini.train.fitting.objective import Recipe, Scorer, Trainer
+from tfmini.train.fitting.scores import Scoring
+from tfmini.train.fitting.task import Task, task_of
+from tfmini.train.fitting.training import Assignment, Training
 from tfmini.train.history import History, Progress
 from tfmini.train.nesting import refuse_lost_scalers, take_over_encoding, within_scalers
-from tfmini.train.objective import Recipe, Scorer, Trainer
 from tfmini.train.predictor import Predictor
-from tfmini.train.scores import Scoring
-from tfmini.train.task import Task, task_of
-from tfmini.train.training import Assignment, Training
-from tfmini.train.weighting import read_sample_weights
 
 AS_BEFORE: Any = ...  # the default of `batch_size`, for which None means all rows
 

@@ -11,13 +11,13 @@ from tfmini.errors import FileError, UnsupportedError
 from tfmini.formula import Formula
 from tfmini.graph.dtypes import float64
 from tfmini.io.nodes import formula_from, formula_records
-from tfmini.train import settings
-from tfmini.train.heads import Head
+from tfmini.train.data.heads import Head
+from tfmini.train.data.weighting import ClassWeights
+from tfmini.train.fitting import settings
 from tfmini.train.history import History, Progress
 from tfmini.train.optimizer import Optimizer
 from tfmini.train.predictor import Predictor
 from tfmini.train.schedules import SCHEDULES
-from tfmini.train.weighting import ClassWeights
 
 
 def training_record(progress: Progress, history: History) -> dict[str, Any]:

@@ -1,4 +1,16 @@
-"""What training needs: losses, optimisers, schedules, scalers, data, and the loop."""
+"""What training needs. In reading order, first for any graph:
+
+losses, regularizers    what descent makes smaller
+optimizer, optimizers   one step of descent, and its kinds; with `schedules` and `clipping`
+scalers                 features on one scale
+
+and then for a Network:
+
+data/       users' X and y as arrays
+predictor   a Model with its scalers and labels; `nesting` puts one inside another, and `sizes` sizes its blocks
+fitting/    the steps of `fit`
+history     what those leave behind
+"""
 
 from tfmini.train.clipping import clip_by_global_norm
 from tfmini.train.losses import mean_squared_error, sigmoid_cross_entropy, softmax_cross_entropy, squared_error

@@ -12,7 +12,7 @@ from tfmini import ops
 from tfmini.errors import GraphError
 from tfmini.graph import Graph, Node, topological_order
 from tfmini.layers.model import Model
-from tfmini.train.encodings import End, InputEncoding, OutputEncoding
+from tfmini.train.data.encodings import End, InputEncoding, OutputEncoding
 
 
 class Scaling(NamedTuple):

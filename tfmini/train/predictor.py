@@ -17,12 +17,12 @@ from tfmini.layers.call import Call, nodes_in
 from tfmini.layers.layer import open_call
 from tfmini.layers.model import Model
 from tfmini.layers.parameter import Parameter, assign
-from tfmini.train.data import narrowed_lines, narrowed_rows, one_for_each
-from tfmini.train.encodings import End, InputEncoding, OutputEncoding, ends_of
-from tfmini.train.heads import Head
+from tfmini.train.data.encodings import End, InputEncoding, OutputEncoding, ends_of
+from tfmini.train.data.examples import narrowed_lines, narrowed_rows, one_for_each
+from tfmini.train.data.heads import Head
+from tfmini.train.data.tables import BLOCK, Table, as_array, as_observations, flat_or_shaped
 from tfmini.train.nesting import scaled_input, unscaled_output
 from tfmini.train.sizes import Size, longest_open_size
-from tfmini.train.tables import BLOCK, Table, as_array, as_observations, flat_or_shaped
 
 MOST_VALUES = 1 << 23  # in all layers, for one block of rows
 

@@ -10,7 +10,7 @@ from tfmini.errors import ArgumentError, DataError, RunError
 from tfmini.graph import as_node, is_node
 from tfmini.graph.dtypes import float32, float64
 from tfmini.ops import cast, equal, reduce_all, where
-from tfmini.train.tables import Table, as_table
+from tfmini.train.data.tables import Table, as_table
 
 KINDS = ("unit", "symmetric", "standard")
 

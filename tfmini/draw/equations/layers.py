@@ -17,7 +17,7 @@ from tfmini.io.chain import Chain, class_numbers
 from tfmini.layers.call import Call
 from tfmini.ops import placeholder, softmax
 from tfmini.ops.choosing import ACTIVATIONS
-from tfmini.train.tables import only_count
+from tfmini.train.data.tables import only_count
 
 Index = int | str | None  # a unit counted from 1, a letter that stands for any, or None for all of a column
 DELTA = r"\delta"

@@ -12,8 +12,8 @@ from tfmini.draw.neuronview.diagram import BIAS, Column, Diagram
 from tfmini.draw.neuronview.running import Gradients, Run
 from tfmini.draw.values.arithmetic import is_near, without_noise
 from tfmini.draw.values.costs import Cost
-from tfmini.train.heads import PROBABILITIES
-from tfmini.train.scores import ENTROPIES
+from tfmini.train.data.heads import PROBABILITIES
+from tfmini.train.fitting.scores import ENTROPIES
 
 _MOST_DRIFT = 0.02  # of the largest gradient in a layer
 

@@ -14,7 +14,7 @@ from tfmini.graph import Graph, building, building_apart, substitute
 from tfmini.layers.call import Call, steps_to
 from tfmini.layers.dropout import Dropout, dropout
 from tfmini.runtime import Session
-from tfmini.train.settings import hidden_calls
+from tfmini.train.fitting.settings import hidden_calls
 
 
 def add_dropout(wiring: Wiring, model: Any, given: Any, seed: int) -> dict[int, Array]:

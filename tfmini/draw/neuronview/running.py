@@ -13,8 +13,8 @@ from tfmini.draw.values.arithmetic import compute
 from tfmini.draw.values.costs import Cost
 from tfmini.graph import Graph, Node, Variable, building_apart, substitute, topological_order
 from tfmini.runtime import Session
-from tfmini.train.heads import PROBABILITIES, Head
-from tfmini.train.scores import ENTROPIES, ERRORS, logits_wanted
+from tfmini.train.data.heads import PROBABILITIES, Head
+from tfmini.train.fitting.scores import ENTROPIES, ERRORS, logits_wanted
 
 
 class Gradients(NamedTuple):

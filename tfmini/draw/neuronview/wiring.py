@@ -22,9 +22,9 @@ from tfmini.layers.neurons import Neurons
 from tfmini.layers.recognise.activations import activation_name
 from tfmini.layers.tied import TiedDense
 from tfmini.runtime import Session
-from tfmini.train.data import one_for_each
-from tfmini.train.encodings import InputEncoding, OutputEncoding
-from tfmini.train.tables import as_observations
+from tfmini.train.data.encodings import InputEncoding, OutputEncoding
+from tfmini.train.data.examples import one_for_each
+from tfmini.train.data.tables import as_observations
 
 # In all but the first two, each unit takes the unit in the same place of each source.
 Kind = Literal["input", "dense", "sum", "batch norm", "copy"]

@@ -14,10 +14,10 @@ from tfmini.draw.values.costs import position, read_costs
 from tfmini.errors import ArgumentError, ShapeError
 from tfmini.graph import Node, building, building_apart
 from tfmini.graph.shapes import show
-from tfmini.train.encodings import OutputEncoding
-from tfmini.train.heads import PROBABILITIES, Head
+from tfmini.train.data.encodings import OutputEncoding
+from tfmini.train.data.heads import PROBABILITIES, Head
+from tfmini.train.fitting.scores import ERRORS, Measure, logits_wanted
 from tfmini.train.scalers import Scaler
-from tfmini.train.scores import ERRORS, Measure, logits_wanted
 
 
 def set_goal(scenario: Scenario, target: Any, output: Any, loss: Any = None) -> None:

@@ -15,9 +15,9 @@ from tfmini.graph import Graph, Node, as_node, is_node, topological_order
 from tfmini.graph.dtypes import to_array
 from tfmini.graph.shapes import show
 from tfmini.runtime import Session
-from tfmini.train.data import one_for_each
-from tfmini.train.encodings import OutputEncoding
-from tfmini.train.tables import as_observations
+from tfmini.train.data.encodings import OutputEncoding
+from tfmini.train.data.examples import one_for_each
+from tfmini.train.data.tables import as_observations
 
 
 @dataclass

@@ -12,7 +12,7 @@ from numpy import ndarray as Array
 from tfmini.draw.playground.settings import DATASETS, Settings
 from tfmini.errors import DataError
 from tfmini.network import Network
-from tfmini.train.tables import as_array, as_table, column_keys, is_missing
+from tfmini.train.data.tables import as_array, as_table, column_keys, is_missing
 
 MOST_ROWS, MOST_VALUES, MOST_CLASSES = 200_000, 2_000_000, 20
 

@@ -16,7 +16,7 @@ from tfmini.draw.plots.canvas import Palette
 from tfmini.draw.plots.points import span
 from tfmini.draw.themes import blend, channels
 from tfmini.runtime import Session
-from tfmini.train.heads import PROBABILITIES
+from tfmini.train.data.heads import PROBABILITIES
 
 ZERO = 32  # the middle of the signed scale
 FIRST_CLASS = 2 * ZERO + 1

@@ -19,9 +19,9 @@ from tfmini.errors import ArgumentError
 from tfmini.graph import Graph, Node, building_apart, is_node, topological_order
 from tfmini.layers.call import Call, steps_to
 from tfmini.runtime import Session
-from tfmini.train.feeding import fed_inputs
+from tfmini.train.fitting.feeding import fed_inputs
+from tfmini.train.fitting.task import task_of
 from tfmini.train.predictor import Predictor
-from tfmini.train.task import task_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

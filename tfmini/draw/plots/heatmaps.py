@@ -20,7 +20,7 @@ from tfmini.errors import ArgumentError, DataError
 from tfmini.graph import topological_order
 from tfmini.io.subject import as_subject
 from tfmini.runtime import Session
-from tfmini.train.tables import as_array, is_missing
+from tfmini.train.data.tables import as_array, is_missing
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -10,7 +10,7 @@ from numpy import ndarray as Array
 
 from tfmini.draw.plots.canvas import Look, library, literal, next_colour, palette, prepare, with_legend
 from tfmini.errors import ArgumentError, NotRecordedError
-from tfmini.train.tables import as_table
+from tfmini.train.data.tables import as_table
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

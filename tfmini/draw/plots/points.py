@@ -8,7 +8,7 @@ import numpy as np
 from numpy import ndarray as Array
 
 from tfmini.errors import ArgumentError, DataError
-from tfmini.train.tables import as_array, as_table, column_names, is_missing
+from tfmini.train.data.tables import as_array, as_table, column_names, is_missing
 
 
 class Points(NamedTuple):

@@ -15,7 +15,7 @@ from tfmini.graph.shapes import is_known, show
 from tfmini.io.chain import Chain
 from tfmini.io.subject import as_subject
 from tfmini.runtime import Session
-from tfmini.train.encodings import InputEncoding, OutputEncoding
+from tfmini.train.data.encodings import InputEncoding, OutputEncoding
 
 _ROWS_AT_A_TIME = 4096
 

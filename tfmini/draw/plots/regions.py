@@ -13,7 +13,7 @@ from tfmini.draw.plots.points import in_order, read_labels
 from tfmini.draw.plots.predicting import GraphPredictions, Predictions, predictions_of
 from tfmini.errors import ArgumentError, DataError
 from tfmini.runtime import Session
-from tfmini.train.tables import as_array, is_missing
+from tfmini.train.data.tables import as_array, is_missing
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -11,10 +11,10 @@ from numpy import ndarray as Array
 from tfmini.errors import ArgumentError, DataError, ShapeError
 from tfmini.graph.dtypes import float64, to_array
 from tfmini.graph.shapes import show
-from tfmini.train import settings
-from tfmini.train.data import one_for_each
-from tfmini.train.heads import PROBABILITIES, Head
-from tfmini.train.scores import ENTROPIES, ERRORS, Measure
+from tfmini.train.data.examples import one_for_each
+from tfmini.train.data.heads import PROBABILITIES, Head
+from tfmini.train.fitting import settings
+from tfmini.train.fitting.scores import ENTROPIES, ERRORS, Measure
 
 
 class Cost(NamedTuple):

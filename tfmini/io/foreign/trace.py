@@ -13,7 +13,7 @@ from numpy import ndarray as Array
 
 from tfmini import layers as L
 from tfmini.io.architecture.description import Weights
-from tfmini.train.encodings import OutputEncoding
+from tfmini.train.data.encodings import OutputEncoding
 from tfmini.train.scalers import Scaler
 
 HALF_PRECISION = {"float16": 2**-10, "bfloat16": 2**-7}  # their eps

@@ -9,7 +9,7 @@ import numpy as np
 from tfmini.io.foreign.readers.onnx_operators import attributes
 from tfmini.io.foreign.trace import Scope, Step, Tensor, Trace, fitted_scaler
 from tfmini.io.onnx_reference import onnx
-from tfmini.train.encodings import OutputEncoding
+from tfmini.train.data.encodings import OutputEncoding
 
 
 def scopes_of(node: Any) -> tuple[Scope, ...]:

@@ -11,7 +11,7 @@ from tfmini.io.foreign.readers import activations, steps
 from tfmini.io.foreign.readers.examples import as_numbers
 from tfmini.io.foreign.source import Source, library_class, refusal
 from tfmini.io.foreign.trace import Run, Step, Tensor, Trace
-from tfmini.train.encodings import OutputEncoding
+from tfmini.train.data.encodings import OutputEncoding
 
 _REGRESSIONS = ("LinearRegression", "Ridge", "RidgeCV", "Lasso", "LassoCV", "ElasticNet", "SGDRegressor")
 _WITH_SCORES = ("Perceptron", "SGDClassifier", "RidgeClassifier", "LinearSVC")  # they give scores, not probabilities

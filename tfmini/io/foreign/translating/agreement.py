@@ -19,7 +19,7 @@ from tfmini.io.foreign.trace import BATCH, Run, Size, Step, Tensor
 from tfmini.io.foreign.translating.permuted import is_stack
 from tfmini.io.foreign.translating.translation import Translation
 from tfmini.runtime import Session
-from tfmini.train.encodings import End
+from tfmini.train.data.encodings import End
 from tfmini.train.predictor import Predictor
 
 Feeds = dict[Node, Array]

@@ -17,7 +17,7 @@ from tfmini.io.foreign.translating.parameters import Parameters
 from tfmini.io.foreign.translating.permuted import Permuted, batch_first
 from tfmini.layers import Layer
 from tfmini.layers.model import Model
-from tfmini.train.encodings import InputEncoding
+from tfmini.train.data.encodings import InputEncoding
 from tfmini.train.predictor import Predictor
 
 _TO_FLOATS = {"cast", "scaler", "scale"}

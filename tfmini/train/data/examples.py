@@ -7,8 +7,8 @@ import numpy as np
 from numpy import ndarray as Array
 
 from tfmini.errors import DataError
+from tfmini.train.data.tables import Table
 from tfmini.train.scalers import Scaler
-from tfmini.train.tables import Table
 
 BYTE = np.dtype(np.uint8)
 

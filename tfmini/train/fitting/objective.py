@@ -16,13 +16,13 @@ from tfmini.layers.call import Call
 from tfmini.layers.dropout import dropout
 from tfmini.layers.model import Model
 from tfmini.runtime import Session
-from tfmini.train.data import Examples
-from tfmini.train.feeding import Feeding, fed_inputs
+from tfmini.train.data.examples import Examples
+from tfmini.train.fitting.feeding import Feeding, fed_inputs
+from tfmini.train.fitting.scores import Score, Scoring, is_mean_of_rows
+from tfmini.train.fitting.statistics import Statistics
 from tfmini.train.history import OPTIMIZER
 from tfmini.train.optimizer import Optimizer
 from tfmini.train.regularizers import l2_penalty
-from tfmini.train.scores import Score, Scoring, is_mean_of_rows
-from tfmini.train.statistics import Statistics
 
 
 class Recipe(NamedTuple):

@@ -14,16 +14,16 @@ from numpy import ndarray as Array
 from tfmini.errors import NonFiniteError
 from tfmini.graph import Variable
 from tfmini.runtime.non_finite import is_finite
-from tfmini.train.data import Examples
+from tfmini.train.data.examples import Examples
+from tfmini.train.fitting.objective import Scorer, Trainer
+from tfmini.train.fitting.reporting import divergence, progress_bar
+from tfmini.train.fitting.scores import Scoring
+from tfmini.train.fitting.shuffling import shuffled
+from tfmini.train.fitting.statistics import FEW_ROWS, fingerprint, sample_blocks
+from tfmini.train.fitting.stopping import Best
+from tfmini.train.fitting.unfinished import UnfinishedEpoch
 from tfmini.train.history import History, Progress
-from tfmini.train.objective import Scorer, Trainer
 from tfmini.train.predictor import Predictor
-from tfmini.train.reporting import divergence, progress_bar
-from tfmini.train.scores import Scoring
-from tfmini.train.shuffling import shuffled
-from tfmini.train.statistics import FEW_ROWS, fingerprint, sample_blocks
-from tfmini.train.stopping import Best
-from tfmini.train.unfinished import UnfinishedEpoch
 
 # Rough costs in microseconds. Chunks are sized from these and from counts, never from a clock.
 CHUNK = 200_000

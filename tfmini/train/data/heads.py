@@ -7,7 +7,7 @@ import numpy as np
 from tfmini import ops
 from tfmini.errors import GraphError
 from tfmini.graph import OPS, Node, substitute, topological_order
-from tfmini.train.tables import width_of
+from tfmini.train.data.tables import width_of
 
 PROBABILITIES = ("sigmoid", "softmax")
 

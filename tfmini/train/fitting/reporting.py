@@ -9,7 +9,7 @@ import numpy as np
 from tfmini.errors import NonFiniteError
 from tfmini.graph import Node
 from tfmini.graph.origin import caller
-from tfmini.train.data import Examples
+from tfmini.train.data.examples import Examples
 from tfmini.train.history import History
 
 

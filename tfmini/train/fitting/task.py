@@ -11,20 +11,21 @@ from tfmini.errors import ArgumentError, DataError, DTypeError
 from tfmini.graph import Node
 from tfmini.graph.shapes import is_known, show
 from tfmini.layers.masks import mask_of
-from tfmini.train import settings, weighting
-from tfmini.train.data import Examples, one_for_each, stored
-from tfmini.train.encodings import End, InputEncoding, OutputEncoding
-from tfmini.train.feeding import Feeding
-from tfmini.train.heads import PROBABILITIES, Head
+from tfmini.train.data import weighting
+from tfmini.train.data.encodings import End, InputEncoding, OutputEncoding
+from tfmini.train.data.examples import Examples, one_for_each, stored
+from tfmini.train.data.heads import PROBABILITIES, Head
+from tfmini.train.data.sequences import real_steps
+from tfmini.train.data.tables import BLOCK, Table
+from tfmini.train.data.targets import read_real_steps, read_targets, step_targets
+from tfmini.train.data.weighting import ClassWeights
+from tfmini.train.fitting import settings
+from tfmini.train.fitting.feeding import Feeding
+from tfmini.train.fitting.padding import follow_padding
+from tfmini.train.fitting.scores import ERRORS, Measure, Scoring, logits_wanted
 from tfmini.train.history import Progress
-from tfmini.train.padding import follow_padding
 from tfmini.train.predictor import Predictor
 from tfmini.train.scalers import Scaler, is_padding
-from tfmini.train.scores import ERRORS, Measure, Scoring, logits_wanted
-from tfmini.train.sequences import real_steps
-from tfmini.train.tables import BLOCK, Table
-from tfmini.train.targets import read_real_steps, read_targets, step_targets
-from tfmini.train.weighting import ClassWeights
 
 
 class Target(NamedTuple):

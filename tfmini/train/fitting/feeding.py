@@ -11,7 +11,7 @@ from tfmini.graph import Node
 from tfmini.graph.dtypes import bool_, float64
 from tfmini.layers.masks import with_mask
 from tfmini.layers.model import Model
-from tfmini.train.data import BYTE
+from tfmini.train.data.examples import BYTE
 from tfmini.train.scalers import Scaler
 
 

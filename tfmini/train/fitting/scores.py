@@ -13,8 +13,9 @@ from tfmini.graph import OPS, Node, name_scope, topological_order
 from tfmini.graph.dtypes import float64
 from tfmini.ops.entropies import residual
 from tfmini.runtime import Session
-from tfmini.train.feeding import Feeding
-from tfmini.train.heads import PROBABILITIES, Head
+from tfmini.train.data.heads import PROBABILITIES, Head
+from tfmini.train.data.weighting import weighted
+from tfmini.train.fitting.feeding import Feeding
 from tfmini.train.losses import (
     mean_squared_error,
     one_node,
@@ -22,7 +23,6 @@ from tfmini.train.losses import (
     softmax_cross_entropy,
     squared_error,
 )
-from tfmini.train.weighting import weighted
 
 Measure = str | Formula  # a loss or a metric: one of the names below, or a user's function of (labels, outputs)
 SMALL_TABLE = 1 << 20  # numbers

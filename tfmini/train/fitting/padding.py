@@ -13,8 +13,8 @@ from tfmini.graph import Graph, Node, building_apart, topological_order
 from tfmini.layers.masks import mask_of
 from tfmini.layers.model import Model
 from tfmini.runtime import Session
-from tfmini.train.data import Examples
-from tfmini.train.feeding import Feeding, fed_inputs
+from tfmini.train.data.examples import Examples
+from tfmini.train.fitting.feeding import Feeding, fed_inputs
 
 PADDINGS = (1, 2, 8)  # steps to try. Several, since a stride hides any multiple of itself
 

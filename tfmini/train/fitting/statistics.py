@@ -15,9 +15,9 @@ from tfmini.layers.batch_normalization import measuring
 from tfmini.layers.model import Model
 from tfmini.layers.parameter import Parameter
 from tfmini.runtime import Session
-from tfmini.train.data import Examples
-from tfmini.train.feeding import Feeding, fed_inputs
-from tfmini.train.shuffling import shuffled
+from tfmini.train.data.examples import Examples
+from tfmini.train.fitting.feeding import Feeding, fed_inputs
+from tfmini.train.fitting.shuffling import shuffled
 
 FEW_ROWS, MOST_ROWS, MOST_VALUES = 256, 1 << 14, 1 << 25  # in the sample, and in all layers for it
 

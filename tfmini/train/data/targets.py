@@ -8,13 +8,12 @@ from numpy import ndarray as Array
 
 from tfmini.errors import DataError
 from tfmini.graph.shapes import compatible, show
-from tfmini.train.advice import label_advice
-from tfmini.train.data import BYTE, narrowed, stored
-from tfmini.train.encodings import OutputEncoding
-from tfmini.train.heads import PROBABILITIES, Head
-from tfmini.train.scalers import Scaler
-from tfmini.train.sequences import lengths_of, padded, real_steps, unequal_lengths, unpacked
-from tfmini.train.tables import (
+from tfmini.train.data.advice import label_advice
+from tfmini.train.data.encodings import OutputEncoding
+from tfmini.train.data.examples import BYTE, narrowed, stored
+from tfmini.train.data.heads import PROBABILITIES, Head
+from tfmini.train.data.sequences import lengths_of, padded, real_steps, unequal_lengths, unpacked
+from tfmini.train.data.tables import (
     Table,
     as_array,
     as_observations,
@@ -24,6 +23,7 @@ from tfmini.train.tables import (
     named_rows_as_columns,
     only_count,
 )
+from tfmini.train.scalers import Scaler
 
 
 def step_targets(y: Any, title: str, real: Array | None, steps: int) -> tuple[Any, Array | None]:

@@ -16,9 +16,9 @@ from tfmini.errors import ArgumentError, DataError
 from tfmini.graph import OPS, Node, substitute, topological_order
 from tfmini.graph.dtypes import float64
 from tfmini.graph.shapes import compatible, show
-from tfmini.train.encodings import OutputEncoding
-from tfmini.train.sequences import padded, unequal_lengths, unpacked
-from tfmini.train.tables import as_array, as_table
+from tfmini.train.data.encodings import OutputEncoding
+from tfmini.train.data.sequences import padded, unequal_lengths, unpacked
+from tfmini.train.data.tables import as_array, as_table
 
 ClassWeights = str | tuple[float, ...] | None  # "balanced", or a weight for each class in the order of the units
 

@@ -16,11 +16,11 @@ from tfmini.layers.call import Call
 from tfmini.layers.model import Model
 from tfmini.ops import constant
 from tfmini.ops.choosing import ACTIVATIONS
-from tfmini.train.encodings import OutputEncoding
-from tfmini.train.heads import PROBABILITIES, Head
+from tfmini.train.data.encodings import OutputEncoding
+from tfmini.train.data.heads import PROBABILITIES, Head
+from tfmini.train.fitting.scores import ENTROPIES, ERRORS, Measure, as_formula, logits_wanted
 from tfmini.train.optimizer import Optimizer
 from tfmini.train.schedules import SCHEDULES
-from tfmini.train.scores import ENTROPIES, ERRORS, Measure, as_formula, logits_wanted
 
 _LOSSES: dict[str, Any] = {name: function for name, (function, _) in ERRORS.items()} | ENTROPIES
 _PLAIN = (int, float, str, np.number)

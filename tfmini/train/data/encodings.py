@@ -19,8 +19,8 @@ from tfmini.layers import Flatten
 from tfmini.layers.model import Model
 from tfmini.layers.parameter import Parameter
 from tfmini.ops.tokens import token_ids
+from tfmini.train.data.tables import width_of
 from tfmini.train.scalers import Scaler
-from tfmini.train.tables import width_of
 
 
 class InputEncoding(NamedTuple):

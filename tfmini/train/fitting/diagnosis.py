@@ -15,10 +15,10 @@ from tfmini.graph import OPS, topological_order
 from tfmini.graph.origin import caller
 from tfmini.layers import SimpleRNN
 from tfmini.layers.model import Model
-from tfmini.train.heads import last_steps
-from tfmini.train.reporting import scaling_advice
-from tfmini.train.scores import ERRORS, Scoring, logits_wanted, value_of
-from tfmini.train.training import Training
+from tfmini.train.data.heads import last_steps
+from tfmini.train.fitting.reporting import scaling_advice
+from tfmini.train.fitting.scores import ERRORS, Scoring, logits_wanted, value_of
+from tfmini.train.fitting.training import Training
 
 FEW_STEPS, FEW_EPOCHS = 100, 100  # nobody expects much of so few steps, nor of so few epochs while the loss falls
 MOST_NUMBERS = 1 << 17  # of the data, from which the best constant or the best line is estimated

@@ -13,8 +13,8 @@ from numpy import ndarray as Array
 
 from tfmini.errors import DataError
 from tfmini.graph.shapes import compatible, show
-from tfmini.train.advice import ANY_LENGTH, preparation_advice, shape_advice
-from tfmini.train.sequences import padded, unequal_lengths, unpacked
+from tfmini.train.data.advice import ANY_LENGTH, preparation_advice, shape_advice
+from tfmini.train.data.sequences import padded, unequal_lengths, unpacked
 
 BLOCK = 1 << 16  # elements to work on at a time, so that no step needs a whole copy of a large table
 
