@@ -42,7 +42,7 @@ if TYPE_CHECKING:
     from tfmini.network.storage import load
     from tfmini.runtime.gradient_check import check_gradients
 
-__version__ = "0.4.0"
+__version__ = "0.5.0"
 
 # Names that load on first use, to keep `import tfmini` quick: "module" or "module:name".
 _LAZY = {
