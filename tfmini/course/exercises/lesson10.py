@@ -11,7 +11,7 @@ from tfmini.course.shortcuts import LIBRARIES, without
 
 
 def worksheet(output: Any, hidden: Any, gradient: Any) -> str:
-    slips = {
+    slips: dict[str, Any] = {
         "The sign is wrong: the error is ŷ − y.": 1.5,
         "That is ŷ. Its δ is ŷ − y.": -1,
         "That is the cost. Its derivative is ŷ − y.": 1.125,

@@ -29,7 +29,7 @@ def lstm_step(c: Any, h: Any) -> str:
 @without("Write the loop yourself, in NumPy.", tf.layers.Layer, *LIBRARIES)
 def read(function: Any) -> str:
     random = np.random.default_rng(0)
-    table, W, U, b = (random.normal(scale=0.6, size=shape) for shape in [(6, 2), (2, 3), (3, 3), 3])
+    table, W, U, b = (random.normal(scale=0.6, size=shape) for shape in [(6, 2), (2, 3), (3, 3), (3,)])
 
     def states(tokens: np.ndarray, U: np.ndarray = U, b: Any = b, activation: Any = np.tanh) -> np.ndarray:
         found = [np.zeros(3)]
