@@ -47,9 +47,7 @@ class Parameter:
         """Forget the value, and all that went with it."""
         self._value: np.ndarray | None = None
         self.fitted = False  # to data, whose scaling must then stay as it is
-        self.encodings: dict[
-            str, Any
-        ] = {}  # how data is scaled on its way here or away: see train/data/encodings.py
+        self.encodings: dict[str, Any] = {}  # how data is scaled on its way here or away: see train/data/encodings.py
 
     def __repr__(self) -> str:
         return f"<Parameter {self.name!r} {self.dtype} {show(self.shape)}>"
