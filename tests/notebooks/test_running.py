@@ -12,6 +12,7 @@ import pytest
 import rebuild
 
 NUMBER = re.compile(r"([-−]?\d+\.?\d*(?:e[-+]?\d+)?)")
+SCORE = re.compile(r"(-?\d+\.\d*|\d+(?=%))(%?)")  # a loss or an accuracy, and not a count
 PICTURE = re.compile(r"data:image/(png|svg\+xml);base64,([\w+/=]+)")
 
 # A student builds on each node of the lesson. No picture may show what they made.
@@ -66,8 +67,17 @@ def close(old, new):
     return abs(float(old) - float(new)) <= max(last_digit, 0.02 * abs(float(old)), 1e-6)
 
 
+def scores(outputs):
+    """The printed numbers that are not whole. A percentage counts as a fraction."""
+    printed = "".join(output.get("text", "") for output in outputs)
+    return np.array([float(number) / (100 if percent else 1) for number, percent in SCORE.findall(printed)])
+
+
 def difference(stored, fresh, varies=False):
-    """How two lists of outputs differ, or None. `varies` is for training that rounding can send another way."""
+    """How two lists of outputs differ, or None.
+
+    varies: rounding can send this training another way. It must still tell the same story, with rough numbers.
+    """
     (old_words, old_pictures), (new_words, new_pictures) = shown(stored), shown(fresh)
     old_parts, new_parts = NUMBER.split(old_words), NUMBER.split(new_words)
     if varies:  # even the count of its numbers may change
@@ -79,11 +89,15 @@ def difference(stored, fresh, varies=False):
     if len(old_pictures) != len(new_pictures):
         return f"there were {len(old_pictures)} pictures, and there are now {len(new_pictures)}"
     if varies:
-        return None
-    for old, new in zip(old_parts[1::2], new_parts[1::2], strict=True):
-        if not close(old, new):
-            return f"{old} is now {new}, in {new_words:.2000}"
-    if any(np.abs(old - new).mean() > 4 for old, new in zip(old_pictures, new_pictures, strict=True)):
+        old, new = scores(stored), scores(fresh)
+        if old.shape != new.shape or not np.allclose(new, old, rtol=0.2, atol=0.1):
+            return f"the scores were {old}, and are now {new}"
+    else:
+        for old, new in zip(old_parts[1::2], new_parts[1::2], strict=True):
+            if not close(old, new):
+                return f"{old} is now {new}, in {new_words:.2000}"
+    most = 16 if varies else 4  # of 255 shades
+    if any(np.abs(old - new).mean() > most for old, new in zip(old_pictures, new_pictures, strict=True)):
         return "a picture has changed"
     return None
 
@@ -105,6 +119,21 @@ def test_rounding_is_not_staleness_but_a_change_is(old, new, stale):
     assert bool(difference([{"text": old}], [{"text": new}])) == stale
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "stale"),
+    [
+        ("30 layers: 49% right", "30 layers: 58% right", False),
+        ("loss 1.042, 7 of 10", "loss 1.2, 6 of 10", False),
+        ("with skips: 100% right", "with skips: 52% right", True),
+        ("LeNet: 99.7% right", "LeNet: 66.2% right", True),
+        ("LSTM error 0.001", "LSTM error 0.167", True),
+        ("LSTM error 0.001", "LSTM error nan", True),
+    ],
+)
+def test_training_that_varies_must_still_tell_the_same_story(old, new, stale):
+    assert bool(difference([{"text": old}], [{"text": new}], varies=True)) == stale
+
+
 def test_a_changed_picture_is_stale():
     from PIL import Image
 
@@ -118,6 +147,7 @@ def test_a_changed_picture_is_stale():
         return [{"data": {"text/html": tf.draw.graph(tf.exp(tf.var(1.0, name=name)))._repr_html_()}}]
 
     assert difference(plot("#808080"), plot("#8080A0")) and not difference(plot("#808080"), plot("#818181"))
+    assert difference(plot("#808080"), plot("#FFFFFF"), True) and not difference(plot("#808080"), plot("#8080A0"), True)
     assert difference(figure("u"), figure("v")) and not difference(figure("u"), figure("u"))
 
 

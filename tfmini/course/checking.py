@@ -3,10 +3,11 @@
 import importlib
 import inspect
 import traceback
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from html import escape
 from importlib.util import find_spec
+from itertools import islice
 from typing import Any, Literal
 
 import numpy as np
@@ -89,8 +90,10 @@ def compare(
     hint:  the next step for a student whose mistake is none of those.
     """
     given, expected = numbers(what, given), np.asarray(expected, float)
-    if given.size == 1 and not expected.ndim:  # [[0.88]], as a session or a matrix product gives it
-        given = given.reshape(())
+    # Spare axes do no harm, as in the [[0.88]] that a session gives. But a column broadcasts unlike a flat list.
+    is_column = given.size > 1 and given.shape == (given.size, 1)
+    if given.squeeze().shape == expected.shape and not is_column:
+        given = given.squeeze()
 
     def equals(other: Any, tolerance: float = tolerance) -> bool:
         return given.shape == np.shape(other) and np.allclose(given, other, tolerance, tolerance)
@@ -158,16 +161,30 @@ def _watched(function: Callable[..., Any]) -> Callable[..., Any]:
     def call(*arguments: Any) -> Any:
         try:
             result = function(*(one.copy() if isinstance(one, np.ndarray) else one for one in arguments))
+            if isinstance(result, Iterator):  # zip, reversed or yield, in place of a list; it may never end
+                result = list(islice(result, 1000))
+        except Wrong:  # from a function that the check handed to the student's
+            raise
         except Exception as error:
-            if isinstance(error, GraphError) and (name := _borrowed(function)):
-                raise Wrong(f"Your function uses `{name}`, from another cell. {_ARGUMENTS_ALONE}") from error
-            lines = [frame.line for frame in traceback.extract_tb(error.__traceback__)[1:2] if frame.line]
-            place = f" at `{lines[0]}`" if lines and lines[0] not in str(error) else ""
-            raise Wrong(f"Your function failed{place}.\n{type(error).__name__}: {error}") from error
+            raise Wrong(_failure(function, error)) from error
         require(result is not None, "Your function gives None: does it end with `return`?")
         return _filled(result)
 
     return call
+
+
+def _failure(function: Callable[..., Any], error: Exception) -> str:
+    """Where and why the student's function failed, and what to try."""
+    if isinstance(error, GraphError) and (name := _borrowed(function)):
+        return f"Your function uses `{name}`, from another cell. {_ARGUMENTS_ALONE}"
+    lines = [frame.line for frame in traceback.extract_tb(error.__traceback__)[1:2] if frame.line]
+    place = f" at `{lines[0]}`" if lines and lines[0] not in str(error) else ""
+    message = f"Your function failed{place}.\n{type(error).__name__}: {error}"
+    if isinstance(error, tf.Error):  # tfmini's own errors say what to try
+        return message
+    if "ellipsis" in str(error):
+        return f"{message}\nOne of the ... is still there."
+    return f"{message}\nPrint what goes into that line, with the .shape of each array, and run this cell again."
 
 
 def _borrowed(function: Callable[..., Any]) -> str | None:

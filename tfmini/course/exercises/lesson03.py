@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 import tfmini as tf
-from tfmini.course.checking import compare, node, require, require_shape
+from tfmini.course.checking import compare, node, numbers, require, require_shape
 from tfmini.course.shortcuts import without
 
 
@@ -15,7 +15,8 @@ def shapes(W: Any, b: Any, output: Any) -> str:
         "The shape of W", W, [784, 100], slips, "It joins each input to each neuron, whatever the size of the batch."
     )
     slips = {"As a column, b would be added down the examples. It is a flat list.": [100, 1]}
-    require_shape("The shape of b", b, [100], slips, "There is one bias for each neuron, shared by all examples.")
+    if numbers("The shape of b", b).tolist() != [1, 100]:  # a row serves as well as a flat list
+        require_shape("The shape of b", b, [100], slips, "There is one bias for each neuron, shared by all examples.")
     hint = "It has a row for each example, and a column for each neuron."
     require_shape("The shape of the output", output, [32, 100], {}, hint)
     return "Only the output depends on the size of the batch."
