@@ -1,4 +1,7 @@
 MISTAKES = [
+    ("11.3", "np.sqrt(s_hat) + 1e-8", "np.sqrt(s_hat + 1e-8)", "not under it"),
+    ("11.3", " + 1e-8", "", "0 / 0"),
+    ("11.3", "1e-8", "1e-7", "Add ε = 1e-8"),
     ("11.1", "2, 0, -1", "2, 1, 0.5", "plain descent"),
     ("11.1", "-1]", "0]", "the velocity is not"),
     ("11.1", "-1]", "5]", "Make a table"),
@@ -14,4 +17,7 @@ MISTAKES = [
     ("11.3", "g**2", "g", "gradient's square"),
     ("11.3", "    return", "    tf.Adam(rate).minimize(tf.var(w) * g)\n    return", "Write the formulas out"),
 ]
-ALSO_RIGHT = [("11.3", "np.sqrt(s_hat) + 1e-8", "np.sqrt(s_hat + 1e-8)")]
+ALSO_RIGHT = [
+    ("11.3", "np.sqrt(s_hat) + 1e-8", "s_hat**0.5 + 10**-8"),
+    ("11.2", "return [(X[rows], y[rows]) for rows in pieces]", "yield from ((X[rows], y[rows]) for rows in pieces)"),
+]

@@ -14,6 +14,7 @@ MISTAKES = [
     ("15.3", "21\nstate_weight = 1\nbias = -20", "1\nstate_weight = 1\nbias = 0", "outweigh the count"),
 ]
 ALSO_RIGHT = [
+    ("15.2", "np.zeros(len(U))", "np.zeros((1, len(U)))"),
     ("15.1", "0.2 * np.tanh(new_c)", "0.16"),
     ("15.3", "21\nstate_weight = 1\nbias = -20", "100\nstate_weight = 1\nbias = -99"),
 ]

@@ -1,4 +1,5 @@
 MISTAKES = [
+    ("16.3", "(tokens[place] + 1) % 10", "tokens[place] + 1", "only the tokens 0 to 9"),
     ("16.1", "[0.73, 0.27, 0]", "[0.88, 0.12, 0]", "by √d"),
     ("16.1", "[0.73, 0.27, 0]", "[0.02, 0.01, 0.98]", "hides the third"),
     ("16.1", "[0.73, 0.27, 0]", "[0.67, 0.24, 0.09]", "−∞, not 0"),
@@ -14,4 +15,4 @@ MISTAKES = [
     ("16.3", "(tokens[place] + 1) % 10", "0", "this one is 0"),
     ("16.3", "return True", "return False", "no mask"),
 ]
-ALSO_RIGHT = [("16.2", "-np.inf", "-1e9")]
+ALSO_RIGHT = [("16.3", "model(changed)[:place]", "model(tokens[:place])"), ("16.2", "-np.inf", "-1e9")]

@@ -78,7 +78,17 @@ def adam(function: Any) -> str:
         }
         hint = "Put the hats on the new m and s, with the power t, and scale the step by the rate."
         compare(f"At step {t}, w", result[0], w - 0.1 * m_hat / s_hat**0.5, slips, hint=hint)
+    _require_epsilon(function)
     return "Adam keeps two extra numbers for every weight, and you have just updated both."
+
+
+def _require_epsilon(function: Any) -> None:
+    """ε shows only where the gradient is as small as it is. At the first step, m̂ is g and √ŝ is |g|."""
+    g, zeros = np.array([0, 1e-8, -1e-6]), np.zeros(3)
+    w = numbers("w", function(zeros, g, zeros, zeros, 1, 0.1)[0])
+    require(np.isfinite(w).all(), "A weight whose gradient is 0 becomes 0 / 0. Add ε to the root of ŝ.")
+    slips = {"ε goes after the root, and not under it: np.sqrt(s_hat) + 1e-8.": -0.1 * g / np.sqrt(g**2 + 1e-8)}
+    compare("For tiny gradients, w", w, -0.1 * g / (abs(g) + 1e-8), slips, hint="Add ε = 1e-8 to the root of ŝ.")
 
 
 EXERCISES = [momentum, batches, adam]

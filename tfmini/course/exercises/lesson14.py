@@ -43,6 +43,7 @@ def importance(function: Any) -> str:
             "Those are the scores. Subtract each from the score of the whole picture.": whole - falls,
             "Subtract the covered score from the whole one, so that a square which helps is positive.": -falls,
             "The squares stay covered. Start from picture.copy() for each.": falls.cumsum().reshape(falls.shape),
+            "Keep the sign: covering a square that misleads the model makes the score rise.": abs(falls),
             "The matrix is transposed. Its rows go down the picture.": falls.T,
         }
         result = function(lambda covered, weights=weights: 0.5 + np.sum(covered * weights), picture, size)
@@ -59,16 +60,25 @@ def adapt(function: Any) -> str:
 
     new = function(net, 3)
     require(isinstance(new, tf.Network), f"Return a Network, made by tf.Network.from_layers, not {new!r:.60}.")
-    require(all(layer.trainable for layer in net.layers), "You have frozen layers of net itself. Freeze a copy: up_to.")
-    require(len(new.layers) == 5, f'It has {len(new.layers)} layers. Take the 3 up to "features", and add 2 new ones.')
-    kept = new.predict(pictures, layer=2)
+    require(
+        all(layer.trainable for layer in net.layers),
+        'You have frozen layers of net itself. Freeze the copy that net.up_to("features") makes.',
+    )
+    # Count only layers with weights: an activation may be a layer of its own.
+    places = [place for place, layer in enumerate(new.layers) if layer.get_weights()]
+    require(
+        len(places) == 4,
+        f'It has {len(places)} layers with weights. Take the 2 up to "features", and add 2 new ones.',
+    )
+    kept = new.predict(pictures, layer=places[1])
     require(
         kept.shape == features.shape and np.allclose(kept, features, atol=1e-5),
         'Its first layers do not give the features of net. Take them, with their weights, by net.up_to("features").',
     )
-    require(not any(layer.trainable for layer in new.layers[:3] if layer.get_weights()), "Freeze the base: trainable.")
-    require(all(layer.trainable for layer in new.layers[3:]), "The head is frozen too. Freeze only the base.")
-    hidden, outputs = new.predict(pictures, layer=3), new.predict(pictures)
+    trainable = [new.layers[place].trainable for place in places]
+    require(not any(trainable[:2]), "Freeze the base: set its .trainable to False before you add the head.")
+    require(all(trainable[2:]), "The head is frozen too. Freeze only the base.")
+    hidden, outputs = new.predict(pictures, layer=places[3] - 1), new.predict(pictures)
     require(hidden.shape[1:] == (16,) and hidden.min() == 0, 'The new hidden layer should be L.Dense(16, "relu").')
     require(outputs.shape[1:] == (3,), f"For 3 classes it has {outputs.shape[-1]} outputs. Give it one for each class.")
     require(np.allclose(outputs.sum(1), 1, atol=1e-4), "Its outputs are not probabilities. End with a softmax.")

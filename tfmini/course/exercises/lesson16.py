@@ -56,7 +56,12 @@ def sees_ahead(function: Any) -> str:
     causal, tokens = np.tri(6), np.array([3, 0, 9, 1, 5, 0])
 
     def verdict(reads: np.ndarray) -> bool:
-        answer = function(lambda changed: reads @ np.eye(10)[np.asarray(changed)], tokens)
+        def model(changed: Any) -> np.ndarray:
+            require(np.isin(changed, range(10)).all(), "The model knows only the tokens 0 to 9. Try (token + 1) % 10.")
+            length = len(changed)  # to cut the later tokens off is as good a test as to change them
+            return reads[:length, :length] @ np.eye(10)[np.asarray(changed, int)]
+
+        answer = function(model, tokens)
         require(isinstance(answer, bool | np.bool_), f"Return True or False, not {answer!r:.60}.")
         return answer
 
