@@ -37,21 +37,23 @@ def address(tmp_path):
         server.communicate()
 
 
+def open_lesson(page, address):
+    page.set_default_timeout(120_000)
+    page.goto(address)
+    page.wait_for_function(f"window.jupyterapp && {NOTEBOOK}?.sessionContext?.session?.kernel?.status == 'idle'")
+
+
+def save_and_close(page):
+    page.evaluate(f"{NOTEBOOK}.context.save().then(() => {NOTEBOOK}.sessionContext.shutdown())")
+
+
 def test_a_sliders_picture_is_there_whenever_the_lesson_is_opened(address, page, tmp_path):
-    def open_lesson():
-        page.goto(address(lesson.name))
-        page.wait_for_function(f"window.jupyterapp && {NOTEBOOK}?.sessionContext?.session?.kernel?.status == 'idle'")
-
-    def save_and_close():
-        page.evaluate(f"{NOTEBOOK}.context.save().then(() => {NOTEBOOK}.sessionContext.shutdown())")
-
     def still(gate):
         return page.locator(f".jp-OutputArea img[alt^='The plot for gate = {gate},']")
 
     lesson = tmp_path / rebuild.LESSONS[1].name
     shutil.copy(rebuild.LESSONS[1], lesson)
-    page.set_default_timeout(120_000)
-    open_lesson()
+    open_lesson(page, address(lesson.name))
     still("and").wait_for()
 
     page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells').then(() => {})")
@@ -59,13 +61,34 @@ def test_a_sliders_picture_is_there_whenever_the_lesson_is_opened(address, page,
     still("or").wait_for(state="attached")
     assert not still("or").is_visible() and page.locator("img.widget-image").is_visible()
 
-    save_and_close()
-    open_lesson()
+    save_and_close(page)
+    open_lesson(page, address(lesson.name))
     page.get_by_text("model not found").wait_for(state="attached")
     assert still("or").is_visible() and not page.get_by_text("model not found").is_visible()
 
-    save_and_close()
+    save_and_close(page)
     lesson.write_text(lesson.read_text(encoding="utf-8").replace("One neuron", "A neuron"), encoding="utf-8")
-    open_lesson()  # it is no longer trusted, like one that was sent to a teacher
+    open_lesson(page, address(lesson.name))  # it is no longer trusted, like one that was sent to a teacher
     still("or").wait_for()
     assert not page.get_by_text("model not found").is_visible()
+
+
+def test_a_lesson_with_a_playground_reopens_with_both_its_pictures(address, page, tmp_path):
+    (original,) = rebuild.FOLDER.glob("10-*.ipynb")
+    shutil.copy(original, tmp_path)
+    open_lesson(page, address(original.name))
+    page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells')")
+    page.locator(".noUi-handle").first.press("ArrowRight")
+    slider = page.locator("img[alt^='The plot for neuron = lower']")
+    slider.wait_for(state="attached")
+    page.locator(".tfp-play").click()
+    page.wait_for_function("+document.querySelectorAll('.tfp-counter b')[1].textContent.replace(',', '') > 20")
+    page.locator(".tfp-play").click()
+
+    save_and_close(page)
+    open_lesson(page, address(original.name))
+    faults = page.get_by_text("model not found")
+    faults.nth(1).wait_for(state="attached")
+    assert not any(fault.is_visible() for fault in faults.all())
+    stills = page.locator("[class^=tfmini-still-]")
+    assert slider.is_visible() and [still.is_visible() for still in stills.all()] == [True, True]

@@ -21,14 +21,17 @@ for _node in [one for one in globals().values() if isinstance(one, tf.Node) and 
     if _node.graph is tf.get_default_graph():
         tf.identity(_node, name="scratch")
 """
-# A student moves each slider to both its ends, and back.
+# A student gives the usual short names to other things, and then moves each slider to both its ends, and back.
 MOVE_SLIDERS = """
 import gc as _gc, ipywidgets as _widgets
 
+_before = dict(globals())
+a = b = h = n = w = x = y = z = W = X = L = net = session = random = labels = None
 _all = [one for one in _gc.get_objects() if type(one) in (_widgets.SelectionSlider, _widgets.HTML)]
 for _slider in [one for one in _all if isinstance(one, _widgets.SelectionSlider)]:
     for _slider.index in (0, len(_slider.options) - 1, _slider.index):
         assert not (_faults := [one.value for one in _all if str(one.value).startswith("<pre>")]), _faults
+globals().update(_before)
 """
 
 

@@ -13,7 +13,7 @@ from types import FrameType, ModuleType
 from typing import Any
 
 import tfmini as tf
-from tfmini.course.checking import Wrong
+from tfmini.course.marking import Wrong
 
 Mark = Callable[..., str]
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 import tfmini as tf
-from tfmini.course.checking import compare, node, require
+from tfmini.course.marking import compare, node, require
 
 
 def hypotenuse(build: Any) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from tfmini.course.checking import compare, numbers, require
+from tfmini.course.marking import compare, numbers, require
 
 
 def worksheet(z: Any, a: Any) -> str:

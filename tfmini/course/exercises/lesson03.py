@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 import tfmini as tf
-from tfmini.course.checking import compare, node, numbers, require, require_shape
+from tfmini.course.marking import compare, node, numbers, require, require_shape
 from tfmini.course.shortcuts import without
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 import tfmini as tf
-from tfmini.course.checking import compare, number, require
+from tfmini.course.marking import compare, number, require
 from tfmini.course.shortcuts import LIBRARIES, without
 
 _TRAIN, _TEST = np.split(np.random.default_rng(0).normal([5, -200, 0], [1, 30, 0.1], (10, 3)), [6])

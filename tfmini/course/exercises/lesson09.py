@@ -6,7 +6,7 @@ import numpy as np
 
 import tfmini as tf
 from tfmini import extras
-from tfmini.course.checking import compare, require
+from tfmini.course.marking import compare, require
 from tfmini.course.shortcuts import without
 
 

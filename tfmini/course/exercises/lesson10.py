@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 import tfmini as tf
-from tfmini.course.checking import compare, require
+from tfmini.course.marking import compare, require
 from tfmini.course.shortcuts import LIBRARIES, without
 
 

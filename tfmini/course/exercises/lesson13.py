@@ -6,7 +6,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 import tfmini as tf
-from tfmini.course.checking import compare
+from tfmini.course.marking import compare
 from tfmini.course.shortcuts import LIBRARIES, without
 
 

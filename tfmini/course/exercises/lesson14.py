@@ -6,7 +6,7 @@ import numpy as np
 
 import tfmini as tf
 from tfmini import layers as L
-from tfmini.course.checking import compare, require, require_shape
+from tfmini.course.marking import compare, require, require_shape
 
 
 def worksheet(pooled: Any, convolution: Any, dense: Any) -> str:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from tfmini.course.checking import compare, require
+from tfmini.course.marking import compare, require
 from tfmini.course.shortcuts import LIBRARIES, without
 
 
