@@ -108,6 +108,8 @@ def _failure(function: Callable[..., Any], error: Exception) -> str:
     message = f"Your function failed{place}.\n{type(error).__name__}: {error}"
     if isinstance(error, tf.Error):  # tfmini's own errors say what to try
         return message
+    if isinstance(error, NameError | AttributeError):
+        return f"{message}\nCheck its spelling against the lesson, and that the cell which defines it has run."
     if "ellipsis" in str(error):
         return f"{message}\nOne of the ... is still there."
     return f"{message}\nPrint what goes into that line, with the .shape of each array, and run this cell again."

@@ -1,4 +1,5 @@
 MISTAKES = [
+    ("3.3", "b1 @ W2", "b1 @ w2", "Check its spelling"),
     ("3.3", "return W, b", "return W, b[:, None]", "should have shape [4], not [4, 1]"),
     ("3.3", "b1 @ W2", "b1 @ W1", "with the .shape of each array"),
     ("3.3", "b1 @ W2", "... * 2", "One of the ... is still there"),
