@@ -150,3 +150,11 @@ class Variable(Node):
     def assign(self, value: Any, name: str | None = None) -> Node:
         """A node that, when run, sets this variable to `value`."""
         return OPS["assign"](self, value, name=name)
+
+    def assign_add(self, change: Any, name: str | None = None) -> Node:
+        """A node that, when run, adds `change` to this variable."""
+        return OPS["assign_add"](self, change, name=name)
+
+    def assign_sub(self, change: Any, name: str | None = None) -> Node:
+        """A node that, when run, subtracts `change` from this variable."""
+        return OPS["assign_sub"](self, change, name=name)

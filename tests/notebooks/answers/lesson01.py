@@ -15,6 +15,7 @@ MISTAKES = [
     ("1.3", "balance + amount", "balance - amount", "old balance plus the amount"),
 ]
 ALSO_RIGHT = [
+    ("1.3", "assign(balance + amount)", "assign_add(amount)"),
     ("1.1", "a * a + b * b", "tf.add(a**2, tf.square(b))"),
     ("1.2", '["p", "q", "s", "u", "t"]', '"q, p, s, u, t"'),
     ("1.3", "balance.assign(balance + amount)", "tf.assign_add(balance, amount)"),

@@ -15,5 +15,6 @@ MISTAKES = [
     ("5.3", "* slope", "* 2 * (w - 4)", "On the cost w³"),
 ]
 ALSO_RIGHT = [
+    ("5.3", "w.assign(w - ", "w.assign_sub("),
     ("5.3", "w.assign(w - learning_rate * slope)", "tf.assign_sub(w, learning_rate * slope)  # as tf.SGD does"),
 ]
