@@ -122,6 +122,15 @@ def test_a_link_is_an_exercise_on_the_teachers_data_and_network(page, tmp_path):
     assert difference(saved, repeated) < 1e-6 < 1e-3 < difference(saved, network)
     assert saved.classes.tolist() == sorted(set(y))
 
+    # An exception in Python is told, and loses nothing.
+    press(page, "Close")
+    page.evaluate("() => { window.post = Worker.prototype.postMessage }")
+    page.evaluate("() => { Worker.prototype.postMessage = function () { post.call(this, '[]') } }")
+    press(page, "Step")
+    page.wait_for_selector(".tfp-message:has-text('AttributeError')")
+    page.evaluate("() => { Worker.prototype.postMessage = post }")
+    assert difference(tf.load(download(page, tmp_path, "Network")), saved) == 0
+
 
 def test_a_slow_download_shows_a_picture_and_progress_and_is_told_and_may_still_arrive(page, host):
     host.faults = {"pyodide.asm.wasm": "held"}

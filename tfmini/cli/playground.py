@@ -3,6 +3,7 @@
 import argparse
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from tfmini.errors import ArgumentError
 
@@ -33,7 +34,8 @@ def run(arguments: argparse.Namespace) -> None:
         raise ArgumentError("--port and --no-browser are for serving the playground, so they do not go with OUT")
     if arguments.force and not arguments.out:
         raise ArgumentError("--force is for writing a site, so it needs a folder OUT")
-    playground = Playground(**from_query(arguments.settings.rpartition("?")[2].partition("#")[0]))
+    settings: dict[str, Any] = from_query(arguments.settings.partition("#")[0].rpartition("?")[2])
+    playground = Playground(**settings)
     runtime = {"offline": arguments.offline, "pyodide": arguments.pyodide}
     if arguments.out:
         _say_what_next(write_site(playground, arguments.out, force=arguments.force, **runtime).parent)

@@ -87,7 +87,7 @@ def _contents(playground: "Playground") -> bytes:
     """The page has none of the user's code. So their network is first opened in a Python that has none either."""
     contents = playground.contents()
     if contents["network"]:
-        command = [sys.executable, "-P", "-c", _OPEN_NETWORK, _PACKAGE.parent]
+        command = [sys.executable, "-P", "-c", _OPEN_NETWORK, str(_PACKAGE.parent)]
         trial = subprocess.run(command, input=contents["network"], capture_output=True, text=True, errors="replace")
         if trial.returncode:
             cause = trial.stderr.strip().rpartition(".npz': ")[2].partition(";")[0]
