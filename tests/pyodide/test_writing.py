@@ -139,7 +139,7 @@ def test_each_file_of_a_local_copy_is_checked(name, copy):
 
 
 def test_the_manual_gives_the_commands_for_the_pinned_version():
-    manual = (ROOT / "docs/playground.md").read_text(encoding="utf-8")
+    manual = (ROOT / "docs/playground-site.md").read_text(encoding="utf-8")
     assert all(" ".join(command) in manual for command in pyodide.commands("copy"))
 
 
