@@ -53,10 +53,11 @@ def test_a_layer_and_its_name_are_targets(draw):
         figure.mark(L.Dense(3))
 
 
-@pytest.mark.parametrize("draw", [tf.draw.graph, tf.draw.neurons, tf.draw.grid])
-def test_too_many_decimals_are_refused(draw):
-    with pytest.raises(ArgumentError, match="decimals goes up to"):
-        draw(tf.Network([2, 1]), inputs=[1, 2], decimals=30)
+@pytest.mark.parametrize(("draw", "most"), [(tf.draw.graph, 8), (tf.draw.neurons, 15), (tf.draw.grid, 8)])
+def test_too_many_decimals_count_as_the_most(draw, most):
+    net = tf.Network([2, 1], seed=0)
+    many, allowed, few = (draw(net, inputs=[1, 2], decimals=count).svg for count in (30, most, 2))
+    assert many == allowed != few
 
 
 def test_a_layer_can_be_chosen_by_its_kind():

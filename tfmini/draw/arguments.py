@@ -78,11 +78,8 @@ def check_shapes(shapes: object) -> None:
 
 
 def checked_decimals(decimals: object, most: int = 8) -> int | None:
-    if decimals is None:
-        return None
-    if (count := whole_number("decimals", decimals, 0)) > most:
-        raise ArgumentError(f"decimals goes up to {most}, not {decimals}")
-    return count
+    """More than `most` count as `most`: the digits after those would be noise."""
+    return None if decimals is None else min(most, whole_number("decimals", decimals, 0))
 
 
 def index(name: str, value: Any, count: int) -> int:

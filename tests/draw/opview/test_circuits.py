@@ -62,8 +62,8 @@ def test_a_folded_constant_keeps_its_side(formula, sign):
 
 def test_more_decimals_are_printed():
     assert "0.731059" in words(tf.draw.graph(tf.sigmoid(tf.var(1.0)), tf.Session(), decimals=6))
-    with pytest.raises(tf.Error, match="up to 8"):
-        tf.draw.graph(tf.var(1.0), decimals=20)
+    with pytest.raises(tf.Error, match="at least 0"):
+        tf.draw.graph(tf.var(1.0), decimals=-1)
 
 
 def test_a_loss_is_one_node():

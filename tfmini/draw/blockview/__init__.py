@@ -17,7 +17,7 @@ from tfmini.draw.arguments import one_of, read_model
 from tfmini.draw.blockview.cell import CellView, plan_for, values_at
 from tfmini.draw.blockview.folding import Folded, fold
 from tfmini.draw.blockview.observation import Observation
-from tfmini.draw.blockview.states import first_recurrent, recurrent_calls, step_nodes
+from tfmini.draw.blockview.states import first_recurrent, recurrent_calls, step_mask, step_nodes
 from tfmini.draw.blockview.targets import blocks_for
 from tfmini.draw.blockview.unrolled import UnrolledView, levels_through
 from tfmini.draw.blockview.view import BlockView
@@ -66,7 +66,7 @@ def layers(
     fold_repeats: draw equal blocks in a row once, with "× N", and join layers where the slide is too full
     rows:         how many rows a long chain wraps into. By default, what suits a slide
     layer:        the recurrent layer that "unrolled" and "cell" are about. By default, the first
-    step:         the step whose values "cell" shows, counted from 1. By default, the one that is taken last
+    step:         the step whose values "cell" shows, counted from 1. By default, the last one taken that is not padding
     theme:        "lecture", "high_contrast", "dark", "transparent" or a tf.draw.Theme
 
     The targets of `mark`, `callout` and `brace` are a layer, its name, its position in `net.layers` or a slice of
@@ -96,7 +96,7 @@ def layers(
     named = architecture.blocks if layer is None else blocks_for(layer, architecture)
     block = first_recurrent(named, architecture, takes_scan=style == "unrolled")
     if style == "cell":
-        return Figure(_cell(recurrent_calls(block)[0], step, observation), theme)
+        return _cell(recurrent_calls(block)[0], step, observation, theme)
     return Figure(UnrolledView(architecture, levels_through(block, architecture, observation)), theme)
 
 
@@ -117,14 +117,17 @@ def _diagram(
     return Figure(BlockView(architecture, folded, style, rows, values, classes), theme, remarks)
 
 
-def _cell(call: Call, step: int | None, observation: Observation) -> CellView:
+def _cell(call: Call, step: int | None, observation: Observation, theme: Any) -> Figure:
     plan_for(call.layer)
     step = None if step is None else whole_number("step", step)
     if not observation.is_given:
-        return CellView(call.layer, step, {})
-    sequences = observation.values({"x": call.input, **step_nodes(call)})
-    step = step or (1 if call.layer.go_backwards else len(sequences["x"]))
-    return CellView(call.layer, step, values_at(step, sequences, call.layer))
+        return Figure(CellView(call.layer, step, {}), theme)
+    sequences = observation.values({"x": call.input, **step_nodes(call), **step_mask(call)})
+    real = [at for at, counts in enumerate(sequences.get("mask", [True] * len(sequences["x"])), 1) if counts]
+    step = step or (min if call.layer.go_backwards else max)(real, default=1)
+    view = CellView(call.layer, step, values_at(step, sequences, call.layer))
+    footnotes = () if step in real else (f"Step {step} is padding, so the layer drops this work and keeps its state.",)
+    return Figure(view, theme, Remarks(footnotes=footnotes))
 
 
 def _total(architecture: Architecture) -> str:

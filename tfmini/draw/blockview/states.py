@@ -15,6 +15,7 @@ from tfmini.graph import Node, building, topological_order
 from tfmini.io.architecture.description import Architecture, Block
 from tfmini.layers.call import Call
 from tfmini.layers.recurrent import Recurrent, at_each_step
+from tfmini.ops import transpose
 from tfmini.ops.loops import loop
 
 MOST_NUMBERS = 4  # a longer vector is a strip of colours
@@ -60,6 +61,14 @@ def step_nodes(call: Call) -> dict[str, Node]:
         nodes = at_each_step(call)
     scan = next(node for node in reversed(topological_order(nodes["h"])) if node.op is loop)
     return nodes | {f"{name}0": start for name, start in zip(call.layer.states, scan.inputs, strict=False)}
+
+
+def step_mask(call: Call) -> dict[str, Node]:
+    """{"mask": [n, steps]}, which is false at padded steps, if the layer's loop was given one."""
+    scan = next(node for node in reversed(topological_order(call.output)) if node.op is loop)
+    masks = [node for node in scan.inputs if node.dtype.kind == "b" and len(node.shape or ()) == 3]
+    with building(graph=call.output.graph, listed=False):
+        return {"mask": transpose(masks[0][..., 0])} if masks else {}
 
 
 def value_box(

@@ -53,7 +53,7 @@ def _phrases(settings: Any) -> Iterator[str]:
     if "pool_size" in settings:
         yield _window(settings["pool_size"])
     slide = [
-        f"{word} {_steps(settings[key])}"
+        f"{word} {_steps(settings[key], ' × ')}"
         for key, word in (("strides", "stride"), ("dilation_rate", "dilation"), ("groups", "groups"))
         if _steps(settings.get(key, 1)) != "1"
     ]
@@ -77,10 +77,10 @@ def _window(size: Any) -> str:
     return times(sizes) if len(sizes) > 1 else f"{sizes[0]} wide"
 
 
-def _steps(value: Any) -> str:
+def _steps(value: Any, between: str = ", ") -> str:
     """One number, if it is the same for each axis and side."""
     numbers = re.findall(r"\d+", str(value))
-    return numbers[0] if len(set(numbers)) == 1 else ", ".join(numbers) or str(value)
+    return numbers[0] if len(set(numbers)) == 1 else between.join(numbers) or str(value)
 
 
 def without_batch(shape: Shape) -> tuple[Any, ...]:

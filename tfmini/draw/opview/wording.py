@@ -29,12 +29,13 @@ def array_text(array: np.ndarray) -> str:
     # A vector's largest stays in sight, or [0, 0, …, 0] would hide a one-hot row's 1, and a softmax its winner.
     peak = int(np.abs(rows.astype(float)).argmax()) if 1 in rows.shape and rows.dtype.kind in "biuf" else 0
     down, across = (_places(length, peak) for length in rows.shape)
+    write = array_text if is_written_whole(array) else constant_text  # nobody has rounded a large array
 
     def element(i: int, j: int | None) -> str:
         if j is None:
             return "…"
         is_adrift = 1 < peak == i + j < rows.size - 2 and rows.size > _MOST_SHOWN  # with an ellipsis on each side
-        return array_text(rows[i, j, ...]) + f" at {peak}" * is_adrift
+        return write(rows[i, j, ...]) + f" at {peak}" * is_adrift
 
     return "\n".join("…" if i is None else f"[{', '.join(element(i, j) for j in across)}]" for i in down)
 

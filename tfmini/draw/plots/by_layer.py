@@ -16,8 +16,9 @@ from tfmini.draw.text import number
 from tfmini.draw.values.costs import network_of
 from tfmini.draw.values.source import Source
 from tfmini.errors import ArgumentError
-from tfmini.graph import Graph, Node, building_apart, is_node, topological_order
+from tfmini.graph import Graph, Node, building, building_apart, is_node, topological_order
 from tfmini.layers.call import Call, steps_to
+from tfmini.layers.masks import mask_of
 from tfmini.runtime import Session
 from tfmini.train.fitting.feeding import fed_inputs
 from tfmini.train.fitting.task import task_of
@@ -44,7 +45,7 @@ def activations(
     >>> tf.plot.activations({"small weights": one, "Glorot": another}, X)
 
     model: a network, or an output node with its `session`; or a dict of these by name, for plots side by side.
-    A network runs as in a step of training, on at most 500 of the rows.
+    A network runs as in a step of training, on at most 500 of the rows. Masked steps are left out.
     """
     models = _by_name(model)
     measured = [_activations(Source(one, session, feed_dict, X)) for one in models.values()]
@@ -116,7 +117,7 @@ def _in_training(net: Predictor, outputs: Sequence[Node], wanted: list[Node], fe
 def _activations(source: Source) -> list[Array]:
     if not (net := source.predictor):
         hidden = [node for node in topological_order(source.outputs) if node.op.activation]
-        layers = source.run([node for node in hidden if node not in source.outputs] or hidden)
+        layers = source.run(_without_padding([node for node in hidden if node not in source.outputs] or hidden))
     elif not source.feeds:
         raise ArgumentError("activations need rows to run the network on: give X")
     else:
@@ -126,10 +127,19 @@ def _activations(source: Source) -> list[Array]:
         calls = [step for step in steps_to(outputs) if isinstance(step, Call)]
         active = [call for call in calls if getattr(call.layer, "activation", None) not in (None, "linear")]
         hidden = [call.output for call in active if call.output not in outputs]
-        layers = _in_training(net, outputs, hidden or [call.output for call in calls if call.parameters], feeds)
+        hidden = hidden or [call.output for call in calls if call.parameters]
+        layers = _in_training(net, outputs, _without_padding(hidden), feeds)
     if not layers:
         raise ArgumentError("this model has no layer with an activation or with weights")
     return layers
+
+
+def _without_padding(nodes: list[Node]) -> list[Node]:
+    kept = []
+    for node in nodes:
+        with building(graph=node.graph, listed=False):
+            kept.append(node if (mask := mask_of(node)) is None else ops.boolean_mask(node, mask))
+    return kept
 
 
 def _of_network(model: Any, X: Any, y: Any, loss: Any) -> list[Array]:

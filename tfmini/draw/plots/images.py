@@ -23,6 +23,8 @@ from tfmini.runtime import Session
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+_MOST_NAMES = 20  # of features, down the side of a matrix
+
 
 def weights(
     model: Any,
@@ -40,13 +42,15 @@ def weights(
 
     model: a network, whose `layer` is by default the first with weights; or a variable with its `session`.
     shape: of the image that a dense layer reads. By default that before a Flatten, or a square of at least 4 × 4;
-           if there is neither, the matrix is shown whole.
+           if there is neither, or a few named features, the matrix is shown whole.
     most:  how many units or kernels to show.
     """
-    source = Source(model, session, None, None)
+    source, features = Source(model, session, None, None), None
     if source.predictor or not source.outputs[0].is_variable:
         call = _call(source, layer, [call for call in source.calls if _weights_of(call)], "weights")
         node, name = _weights_of(call)[0], call.name
+        if source.predictor and list(source.predictor.model.inputs) == [call.input] and node.shape[0] <= _MOST_NAMES:  # type: ignore[index]
+            features = source.predictor.feature_names
         before = call.input.graph.layer_calls.get(call.input)
         if shape is None and before and before.inputs and len(before.input.shape or ()) == 4:
             shape = before.input.shape[1:] if math.prod(before.input.shape[1:]) == node.shape[0] else None  # type: ignore[index]
@@ -57,9 +61,11 @@ def weights(
         return _kernels(values, name, most, theme, ax)
     values = values.reshape(len(np.atleast_1d(values)), -1)
     side = math.isqrt(len(values))
-    if shape is None and (side < 4 or side * side != len(values)):
+    if shape is None and (features or side < 4 or side * side != len(values)):
         ax = prepare(ax, theme, "unit", "input", f"Weights of {literal(name)}")
         ax.locator_params(integer=True, min_n_ticks=1)
+        if features and len(features) == len(values):
+            ax.set_yticks(range(len(features)), map(literal, features))
         return show(ax, values, "signed", aspect="auto")
     shape = [whole_number("shape", one) for one in np.ravel((side, side) if shape is None else shape)]
     if len(shape) not in (2, 3) or math.prod(shape) != len(values):

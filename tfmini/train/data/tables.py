@@ -203,11 +203,16 @@ def _values_and_names(data: Any, names: Sequence[str] | None, title: str) -> tup
     if is_frame and (not hasattr(data, "items") or len(set(data.dtypes)) < 2):
         return np.asarray(data), own
     columns = [column for _, column in data.items()] if is_frame else [data[key] for key in keys]
-    columns = [as_array([column] if np.isscalar(column) else column, title).ravel() for column in columns]
+    columns = [as_array(column if _holds_values(column) else [column], title).ravel() for column in columns]
     for name, column in zip(own, columns, strict=True):
         if len(column) != len(columns[0]):
             raise DataError(f"{title} has {len(columns[0])} values of {own[0]!r}, but {len(column)} of {name!r}")
     return _as_numbers(columns, own, title), own
+
+
+def _holds_values(column: Any) -> bool:
+    """Or else it is one value, such as a number, a word, a date or None."""
+    return (np.iterable(column) or hasattr(column, "__array__")) and not np.isscalar(column)
 
 
 def _as_numbers(columns: list[Array], names: list[str] | None, title: str) -> Array:
