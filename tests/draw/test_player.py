@@ -125,6 +125,18 @@ def test_every_frame_can_be_read_in_firefox(players, tmp_path):
             assert send("ExecuteScript", script=f"return ({FAULTS})({least})", args=[]) == [], (name, width)
 
 
+def test_a_small_network_opens_whole_in_a_small_notebook(page):
+    net = tf.Network([2, 2, 2], seed=0)
+    player = tf.draw.steps(net, view="neurons", inputs=[1, 2], target=[1, 1], learning_rate=0.1)
+    page.set_viewport_size({"width": 796, "height": 600})
+    page.set_content(player._repr_html_())
+    page.get_by_role("button", name="Zoom").wait_for()
+    picture, stage = (page.locator(one).bounding_box() for one in (".stage svg", ".stage"))
+    assert 700 < picture["width"] <= stage["width"] and picture["height"] <= stage["height"]
+    page.get_by_role("button", name="Zoom").click()
+    assert page.locator(".stage svg").first.bounding_box()["width"] > stage["width"]
+
+
 def test_z_shows_the_whole_and_the_measuring_then_sees_small_text(page, players):
     page.set_content(players["ops of 3-4-4-3"].html)
     page.keyboard.press("z")

@@ -36,7 +36,8 @@ const build = (root, { frames, lines, paints, looks, seconds, alone }) => {
   let current = 0;
   let timer = null;
   let look = 0;
-  let wantsWhole = !frames.some((frame) => frame.focus || frame.parts);
+  let wantsWhole = frames.some((frame) => frame.focus || frame.parts) ? null : true; // null until the viewer chooses
+  let isApart;
   let room, least; // the stage's width and height, and the size of text that can be read there, in pixels
 
   const isFilling = () => alone || document.fullscreenElement === root;
@@ -55,8 +56,11 @@ const build = (root, { frames, lines, paints, looks, seconds, alone }) => {
     const from = [...stage.children].map((pane) => [pane.scrollLeft, pane.scrollTop]);
     stage.replaceChildren();
     const whole = picture(frame);
-    const fitting = Math.min((room[0] - 1) / whole.width, (room[1] - 1) / whole.height);
-    const isApart = fitting < readable && !wantsWhole;
+    const fit = (height) => Math.min((room[0] - 1) / whole.width, (height - 1) / whole.height);
+    // A notebook is read from near by, and scrolls: there a little smaller and taller is better than cropped.
+    const stretched = Math.min(readable, fit(1.35 * room[1])), isNear = !isFilling() && stretched > 0.75 * readable;
+    const fitting = Math.max(fit(room[1]), isNear ? stretched : 0);
+    isApart = fitting < readable && !(wantsWhole ?? isNear);
     zoomButton.disabled = fitting >= readable;
     zoomButton.textContent = isApart ? "Whole" : "Zoom";
     stage.classList.toggle("apart", isApart && "parts" in frame);
@@ -147,7 +151,7 @@ const build = (root, { frames, lines, paints, looks, seconds, alone }) => {
     ArrowRight: next,
     PageDown: next,
     End: () => jump(last),
-    z: () => ((wantsWhole = !wantsWhole), draw()),
+    z: () => ((wantsWhole = isApart), draw()),
     f: () => (document.fullscreenElement ? document.exitFullscreen() : document.fullscreenEnabled && root.requestFullscreen()),
   };
   const fillingActions = { ArrowUp: back, ArrowDown: next }; // some clickers send these, which elsewhere scroll the page

@@ -49,7 +49,7 @@ def weights(
     if source.predictor or not source.outputs[0].is_variable:
         call = _call(source, layer, [call for call in source.calls if _weights_of(call)], "weights")
         node, name = _weights_of(call)[0], call.name
-        if source.predictor and list(source.predictor.model.inputs) == [call.input] and node.shape[0] <= _MOST_NAMES:  # type: ignore[index]
+        if source.predictor and list(source.predictor.model.inputs) == [call.input]:
             features = source.predictor.feature_names
         before = call.input.graph.layer_calls.get(call.input)
         if shape is None and before and before.inputs and len(before.input.shape or ()) == 4:
@@ -60,7 +60,7 @@ def weights(
     if values.ndim > 2:
         return _kernels(values, name, most, theme, ax)
     values = values.reshape(len(np.atleast_1d(values)), -1)
-    side = math.isqrt(len(values))
+    side, features = math.isqrt(len(values)), features if len(values) <= _MOST_NAMES else None
     if shape is None and (features or side < 4 or side * side != len(values)):
         ax = prepare(ax, theme, "unit", "input", f"Weights of {literal(name)}")
         ax.locator_params(integer=True, min_n_ticks=1)
