@@ -106,3 +106,9 @@ def test_a_brace_spans_its_target_clear_of_the_nodes():
     assert curve.bounds.left == pytest.approx(min(node.left for node in nodes), abs=5)
     assert curve.bounds.right == pytest.approx(max(node.right for node in nodes), abs=5)
     assert max(node.bottom for node in nodes) < curve.bounds.top < label.bounds.top
+
+
+def test_a_brace_over_a_chain_that_wraps_comes_once_in_each_row():
+    layers = [tf.layers.Input([2]), *(tf.layers.Dense(units) for units in range(3, 8))]
+    for rows, target, braces in [(1, "Dense", 1), (2, "Dense", 2), (2, -1, 1)]:
+        assert tf.draw.layers(layers, rows=rows).brace(target, "kept").svg.count(">kept<") == braces

@@ -46,6 +46,8 @@ class BlockView:
         steps = "; ".join(f"{title_of(block)} gives {shapes_of(block)}" for block in self.folded.blocks)
         layers = sum(block.family != "input" for block in self.architecture.blocks)
         scene = Scene(f"A network of {counted(layers, 'layer')}", f"{steps}.", items, suits_slide=True)
+        if not self.folded.is_u:
+            scene.rows = [{one.name for one in row.vertices if one.kind == "block"} for row in layout.rows]
         if style.frozen and not style.says_frozen:
             scene.panels.append(("below", frozen_legend()))
         return scene

@@ -338,6 +338,7 @@ class Scene:
     A `canvas` is room that the page takes in even if it is empty, so that the frames of a build-up line up.
     With `suits_slide`, the page of a strip or a tower gets margins that give it the shape of a slide.
     `regions` are frames that appear when marked. `title` and `description` are for screen readers.
+    `rows` has the keys in each row of a chain that wraps, since a brace spans one row at a time.
     """
 
     title: str
@@ -348,6 +349,7 @@ class Scene:
     regions: dict[Hashable, Box] = field(default_factory=dict)
     canvas: Bounds | None = None
     suits_slide: bool = False
+    rows: list[set[str]] = field(default_factory=list)
 
     @property
     def bounds(self) -> Bounds:

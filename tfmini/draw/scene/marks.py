@@ -49,12 +49,15 @@ class Mark:
         nodes = [_outline(item) for item in found if not isinstance(item, Arrow | Label)]
         frames = [scene.regions[key] for key in self.keys if key in scene.regions]
         if self.style == "brace":
-            spanned = Bounds.around(item.bounds for item in [*frames, *nodes] or arrows)
+            whole = Bounds.around(item.bounds for item in [*frames, *nodes] or arrows)
             sides: tuple[Side, ...] = (self.side,) if self.side else ("below", "above")
-            braces = [_clear_brace(scene, spanned, side, self.text) for side in sides]
-            # One that had to pass a whole row would seem to span that row.
-            near = (one for one in braces if one.items[0].bounds.meets(spanned.grown(_FURTHEST_BRACE)))
-            scene.items.append(next(near, braces[0]))
+            by_row = ([item.bounds for item in found if getattr(item, "key", None) in row] for row in scene.rows)
+            rows = [Bounds.around(row) for row in by_row if row]
+            for spanned in rows if len(rows) > 1 and self.side not in ("left", "right") else [whole]:
+                braces = [_clear_brace(scene, spanned, side, self.text) for side in sides]
+                # One that had to pass a whole row would seem to span that row.
+                near = (one for one in braces if one.items[0].bounds.meets(spanned.grown(_FURTHEST_BRACE)))
+                scene.items.append(next(near, braces[0]))
             return
         frames += _frames(scene, nodes)
         if self.style == "mark":
