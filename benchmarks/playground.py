@@ -32,7 +32,8 @@ CELL = "import tfmini as tf\ntf.playground()"
 _PLAY = """async (root) => {
     const frames = [], start = performance.now(), later = (ms) => new Promise((done) => setTimeout(done, ms));
     const losses = root.querySelector(".tfp-losses"), right = () => losses.textContent.match(/(\\d+)% right\\s*$/)[1];
-    new MutationObserver(() => frames.push(performance.now())).observe(losses, { childList: true });
+    const steps = root.querySelector(".tfp-counter span:last-child b"); // which is written as each frame is painted
+    new MutationObserver(() => frames.push(performance.now())).observe(steps, { childList: true });
     root.querySelector(".tfp-play").click();
     while ((right() < 97 || frames.length < 150) && performance.now() - start < 40000) await later(50);
     const seconds = (performance.now() - start) / 1000, accuracy = right() / 100, count = frames.length;

@@ -22,7 +22,7 @@ _MEASURE = """() => {
     return {
         page: box(svg.viewBox.baseVal),
         texts: all("text").map(text => ({words: text.textContent, box: placed(text), owner: owner(text)})),
-        circles: all("circle[fill^='#']").map(circle => {
+        circles: all("circle[fill^='#']:not([aria-label=plot] *)").map(circle => {
             const [left, top, right, bottom] = placed(circle), index = all("circle").indexOf(circle);
             return {index, x: (left + right) / 2, y: (top + bottom) / 2, r: (right - left) / 2};
         }),

@@ -352,3 +352,13 @@ def test_the_pace_fills_the_time_whatever_a_call_costs(monkeypatch):
     for _ in range(40):
         pacing.take(1000, 0.01, train)
     assert taken[29] == taken[-1] and 10 <= taken[-1] <= 16
+
+
+def test_the_losses_skip_quick_frames_but_are_never_stale_at_rest(monkeypatch):
+    monkeypatch.setattr(pace, "BETWEEN_LOSSES", 1e6)
+    playground = Playground(X, Y, hidden=[3], validation_split=0)
+    view = View(playground)
+    assert ["losses" in view.ask("train", steps=2, seconds=1) for _ in range(3)] == [True, False, False]
+    assert f"loss {playground.network.evaluate(X, Y)['loss']:.3g}," in view.ask("show")["losses"]
+    view.ask("train", steps=9, seconds=1)
+    assert f"loss {playground.network.evaluate(X, Y)['loss']:.3g}," in playground.figure().scene.description

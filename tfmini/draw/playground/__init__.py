@@ -9,7 +9,7 @@ run        the network and its training
 maps       what each unit does over the plane
 diagram, charts, picture    the neurons, the plots, and all of them as one figure
 point      one point's numbers, forward and back
-pace       how many steps fit into a frame
+pace       what fits into a frame
 controls   what the view offers for each setting
 program    answers the view's messages
 web/       the view: controls and painting, in JavaScript

@@ -65,14 +65,15 @@ class Picture:
         """The radius of the ring around a point that gets a wrong class."""
         return point_radius(self.maps) + 1.8
 
-    def frame(self, look: str) -> dict[str, Any]:
-        """What training changes."""
+    def frame(self) -> dict[str, Any]:
+        """The maps and the weights."""
         snapshot, weights = self.maps.snapshot(), self.diagram.weights()
-        losses = losses_scene(self.run.measurements, self.run.scores)
         arrays = snapshot._asdict() | {"weights": weights, "strengths": strengths(weights)}
-        return {name: _packed(array) for name, array in arrays.items()} | {
-            "losses": to_svg(losses, palette_of(look).theme)
-        }
+        return {name: _packed(array) for name, array in arrays.items()}
+
+    def losses(self, look: str) -> str:
+        """Their chart, as SVG."""
+        return to_svg(losses_scene(self.run.measurements, self.run.scores), palette_of(look).theme)
 
     def figure(self, look: str, detail: int) -> Figure:
         """The neurons at the left; at the right, the plot over the losses. `detail` is the pixels across a unit."""

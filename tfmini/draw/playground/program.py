@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -68,6 +69,7 @@ class Playground:
 
     def figure(self, look: str | None = None, detail: int = 64) -> Figure:
         self._notice_changes()
+        self.run.measure()
         return self.picture.figure(self._look(look), detail)
 
     def set(self, **changes: Any) -> None:
@@ -77,6 +79,7 @@ class Playground:
     def train(self, steps: int) -> None:
         self._notice_changes()
         self.run.train(steps, self.settings)
+        self.run.measure()
 
     def reset(self) -> None:
         self._notice_changes()
@@ -177,8 +180,11 @@ class Playground:
         if self._notice:
             reply["error"], self._notice = self._notice, ""
         run = self.run
+        if "seconds" not in message or self._pace.losses_are_due():
+            run.measure()
+            reply["losses"] = self.picture.losses(look)
         status = {"epochs": run.epochs, "steps": run.steps, "diverged": bool(run.divergence), "warning": self.warning}
-        return reply | status | {"frame": self.picture.frame(look)}
+        return reply | status | {"frame": self.picture.frame()}
 
     def _look(self, surroundings: str | None) -> str:
         return self.settings.theme if self.settings.theme in LOOKS else surroundings or "lecture"
@@ -192,7 +198,7 @@ class Playground:
             case "set":
                 self.set(**message["settings"])
             case "train" if "seconds" in message and not self.run.divergence:
-                self._pace.take(message["steps"], message["seconds"], self.train)
+                self._pace.take(message["steps"], message["seconds"], partial(self.run.train, settings=self.settings))
             case "train":
                 self.train(message.get("steps") or self.run.steps_in_an_epoch(self.settings))
             case "reset":

@@ -14,7 +14,7 @@ from tfmini.draw.playground.settings import OF_TRAINING, OPTIMIZERS, OWN, Settin
 from tfmini.errors import NonFiniteError
 from tfmini.network import History, Network
 
-MOST_MEASURED = 2000  # rows of each part, on which the losses are measured in every frame
+MOST_MEASURED = 2000  # rows of each part, on which the losses are measured
 MOST_MEASUREMENTS = 240
 RISEN, DIVERGED = 3, 1e4  # times the loss at the start
 
@@ -42,7 +42,8 @@ class Run:
         self.script, self._own = Script(start), self.network.progress
         self.steps, self.epochs, self.divergence = 0, 0.0, ""
         self.measurements: list[tuple[float, ...]] = []  # the epoch, and then the loss of each part
-        self._measure()
+        self._note_change()
+        self.measure()
         self._usual_loss = max(self.scores[0]["loss"], _loss_of_a_guess(self.data))
 
     def reset(self) -> None:
@@ -67,7 +68,7 @@ class Run:
         return math.ceil(rows / (settings.batch_size or rows))
 
     def train(self, steps: int, settings: Settings) -> None:
-        """Take so many steps, or fewer if they diverge."""
+        """Take so many steps, or fewer if they diverge. The losses wait for `measure`."""
         if self.divergence or not steps:
             return
         network, given = self.network, {name: getattr(settings, name) for name in OF_TRAINING}
@@ -86,9 +87,7 @@ class Run:
                 self.script.add(Fit(taken, given))
             self.steps += taken
             self.epochs = round(self.epochs + taken / self.steps_in_an_epoch(settings), 9)
-            self._measure()
-        if not self.divergence and not self.scores[0]["loss"] < DIVERGED * self._usual_loss:
-            self.divergence = f"its loss has grown more than {DIVERGED:,.0f} times"
+            self._note_change()
 
     def _for_fit(self, given: dict[str, Any]) -> dict[str, Any]:
         arguments = dict(given)
@@ -100,20 +99,26 @@ class Run:
     def edit(self, edit: Edit) -> None:
         edit.apply(self.network)
         self.script.add(edit)
-        self._measure()
+        self._note_change()
+        self.measure()
 
     @property
     def has_risen(self) -> bool:
         """Whether steps have left the loss far above its start."""
-        has_trained = bool(self.script.events) and isinstance(self.script.events[-1], Fit)
-        return has_trained and self.scores[0]["loss"] > RISEN * self._usual_loss
+        return self._has_just_trained and self.scores[0]["loss"] > RISEN * self._usual_loss
+
+    @property
+    def _has_just_trained(self) -> bool:
+        return bool(self.script.events) and isinstance(self.script.events[-1], Fit)
 
     @property
     def code(self) -> str:
         return self.script.source(self.data, self.validation_split)
 
-    def _measure(self) -> None:
+    def measure(self) -> None:
         """Both losses are measured alike, with no dropout and no penalty, so that they can be compared."""
+        if self._is_measured:
+            return
         metrics = [] if self.data.classes is None else ["accuracy"]
         samples = [[rows[:: math.ceil(len(rows) / MOST_MEASURED)] for rows in part] for part in self.parts]
         self.scores = [self.network.evaluate(X, y, metrics) for X, y in samples]
@@ -125,7 +130,12 @@ class Run:
             stretches = [int(epoch * MOST_MEASUREMENTS / 2 / (self.epochs or 1)) for epoch, *_ in kept]
             kept[:] = [kept[at] for at in np.unique(stretches, return_index=True)[1]]
         kept.append((self.epochs, *(scores["loss"] for scores in self.scores)))
-        self._known_state = self._state()
+        self._is_measured = True
+        if self._has_just_trained and not self.divergence and not self.scores[0]["loss"] < DIVERGED * self._usual_loss:
+            self.divergence = f"its loss has grown more than {DIVERGED:,.0f} times"
+
+    def _note_change(self) -> None:
+        self._known_state, self._is_measured = self._state(), False
 
     def _state(self) -> list[Any]:
         network = self.network

@@ -25,7 +25,7 @@ from tfmini.io.atomic import FilePath
 from tfmini.network import Network
 
 WEB = Path(__file__).with_name("web")
-_LONGEST_ANSWER = 0.05  # seconds
+_LONGEST_ANSWER = 0.1  # seconds
 
 
 class PlaygroundWidget(anywidget.AnyWidget):

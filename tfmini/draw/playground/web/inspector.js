@@ -52,7 +52,9 @@ export class Inspector {
     }
     if (this.said === JSON.stringify(facts)) return; // a screen reader would say it all again
     this.said = JSON.stringify(facts);
-    this.facts.replaceChildren(...facts.map(([term, text]) => html("div", {}, html("dt", {}, term), html("dd", {}, text))));
+    const unbroken = (text) => text.replaceAll(" = ", "\u00a0=\u00a0"); // a number stays on the line of its name
+    const entries = facts.map(([term, text]) => html("div", {}, html("dt", {}, term), html("dd", {}, unbroken(text))));
+    this.facts.replaceChildren(...entries);
   }
 
   /** What the user is typing or dragging stays as it is. */

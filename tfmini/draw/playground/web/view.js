@@ -192,9 +192,10 @@ class View {
     if (reply.error || (message.do !== "show" && !message.seconds)) this.error = reply.error;
 
     this.frame = reply.frame;
+    this.progress = { epochs: reply.epochs, steps: reply.steps, diverged: reply.diverged };
+    this.newLosses = reply.losses ?? this.newLosses; // while it plays, only some frames bring them
     this.hasDiverged = reply.diverged;
     if (reply.diverged) this.play(false);
-    this.toolbar.show(reply);
     this.say(this.error || reply.warning, Boolean(this.error) || reply.diverged);
     if (reply.point && point === this.plot.chosen) {
       const isNew = !this.pass;
@@ -223,16 +224,25 @@ class View {
   }
 
   paintSoon() {
-    cancelAnimationFrame(this.painting);
-    this.painting = requestAnimationFrame(() => this.paint());
+    this.painting ??= requestAnimationFrame(() => {
+      this.painting = null;
+      this.paint();
+    });
   }
 
   paint() {
     if (!this.frame) return;
+    // The canvases come first: they ask for their sizes, which costs a layout once any text has changed.
     this.diagram.paint(this.frame, this.pass);
     this.plot.paint(this.frame);
     this.inspector.show(this.diagram, this.frame, this.pass, this.unit);
-    this.losses.replaceChildren(figure(this.frame.losses));
+    this.toolbar.show(this.progress);
+    if (this.newLosses) this.paintLosses();
+  }
+
+  paintLosses() {
+    this.losses.replaceChildren(figure(this.newLosses));
+    this.newLosses = null;
     const shapes = [this.plotHolder, this.losses].map((holder) => holder.querySelector("svg").viewBox.baseVal);
     this.root.style.setProperty("--tallness", shapes.reduce((sum, { width, height }) => sum + height / width, 0).toFixed(1));
   }

@@ -1,7 +1,7 @@
 // The notebook's end of the line: it carries the view's messages over anywidget's comm.
 
 const REST = 1000; // milliseconds without a change, after which the notebook's still is brought up to date
-const FRAMES = 4; // in one message, while it plays
+const FRAMES = 6; // in one message, while it plays
 const RETRY = 200; // milliseconds between questions while a cell runs
 
 /** anywidget loads one file, so the other modules come as text. Each gets a URL by which the others import it. */
@@ -48,7 +48,7 @@ async function render({ model, el }) {
   async function nextFrame(message) {
     const fetchFrames = () => (coming ??= exchange({ ...message, frames: FRAMES }));
     if (!frames.length) frames = await fetchFrames().finally(() => (coming = null));
-    if (frames.length <= 2) fetchFrames();
+    if (frames.length <= FRAMES / 2) fetchFrames();
     return frames.shift();
   }
 
