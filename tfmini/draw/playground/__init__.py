@@ -4,6 +4,7 @@ One program serves both hosts. In reading order:
 
 settings   what can be chosen, its limits, and its form in a URL
 data       the rows to learn from
+own        the settings that suit the user's own data and network
 script     the Python that repeats a run
 run        the network and its training
 maps       what each unit does over the plane

@@ -10,8 +10,9 @@ import numpy as np
 from tfmini.draw.figure import Figure
 from tfmini.draw.neuronview import neurons
 from tfmini.draw.playground.controls import controls
-from tfmini.draw.playground.data import Data, made_data, read_data, sets_for, with_usual_size
+from tfmini.draw.playground.data import Data, made_data, read_data, with_usual_size
 from tfmini.draw.playground.diagram import wiring_of
+from tfmini.draw.playground.own import by_name, own_options, usual_settings
 from tfmini.draw.playground.pace import Pace
 from tfmini.draw.playground.picture import Picture
 from tfmini.draw.playground.point import numbers_of, row_and_target
@@ -21,17 +22,15 @@ from tfmini.draw.playground.settings import (
     LOOKS,
     OF_DATA,
     OF_NETWORK,
-    OPTIMIZERS,
     OWN,
     Settings,
     bounded,
     from_query,
     to_query,
 )
-from tfmini.errors import ArgumentError, DataError, Error
+from tfmini.errors import ArgumentError, Error
 from tfmini.network import Network
 
-FEW_ROWS = 20  # of which none are held out, unless that is asked for
 MOST_WEIGHT = 1_000_000
 
 
@@ -50,8 +49,8 @@ class Playground:
 
     def _open(self, data: Data | None, network: Network | None, settings: Mapping[str, Any]) -> None:
         self._own_data, self._own_network = data, network
-        self._own_options = _own_options(data, network)
-        self.settings = _usual_settings(data, network).changed({"data": next(iter(self._own_options["data"]))})
+        self._own_options = own_options(data, network)
+        self.settings = usual_settings(data, network).changed({"data": next(iter(self._own_options["data"]))})
         self._version = 0  # of all that a view keeps from frame to frame
         self._notice = ""
         self._change(self._checked(settings), starts_again=True)
@@ -107,7 +106,7 @@ class Playground:
         is_own = changes.get("data", before.data) == OWN and self._own_data
         for name, names in (("columns", "names"), ("output_shown", "target_names")) if is_own else ():
             if name in changes:
-                changes[name] = _by_name(name, changes[name], getattr(self._own_data, names) or [])
+                changes[name] = by_name(name, changes[name], getattr(self._own_data, names) or [])
         is_other_data = changes.get("data", before.data) != before.data  # which the last one's sizes may not suit
         usual = {"n": None, "noise": None, "columns": None, "output_shown": 0} if is_other_data else {}
         settings = before.changed(usual | changes)
@@ -266,43 +265,3 @@ class Playground:
         except Error as error:
             playground._notice = f"The settings in this link were not used: {error}"
         return playground
-
-
-def _usual_settings(data: Data | None, network: Network | None) -> Settings:
-    """Those that suit the user's data, and that go on as the user's network was last trained."""
-    settings = Settings()
-    if data and len(data.X) < FEW_ROWS:
-        settings = replace(settings, validation_split=0.0)
-    if network:
-        hidden, activation = tuple(network.sizes[1:-1]), network.activations[0]
-        settings = replace(settings, hidden=hidden, activation=activation, scale=network.scale, seed=network.seed)
-    if network and (progress := network.progress).steps:
-        optimizer, rates = progress.optimizer, set(progress.dropout)
-        dropout = OWN if len(rates) > 1 else max(rates, default=0.0)
-        settings = replace(settings, optimizer=OWN, batch_size=progress.batch_size, l2=progress.l2, dropout=dropout)
-        for name, kind in OPTIMIZERS.items():
-            if not callable(optimizer.learning_rate) and optimizer == kind(optimizer.learning_rate):
-                settings = replace(settings, optimizer=name, learning_rate=optimizer.learning_rate)
-    return settings
-
-
-def _own_options(data: Data | None, network: Network | None) -> dict[str, dict[str, str]]:
-    """What the menus offer because of what the user has brought. The first data is the usual one."""
-    sets = [] if data and network else sets_for(network)
-    options = {"data": ({OWN: "own data"} if data else {}) | {name: name for name in sets}}
-    if not options["data"]:
-        raise DataError("none of the playground's data suits this network; give its data too: tf.playground(X, y, net)")
-    if network and network.progress.steps:
-        options["optimizer"] = {OWN: f"its own {type(network.progress.optimizer).__name__}"}
-        options |= {"dropout": {OWN: "its own"}} if len(set(network.progress.dropout)) > 1 else {}
-    return options
-
-
-def _by_name(setting: str, given: Any, names: list[str]) -> Any:
-    """Columns that are given by their names, as their numbers."""
-    if isinstance(given, list | tuple):
-        for one in given:
-            if isinstance(one, str) and one not in names:
-                raise ArgumentError.unknown("column", one, names)
-        return [names.index(one) if isinstance(one, str) else one for one in given]
-    return names.index(given) if given in names and not given.isdigit() else given

@@ -22,6 +22,9 @@ RISEN, DIVERGED = 3, 1e4  # times the loss at the start
 class Run:
     """It trains `network` in place. Without one, it makes a new one to the settings."""
 
+    scores: list[dict[str, float]]  # of each part, as last measured
+    _is_measured: bool  # whether those are of the network as it is now
+
     def __init__(self, data: Data, settings: Settings, network: Network | None) -> None:
         self.data, self.validation_split = data, settings.validation_split
         self.places = self.places_for(data, settings)
