@@ -63,3 +63,9 @@ def test_a_history_tells_which_series_it_has():
         X, y, epochs=10**30, optimizer=tf.SGD(0), patience=1, record=None, verbose=False
     )
     assert list(history) == ["loss"] and "val_loss" not in history
+
+
+def test_nodes_in_place_of_sizes_are_sent_to_from_nodes():
+    x = tf.placeholder(tf.float32, [None, 2])
+    with pytest.raises(tf.Error, match="from_nodes"):
+        tf.Network(x, tf.dense(x, 1))

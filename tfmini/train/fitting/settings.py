@@ -27,6 +27,10 @@ _PLAIN = (int, float, str, np.number)
 
 
 def sizes(given: Any) -> list[int]:
+    if is_node(given):
+        raise ArgumentError(
+            "tf.Network takes sizes, as in [3, 4, 3]; nodes go to tf.Network.from_nodes(inputs, outputs)"
+        )
     listed = list(given) if _is_list(given) else []
     if any(callable(size) or is_node(size) for size in listed):
         raise ArgumentError("tf.Network takes sizes, as in [3, 4, 3]; a list of layers goes to tf.Network.from_layers")
