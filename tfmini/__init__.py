@@ -41,6 +41,7 @@ if TYPE_CHECKING:
     from tfmini.network.estimators import NetworkClassifier, NetworkRegressor
     from tfmini.network.storage import load
     from tfmini.runtime.gradient_check import check_gradients
+    from tfmini.train.scalers import Scaler
 
 __version__ = "0.5.0"
 
@@ -53,6 +54,7 @@ _LAZY = {
     "glorot_uniform": "tfmini.layers.initializers:glorot_uniform",
     "he_normal": "tfmini.layers.initializers:he_normal",
     "variance_scaling": "tfmini.layers.initializers:variance_scaling",
+    "Scaler": "tfmini.train.scalers:Scaler",
     "Network": "tfmini.network:Network",
     "History": "tfmini.network:History",
     "datasets": "tfmini.datasets",
