@@ -86,7 +86,7 @@ def test_importing_loads_no_heavy_library():
         subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     )
     assert "numpy" in loaded
-    assert not loaded & {"networkx", "graphviz", "llvmlite", "matplotlib", "onnx", "tqdm", "tfmini.v1"}
+    assert not loaded & {"networkx", "graphviz", "llvmlite", "matplotlib", "onnx", "tqdm", "tfmini.v1", "tfmini.train"}
 
 
 @pytest.mark.parametrize("name", [name for name in dir(tf) if not name.startswith("_")])

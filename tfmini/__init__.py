@@ -23,7 +23,6 @@ from tfmini.graph.dtypes import float32, float64, int32, int64
 from tfmini.graph.queries import ancestors, generations, paths, to_networkx
 from tfmini.ops import *
 from tfmini.runtime import Session
-from tfmini.train import *
 
 if TYPE_CHECKING:
     from tfmini import datasets, draw, layers
@@ -41,7 +40,7 @@ if TYPE_CHECKING:
     from tfmini.network.estimators import NetworkClassifier, NetworkRegressor
     from tfmini.network.storage import load
     from tfmini.runtime.gradient_check import check_gradients
-    from tfmini.train.scalers import Scaler
+    from tfmini.train import *
 
 __version__ = "0.5.0"
 
@@ -54,7 +53,6 @@ _LAZY = {
     "glorot_uniform": "tfmini.layers.initializers:glorot_uniform",
     "he_normal": "tfmini.layers.initializers:he_normal",
     "variance_scaling": "tfmini.layers.initializers:variance_scaling",
-    "Scaler": "tfmini.train.scalers:Scaler",
     "Network": "tfmini.network:Network",
     "History": "tfmini.network:History",
     "datasets": "tfmini.datasets",
@@ -72,8 +70,15 @@ _LAZY = {
 _WITH_SKLEARN = {name: f"tfmini.network.estimators:{name}" for name in ("NetworkClassifier", "NetworkRegressor")}
 
 
+def _lazy_names() -> dict[str, str]:
+    """Those above, and the losses, optimisers and schedules, which a program that only builds graphs never needs."""
+    return _LAZY | {name: f"tfmini.train:{name}" for name in importlib.import_module("tfmini.train").__all__}
+
+
 def __getattr__(name: str) -> Any:
-    if not (place := _LAZY.get(name) or _WITH_SKLEARN.get(name)):
+    if name == "__all__":
+        return [name for name in __dir__() if not name.startswith("_")]
+    if not (place := _LAZY.get(name) or _WITH_SKLEARN.get(name) or _lazy_names().get(name)):
         raise AttributeError(f"module 'tfmini' has no attribute {name!r}")
     module, _, member = place.partition(":")
     loaded = importlib.import_module(module)
@@ -83,7 +88,4 @@ def __getattr__(name: str) -> Any:
 
 def __dir__() -> list[str]:
     inner = {name for name, value in globals().items() if isinstance(value, ModuleType)} - {"errors"}
-    return sorted({*globals()} - inner - {"Any", "ModuleType", "TYPE_CHECKING"} | {*_LAZY})
-
-
-__all__ = [name for name in __dir__() if not name.startswith("_")]
+    return sorted({*globals()} - inner - {"Any", "ModuleType", "TYPE_CHECKING"} | {*_lazy_names()})

@@ -24,7 +24,7 @@ from tfmini.layers.initializers import initializer_for
 from tfmini.layers.model import Model, chained, new_model
 from tfmini.network.records import training_from, training_record
 from tfmini.runtime.tiers import has_native_tier
-from tfmini.train import Adam, Optimizer
+from tfmini.train import Adam, Optimizer, Scaler
 from tfmini.train.data.examples import one_for_each
 from tfmini.train.data.weighting import read_sample_weights
 from tfmini.train.fitting import settings
@@ -36,7 +36,6 @@ from tfmini.train.fitting.training import Assignment, Training
 from tfmini.train.history import History, Progress
 from tfmini.train.nesting import refuse_lost_scalers, take_over_encoding, within_scalers
 from tfmini.train.predictor import Predictor
-from tfmini.train.scalers import Scaler
 
 AS_BEFORE: Any = ...  # the default of `batch_size`, for which None means all rows
 

@@ -15,8 +15,7 @@ from tfmini.draw.plots.points import read_numbers, read_points
 from tfmini.draw.plots.quadratic import Bowl
 from tfmini.draw.text import number
 from tfmini.errors import ArgumentError, DataError
-from tfmini.train import SGD, Optimizer
-from tfmini.train.scalers import Scaler
+from tfmini.train import SGD, Optimizer, Scaler
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -16,7 +16,7 @@ from tfmini.draw.plots.quadratic import Bowl
 from tfmini.draw.text import number as shown
 from tfmini.errors import ArgumentError, DataError
 from tfmini.runtime import Session
-from tfmini.train.scalers import Scaler
+from tfmini.train import Scaler
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
