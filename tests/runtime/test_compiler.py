@@ -282,6 +282,30 @@ def test_ctrl_c_never_splits_a_step(tier, size):
         signal.signal(signal.SIGINT, on_ctrl_c)
 
 
+def test_ctrl_c_waits_until_llvm_has_freed_its_strings(monkeypatch):
+    strings = pytest.importorskip("llvmlite.binding.ffi").OutputString
+    begun, finished, y = [], [], tf.var(0.731) * 1.0625 + 7.03125
+
+    def interrupted_exit(string, *_):
+        begun.append(string)
+        signal.raise_signal(signal.SIGINT)
+        string.close()
+        finished.append(string)
+
+    session = tf.Session(tier="native")
+    session.run(y - 1)
+    monkeypatch.setattr(strings, "__exit__", interrupted_exit)
+    on_ctrl_c = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            session.run(y)
+    finally:
+        signal.signal(signal.SIGINT, on_ctrl_c)
+    monkeypatch.undo()
+    assert begun and finished == begun
+    assert session.run(y) == pytest.approx(7.8079375)
+
+
 @pytest.mark.parametrize("batch_size", [4, 5, 50])
 def test_batches_equal_a_loop_of_runs(tier, batch_size):
     x, y, loss = network([3, 4, 2])

@@ -1,4 +1,4 @@
-"""Holding Ctrl-C back while variables are half written."""
+"""Holding Ctrl-C back while variables are half written, or LLVM is at work."""
 
 import _signal as signal  # `signal` itself tries each handler as an enum, which takes 20 µs a run
 import threading

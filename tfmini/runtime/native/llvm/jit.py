@@ -1,4 +1,7 @@
-"""From LLVM IR to machine code."""
+"""From LLVM IR to machine code.
+
+Ctrl-C waits for llvmlite: one that came just as it had freed a string would make it free that again, and end Python.
+"""
 
 import os
 import threading
@@ -7,6 +10,8 @@ from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
 
 from llvmlite import binding
+
+from tfmini.runtime.interrupts import uninterrupted
 
 
 class Processor(NamedTuple):
@@ -40,11 +45,16 @@ class Code:
         self.engine, self.address = engine, engine.get_function_address(name)
 
 
-binding.initialize_native_target()
-binding.initialize_native_asmprinter()
-processor = Processor(
-    binding.get_process_triple(), binding.get_host_cpu_name(), binding.get_host_cpu_features().flatten()
-)
+@uninterrupted
+def _host() -> Processor:
+    binding.initialize_native_target()
+    binding.initialize_native_asmprinter()
+    return Processor(
+        binding.get_process_triple(), binding.get_host_cpu_name(), binding.get_host_cpu_features().flatten()
+    )
+
+
+processor = _host()
 _kernels = WeakValueDictionary[tuple[Processor, str], Code]()
 lock = threading.RLock()
 if hasattr(os, "register_at_fork"):  # so that no child begins in the middle of another thread's compile
@@ -62,6 +72,7 @@ def compile_kernels(sources: Sequence[str]) -> list[Code]:
         return [codes[source] for source in sources]
 
 
+@uninterrupted
 def load(sources: Sequence[str]) -> Any:
     """An engine that holds these functions as code that can be called."""
     engine = binding.create_mcjit_compiler(binding.parse_assembly(""), processor.machine())
