@@ -1,6 +1,7 @@
 """The playground's program, through the messages that a view sends it."""
 
 import base64
+import itertools
 import json
 import random
 from copy import copy
@@ -362,3 +363,11 @@ def test_the_losses_skip_quick_frames_but_are_never_stale_at_rest(monkeypatch):
     assert f"loss {playground.network.evaluate(X, Y)['loss']:.3g}," in view.ask("show")["losses"]
     view.ask("train", steps=9, seconds=1)
     assert f"loss {playground.network.evaluate(X, Y)['loss']:.3g}," in playground.figure().scene.description
+
+
+def test_long_column_names_stay_whole_and_apart():
+    names = [f"colour_intensity_{at}" for at in range(13)]
+    X = dict(zip(names, np.random.default_rng(0).normal(size=(13, 30)), strict=True))
+    labels = Playground(X, np.arange(30) % 3).picture.diagram.backdrop.items[-16:-3]
+    assert [str(label.text) for label in labels] == names
+    assert all(upper.bounds.bottom <= lower.bounds.top for upper, lower in itertools.pairwise(labels))

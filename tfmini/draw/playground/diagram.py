@@ -1,6 +1,5 @@
 """The lecture's neuron diagram, taken apart into what stays and what training changes."""
 
-import textwrap
 from collections.abc import Iterator
 from typing import Any
 
@@ -94,12 +93,12 @@ class LiveDiagram:
         return neurons(self.network, max_units=MOST_DRAWN, bias=True, style="layers", **options)
 
     def _end_names(self) -> Iterator[Label]:
-        """A large diagram is shown small, so its names are larger."""
+        """A large diagram is shown small, so its names are larger. Each has one line, or it would touch the next."""
         whole = Group([*self.circles.values()]).bounds
         size = round(max(16, whole.height / 27, whole.width / 40))
         for unit, circle in self.circles.items():
             if side := {0: -1, self.diagram.last: 1}.get(unit.column):
-                text = typeset(Name(textwrap.fill(shortened(self.name(unit), 26), 14)), size=size)
+                text = typeset(Name(shortened(self.name(unit), 20)), size=size)
                 yield Label(circle.x + side * (circle.radius + _STUB + 6 + text.width / 2), circle.y, text)
 
     def _variable_and_place(self, edge: Edge) -> tuple[Any, tuple[int, ...]]:
