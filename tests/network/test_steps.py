@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -50,6 +51,13 @@ def test_steps_are_those_worked_by_hand():
     assert second.batch_loss == pytest.approx([0.98])
     assert values(net) == pytest.approx([1.48, 0.34])
     assert second.loss == net.history.loss == pytest.approx([1.49])
+
+
+def test_a_file_of_0_5_0_goes_on_from_the_middle_of_its_epoch():
+    net = tf.load(Path(__file__).with_name("unfinished_epoch.npz"))  # after the first step above; never write it again
+    history = net.fit([[1], [2]], [3, 4], 1, shuffle=False, verbose=False)
+    assert history.batch_loss + history.loss == pytest.approx([0.98, 1.49])
+    assert values(net) == pytest.approx([1.48, 0.34])
 
 
 def test_batch_losses_are_in_the_units_of_y():
